@@ -1,0 +1,42 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden
+
+# Libraries find each other beside themselves, and stay mapped after dlclose, because drivers and
+# worker threads may still point into them.
+SHARED_LDFLAGS = -no-undefined -Wl,-z,defs -Wl,-z,nodelete \
+	-Wl,-rpath,'$$ORIGIN' -Wl,-rpath,'$$ORIGIN/..'
+MODULE_LDFLAGS = $(SHARED_LDFLAGS) -module -avoid-version
+
+pkgconfigdir = $(libdir)/pkgconfig
+# Named so that automake installs, and relinks, these after the libraries they need.
+pluginexecdir = $(pkglibdir)
+
+pkginclude_HEADERS = \
+	include/clatch/clatch.h include/clatch/context.h include/clatch/device.h \
+	include/clatch/graph.h include/clatch/op_list.h include/clatch/ops.h \
+	include/clatch/plugin.h include/clatch/status.h include/clatch/stream.h \
+	include/clatch/task.h include/clatch/tensor.h
+
+lib_LTLIBRARIES =
+pluginexec_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+pkgconfig_DATA =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+
+include src/base/Makefile.inc
+include src/loader/Makefile.inc
+include src/cpu/Makefile.inc
+include src/core/Makefile.inc
+include src/opencl/Makefile.inc
+include src/cli/Makefile.inc
+include src/hosts/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,29 @@
+AC_PREREQ([2.69])
+AC_INIT([Clatch], [0.1.0], [], [clatch])
+AC_CONFIG_SRCDIR([include/clatch/clatch.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_CHECK_HEADER([CL/cl_icd.h], [],
+    [AC_MSG_ERROR([the Khronos OpenCL headers are missing (Debian: opencl-c-headers)])],
+    [#define CL_TARGET_OPENCL_VERSION 300])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([exp], [m])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,13 @@
+/* Clatch: tensor ops on any OpenCL driver, and on the CPU when there is none. */
+#ifndef CLATCH_CLATCH_H
+#define CLATCH_CLATCH_H
+
+#include <clatch/context.h>
+#include <clatch/device.h>
+#include <clatch/graph.h>
+#include <clatch/ops.h>
+#include <clatch/status.h>
+#include <clatch/stream.h>
+#include <clatch/tensor.h>
+
+#endif

@@ -1,0 +1,81 @@
+/* A context finds the machine's devices and chooses one. */
+#ifndef CLATCH_CONTEXT_H
+#define CLATCH_CONTEXT_H
+
+#include <clatch/device.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct clatch_context clatch_context;
+
+/* A string left NULL or blank takes the value of the environment variable named beside it. */
+typedef struct clatch_context_options {
+    size_t size;
+    /* CLATCH_DEVICE: a selector, as for clatch_context_find_device. The default is "auto".
+     * With "cpu", no OpenCL library is opened. */
+    const char *device;
+    /* CLATCH_OPENCL_LIBRARY: the only OpenCL library to try. */
+    const char *opencl_library;
+    /* CLATCH_CACHE_DIR: where compiled programs and tuning results are kept. */
+    const char *cache_dir;
+    /* CLATCH_TIER: the highest kernel tier to use. The default is the highest that works. */
+    const char *tier;
+    /* Receives warnings, or everything up to the level that CLATCH_LOG names. Without it,
+     * nothing is logged unless CLATCH_LOG is set, and then to standard error. */
+    clatch_log_fn log;
+    void *log_user_data;
+    /* Threads of the CPU device, the calling one included. 0 means one for each core. */
+    int32_t cpu_threads;
+    /* Nonzero, or CLATCH_STRICT=1: falling back to the CPU is an error. */
+    int32_t strict;
+} clatch_context_options;
+
+#define CLATCH_CONTEXT_OPTIONS_INIT                                              \
+    {                                                                            \
+        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0 \
+    }
+
+/* One step of the search for a driver: a library, a platform or the plugin. */
+typedef struct clatch_search_step {
+    size_t size;
+    const char *subject;
+    /* What was found, or why nothing was. */
+    const char *outcome;
+    int32_t succeeded;
+} clatch_search_step;
+
+/* A missing or broken driver is no failure, unless the options ask for strict mode or name a
+ * device that it would have provided. */
+CLATCH_API clatch_status clatch_context_create(const clatch_context_options *options,
+                                               clatch_context **context);
+
+/* Streams, tensors, events and graphs keep their context alive. */
+CLATCH_API void clatch_context_release(clatch_context *context);
+
+/* The device that the options chose. Devices belong to their context. */
+CLATCH_API clatch_device *clatch_context_default_device(clatch_context *context);
+
+/* Why the automatic choice fell to the CPU and what to do about it, or NULL if it did not. */
+CLATCH_API const char *clatch_context_fallback_reason(const clatch_context *context);
+
+/* OpenCL devices come first, in the drivers' order. The CPU device is always there, last. */
+CLATCH_API size_t clatch_context_device_count(const clatch_context *context);
+CLATCH_API clatch_device *clatch_context_device(clatch_context *context, size_t index);
+
+/* A selector is "auto", "cpu", "gpu", "opencl" (the best OpenCL device of any type), a device's
+ * id, or part of its name. Letter case and surrounding spaces do not matter. */
+CLATCH_API clatch_status clatch_context_find_device(clatch_context *context, const char *selector,
+                                                    clatch_device **device);
+
+/* What the search for a driver tried, in order. */
+CLATCH_API size_t clatch_context_search_step_count(const clatch_context *context);
+CLATCH_API const clatch_search_step *clatch_context_search_step(const clatch_context *context,
+                                                                size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

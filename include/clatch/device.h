@@ -1,0 +1,111 @@
+/* What a device is, what it can do and what it has done. */
+#ifndef CLATCH_DEVICE_H
+#define CLATCH_DEVICE_H
+
+#include <clatch/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct clatch_device clatch_device;
+
+typedef enum clatch_device_type {
+    CLATCH_DEVICE_CPU = 0,
+    CLATCH_DEVICE_DISCRETE_GPU = 1,
+    CLATCH_DEVICE_INTEGRATED_GPU = 2,
+    CLATCH_DEVICE_ACCELERATOR = 3,
+} clatch_device_type;
+
+/* Lives as long as the device. No string is NULL. */
+typedef struct clatch_device_info {
+    size_t size;
+    /* "cpu", or "opencl:0", "opencl:1" and so on. */
+    const char *id;
+    const char *name;
+    /* "cpu" or "opencl". */
+    const char *backend;
+    const char *vendor;
+    /* The platform and its version. */
+    const char *platform;
+    const char *driver_version;
+    /* Features that the device reports, separated by spaces, such as "fp16 fp64 svm". */
+    const char *capabilities;
+    clatch_device_type type;
+    uint32_t compute_units;
+    uint64_t memory_bytes;
+    /* The largest tensor. */
+    uint64_t max_allocation_bytes;
+    /* The last-level cache, or 0 if unknown. */
+    uint64_t cache_bytes;
+} clatch_device_info;
+
+/* A family of kernels that needs certain hardware. Lives as long as the device. */
+typedef struct clatch_tier_info {
+    size_t size;
+    const char *name;
+    /* Why the tier is off, or NULL if it is in use. */
+    const char *off_reason;
+} clatch_tier_info;
+
+typedef enum clatch_counter {
+    /* Bytes held by live tensors and graphs. */
+    CLATCH_COUNTER_BYTES_IN_USE = 0,
+    /* Bytes that were released and are kept for reuse. */
+    CLATCH_COUNTER_BYTES_POOLED = 1,
+    /* Ops that ran on the CPU because this device could not run them. */
+    CLATCH_COUNTER_FALLBACK_OPS = 2,
+    CLATCH_COUNTER_KERNEL_LAUNCHES = 3,
+    /* Programs compiled from source, and programs taken from the disk cache. */
+    CLATCH_COUNTER_PROGRAMS_BUILT = 4,
+    CLATCH_COUNTER_PROGRAMS_LOADED = 5,
+} clatch_counter;
+
+/* One measured candidate of clatch_device_tune. Lives until the callback returns. */
+typedef struct clatch_tune_report {
+    size_t size;
+    /* The kernel and class of shapes being tuned, and this candidate's sizes. */
+    const char *problem;
+    const char *candidate;
+    /* Why the candidate was rejected, or NULL. */
+    const char *rejection;
+    /* Times of this candidate and of the problem's default. */
+    double seconds;
+    double default_seconds;
+    /* Candidates measured so far and in all, over all problems. */
+    uint32_t done;
+    uint32_t total;
+    /* Nonzero on the extra report that ends each problem and names its winner. */
+    int32_t is_winner;
+} clatch_tune_report;
+
+/* Returns nonzero to stop early. The winners of finished problems are kept. */
+typedef int (*clatch_tune_fn)(void *user_data, const clatch_tune_report *report);
+
+CLATCH_API const clatch_device_info *clatch_device_get_info(const clatch_device *device);
+
+/* Tiers go from the portable one to the fastest. Asking for one runs its self-test, once. */
+CLATCH_API size_t clatch_device_tier_count(const clatch_device *device);
+CLATCH_API const clatch_tier_info *clatch_device_tier(clatch_device *device, size_t index);
+
+CLATCH_API uint64_t clatch_device_counter(const clatch_device *device, clatch_counter counter);
+
+/* Caps the bytes that the device's pool keeps for reuse. */
+CLATCH_API clatch_status clatch_device_set_pool_limit(clatch_device *device, uint64_t bytes);
+
+/* Gives pooled memory back to the driver. */
+CLATCH_API clatch_status clatch_device_trim(clatch_device *device);
+
+/* Searches tile and group sizes and stores the winners in the cache folder, for this and later
+ * contexts. `report` may be NULL. The CPU device has nothing to tune, and succeeds at once. */
+CLATCH_API clatch_status clatch_device_tune(clatch_device *device, clatch_tune_fn report,
+                                            void *user_data);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

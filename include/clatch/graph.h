@@ -1,0 +1,40 @@
+/* A graph records ops once, fuses them, and replays them with little work on the host.
+ *
+ * Between clatch_graph_begin and clatch_graph_end, the stream's ops are checked and recorded
+ * instead of run; transfers, events and waits on that stream are refused. A graph reads and writes
+ * the memory of the tensors it recorded, and keeps that memory alive. */
+#ifndef CLATCH_GRAPH_H
+#define CLATCH_GRAPH_H
+
+#include <clatch/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct clatch_graph clatch_graph;
+
+CLATCH_API clatch_status clatch_graph_begin(clatch_stream *stream);
+
+/* A contiguous tensor for an intermediate result of the graph that is being recorded. It has no
+ * memory of its own, and only that graph's ops can use it and its views. The graph may reuse its
+ * place or fuse it away, and then skips the rounding to its type. */
+CLATCH_API clatch_status clatch_graph_temporary(clatch_stream *stream, clatch_dtype dtype, int rank,
+                                                const int64_t *shape, clatch_tensor **tensor);
+
+/* Ends the recording, also when it fails. A NULL `graph` discards what was recorded. */
+CLATCH_API clatch_status clatch_graph_end(clatch_stream *stream, clatch_graph **graph);
+
+/* Enqueues the graph on the stream that recorded it. */
+CLATCH_API clatch_status clatch_graph_launch(clatch_graph *graph);
+
+/* How many ops are left after fusion. */
+CLATCH_API size_t clatch_graph_op_count(const clatch_graph *graph);
+
+CLATCH_API void clatch_graph_release(clatch_graph *graph);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

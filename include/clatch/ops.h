@@ -1,0 +1,184 @@
+/* Tensor ops. Each takes a stream, then its output, then its inputs, all on one device.
+ *
+ * - "Float" means f32, f16 or bf16, in any mix. Arithmetic and sums are in f32.
+ * - Inputs broadcast as in NumPy, up to the output's shape. Any strides work.
+ * - The output may be the very same view as an input where an op says "in place". Any other
+ *   overlap with an input, or of the output with itself, is refused. */
+#ifndef CLATCH_OPS_H
+#define CLATCH_OPS_H
+
+#include <clatch/op_list.h>
+#include <clatch/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLATCH_OP_ENUMERATOR(enumerator, number, name, arity, formula) enumerator = (number),
+typedef enum clatch_op {
+    CLATCH_OP_NONE = 0,
+    CLATCH_OP_LIST(CLATCH_OP_ENUMERATOR)
+} clatch_op;
+#undef CLATCH_OP_ENUMERATOR
+
+CLATCH_API const char *clatch_op_name(clatch_op op);
+CLATCH_API int clatch_op_arity(clatch_op op);
+
+/* out = op(a) and out = op(a, b), on floats; in place. SwiGLU takes the gate first. */
+CLATCH_API clatch_status clatch_unary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
+                                      const clatch_tensor *a);
+CLATCH_API clatch_status clatch_binary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
+                                       const clatch_tensor *a, const clatch_tensor *b);
+
+/* out = x * scale + bias, on floats; in place. */
+CLATCH_API clatch_status clatch_scale(clatch_stream *stream, clatch_tensor *out,
+                                      const clatch_tensor *x, double scale, double bias);
+
+/* Sets every element. For an integer type the value must be a whole number in its range. */
+CLATCH_API clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double value);
+
+/* Copies the bits within one type, casts between floats (to nearest, ties to even), or expands a
+ * quantised type to a float; in place. */
+CLATCH_API clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out,
+                                     const clatch_tensor *x);
+
+typedef enum clatch_reduction {
+    CLATCH_REDUCE_SUM = 0,
+    CLATCH_REDUCE_MEAN = 1,
+    CLATCH_REDUCE_MIN = 2,
+    CLATCH_REDUCE_MAX = 3,
+} clatch_reduction;
+
+/* Reduces floats over the given axes. `out` either lacks those axes or has them with length 1.
+ * NaN spreads. Over no elements, the sum is 0, the mean is NaN, and min and max are refused. */
+CLATCH_API clatch_status clatch_reduce(clatch_stream *stream, clatch_reduction reduction,
+                                       clatch_tensor *out, const clatch_tensor *x, int axis_count,
+                                       const int *axes);
+
+/* out = x / sqrt(mean(x * x) + epsilon) * weight over the last axis, on floats; in place.
+ * `weight` may be NULL. */
+CLATCH_API clatch_status clatch_rms_norm(clatch_stream *stream, clatch_tensor *out,
+                                         const clatch_tensor *x, const clatch_tensor *weight,
+                                         double epsilon);
+
+/* out = softmax(x * scale + mask) over the last axis, on floats; in place. `mask` may be NULL.
+ * A row that is all -infinity gives zeros. */
+CLATCH_API clatch_status clatch_softmax(clatch_stream *stream, clatch_tensor *out,
+                                        const clatch_tensor *x, const clatch_tensor *mask,
+                                        double scale);
+
+typedef enum clatch_rope_layout {
+    /* Pair i is elements 2i and 2i + 1, as in the original Llama. */
+    CLATCH_ROPE_INTERLEAVED = 0,
+    /* Pair i is elements i and i + dimensions / 2, as in GPT-NeoX. */
+    CLATCH_ROPE_HALVES = 1,
+} clatch_rope_layout;
+
+/* Pair i turns by position * position_scale * base^(-2i / dimensions) / divisors[i] radians. */
+typedef struct clatch_rope_options {
+    size_t size;
+    /* How many elements of each row rotate: an even number, or 0 for all. The rest are copied. */
+    int64_t dimensions;
+    double base;
+    double position_scale;
+    /* Multiplies the rotated elements. */
+    double magnitude;
+    /* f32 [dimensions / 2], or NULL for ones. */
+    const clatch_tensor *divisors;
+    clatch_rope_layout layout;
+} clatch_rope_options;
+
+#define CLATCH_ROPE_OPTIONS_INIT                                                         \
+    {                                                                                    \
+        sizeof(clatch_rope_options), 0, 10000.0, 1.0, 1.0, NULL, CLATCH_ROPE_INTERLEAVED \
+    }
+
+/* Rotary position embedding of float rows x[..., D] at i32 or i64 positions[...]; in place. */
+CLATCH_API clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out,
+                                     const clatch_tensor *x, const clatch_tensor *positions,
+                                     const clatch_rope_options *options);
+
+/* out[..., n, :] = table[..., indices[..., n], :], with the casts of clatch_copy. Indices are i32
+ * or i64. They are read on the device, so one outside the table is no error: it gives zeros. */
+CLATCH_API clatch_status clatch_gather_rows(clatch_stream *stream, clatch_tensor *out,
+                                            const clatch_tensor *table,
+                                            const clatch_tensor *indices);
+
+/* table[..., indices[..., n], :] = rows[..., n, :], within one type or between floats. An index
+ * outside the table is skipped. Where an index repeats, each element comes from any of its rows. */
+CLATCH_API clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tensor *table,
+                                             const clatch_tensor *rows,
+                                             const clatch_tensor *indices);
+
+typedef enum clatch_precision {
+    /* Every input keeps its value, up to f32 rounding. */
+    CLATCH_PRECISION_EXACT = 0,
+    /* Beside an f16 or bf16 input, the others may be rounded to that type. Beside a quantised
+     * one, all may be rounded to f16, and a float input to 8-bit blocks. This lets mixed types
+     * use tensor cores. Inputs that are all f32 are never rounded. */
+    CLATCH_PRECISION_NARROW = 1,
+} clatch_precision;
+
+typedef struct clatch_gemm_options {
+    size_t size;
+    double alpha;
+    /* With 0, the output's old contents are not read. */
+    double beta;
+    /* Floats that broadcast to the output, or NULL. */
+    const clatch_tensor *bias;
+    /* An op of one input, or CLATCH_OP_NONE. */
+    clatch_op activation;
+    clatch_precision precision;
+    /* Nonzero swaps the last two axes of that input. */
+    int32_t transpose_a;
+    int32_t transpose_b;
+} clatch_gemm_options;
+
+#define CLATCH_GEMM_OPTIONS_INIT                                                                  \
+    {                                                                                             \
+        sizeof(clatch_gemm_options), 1.0, 0.0, NULL, CLATCH_OP_NONE, CLATCH_PRECISION_EXACT, 0, 0 \
+    }
+
+/* c[..., M, N] = activation(alpha * a[..., M, K] b[..., K, N] + beta * c + bias), on floats.
+ * One input may be quantised if its blocks run along K: `a` as it is, or `b` transposed. */
+CLATCH_API clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c,
+                                     const clatch_tensor *a, const clatch_tensor *b,
+                                     const clatch_gemm_options *options);
+
+/* The same for y[..., M], a[..., M, K] and x[..., K]. `transpose_b` has no effect. */
+CLATCH_API clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y,
+                                     const clatch_tensor *a, const clatch_tensor *x,
+                                     const clatch_gemm_options *options);
+
+#define CLATCH_MAX_HEAD_SIZE 256
+
+typedef struct clatch_attention_options {
+    size_t size;
+    /* Multiplies the scores. NaN, the default, means 1 / sqrt(D). */
+    double scale;
+    /* Floats that broadcast to [..., H, T, S] and are added to the scaled scores, or NULL. */
+    const clatch_tensor *mask;
+    clatch_precision precision;
+    /* Nonzero: query t sees the keys up to t + S - T, so the last query sees them all. */
+    int32_t causal;
+} clatch_attention_options;
+
+#define CLATCH_ATTENTION_OPTIONS_INIT                                                        \
+    {                                                                                        \
+        sizeof(clatch_attention_options), __builtin_nan(""), NULL, CLATCH_PRECISION_EXACT, 0 \
+    }
+
+/* out[..., H, T, E] = softmax(q[..., H, T, D] k[..., G, S, D]^T * scale + mask) v[..., G, S, E],
+ * on floats, without storing the scores. G divides H, and query head h uses head h / (H / G) of
+ * `k` and `v`. D and E are at most CLATCH_MAX_HEAD_SIZE. A query that sees no key gives zeros.
+ * With f16 or bf16 values, the softmax weights may be rounded to that type. */
+CLATCH_API clatch_status clatch_attention(clatch_stream *stream, clatch_tensor *out,
+                                          const clatch_tensor *q, const clatch_tensor *k,
+                                          const clatch_tensor *v,
+                                          const clatch_attention_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,103 @@
+/* The table that a backend fills in. The core uses it for the CPU backend and the OpenCL plugin
+ * alike. A host may also dlopen clatch-opencl.so itself and call its one entry point.
+ *
+ * A backend trusts its arguments. One thread at a time uses a queue and its plans; everything else
+ * is thread-safe. Plans go before their queue, and all other objects before the instance. */
+#ifndef CLATCH_PLUGIN_H
+#define CLATCH_PLUGIN_H
+
+#include <clatch/task.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Covers this header and the layout and meaning of tasks. */
+#define CLATCH_PLUGIN_ABI_VERSION 1
+
+typedef struct clatch_backend_instance clatch_backend_instance;
+typedef struct clatch_backend_device clatch_backend_device;
+typedef struct clatch_queue clatch_queue;
+typedef struct clatch_fence clatch_fence;
+typedef struct clatch_plan clatch_plan;
+struct clatch_loader;
+
+/* A backend reads no environment variable. Every pointer may be NULL. */
+typedef struct clatch_backend_config {
+    size_t size;
+    /* The drivers to use, which must outlive the instance. Without it, the plugin searches. */
+    const struct clatch_loader *loader;
+    /* Without it, nothing is stored on disk. */
+    const char *cache_dir;
+    /* The name of the highest tier to use, in lower case. */
+    const char *tier;
+    clatch_log_fn log;
+    void *log_user_data;
+    int32_t cpu_threads;
+} clatch_backend_config;
+
+typedef struct clatch_backend {
+    size_t size;
+    /* The cause of the calling thread's last failure in this table. */
+    const char *(*last_error)(void);
+
+    /* Fails with CLATCH_ERROR_NO_DEVICE rather than make an instance that has none. */
+    clatch_status (*open)(const clatch_backend_config *config, clatch_backend_instance **instance);
+    void (*close)(clatch_backend_instance *instance);
+
+    size_t (*device_count)(const clatch_backend_instance *instance);
+    clatch_backend_device *(*device)(clatch_backend_instance *instance, size_t index);
+    const clatch_device_info *(*device_info)(const clatch_backend_device *device);
+    size_t (*tier_count)(const clatch_backend_device *device);
+    const clatch_tier_info *(*tier)(clatch_backend_device *device, size_t index);
+    /* Counts launches and programs. The core counts the rest. */
+    uint64_t (*counter)(const clatch_backend_device *device, clatch_counter counter);
+    /* NULL if there is nothing to tune. */
+    clatch_status (*tune)(clatch_backend_device *device, clatch_tune_fn report, void *user_data);
+
+    /* `bytes` is not 0. Memory starts on a multiple of 64 bytes, and may be freed in flight. */
+    clatch_status (*memory_create)(clatch_backend_device *device, size_t bytes,
+                                   clatch_memory **memory);
+    void (*memory_release)(clatch_backend_device *device, clatch_memory *memory);
+
+    clatch_status (*queue_create)(clatch_backend_device *device, clatch_queue **queue);
+    /* Waits for the queue's work first. */
+    void (*queue_release)(clatch_queue *queue);
+    clatch_status (*queue_finish)(clatch_queue *queue);
+
+    /* Both are ordered with the queue's work and are done with `data` on return. */
+    clatch_status (*write)(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                           const void *data, size_t bytes);
+    clatch_status (*read)(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
+                          size_t bytes);
+
+    /* A fence completes when the queue's earlier work has. It orders queues of one device. */
+    clatch_status (*fence_create)(clatch_queue *queue, clatch_fence **fence);
+    void (*fence_release)(clatch_fence *fence);
+    clatch_status (*fence_wait)(clatch_fence *fence);
+    clatch_status (*fence_query)(clatch_fence *fence, int *done);
+    clatch_status (*queue_wait)(clatch_queue *queue, clatch_fence *fence);
+
+    /* After CLATCH_ERROR_UNSUPPORTED or CLATCH_ERROR_BUILD no operand has changed, so the task can
+     * run elsewhere. */
+    clatch_status (*run)(clatch_queue *queue, const clatch_task *task);
+
+    /* A plan is a list of tasks made ready to repeat. Their memory must outlive it. All three are
+     * NULL if `run` is as quick. */
+    clatch_status (*plan_create)(clatch_queue *queue, const clatch_task *tasks, size_t count,
+                                 clatch_plan **plan);
+    void (*plan_release)(clatch_plan *plan);
+    clatch_status (*plan_run)(clatch_plan *plan);
+} clatch_backend;
+
+#define CLATCH_PLUGIN_ENTRY_NAME "clatch_plugin_entry"
+
+/* Returns the table for that ABI version, or NULL with `*reason` set, if `reason` is not NULL. */
+typedef const clatch_backend *(*clatch_plugin_entry_fn)(uint32_t abi_version, const char **reason);
+CLATCH_API const clatch_backend *clatch_plugin_entry(uint32_t abi_version, const char **reason);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

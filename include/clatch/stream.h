@@ -1,0 +1,43 @@
+/* A stream runs work in order. Ops enqueue on it and return; only reading and waiting block.
+ * The CPU device finishes each op before the call returns. Streams are independent of each
+ * other until an event orders them. */
+#ifndef CLATCH_STREAM_H
+#define CLATCH_STREAM_H
+
+#include <clatch/device.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct clatch_stream clatch_stream;
+typedef struct clatch_event clatch_event;
+
+CLATCH_API clatch_status clatch_stream_create(clatch_device *device, clatch_stream **stream);
+
+/* Work in flight still finishes. */
+CLATCH_API void clatch_stream_release(clatch_stream *stream);
+
+CLATCH_API clatch_device *clatch_stream_device(const clatch_stream *stream);
+
+/* Blocks until all enqueued work is done, and reports a failure of that work. */
+CLATCH_API clatch_status clatch_stream_synchronize(clatch_stream *stream);
+
+/* Makes an event that completes when the work enqueued so far has. */
+CLATCH_API clatch_status clatch_stream_record_event(clatch_stream *stream, clatch_event **event);
+
+/* Makes later work wait for the event. It blocks only if the event is another device's. */
+CLATCH_API clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event);
+
+CLATCH_API clatch_status clatch_event_synchronize(clatch_event *event);
+
+/* Sets `*done` to 1 or 0, without blocking. */
+CLATCH_API clatch_status clatch_event_query(clatch_event *event, int *done);
+
+CLATCH_API void clatch_event_release(clatch_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,88 @@
+/* A tensor is a typed, strided view of memory on one device. Its layout never changes. Views
+ * share the memory and keep it alive. Axes go from outermost to innermost, as in NumPy; a
+ * negative axis counts from the end. Strides count elements and may be zero or negative. */
+#ifndef CLATCH_TENSOR_H
+#define CLATCH_TENSOR_H
+
+#include <clatch/stream.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLATCH_MAX_RANK 8
+
+typedef struct clatch_tensor clatch_tensor;
+
+typedef enum clatch_dtype {
+    CLATCH_F32 = 1,
+    CLATCH_F16 = 2,
+    CLATCH_BF16 = 3,
+    CLATCH_I32 = 4,
+    CLATCH_I64 = 5,
+    CLATCH_U8 = 6,
+    /* Quantised weights, in ggml's block layouts. Blocks run along the last axis, whose stride is
+     * 1; its length and all other strides are multiples of the block length. */
+    CLATCH_Q4_0 = 32,
+    CLATCH_Q5_0 = 33,
+    CLATCH_Q8_0 = 34,
+    CLATCH_Q4_K = 35,
+    CLATCH_Q5_K = 36,
+    CLATCH_Q6_K = 37,
+} clatch_dtype;
+
+/* Such as "f16" or "q4_K". */
+CLATCH_API const char *clatch_dtype_name(clatch_dtype dtype);
+
+/* A block is one element, unless the type is quantised. */
+CLATCH_API size_t clatch_dtype_block_length(clatch_dtype dtype);
+CLATCH_API size_t clatch_dtype_block_bytes(clatch_dtype dtype);
+
+/* A contiguous, row-major tensor with undefined contents. Rank 0 is a scalar. */
+CLATCH_API clatch_status clatch_tensor_create(clatch_device *device, clatch_dtype dtype, int rank,
+                                              const int64_t *shape, clatch_tensor **tensor);
+
+/* Any view of the memory under `base`, of any type. It starts `byte_offset` bytes after the first
+ * element of `base`, at a multiple of its element size (for a quantised type, of 2 bytes), and
+ * must lie inside the memory. NULL `strides` mean contiguous. */
+CLATCH_API clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
+                                            const int64_t *shape, const int64_t *strides,
+                                            int64_t byte_offset, clatch_tensor **view);
+
+/* The same elements in another shape. Fails if the strides cannot express it. */
+CLATCH_API clatch_status clatch_tensor_reshape(const clatch_tensor *base, int rank,
+                                               const int64_t *shape, clatch_tensor **view);
+
+/* Axis i of the view is axis `axes[i]` of `base`. */
+CLATCH_API clatch_status clatch_tensor_permute(const clatch_tensor *base, const int *axes,
+                                               clatch_tensor **view);
+
+/* `count` positions of one axis: `start`, `start + step` and so on. */
+CLATCH_API clatch_status clatch_tensor_slice(const clatch_tensor *base, int axis, int64_t start,
+                                             int64_t count, int64_t step, clatch_tensor **view);
+
+CLATCH_API void clatch_tensor_release(clatch_tensor *tensor);
+
+CLATCH_API clatch_device *clatch_tensor_device(const clatch_tensor *tensor);
+CLATCH_API clatch_dtype clatch_tensor_dtype(const clatch_tensor *tensor);
+CLATCH_API int clatch_tensor_rank(const clatch_tensor *tensor);
+CLATCH_API const int64_t *clatch_tensor_shape(const clatch_tensor *tensor);
+CLATCH_API const int64_t *clatch_tensor_strides(const clatch_tensor *tensor);
+CLATCH_API int64_t clatch_tensor_element_count(const clatch_tensor *tensor);
+
+/* The size of the elements when packed, which is what reading and writing transfer. */
+CLATCH_API size_t clatch_tensor_byte_count(const clatch_tensor *tensor);
+
+/* Enqueues an upload of packed, row-major elements. `data` is free again on return. */
+CLATCH_API clatch_status clatch_tensor_write(clatch_stream *stream, clatch_tensor *tensor,
+                                             const void *data, size_t bytes);
+
+/* Waits for the stream's earlier work and downloads packed, row-major elements. */
+CLATCH_API clatch_status clatch_tensor_read(clatch_stream *stream, const clatch_tensor *tensor,
+                                            void *data, size_t bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,36 @@
+/* Facts about element types. */
+#ifndef CLATCH_BASE_DTYPE_H
+#define CLATCH_BASE_DTYPE_H
+
+#include <clatch/tensor.h>
+
+#include <stdbool.h>
+
+struct dtype_traits {
+    const char *name;
+    int block_length;
+    int block_bytes;
+};
+
+/* NULL for a number that is no type. */
+const struct dtype_traits *dtype_traits(clatch_dtype dtype);
+
+static inline bool dtype_is_float(clatch_dtype dtype)
+{
+    return dtype == CLATCH_F32 || dtype == CLATCH_F16 || dtype == CLATCH_BF16;
+}
+
+static inline bool dtype_is_quantised(clatch_dtype dtype)
+{
+    return dtype >= CLATCH_Q4_0;
+}
+
+/* `elements` is a whole number of blocks, and may be negative. */
+static inline int64_t dtype_bytes(clatch_dtype dtype, int64_t elements)
+{
+    const struct dtype_traits *traits = dtype_traits(dtype);
+    return (dtype_is_quantised(dtype) ? elements / traits->block_length : elements) *
+           traits->block_bytes;
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* The calling thread's failure message. Each shared library has its own. */
+#ifndef CLATCH_BASE_ERROR_H
+#define CLATCH_BASE_ERROR_H
+
+#include <clatch/status.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* The arguments may include error_message(), to put a prefix before it. */
+PRINTF_LIKE(1) void error_set(const char *format, ...);
+const char *error_message(void);
+
+/* A macro, so that static analysis sees which status comes back. */
+#define FAIL(status, ...) (error_set(__VA_ARGS__), (status))
+#define FAIL_NO_HOST_MEMORY() FAIL(CLATCH_ERROR_OUT_OF_MEMORY, "out of host memory")
+
+#define TRY(call)                           \
+    do {                                    \
+        const clatch_status tried = (call); \
+        if (tried != CLATCH_OK)             \
+            return tried;                   \
+    } while (0)
+
+#endif

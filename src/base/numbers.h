@@ -1,0 +1,29 @@
+/* Small integer helpers. */
+#ifndef CLATCH_BASE_NUMBERS_H
+#define CLATCH_BASE_NUMBERS_H
+
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline int64_t min_i64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t ceil_div(int64_t value, int64_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple)
+{
+    return ceil_div(value, multiple) * multiple;
+}
+
+#endif

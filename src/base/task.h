@@ -1,0 +1,39 @@
+/* Reading the parts of a task. */
+#ifndef CLATCH_BASE_TASK_H
+#define CLATCH_BASE_TASK_H
+
+#include <clatch/task.h>
+
+/* NULL if the operand is absent. */
+static inline const clatch_operand *task_operand(const clatch_task *task, int place)
+{
+    return place < task->operand_count && task->operands[place].memory ? &task->operands[place]
+                                                                       : NULL;
+}
+
+/* The product of the lengths of the axes from `first` up to `end`. */
+static inline int64_t operand_span(const clatch_operand *operand, int first, int end)
+{
+    int64_t count = 1;
+    for (int axis = first; axis < end; axis++)
+        count *= operand->shape[axis];
+    return count;
+}
+
+static inline int64_t task_batch_count(const clatch_task *task)
+{
+    return operand_span(&task->operands[CLATCH_OPERAND_OUT], 0, task->batch_rank);
+}
+
+/* The length and stride of an axis counted from the end: 0 is the last. */
+static inline int64_t inner_length(const clatch_operand *operand, int from_end)
+{
+    return operand->shape[operand->rank - 1 - from_end];
+}
+
+static inline int64_t inner_stride(const clatch_operand *operand, int from_end)
+{
+    return operand->strides[operand->rank - 1 - from_end];
+}
+
+#endif

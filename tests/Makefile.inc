@@ -1,0 +1,10 @@
+if HAVE_CHECK
+include tests/support/Makefile.inc
+include tests/loader/Makefile.inc
+include tests/core/Makefile.inc
+include tests/ops/Makefile.inc
+include tests/opencl/Makefile.inc
+include tests/cli/Makefile.inc
+endif
+include tests/hosts/Makefile.inc
+include tests/bench/Makefile.inc
