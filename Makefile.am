@@ -5,9 +5,9 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvis
 
 # Libraries find each other beside themselves, and stay mapped after dlclose, because drivers and
 # worker threads may still point into them.
-SHARED_LDFLAGS = -no-undefined -Wl,-z,defs -Wl,-z,nodelete \
+LINK_SHARED = -no-undefined -Wl,-z,defs -Wl,-z,nodelete \
 	-Wl,-rpath,'$$ORIGIN' -Wl,-rpath,'$$ORIGIN/..'
-MODULE_LDFLAGS = $(SHARED_LDFLAGS) -module -avoid-version
+LINK_MODULE = $(LINK_SHARED) -module -avoid-version
 
 pkgconfigdir = $(libdir)/pkgconfig
 # Named so that automake installs, and relinks, these after the libraries they need.
