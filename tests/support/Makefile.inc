@@ -1,0 +1,24 @@
+# A Check program takes these two, and the Clatch libraries that it uses.
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests $(CHECK_CFLAGS)
+TEST_LIBS = libtestsupport.la $(CHECK_LIBS)
+
+check_LTLIBRARIES += libtestsupport.la
+libtestsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
+libtestsupport_la_SOURCES = \
+	tests/support/device.c tests/support/device.h \
+	tests/support/random.c tests/support/random.h \
+	tests/support/suite.c tests/support/suite.h
+
+# Clatch and the drivers keep their caches in the build tree, and the caller's choices of device
+# do not reach the tests.
+TEST_CACHE = $(abs_builddir)/test-cache
+AM_TESTS_ENVIRONMENT = \
+	unset CLATCH_DEVICE CLATCH_STRICT CLATCH_CACHE_DIR CLATCH_LOG; \
+	export XDG_CACHE_HOME='$(TEST_CACHE)' POCL_CACHE_DIR='$(TEST_CACHE)/pocl' \
+		CUDA_CACHE_PATH='$(TEST_CACHE)/nvidia' \
+		abs_top_srcdir='$(abs_top_srcdir)' abs_top_builddir='$(abs_top_builddir)';
+
+clean-local: clean-test-cache
+.PHONY: clean-test-cache
+clean-test-cache:
+	rm -rf '$(TEST_CACHE)'

@@ -1,0 +1,205 @@
+#include "cpu/backend.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "cpu/machine.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MEMORY_ALIGNMENT = 64
+};
+
+/* The instance, its one device, and that device's queues and fences are all this object: with no
+ * work ever in flight, queues and fences have no state. */
+struct cpu_device {
+    struct machine machine;
+    clatch_device_info info;
+    atomic_uint_fast64_t launches;
+};
+
+static clatch_status open_instance(const clatch_backend_config *config,
+                                   clatch_backend_instance **instance)
+{
+    struct cpu_device *cpu = calloc(1, sizeof *cpu);
+    if (!cpu)
+        return FAIL_NO_HOST_MEMORY();
+    machine_describe(&cpu->machine);
+    const int threads =
+        config && config->cpu_threads > 0 ? config->cpu_threads : cpu->machine.cores;
+    cpu->info = (clatch_device_info){
+        .size = sizeof cpu->info,
+        .id = "cpu",
+        .name = cpu->machine.name,
+        .backend = "cpu",
+        .vendor = cpu->machine.vendor,
+        .platform = "Clatch " PACKAGE_VERSION,
+        .driver_version = PACKAGE_VERSION,
+        .capabilities = "",
+        .type = CLATCH_DEVICE_CPU,
+        .compute_units = (uint32_t)threads,
+        .memory_bytes = cpu->machine.memory_bytes,
+        .max_allocation_bytes = cpu->machine.memory_bytes,
+        .cache_bytes = cpu->machine.cache_bytes,
+    };
+    *instance = (clatch_backend_instance *)cpu;
+    return CLATCH_OK;
+}
+
+static void close_instance(clatch_backend_instance *instance)
+{
+    free(instance);
+}
+
+static size_t device_count(const clatch_backend_instance *instance)
+{
+    (void)instance;
+    return 1;
+}
+
+static clatch_backend_device *device_at(clatch_backend_instance *instance, size_t index)
+{
+    return index == 0 ? (clatch_backend_device *)instance : NULL;
+}
+
+static const clatch_device_info *device_info(const clatch_backend_device *device)
+{
+    return &((const struct cpu_device *)device)->info;
+}
+
+static size_t tier_count(const clatch_backend_device *device)
+{
+    (void)device;
+    return 0;
+}
+
+static const clatch_tier_info *tier_at(clatch_backend_device *device, size_t index)
+{
+    (void)device, (void)index;
+    return NULL;
+}
+
+static uint64_t counter_value(const clatch_backend_device *device, clatch_counter counter)
+{
+    const struct cpu_device *cpu = (const struct cpu_device *)device;
+    return counter == CLATCH_COUNTER_KERNEL_LAUNCHES ? atomic_load(&cpu->launches) : 0;
+}
+
+/* A memory handle is the address of its bytes. */
+static clatch_status memory_create(clatch_backend_device *device, size_t bytes,
+                                   clatch_memory **memory)
+{
+    (void)device;
+    void *address;
+    if (posix_memalign(&address, MEMORY_ALIGNMENT, bytes) != 0)
+        return FAIL(CLATCH_ERROR_OUT_OF_MEMORY, "the host has no room for %zu bytes", bytes);
+    *memory = address;
+    return CLATCH_OK;
+}
+
+static void memory_release(clatch_backend_device *device, clatch_memory *memory)
+{
+    (void)device;
+    free(memory);
+}
+
+static clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue)
+{
+    *queue = (clatch_queue *)device;
+    return CLATCH_OK;
+}
+
+static void queue_release(clatch_queue *queue)
+{
+    (void)queue;
+}
+
+static clatch_status queue_finish(clatch_queue *queue)
+{
+    (void)queue;
+    return CLATCH_OK;
+}
+
+static clatch_status write_memory(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                  const void *data, size_t bytes)
+{
+    (void)queue;
+    memcpy((char *)memory + offset, data, bytes);
+    return CLATCH_OK;
+}
+
+static clatch_status read_memory(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                 void *data, size_t bytes)
+{
+    (void)queue;
+    memcpy(data, (const char *)memory + offset, bytes);
+    return CLATCH_OK;
+}
+
+static clatch_status fence_create(clatch_queue *queue, clatch_fence **fence)
+{
+    *fence = (clatch_fence *)queue;
+    return CLATCH_OK;
+}
+
+static void fence_release(clatch_fence *fence)
+{
+    (void)fence;
+}
+
+static clatch_status fence_wait(clatch_fence *fence)
+{
+    (void)fence;
+    return CLATCH_OK;
+}
+
+static clatch_status fence_query(clatch_fence *fence, int *done)
+{
+    (void)fence;
+    *done = 1;
+    return CLATCH_OK;
+}
+
+static clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence)
+{
+    (void)queue, (void)fence;
+    return CLATCH_OK;
+}
+
+static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
+{
+    (void)queue;
+    return FAIL(CLATCH_ERROR_UNSUPPORTED, "the CPU device has no task of kind %d", task->kind);
+}
+
+const clatch_backend *cpu_backend(void)
+{
+    static const clatch_backend table = {
+        .size = sizeof table,
+        .last_error = error_message,
+        .open = open_instance,
+        .close = close_instance,
+        .device_count = device_count,
+        .device = device_at,
+        .device_info = device_info,
+        .tier_count = tier_count,
+        .tier = tier_at,
+        .counter = counter_value,
+        .memory_create = memory_create,
+        .memory_release = memory_release,
+        .queue_create = queue_create,
+        .queue_release = queue_release,
+        .queue_finish = queue_finish,
+        .write = write_memory,
+        .read = read_memory,
+        .fence_create = fence_create,
+        .fence_release = fence_release,
+        .fence_wait = fence_wait,
+        .fence_query = fence_query,
+        .queue_wait = queue_wait,
+        .run = run_task,
+    };
+    return &table;
+}

@@ -1,0 +1,50 @@
+#include "cpu/machine.h"
+
+#include "base/numbers.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Reads the lines of the first processor, which end at an empty one. */
+static void read_names(struct machine *machine)
+{
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file)
+        return;
+    char line[256];
+    while (fgets(line, sizeof line, file) && line[0] != '\n') {
+        (void)sscanf(line, "model name : %127[^\n]", machine->name);
+        (void)sscanf(line, "vendor_id : %63[^\n]", machine->vendor);
+    }
+    (void)fclose(file);
+}
+
+static int count_cores(void)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+    return (int)max_i64(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+static uint64_t last_cache_bytes(void)
+{
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    return max_i64(max_i64(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)), 0);
+#else
+    return 0;
+#endif
+}
+
+void machine_describe(struct machine *machine)
+{
+    *machine = (struct machine){
+        .name = "CPU",
+        .cores = count_cores(),
+        .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
+        .cache_bytes = last_cache_bytes(),
+    };
+    read_names(machine);
+}

@@ -1,0 +1,62 @@
+#include "support/device.h"
+
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static clatch_stream *stream;
+
+static void require(clatch_status status)
+{
+    if (status == CLATCH_OK)
+        return;
+    if (status == CLATCH_ERROR_NO_DEVICE)
+        skip_or_fail(clatch_last_error());
+    printf("FAIL: %s\n", clatch_last_error());
+    exit(EXIT_FAILURE);
+}
+
+static void print_log(void *user_data, clatch_log_level level, const char *message)
+{
+    (void)user_data, (void)level;
+    printf("log: %s\n", message);
+}
+
+clatch_context *test_context_open(const char *selector)
+{
+    clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
+    options.device = selector;
+    options.strict = 1;
+    options.log = print_log;
+    /* Work is shared among threads even where the machine has one core. */
+    options.cpu_threads = 3;
+    clatch_context *context = NULL;
+    require(clatch_context_create(&options, &context));
+    return context;
+}
+
+int suite_run_on_device(Suite *suite)
+{
+    /* A crash in a driver must not swallow the reports before it. */
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    const char *selector = getenv("CLATCH_TEST_DEVICE");
+    clatch_context *context = test_context_open(selector && *selector ? selector : "cpu");
+    require(clatch_stream_create(clatch_context_default_device(context), &stream));
+    const clatch_device_info *info = clatch_device_get_info(test_device());
+    printf("Device: %s, %s\n", info->id, info->name);
+    const int status = suite_run_in_process(suite);
+    clatch_stream_release(stream);
+    clatch_context_release(context);
+    return status;
+}
+
+clatch_device *test_device(void)
+{
+    return clatch_stream_device(stream);
+}
+
+clatch_stream *test_stream(void)
+{
+    return stream;
+}

@@ -1,0 +1,23 @@
+/* The device under test. Programs that use this also link libclatch. */
+#ifndef CLATCH_TESTS_DEVICE_H
+#define CLATCH_TESTS_DEVICE_H
+
+#include <clatch/clatch.h>
+
+#include <check.h>
+
+#define ck_assert_ok(call) ck_assert_msg((call) == CLATCH_OK, "%s: %s", #call, clatch_last_error())
+
+/* Opens a context in strict mode on a selector such as "cpu" or "opencl". Without such a device
+ * it calls skip_or_fail, so main should call it before the suite runs. */
+clatch_context *test_context_open(const char *selector);
+
+/* Runs the suite in this process, with one context and one stream on the device that
+ * CLATCH_TEST_DEVICE selects ("cpu" by default), and returns main's exit status. */
+int suite_run_on_device(Suite *suite);
+
+/* For the tests of such a suite. */
+clatch_device *test_device(void);
+clatch_stream *test_stream(void);
+
+#endif
