@@ -111,7 +111,7 @@
     CORE(clSetContextDestructorCallback, CLATCH_CL_GROUP_3_0)                                \
     EXTENSION(clCreateProgramWithILKHR, CLATCH_CL_GROUP_KHR_IL, clCreateProgramWithILKHR_fn) \
     EXTENSION(clGetKernelSubGroupInfoKHR, CLATCH_CL_GROUP_KHR_SUB_GROUPS,                    \
-              clGetKernelSubGroupInfoKHR_fn)                                                 \
+              CLATCH_CL_TYPE_OF(clGetKernelSubGroupInfo))                                    \
     EXTENSION(clHostMemAllocINTEL, CLATCH_CL_GROUP_INTEL_USM, clHostMemAllocINTEL_fn)        \
     EXTENSION(clDeviceMemAllocINTEL, CLATCH_CL_GROUP_INTEL_USM, clDeviceMemAllocINTEL_fn)    \
     EXTENSION(clSharedMemAllocINTEL, CLATCH_CL_GROUP_INTEL_USM, clSharedMemAllocINTEL_fn)    \

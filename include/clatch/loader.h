@@ -6,9 +6,6 @@
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
 #endif
-#ifndef CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#endif
 #include <CL/cl_icd.h>
 
 #include <clatch/cl_entry_points.h>
@@ -53,7 +50,8 @@ typedef enum clatch_cl_group {
 #define CLATCH_CL_VERSION(major, minor) (100 * (major) + 10 * (minor))
 
 /* The names of the Khronos typedefs differ between releases. The dispatch table's members stay. */
-#define CLATCH_CL_CORE_MEMBER(name, group) __typeof__(((cl_icd_dispatch *)0)->name)(name);
+#define CLATCH_CL_TYPE_OF(name) __typeof__(((cl_icd_dispatch *)0)->name)
+#define CLATCH_CL_CORE_MEMBER(name, group) CLATCH_CL_TYPE_OF(name) name;
 #define CLATCH_CL_EXTENSION_MEMBER(name, group, type) type name;
 
 /* One platform's functions, as in api->clCreateBuffer(...). Those of an absent group are NULL. */
