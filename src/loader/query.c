@@ -1,0 +1,114 @@
+#include "loader/query.h"
+
+#include "base/error.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_TEXT_BYTES = 1 << 20,
+    MAX_DEVICES = 1024,
+};
+
+/* A text of the device if there is one, and otherwise of the platform. */
+struct text_query {
+    const clatch_cl_api *api;
+    cl_platform_id platform;
+    cl_device_id device;
+    cl_uint what;
+};
+
+clatch_status query_check(cl_int error, const char *call)
+{
+    if (error == CL_SUCCESS)
+        return CLATCH_OK;
+    return FAIL(CLATCH_ERROR_DEVICE, "%s returned %s (%d)", call, clatch_cl_error_name(error),
+                error);
+}
+
+static clatch_status ask(struct text_query query, size_t size, char *text, size_t *needed)
+{
+    if (query.device)
+        return query_check(query.api->clGetDeviceInfo(query.device, query.what, size, text, needed),
+                           "clGetDeviceInfo");
+    return query_check(query.api->clGetPlatformInfo(query.platform, query.what, size, text, needed),
+                       "clGetPlatformInfo");
+}
+
+static clatch_status read_text(struct text_query query, char **text)
+{
+    size_t size = 0;
+    *text = NULL;
+    TRY(ask(query, 0, NULL, &size));
+    if (size > MAX_TEXT_BYTES)
+        return FAIL(CLATCH_ERROR_DEVICE, "the driver reports a text of %zu bytes", size);
+    char *answer = calloc(size + 1, 1);
+    if (!answer)
+        return FAIL_NO_HOST_MEMORY();
+    const clatch_status status = size ? ask(query, size, answer, NULL) : CLATCH_OK;
+    if (status == CLATCH_OK)
+        *text = answer;
+    else
+        free(answer);
+    return status;
+}
+
+clatch_status query_platform_text(const clatch_cl_api *api, cl_platform_id platform,
+                                  cl_platform_info what, char **text)
+{
+    return read_text((struct text_query){api, platform, NULL, what}, text);
+}
+
+clatch_status query_device_text(const clatch_cl_api *api, cl_device_id device, cl_device_info what,
+                                char **text)
+{
+    return read_text((struct text_query){api, NULL, device, what}, text);
+}
+
+clatch_status query_devices(const clatch_cl_api *api, cl_platform_id platform,
+                            cl_device_id **devices, size_t *count)
+{
+    cl_uint room = 0;
+    *devices = NULL;
+    *count = 0;
+    const cl_int error = api->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &room);
+    if (error == CL_DEVICE_NOT_FOUND || (error == CL_SUCCESS && room == 0))
+        return CLATCH_OK;
+    TRY(query_check(error, "clGetDeviceIDs"));
+    if (room > MAX_DEVICES)
+        return FAIL(CLATCH_ERROR_DEVICE, "the driver reports %u devices, and the limit is %d", room,
+                    MAX_DEVICES);
+    cl_device_id *list = calloc(room, sizeof(cl_device_id));
+    if (!list)
+        return FAIL_NO_HOST_MEMORY();
+    const clatch_status status = query_check(
+        api->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, list, NULL), "clGetDeviceIDs");
+    if (status != CLATCH_OK) {
+        free(list);
+        return status;
+    }
+    while (*count < room && list[*count])
+        ++*count;
+    *devices = list;
+    return CLATCH_OK;
+}
+
+uint32_t version_from_text(const char *text)
+{
+    static const char prefix[] = "OpenCL ";
+    if (strncmp(text, prefix, strlen(prefix)) != 0)
+        return 0;
+    const unsigned char *number = (const unsigned char *)text + strlen(prefix);
+    if (!isdigit(number[0]) || number[1] != '.' || !isdigit(number[2]))
+        return 0;
+    return CLATCH_CL_VERSION(number[0] - '0', number[2] - '0');
+}
+
+clatch_status require_version_1_2(const char *text)
+{
+    if (version_from_text(text) >= CLATCH_CL_VERSION(1, 2))
+        return CLATCH_OK;
+    return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                "its version is \"%s\", and OpenCL 1.2 or later is needed", text);
+}

@@ -1,0 +1,128 @@
+#include "loader/registry.h"
+
+#include "loader/library.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The ICD loaders take their variables as they are, spaces included, and so does this file. */
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool is_icd_name(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return suffix && strcmp(suffix, ".icd") == 0;
+}
+
+static int is_icd_entry(const struct dirent *entry)
+{
+    return is_icd_name(entry->d_name);
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* An .icd file holds one line, the name of a library. */
+static clatch_status read_icd_file(const char *path, char line[PATH_MAX], const char **library)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const ssize_t length = file < 0 ? -1 : read(file, line, PATH_MAX - 1);
+    if (length < 0)
+        error_set("it cannot be read: %m");
+    if (file >= 0)
+        close(file);
+    if (length < 0)
+        return CLATCH_ERROR_IO;
+    line[length] = '\0';
+    line += strspn(line, " \t\r\n");
+    size_t end = strcspn(line, "\r\n");
+    while (end > 0 && strchr(" \t", line[end - 1]))
+        end--;
+    line[end] = '\0';
+    *library = line;
+    return end ? CLATCH_OK : FAIL(CLATCH_ERROR_IO, "it names no library");
+}
+
+static void examine_icd_file(clatch_loader *loader, const char *path)
+{
+    char line[PATH_MAX];
+    const char *library = NULL;
+    if (findings_check(loader, path, read_icd_file(path, line, &library)))
+        library_examine(loader, LIBRARY_REGISTERED_DRIVER, library,
+                        findings_format(loader, "%s (from %s)", library, path));
+}
+
+static void examine_folder(clatch_loader *loader, const char *folder)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, is_icd_entry, compare_names);
+    if (count == 0 || (count < 0 && errno == ENOENT))
+        findings_note(loader, VERDICT_ABSENT, folder, "no driver is registered here");
+    else if (count < 0)
+        findings_check(loader, folder,
+                       FAIL(errno == ENOMEM ? CLATCH_ERROR_OUT_OF_MEMORY : CLATCH_ERROR_IO,
+                            "it cannot be read: %m"));
+    for (int i = 0; i < count; i++) {
+        examine_icd_file(loader, findings_format(loader, "%s/%s", folder, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* The value is a folder, an .icd file (by itself, one in the usual folder) or a library. */
+static void examine_selection(clatch_loader *loader, const char *selection, const char *folder)
+{
+    struct stat status;
+    if (stat(selection, &status) == 0 && S_ISDIR(status.st_mode)) {
+        examine_folder(loader, selection);
+    } else if (is_icd_name(selection)) {
+        const char *path = findings_format(loader, "%s/%s", folder, selection);
+        const bool is_in_folder = !strchr(selection, '/') && access(path, F_OK) == 0;
+        examine_icd_file(loader, is_in_folder ? path : selection);
+    } else {
+        library_examine(loader, LIBRARY_REGISTERED_DRIVER, selection,
+                        findings_format(loader, "%s (from OCL_ICD_VENDORS)", selection));
+    }
+}
+
+static void examine_file_names(clatch_loader *loader, const char *list)
+{
+    for (char *rest = findings_keep(loader, strdup(list)); rest;) {
+        const char *name = strsep(&rest, ":");
+        if (*name)
+            library_examine(loader, LIBRARY_REGISTERED_DRIVER, name,
+                            findings_format(loader, "%s (from OCL_ICD_FILENAMES)", name));
+    }
+}
+
+const char *registry_selection(void)
+{
+    return variable("OCL_ICD_VENDORS");
+}
+
+void registry_examine(clatch_loader *loader)
+{
+    const char *file_names = variable("OCL_ICD_FILENAMES");
+    const char *selection = registry_selection();
+    const char *folder = variable("OPENCL_VENDOR_PATH");
+    if (!folder)
+        folder = "/etc/OpenCL/vendors";
+    if (file_names)
+        examine_file_names(loader, file_names);
+    if (selection)
+        examine_selection(loader, selection, folder);
+    else
+        examine_folder(loader, folder);
+}
