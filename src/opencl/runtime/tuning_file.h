@@ -15,10 +15,11 @@ enum {
 };
 
 struct tuning_entry {
-    /* Printable ASCII without '=' or '#', and with no space at either end. */
+    /* Printable ASCII without '#', and with no space at either end. */
     char problem[TUNING_PROBLEM_BYTES];
     /* People may edit the file, so check these before use. */
     int32_t values[TUNING_MAX_VALUES];
+    /* At least 1. */
     int value_count;
 };
 

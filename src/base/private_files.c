@@ -1,0 +1,180 @@
+#include "base/private_files.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Root can change anything anyway, and may have filled the cache of a container image. */
+static bool is_private(const struct stat *status)
+{
+    return (status->st_uid == geteuid() || status->st_uid == 0) &&
+           !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* A folder that cannot be made shows when the last one is opened. */
+static void make_folders(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+}
+
+static clatch_status check_folder(const struct private_folder *folder)
+{
+    struct stat own;
+    struct stat parent;
+    if (fstat(folder->fd, &own) != 0 || fstatat(folder->fd, "..", &parent, 0) != 0)
+        return FAIL(CLATCH_ERROR_IO, "cannot examine %s: %m", folder->path);
+    if (!is_private(&own))
+        return FAIL(CLATCH_ERROR_IO, "%s is not trusted, because other users can write to it",
+                    folder->path);
+    if ((parent.st_mode & S_IWOTH) && !(parent.st_mode & S_ISVTX))
+        return FAIL(CLATCH_ERROR_IO,
+                    "%s is not trusted, because other users can write to the folder that holds it",
+                    folder->path);
+    return CLATCH_OK;
+}
+
+clatch_status private_folder_open(const char *parent, const char *name, bool create,
+                                  struct private_folder *folder)
+{
+    folder->fd = -1;
+    if (!parent || !*parent)
+        return create ? FAIL(CLATCH_ERROR_IO, "there is no cache folder") : CLATCH_OK;
+    if (snprintf(folder->path, PATH_MAX, "%s/%s", parent, name) >= PATH_MAX)
+        return FAIL(CLATCH_ERROR_IO, "the cache folder's path is longer than %d bytes", PATH_MAX);
+    if (create) {
+        make_folders(folder->path);
+        if (mkdir(folder->path, S_IRWXU) != 0 && errno != EEXIST)
+            return FAIL(CLATCH_ERROR_IO, "cannot create %s: %m", folder->path);
+    }
+    folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder->fd < 0 && !create && errno == ENOENT)
+        return CLATCH_OK;
+    if (folder->fd < 0)
+        return FAIL(CLATCH_ERROR_IO, "cannot open the folder %s: %m", folder->path);
+    const clatch_status status = check_folder(folder);
+    if (status != CLATCH_OK)
+        private_folder_close(folder);
+    return status;
+}
+
+void private_folder_close(struct private_folder *folder)
+{
+    if (folder->fd >= 0)
+        close(folder->fd);
+    folder->fd = -1;
+}
+
+static clatch_status read_open_file(int file, size_t max_size, char **data, size_t *size)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return FAIL(CLATCH_ERROR_IO, "%m");
+    if (!S_ISREG(status.st_mode))
+        return FAIL(CLATCH_ERROR_IO, "it is not a regular file");
+    if (!is_private(&status))
+        return FAIL(CLATCH_ERROR_IO, "it is not trusted, because other users can write to it");
+    if ((uint64_t)status.st_size > max_size)
+        return FAIL(CLATCH_ERROR_IO, "it is larger than %zu bytes", max_size);
+    const size_t total = (size_t)status.st_size;
+    char *bytes = malloc(total + 1);
+    if (!bytes)
+        return FAIL_NO_HOST_MEMORY();
+    for (size_t done = 0; done < total;) {
+        const ssize_t length = TEMP_FAILURE_RETRY(read(file, bytes + done, total - done));
+        if (length <= 0) {
+            free(bytes);
+            return length < 0 ? FAIL(CLATCH_ERROR_IO, "%m") : FAIL(CLATCH_ERROR_IO, "it shrank");
+        }
+        done += (size_t)length;
+    }
+    bytes[total] = '\0';
+    *data = bytes;
+    *size = total;
+    return CLATCH_OK;
+}
+
+clatch_status private_file_read(const struct private_folder *folder, const char *name,
+                                size_t max_size, char **data, size_t *size)
+{
+    *data = NULL;
+    *size = 0;
+    if (folder->fd < 0)
+        return CLATCH_OK;
+    /* Without O_NONBLOCK, a FIFO in the file's place would hang the host. */
+    const int file = openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0 && errno == ENOENT)
+        return CLATCH_OK;
+    if (file < 0)
+        return FAIL(CLATCH_ERROR_IO, "cannot open %s/%s: %m", folder->path, name);
+    const clatch_status status = read_open_file(file, max_size, data, size);
+    close(file);
+    if (status != CLATCH_OK)
+        return FAIL(status, "cannot read %s/%s: %s", folder->path, name, error_message());
+    return CLATCH_OK;
+}
+
+/* Writing past the process's file size limit would kill the host with SIGXFSZ. */
+static bool fits_size_limit(const struct iovec *pieces, size_t piece_count)
+{
+    struct rlimit limit;
+    rlim_t total = 0;
+    for (size_t i = 0; i < piece_count; i++)
+        total += pieces[i].iov_len;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || total <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
+static bool write_pieces(int file, const struct iovec *pieces, size_t piece_count)
+{
+    for (const struct iovec *piece = pieces; piece < pieces + piece_count; piece++) {
+        const char *bytes = piece->iov_base;
+        for (size_t done = 0; done < piece->iov_len;) {
+            const ssize_t length =
+                TEMP_FAILURE_RETRY(write(file, bytes + done, piece->iov_len - done));
+            if (length < 0)
+                return false;
+            done += (size_t)length;
+        }
+    }
+    return true;
+}
+
+static int create_draft(const struct private_folder *folder, const char *name, char draft[NAME_MAX])
+{
+    uint64_t suffix;
+    if (getentropy(&suffix, sizeof suffix) != 0)
+        return -1;
+    snprintf(draft, NAME_MAX, "%s.%016" PRIx64, name, suffix);
+    return openat(folder->fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+}
+
+clatch_status private_file_replace(const struct private_folder *folder, const char *name,
+                                   const struct iovec *pieces, size_t piece_count, bool sync)
+{
+    char draft[NAME_MAX];
+    const int file = fits_size_limit(pieces, piece_count) ? create_draft(folder, name, draft) : -1;
+    if (file >= 0) {
+        const bool written = write_pieces(file, pieces, piece_count) && (!sync || fsync(file) == 0);
+        if (close(file) == 0 && written && renameat(folder->fd, draft, folder->fd, name) == 0)
+            return CLATCH_OK;
+    }
+    error_set("cannot write %s/%s: %m", folder->path, name);
+    if (file >= 0)
+        unlinkat(folder->fd, draft, 0);
+    return CLATCH_ERROR_IO;
+}

@@ -1,0 +1,32 @@
+/* Files under the cache folder that no other user can have written. */
+#ifndef CLATCH_BASE_PRIVATE_FILES_H
+#define CLATCH_BASE_PRIVATE_FILES_H
+
+#include <clatch/status.h>
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/uio.h>
+
+struct private_folder {
+    /* -1 if the folder does not exist. It then reads as empty. */
+    int fd;
+    char path[PATH_MAX];
+};
+
+/* Opens `parent`/`name`. With `create`, missing folders are made for this user alone. */
+clatch_status private_folder_open(const char *parent, const char *name, bool create,
+                                  struct private_folder *folder);
+void private_folder_close(struct private_folder *folder);
+
+/* The caller frees `*data`, which has a NUL after it. It is NULL if there is no such file. */
+clatch_status private_file_read(const struct private_folder *folder, const char *name,
+                                size_t max_size, char **data, size_t *size);
+
+/* Readers see the old contents or the new, never a mix. The new ones are first written to a file
+ * whose name begins with `name`. With `sync`, they also survive a power cut. */
+clatch_status private_file_replace(const struct private_folder *folder, const char *name,
+                                   const struct iovec *pieces, size_t piece_count, bool sync);
+
+#endif

@@ -1,0 +1,216 @@
+/* An entry is the program, the key and a trailer, in a file named by a hash of the key. The whole
+ * key is compared, so a collision of hashes is only a miss. */
+#include "opencl/runtime/disk_cache.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/private_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FOLDER_NAME "programs"
+#define MAGIC "clatch1"
+
+enum {
+    HASH_DIGITS = 16,
+    NAME_BYTES = 64,
+    DISK_BLOCK_BYTES = 4096,
+};
+
+struct trailer {
+    uint64_t data_size;
+    uint64_t checksum;
+    char magic[sizeof MAGIC];
+};
+
+/* The parts, each with its NUL so that no two lists give the same bytes. */
+struct key {
+    char *bytes;
+    size_t size;
+    char file_name[NAME_BYTES];
+};
+
+struct file_use {
+    char name[NAME_BYTES];
+    struct timespec time;
+    int64_t bytes;
+};
+
+/* Each step is one to one, so a change within one word always changes the hash. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ (hash >> 32);
+}
+
+static uint64_t hash_bytes(const void *data, size_t size)
+{
+    const char *bytes = data;
+    uint64_t hash = mix(1, size);
+    uint64_t word;
+    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = mix(hash, word);
+    }
+    word = 0;
+    memcpy(&word, bytes, size);
+    return mix(hash, word);
+}
+
+static clatch_status make_key(const char *const *parts, size_t part_count, struct key *key)
+{
+    key->size = 0;
+    for (size_t i = 0; i < part_count; i++)
+        key->size += strlen(parts[i]) + 1;
+    key->bytes = calloc(key->size + 1, 1);
+    if (!key->bytes)
+        return FAIL_NO_HOST_MEMORY();
+    char *end = key->bytes;
+    for (size_t i = 0; i < part_count; i++)
+        end = stpcpy(end, parts[i]) + 1;
+    snprintf(key->file_name, NAME_BYTES, "%016" PRIx64 ".bin", hash_bytes(key->bytes, key->size));
+    return CLATCH_OK;
+}
+
+static struct trailer make_trailer(const void *data, size_t size)
+{
+    return (struct trailer){size, hash_bytes(data, size), MAGIC};
+}
+
+/* Returns the size of the program at the start of the entry, or 0 if the entry is not sound. */
+static size_t verify_entry(const char *entry, size_t entry_size, const struct key *key)
+{
+    if (entry_size <= key->size + sizeof(struct trailer))
+        return 0;
+    const size_t size = entry_size - key->size - sizeof(struct trailer);
+    const struct trailer trailer = make_trailer(entry, size);
+    const bool is_sound = memcmp(entry + size, key->bytes, key->size) == 0 &&
+                          memcmp(entry + size + key->size, &trailer, sizeof trailer) == 0;
+    return is_sound ? size : 0;
+}
+
+static bool load_entry(const struct private_folder *folder, const struct key *key,
+                       unsigned char **data, size_t *size)
+{
+    char *entry;
+    size_t entry_size;
+    if (private_file_read(folder, key->file_name, DISK_CACHE_MAX_ENTRY_BYTES, &entry,
+                          &entry_size) != CLATCH_OK)
+        return false;
+    const size_t program_size = verify_entry(entry, entry_size, key);
+    if (program_size == 0) {
+        free(entry);
+        return false;
+    }
+    /* The time of change serves as the time of use, as many systems record no access times. */
+    utimensat(folder->fd, key->file_name, NULL, AT_SYMLINK_NOFOLLOW);
+    *data = (unsigned char *)entry;
+    *size = program_size;
+    return true;
+}
+
+bool disk_cache_load(const char *cache_dir, const char *const *key_parts, size_t part_count,
+                     unsigned char **data, size_t *size)
+{
+    struct private_folder folder;
+    struct key key = {0};
+    *data = NULL;
+    *size = 0;
+    const bool found = private_folder_open(cache_dir, FOLDER_NAME, false, &folder) == CLATCH_OK &&
+                       make_key(key_parts, part_count, &key) == CLATCH_OK &&
+                       load_entry(&folder, &key, data, size);
+    free(key.bytes);
+    private_folder_close(&folder);
+    return found;
+}
+
+/* Entries, and drafts that a killed process left behind. Any other file is not ours to delete. */
+static int is_cache_file(const struct dirent *file)
+{
+    return strspn(file->d_name, "0123456789abcdef") == HASH_DIGITS &&
+           strncmp(file->d_name + HASH_DIGITS, ".bin", strlen(".bin")) == 0 &&
+           strlen(file->d_name) < NAME_BYTES;
+}
+
+static int compare_newest_first(const void *first, const void *second)
+{
+    const struct timespec *a = &((const struct file_use *)first)->time;
+    const struct timespec *b = &((const struct file_use *)second)->time;
+    if (a->tv_sec != b->tv_sec)
+        return a->tv_sec > b->tv_sec ? -1 : 1;
+    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+static void measure_file(const struct private_folder *folder, const char *name,
+                         struct file_use *use)
+{
+    struct stat status;
+    if (fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return;
+    memcpy(use->name, name, strlen(name) + 1);
+    use->time = status.st_mtim;
+    use->bytes = round_up(min_i64(status.st_size, DISK_CACHE_MAX_BYTES) + 1, DISK_BLOCK_BYTES);
+}
+
+/* Processes that do this at once agree on the order, so it needs no lock. */
+static void evict(const struct private_folder *folder, int64_t bytes_to_keep)
+{
+    struct dirent **files = NULL;
+    const int count = scandirat(folder->fd, ".", &files, is_cache_file, NULL);
+    struct file_use *uses = count > 0 ? calloc((size_t)count, sizeof *uses) : NULL;
+    for (int i = 0; i < count; i++) {
+        if (uses)
+            measure_file(folder, files[i]->d_name, &uses[i]);
+        free(files[i]);
+    }
+    free(files);
+    if (!uses)
+        return;
+    qsort(uses, (size_t)count, sizeof *uses, compare_newest_first);
+    for (int i = 0; i < count; i++) {
+        bytes_to_keep -= uses[i].bytes;
+        if (bytes_to_keep < 0)
+            unlinkat(folder->fd, uses[i].name, 0);
+    }
+    free(uses);
+}
+
+static clatch_status store_entry(const char *cache_dir, const struct key *key,
+                                 const unsigned char *data, size_t size)
+{
+    const size_t overhead = key->size + sizeof(struct trailer);
+    if (size == 0 || size > DISK_CACHE_MAX_ENTRY_BYTES ||
+        size + overhead > DISK_CACHE_MAX_ENTRY_BYTES)
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
+                    "a program of %zu bytes cannot be cached: an entry holds from 1 to %d bytes, "
+                    "its key included",
+                    size, DISK_CACHE_MAX_ENTRY_BYTES);
+    struct private_folder folder;
+    TRY(private_folder_open(cache_dir, FOLDER_NAME, true, &folder));
+    struct trailer trailer = make_trailer(data, size);
+    const struct iovec pieces[] = {
+        {(void *)data, size}, {key->bytes, key->size}, {&trailer, sizeof trailer}};
+    const clatch_status status =
+        private_file_replace(&folder, key->file_name, pieces, COUNT_OF(pieces), false);
+    if (status == CLATCH_OK)
+        evict(&folder, DISK_CACHE_MAX_BYTES);
+    private_folder_close(&folder);
+    return status;
+}
+
+clatch_status disk_cache_store(const char *cache_dir, const char *const *key_parts,
+                               size_t part_count, const unsigned char *data, size_t size)
+{
+    struct key key;
+    TRY(make_key(key_parts, part_count, &key));
+    const clatch_status status = store_entry(cache_dir, &key, data, size);
+    free(key.bytes);
+    return status;
+}
