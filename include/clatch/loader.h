@@ -51,6 +51,7 @@ typedef enum clatch_cl_group {
 
 /* The names of the Khronos typedefs differ between releases. The dispatch table's members stay. */
 #define CLATCH_CL_TYPE_OF(name) __typeof__(((cl_icd_dispatch *)0)->name)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): C++ would read them as a call. */
 #define CLATCH_CL_CORE_MEMBER(name, group) CLATCH_CL_TYPE_OF(name) name;
 #define CLATCH_CL_EXTENSION_MEMBER(name, group, type) type name;
 

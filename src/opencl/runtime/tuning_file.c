@@ -69,7 +69,7 @@ static void copy_trimmed(const char *start, size_t length, char *content, size_t
 
 static bool next_line(struct document *document, struct line *line)
 {
-    if (document->position >= document->size)
+    if (!document->text || document->position >= document->size)
         return false;
     line->start = document->text + document->position;
     const size_t rest = document->size - document->position;
