@@ -20,6 +20,10 @@ AC_SEARCH_LIBS([exp], [m])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+# Debian builds Check as an archive. With its one dependency too, test programs run elsewhere.
+AC_CHECK_LIB([:libsubunit.a], [subunit_test_start], [CHECK_LIBS=$(echo "$CHECK_LIBS" | sed "s/-lsubunit/-l:libsubunit.a/")])
+
+AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

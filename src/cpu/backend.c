@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "cpu/machine.h"
+#include "cpu/ops.h"
+#include "cpu/tiers.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -16,6 +18,8 @@ enum {
  * work ever in flight, queues and fences have no state. */
 struct cpu_device {
     struct machine machine;
+    struct cpu_tiers tiers;
+    struct workers workers;
     clatch_device_info info;
     atomic_uint_fast64_t launches;
 };
@@ -27,7 +31,8 @@ static clatch_status open_instance(const clatch_backend_config *config,
     if (!cpu)
         return FAIL_NO_HOST_MEMORY();
     machine_describe(&cpu->machine);
-    const int threads =
+    cpu_tiers_choose(&cpu->tiers, config ? config->tier : NULL);
+    cpu->workers.thread_count =
         config && config->cpu_threads > 0 ? config->cpu_threads : cpu->machine.cores;
     cpu->info = (clatch_device_info){
         .size = sizeof cpu->info,
@@ -37,9 +42,9 @@ static clatch_status open_instance(const clatch_backend_config *config,
         .vendor = cpu->machine.vendor,
         .platform = "Clatch " PACKAGE_VERSION,
         .driver_version = PACKAGE_VERSION,
-        .capabilities = "",
+        .capabilities = cpu->tiers.capabilities,
         .type = CLATCH_DEVICE_CPU,
-        .compute_units = (uint32_t)threads,
+        .compute_units = (uint32_t)cpu->workers.thread_count,
         .memory_bytes = cpu->machine.memory_bytes,
         .max_allocation_bytes = cpu->machine.memory_bytes,
         .cache_bytes = cpu->machine.cache_bytes,
@@ -50,7 +55,9 @@ static clatch_status open_instance(const clatch_backend_config *config,
 
 static void close_instance(clatch_backend_instance *instance)
 {
-    free(instance);
+    struct cpu_device *cpu = (struct cpu_device *)instance;
+    workers_stop(&cpu->workers);
+    free(cpu);
 }
 
 static size_t device_count(const clatch_backend_instance *instance)
@@ -71,14 +78,13 @@ static const clatch_device_info *device_info(const clatch_backend_device *device
 
 static size_t tier_count(const clatch_backend_device *device)
 {
-    (void)device;
-    return 0;
+    return ((const struct cpu_device *)device)->tiers.count;
 }
 
 static const clatch_tier_info *tier_at(clatch_backend_device *device, size_t index)
 {
-    (void)device, (void)index;
-    return NULL;
+    const struct cpu_tiers *tiers = &((const struct cpu_device *)device)->tiers;
+    return index < tiers->count ? &tiers->infos[index] : NULL;
 }
 
 static uint64_t counter_value(const clatch_backend_device *device, clatch_counter counter)
@@ -170,8 +176,24 @@ static clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence)
 
 static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
 {
-    (void)queue;
-    return FAIL(CLATCH_ERROR_UNSUPPORTED, "the CPU device has no task of kind %d", task->kind);
+    static clatch_status (*const ops[])(const struct cpu_call *) = {
+        [CLATCH_TASK_MAP] = cpu_map,
+        [CLATCH_TASK_FILL] = cpu_fill,
+        [CLATCH_TASK_COPY] = cpu_copy,
+        [CLATCH_TASK_REDUCE] = cpu_reduce,
+        [CLATCH_TASK_RMS_NORM] = cpu_rms_norm,
+        [CLATCH_TASK_SOFTMAX] = cpu_softmax,
+        [CLATCH_TASK_ROPE] = cpu_rope,
+        [CLATCH_TASK_GATHER] = cpu_gather,
+        [CLATCH_TASK_SCATTER] = cpu_scatter,
+        [CLATCH_TASK_MATMUL] = cpu_matmul,
+        [CLATCH_TASK_ATTENTION] = cpu_attention,
+    };
+    if ((size_t)task->kind >= COUNT_OF(ops) || !ops[task->kind])
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "the CPU device has no task of kind %d", task->kind);
+    struct cpu_device *cpu = (struct cpu_device *)queue;
+    atomic_fetch_add_explicit(&cpu->launches, 1, memory_order_relaxed);
+    return ops[task->kind](&(struct cpu_call){task, cpu->tiers.loops, &cpu->workers});
 }
 
 const clatch_backend *cpu_backend(void)

@@ -1,0 +1,48 @@
+/* One function for each kind of task. Each cuts its task into items that depend on the shapes
+ * alone, so that the number of threads never changes a result. */
+#ifndef CLATCH_CPU_OPS_H
+#define CLATCH_CPU_OPS_H
+
+#include "cpu/rows.h"
+#include "cpu/workers.h"
+
+struct cpu_call {
+    const clatch_task *task;
+    const struct loops *loops;
+    struct workers *workers;
+};
+
+clatch_status cpu_map(const struct cpu_call *call);
+clatch_status cpu_fill(const struct cpu_call *call);
+clatch_status cpu_copy(const struct cpu_call *call);
+clatch_status cpu_reduce(const struct cpu_call *call);
+clatch_status cpu_rms_norm(const struct cpu_call *call);
+clatch_status cpu_softmax(const struct cpu_call *call);
+clatch_status cpu_rope(const struct cpu_call *call);
+clatch_status cpu_gather(const struct cpu_call *call);
+clatch_status cpu_scatter(const struct cpu_call *call);
+clatch_status cpu_matmul(const struct cpu_call *call);
+clatch_status cpu_attention(const struct cpu_call *call);
+
+static inline const clatch_operand *call_output(const struct cpu_call *call)
+{
+    return &call->task->operands[CLATCH_OPERAND_OUT];
+}
+
+static inline struct position call_batch(const struct cpu_call *call, int64_t flat)
+{
+    return position_of(call_output(call), call->task->batch_rank, flat);
+}
+
+/* A job with an item for each row of the output. */
+static inline struct job job_over_rows(const struct cpu_call *call,
+                                       void (*run_item)(const void *, int64_t, void *))
+{
+    const clatch_operand *out = call_output(call);
+    return (struct job){.item_count = operand_span(out, 0, out->rank - 1),
+                        .item_cost = inner_length(out, 0),
+                        .context = call,
+                        .run_item = run_item};
+}
+
+#endif

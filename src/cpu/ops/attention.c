@@ -1,0 +1,131 @@
+/* Attention. An item is a block of one head's queries, which meets the keys a block at a time and
+ * rescales what it has summed whenever a query's largest score grows. */
+#include "cpu/ops.h"
+#include "cpu/product.h"
+
+#include <math.h>
+
+enum {
+    BLOCK_QUERIES = 8 * MAX_TILE_ROWS,
+    BLOCK_KEYS = PACKED_DEPTH,
+};
+
+struct attention_scratch {
+    struct product_space space;
+    float weights[BLOCK_QUERIES][BLOCK_KEYS];
+    float sums[BLOCK_QUERIES][CLATCH_MAX_HEAD_SIZE];
+    double totals[BLOCK_QUERIES];
+    float largest[BLOCK_QUERIES];
+};
+
+struct head {
+    /* The block's queries, and all keys. */
+    struct matrix out, q, mask, k, v;
+    /* How many keys the first query sees, perhaps less than none. */
+    int64_t first_reach;
+};
+
+static struct head head_of(const struct cpu_call *call, int64_t item)
+{
+    const clatch_task *task = call->task;
+    const clatch_operand *out = call_output(call), *k = &task->operands[CLATCH_ATTENTION_K];
+    const int64_t queries = inner_length(out, 1), keys = inner_length(k, 1);
+    const int64_t blocks = ceil_div(queries, BLOCK_QUERIES), first = item % blocks * BLOCK_QUERIES;
+    struct position position = position_of(out, task->batch_rank + 1, item / blocks);
+    struct head head = {
+        .out = task_matrix(task, CLATCH_OPERAND_OUT, &position),
+        .q = task_matrix(task, CLATCH_OPERAND_IN, &position),
+        .mask = task_matrix(task, CLATCH_ATTENTION_MASK, &position),
+        .first_reach = task->params.attention.causal ? first + keys - queries + 1 : keys,
+    };
+    head.out = matrix_part(head.out, first, 0, BLOCK_QUERIES, head.out.columns);
+    head.q = matrix_part(head.q, first, 0, BLOCK_QUERIES, head.q.columns);
+    head.mask = matrix_part(head.mask, first, 0, BLOCK_QUERIES, keys);
+    position.indices[task->batch_rank] /= inner_length(out, 2) / inner_length(k, 2);
+    head.k = task_matrix(task, CLATCH_ATTENTION_K, &position);
+    head.v = task_matrix(task, CLATCH_ATTENTION_V, &position);
+    return head;
+}
+
+/* Turns one query's products with `count` keys into weights. Returns whether any is not 0. */
+static bool weigh(const struct cpu_call *call, const struct head *head, int64_t query,
+                  int64_t first_key, int64_t count, struct attention_scratch *scratch)
+{
+    const struct loops *loops = call->loops;
+    float *scores = scratch->weights[query], tile[BLOCK_KEYS];
+    loops->scale(scores, scores, call->task->params.attention.scale, count);
+    if (head->mask.first.start)
+        loops->add_scaled(scores,
+                          row_load(loops, matrix_row(&head->mask, query, first_key), count, tile),
+                          1.0f, count);
+    for (int64_t i = max_i64(head->first_reach + query - first_key, 0); i < count; i++)
+        scores[i] = -INFINITY;
+
+    const float best = loops->fold(CLATCH_REDUCE_MAX, scores, count);
+    float *largest = &scratch->largest[query];
+    if (best > *largest) {
+        const float shrink = expf(*largest - best);
+        loops->scale(scratch->sums[query], scratch->sums[query], shrink, head->out.columns);
+        scratch->totals[query] *= shrink;
+        *largest = best;
+    }
+    loops->exponentiate(scores, *largest == -INFINITY ? 0.0f : *largest, count);
+    scratch->totals[query] += loops->fold(CLATCH_REDUCE_SUM, scores, count);
+    return best != -INFINITY;
+}
+
+static void meet_keys(const struct cpu_call *call, const struct head *head, int64_t first_key,
+                      int64_t count, struct attention_scratch *scratch)
+{
+    float *scores = (float *)scratch->weights;
+    const struct matrix k = matrix_part(head->k, first_key, 0, count, head->k.columns);
+    product_clear(scores, BLOCK_KEYS, head->out.rows);
+    product_add(call->loops, scores, BLOCK_KEYS, &head->q, &k, &scratch->space);
+    bool seen = false;
+    for (int64_t query = 0; query < head->out.rows; query++)
+        seen |= weigh(call, head, query, first_key, count, scratch);
+    if (!seen)
+        return;
+    const struct matrix weights = {
+        {(char *)scores, CLATCH_F32, 1}, BLOCK_KEYS, head->out.rows, count};
+    const struct matrix v =
+        matrix_transposed(matrix_part(head->v, first_key, 0, count, head->v.columns));
+    product_add(call->loops, (float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, &weights, &v,
+                &scratch->space);
+}
+
+static void attend(const void *context, int64_t item, void *memory)
+{
+    const struct cpu_call *call = context;
+    const struct head head = head_of(call, item);
+    struct attention_scratch *scratch = memory;
+    product_clear((float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, head.out.rows);
+    for (int64_t query = 0; query < head.out.rows; query++) {
+        scratch->totals[query] = 0.0;
+        scratch->largest[query] = -INFINITY;
+    }
+    const int64_t keys = min_i64(head.v.rows, head.first_reach + head.out.rows - 1);
+    for (int64_t first = 0; first < keys; first += BLOCK_KEYS)
+        meet_keys(call, &head, first, min_i64(BLOCK_KEYS, keys - first), scratch);
+    for (int64_t query = 0; query < head.out.rows; query++) {
+        float *row = scratch->sums[query];
+        const double total = scratch->totals[query];
+        call->loops->scale(row, row, total == 0.0 ? 0.0f : (float)(1.0 / total), head.out.columns);
+        row_write(call->loops, matrix_row(&head.out, query, 0), head.out.columns, row);
+    }
+}
+
+clatch_status cpu_attention(const struct cpu_call *call)
+{
+    const clatch_operand *out = call_output(call), *k = &call->task->operands[CLATCH_ATTENTION_K];
+    const int64_t heads = operand_span(out, 0, out->rank - 2), queries = inner_length(out, 1);
+    const struct job job = {
+        .item_count = heads * ceil_div(queries, BLOCK_QUERIES),
+        .item_cost = inner_length(k, 1) *
+                     (inner_length(k, 0) + inner_length(out, 0) + min_i64(queries, BLOCK_QUERIES)),
+        .scratch_bytes = sizeof(struct attention_scratch),
+        .context = call,
+        .run_item = attend,
+    };
+    return workers_run(call->workers, &job);
+}

@@ -1,0 +1,85 @@
+/* Rotary position embedding. Angles are in f64, so that far positions lose nothing. */
+#include "cpu/ops.h"
+
+#include <math.h>
+
+/* The heads of a token share their turns, so a thread keeps the last ones. */
+struct rope_scratch {
+    bool valid;
+    int64_t position;
+    const char *divisors;
+    /* A cosine and a sine for each pair, and then the row. */
+    float values[];
+};
+
+static void forget_turns(const void *context, void *scratch)
+{
+    (void)context;
+    ((struct rope_scratch *)scratch)->valid = false;
+}
+
+static void update_turns(const struct cpu_call *call, struct rope_scratch *scratch,
+                         int64_t position, struct row divisors)
+{
+    if (scratch->valid && scratch->position == position && scratch->divisors == divisors.start)
+        return;
+    scratch->valid = true;
+    scratch->position = position;
+    scratch->divisors = divisors.start;
+    const clatch_rope_params *rope = &call->task->params.rope;
+    const double ratio = pow(rope->base, -2.0 / (double)rope->dimensions);
+    double angle = (double)position * rope->position_scale;
+    for (int64_t pair = 0; pair < rope->dimensions / 2; pair++) {
+        const double divisor = divisors.start ? *(const float *)row_from(divisors, pair).start : 1;
+        scratch->values[2 * pair] = (float)(rope->magnitude * cos(angle / divisor));
+        scratch->values[2 * pair + 1] = (float)(rope->magnitude * sin(angle / divisor));
+        angle *= ratio;
+    }
+}
+
+static void rotate(const clatch_rope_params *rope, const float *turns, float *row)
+{
+    const int64_t pairs = rope->dimensions / 2;
+    const bool halves = rope->layout == CLATCH_ROPE_HALVES;
+    const int64_t step = halves ? 1 : 2, gap = halves ? pairs : 1;
+    for (int64_t pair = 0; pair < pairs; pair++, row += step, turns += 2) {
+        const float x = row[0], y = row[gap];
+        row[0] = x * turns[0] - y * turns[1];
+        row[gap] = x * turns[1] + y * turns[0];
+    }
+}
+
+static void rope_row(const void *context, int64_t item, void *memory)
+{
+    const struct cpu_call *call = context;
+    const clatch_task *task = call->task;
+    const clatch_rope_params *rope = &task->params.rope;
+    const struct position position = call_batch(call, item);
+    struct row out = task_row(task, CLATCH_OPERAND_OUT, &position);
+    if (task_operand(task, CLATCH_ROPE_INDICES)) {
+        const int64_t index = row_integer(task_row(task, CLATCH_ROPE_INDICES, &position));
+        if (index < 0 || index >= rope->index_limit)
+            return;
+        out = row_moved(out, index * rope->index_stride);
+    }
+    struct rope_scratch *scratch = memory;
+    update_turns(call, scratch, row_integer(task_row(task, CLATCH_ROPE_POSITIONS, &position)),
+                 task_row(task, CLATCH_ROPE_DIVISORS, &position));
+    const int64_t length = inner_length(call_output(call), 0);
+    float *row = scratch->values + rope->dimensions;
+    row_read(call->loops, task_row(task, CLATCH_OPERAND_IN, &position), length, row);
+    rotate(rope, scratch->values, row);
+    row_write(call->loops, out, length, row);
+}
+
+clatch_status cpu_rope(const struct cpu_call *call)
+{
+    struct job job = job_over_rows(call, rope_row);
+    const int64_t floats = call->task->params.rope.dimensions + inner_length(call_output(call), 0);
+    job.scratch_bytes = sizeof(struct rope_scratch) + sizeof(float) * floats;
+    job.prepare = forget_turns;
+    /* Indices may repeat, and threads would race for such rows. */
+    if (task_operand(call->task, CLATCH_ROPE_INDICES))
+        job.item_cost = 0;
+    return workers_run(call->workers, &job);
+}

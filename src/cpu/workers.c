@@ -1,0 +1,159 @@
+#include "cpu/workers.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* Less work than this does not pay for waking a thread. */
+    CHUNK_COST = 1 << 15,
+    SCRATCH_ALIGNMENT = 64,
+};
+
+struct progress {
+    const struct job *job;
+    int64_t chunk_items;
+    _Atomic int64_t next_item;
+};
+
+/* The threads of one process. A forked child has none of them, and makes a crew of its own. */
+struct crew {
+    pid_t process;
+    /* Its holder owns the fields below. */
+    atomic_bool busy;
+    /* A helper takes a ticket, works on `progress` or leaves if that is NULL, and posts `done`. */
+    sem_t tickets, done;
+    struct progress *progress;
+    int helper_count;
+    pthread_t helpers[];
+};
+
+static void wait_for(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0 && errno == EINTR)
+        continue;
+}
+
+static bool allocate_scratch(const struct job *job, void **scratch)
+{
+    *scratch = NULL;
+    return !job->scratch_bytes || !posix_memalign(scratch, SCRATCH_ALIGNMENT, job->scratch_bytes);
+}
+
+static void run_chunks(struct progress *progress, void *scratch)
+{
+    const struct job *job = progress->job;
+    if (job->prepare)
+        job->prepare(job->context, scratch);
+    int64_t item;
+    while ((item = atomic_fetch_add(&progress->next_item, progress->chunk_items)) < job->item_count)
+        for (const int64_t end = min_i64(item + progress->chunk_items, job->item_count); item < end;
+             item++)
+            job->run_item(job->context, item, scratch);
+}
+
+static void *help(void *argument)
+{
+    struct crew *crew = argument;
+    for (wait_for(&crew->tickets); crew->progress; wait_for(&crew->tickets)) {
+        void *scratch;
+        /* A helper without memory leaves the items to the others. */
+        if (allocate_scratch(crew->progress->job, &scratch)) {
+            run_chunks(crew->progress, scratch);
+            free(scratch);
+        }
+        sem_post(&crew->done);
+    }
+    return NULL;
+}
+
+/* Helpers inherit a full mask, so that the host's signals go to the host's threads. */
+static void start_helpers(struct crew *crew, int wanted)
+{
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    while (crew->helper_count < wanted &&
+           pthread_create(&crew->helpers[crew->helper_count], NULL, help, crew) == 0)
+        crew->helper_count++;
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
+/* NULL if another thread has the crew, or there is no memory for one. */
+static struct crew *claim_crew(struct workers *workers)
+{
+    struct crew *crew = atomic_load(&workers->crew);
+    if (crew && crew->process == getpid())
+        return atomic_exchange(&crew->busy, true) ? NULL : crew;
+    struct crew *fresh = calloc(1, sizeof *fresh + sizeof(pthread_t) * workers->thread_count);
+    if (!fresh)
+        return NULL;
+    fresh->process = getpid();
+    fresh->busy = true;
+    sem_init(&fresh->tickets, 0, 0);
+    sem_init(&fresh->done, 0, 0);
+    /* A parent's crew is not freed, since another thread may be reading its process. */
+    if (atomic_compare_exchange_strong(&workers->crew, &crew, fresh))
+        return fresh;
+    free(fresh);
+    return NULL;
+}
+
+static void share(struct crew *crew, int wanted, struct progress *progress, void *scratch)
+{
+    if (crew->helper_count < wanted)
+        start_helpers(crew, wanted);
+    const int tickets = (int)min_i64(wanted, crew->helper_count);
+    crew->progress = progress;
+    for (int i = 0; i < tickets; i++)
+        sem_post(&crew->tickets);
+    run_chunks(progress, scratch);
+    /* Taking back unclaimed tickets spares the wait for helpers that have not woken yet. */
+    for (int i = 0; i < tickets; i++)
+        if (sem_trywait(&crew->tickets) != 0)
+            wait_for(&crew->done);
+    atomic_store(&crew->busy, false);
+}
+
+clatch_status workers_run(struct workers *workers, const struct job *job)
+{
+    void *scratch;
+    if (!allocate_scratch(job, &scratch))
+        return FAIL_NO_HOST_MEMORY();
+    struct progress progress = {
+        .job = job,
+        .chunk_items = job->item_cost ? ceil_div(CHUNK_COST, job->item_cost) : job->item_count,
+    };
+    const int64_t chunks = ceil_div(job->item_count, progress.chunk_items);
+    const int helpers = (int)min_i64(chunks, workers->thread_count) - 1;
+    struct crew *crew = helpers > 0 ? claim_crew(workers) : NULL;
+    if (crew)
+        share(crew, helpers, &progress, scratch);
+    else
+        run_chunks(&progress, scratch);
+    free(scratch);
+    return CLATCH_OK;
+}
+
+void workers_stop(struct workers *workers)
+{
+    struct crew *crew = atomic_exchange(&workers->crew, NULL);
+    if (crew && crew->process == getpid()) {
+        crew->progress = NULL;
+        for (int i = 0; i < crew->helper_count; i++)
+            sem_post(&crew->tickets);
+        for (int i = 0; i < crew->helper_count; i++)
+            pthread_join(crew->helpers[i], NULL);
+        sem_destroy(&crew->tickets);
+        sem_destroy(&crew->done);
+    }
+    free(crew);
+}
