@@ -31,4 +31,5 @@ AC_SUBST([WERROR])
 
 AC_CONFIG_FILES([Makefile])
 AC_CONFIG_FILES([src/loader/clatch-loader.pc])
+AC_CONFIG_FILES([src/core/clatch.pc])
 AC_OUTPUT

@@ -1,0 +1,25 @@
+pkgconfig_DATA += src/core/clatch.pc
+EXTRA_DIST += src/core/libclatch.map
+
+# Everything but the search for a driver, which tests replace with a backend of their own.
+noinst_LTLIBRARIES += libcore.la
+libcore_la_SOURCES = \
+	src/core/api.c src/core/api.h src/core/context.c src/core/context.h src/core/device.c \
+	src/core/device.h src/core/discovery.h src/core/event.c src/core/fallback.c \
+	src/core/fallback.h src/core/footprint.c src/core/footprint.h src/core/layout.c \
+	src/core/layout.h src/core/log.c src/core/log.h src/core/normalise.c src/core/normalise.h \
+	src/core/op.c src/core/op.h src/core/pool.c src/core/pool.h src/core/refcount.h \
+	src/core/selector.c src/core/selector.h src/core/settings.c src/core/settings.h \
+	src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h \
+	src/core/system.c src/core/system.h src/core/tensor.c src/core/tensor.h \
+	src/core/transfer.c src/core/typed_text.c src/core/typed_text.h src/core/view.c \
+	src/core/ops/attention.c src/core/ops/call.c src/core/ops/call.h \
+	src/core/ops/elementwise.c src/core/ops/indexed.c src/core/ops/matmul.c \
+	src/core/ops/reduce.c src/core/ops/rowwise.c
+
+lib_LTLIBRARIES += libclatch.la
+libclatch_la_SOURCES = src/core/discovery.c
+libclatch_la_LIBADD = libcore.la libcpu.la libbase.la libclatch-loader.la
+libclatch_la_LDFLAGS = $(LINK_SHARED) -version-info 0:0:0 \
+	-Wl,--version-script,$(srcdir)/src/core/libclatch.map
+EXTRA_libclatch_la_DEPENDENCIES = src/core/libclatch.map

@@ -1,0 +1,88 @@
+#include "core/api.h"
+
+#include "base/dtype.h"
+#include "base/numbers.h"
+
+#include <clatch/ops.h>
+
+#include <string.h>
+
+enum {
+    MAX_OPTIONS_BYTES = 4096
+};
+
+clatch_status options_read(void *options, size_t size, const void *given)
+{
+    if (!given)
+        return CLATCH_OK;
+    const size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof(size_t) || given_size > MAX_OPTIONS_BYTES ||
+        given_size % sizeof(int32_t))
+        return REFUSE("options->size is %zu; start the options from their CLATCH_*_INIT macro",
+                      given_size);
+    for (size_t at = size; at < given_size; at++)
+        if (((const char *)given)[at])
+            return FAIL(CLATCH_ERROR_UNSUPPORTED, "the options set a field newer than Clatch %s",
+                        clatch_version());
+    memcpy(options, given, given_size < size ? given_size : size);
+    return CLATCH_OK;
+}
+
+const char *clatch_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+const char *clatch_status_name(clatch_status status)
+{
+    static const char *const names[] = {
+        [CLATCH_OK] = "ok",
+        [CLATCH_ERROR_INVALID_ARGUMENT] = "invalid argument",
+        [CLATCH_ERROR_UNSUPPORTED] = "unsupported",
+        [CLATCH_ERROR_OUT_OF_MEMORY] = "out of memory",
+        [CLATCH_ERROR_NO_DEVICE] = "no device",
+        [CLATCH_ERROR_BUILD] = "kernel build failed",
+        [CLATCH_ERROR_DEVICE] = "device failure",
+        [CLATCH_ERROR_IO] = "file error",
+    };
+    return (size_t)status < COUNT_OF(names) ? names[status] : "unknown status";
+}
+
+const char *clatch_last_error(void)
+{
+    return error_message();
+}
+
+const char *clatch_dtype_name(clatch_dtype dtype)
+{
+    const struct dtype_traits *traits = dtype_traits(dtype);
+    return traits ? traits->name : NULL;
+}
+
+size_t clatch_dtype_block_length(clatch_dtype dtype)
+{
+    const struct dtype_traits *traits = dtype_traits(dtype);
+    return traits ? (size_t)traits->block_length : 0;
+}
+
+size_t clatch_dtype_block_bytes(clatch_dtype dtype)
+{
+    const struct dtype_traits *traits = dtype_traits(dtype);
+    return traits ? (size_t)traits->block_bytes : 0;
+}
+
+#define OP_TRAITS(enumerator, number, name, arity, formula) [enumerator] = {name, arity},
+static const struct {
+    const char *name;
+    int arity;
+} op_traits[] = {CLATCH_OP_LIST(OP_TRAITS)};
+
+const char *clatch_op_name(clatch_op op)
+{
+    return (size_t)op < COUNT_OF(op_traits) ? op_traits[op].name : NULL;
+}
+
+int clatch_op_arity(clatch_op op)
+{
+    return (size_t)op < COUNT_OF(op_traits) ? op_traits[op].arity : 0;
+}

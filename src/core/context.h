@@ -1,0 +1,46 @@
+/* The inside of a context. */
+#ifndef CLATCH_CORE_CONTEXT_H
+#define CLATCH_CORE_CONTEXT_H
+
+#include "core/refcount.h"
+#include "core/settings.h"
+
+#include <clatch/plugin.h>
+
+struct open_backend {
+    const clatch_backend *table;
+    /* NULL unless the backend is open. */
+    clatch_backend_instance *instance;
+};
+
+struct clatch_context {
+    atomic_size_t references;
+    struct settings settings;
+
+    struct clatch_loader *loader;
+    struct open_backend opencl, cpu;
+    /* Why there is no OpenCL device, or NULL if there is one. */
+    char *no_opencl_reason;
+    clatch_search_step *steps;
+    size_t step_count;
+
+    clatch_device *devices;
+    size_t device_count;
+    clatch_device *default_device;
+    char *fallback_reason;
+};
+
+clatch_device *context_cpu_device(const clatch_context *context);
+
+/* Keeps copies of the texts. */
+clatch_status context_add_step(clatch_context *context, const char *subject, const char *outcome,
+                               bool succeeded);
+
+/* Keeps the thread's failure message as the reason why there is no OpenCL device. */
+clatch_status context_do_without_opencl(clatch_context *context);
+
+/* Leaves the backend's own message on failure. */
+clatch_status context_open_backend(clatch_context *context, const clatch_backend *table,
+                                   struct open_backend *backend);
+
+#endif

@@ -1,0 +1,60 @@
+/* Arithmetic on shapes and strides. */
+#ifndef CLATCH_CORE_LAYOUT_H
+#define CLATCH_CORE_LAYOUT_H
+
+#include "base/task.h"
+
+#include <stdbool.h>
+
+static inline int64_t layout_count(const clatch_operand *view)
+{
+    return operand_span(view, 0, view->rank);
+}
+
+static inline bool layout_is_empty(const clatch_operand *view)
+{
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->shape[axis] == 0)
+            return true;
+    return false;
+}
+
+static inline void layout_append_axis(clatch_operand *view, int64_t length, int64_t stride)
+{
+    view->shape[view->rank] = length;
+    view->strides[view->rank++] = stride;
+}
+
+void layout_remove_axis(clatch_operand *view, int axis);
+void layout_swap_axes(clatch_operand *view, int first, int second);
+
+void layout_make_contiguous(clatch_operand *view);
+bool layout_is_contiguous(const clatch_operand *view);
+
+/* Whether two views of one storage have the same type and the same element at each index. */
+bool layout_equal(const clatch_operand *a, const clatch_operand *b);
+
+/* Lists those of the first `rank` axes that are longer than 1, by falling size of stride, and
+ * returns their number. */
+int layout_order_axes(const clatch_operand *view, int rank, int *order);
+
+/* Gives `to`, whose shape has as many elements as that of `from` and at least one, the strides
+ * that visit them in the same order. False if there are none. */
+bool layout_reshape(const clatch_operand *from, clatch_operand *to);
+
+/* Makes a view of a quantised type one of its bytes. */
+void layout_as_bytes(clatch_operand *view);
+
+/* False only if that is certain. */
+bool layout_may_overlap_itself(const clatch_operand *view);
+
+/* Such as "[2, 3]". The text lasts until the end of the statement. */
+#define LIST_TEXT(count, values) (list_text((count), (values)).text)
+#define SHAPE_TEXT(view) LIST_TEXT((view)->rank, (view)->shape)
+
+struct list_text {
+    char text[CLATCH_MAX_RANK * sizeof "-9223372036854775808, " + sizeof "[]"];
+};
+struct list_text list_text(int count, const int64_t *values);
+
+#endif

@@ -1,0 +1,53 @@
+/* An op is a task that still knows the storage under its operands, and whose axes are not yet
+ * collapsed. Eager calls and graphs both start from it. */
+#ifndef CLATCH_CORE_OP_H
+#define CLATCH_CORE_OP_H
+
+#include "core/layout.h"
+#include "core/storage.h"
+
+struct op {
+    /* NULL for each absent operand, also past the task's operand count. */
+    struct storage *storages[CLATCH_TASK_MAX_OPERANDS];
+    clatch_task task;
+};
+
+/* Starts an op with no operands. The rest of it stays uninitialised, for speed. */
+static inline void op_init(struct op *op, clatch_task_kind kind)
+{
+    for (int place = 0; place < CLATCH_TASK_MAX_OPERANDS; place++)
+        op->storages[place] = NULL;
+    op->task.kind = kind;
+    op->task.operand_count = 0;
+}
+
+/* Makes an operand present, and returns it for the caller to fill in. */
+static inline clatch_operand *op_add_operand(struct op *op, int place, struct storage *storage)
+{
+    while (op->task.operand_count <= place)
+        op->task.operands[op->task.operand_count++].memory = NULL;
+    op->storages[place] = storage;
+    return &op->task.operands[place];
+}
+
+static inline bool task_writes(const clatch_task *task, int place)
+{
+    return place == CLATCH_OPERAND_OUT ||
+           (task->kind == CLATCH_TASK_RMS_NORM && place == CLATCH_NORM_SUM);
+}
+
+const char *task_kind_name(clatch_task_kind kind);
+
+/* Whether two present operands are the very same view. */
+bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_place);
+
+/* Whether two present operands may share a byte. */
+bool op_may_overlap(const struct op *a, int a_place, const struct op *b, int b_place);
+
+/* The place of an operand that overlaps an output in a way that tasks forbid, or -1. */
+int op_find_forbidden_overlap(const struct op *op);
+
+/* Backends move quantised blocks as bytes, when the output and the first input both hold them. */
+void op_move_blocks_as_bytes(struct op *op);
+
+#endif

@@ -1,0 +1,173 @@
+#include "core/ops/call.h"
+
+#include "base/dtype.h"
+#include "core/normalise.h"
+
+static bool is_of_class(clatch_dtype dtype, enum type_class types)
+{
+    switch (types) {
+    case FLOAT_TYPE:
+        return dtype_is_float(dtype);
+    case FLOAT_OR_QUANTISED_TYPE:
+        return dtype_is_float(dtype) || dtype_is_quantised(dtype);
+    case UNQUANTISED_TYPE:
+        return !dtype_is_quantised(dtype);
+    case INDEX_TYPE:
+        return dtype == CLATCH_I32 || dtype == CLATCH_I64;
+    case F32_TYPE:
+        return dtype == CLATCH_F32;
+    default:
+        return true;
+    }
+}
+
+clatch_status check_tensor(const clatch_stream *stream, const clatch_tensor *tensor,
+                           const char *name, enum type_class types)
+{
+    static const char *const class_names[] = {
+        [FLOAT_TYPE] = "f32, f16 or bf16",
+        [FLOAT_OR_QUANTISED_TYPE] = "f32, f16, bf16 or a quantised type",
+        [UNQUANTISED_TYPE] = "a type that is not quantised",
+        [INDEX_TYPE] = "i32 or i64",
+        [F32_TYPE] = "f32",
+    };
+    if (!tensor)
+        return REFUSE("%s is NULL", name);
+    const clatch_device *device = tensor->storage->device;
+    if (device != stream->device)
+        return REFUSE("%s is on device %s%s, but the stream is on %s", name, device->info->id,
+                      device->context == stream->device->context ? "" : " of another context",
+                      stream->device->info->id);
+    if (!is_of_class(tensor->view.dtype, types))
+        return REFUSE("%s has type %s, but must have %s", name,
+                      clatch_dtype_name(tensor->view.dtype), class_names[types]);
+    return CLATCH_OK;
+}
+
+clatch_status check_writable(const clatch_tensor *tensor, const char *name)
+{
+    const clatch_operand *view = &tensor->view;
+    if (tensor->may_overlap_itself)
+        return REFUSE("%s overlaps itself, with shape %s and strides %s", name, SHAPE_TEXT(view),
+                      LIST_TEXT(view->rank, view->strides));
+    return CLATCH_OK;
+}
+
+clatch_status check_rank(const clatch_tensor *tensor, const char *name, int least)
+{
+    if (tensor->view.rank < least)
+        return REFUSE("%s has shape %s, but needs a rank of at least %d", name,
+                      SHAPE_TEXT(&tensor->view), least);
+    return CLATCH_OK;
+}
+
+clatch_status check_precision(clatch_precision precision)
+{
+    if ((unsigned)precision > CLATCH_PRECISION_NARROW)
+        return REFUSE("precision is %d, which is no precision", (int)precision);
+    return CLATCH_OK;
+}
+
+clatch_status check_cast(const struct call *call)
+{
+    const clatch_dtype to = call->op.task.operands[CLATCH_OPERAND_OUT].dtype,
+                       from = call->op.task.operands[CLATCH_OPERAND_IN].dtype;
+    if (to == from || (dtype_is_float(to) && is_of_class(from, FLOAT_OR_QUANTISED_TYPE)))
+        return CLATCH_OK;
+    return REFUSE("%s has type %s, which cannot be cast to %s, the type of %s",
+                  call->names[CLATCH_OPERAND_IN], clatch_dtype_name(from), clatch_dtype_name(to),
+                  call->names[CLATCH_OPERAND_OUT]);
+}
+
+clatch_status call_begin(struct call *call, clatch_stream *stream, clatch_task_kind kind,
+                         const clatch_tensor *out, const char *name, enum type_class types,
+                         int inner_rank)
+{
+    TRY(check_stream(stream));
+    TRY(check_tensor(stream, out, name, types));
+    TRY(check_rank(out, name, inner_rank));
+    TRY(check_writable(out, name));
+    call->stream = stream;
+    call->names[CLATCH_OPERAND_OUT] = name;
+    op_init(&call->op, kind);
+    *op_add_operand(&call->op, CLATCH_OPERAND_OUT, out->storage) = out->view;
+    call->op.task.batch_rank = out->view.rank - inner_rank;
+    return CLATCH_OK;
+}
+
+/* Gives `to`, which has its shape, the strides of `from`. */
+static bool broadcast(const clatch_operand *from, clatch_operand *to)
+{
+    const int added = to->rank - from->rank;
+    if (added < 0)
+        return false;
+    for (int axis = 0; axis < to->rank; axis++) {
+        const int64_t length = axis < added ? 1 : from->shape[axis - added];
+        if (length != 1 && length != to->shape[axis])
+            return false;
+        to->strides[axis] =
+            axis >= added && length == to->shape[axis] ? from->strides[axis - added] : 0;
+    }
+    return true;
+}
+
+clatch_status call_bind(struct call *call, int place, const clatch_tensor *tensor, const char *name,
+                        int inner_rank, const int64_t *inner_shape)
+{
+    const clatch_task *task = &call->op.task;
+    clatch_operand *view = op_add_operand(&call->op, place, tensor->storage);
+    *view = task->operands[CLATCH_OPERAND_OUT];
+    view->memory = tensor->view.memory;
+    view->byte_offset = tensor->view.byte_offset;
+    view->dtype = tensor->view.dtype;
+    view->rank = task->batch_rank;
+    for (int axis = 0; axis < inner_rank; axis++)
+        layout_append_axis(view, inner_shape[axis], 0);
+    call->names[place] = name;
+    if (!broadcast(&tensor->view, view))
+        return REFUSE("%s has shape %s, which does not broadcast to %s", name,
+                      SHAPE_TEXT(&tensor->view), SHAPE_TEXT(view));
+    return CLATCH_OK;
+}
+
+clatch_status call_bind_like_output(struct call *call, int place, const clatch_tensor *tensor,
+                                    const char *name, enum type_class types)
+{
+    const clatch_task *task = &call->op.task;
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    TRY(check_tensor(call->stream, tensor, name, types));
+    return call_bind(call, place, tensor, name, out->rank - task->batch_rank,
+                     out->shape + task->batch_rank);
+}
+
+static bool has_work(const clatch_task *task)
+{
+    return !layout_is_empty(&task->operands[CLATCH_OPERAND_OUT]) &&
+           !(task->kind == CLATCH_TASK_SCATTER &&
+             layout_is_empty(&task->operands[CLATCH_OPERAND_IN]));
+}
+
+static clatch_status run_or_record(struct call *call)
+{
+    struct op *op = &call->op;
+    if (!has_work(&op->task))
+        return CLATCH_OK;
+    task_normalise(&op->task);
+    return stream_run(call->stream, &op->task);
+}
+
+clatch_status call_submit(struct call *call)
+{
+    clatch_stream *stream = call->stream;
+    const struct op *op = &call->op;
+    const int overlapping = op_find_forbidden_overlap(op);
+    if (overlapping >= 0)
+        return REFUSE("%s overlaps %s; an output may share memory with an input only as the very "
+                      "same view, where the op works in place",
+                      call->names[CLATCH_OPERAND_OUT], call->names[overlapping]);
+    for (int place = 0; place < op->task.operand_count; place++)
+        if (op->storages[place])
+            TRY(stream_claim(stream, op->storages[place]));
+    pthread_mutex_lock(&stream->lock);
+    return stream_leave(stream, run_or_record(call));
+}

@@ -1,0 +1,161 @@
+/* Matrix products, brought to the one form that backends know: out = a b^T. */
+#include "base/dtype.h"
+#include "core/ops/call.h"
+
+#include <inttypes.h>
+
+static void transpose(clatch_operand *view)
+{
+    layout_swap_axes(view, view->rank - 2, view->rank - 1);
+}
+
+static bool should_swap_factors(const clatch_task *task)
+{
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    if (dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype))
+        return true;
+    if (dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) || inner_length(out, 1) == 1)
+        return false;
+    return inner_length(out, 0) == 1 ||
+           imaxabs(inner_stride(out, 1)) < imaxabs(inner_stride(out, 0));
+}
+
+/* out^T = b a^T is the same product. */
+static void swap_factors(struct call *call)
+{
+    struct op *op = &call->op;
+    clatch_operand *operands = op->task.operands;
+    const clatch_operand a = operands[CLATCH_OPERAND_IN];
+    struct storage *a_storage = op->storages[CLATCH_OPERAND_IN];
+    *op_add_operand(op, CLATCH_OPERAND_IN, op->storages[CLATCH_MATMUL_B]) =
+        operands[CLATCH_MATMUL_B];
+    *op_add_operand(op, CLATCH_MATMUL_B, a_storage) = a;
+    call->names[CLATCH_OPERAND_IN] = call->names[CLATCH_MATMUL_B];
+    call->names[CLATCH_MATMUL_B] = "a";
+    for (int place = 0; place < op->task.operand_count; place++)
+        if (op->storages[place] && place != CLATCH_OPERAND_IN && place != CLATCH_MATMUL_B)
+            transpose(&operands[place]);
+}
+
+/* Adds what has the output's shape: the bias, and the output itself if it is read. */
+static clatch_status bind_epilogue(struct call *call, const clatch_gemm_options *options)
+{
+    struct op *op = &call->op;
+    if (options->activation != CLATCH_OP_NONE && clatch_op_arity(options->activation) != 1)
+        return REFUSE("activation is %d, which is no op of one input", (int)options->activation);
+    TRY(check_precision(options->precision));
+    op->task.params.matmul = (clatch_matmul_params){(float)options->alpha, (float)options->beta,
+                                                    options->activation, options->precision};
+    if (options->bias)
+        TRY(call_bind_like_output(call, CLATCH_MATMUL_BIAS, options->bias, "bias", FLOAT_TYPE));
+    if (op->task.params.matmul.beta != 0) {
+        *op_add_operand(op, CLATCH_MATMUL_ADDEND, op->storages[CLATCH_OPERAND_OUT]) =
+            op->task.operands[CLATCH_OPERAND_OUT];
+        call->names[CLATCH_MATMUL_ADDEND] = call->names[CLATCH_OPERAND_OUT];
+    }
+    return CLATCH_OK;
+}
+
+/* Adds a factor with its K axis last. */
+static clatch_status bind_matrix(struct call *call, int place, const clatch_tensor *matrix,
+                                 const char *name, bool k_is_last)
+{
+    TRY(check_tensor(call->stream, matrix, name, FLOAT_OR_QUANTISED_TYPE));
+    TRY(check_rank(matrix, name, 2));
+    const clatch_operand *view = &matrix->view;
+    if (!k_is_last && dtype_is_quantised(view->dtype))
+        return REFUSE("%s has type %s, whose blocks must run along K: transpose_%s must be %d",
+                      name, clatch_dtype_name(view->dtype), name, place == CLATCH_MATMUL_B);
+    TRY(call_bind(call, place, matrix, name, 2, view->shape + view->rank - 2));
+    if (!k_is_last)
+        transpose(&call->op.task.operands[place]);
+    return CLATCH_OK;
+}
+
+static bool shapes_agree(const clatch_task *task)
+{
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT],
+                         *a = &task->operands[CLATCH_OPERAND_IN],
+                         *b = &task->operands[CLATCH_MATMUL_B];
+    return inner_length(a, 1) == inner_length(out, 1) &&
+           inner_length(b, 1) == inner_length(out, 0) && inner_length(a, 0) == inner_length(b, 0);
+}
+
+static clatch_status submit_product(struct call *call)
+{
+    const clatch_dtype a = call->op.task.operands[CLATCH_OPERAND_IN].dtype,
+                       b = call->op.task.operands[CLATCH_MATMUL_B].dtype;
+    if (dtype_is_quantised(a) && dtype_is_quantised(b))
+        return REFUSE("a has type %s and %s has type %s, but only one input may be quantised",
+                      clatch_dtype_name(a), call->names[CLATCH_MATMUL_B], clatch_dtype_name(b));
+    if (should_swap_factors(&call->op.task))
+        swap_factors(call);
+    return call_submit(call);
+}
+
+static const char *transposed_text(int32_t transposed)
+{
+    return transposed ? " transposed" : "";
+}
+
+static clatch_status gemm(clatch_stream *stream, clatch_tensor *c, const clatch_tensor *a,
+                          const clatch_tensor *b, const clatch_gemm_options *given)
+{
+    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    TRY(options_read(&options, sizeof options, given));
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, c, "c", FLOAT_TYPE, 2));
+    TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
+    TRY(bind_matrix(&call, CLATCH_MATMUL_B, b, "b", options.transpose_b));
+    if (!shapes_agree(&call.op.task))
+        return REFUSE("a of shape %s%s times b of shape %s%s does not give c of shape %s",
+                      SHAPE_TEXT(&a->view), transposed_text(options.transpose_a),
+                      SHAPE_TEXT(&b->view), transposed_text(options.transpose_b),
+                      SHAPE_TEXT(&c->view));
+    TRY(bind_epilogue(&call, &options));
+    return submit_product(&call);
+}
+
+clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_tensor *a,
+                          const clatch_tensor *b, const clatch_gemm_options *options)
+{
+    return API_RESULT(gemm(stream, c, a, b, options));
+}
+
+/* Makes y, the bias and the addend matrices of one column, and x one of one row. */
+static void vectors_to_matrices(struct op *op)
+{
+    for (int place = 0; place < op->task.operand_count; place++)
+        if (op->storages[place] && place != CLATCH_OPERAND_IN)
+            layout_append_axis(&op->task.operands[place], 1, 0);
+    transpose(&op->task.operands[CLATCH_MATMUL_B]);
+}
+
+static clatch_status gemv(clatch_stream *stream, clatch_tensor *y, const clatch_tensor *a,
+                          const clatch_tensor *x, const clatch_gemm_options *given)
+{
+    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    TRY(options_read(&options, sizeof options, given));
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, y, "y", FLOAT_TYPE, 1));
+    if (y->view.rank == CLATCH_MAX_RANK)
+        return REFUSE("y has shape %s, but its rank can be at most %d", SHAPE_TEXT(&y->view),
+                      CLATCH_MAX_RANK - 1);
+    TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
+    TRY(check_tensor(stream, x, "x", FLOAT_OR_QUANTISED_TYPE));
+    TRY(check_rank(x, "x", 1));
+    TRY(call_bind(&call, CLATCH_MATMUL_B, x, "x", 1, x->view.shape + x->view.rank - 1));
+    TRY(bind_epilogue(&call, &options));
+    vectors_to_matrices(&call.op);
+    if (!shapes_agree(&call.op.task))
+        return REFUSE("a of shape %s%s times x of shape %s does not give y of shape %s",
+                      SHAPE_TEXT(&a->view), transposed_text(options.transpose_a),
+                      SHAPE_TEXT(&x->view), SHAPE_TEXT(&y->view));
+    return submit_product(&call);
+}
+
+clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y, const clatch_tensor *a,
+                          const clatch_tensor *x, const clatch_gemm_options *options)
+{
+    return API_RESULT(gemv(stream, y, a, x, options));
+}

@@ -1,0 +1,94 @@
+/* The ops that compute each row of the output from one row of the input. */
+#include "core/ops/call.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static clatch_status begin_rowwise(struct call *call, clatch_stream *stream, clatch_task_kind kind,
+                                   clatch_tensor *out, const clatch_tensor *x)
+{
+    TRY(call_begin(call, stream, kind, out, "out", FLOAT_TYPE, 1));
+    return call_bind_like_output(call, CLATCH_OPERAND_IN, x, "x", FLOAT_TYPE);
+}
+
+static clatch_status rms_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                              const clatch_tensor *weight, double epsilon)
+{
+    struct call call;
+    TRY(begin_rowwise(&call, stream, CLATCH_TASK_RMS_NORM, out, x));
+    if (weight)
+        TRY(call_bind_like_output(&call, CLATCH_NORM_WEIGHT, weight, "weight", FLOAT_TYPE));
+    if (!(epsilon >= 0))
+        return REFUSE("epsilon is %g, but must be 0 or more", epsilon);
+    call.op.task.params.norm_epsilon = (float)epsilon;
+    return call_submit(&call);
+}
+
+clatch_status clatch_rms_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                              const clatch_tensor *weight, double epsilon)
+{
+    return API_RESULT(rms_norm(stream, out, x, weight, epsilon));
+}
+
+static clatch_status softmax(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                             const clatch_tensor *mask, double scale)
+{
+    struct call call;
+    TRY(begin_rowwise(&call, stream, CLATCH_TASK_SOFTMAX, out, x));
+    if (mask)
+        TRY(call_bind_like_output(&call, CLATCH_SOFTMAX_MASK, mask, "mask", FLOAT_TYPE));
+    call.op.task.params.softmax_scale = (float)scale;
+    return call_submit(&call);
+}
+
+clatch_status clatch_softmax(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                             const clatch_tensor *mask, double scale)
+{
+    return API_RESULT(softmax(stream, out, x, mask, scale));
+}
+
+static clatch_status read_rope_params(const clatch_rope_options *options, int64_t row_length,
+                                      clatch_rope_params *params)
+{
+    *params = (clatch_rope_params){
+        .dimensions = options->dimensions ? options->dimensions : row_length,
+        .base = (float)options->base,
+        .position_scale = (float)options->position_scale,
+        .magnitude = (float)options->magnitude,
+        .layout = options->layout,
+    };
+    if (params->dimensions < 0 || params->dimensions > row_length || params->dimensions % 2)
+        return REFUSE("dimensions comes to %" PRId64
+                      ", but must be even and at most the row's length, %" PRId64,
+                      params->dimensions, row_length);
+    if (!(params->base > 0 && isfinite(params->base)))
+        return REFUSE("base is %g, but must be a positive f32", options->base);
+    if ((unsigned)params->layout > CLATCH_ROPE_HALVES)
+        return REFUSE("layout is %d, which is no layout", (int)params->layout);
+    return CLATCH_OK;
+}
+
+static clatch_status rope(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                          const clatch_tensor *positions, const clatch_rope_options *given)
+{
+    clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
+    TRY(options_read(&options, sizeof options, given));
+    struct call call;
+    clatch_rope_params *params = &call.op.task.params.rope;
+    TRY(begin_rowwise(&call, stream, CLATCH_TASK_ROPE, out, x));
+    TRY(read_rope_params(&options, inner_length(&out->view, 0), params));
+    TRY(check_tensor(stream, positions, "positions", INDEX_TYPE));
+    TRY(call_bind(&call, CLATCH_ROPE_POSITIONS, positions, "positions", 0, NULL));
+    if (options.divisors) {
+        const int64_t pairs = params->dimensions / 2;
+        TRY(check_tensor(stream, options.divisors, "divisors", F32_TYPE));
+        TRY(call_bind(&call, CLATCH_ROPE_DIVISORS, options.divisors, "divisors", 1, &pairs));
+    }
+    return call_submit(&call);
+}
+
+clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                          const clatch_tensor *positions, const clatch_rope_options *options)
+{
+    return API_RESULT(rope(stream, out, x, positions, options));
+}

@@ -1,0 +1,70 @@
+#include "core/storage.h"
+
+#include "core/device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static clatch_status check_size(const clatch_device *device, int64_t bytes)
+{
+    if ((uint64_t)bytes > device->info->max_allocation_bytes)
+        return FAIL(CLATCH_ERROR_OUT_OF_MEMORY,
+                    "%" PRId64 " bytes are more than the %" PRIu64
+                    " bytes that %s allows in one allocation",
+                    bytes, device->info->max_allocation_bytes, device->info->id);
+    return device_check(device);
+}
+
+static void begin_life(struct storage *storage, clatch_device *device, int64_t bytes)
+{
+    atomic_init(&storage->references, 1);
+    atomic_init(&storage->users, 0);
+    storage->device = device;
+    storage->bytes = bytes;
+    refcount_take(&device->context->references);
+}
+
+clatch_status storage_create(clatch_device *device, int64_t bytes, struct storage **storage)
+{
+    TRY(check_size(device, bytes));
+    TRY(pool_take(device, bytes, storage));
+    begin_life(*storage, device, bytes);
+    return CLATCH_OK;
+}
+
+clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
+                                       struct storage **storage)
+{
+    TRY(check_size(device, bytes));
+    *storage = calloc(1, sizeof **storage);
+    if (!*storage)
+        return FAIL_NO_HOST_MEMORY();
+    begin_life(*storage, device, bytes);
+    return CLATCH_OK;
+}
+
+static void end_life(struct storage *storage, bool worth_keeping)
+{
+    clatch_device *device = storage->device;
+    if (storage_is_temporary(storage) || device_lost_to_fork(device)) {
+        free(storage);
+    } else {
+        /* Each user has waited for the former users, so waiting for it covers them too. */
+        if (storage->users && device->is_opencl)
+            storage->former_users = storage->users;
+        pool_give(&device->pool, storage, worth_keeping);
+    }
+    clatch_context_release(device->context);
+}
+
+void storage_release(struct storage *storage)
+{
+    if (storage && refcount_drop(&storage->references))
+        end_life(storage, true);
+}
+
+void storage_discard(struct storage *storage)
+{
+    if (storage)
+        end_life(storage, false);
+}

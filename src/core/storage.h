@@ -1,0 +1,43 @@
+/* The memory under a tensor and its views. */
+#ifndef CLATCH_CORE_STORAGE_H
+#define CLATCH_CORE_STORAGE_H
+
+#include "core/refcount.h"
+
+#include <clatch/task.h>
+
+struct storage {
+    atomic_size_t references;
+    clatch_device *device;
+    /* NULL for a graph's temporary. */
+    clatch_memory *memory;
+    /* What was asked for, and what was allocated. */
+    int64_t bytes, capacity;
+
+    /* The marks of the streams that have used this storage, and of those that used its memory
+     * before it went through the pool, and may not be done with it. */
+    atomic_uint_fast64_t users;
+    uint64_t former_users;
+    struct storage *next_pooled;
+
+    /* For a temporary: the serial number of its recording, and its number in there. */
+    uint64_t recording;
+    int temporary;
+};
+
+static inline bool storage_is_temporary(const struct storage *storage)
+{
+    return !storage->memory;
+}
+
+/* Both keep the device's context alive. */
+clatch_status storage_create(clatch_device *device, int64_t bytes, struct storage **storage);
+clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
+                                       struct storage **storage);
+
+void storage_release(struct storage *storage);
+
+/* Frees storage that has one reference and whose size is not worth keeping in the pool. */
+void storage_discard(struct storage *storage);
+
+#endif

@@ -1,0 +1,151 @@
+#include "core/stream.h"
+
+#include "core/api.h"
+#include "core/fallback.h"
+
+#include <stdlib.h>
+
+static void add_to_device(clatch_stream *stream)
+{
+    clatch_device *device = stream->device;
+    pthread_mutex_lock(&device->streams_lock);
+    uint64_t taken = 0;
+    for (const clatch_stream *other = device->streams; other; other = other->next_of_device)
+        taken |= other->mark;
+    const uint64_t lowest_free = ~taken & (taken + 1);
+    stream->mark = lowest_free ? lowest_free : STREAM_SHARED_MARK;
+    stream->next_of_device = device->streams;
+    device->streams = stream;
+    pthread_mutex_unlock(&device->streams_lock);
+}
+
+static void remove_from_device(clatch_stream *stream)
+{
+    clatch_device *device = stream->device;
+    pthread_mutex_lock(&device->streams_lock);
+    clatch_stream **link = &device->streams;
+    while (*link != stream)
+        link = &(*link)->next_of_device;
+    *link = stream->next_of_device;
+    pthread_mutex_unlock(&device->streams_lock);
+}
+
+static clatch_status create(clatch_device *device, clatch_stream **stream)
+{
+    REQUIRE(device);
+    REQUIRE(stream);
+    TRY(device_check(device));
+    clatch_stream *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_HOST_MEMORY();
+    const clatch_status status = device->backend->queue_create(device->handle, &made->queue);
+    if (status != CLATCH_OK) {
+        free(made);
+        return device_result(device, status);
+    }
+    atomic_init(&made->references, 1);
+    made->device = device;
+    pthread_mutex_init(&made->lock, NULL);
+    add_to_device(made);
+    refcount_take(&device->context->references);
+    *stream = made;
+    return CLATCH_OK;
+}
+
+clatch_status clatch_stream_create(clatch_device *device, clatch_stream **stream)
+{
+    return API_RESULT(create(device, stream));
+}
+
+static clatch_status finish(clatch_stream *stream)
+{
+    TRY(device_result(stream->device, stream->device->backend->queue_finish(stream->queue)));
+    stream->busy = false;
+    return CLATCH_OK;
+}
+
+void clatch_stream_release(clatch_stream *stream)
+{
+    if (!stream || device_lost_to_fork(stream->device) || !refcount_drop(&stream->references))
+        return;
+    clatch_device *device = stream->device;
+    /* Once the stream is off the list, nobody can wait for its work on pooled memory. */
+    pthread_mutex_lock(&stream->lock);
+    if (stream_leave(stream, finish(stream)) != CLATCH_OK)
+        log_line(&device->context->settings.logger, CLATCH_LOG_ERROR,
+                 "the work of a released stream failed: %s", error_message());
+    remove_from_device(stream);
+    device->backend->queue_release(stream->queue);
+    pthread_mutex_destroy(&stream->lock);
+    free(stream);
+    clatch_context_release(device->context);
+}
+
+clatch_device *clatch_stream_device(const clatch_stream *stream)
+{
+    return stream ? stream->device : NULL;
+}
+
+clatch_status stream_enter(clatch_stream *stream)
+{
+    REQUIRE(stream);
+    TRY(device_check(stream->device));
+    pthread_mutex_lock(&stream->lock);
+    if (stream->recording)
+        return stream_leave(stream, REFUSE("the stream is recording a graph"));
+    return CLATCH_OK;
+}
+
+clatch_status clatch_stream_synchronize(clatch_stream *stream)
+{
+    TRY(API_RESULT(stream_enter(stream)));
+    return API_RESULT(stream_leave(stream, finish(stream)));
+}
+
+clatch_status stream_run(clatch_stream *stream, const clatch_task *task)
+{
+    clatch_device *device = stream->device;
+    stream->busy = true;
+    const clatch_status status = device_result(device, device->backend->run(stream->queue, task));
+    return device->is_opencl && backend_declined(status) ? fall_back_to_cpu(stream, task, status)
+                                                         : status;
+}
+
+static clatch_status order_after(clatch_stream *stream, clatch_stream *other)
+{
+    clatch_device *device = stream->device;
+    clatch_fence *fence = NULL;
+    pthread_mutex_lock(&other->lock);
+    if (!other->busy)
+        return stream_leave(other, CLATCH_OK);
+    TRY(stream_leave(other,
+                     device_result(device, device->backend->fence_create(other->queue, &fence))));
+    pthread_mutex_lock(&stream->lock);
+    /* Whoever reuses the memory next waits for this stream alone, so it must not look idle. */
+    stream->busy = true;
+    const clatch_status status =
+        device_result(device, device->backend->queue_wait(stream->queue, fence));
+    device->backend->fence_release(fence);
+    return stream_leave(stream, status);
+}
+
+static clatch_status order_after_marks(clatch_stream *stream, uint64_t marks)
+{
+    clatch_device *device = stream->device;
+    clatch_status status = CLATCH_OK;
+    pthread_mutex_lock(&device->streams_lock);
+    for (clatch_stream *other = device->streams; other && status == CLATCH_OK;
+         other = other->next_of_device)
+        if (other != stream && other->mark & marks)
+            status = order_after(stream, other);
+    pthread_mutex_unlock(&device->streams_lock);
+    return status;
+}
+
+clatch_status stream_claim_first_time(clatch_stream *stream, struct storage *storage)
+{
+    if (storage->former_users & (~stream->mark | STREAM_SHARED_MARK))
+        TRY(order_after_marks(stream, storage->former_users));
+    storage->users |= stream->mark;
+    return CLATCH_OK;
+}

@@ -1,0 +1,51 @@
+/* The inside of a stream. Locks are taken in this order: a stream's arena, the device's list of
+ * streams, one stream, the pool. */
+#ifndef CLATCH_CORE_STREAM_H
+#define CLATCH_CORE_STREAM_H
+
+#include "core/device.h"
+
+struct clatch_stream {
+    atomic_size_t references;
+    clatch_device *device;
+    clatch_stream *next_of_device;
+    /* A bit that stands for this stream among the users of storage. */
+    uint64_t mark;
+
+    /* Guards the queue and the fields below. */
+    pthread_mutex_t lock;
+    clatch_queue *queue;
+    /* Whether work may be in flight. */
+    bool busy;
+    /* The graph that is being recorded, or NULL. */
+    struct recording *recording;
+};
+
+/* The mark of every stream for which no bit of its own was left. */
+#define STREAM_SHARED_MARK ((uint64_t)1 << 63)
+
+/* Locks the stream for work that cannot be recorded, or refuses. */
+clatch_status stream_enter(clatch_stream *stream);
+
+/* Unlocks the stream and passes `status` on. */
+static inline clatch_status stream_leave(clatch_stream *stream, clatch_status status)
+{
+    pthread_mutex_unlock(&stream->lock);
+    return status;
+}
+
+/* Runs a task on a locked stream, or on the CPU if the device cannot. */
+clatch_status stream_run(clatch_stream *stream, const clatch_task *task);
+
+clatch_status stream_claim_first_time(clatch_stream *stream, struct storage *storage);
+
+/* Comes before any use of storage, while no stream is locked. It orders the stream after other
+ * streams' work on the same memory from before that memory went through the pool. */
+static inline clatch_status stream_claim(clatch_stream *stream, struct storage *storage)
+{
+    const uint64_t users = atomic_load_explicit(&storage->users, memory_order_acquire);
+    return users & stream->mark & ~STREAM_SHARED_MARK ? CLATCH_OK
+                                                      : stream_claim_first_time(stream, storage);
+}
+
+#endif

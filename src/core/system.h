@@ -1,0 +1,17 @@
+/* What the core needs from the operating system. */
+#ifndef CLATCH_CORE_SYSTEM_H
+#define CLATCH_CORE_SYSTEM_H
+
+#include <clatch/status.h>
+
+#include <stdbool.h>
+
+/* A driver's threads and locks do not survive fork. This is true in every child made after
+ * watch_for_fork, and nothing may call the driver there. */
+extern bool opencl_lost_to_fork;
+clatch_status watch_for_fork(void);
+
+/* The folder that holds this library, or "" if that is unknown. */
+const char *library_folder(void);
+
+#endif

@@ -1,0 +1,46 @@
+#include "core/typed_text.h"
+
+#include <string.h>
+
+static const char spaces[] = " \t\r\n";
+
+static int lower(int letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+struct typed_text typed_trim(const char *text)
+{
+    const char *start = text ? text + strspn(text, spaces) : "";
+    size_t length = strlen(start);
+    while (length && strchr(spaces, start[length - 1]))
+        length--;
+    return (struct typed_text){start, length};
+}
+
+static bool begins(struct typed_text text, const char *whole)
+{
+    for (size_t at = 0; at < text.length; at++)
+        if (lower(text.start[at]) != lower(whole[at]))
+            return false;
+    return true;
+}
+
+bool typed_equals(struct typed_text text, const char *word)
+{
+    return strlen(word) == text.length && begins(text, word);
+}
+
+bool typed_is_part_of(struct typed_text text, const char *whole)
+{
+    for (; *whole; whole++)
+        if (begins(text, whole))
+            return true;
+    return false;
+}
+
+void lower_case(char *text)
+{
+    for (; *text; text++)
+        *text = (char)lower(*text);
+}

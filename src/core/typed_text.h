@@ -1,0 +1,21 @@
+/* Text as people type it. Letter case is that of ASCII, whatever the host's locale. */
+#ifndef CLATCH_CORE_TYPED_TEXT_H
+#define CLATCH_CORE_TYPED_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct typed_text {
+    const char *start;
+    size_t length;
+};
+
+/* Without the spaces around it. NULL gives the empty text. */
+struct typed_text typed_trim(const char *text);
+
+bool typed_equals(struct typed_text text, const char *word);
+bool typed_is_part_of(struct typed_text text, const char *whole);
+
+void lower_case(char *text);
+
+#endif
