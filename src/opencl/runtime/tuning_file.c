@@ -125,7 +125,7 @@ static bool parse_entry(const char *content, struct tuning_entry *entry)
 /* Leaves the document just after the header, or at its end if it holds only comments. */
 static clatch_status read_header(struct document *document)
 {
-    struct line line;
+    struct line line = {0};
     int32_t version[TUNING_MAX_VALUES] = {0};
     if (document->text && strncmp(document->text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         document->position = strlen(BYTE_ORDER_MARK);
@@ -193,7 +193,7 @@ static clatch_status read_entries(struct document *document, struct tuning_entry
     int damaged_count = 0;
     int first_damaged = 0;
     struct tuning_entry entry;
-    for (struct line line; next_line(document, &line);) {
+    for (struct line line = {0}; next_line(document, &line);) {
         if (parse_entry(line.content, &entry))
             TRY(add_entry(document, &entry, entries, count));
         else if (line.content[0] && damaged_count++ == 0)
@@ -246,7 +246,7 @@ static size_t write_merged(FILE *out, struct document *document, const char *ide
     size_t written = 0;
     struct tuning_entry old;
     document->position = 0;
-    for (struct line line; next_line(document, &line);) {
+    for (struct line line = {0}; next_line(document, &line);) {
         const bool is_entry = parse_entry(line.content, &old);
         if (find_problem(entries, count, old.problem) < count)
             continue;
