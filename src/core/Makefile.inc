@@ -13,7 +13,16 @@ libcore_la_SOURCES = \
 	src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h \
 	src/core/system.c src/core/system.h src/core/tensor.c src/core/tensor.h \
 	src/core/transfer.c src/core/typed_text.c src/core/typed_text.h src/core/view.c \
-	src/core/ops/attention.c src/core/ops/call.c src/core/ops/call.h \
+	src/core/graph/arena.c src/core/graph/arena.h src/core/graph/capture.c \
+	src/core/graph/describe.c src/core/graph/describe.h src/core/graph/fuse_copy.c \
+	src/core/graph/fuse_gated_matmul.c src/core/graph/fuse_maps.c \
+	src/core/graph/fuse_matmul_epilogue.c src/core/graph/fuse_norm_residual.c \
+	src/core/graph/fuse_norm_weight.c src/core/graph/fuse_rope_scatter.c \
+	src/core/graph/graph.c src/core/graph/graph.h src/core/graph/narrow.c \
+	src/core/graph/passes.c src/core/graph/passes.h src/core/graph/placement.c \
+	src/core/graph/placement.h src/core/graph/recording.c src/core/graph/recording.h \
+	src/core/graph/reindex.c src/core/graph/reindex.h src/core/graph/rewrite.c \
+	src/core/graph/rewrite.h src/core/ops/attention.c src/core/ops/call.c src/core/ops/call.h \
 	src/core/ops/elementwise.c src/core/ops/indexed.c src/core/ops/matmul.c \
 	src/core/ops/reduce.c src/core/ops/rowwise.c
 

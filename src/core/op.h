@@ -6,6 +6,8 @@
 #include "core/layout.h"
 #include "core/storage.h"
 
+#include <string.h>
+
 struct op {
     /* NULL for each absent operand, also past the task's operand count. */
     struct storage *storages[CLATCH_TASK_MAX_OPERANDS];
@@ -28,6 +30,19 @@ static inline clatch_operand *op_add_operand(struct op *op, int place, struct st
         op->task.operands[op->task.operand_count++].memory = NULL;
     op->storages[place] = storage;
     return &op->task.operands[place];
+}
+
+/* Both skip the operands that are not in use, which are most of the bytes. */
+static inline void task_copy(clatch_task *to, const clatch_task *from)
+{
+    memcpy(to, from,
+           offsetof(clatch_task, operands) + (size_t)from->operand_count * sizeof(clatch_operand));
+}
+
+static inline void op_copy(struct op *to, const struct op *from)
+{
+    memcpy(to->storages, from->storages, sizeof to->storages);
+    task_copy(&to->task, &from->task);
 }
 
 static inline bool task_writes(const clatch_task *task, int place)

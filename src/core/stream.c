@@ -2,6 +2,7 @@
 
 #include "core/api.h"
 #include "core/fallback.h"
+#include "core/graph/recording.h"
 
 #include <stdlib.h>
 
@@ -46,6 +47,7 @@ static clatch_status create(clatch_device *device, clatch_stream **stream)
     atomic_init(&made->references, 1);
     made->device = device;
     pthread_mutex_init(&made->lock, NULL);
+    pthread_mutex_init(&made->arena.lock, NULL);
     add_to_device(made);
     refcount_take(&device->context->references);
     *stream = made;
@@ -76,6 +78,9 @@ void clatch_stream_release(clatch_stream *stream)
                  "the work of a released stream failed: %s", error_message());
     remove_from_device(stream);
     device->backend->queue_release(stream->queue);
+    recording_free(stream->recording);
+    recording_free(stream->spare_recording);
+    pthread_mutex_destroy(&stream->arena.lock);
     pthread_mutex_destroy(&stream->lock);
     free(stream);
     clatch_context_release(device->context);

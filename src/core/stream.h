@@ -4,6 +4,7 @@
 #define CLATCH_CORE_STREAM_H
 
 #include "core/device.h"
+#include "core/graph/arena.h"
 
 struct clatch_stream {
     atomic_size_t references;
@@ -11,6 +12,7 @@ struct clatch_stream {
     clatch_stream *next_of_device;
     /* A bit that stands for this stream among the users of storage. */
     uint64_t mark;
+    struct arena arena;
 
     /* Guards the queue and the fields below. */
     pthread_mutex_t lock;
@@ -19,6 +21,8 @@ struct clatch_stream {
     bool busy;
     /* The graph that is being recorded, or NULL. */
     struct recording *recording;
+    /* A finished recording, whose arrays the next one reuses. */
+    struct recording *spare_recording;
 };
 
 /* The mark of every stream for which no bit of its own was left. */

@@ -1,6 +1,7 @@
 #include "core/ops/call.h"
 
 #include "base/dtype.h"
+#include "core/graph/recording.h"
 #include "core/normalise.h"
 
 static bool is_of_class(clatch_dtype dtype, enum type_class types)
@@ -150,8 +151,18 @@ static bool has_work(const clatch_task *task)
 static clatch_status run_or_record(struct call *call)
 {
     struct op *op = &call->op;
+    struct recording *recording = call->stream->recording;
+    for (int place = 0; place < op->task.operand_count; place++) {
+        const struct storage *storage = op->storages[place];
+        if (storage && storage_is_temporary(storage) &&
+            (!recording || storage->recording != recording->serial))
+            return REFUSE("%s is a temporary of a graph that this stream is not recording",
+                          call->names[place]);
+    }
     if (!has_work(&op->task))
         return CLATCH_OK;
+    if (recording)
+        return recording_add_op(recording, op);
     task_normalise(&op->task);
     return stream_run(call->stream, &op->task);
 }
@@ -166,7 +177,7 @@ clatch_status call_submit(struct call *call)
                       "same view, where the op works in place",
                       call->names[CLATCH_OPERAND_OUT], call->names[overlapping]);
     for (int place = 0; place < op->task.operand_count; place++)
-        if (op->storages[place])
+        if (op->storages[place] && !storage_is_temporary(op->storages[place]))
             TRY(stream_claim(stream, op->storages[place]));
     pthread_mutex_lock(&stream->lock);
     return stream_leave(stream, run_or_record(call));

@@ -1,0 +1,57 @@
+#include "core/graph/arena.h"
+
+#include "core/stream.h"
+
+static void unsettle(clatch_stream *stream, struct arena_tenant *tenant)
+{
+    if (tenant->plan) {
+        pthread_mutex_lock(&stream->lock);
+        stream->device->backend->plan_release(tenant->plan);
+        pthread_mutex_unlock(&stream->lock);
+    }
+    tenant->plan = NULL;
+    tenant->is_settled = false;
+}
+
+void arena_join(clatch_stream *stream, struct arena_tenant *tenant)
+{
+    tenant->next = stream->arena.tenants;
+    stream->arena.tenants = tenant;
+}
+
+void arena_leave(clatch_stream *stream, struct arena_tenant *tenant)
+{
+    struct arena *arena = &stream->arena;
+    unsettle(stream, tenant);
+    struct arena_tenant **link = &arena->tenants;
+    while (*link != tenant)
+        link = &(*link)->next;
+    *link = tenant->next;
+    for (int chunk = 0; !arena->tenants && chunk < ARENA_MAX_CHUNKS; chunk++) {
+        storage_release(arena->chunks[chunk]);
+        arena->chunks[chunk] = NULL;
+    }
+}
+
+/* The old chunk goes first, so that the device never has to hold both. */
+static clatch_status grow(clatch_stream *stream, int chunk, int64_t bytes)
+{
+    struct arena *arena = &stream->arena;
+    for (struct arena_tenant *tenant = arena->tenants; tenant; tenant = tenant->next)
+        if (chunk < tenant->size.chunk_count)
+            unsettle(stream, tenant);
+    storage_discard(arena->chunks[chunk]);
+    arena->chunks[chunk] = NULL;
+    return storage_create(stream->device, bytes, &arena->chunks[chunk]);
+}
+
+clatch_status arena_reserve(clatch_stream *stream, const struct arena_size *size)
+{
+    struct storage **chunks = stream->arena.chunks;
+    for (int chunk = 0; chunk < size->chunk_count; chunk++) {
+        if (!chunks[chunk] || chunks[chunk]->capacity < size->bytes[chunk])
+            TRY(grow(stream, chunk, size->bytes[chunk]));
+        TRY(stream_claim(stream, chunks[chunk]));
+    }
+    return CLATCH_OK;
+}

@@ -1,0 +1,44 @@
+/* The memory for the temporaries of all graphs of a stream. They run one at a time, so it need only
+ * be as large as the largest of them asks. */
+#ifndef CLATCH_CORE_GRAPH_ARENA_H
+#define CLATCH_CORE_GRAPH_ARENA_H
+
+#include "core/storage.h"
+
+#include <clatch/plugin.h>
+
+#include <pthread.h>
+
+enum {
+    ARENA_MAX_CHUNKS = 32
+};
+
+/* A chunk is one allocation. */
+struct arena_size {
+    int chunk_count;
+    int64_t bytes[ARENA_MAX_CHUNKS];
+};
+
+/* A graph, as the arena knows it. When a chunk moves, its tenants lose their plans. */
+struct arena_tenant {
+    struct arena_tenant *next;
+    struct arena_size size;
+    /* Whether its tasks point at the present chunks. */
+    bool is_settled;
+    /* NULL if its tasks run one at a time. */
+    clatch_plan *plan;
+};
+
+struct arena {
+    /* Guards the arena and its tenants. */
+    pthread_mutex_t lock;
+    struct storage *chunks[ARENA_MAX_CHUNKS];
+    struct arena_tenant *tenants;
+};
+
+/* For all three, the stream's arena is locked and the stream is not. */
+void arena_join(clatch_stream *stream, struct arena_tenant *tenant);
+void arena_leave(clatch_stream *stream, struct arena_tenant *tenant);
+clatch_status arena_reserve(clatch_stream *stream, const struct arena_size *size);
+
+#endif

@@ -1,0 +1,56 @@
+#include "core/graph/describe.h"
+
+#include "core/op.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LINE_BYTES = 1024
+};
+
+static const char *const operand_names[][CLATCH_TASK_MAX_OPERANDS] = {
+    [CLATCH_TASK_RMS_NORM] = {"out", "x", "weight", "residual", "sum"},
+    [CLATCH_TASK_SOFTMAX] = {"out", "x", "mask"},
+    [CLATCH_TASK_ROPE] = {"out", "x", "positions", "divisors", "indices"},
+    [CLATCH_TASK_GATHER] = {"out", "table", "indices"},
+    [CLATCH_TASK_SCATTER] = {"table", "rows", "indices"},
+    [CLATCH_TASK_MATMUL] = {"out", "a", "b", "bias", "addend", "up"},
+    [CLATCH_TASK_ATTENTION] = {"out", "q", "k", "v", "mask"},
+};
+
+PRINTF_LIKE(2) static void append(char *line, const char *format, ...)
+{
+    const size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, LINE_BYTES - length, format, arguments);
+    va_end(arguments);
+}
+
+static void describe(const clatch_task *task, char *line)
+{
+    append(line, "%s", task_kind_name(task->kind));
+    for (int step = 0; task->kind == CLATCH_TASK_MAP && step < task->params.map.step_count; step++)
+        append(line, " %s", clatch_op_name((clatch_op)task->params.map.steps[step].op));
+    if (task->kind == CLATCH_TASK_MATMUL && task->params.matmul.activation != CLATCH_OP_NONE)
+        append(line, " %s", clatch_op_name(task->params.matmul.activation));
+    for (int place = 0; place < task->operand_count; place++) {
+        const clatch_operand *operand = task_operand(task, place);
+        const char *name = operand_names[task->kind][place];
+        if (!name)
+            name = place == CLATCH_OPERAND_OUT ? "out" : "in";
+        if (operand)
+            append(line, " %s=%s%s", name, clatch_dtype_name(operand->dtype), SHAPE_TEXT(operand));
+    }
+}
+
+void log_tasks(const struct logger *logger, const clatch_task *tasks, size_t count)
+{
+    for (size_t index = 0; index < count && log_wants(logger, CLATCH_LOG_DEBUG); index++) {
+        char line[LINE_BYTES] = "";
+        describe(&tasks[index], line);
+        log_line(logger, CLATCH_LOG_DEBUG, "graph task %zu of %zu: %s", index + 1, count, line);
+    }
+}

@@ -1,0 +1,44 @@
+#include "core/graph/passes.h"
+
+#include "base/numbers.h"
+#include "core/normalise.h"
+
+struct pass {
+    clatch_task_kind consumer;
+    int (*fuse)(struct recording *recording, int consumer, int place);
+};
+
+/* Those that look for a map of one step come before the one that makes longer maps. An add between
+ * a matmul and a norm goes to the matmul, where it saves a trip to memory. */
+static const struct pass passes[] = {
+    {CLATCH_TASK_MAP, fuse_matmul_epilogue},
+    {CLATCH_TASK_MAP, fuse_gated_matmul},
+    {CLATCH_TASK_MAP, fuse_norm_weight},
+    {CLATCH_TASK_RMS_NORM, fuse_norm_residual},
+    {CLATCH_TASK_SCATTER, fuse_rope_scatter},
+    {CLATCH_TASK_MAP, fuse_maps},
+    {CLATCH_TASK_COPY, fuse_copy},
+};
+
+static int fuse_any_input(struct recording *recording, const struct pass *pass, int index)
+{
+    const clatch_task *task = &recording->ops[index].task;
+    if (task->kind != pass->consumer)
+        return NO_OP;
+    int fused = NO_OP;
+    for (int place = CLATCH_OPERAND_IN; fused == NO_OP && place < task->operand_count; place++)
+        fused = pass->fuse(recording, index, place);
+    return fused;
+}
+
+void run_passes(struct recording *recording)
+{
+    for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
+        for (int index = 0; index < recording->op_count; index++)
+            for (int latest = index; latest != NO_OP;)
+                latest = fuse_any_input(recording, &passes[pass], latest);
+    for (int index = 0; index < recording->op_count; index++)
+        if (!op_is_removed(&recording->ops[index]))
+            task_normalise(&recording->ops[index].task);
+    narrow_temporaries(recording);
+}

@@ -1,0 +1,23 @@
+/* The steps from a recording to the tasks that backends get. */
+#ifndef CLATCH_CORE_GRAPH_PASSES_H
+#define CLATCH_CORE_GRAPH_PASSES_H
+
+#include "core/graph/rewrite.h"
+
+/* Fuses, normalises and narrows. */
+void run_passes(struct recording *recording);
+
+/* Each tries to fuse the op at `consumer` with the producer of its input at `place`, and returns
+ * the place of the fused op, or NO_OP. */
+int fuse_matmul_epilogue(struct recording *recording, int consumer, int place);
+int fuse_gated_matmul(struct recording *recording, int consumer, int place);
+int fuse_norm_weight(struct recording *recording, int consumer, int place);
+int fuse_norm_residual(struct recording *recording, int consumer, int place);
+int fuse_rope_scatter(struct recording *recording, int consumer, int place);
+int fuse_maps(struct recording *recording, int consumer, int place);
+int fuse_copy(struct recording *recording, int consumer, int place);
+
+/* Works on normalised ops. */
+void narrow_temporaries(struct recording *recording);
+
+#endif

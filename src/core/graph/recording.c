@@ -1,0 +1,107 @@
+#include "core/graph/recording.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_CAPACITY = 64,
+    MAX_ENTRIES = 1 << 24,
+};
+
+/* Makes room for `needed` items, a few more than there are, in the array at `*array`. */
+static clatch_status reserve(void *array, size_t item_bytes, int needed, int *capacity)
+{
+    if (needed <= *capacity)
+        return CLATCH_OK;
+    if (needed > MAX_ENTRIES)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "a graph can record at most %d operands",
+                    MAX_ENTRIES);
+    const int larger = *capacity ? 2 * *capacity : FIRST_CAPACITY;
+    void *items;
+    memcpy(&items, array, sizeof items);
+    items = realloc(items, (size_t)larger * item_bytes);
+    if (!items)
+        return FAIL_NO_HOST_MEMORY();
+    memcpy(array, &items, sizeof items);
+    *capacity = larger;
+    return CLATCH_OK;
+}
+
+void recording_start(struct recording *recording)
+{
+    static atomic_uint_fast64_t last_serial;
+    recording->serial = ++last_serial;
+}
+
+void recording_clear(struct recording *recording)
+{
+    while (recording->temporary_count)
+        storage_release(recording->temporaries[--recording->temporary_count].storage);
+    while (recording->held_count)
+        storage_release(recording->held[--recording->held_count]);
+    recording->op_count = 0;
+}
+
+void recording_free(struct recording *recording)
+{
+    if (!recording)
+        return;
+    recording_clear(recording);
+    free(recording->ops);
+    free(recording->temporaries);
+    free(recording->held);
+    free(recording);
+}
+
+clatch_status recording_add_temporary(struct recording *recording, clatch_device *device,
+                                      int64_t bytes, struct storage **storage)
+{
+    TRY(reserve(&recording->temporaries, sizeof(struct temporary), recording->temporary_count + 1,
+                &recording->temporary_capacity));
+    TRY(storage_create_temporary(device, bytes, storage));
+    (*storage)->recording = recording->serial;
+    (*storage)->temporary = recording->temporary_count;
+    recording->temporaries[recording->temporary_count++] =
+        (struct temporary){.storage = *storage, .bytes = bytes};
+    return CLATCH_OK;
+}
+
+static void count_uses(struct recording *recording, const struct op *op, int change)
+{
+    for (int place = 0; place < op->task.operand_count; place++) {
+        struct temporary *temporary = temporary_at(recording, op, place);
+        if (temporary)
+            *(task_writes(&op->task, place) ? &temporary->writes : &temporary->reads) += change;
+    }
+}
+
+void recording_remove_op(struct recording *recording, int index)
+{
+    struct op *op = &recording->ops[index];
+    count_uses(recording, op, -1);
+    op_init(op, (clatch_task_kind)0);
+}
+
+void recording_put_op(struct recording *recording, int index, const struct op *op)
+{
+    op_copy(&recording->ops[index], op);
+    count_uses(recording, op, 1);
+}
+
+clatch_status recording_add_op(struct recording *recording, const struct op *op)
+{
+    TRY(reserve(&recording->ops, sizeof *op, recording->op_count + 1, &recording->op_capacity));
+    TRY(reserve(&recording->held, sizeof(struct storage *),
+                recording->held_count + CLATCH_TASK_MAX_OPERANDS, &recording->held_capacity));
+    for (int place = 0; place < op->task.operand_count; place++) {
+        struct storage *storage = op->storages[place];
+        if (storage && !storage_is_temporary(storage)) {
+            refcount_take(&storage->references);
+            recording->held[recording->held_count++] = storage;
+        }
+    }
+    recording_put_op(recording, recording->op_count++, op);
+    return CLATCH_OK;
+}

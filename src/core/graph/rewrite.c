@@ -1,0 +1,105 @@
+#include "core/graph/rewrite.h"
+
+int find_producer(const struct recording *recording, int consumer, int place)
+{
+    const struct op *ops = recording->ops;
+    const struct storage *storage = ops[consumer].storages[place];
+    for (int index = consumer - 1; index >= 0 && consumer - index <= FUSION_WINDOW; index--)
+        if (ops[index].storages[CLATCH_OPERAND_OUT] == storage &&
+            op_may_overlap(&ops[index], CLATCH_OPERAND_OUT, &ops[consumer], place))
+            return index;
+    return NO_OP;
+}
+
+int find_private_producer(const struct recording *recording, int consumer, int place, int reads)
+{
+    const struct temporary *temporary = temporary_at(recording, &recording->ops[consumer], place);
+    return temporary && temporary->writes == 1 && temporary->reads == reads
+               ? find_producer(recording, consumer, place)
+               : NO_OP;
+}
+
+clatch_op single_map_op(const struct op *op)
+{
+    const clatch_map_params *map = &op->task.params.map;
+    if (op->task.kind != CLATCH_TASK_MAP || map->step_count != 1)
+        return CLATCH_OP_NONE;
+    const clatch_op step = (clatch_op)map->steps[0].op;
+    return op->task.operand_count == 1 + clatch_op_arity(step) ? step : CLATCH_OP_NONE;
+}
+
+/* Kernels that work on rows are slow at writing them apart, so there a copy is worth its cost. */
+static bool writes_well(const clatch_task *producer, const clatch_operand *out)
+{
+    return producer->batch_rank == out->rank || inner_length(out, 0) == 1 ||
+           inner_stride(out, 0) == 1 ||
+           inner_stride(out, 0) == inner_stride(&producer->operands[CLATCH_OPERAND_OUT], 0);
+}
+
+bool begin_absorption(const struct recording *recording, int consumer, int place,
+                      clatch_task_kind kind, struct absorption *absorption)
+{
+    const int index = find_private_producer(recording, consumer, place, 1);
+    if (index == NO_OP)
+        return false;
+    const struct op *producer = &recording->ops[index];
+    if ((kind && producer->task.kind != kind) ||
+        !reindex_op(&recording->ops[consumer], place, &producer->task.operands[CLATCH_OPERAND_OUT],
+                    &absorption->consumer) ||
+        !writes_well(&producer->task, &absorption->consumer.task.operands[CLATCH_OPERAND_OUT]))
+        return false;
+    absorption->members[0] = consumer;
+    absorption->members[1] = index;
+    op_copy(&absorption->fused, producer);
+    take_operand(&absorption->fused, CLATCH_OPERAND_OUT, &absorption->consumer, CLATCH_OPERAND_OUT);
+    return true;
+}
+
+static bool writes_into(const struct op *writer, const struct op *other)
+{
+    for (int output = 0; output < writer->task.operand_count; output++) {
+        if (!task_writes(&writer->task, output) || !writer->storages[output])
+            continue;
+        for (int place = 0; place < other->task.operand_count; place++)
+            if (op_may_overlap(writer, output, other, place))
+                return true;
+    }
+    return false;
+}
+
+static bool is_member(const int *members, int count, int index)
+{
+    for (int at = 0; at < count; at++)
+        if (members[at] == index)
+            return true;
+    return false;
+}
+
+/* Whether each member is independent of the other ops that it passes on its way to `target`. */
+static bool can_meet_at(const struct op *ops, const int *members, int count, int target)
+{
+    for (int at = 0; at < count; at++) {
+        const struct op *moved = &ops[members[at]];
+        const int step = members[at] < target ? 1 : -1;
+        for (int index = members[at]; index != target; index += step)
+            if (!is_member(members, count, index) &&
+                (writes_into(moved, &ops[index]) || writes_into(&ops[index], moved)))
+                return false;
+    }
+    return true;
+}
+
+int replace_ops(struct recording *recording, const int *members, int count, const struct op *fused)
+{
+    if (op_find_forbidden_overlap(fused) >= 0)
+        return NO_OP;
+    for (int at = 0; at < count; at++) {
+        if (!can_meet_at(recording->ops, members, count, members[at]))
+            continue;
+        for (int member = 0; member < count; member++)
+            recording_remove_op(recording, members[member]);
+        recording_put_op(recording, members[at], fused);
+        return members[at];
+    }
+    return NO_OP;
+}

@@ -1,0 +1,57 @@
+/* What the fusion passes share: finding an operand's producer, and replacing ops safely. */
+#ifndef CLATCH_CORE_GRAPH_REWRITE_H
+#define CLATCH_CORE_GRAPH_REWRITE_H
+
+#include "core/graph/recording.h"
+#include "core/graph/reindex.h"
+
+enum {
+    /* Ops further apart are not fused, which keeps the work linear in the number of ops. */
+    FUSION_WINDOW = 64,
+    NO_OP = -1,
+};
+
+/* The nearest earlier op whose output may overlap the operand, or NO_OP. */
+int find_producer(const struct recording *recording, int consumer, int place);
+
+/* The same, if the operand is a temporary that is written once and read by `reads` operands. */
+int find_private_producer(const struct recording *recording, int consumer, int place, int reads);
+
+/* The op of a map that is one step on its inputs, with no constant. Otherwise CLATCH_OP_NONE. */
+clatch_op single_map_op(const struct op *op);
+
+/* The place of the other input of such a map of two inputs. */
+static inline int other_input(int place)
+{
+    return place == CLATCH_OPERAND_IN ? CLATCH_OPERAND_IN + 1 : CLATCH_OPERAND_IN;
+}
+
+static inline void take_operand(struct op *op, int place, const struct op *from, int from_place)
+{
+    *op_add_operand(op, place, from->storages[from_place]) = from->task.operands[from_place];
+}
+
+/* An op of some kind and the elementwise op that alone reads its output, on their way to be one. */
+struct absorption {
+    int members[2];
+    /* The producer, already writing to the consumer's output. */
+    struct op fused;
+    /* The consumer, with the producer's indices. */
+    struct op consumer;
+};
+
+/* False unless the operand at `place` comes from a private producer of that kind (or with 0, of
+ * any kind) that can write the consumer's output well. */
+bool begin_absorption(const struct recording *recording, int consumer, int place,
+                      clatch_task_kind kind, struct absorption *absorption);
+
+/* Replaces the member ops by `fused`, in the place of one of them, and returns that place. Returns
+ * NO_OP and changes nothing if that could change what any op reads or leaves in memory. */
+int replace_ops(struct recording *recording, const int *members, int count, const struct op *fused);
+
+static inline int end_absorption(struct recording *recording, const struct absorption *absorption)
+{
+    return replace_ops(recording, absorption->members, 2, &absorption->fused);
+}
+
+#endif
