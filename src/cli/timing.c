@@ -1,0 +1,77 @@
+#include "cli/timing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    ROUNDS = 7,
+    /* For calls so slow that the clock's noise does not matter. */
+    FEW_ROUNDS = 3,
+};
+
+static const double round_seconds = 0.02, slow_call_seconds = 0.15;
+
+size_t copies_past_cache(const struct workload *workload, const clatch_device *device)
+{
+    const clatch_device_info *info = clatch_device_get_info(device);
+    /* Drivers often report a GPU's first-level cache, or nothing. */
+    const double at_least = (info->type == CLATCH_DEVICE_CPU ? 64 : 256) * 0x1p20;
+    const double wanted = fmax(2 * (double)info->cache_bytes, at_least);
+    const double bytes = workload_bytes(workload), room = (double)info->memory_bytes / 4;
+    return (size_t)fmax(1, fmin(ceil(wanted / bytes), floor(room / bytes)));
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+struct rotation {
+    const struct job *jobs;
+    size_t count, next;
+};
+
+static clatch_status time_round(struct rotation *rotation, size_t calls, double *seconds)
+{
+    clatch_status status = CLATCH_OK;
+    const double start = now();
+    for (size_t i = 0; i < calls && status == CLATCH_OK; i++)
+        status = job_run(&rotation->jobs[rotation->next++ % rotation->count]);
+    if (status == CLATCH_OK)
+        status = clatch_stream_synchronize(rotation->jobs->stream);
+    *seconds = now() - start;
+    return status;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+clatch_status time_jobs(const struct job *jobs, size_t count, struct timing *timing)
+{
+    struct rotation rotation = {jobs, count, 0};
+    size_t calls = 1;
+    double seconds, times[ROUNDS];
+    /* The first call builds the kernels. Finding the length of a round then warms the device. */
+    clatch_status status = time_round(&rotation, calls, &seconds);
+    while (status == CLATCH_OK) {
+        status = time_round(&rotation, calls, &seconds);
+        if (seconds >= round_seconds)
+            break;
+        calls *= 2;
+    }
+    const size_t rounds = seconds > slow_call_seconds && calls == 1 ? FEW_ROUNDS : ROUNDS;
+    for (size_t i = 0; i < rounds && status == CLATCH_OK; i++) {
+        status = time_round(&rotation, calls, &seconds);
+        times[i] = seconds / (double)calls;
+    }
+    if (status != CLATCH_OK)
+        return status;
+    qsort(times, rounds, sizeof *times, compare_times);
+    *timing = (struct timing){times[rounds / 2], times[0], times[rounds - 1], rounds, calls, count};
+    return CLATCH_OK;
+}
