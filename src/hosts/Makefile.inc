@@ -1,0 +1,1 @@
+include src/hosts/example/Makefile.inc
