@@ -1,0 +1,41 @@
+check_PROGRAMS += tests/ops/check-ops tests/ops/cpu-threads tests/ops/manual
+
+tests_ops_check_ops_SOURCES = \
+	tests/ops/answers.c tests/ops/attention.c tests/ops/elementwise.c tests/ops/fused.c \
+	tests/ops/gemm.c tests/ops/groups.c tests/ops/groups.h tests/ops/main.c tests/ops/moves.c \
+	tests/ops/products.c tests/ops/products.h tests/ops/quantised.c tests/ops/reduce.c \
+	tests/ops/reference.h tests/ops/reference_elements.c tests/ops/reference_products.c \
+	tests/ops/reference_rows.c tests/ops/rows.c
+tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
+
+tests_ops_cpu_threads_SOURCES = tests/ops/cpu_threads.c
+tests_ops_cpu_threads_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ops_cpu_threads_LDADD = $(TEST_LIBS) libclatch.la
+
+tests_ops_manual_SOURCES = tests/ops/manual.c
+tests_ops_manual_CPPFLAGS = $(TEST_CPPFLAGS) -DOPS_MANUAL='"$(abs_top_srcdir)/docs/ops.md"'
+tests_ops_manual_LDADD = $(TEST_LIBS) libclatch.la
+
+# The slowest come first, so that two cores finish together.
+OPS_OPENCL_RUNS = \
+	tests/ops/opencl.gemm tests/ops/opencl.quantised tests/ops/opencl.attention \
+	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.elementwise \
+	tests/ops/opencl.reduce tests/ops/opencl.fused tests/ops/opencl.answers
+OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/cpu.all tests/ops/cpu.all.portable
+if HOST_X86_64
+OPS_RUNS += tests/ops/cpu.all.avx2
+endif
+
+TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual
+CLEANFILES += $(OPS_RUNS) tests/ops/oclgrind-*.log
+EXTRA_DIST += tests/ops/oclgrind.sh tests/ops/run-group.sh docs/ops.md
+
+$(OPS_RUNS): | tests/ops/check-ops
+	$(AM_V_at)ln -sf '$(abs_srcdir)/tests/ops/run-group.sh' $@
+
+OCLGRIND_RUNS = $(OPS_OPENCL_RUNS:tests/ops/opencl.%=check-oclgrind-%)
+.PHONY: check-oclgrind $(OCLGRIND_RUNS)
+check-oclgrind: $(OCLGRIND_RUNS)
+$(OCLGRIND_RUNS): all tests/ops/check-ops
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/ops/oclgrind.sh $(@:check-oclgrind-%=%)

@@ -5,6 +5,10 @@ TEST_LIBS = libtestsupport.la $(CHECK_LIBS)
 check_LTLIBRARIES += libtestsupport.la
 libtestsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
 libtestsupport_la_SOURCES = \
+	tests/support/bounded.c tests/support/bounded.h \
+	tests/support/cases.c tests/support/cases.h \
+	tests/support/formats.c tests/support/formats.h \
+	tests/support/tensors.c tests/support/tensors.h \
 	tests/support/device.c tests/support/device.h \
 	tests/support/random.c tests/support/random.h \
 	tests/support/suite.c tests/support/suite.h

@@ -2,6 +2,7 @@
 
 #include "support/suite.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -46,6 +47,9 @@ int suite_run_on_device(Suite *suite)
     const clatch_device_info *info = clatch_device_get_info(test_device());
     printf("Device: %s, %s\n", info->id, info->name);
     const int status = suite_run_in_process(suite);
+    printf("Programs: %" PRIu64 " built, %" PRIu64 " loaded\n",
+           clatch_device_counter(test_device(), CLATCH_COUNTER_PROGRAMS_BUILT),
+           clatch_device_counter(test_device(), CLATCH_COUNTER_PROGRAMS_LOADED));
     clatch_stream_release(stream);
     clatch_context_release(context);
     return status;

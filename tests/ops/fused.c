@@ -1,0 +1,206 @@
+/* The forms of task that only a graph makes. Each case records plain ops, checks that they became
+ * one, and holds the result against the plain ops' references in a row. */
+#include "ops/groups.h"
+
+static void begin_recording(void)
+{
+    ck_assert_ok(clatch_graph_begin(test_stream()));
+}
+
+static void record_op(clatch_op op, struct test_tensor *out, const struct test_tensor *a,
+                      const struct test_tensor *b)
+{
+    reference_elementwise(op, out, a, b);
+    ck_assert_ok(b ? clatch_binary(test_stream(), op, out->view, a->view, b->view)
+                   : clatch_unary(test_stream(), op, out->view, a->view));
+}
+
+/* Records an op into a new temporary, shaped as `a`. */
+static struct test_tensor *record_step(clatch_op op, const struct test_tensor *a,
+                                       const struct test_tensor *b)
+{
+    struct test_tensor *out = case_temporary("step", a->shape);
+    record_op(op, out, a, b);
+    return out;
+}
+
+static void run_recording(void)
+{
+    clatch_graph *graph = NULL;
+    ck_assert_ok(clatch_graph_end(test_stream(), &graph));
+    if (clatch_graph_op_count(graph) != 1)
+        case_fail("%zu ops are left after fusion", clatch_graph_op_count(graph));
+    CASE_RUN(clatch_graph_launch(graph));
+    clatch_graph_release(graph);
+}
+
+static void check_chain(struct form form, int64_t length)
+{
+    if (!case_begin(length, "chain on %s rows of %" PRId64, clatch_dtype_name(form.dtype), length))
+        return;
+    struct test_tensor *x = case_input("x", form, SHAPE(3, length), 4);
+    struct test_tensor *y = case_input("y", FORM(F32(DENSE)), x->shape, 4);
+    struct test_tensor *row = case_input("row", form, SHAPE(length), 2);
+    struct test_tensor *column = case_input("column", FORM(BF16(DENSE)), SHAPE(3, 1), 2);
+    begin_recording();
+    struct test_tensor *sum = record_step(CLATCH_OP_ADD, x, row);
+    struct test_tensor *scaled = case_temporary("scaled", x->shape);
+    reference_scale(scaled, sum, 0.3, -1);
+    ck_assert_ok(clatch_scale(test_stream(), scaled->view, sum->view, 0.3, -1));
+    struct test_tensor *left = record_step(CLATCH_OP_GELU_TANH, scaled, NULL);
+    struct test_tensor *right = record_step(CLATCH_OP_SWIGLU, y, column);
+    record_op(CLATCH_OP_MULTIPLY, x, record_step(CLATCH_OP_SUBTRACT, left, right), x);
+    run_recording();
+}
+
+START_TEST(elementwise_chains)
+{
+    check_chain(FORM(F32(DENSE)), 8);
+    check_chain(FORM(F32(DENSE)), 2056);
+    check_chain(FORM(F16(UNALIGNED)), 1031);
+}
+END_TEST
+
+enum residual {
+    SUM_DROPPED,
+    SUM_KEPT,
+    /* The sum replaces the residual, and the output replaces x. */
+    BOTH_IN_PLACE,
+};
+
+static void check_residual_norm(enum residual mode, struct form form, int64_t length)
+{
+    if (!case_begin(length, "residual norm %d on rows of %" PRId64, mode, length))
+        return;
+    struct test_tensor *x = case_input("x", form, SHAPE(3, length), 2);
+    struct test_tensor *residual = case_input("residual", FORM(F32(DENSE)), x->shape, 2);
+    struct test_tensor *weight = case_input("weight", form, SHAPE(length), 2);
+    struct test_tensor *out = mode == BOTH_IN_PLACE ? x : case_output("out", form, x->shape);
+    struct test_tensor *sum =
+        mode == SUM_KEPT ? case_output("sum", residual->form, x->shape) : residual;
+    begin_recording();
+    if (mode == SUM_DROPPED)
+        sum = case_temporary("sum", x->shape);
+    record_op(CLATCH_OP_ADD, sum, x, residual);
+    struct test_tensor *normed = case_temporary("normed", x->shape);
+    reference_rms_norm(normed, sum, NULL, 1e-5);
+    ck_assert_ok(clatch_rms_norm(test_stream(), normed->view, sum->view, NULL, 1e-5));
+    record_op(CLATCH_OP_MULTIPLY, out, normed, weight);
+    run_recording();
+}
+
+START_TEST(add_with_norm_and_weight)
+{
+    check_residual_norm(SUM_DROPPED, FORM(F16(UNALIGNED)), 577);
+    static const int64_t lengths[] = {576, 4096, 70000};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        check_residual_norm(SUM_KEPT, FORM(F32(DENSE)), lengths[i]);
+        check_residual_norm(BOTH_IN_PLACE, FORM(F32(DENSE)), lengths[i]);
+    }
+}
+END_TEST
+
+/* x[M, K] times weights[N, K], into a new temporary. */
+static struct test_tensor *record_product(const struct test_tensor *x,
+                                          const struct test_tensor *weights,
+                                          clatch_precision precision)
+{
+    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    options.transpose_b = 1;
+    options.precision = precision;
+    struct test_tensor *out =
+        case_temporary("product", SHAPE(tensor_length(x, 1), tensor_length(weights, 1)));
+    reference_product(out, x, weights, NULL, &options, false);
+    ck_assert_ok(clatch_gemm(test_stream(), out->view, x->view, weights->view, &options));
+    return out;
+}
+
+struct layer {
+    clatch_dtype weights;
+    clatch_precision precision;
+    int64_t m, n, k;
+};
+
+/* A gated layer is swiglu(x gate^T, x up^T); the other is x down^T + residual, in place. */
+static void check_layer(struct layer layer, bool gated)
+{
+    if (!case_begin(layer.m * layer.n * layer.k,
+                    "%s layer of %s, m=%" PRId64 " n=%" PRId64 " k=%" PRId64 "%s",
+                    gated ? "gated" : "residual", clatch_dtype_name(layer.weights), layer.m,
+                    layer.n, layer.k, layer.precision ? ", narrow" : ""))
+        return;
+    const struct form form = {layer.weights, DENSE};
+    struct test_tensor *x = case_input("x", FORM(F32(DENSE)), SHAPE(layer.m, layer.k), 0.5);
+    struct test_tensor *weights = case_input("weights", form, SHAPE(layer.n, layer.k), 1);
+    struct test_tensor *up = gated ? case_input("up", form, weights->shape, 1) : NULL;
+    struct test_tensor *out = gated ? case_output("out", x->form, SHAPE(layer.m, layer.n))
+                                    : case_input("out", x->form, SHAPE(layer.m, layer.n), 4);
+    begin_recording();
+    struct test_tensor *product = record_product(x, weights, layer.precision);
+    if (gated)
+        record_op(CLATCH_OP_SWIGLU, out, product, record_product(x, up, layer.precision));
+    else
+        record_op(CLATCH_OP_ADD, out, product, out);
+    run_recording();
+}
+
+START_TEST(products_with_gates_and_residuals)
+{
+    check_layer((struct layer){CLATCH_F16, CLATCH_PRECISION_NARROW, 1, 130, 576}, true);
+    check_layer((struct layer){CLATCH_Q4_K, CLATCH_PRECISION_NARROW, 1, 37, 1024}, true);
+    check_layer((struct layer){CLATCH_F32, CLATCH_PRECISION_EXACT, 3, 33, 65}, true);
+    check_layer((struct layer){CLATCH_Q6_K, CLATCH_PRECISION_NARROW, 1, 37, 512}, false);
+    check_layer((struct layer){CLATCH_F16, CLATCH_PRECISION_NARROW, 72, 136, 200}, false);
+    static const clatch_dtype types[] = {CLATCH_F16, CLATCH_BF16, CLATCH_Q8_0, CLATCH_Q4_K};
+    static const int64_t rows[] = {1, 4, 72};
+    for (size_t i = 0; cases_include_large() && i < COUNT_OF(types); i++)
+        for (size_t m = 0; m < COUNT_OF(rows); m++) {
+            const struct layer layer = {types[i], CLATCH_PRECISION_NARROW, rows[m], 264, 1024};
+            check_layer(layer, true);
+            check_layer(layer, false);
+        }
+}
+END_TEST
+
+/* Rotates [tokens, heads, D], and scatters each token's heads to a row of the cache. */
+static void check_cache_write(clatch_rope_layout layout, struct form cache_form, int64_t tokens)
+{
+    const int64_t heads = 3, depth = 64, slots = 20;
+    if (!case_begin(tokens * heads * depth, "rope %d of %" PRId64 " tokens to a cache", layout,
+                    tokens))
+        return;
+    struct test_tensor *x = case_input("x", FORM(F32(DENSE)), SHAPE(tokens, heads, depth), 2);
+    struct test_tensor *positions =
+        case_whole_numbers("positions", FORM(I32(DENSE)), SHAPE(tokens, 1), 0, 300);
+    struct test_tensor *indices = case_indices(FORM(I64(DENSE)), SHAPE(tokens), slots);
+    struct test_tensor *cache = case_output("cache", cache_form, SHAPE(slots, heads * depth));
+    clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
+    options.layout = layout;
+    begin_recording();
+    struct test_tensor *rotated = case_temporary("rotated", x->shape);
+    reference_rope(rotated, x, positions, NULL, &options);
+    ck_assert_ok(clatch_rope(test_stream(), rotated->view, x->view, positions->view, &options));
+    struct test_tensor rows = *rotated;
+    rows.shape = SHAPE(tokens, heads * depth);
+    ck_assert_ok(clatch_tensor_reshape(rotated->view, 2, rows.shape.lengths, &rows.view));
+    reference_scatter(cache, &rows, indices);
+    ck_assert_ok(clatch_scatter_rows(test_stream(), cache->view, rows.view, indices->view));
+    clatch_tensor_release(rows.view);
+    run_recording();
+}
+
+START_TEST(rope_with_the_cache_write)
+{
+    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F16(DENSE)), 1);
+    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F16(DENSE)), 11);
+    check_cache_write(CLATCH_ROPE_HALVES, FORM(F32(PADDED)), 11);
+}
+END_TEST
+
+void add_fused_tests(Suite *suite)
+{
+    ADD_TEST(suite, elementwise_chains);
+    ADD_TEST(suite, add_with_norm_and_weight);
+    ADD_TEST(suite, products_with_gates_and_residuals);
+    ADD_TEST(suite, rope_with_the_cache_write);
+}

@@ -1,0 +1,68 @@
+/* The groups of op tests, and what their tables of cases share.
+ *
+ * A table's entry is one choice of types, layouts and fused parts, which costs an OpenCL driver a
+ * compilation. Each is run at many sizes, which cost little. */
+#ifndef CLATCH_TESTS_GROUPS_H
+#define CLATCH_TESTS_GROUPS_H
+
+#include "base/numbers.h"
+#include "ops/reference.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void add_elementwise_tests(Suite *suite);
+void add_move_tests(Suite *suite);
+void add_reduce_tests(Suite *suite);
+void add_row_tests(Suite *suite);
+void add_gemm_tests(Suite *suite);
+void add_quantised_product_tests(Suite *suite);
+void add_attention_tests(Suite *suite);
+void add_fused_tests(Suite *suite);
+void add_known_answer_tests(Suite *suite);
+
+/* clang-format off */
+#define F32(layout) {CLATCH_F32, (layout)}
+#define F16(layout) {CLATCH_F16, (layout)}
+#define BF16(layout) {CLATCH_BF16, (layout)}
+#define I32(layout) {CLATCH_I32, (layout)}
+#define I64(layout) {CLATCH_I64, (layout)}
+#define U8(layout) {CLATCH_U8, (layout)}
+/* An input that is left out, or an output that is the first input. */
+#define ABSENT {0, DENSE}
+#define IN_PLACE ABSENT
+#define FORM(...) ((struct form)__VA_ARGS__)
+#define SHAPE(...) ((struct shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
+/* clang-format on */
+
+#define QUANTISED_TYPE_COUNT 6
+extern const clatch_dtype quantised_types[QUANTISED_TYPE_COUNT];
+
+/* The parts of random cases. */
+struct form random_float_form(struct random *random);
+struct form random_optional_form(struct random *random);
+struct form random_index_form(struct random *random);
+struct form random_quantised_form(struct random *random);
+struct shape random_shape(struct random *random, int rank, int64_t longest);
+
+/* A shape that broadcasts to `shape` and keeps its last `kept` axes. */
+struct shape random_broadcast(struct random *random, struct shape shape, int kept);
+
+/* Such as "3x5", in a buffer that lasts until the next call. */
+const char *shape_text(struct shape shape);
+
+/* A new output of that form, or else `input` itself. */
+struct test_tensor *output_or_in_place(struct form form, struct shape shape,
+                                       struct test_tensor *input);
+
+/* Random terms for scores, a third of them -infinity. Row 1 is all that, and row 2 starts so. */
+struct test_tensor *case_mask(struct form form, struct shape shape);
+
+/* Whole numbers from `low` to `high`. */
+struct test_tensor *case_whole_numbers(const char *name, struct form form, struct shape shape,
+                                       int64_t low, int64_t high);
+
+/* Indices into `limit` rows. None repeats along the last axis, and some lie outside. */
+struct test_tensor *case_indices(struct form form, struct shape shape, int64_t limit);
+
+#endif

@@ -1,0 +1,48 @@
+/* check-ops [GROUP...] tests the ops on the device that CLATCH_TEST_DEVICE selects. */
+#include "ops/groups.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    void (*add_tests)(Suite *suite);
+} groups[] = {
+    {"elementwise", add_elementwise_tests},
+    {"moves", add_move_tests},
+    {"reduce", add_reduce_tests},
+    {"rows", add_row_tests},
+    {"gemm", add_gemm_tests},
+    {"quantised", add_quantised_product_tests},
+    {"attention", add_attention_tests},
+    {"fused", add_fused_tests},
+    {"answers", add_known_answer_tests},
+};
+
+static bool add_groups(Suite *suite, const char *name)
+{
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        if (strcmp(name, "all") == 0 || strcmp(name, groups[i].name) == 0) {
+            groups[i].add_tests(suite);
+            found = true;
+        }
+    return found;
+}
+
+int main(int argc, char **argv)
+{
+    Suite *suite = suite_create("ops");
+    if (argc == 1)
+        add_groups(suite, "all");
+    for (int i = 1; i < argc; i++)
+        if (!add_groups(suite, argv[i])) {
+            printf("There is no group \"%s\". The groups are: all", argv[i]);
+            for (size_t group = 0; group < COUNT_OF(groups); group++)
+                printf(", %s", groups[group].name);
+            printf("\n");
+            return EXIT_FAILURE;
+        }
+    return suite_run_on_device(suite);
+}

@@ -1,0 +1,225 @@
+/* Fill, copy, gather and scatter. */
+#include "ops/groups.h"
+
+struct variant {
+    struct form to, from, indices;
+};
+
+/* Wide enough to use the high bytes of its type. */
+static struct test_tensor *source(const char *name, struct form form, struct shape shape)
+{
+    const double limit = form.dtype == CLATCH_I64 ? 0x1p52 : form.dtype == CLATCH_I32 ? 2e9 : 100;
+    return case_input(name, form, shape, limit);
+}
+
+static void check_fill(struct form form, struct shape shape, double value)
+{
+    if (!case_begin(shape_count(&shape), "fill of %s with %g", shape_text(shape), value))
+        return;
+    struct test_tensor *out = case_output("out", form, shape);
+    for (int64_t i = 0; i < out->count; i++)
+        tensor_expect(out, i, bounded_exact(value));
+    CASE_RUN(clatch_fill(test_stream(), out->view, value));
+}
+
+START_TEST(fill_each_type)
+{
+    static const struct {
+        struct form form;
+        double value;
+    } variants[] = {
+        {F32(DENSE), 0.1},        {F32(DENSE), -INFINITY}, {I32(DENSE), -2147483648.0},
+        {F16(UNALIGNED), -1.337}, {BF16(UNALIGNED), NAN},  {I64(STEPPED), -0x1.23456789abcp50},
+        {U8(PADDED), 200},
+    };
+    static const int64_t columns[] = {1, 7, 16, 1025};
+    for (size_t v = 0; v < COUNT_OF(variants); v++)
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            check_fill(variants[v].form, SHAPE(3, columns[i]), variants[v].value);
+}
+END_TEST
+
+static void run_copy(struct test_tensor *out, const struct test_tensor *x)
+{
+    reference_copy(out, x);
+    CASE_RUN(clatch_copy(test_stream(), out->view, x->view));
+}
+
+static void check_copy(struct variant variant, struct shape shape, struct shape from)
+{
+    if (!case_begin(shape_count(&shape), "copy of %s to %s", clatch_dtype_name(variant.from.dtype),
+                    shape_text(shape)))
+        return;
+    struct test_tensor *x = source("x", variant.from, from);
+    run_copy(output_or_in_place(variant.to, shape, x), x);
+}
+
+START_TEST(copy_types_and_layouts)
+{
+    static const struct variant variants[] = {
+        {.to = F16(DENSE), .from = F32(DENSE)},
+        {.to = F32(DENSE), .from = F32(TRANSPOSED)},
+        {.to = F16(INTERLEAVED), .from = F16(PADDED)},
+        {.to = BF16(REVERSED), .from = F16(UNALIGNED)},
+        {.to = I64(DENSE), .from = I64(STEPPED)},
+        {.to = U8(UNALIGNED), .from = U8(DENSE)},
+        {.to = IN_PLACE, .from = I32(DENSE)},
+    };
+    static const int64_t columns[] = {7, 8, 33, 1031};
+    for (size_t v = 0; v < COUNT_OF(variants); v++)
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            check_copy(variants[v], SHAPE(2, 5, columns[i]), SHAPE(2, 5, columns[i]));
+    check_copy(variants[0], SHAPE(3, 4, 24), SHAPE(3, 1, 24));
+    for (size_t v = 0; cases_include_large() && v < COUNT_OF(variants); v++)
+        check_copy(variants[v], SHAPE(2, 1000, 776), SHAPE(2, 1000, 776));
+}
+END_TEST
+
+enum {
+    HALF_PATTERNS = 1 << 16
+};
+
+static double half_value(clatch_dtype dtype, int64_t pattern)
+{
+    const uint8_t bytes[] = {pattern & 0xff, pattern >> 8 & 0xff};
+    return format_decode(dtype, bytes, 0);
+}
+
+static void check_widening(clatch_dtype dtype)
+{
+    if (!case_begin(HALF_PATTERNS, "copy of every %s", clatch_dtype_name(dtype)))
+        return;
+    struct test_tensor *x = case_output("x", (struct form){dtype, DENSE}, SHAPE(HALF_PATTERNS));
+    for (int64_t i = 0; i < x->count; i++)
+        tensor_set(x, i, half_value(dtype, i));
+    run_copy(case_output("out", FORM(F32(DENSE)), x->shape), x);
+}
+
+/* Each value of the type, the tie above it, and the f32 on either side of that tie. */
+static void check_narrowing(clatch_dtype dtype)
+{
+    if (!case_begin(HALF_PATTERNS, "copy to every %s and tie", clatch_dtype_name(dtype)))
+        return;
+    struct test_tensor *x = case_output("x", FORM(F32(DENSE)), SHAPE(HALF_PATTERNS, 4));
+    for (int64_t i = 0; i < HALF_PATTERNS; i++) {
+        const double value = half_value(dtype, i), next = half_value(dtype, i + 1);
+        const double gap = isinf(next) ? value - half_value(dtype, i - 1) : next - value;
+        const float tie = (float)(value + gap / 2);
+        tensor_set(x, 4 * i, value);
+        tensor_set(x, 4 * i + 1, nextafterf(tie, -INFINITY));
+        tensor_set(x, 4 * i + 2, tie);
+        tensor_set(x, 4 * i + 3, nextafterf(tie, INFINITY));
+    }
+    run_copy(case_output("out", (struct form){dtype, DENSE}, x->shape), x);
+}
+
+START_TEST(casts_round_to_nearest_even)
+{
+    check_widening(CLATCH_F16);
+    check_widening(CLATCH_BF16);
+    check_narrowing(CLATCH_F16);
+    check_narrowing(CLATCH_BF16);
+}
+END_TEST
+
+/* `rows` is [..., N, C]. */
+static void check_gather(struct variant variant, struct shape rows, struct shape table_batch,
+                         int64_t table_rows)
+{
+    if (!case_begin(shape_count(&rows), "gather of %s from %" PRId64 " rows of %s",
+                    shape_text(rows), table_rows, clatch_dtype_name(variant.from.dtype)))
+        return;
+    struct test_tensor *out = case_output("out", variant.to, rows);
+    struct test_tensor *table =
+        source("table", variant.from,
+               shape_with(shape_with(table_batch, table_rows), tensor_length(out, 0)));
+    struct test_tensor *indices = case_indices(variant.indices, shape_without(rows, 1), table_rows);
+    if (indices->count > 3)
+        tensor_set(indices, 3, indices->values[0].value);
+    reference_gather(out, table, indices);
+    CASE_RUN(clatch_gather_rows(test_stream(), out->view, table->view, indices->view));
+}
+
+static void check_scatter(struct variant variant, struct shape shape, int64_t table_rows)
+{
+    if (!case_begin(shape_count(&shape), "scatter of %s to %" PRId64 " rows", shape_text(shape),
+                    table_rows))
+        return;
+    struct test_tensor *rows = source("rows", variant.from, shape);
+    struct test_tensor *table = case_output(
+        "table", variant.to,
+        shape_with(shape_with(shape_without(shape, 2), table_rows), tensor_length(rows, 0)));
+    struct test_tensor *indices =
+        case_indices(variant.indices, shape_without(shape, 1), table_rows);
+    reference_scatter(table, rows, indices);
+    CASE_RUN(clatch_scatter_rows(test_stream(), table->view, rows->view, indices->view));
+}
+
+START_TEST(gather_and_scatter)
+{
+    static const struct variant variants[] = {
+        {F32(DENSE), F16(DENSE), I32(DENSE)},
+        {F16(PADDED), F32(DENSE), I64(DENSE)},
+        {BF16(TRANSPOSED), F32(REVERSED), I64(STEPPED)},
+        {I32(UNALIGNED), I32(STEPPED), I32(REVERSED)},
+    };
+    static const int64_t columns[] = {1, 7, 64, 1031};
+    for (size_t v = 0; v < COUNT_OF(variants); v++)
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            check_gather(variants[v], SHAPE(2, 11, columns[i]), SHAPE(1 + i % 2), 13);
+            check_scatter(variants[v], SHAPE(2, 11, columns[i]), 13);
+        }
+    check_gather(variants[0], SHAPE(2, 3, 64), SHAPE(2), 0);
+    if (cases_include_large()) {
+        check_gather(variants[0], SHAPE(70000, 16), (struct shape){0}, 5000);
+        check_scatter(variants[1], SHAPE(100, 14336), 130);
+    }
+}
+END_TEST
+
+START_TEST(quantised_copy_and_gather)
+{
+    for (int i = 0; i < QUANTISED_TYPE_COUNT; i++) {
+        const int64_t block = (int64_t)clatch_dtype_block_length(quantised_types[i]);
+        const struct variant copy = {.to = {i % 2 ? CLATCH_F16 : CLATCH_F32, DENSE},
+                                     .from = {quantised_types[i], i % 3 ? UNALIGNED : REVERSED}};
+        const struct variant gather = {F32(DENSE), {quantised_types[i], DENSE}, I32(DENSE)};
+        for (int64_t blocks = 1; blocks <= 5; blocks += 4) {
+            check_copy(copy, SHAPE(3, blocks * block), SHAPE(3, blocks * block));
+            check_gather(gather, SHAPE(7, blocks * block), (struct shape){0}, 9);
+        }
+    }
+}
+END_TEST
+
+START_TEST(moves_at_random)
+{
+    struct random random = {2};
+    for (int i = 0; i < cases_random_count(); i++) {
+        struct variant variant = {.to = random_float_form(&random)};
+        variant.from = random_float_form(&random);
+        variant.indices = random_index_form(&random);
+        const struct shape batch = random_shape(&random, i % 3, 3);
+        const struct shape rows = shape_with(batch, 1 + random_below(&random, 9));
+        struct shape shape = shape_with(rows, 1 + random_below(&random, 1100));
+        check_fill(variant.to, shape, i);
+        check_scatter(variant, shape, 7);
+        if (i % 2) {
+            variant.from = random_quantised_form(&random);
+            shape = shape_with(rows, 256 * (1 + random_below(&random, 5)));
+        }
+        check_copy(variant, shape, random_broadcast(&random, shape, i % 2));
+        check_gather(variant, shape, random_broadcast(&random, batch, 0), 7);
+    }
+}
+END_TEST
+
+void add_move_tests(Suite *suite)
+{
+    ADD_TEST(suite, fill_each_type);
+    ADD_TEST(suite, copy_types_and_layouts);
+    ADD_TEST(suite, casts_round_to_nearest_even);
+    ADD_TEST(suite, gather_and_scatter);
+    ADD_TEST(suite, quantised_copy_and_gather);
+    ADD_TEST(suite, moves_at_random);
+}

@@ -1,0 +1,89 @@
+/* GEMM and GEMV with one quantised input. */
+#include "ops/products.h"
+
+static int64_t blocks_of(struct form form, int64_t count)
+{
+    return count * (int64_t)clatch_dtype_block_length(form.dtype);
+}
+
+/* By default the types take turns at the two precisions, which may be different kernels. */
+static bool is_wanted(int type, clatch_precision precision)
+{
+    return type % 2 == (int)precision || cases_include_large();
+}
+
+static void check_gemv(struct form weights, clatch_precision precision)
+{
+    const struct product product = {F32(DENSE), weights, F32(DENSE), "N", .precision = precision};
+    check_product(&product, (struct product_size){5, 1, blocks_of(weights, 1)});
+    check_product(&product, (struct product_size){33, 1, blocks_of(weights, 3)});
+    check_product(&product, (struct product_size){16, 1, blocks_of(weights, 18)});
+    check_product(&product, (struct product_size){3, 1, 14336});
+    if (cases_include_large()) {
+        check_product(&product, (struct product_size){14336, 1, 512});
+        check_product(&product, (struct product_size){259, 1, 14336});
+    }
+}
+
+static void check_gemm(struct form weights, clatch_precision precision)
+{
+    const struct product product = {F32(DENSE), F32(DENSE), weights, "NT", .precision = precision};
+    check_product(&product, (struct product_size){17, 9, blocks_of(weights, 1)});
+    check_product(&product, (struct product_size){50, 33, blocks_of(weights, 3)});
+    check_product(&product, (struct product_size){65, 136, 512});
+    static const struct product_size large[] = {
+        {2, 1000, 1024}, {8, 1000, 1024}, {9, 1000, 1024}, {64, 264, 14336}, {1000, 776, 768},
+    };
+    if (cases_include_large())
+        check_product_sizes(&product, large, COUNT_OF(large));
+}
+
+START_TEST(every_quantised_type)
+{
+    for (int type = 0; type < QUANTISED_TYPE_COUNT; type++) {
+        const struct form weights = {quantised_types[type], DENSE};
+        for (clatch_precision precision = 0; precision <= CLATCH_PRECISION_NARROW; precision++) {
+            if (is_wanted(type, precision))
+                check_gemv(weights, precision);
+            if (is_wanted(type + 1, precision))
+                check_gemm(weights, precision);
+        }
+    }
+}
+END_TEST
+
+START_TEST(quantised_layouts_and_options)
+{
+    const struct product few_rows = {F32(DENSE), F32(DENSE), {CLATCH_Q4_K, UNALIGNED},
+                                     "NT",       F32(DENSE), .precision = CLATCH_PRECISION_NARROW};
+    check_product(&few_rows, (struct product_size){2, 20, 512});
+    const struct product on_the_left = {
+        F16(DENSE), {CLATCH_Q8_0, REVERSED}, F16(DENSE), "NN", .scaled = true, SHAPE(2), SHAPE(2),
+        SHAPE(1)};
+    check_product(&on_the_left, (struct product_size){24, 19, 96});
+}
+END_TEST
+
+START_TEST(quantised_products_at_random)
+{
+    struct random random = {6};
+    for (int i = 0; i < cases_random_count(); i++) {
+        static const char *const transposes[] = {"NT", "TT", "NN", "NT", "N", "N", "T"};
+        const size_t choice = i % COUNT_OF(transposes);
+        const struct form weights = random_quantised_form(&random);
+        struct product product = random_product(&random);
+        product.transposes = transposes[choice];
+        *(choice >= 2 && choice <= 4 ? &product.a : &product.b) = weights;
+        struct product_size size = random_product_size(&random, &product);
+        size.k = round_up(size.k, blocks_of(weights, 1));
+        check_product(&product, size);
+    }
+}
+END_TEST
+
+void add_quantised_product_tests(Suite *suite)
+{
+    ADD_TEST(suite, every_quantised_type);
+    ADD_TEST(suite, quantised_layouts_and_options);
+    ADD_TEST(suite, quantised_products_at_random);
+}

@@ -1,0 +1,34 @@
+/* Float64 arithmetic that also tracks how far a correct f32 computation can be from it. */
+#ifndef CLATCH_TESTS_BOUNDED_H
+#define CLATCH_TESTS_BOUNDED_H
+
+#include <stdint.h>
+
+/* The relative error of one f32 rounding: half a unit in the last place. */
+#define F32_ROUNDING 0x1p-24
+
+struct bounded {
+    double value, error;
+};
+
+struct bounded bounded_exact(double value);
+
+/* A value after that many f32 roundings, on a device that may flush subnormal results. */
+struct bounded bounded_rounded(struct bounded x, double roundings);
+
+struct bounded bounded_add(struct bounded a, struct bounded b);
+struct bounded bounded_multiply(struct bounded a, struct bounded b);
+
+/* A sum in any order. Start it as {0}. */
+struct bounded_sum {
+    int64_t count;
+    double value, magnitude;
+    /* Errors of the terms that may all point one way, and ones that come from independent
+     * roundings of the inputs, added and squared. */
+    double carried, noise, noise_squares;
+};
+
+void bounded_sum_add(struct bounded_sum *sum, struct bounded term, double noise);
+struct bounded bounded_sum_total(const struct bounded_sum *sum);
+
+#endif

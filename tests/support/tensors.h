@@ -1,0 +1,96 @@
+/* A tensor under test: a view in some layout, amid poison, with a float64 model of its contents.
+ * References write to the model, and the device's bytes are then held against it. */
+#ifndef CLATCH_TESTS_TENSORS_H
+#define CLATCH_TESTS_TENSORS_H
+
+#include "support/bounded.h"
+#include "support/formats.h"
+
+enum layout {
+    DENSE,
+    /* Rows start on multiples of 16 bytes, with a gap after each. */
+    PADDED,
+    /* Dense, from one element into the memory; for a quantised type, from 2 bytes. */
+    UNALIGNED,
+    /* Every second element of a row, or for a quantised type every second row. */
+    STEPPED,
+    /* Negative strides, except along quantised rows. */
+    REVERSED,
+    /* The two axes before the last are swapped in memory, as heads inside tokens are. */
+    INTERLEAVED,
+    /* The last two axes are swapped in memory. Not for quantised types. */
+    TRANSPOSED,
+    LAYOUT_COUNT
+};
+
+/* With no type, it stands for an absent tensor. */
+struct form {
+    clatch_dtype dtype;
+    enum layout layout;
+};
+
+struct shape {
+    int rank;
+    int64_t lengths[CLATCH_MAX_RANK];
+};
+
+int64_t shape_count(const struct shape *shape);
+
+/* The shape without its last `count` axes, and with one more. */
+struct shape shape_without(struct shape shape, int count);
+struct shape shape_with(struct shape shape, int64_t length);
+
+struct test_tensor {
+    const char *name;
+    struct form form;
+    struct shape shape;
+    int64_t count;
+    clatch_tensor *view;
+    /* The model, in row-major order, and which elements an op is meant to write. */
+    struct bounded *values;
+    bool *written;
+
+    /* All of the memory, and its bytes before the op and after the first run. */
+    clatch_tensor *memory;
+    uint8_t *before, *after;
+    size_t byte_count;
+    int64_t origin;
+    int64_t strides[CLATCH_MAX_RANK];
+};
+
+/* Every element starts as poison: a NaN that differs with `serial`. */
+void tensor_init(struct test_tensor *tensor, const char *name, struct form form, struct shape shape,
+                 int serial);
+
+/* A temporary of the graph being recorded. It has a model, but no bytes to check. */
+void tensor_init_temporary(struct test_tensor *tensor, const char *name, struct shape shape);
+void tensor_free(struct test_tensor *tensor);
+
+/* Set what the tensor holds before the op. Quantised types can only be randomised. */
+void tensor_set(struct test_tensor *tensor, int64_t flat, double value);
+void tensor_randomise(struct test_tensor *tensor, struct random *random, double limit);
+
+/* Says what the op should write. The rounding to the tensor's type needs no allowance. */
+void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expected);
+
+/* The model of the last `inner_rank` axes, at place `flat` of the shape that the others broadcast
+ * to. */
+const struct bounded *tensor_part(const struct test_tensor *tensor, int inner_rank,
+                                  const struct shape *outer, int64_t flat);
+
+/* Counted from the end: 0 is the last axis. */
+int64_t tensor_length(const struct test_tensor *tensor, int from_end);
+
+/* NULL for an absent tensor. */
+clatch_tensor *view_of(const struct test_tensor *tensor);
+
+void tensor_upload(const struct test_tensor *tensor);
+void tensor_print(const struct test_tensor *tensor);
+
+/* Both download the memory, and print what is wrong if they return false. The first wants the
+ * expected elements within bounds and all other bytes untouched; the second, the same bytes again.
+ */
+bool tensor_matches_model(struct test_tensor *tensor);
+bool tensor_matches_first_run(const struct test_tensor *tensor);
+
+#endif
