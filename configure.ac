@@ -25,6 +25,8 @@ AC_CHECK_LIB([:libsubunit.a], [subunit_test_start], [CHECK_LIBS=$(echo "$CHECK_L
 
 AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 
+CLATCH_WITH_GGML
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

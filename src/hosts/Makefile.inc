@@ -1,1 +1,2 @@
 include src/hosts/example/Makefile.inc
+include src/hosts/ggml/Makefile.inc

@@ -1,0 +1,82 @@
+#include "backend.h"
+
+#include "buffer.h"
+#include "engine.h"
+
+#include <stdlib.h>
+
+static const char *get_name(ggml_backend_t backend)
+{
+    return backend->device->iface.get_name(backend->device);
+}
+
+static void free_backend(ggml_backend_t backend)
+{
+    free(backend);
+}
+
+/* Without these two, ggml would wait for the stream before each transfer. */
+static void write_tensor(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data,
+                         size_t offset, size_t size)
+{
+    (void)backend;
+    buffer_write(root_of(tensor)->buffer, tensor, data, offset, size);
+}
+
+static void read_tensor(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data,
+                        size_t offset, size_t size)
+{
+    (void)backend;
+    buffer_read(root_of(tensor)->buffer, tensor, data, offset, size);
+}
+
+/* ggml asks for this before every upload of an input. Only graphs are worth waiting for: an
+ * upload has already let go of the host's data, and whatever comes later is ordered behind it. */
+static void synchronize(ggml_backend_t backend)
+{
+    struct engine *engine = backend->context;
+    pthread_mutex_lock(&engine->lock);
+    if (engine->computing)
+        engine_check(engine, "finish a graph", clatch_stream_synchronize(engine->stream));
+    engine->computing = false;
+    pthread_mutex_unlock(&engine->lock);
+}
+
+static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph *cgraph)
+{
+    struct engine *engine = backend->context;
+    clatch_status status = CLATCH_ERROR_DEVICE;
+    pthread_mutex_lock(&engine->lock);
+    if (engine->damaged)
+        host_log(GGML_LOG_LEVEL_ERROR, "refusing a graph, since an earlier failure lost data");
+    else
+        status = graph_cache_run(&engine->graphs, engine->stream, cgraph);
+    engine->computing = true;
+    pthread_mutex_unlock(&engine->lock);
+
+    if (status == CLATCH_OK)
+        return GGML_STATUS_SUCCESS;
+    return status == CLATCH_ERROR_OUT_OF_MEMORY ? GGML_STATUS_ALLOC_FAILED : GGML_STATUS_FAILED;
+}
+
+ggml_backend_t backend_create(ggml_backend_dev_t device, const char *parameters)
+{
+    static ggml_guid guid = {0x5c, 0x1a, 0x7c, 0x48, 0x93, 0xe2, 0x4b, 0x0d,
+                             0xa6, 0x31, 0xd8, 0x6f, 0x27, 0xb4, 0x9e, 0x05};
+    (void)parameters;
+    ggml_backend_t backend = malloc(sizeof *backend);
+    if (!backend)
+        return NULL;
+    *backend = (struct ggml_backend){
+        .guid = &guid,
+        .iface.get_name = get_name,
+        .iface.free = free_backend,
+        .iface.set_tensor_async = write_tensor,
+        .iface.get_tensor_async = read_tensor,
+        .iface.synchronize = synchronize,
+        .iface.graph_compute = compute_graph,
+        .device = device,
+        .context = device->context,
+    };
+    return backend;
+}

@@ -1,0 +1,23 @@
+/* A ggml buffer is one Clatch tensor of bytes. */
+#ifndef CLATCH_GGML_BUFFER_H
+#define CLATCH_GGML_BUFFER_H
+
+#include "host.h"
+
+#include <clatch/tensor.h>
+
+/* For a buffer type whose context is the engine. */
+extern const struct ggml_backend_buffer_type_i buffer_type_interface;
+
+/* Whether the tensor has been placed in one of the adapter's buffers. */
+bool buffer_holds(const struct ggml_tensor *tensor);
+
+/* The memory under a tensor, and the tensor's offset in it. NULL if it is not the adapter's. */
+const clatch_tensor *buffer_locate(const struct ggml_tensor *tensor, int64_t *byte_offset);
+
+void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
+                  size_t offset, size_t size);
+void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
+                 size_t offset, size_t size);
+
+#endif

@@ -1,0 +1,42 @@
+/* The ggml library that loaded the adapter. Its functions are looked up rather than linked, so
+ * that the adapter loads into any version of it, if only to say why it cannot work there. */
+#ifndef CLATCH_GGML_HOST_H
+#define CLATCH_GGML_HOST_H
+
+#include <ggml-backend-impl.h>
+#include <ggml-impl.h>
+
+#define HOST_FUNCTIONS(X)       \
+    X(ggml_backend_buffer_init) \
+    X(ggml_blck_size)           \
+    X(ggml_is_contiguous)       \
+    X(ggml_is_empty)            \
+    X(ggml_nbytes)              \
+    X(ggml_nelements)           \
+    X(ggml_op_desc)             \
+    X(ggml_quantize_chunk)      \
+    X(ggml_rope_yarn_corr_dims) \
+    X(ggml_type_size)
+
+#define HOST_FUNCTION_POINTER(name) __typeof__(name) *(name);
+struct host_functions {
+    HOST_FUNCTIONS(HOST_FUNCTION_POINTER)
+};
+
+/* Filled once host_connect has succeeded. */
+extern struct host_functions host;
+
+/* Fails, and logs why, unless the host's ABI is a known one. */
+bool host_connect(void);
+
+/* Sends one line to the host's log. */
+__attribute__((format(printf, 2, 3))) void host_log(enum ggml_log_level level, const char *format,
+                                                    ...);
+
+/* The tensor that owns the memory under `tensor`. */
+static inline const struct ggml_tensor *root_of(const struct ggml_tensor *tensor)
+{
+    return tensor->view_src ? tensor->view_src : tensor;
+}
+
+#endif

@@ -1,0 +1,119 @@
+#include "layout.h"
+
+#include <string.h>
+
+#define NO_DTYPE ((clatch_dtype)0)
+
+/* Type numbers are part of the GGUF format, so unlike op numbers they never move. */
+static clatch_dtype dtype_of(const struct ggml_tensor *tensor)
+{
+    static const clatch_dtype dtypes[] = {
+        [GGML_TYPE_F32] = CLATCH_F32,   [GGML_TYPE_F16] = CLATCH_F16,
+        [GGML_TYPE_BF16] = CLATCH_BF16, [GGML_TYPE_I32] = CLATCH_I32,
+        [GGML_TYPE_I64] = CLATCH_I64,   [GGML_TYPE_Q4_0] = CLATCH_Q4_0,
+        [GGML_TYPE_Q5_0] = CLATCH_Q5_0, [GGML_TYPE_Q8_0] = CLATCH_Q8_0,
+        [GGML_TYPE_Q4_K] = CLATCH_Q4_K, [GGML_TYPE_Q5_K] = CLATCH_Q5_K,
+        [GGML_TYPE_Q6_K] = CLATCH_Q6_K,
+    };
+    if ((size_t)tensor->type >= sizeof dtypes / sizeof *dtypes)
+        return NO_DTYPE;
+    const size_t block_bytes = host.ggml_type_size(tensor->type);
+    for (int dimension = 0; dimension < GGML_MAX_DIMS; dimension++)
+        if (tensor->ne[dimension] > 1 && tensor->nb[dimension] % block_bytes != 0)
+            return NO_DTYPE;
+    return dtypes[tensor->type];
+}
+
+bool is_float(const struct ggml_tensor *tensor)
+{
+    const clatch_dtype dtype = dtype_of(tensor);
+    return dtype == CLATCH_F32 || dtype == CLATCH_F16 || dtype == CLATCH_BF16;
+}
+
+bool is_index(const struct ggml_tensor *tensor)
+{
+    const clatch_dtype dtype = dtype_of(tensor);
+    return dtype == CLATCH_I32 || dtype == CLATCH_I64;
+}
+
+bool has_packed_rows(const struct ggml_tensor *tensor)
+{
+    return tensor->nb[0] == host.ggml_type_size(tensor->type) &&
+           tensor->ne[0] % host.ggml_blck_size(tensor->type) == 0;
+}
+
+bool is_float_or_quantised(const struct ggml_tensor *tensor)
+{
+    return is_float(tensor) ||
+           (clatch_dtype_block_length(dtype_of(tensor)) > 1 && has_packed_rows(tensor));
+}
+
+struct layout layout_of_bytes(const struct ggml_tensor *tensor)
+{
+    const int64_t *ne = tensor->ne;
+    const size_t *nb = tensor->nb;
+    const int64_t row_bytes = ne[0] / host.ggml_blck_size(tensor->type) * (int64_t)nb[0];
+    return (struct layout){
+        .tensor = tensor,
+        .dtype = CLATCH_U8,
+        .rank = GGML_MAX_DIMS,
+        .shape = {ne[3], ne[2], ne[1], row_bytes},
+        .strides = {(int64_t)nb[3], (int64_t)nb[2], (int64_t)nb[1], 1},
+    };
+}
+
+struct layout layout_of(const struct ggml_tensor *tensor)
+{
+    struct layout layout = {.tensor = tensor, .dtype = dtype_of(tensor), .rank = GGML_MAX_DIMS};
+    if (layout.dtype == NO_DTYPE)
+        return layout_of_bytes(tensor);
+    const size_t block_bytes = clatch_dtype_block_bytes(layout.dtype);
+    const size_t block_length = clatch_dtype_block_length(layout.dtype);
+    for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
+        layout.shape[axis] = tensor->ne[AXIS_COLUMN - axis];
+        layout.strides[axis] =
+            (int64_t)(tensor->nb[AXIS_COLUMN - axis] / block_bytes * block_length);
+    }
+    if (block_length > 1)
+        layout.strides[AXIS_COLUMN] = 1;
+    return layout;
+}
+
+void layout_split(struct layout *layout, int axis, int64_t inner)
+{
+    for (int moved = layout->rank++; moved > axis; moved--) {
+        layout->shape[moved] = layout->shape[moved - 1];
+        layout->strides[moved] = layout->strides[moved - 1];
+    }
+    layout->shape[axis] /= inner;
+    layout->strides[axis] *= inner;
+    layout->shape[axis + 1] = inner;
+}
+
+void layout_swap(struct layout *layout, int axis, int other_axis)
+{
+    const int64_t length = layout->shape[axis];
+    const int64_t stride = layout->strides[axis];
+    layout->shape[axis] = layout->shape[other_axis];
+    layout->strides[axis] = layout->strides[other_axis];
+    layout->shape[other_axis] = length;
+    layout->strides[other_axis] = stride;
+}
+
+void layout_drop_outer(struct layout *layout)
+{
+    for (int axis = 1; axis < layout->rank; axis++)
+        layout_swap(layout, axis - 1, axis);
+    layout->rank--;
+}
+
+void layout_reshape_like(struct layout *layout, const struct layout *model)
+{
+    layout->rank = model->rank;
+    memcpy(layout->shape, model->shape, sizeof layout->shape);
+    int64_t stride = 1;
+    for (int axis = layout->rank - 1; axis >= 0; axis--) {
+        layout->strides[axis] = stride;
+        stride *= layout->shape[axis];
+    }
+}

@@ -1,0 +1,63 @@
+#include "ops.h"
+
+bool claims_floats(const struct ggml_tensor *node)
+{
+    return is_float(node) && is_float(node->src[0]) && (!node->src[1] || is_float(node->src[1]));
+}
+
+/* ggml repeats the whole of `b` along any axis. Once that axis is split into the repeats and
+ * b's own length, this is an ordinary broadcast. */
+void record_binary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    struct layout out = layout_of(node);
+    struct layout a = layout_of(node->src[0]);
+    struct layout b = layout_of(node->src[1]);
+    for (int axis = AXIS_COLUMN; axis >= AXIS_BATCH; axis--) {
+        const int64_t period = b.shape[axis];
+        if (period == 1 || period == out.shape[axis])
+            continue;
+        layout_split(&out, axis, period);
+        layout_split(&a, axis, period);
+        layout_split(&b, axis, period);
+    }
+    recorder_check(recorder,
+                   clatch_binary(recorder->stream, op, recorder_view(recorder, &out),
+                                 recorder_view(recorder, &a), recorder_view(recorder, &b)));
+}
+
+void record_unary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    recorder_check(recorder, clatch_unary(recorder->stream, op, recorder_whole(recorder, node),
+                                          recorder_whole(recorder, node->src[0])));
+}
+
+/* `op` is either the whole gated unit or its activation. */
+void record_gated(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    struct layout gate = layout_of(node->src[0]);
+    struct layout up = node->src[1] ? layout_of(node->src[1]) : gate;
+    if (!node->src[1]) {
+        /* The two are halves of each row, and the second parameter swaps them. */
+        gate.shape[AXIS_COLUMN] = up.shape[AXIS_COLUMN] = node->ne[0];
+        (node->op_params[1] ? &gate : &up)->byte_offset =
+            node->ne[0] * (int64_t)node->src[0]->nb[0];
+    }
+
+    const clatch_tensor *factor = recorder_view(recorder, &gate);
+    if (clatch_op_arity(op) == 1) {
+        clatch_tensor *activated = recorder_scratch(recorder, CLATCH_F32, &gate);
+        recorder_check(recorder, clatch_unary(recorder->stream, op, activated, factor));
+        factor = activated;
+        op = CLATCH_OP_MULTIPLY;
+    }
+    recorder_check(recorder, clatch_binary(recorder->stream, op, recorder_whole(recorder, node),
+                                           factor, recorder_view(recorder, &up)));
+}
+
+void record_scale(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    (void)op;
+    recorder_check(recorder, clatch_scale(recorder->stream, recorder_whole(recorder, node),
+                                          recorder_whole(recorder, node->src[0]),
+                                          float_parameter(node, 0), float_parameter(node, 1)));
+}

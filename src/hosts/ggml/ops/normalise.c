@@ -1,0 +1,43 @@
+#include "ops.h"
+
+enum {
+    SOFTMAX_SCALE,
+    SOFTMAX_ALIBI_BIAS,
+};
+
+bool claims_softmax(const struct ggml_tensor *node)
+{
+    const struct ggml_tensor *sinks = node->src[2];
+    return claims_floats(node) && !sinks && float_parameter(node, SOFTMAX_ALIBI_BIAS) == 0.0F;
+}
+
+void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    (void)op;
+    struct layout out = layout_of(node);
+    struct layout x = layout_of(node->src[0]);
+    const clatch_tensor *mask_view = NULL;
+    if (node->src[1]) {
+        /* The mask may have spare rows, and it repeats over heads and batches. */
+        struct layout mask = layout_of(node->src[1]);
+        mask.shape[AXIS_ROW] = x.shape[AXIS_ROW];
+        for (int axis = AXIS_HEAD; axis >= AXIS_BATCH; axis--) {
+            const int64_t period = mask.shape[axis];
+            layout_split(&out, axis, period);
+            layout_split(&x, axis, period);
+            layout_split(&mask, axis, period);
+        }
+        mask_view = recorder_view(recorder, &mask);
+    }
+    recorder_check(recorder, clatch_softmax(recorder->stream, recorder_view(recorder, &out),
+                                            recorder_view(recorder, &x), mask_view,
+                                            float_parameter(node, SOFTMAX_SCALE)));
+}
+
+void record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    (void)op;
+    recorder_check(recorder, clatch_rms_norm(recorder->stream, recorder_whole(recorder, node),
+                                             recorder_whole(recorder, node->src[0]), NULL,
+                                             float_parameter(node, 0)));
+}

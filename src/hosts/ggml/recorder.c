@@ -1,0 +1,142 @@
+#include "recorder.h"
+
+#include "buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool recorder_fail(struct recorder *recorder, clatch_status status, const char *cause)
+{
+    if (recorder->status != CLATCH_OK)
+        return false;
+    recorder->status = status;
+    if (recorder->node)
+        host_log(GGML_LOG_LEVEL_ERROR, "could not compute %s (%s): %s", recorder->node->name,
+                 host.ggml_op_desc(recorder->node), cause);
+    else
+        host_log(GGML_LOG_LEVEL_ERROR, "could not compute a graph: %s", cause);
+    return false;
+}
+
+bool recorder_check(struct recorder *recorder, clatch_status status)
+{
+    if (status != CLATCH_OK)
+        return recorder_fail(recorder, status, clatch_last_error());
+    return recorder->status == CLATCH_OK;
+}
+
+static clatch_tensor *keep_for_node(struct recorder *recorder, clatch_tensor *tensor)
+{
+    if (recorder->node_tensor_count == RECORDER_MAX_NODE_TENSORS) {
+        clatch_tensor_release(tensor);
+        recorder_fail(recorder, CLATCH_ERROR_UNSUPPORTED, "it needs too many tensors");
+        return NULL;
+    }
+    recorder->node_tensors[recorder->node_tensor_count++] = tensor;
+    return tensor;
+}
+
+static const clatch_tensor *locate(struct recorder *recorder, const struct ggml_tensor *tensor,
+                                   int64_t *byte_offset)
+{
+    clatch_tensor **temporary =
+        recorder->liveness ? liveness_temporary(recorder->liveness, tensor) : NULL;
+    if (!temporary) {
+        const clatch_tensor *memory = buffer_locate(tensor, byte_offset);
+        if (!memory)
+            recorder_fail(recorder, CLATCH_ERROR_INVALID_ARGUMENT,
+                          "an operand is not in a Clatch buffer");
+        return memory;
+    }
+    if (!*temporary) {
+        const struct layout root = layout_of(root_of(tensor));
+        recorder_check(recorder, clatch_graph_temporary(recorder->stream, root.dtype, root.rank,
+                                                        root.shape, temporary));
+    }
+    *byte_offset = (int64_t)tensor->view_offs;
+    return *temporary;
+}
+
+clatch_tensor *recorder_view(struct recorder *recorder, const struct layout *layout)
+{
+    int64_t start;
+    const clatch_tensor *memory = locate(recorder, layout->tensor, &start);
+    clatch_tensor *view = NULL;
+    recorder_check(recorder,
+                   clatch_tensor_view(memory, layout->dtype, layout->rank, layout->shape,
+                                      layout->strides, start + layout->byte_offset, &view));
+    return keep_for_node(recorder, view);
+}
+
+clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor)
+{
+    if (!tensor)
+        return NULL;
+    const struct layout layout = layout_of(tensor);
+    return recorder_view(recorder, &layout);
+}
+
+clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,
+                                const struct layout *model)
+{
+    clatch_stream *stream = recorder->stream;
+    clatch_tensor *scratch = NULL;
+    recorder_check(recorder,
+                   recorder->liveness
+                       ? clatch_graph_temporary(stream, dtype, model->rank, model->shape, &scratch)
+                       : clatch_tensor_create(clatch_stream_device(stream), dtype, model->rank,
+                                              model->shape, &scratch));
+    return keep_for_node(recorder, scratch);
+}
+
+clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *tensor,
+                                const struct layout *model)
+{
+    clatch_tensor *view = NULL;
+    recorder_check(recorder, clatch_tensor_reshape(tensor, model->rank, model->shape, &view));
+    return keep_for_node(recorder, view);
+}
+
+static void drop_constant(struct recorder *recorder)
+{
+    clatch_tensor_release(recorder->constant);
+    free(recorder->constant_values);
+    recorder->constant = NULL;
+    recorder->constant_values = NULL;
+}
+
+const clatch_tensor *recorder_constant(struct recorder *recorder, float *values, int64_t count)
+{
+    const size_t bytes = (size_t)count * sizeof *values;
+    if (clatch_tensor_element_count(recorder->constant) == count &&
+        memcmp(recorder->constant_values, values, bytes) == 0) {
+        free(values);
+        return recorder->constant;
+    }
+    drop_constant(recorder);
+    recorder->constant_values = values;
+
+    /* A stream that is recording takes no uploads. */
+    clatch_device *device = clatch_stream_device(recorder->stream);
+    clatch_stream *uploader = NULL;
+    clatch_tensor **constant = &recorder->constant;
+    if (recorder_check(recorder, clatch_tensor_create(device, CLATCH_F32, 1, &count, constant)) &&
+        recorder_check(recorder, clatch_stream_create(device, &uploader)) &&
+        recorder_check(recorder, clatch_tensor_write(uploader, *constant, values, bytes)))
+        recorder_check(recorder, clatch_stream_synchronize(uploader));
+    clatch_stream_release(uploader);
+    return *constant;
+}
+
+void recorder_end_node(struct recorder *recorder)
+{
+    while (recorder->node_tensor_count > 0)
+        clatch_tensor_release(recorder->node_tensors[--recorder->node_tensor_count]);
+    recorder->node = NULL;
+}
+
+clatch_status recorder_finish(struct recorder *recorder)
+{
+    drop_constant(recorder);
+    return recorder->status;
+}

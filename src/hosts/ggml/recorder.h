@@ -1,0 +1,53 @@
+/* Supplies the tensors that a node's translation needs, and remembers its first failure.
+ *
+ * The functions that return a tensor return NULL on failure. Ops refuse that, so translations
+ * need no checks between their steps. The tensors last until the node ends. */
+#ifndef CLATCH_GGML_RECORDER_H
+#define CLATCH_GGML_RECORDER_H
+
+#include "layout.h"
+#include "liveness.h"
+
+#include <clatch/clatch.h>
+
+#define RECORDER_MAX_NODE_TENSORS 8
+
+struct recorder {
+    clatch_stream *stream;
+    /* NULL when ops run at once instead of being recorded. */
+    const struct liveness *liveness;
+    const struct ggml_tensor *node;
+    clatch_status status;
+    clatch_tensor *node_tensors[RECORDER_MAX_NODE_TENSORS];
+    int node_tensor_count;
+    /* The latest constant, which every layer of a model is likely to ask for again. */
+    clatch_tensor *constant;
+    float *constant_values;
+};
+
+/* Logs a first failure. Both return whether all is well so far. */
+bool recorder_check(struct recorder *recorder, clatch_status status);
+bool recorder_fail(struct recorder *recorder, clatch_status status, const char *cause);
+
+clatch_tensor *recorder_view(struct recorder *recorder, const struct layout *layout);
+
+/* A tensor in its own layout. NULL gives NULL, for optional operands. */
+clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor);
+
+/* Contiguous room for a step's result, in the shape of `model`. */
+clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,
+                                const struct layout *model);
+
+/* A contiguous tensor in the shape of `model`. */
+clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *tensor,
+                                const struct layout *model);
+
+/* A vector on the device. Takes over `values`, which come from malloc. */
+const clatch_tensor *recorder_constant(struct recorder *recorder, float *values, int64_t count);
+
+void recorder_end_node(struct recorder *recorder);
+
+/* Releases what is left, and returns the first failure. */
+clatch_status recorder_finish(struct recorder *recorder);
+
+#endif

@@ -1,0 +1,134 @@
+/* The entry points that ggml looks for, and the device that they offer. */
+#include "backend.h"
+#include "buffer.h"
+#include "engine.h"
+#include "translate.h"
+
+#include <stddef.h>
+
+CLATCH_API int ggml_backend_score(void);
+CLATCH_API ggml_backend_reg_t ggml_backend_init(void);
+
+static struct engine engine = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static struct ggml_backend_buffer_type buffer_type;
+static struct ggml_backend_reg registry;
+static bool has_device;
+
+static const char *get_device_name(ggml_backend_dev_t device)
+{
+    (void)device;
+    return "Clatch0";
+}
+
+static const char *get_description(ggml_backend_dev_t device)
+{
+    (void)device;
+    return engine.info->name;
+}
+
+/* OpenCL cannot say what other processes hold. Pooled memory counts as free. */
+static void get_memory(ggml_backend_dev_t device, size_t *free_bytes, size_t *total_bytes)
+{
+    (void)device;
+    const uint64_t used = clatch_device_counter(engine.device, CLATCH_COUNTER_BYTES_IN_USE);
+    *total_bytes = engine.info->memory_bytes;
+    *free_bytes = used < *total_bytes ? *total_bytes - used : 0;
+}
+
+/* llama.cpp offloads layers only to GPUs, so any device that was chosen is presented as one. */
+static enum ggml_backend_dev_type get_type(ggml_backend_dev_t device)
+{
+    (void)device;
+    return engine.info->type == CLATCH_DEVICE_INTEGRATED_GPU ? GGML_BACKEND_DEVICE_TYPE_IGPU
+                                                             : GGML_BACKEND_DEVICE_TYPE_GPU;
+}
+
+/* Newer hosts have `mmap_support` after `events`, where older ones have padding. */
+#define MMAP_SUPPORT_OFFSET (offsetof(struct ggml_backend_dev_props, caps.events) + sizeof(bool))
+_Static_assert(MMAP_SUPPORT_OFFSET < sizeof(struct ggml_backend_dev_props), "no room for the flag");
+
+/* The host has zeroed the properties. */
+static void get_properties(ggml_backend_dev_t device, struct ggml_backend_dev_props *properties)
+{
+    properties->name = get_device_name(device);
+    properties->description = get_description(device);
+    properties->type = get_type(device);
+    get_memory(device, &properties->memory_free, &properties->memory_total);
+    properties->caps.async = true;
+    ((unsigned char *)properties)[MMAP_SUPPORT_OFFSET] = true;
+}
+
+static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t device)
+{
+    (void)device;
+    return &buffer_type;
+}
+
+static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
+{
+    (void)device;
+    return translate_claims(node);
+}
+
+static bool supports_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
+{
+    (void)device;
+    return type == &buffer_type;
+}
+
+static struct ggml_backend_device the_device = {
+    .iface.get_name = get_device_name,
+    .iface.get_description = get_description,
+    .iface.get_memory = get_memory,
+    .iface.get_type = get_type,
+    .iface.get_props = get_properties,
+    .iface.init_backend = backend_create,
+    .iface.get_buffer_type = get_buffer_type,
+    .iface.supports_op = supports_op,
+    .iface.supports_buft = supports_buffer_type,
+    .reg = &registry,
+    .context = &engine,
+};
+
+static const char *get_registry_name(ggml_backend_reg_t reg)
+{
+    (void)reg;
+    return "Clatch";
+}
+
+static size_t get_device_count(ggml_backend_reg_t reg)
+{
+    (void)reg;
+    return 1;
+}
+
+static ggml_backend_dev_t get_device(ggml_backend_reg_t reg, size_t index)
+{
+    (void)reg;
+    return index == 0 ? &the_device : NULL;
+}
+
+static void start(void)
+{
+    has_device = host_connect() && engine_open(&engine);
+    buffer_type = (struct ggml_backend_buffer_type){buffer_type_interface, &the_device, &engine};
+    registry = (struct ggml_backend_reg){
+        .api_version = GGML_BACKEND_API_VERSION,
+        .iface.get_name = get_registry_name,
+        .iface.get_device_count = get_device_count,
+        .iface.get_device = get_device,
+    };
+}
+
+/* On 0, the host goes on without ever seeing a table, whose layout it might not share. */
+int ggml_backend_score(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return has_device;
+}
+
+ggml_backend_reg_t ggml_backend_init(void)
+{
+    return ggml_backend_score() ? &registry : NULL;
+}
