@@ -1,0 +1,1 @@
+include tests/hosts/llama/Makefile.inc

@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Runs llama-bench on Clatch and on llama.cpp's CUDA backend, and compares speed and memory."""
+
+import argparse
+import contextlib
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+SAMPLE_SECONDS = 0.02
+
+
+def open_memory_gauge() -> Callable[[], int] | None:
+    """A function that gives the bytes in use on all NVIDIA devices, or None without NVML."""
+    try:
+        nvml = ctypes.CDLL("libnvidia-ml.so.1")
+    except OSError:
+        return None
+    count = ctypes.c_uint()
+    if nvml.nvmlInit_v2() or nvml.nvmlDeviceGetCount_v2(ctypes.byref(count)):
+        return None
+
+    def used_on(index: int) -> int:
+        device, total_free_used = ctypes.c_void_p(), (ctypes.c_ulonglong * 3)()
+        nvml.nvmlDeviceGetHandleByIndex_v2(index, ctypes.byref(device))
+        return 0 if nvml.nvmlDeviceGetMemoryInfo(device, total_free_used) else total_free_used[2]
+
+    return lambda: sum(used_on(index) for index in range(count.value))
+
+
+@contextlib.contextmanager
+def sample_peak(gauge: Callable[[], int] | None, result: dict):
+    """Sets result["memory_mib"] to the highest rise over the start, or to None if none shows."""
+    samples, finished = [gauge() if gauge else 0], threading.Event()
+
+    def sample() -> None:
+        while gauge and not finished.wait(SAMPLE_SECONDS):
+            samples.append(gauge())
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+        result["memory_mib"] = (max(samples) - samples[0]) / 2**20 or None
+
+
+def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
+    command = [arguments.llama_bench, "-m", model, "-ngl", "99", "-fa", "on", "-o", "json"]
+    command += ["-p", str(arguments.prompt), "-n", str(arguments.generate)]
+    command += ["-r", str(arguments.repetitions), "--verbose"]
+    environment = {**os.environ, "GGML_BACKEND_PATH": str(library.resolve()), "CLATCH_STRICT": "1"}
+    result = {"model": model.stem, "backend": backend}
+    with sample_peak(gauge, result):
+        run = subprocess.run(
+            command, env=environment, capture_output=True, errors="replace", check=False
+        )
+    # llama-bench quietly measures the CPU when a backend does not load or lacks an op.
+    splits = {line.split("= ", 1)[1] for line in run.stderr.splitlines() if "splits = " in line}
+    if run.returncode != 0 or splits != {"2"}:
+        lines = run.stderr.splitlines()
+        print("\n".join([*lines[:8], "...", *lines[-12:]]), file=sys.stderr)
+        result["error"] = f"exit status {run.returncode}, graph splits {sorted(splits)}"
+        return result
+    for test in json.loads(run.stdout):
+        name = f"pp{test['n_prompt']}" if test["n_prompt"] else f"tg{test['n_gen']}"
+        result |= {"device": test["gpu_info"], name: test["avg_ts"]}
+        result[f"{name}_deviation"] = test["stddev_ts"]
+    return result
+
+
+def print_row(model: str, label: str, cells: list[str]) -> None:
+    print(f"{model:<24}{label:<14}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+
+
+def print_figures(model: str, label: str, figures: list[float | None], decimals: int) -> None:
+    print_row(model, label, [f"{figure:.{decimals}f}" if figure else "-" for figure in figures])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", type=Path, nargs="+", help="GGUF files")
+    parser.add_argument("--llama-bench", type=Path, required=True, help="the program")
+    parser.add_argument("--clatch", type=Path, required=True, help="libggml-clatch.so")
+    parser.add_argument("--cuda", type=Path, help="libggml-cuda.so, away from llama-bench's folder")
+    parser.add_argument("--prompt", type=int, default=512)
+    parser.add_argument("--generate", type=int, default=128)
+    parser.add_argument("--repetitions", type=int, default=5)
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    arguments = parser.parse_args()
+
+    gauge, results = open_memory_gauge(), []
+    libraries = {"Clatch": arguments.clatch} | ({"CUDA": arguments.cuda} if arguments.cuda else {})
+    keys = [f"pp{arguments.prompt}", f"tg{arguments.generate}", "memory_mib"]
+    print_row("model", "backend", [f"{keys[0]} t/s", f"{keys[1]} t/s", "peak MiB"])
+    for model in arguments.models:
+        rows = []
+        for backend, library in libraries.items():
+            results.append(measure(arguments, gauge, model, backend, library))
+            rows.append([results[-1].get(key) for key in keys])
+            if "error" in results[-1]:
+                print_row(model.stem, backend, [results[-1]["error"]])
+            else:
+                print_figures(model.stem, backend, rows[-1], 1)
+        if arguments.cuda:
+            ratios = [ours and peer and ours / peer for ours, peer in zip(*rows, strict=True)]
+            print_figures(model.stem, "Clatch / CUDA", ratios, 2)
+        if arguments.json:
+            arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+    return int(any("error" in result for result in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

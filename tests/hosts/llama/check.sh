@@ -1,0 +1,151 @@
+#!/usr/bin/env bash
+# Tests the adapter inside llama.cpp, on an OpenCL device in strict mode. Run from the build tree.
+set -euo pipefail
+
+all_groups=(configure refusals graphs logits perplexity ops)
+if [[ $# -lt 1 ]]; then
+    echo "usage: $0 HOST_FOLDER [GROUP]...   with groups from: ${all_groups[*]}" >&2
+    exit 2
+fi
+here=$(cd "$(dirname "$0")" && pwd)
+host=$1
+bin=$host/build/bin
+work=$PWD/llama-check
+mkdir -p "$work"
+
+export GGML_BACKEND_PATH=$PWD/.libs/libggml-clatch.so
+export CLATCH_DEVICE=${CLATCH_DEVICE:-opencl} CLATCH_STRICT=1
+export CLATCH_CACHE_DIR=$work/cache POCL_CACHE_DIR=$work/pocl
+
+# Fewer cases than this mean that the adapter has stopped claiming something.
+LEAST_OP_CASES=3000
+
+failures=0
+# Usage: expect NAME COMMAND...  The last line that the command prints is shown beside the verdict.
+expect() {
+    local log=$work/${1//[^a-zA-Z0-9]/-}.log
+    if "${@:2}" >"$log" 2>&1 </dev/null; then
+        echo "PASS: $1: $(tail -n 1 "$log")"
+    else
+        echo "FAIL: $1; the end of $log follows"
+        tail -n 20 "$log"
+        failures=$((failures + 1))
+    fi
+}
+
+# Usage: configure_refuses TREE WORDS
+configure_refuses() (
+    mkdir -p "$work/configure" && cd "$work/configure" &&
+        ! "$here/../../../configure" --quiet --with-ggml="$1" >output 2>&1 && grep -F "$2" output
+)
+
+check_configure() {
+    mkdir -p "$work/new-ggml/src"
+    touch "$work/new-ggml/src/ggml-backend-impl.h"
+    printf 'set(GGML_VERSION_MAJOR 0)\nset(GGML_VERSION_MINOR 25)\n' >"$work/new-ggml/CMakeLists.txt"
+    expect "configure, unknown ABI" configure_refuses "$work/new-ggml" "holds ggml version 0.25"
+    expect "configure, no ggml" configure_refuses "$work" "is not a source tree"
+}
+
+generate() {
+    env -u CLATCH_STRICT "$@" "$bin/llama-completion" --model "$host/smollm2-f16.gguf" \
+        --n-gpu-layers 99 --ctx-size 256 --n-predict 4 --temp 0 --no-conversation --no-warmup \
+        --prompt "The capital of France is"
+}
+
+# Usage: falls_back REASON VARIABLE=VALUE...
+falls_back() {
+    generate "${@:2}" 2>"$work/reasons" | grep Paris &&
+        grep -o "clatch: offering no device: .*$1.*" "$work/reasons"
+}
+
+check_refusals() {
+    local version
+    expect "no driver" falls_back "absent.so" CLATCH_DEVICE=auto CLATCH_OPENCL_LIBRARY=absent.so
+    expect "unknown device" falls_back "abacus" CLATCH_DEVICE=abacus
+    expect "off switch" falls_back "CLATCH_DEVICE chooses the CPU" CLATCH_DEVICE=cpu
+    for version in 0.10.9 0.22.0 1.12.0; do
+        expect "ggml $version" falls_back "the host is ggml $version" \
+            LD_PRELOAD=./ggml-other-version.so PRETENDED_GGML_VERSION=$version
+    done
+}
+
+check_graphs() {
+    expect "graphs" env GGML_CPU_BACKEND="$bin/libggml-cpu.so" ./ggml-test-graphs
+}
+
+small_model() {
+    PYTHONPATH=$host/source/gguf-py "$host/python/bin/python" -B \
+        "$here/../../bench/llama_shapes.py" small "$1" --folder "$work"
+}
+
+# llama.cpp's CPU code rounds activations to 8 bits beside quantised data, hence the wider limits.
+check_logits() {
+    local f16 q4
+    f16=$(small_model f16)
+    q4=$(small_model q4_k_m)
+    expect "logits, F16" ./llama-logits "$f16"
+    expect "logits, no flash attention" ./llama-logits -F "$f16"
+    expect "logits, two batches" ./llama-logits -p 530 "$f16"
+    expect "logits, YaRN and a shifting cache" ./llama-logits -y -s "$f16"
+    expect "logits, Q4_K_M" ./llama-logits -e 0.05 "$q4"
+    expect "logits, shifting q8_0 cache" ./llama-logits -e 0.02 -k q8_0 -s "$f16"
+    expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 -g 0 "$f16"
+}
+
+# Usage: perplexity LOG OPTION...
+perplexity() {
+    "$bin/llama-perplexity" --file "$here/prose.txt" --ctx-size 128 --batch-size 256 --chunks 4 \
+        --n-gpu-layers 99 --no-warmup --verbose "${@:2}" >"$1" 2>&1 || tail -n 20 "$1" >&2
+    sed -n 's/.*Final estimate: PPL = \([0-9.]*\).*/\1/p' "$1"
+}
+
+# Usage: perplexities_agree PERCENT OPTION...
+perplexities_agree() {
+    local cpu clatch splits
+    cpu=$(unset GGML_BACKEND_PATH && perplexity "$work/cpu.log" "${@:2}")
+    clatch=$(perplexity "$work/clatch.log" "${@:2}")
+    splits=$(sed -n 's/.*graph splits = //p' "$work/clatch.log" | sort -u)
+    grep -E 'offloaded ([0-9]+)/\1 layers' "$work/clatch.log" &&
+        awk -v cpu="$cpu" -v clatch="$clatch" -v splits="$splits" -v limit="$1" 'BEGIN {
+            percent = cpu > 0 ? 100 * (clatch / cpu - 1) : 100
+            printf "%s, CPU %s (%+.3f%%), %s graph splits\n", clatch, cpu, percent, splits
+            exit !(-limit <= percent && percent <= limit && splits == "2")
+        }'
+}
+
+check_perplexity() {
+    local f16=$host/smollm2-f16.gguf q4=$work/smollm2-q4_k_m.gguf
+    expect "perplexity, flash attention" perplexities_agree 0.5 --model "$f16" --flash-attn on
+    expect "perplexity, no flash attention" perplexities_agree 0.5 --model "$f16" --flash-attn off
+    "$bin/llama-quantize" "$f16" "$q4" Q4_K_M >"$work/quantize.log" 2>&1
+    expect "perplexity, Q4_K_M" perplexities_agree 1 --model "$q4" --flash-attn on
+}
+
+claimed_ops_pass() {
+    local status=0 passed
+    "$bin/test-backend-ops" test -b Clatch0 >"$work/all-ops.log" 2>&1 || status=$?
+    grep -E 'FAIL|clatch: ' "$work/all-ops.log"
+    passed=$(sed -n 's|^ *\([0-9]*\)/[0-9]* tests passed|\1|p' "$work/all-ops.log")
+    echo "${passed:-no} cases passed, of at least $LEAST_OP_CASES"
+    [[ $status -eq 0 && ${passed:-0} -ge $LEAST_OP_CASES ]]
+}
+
+check_ops() {
+    expect "test-backend-ops" claimed_ops_pass
+}
+
+groups=("${@:2}")
+[[ ${#groups[@]} -gt 0 ]] || groups=("${all_groups[@]}")
+for group in "${groups[@]}"; do
+    case $group in
+    configure) check_configure ;;
+    refusals) check_refusals ;;
+    graphs) check_graphs ;;
+    logits) check_logits ;;
+    perplexity) check_perplexity ;;
+    ops) check_ops ;;
+    *) expect "group $group, which is none of: ${all_groups[*]}" false ;;
+    esac
+done
+[[ $failures -eq 0 ]]

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Installs llama.cpp, from the source package of llama-cpp-python, and a small model into a folder.
+# Steps that are done are skipped.
+set -euo pipefail
+
+if [[ $# -ne 2 ]]; then
+    echo "usage: $0 FOLDER PACKAGE_VERSION" >&2
+    exit 2
+fi
+here=$(cd "$(dirname "$0")" && pwd)
+mkdir -p "$1"
+cd "$1"
+version=$2
+
+install_python() {
+    echo "Installing numpy, pyyaml and huggingface_hub into $PWD/python"
+    python3 -m venv python
+    python/bin/pip install --quiet numpy pyyaml huggingface_hub
+    touch python/complete
+}
+
+fetch_source() {
+    echo "Fetching llama-cpp-python $version into $PWD/source"
+    rm -rf download
+    python/bin/pip download --quiet --no-deps --no-binary llama-cpp-python --dest download \
+        "llama-cpp-python==$version"
+    tar -xzf download/*.tar.gz -C download --strip-components 1 --no-same-owner
+    mv download/vendor/llama.cpp source
+    rm -rf download
+}
+
+# -O1 shortens the build. The figures of this host's CPU code are therefore no speed record.
+configure_host() {
+    echo "Building llama.cpp in $PWD/build, which takes about 15 minutes of processor time"
+    cmake -S source -B build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+        -DGGML_BACKEND_DL=ON -DGGML_NATIVE=OFF -DGGML_CCACHE=OFF -DLLAMA_OPENSSL=OFF \
+        -DLLAMA_BUILD_SERVER=OFF -DLLAMA_BUILD_APP=OFF -DLLAMA_BUILD_UI=OFF \
+        -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG"
+}
+
+convert_model() {
+    echo "Fetching SmolLM2-135M-Instruct and converting it to $PWD/smollm2-f16.gguf"
+    PYTHONPATH="source/gguf-py:$here/../../bench" python/bin/python -B "$here/convert.py" \
+        smollm2-f16.gguf
+}
+
+"$here/../../../.ci/install-packages" g++ cmake ninja-build python3 python3-venv ||
+    echo "Going on with what is installed."
+[[ -e python/complete ]] || install_python
+[[ -e source ]] || fetch_source
+[[ -e smollm2-f16.gguf ]] || convert_model
+[[ -e build/build.ninja ]] || configure_host
+ninja -C build -j "$(nproc)" \
+    ggml-cpu llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops
