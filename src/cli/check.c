@@ -30,7 +30,9 @@ static void print_results(const struct suite *suite, const struct target *target
 {
     target_print(target);
     printf("Reference: %s\nSeed:      %u\n\n",
-           target_is_cpu(target) ? "the same device, on one thread" : "Clatch's CPU device", seed);
+           target_is_cpu(target) ? "the same device, with its portable tier and one thread"
+                                 : "Clatch's CPU device",
+           seed);
     struct table table =
         table_with_titles("llrrl", (const char *[]){"case", "sizes", "error", "limit", "result"});
     for (const struct suite_case *item = suite->cases; item < suite->cases + suite->count; item++) {
@@ -44,9 +46,9 @@ static void print_results(const struct suite *suite, const struct target *target
     suite_print_failures(suite);
     printf("%zu of %zu passed.\n", suite->count - suite_failure_count(suite), suite->count);
     if (target_is_cpu(target))
-        puts("The CPU device was compared with itself. That shows that its ops run, fill their\n"
-             "outputs and stay inside them, but not that their arithmetic is right. To check an\n"
-             "OpenCL device, add --device opencl.");
+        puts("The CPU device was compared with itself. That checks its SIMD tier, its threads\n"
+             "and its memory accesses, but a mistake that both runs share would pass.\n"
+             "To check an OpenCL device, add --device opencl.");
 }
 
 static void write_results(const struct suite *suite, const struct request *request,

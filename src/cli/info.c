@@ -157,7 +157,7 @@ enum exit_code run_info(const struct request *request)
     const clatch_context_options options = target_options(request);
     struct target target;
     const clatch_status status = target_open(&target, &options);
-    char *error = status == CLATCH_OK ? NULL : text_copy(clatch_last_error());
+    char *error = status == CLATCH_OK ? NULL : open_error();
     if (error && open_without_choosing(&target, options) != CLATCH_OK) {
         free(error);
         return report_failure(request, status);

@@ -18,8 +18,8 @@ static const struct flag {
     const char *value;
     const char *help;
 } flags[] = {
-    {"device", 'd', "DEVICE", "auto, cpu, gpu, opencl, an id or part of a name (CLATCH_DEVICE)"},
-    {"tier", 't', "TIER", "the highest kernel tier to use, such as portable (CLATCH_TIER)"},
+    {"device", 'd', "DEVICE", "auto, cpu, gpu, opencl, an id or part of a name"},
+    {"tier", 't', "TIER", "the highest kernel tier to use, such as portable"},
     {"list", 'l', NULL, "name the cases instead of running them"},
     {"seed", 's', "NUMBER", "the seed of the random inputs (default 1)"},
     {"size", 'z', "SIZE", "small, medium or large (the default suits the device)"},

@@ -141,11 +141,11 @@ void suite_write_summary(struct json *json, const struct suite *suite,
 static enum exit_code run_on_devices(struct suite *suite, const struct request *request,
                                      suite_runner *runner)
 {
-    struct target target, reference = {0};
-    clatch_status status = target_open_strictly(&target, request);
-    if (status == CLATCH_OK)
-        status = reference_open(&reference, &target);
-    enum exit_code code;
+    struct target target, reference;
+    enum exit_code code = target_open_strictly(&target, request);
+    if (code != CODE_OK)
+        return code;
+    const clatch_status status = reference_open(&reference, &target);
     if (status == CLATCH_OK) {
         runner(suite, request, &target, &reference);
         code = suite_failure_count(suite) ? CODE_CASE_FAILED : CODE_OK;

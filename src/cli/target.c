@@ -5,11 +5,21 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+
+/* The rest of `text` if it begins with `prefix`, or else all of it. */
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+}
 
 static void print_log(void *user_data, clatch_log_level level, const char *message)
 {
     (void)user_data;
     (void)level;
+    /* Every report has the reason for this at its head. */
+    if (after_prefix(message, "running on the CPU: ") != message)
+        return;
     progress_clear();
     print_line(stderr, "clatch: %s", message);
 }
@@ -34,19 +44,6 @@ clatch_status target_open(struct target *target, const clatch_context_options *o
     if (status != CLATCH_OK)
         target_close(target);
     return status;
-}
-
-clatch_status target_open_strictly(struct target *target, const struct request *request)
-{
-    clatch_context_options options = target_options(request);
-    options.strict = 1;
-    const clatch_status status = target_open(target, &options);
-    if (status != CLATCH_ERROR_NO_DEVICE)
-        return status;
-    /* Strict mode also forbids the automatic choice to end at the CPU. That is for the user to
-     * forbid, by naming a device or setting CLATCH_STRICT. */
-    options.strict = 0;
-    return target_open(target, &options);
 }
 
 void target_close(struct target *target)
@@ -114,16 +111,68 @@ enum exit_code exit_code_of(clatch_status status)
     }
 }
 
-enum exit_code report_failure(const struct request *request, clatch_status status)
+char *open_error(void)
 {
-    char *error = text_copy(clatch_last_error());
+    return text_copy(after_prefix(clatch_last_error(), "clatch_context_create: "));
+}
+
+/* Frees `error`. */
+static void report_error(const struct request *request, char *error)
+{
     print_line(stderr, "clatch: %s", error);
-    if (status == CLATCH_ERROR_NO_DEVICE)
-        print_line(stderr, "'clatch info' shows the devices and the search for drivers.");
     if (request->json) {
         struct json json = begin_json_report(request, &(struct target){0}, error);
         json_end_object(&json);
     }
     free(error);
+}
+
+enum exit_code report_failure(const struct request *request, clatch_status status)
+{
+    report_error(request, open_error());
+    if (status == CLATCH_ERROR_NO_DEVICE)
+        print_line(stderr, "'clatch info' shows the devices and the search for drivers.");
     return exit_code_of(status);
+}
+
+/* A backend passes over a tier that it does not know, since that may be another backend's. A run
+ * would then seem to cover a tier that it never used. */
+static char *tier_error(clatch_device *device, const char *asked)
+{
+    char *copy = text_copy(asked ? asked : ""), *name = text_trim(copy);
+    char *error =
+        text_format("%s has no tier '%s'; its tiers are", clatch_device_get_info(device)->id, name);
+    bool known = !name[0];
+    for (size_t i = 0; i < clatch_device_tier_count(device) && !known; i++) {
+        const char *tier = clatch_device_tier(device, i)->name;
+        char *longer = text_format("%s%s %s", error, i ? "," : "", tier);
+        free(error);
+        error = longer;
+        known = strcasecmp(tier, name) == 0;
+    }
+    free(copy);
+    if (known)
+        free(error);
+    return known ? NULL : error;
+}
+
+enum exit_code target_open_strictly(struct target *target, const struct request *request)
+{
+    clatch_context_options options = target_options(request);
+    options.strict = 1;
+    clatch_status status = target_open(target, &options);
+    if (status == CLATCH_ERROR_NO_DEVICE) {
+        /* Strict mode also forbids the choice to end at the CPU for want of a driver. That is for
+         * the user to forbid, by naming a device or setting CLATCH_STRICT. */
+        options.strict = 0;
+        status = target_open(target, &options);
+    }
+    if (status != CLATCH_OK)
+        return report_failure(request, status);
+    char *error = tier_error(target->device, request->tier);
+    if (!error)
+        return CODE_OK;
+    report_error(request, error);
+    target_close(target);
+    return CODE_USAGE;
 }

@@ -16,11 +16,12 @@ struct target {
 /* Context options for the request, with the library's warnings going to standard error. */
 clatch_context_options target_options(const struct request *request);
 
-/* On a failure the target is left empty, and clatch_last_error has the cause. */
+/* On a failure the target is left empty. */
 clatch_status target_open(struct target *target, const clatch_context_options *options);
 
-/* Opens the requested device so that no op can fall back from it to the CPU. */
-clatch_status target_open_strictly(struct target *target, const struct request *request);
+/* Opens the requested device so that no op can fall back from it to the CPU. Reports a failure,
+ * and leaves the target empty then. */
+enum exit_code target_open_strictly(struct target *target, const struct request *request);
 
 void target_close(struct target *target);
 
@@ -37,9 +38,12 @@ void target_print(const struct target *target);
 struct json begin_json_report(const struct request *request, const struct target *target,
                               const char *error);
 
+/* Why the last target_open failed. The caller frees it. */
+char *open_error(void);
+
 enum exit_code exit_code_of(clatch_status status);
 
-/* Reports that the command cannot go on, with the library's last error as the cause. */
+/* Reports that the command cannot go on, because target_open failed. */
 enum exit_code report_failure(const struct request *request, clatch_status status);
 
 #endif

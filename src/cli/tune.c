@@ -147,9 +147,9 @@ static void free_search(struct search *search)
 enum exit_code run_tune(const struct request *request)
 {
     struct target target;
-    clatch_status status = target_open_strictly(&target, request);
-    if (status != CLATCH_OK)
-        return report_failure(request, status);
+    const enum exit_code code = target_open_strictly(&target, request);
+    if (code != CODE_OK)
+        return code;
     /* The handler serves once, so that a second Ctrl-C ends a candidate that hangs. */
     const struct sigaction action = {.sa_handler = note_interrupt,
                                      .sa_flags = SA_RESETHAND | SA_RESTART};
@@ -160,7 +160,7 @@ enum exit_code run_tune(const struct request *request)
 
     struct search search = {.request = request};
     progress_show(0, 0, "building the first candidate");
-    status = clatch_device_tune(target.device, follow_search, &search);
+    const clatch_status status = clatch_device_tune(target.device, follow_search, &search);
     char *error = status == CLATCH_OK ? NULL : text_copy(clatch_last_error());
     progress_clear();
     if (request->json)

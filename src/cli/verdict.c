@@ -22,8 +22,11 @@ clatch_status reference_open(struct target *reference, const struct target *targ
 {
     clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
     options.device = "cpu";
-    /* Judging itself, the CPU device can at least show that threads change nothing. */
-    options.cpu_threads = target_is_cpu(target) ? 1 : 0;
+    /* Judging itself, the CPU device can at least show that SIMD and threads change nothing. */
+    if (target_is_cpu(target)) {
+        options.tier = "portable";
+        options.cpu_threads = 1;
+    }
     return target_open(reference, &options);
 }
 
