@@ -17,7 +17,7 @@ static const char usage[] = "usage: llama-logits [OPTION]... MODEL.gguf\n"
                             "  -p N  tokens in the prompt (64)\n"
                             "  -n N  single tokens after it (4)\n"
                             "  -e X  largest relative error allowed (0.01)\n"
-                            "  -g N  graph splits expected, or 0 for any number (2)\n"
+                            "  -g N  graph splits expected (2)\n"
                             "  -k T  type of the KV cache (f16)\n"
                             "  -F    no flash attention\n"
                             "  -s    drop a token and shift the cache before each single token\n"
@@ -113,7 +113,7 @@ static double relative_error(const float *actual, const float *expected, size_t 
 static bool compare(const struct settings *settings, const float *actual, const float *expected,
                     size_t vocabulary)
 {
-    bool ok = settings->expected_splits == 0 || graph_splits == settings->expected_splits;
+    bool ok = graph_splits == settings->expected_splits;
     printf("graph splits %d; relative error of the logits: prompt", graph_splits);
     for (size_t row = 0; row <= (size_t)settings->step_count; row++) {
         const size_t start = row * vocabulary;

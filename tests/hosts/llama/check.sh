@@ -90,7 +90,7 @@ check_logits() {
     expect "logits, YaRN and a shifting cache" ./llama-logits -y -s "$f16"
     expect "logits, Q4_K_M" ./llama-logits -e 0.05 "$q4"
     expect "logits, shifting q8_0 cache" ./llama-logits -e 0.02 -k q8_0 -s "$f16"
-    expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 -g 0 "$f16"
+    expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 -g 10 "$f16"
 }
 
 # Usage: perplexity LOG OPTION...
