@@ -1,0 +1,11 @@
+
+EXTRA_DIST += tests/bench/against_torch.py tests/bench/binding.py \
+	tests/bench/random_blocks.py tests/bench/torch_cases.py
+
+# Built on request, by name.
+EXTRA_PROGRAMS = against-driver against-clblast
+CLEANFILES += against-driver against-clblast
+against_driver_SOURCES = tests/bench/against_driver.c tests/bench/rivals.c tests/bench/rivals.h
+against_driver_LDADD = libclatch.la libclatch-loader.la
+against_clblast_SOURCES = tests/bench/against_clblast.c tests/bench/rivals.c tests/bench/rivals.h
+against_clblast_LDADD = $(against_driver_LDADD) -lclblast

@@ -1,0 +1,88 @@
+/* What the matrix kernels share: out[M, N] = a[M, K] b[N, K]^T and its epilogue.
+ * OUT_TYPE, A_TYPE, B_TYPE, BIAS_TYPE, ADDEND_TYPE; ACTIVATION; GATED: there is an `up` matrix;
+ * OUT_VECTOR: aligned runs of 4 outputs lie together and never straddle the edge. */
+
+#define MATMUL_ARGUMENTS                                                                   \
+    kernel_layout layout, matmul_params p, output out, input restrict a, input restrict b, \
+        input bias, input addend, input restrict up, output scratch
+
+/* One work-group's share of a launch. */
+typedef struct {
+    output out;
+    input a, b, bias, addend, up;
+    long k_begin, k_end;
+    /* Among the groups of one split of one batch entry. */
+    int group;
+} matrices;
+
+#define OPEN_MATRICES(index) open_matrices(&layout, &p, index, out, a, b, bias, addend, up)
+
+INLINE matrices open_matrices(const kernel_layout *layout, const matmul_params *p, long index,
+                              output out, input a, input b, input bias, input addend, input up)
+{
+    const int group = take(&index, p->groups);
+    const long split = take(&index, p->splits), k_begin = split * p->split_length;
+    const offsets at = locate(layout, index);
+    const matrices result = {out + at.of[0] + split * p->split_stride,
+                             a + at.of[1],
+                             b + at.of[2],
+                             bias + at.of[3],
+                             addend + at.of[4],
+                             up + at.of[5],
+                             k_begin,
+                             min(p->k, k_begin + p->split_length),
+                             group};
+    return result;
+}
+
+/* The tile row and column of a tile's number. It walks 8 tile rows at a time, so that the tiles in
+ * flight share their operands in the cache. */
+INLINE int2 tile_place(int tile, int tiles_m, int tiles_n)
+{
+    const int top = tile / tiles_n / 8 * 8, within = tile - top * tiles_n;
+    const int height = min(8, tiles_m - top);
+    return (int2)(top + within % height, within / height);
+}
+
+INLINE long cell(const kernel_layout *layout, int place, long row, long column)
+{
+    return row * layout->step[place][1] + column * layout->step[place][0];
+}
+
+/* The output's value, from its sum and that of the `up` matrix. */
+INLINE float epilogue(const kernel_layout *layout, const matmul_params *p, const matrices *m,
+                      long row, long column, float sum, float up_sum)
+{
+    float value = p->alpha * sum;
+    if (ADDEND_TYPE)
+        value += p->beta * load(ADDEND_TYPE, m->addend + cell(layout, 4, row, column));
+    if (BIAS_TYPE)
+        value += load(BIAS_TYPE, m->bias + cell(layout, 3, row, column));
+    value = apply(ACTIVATION, value, value);
+    return GATED ? value * (p->alpha * up_sum) : value;
+}
+
+/* Stores those of 1, 2 or 4 adjacent values that lie inside the output. */
+INLINE void store_run(const kernel_layout *layout, const matmul_params *p, const matrices *m,
+                      long row, long column, const float *values, int count)
+{
+    if (row >= p->m || column >= p->n)
+        return;
+    if (OUT_VECTOR)
+        store_vector(values, count, OUT_TYPE, m->out + cell(layout, 0, row, column));
+    else
+        FOR_UNROLLED (int i = 0; i < 4; i++)
+            if (i < count && column + i < p->n)
+                store(values[i], OUT_TYPE, m->out + cell(layout, 0, row, column + i));
+}
+
+/* The epilogue and the store of 1, 2 or 4 adjacent sums. */
+INLINE void finish_run(const kernel_layout *layout, const matmul_params *p, const matrices *m,
+                       long row, long column, const float *sums, int count)
+{
+    float values[4];
+    FOR_UNROLLED (int i = 0; i < 4; i++)
+        if (i < count && row < p->m && column + i < p->n)
+            values[i] = epilogue(layout, p, m, row, column + i, sums[i], 0);
+    store_run(layout, p, m, row, column, values, count);
+}

@@ -1,0 +1,170 @@
+/* What every kernel uses. The plugin defines GROUP, the work-group size; WARP_TIER, which allows
+ * NVIDIA's inline PTX; and the macros that each kernel lists. All are constants, so the branches
+ * on them below cost nothing. */
+
+#define INLINE static inline __attribute__((always_inline))
+#define FOR_UNROLLED _Pragma("unroll") for
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
+typedef __global uchar *output;
+typedef const __global uchar *input;
+
+INLINE long global_index(void)
+{
+    return (long)get_group_id(0) * GROUP + (int)get_local_id(0);
+}
+
+/* Divides `*index` by `length` and returns the remainder. GPUs are slow at 64-bit division. */
+INLINE long take(long *index, long length)
+{
+    const long whole = *index;
+    *index = (whole | length) >> 32 ? whole / length : (long)((uint)whole / (uint)length);
+    return whole - *index * length;
+}
+
+/* The byte offsets of one batch entry in every operand. */
+typedef struct {
+    long of[MAX_OPERANDS];
+} offsets;
+
+INLINE offsets locate(const kernel_layout *layout, long index)
+{
+    offsets at;
+    FOR_UNROLLED (int i = 0; i < MAX_OPERANDS; i++)
+        at.of[i] = layout->offset[i];
+    /* The outermost axis needs no division, and most layouts have no other. */
+    if (layout->rank <= 1) {
+        FOR_UNROLLED (int i = 0; i < MAX_OPERANDS; i++)
+            at.of[i] += index * layout->batch[0].stride[i];
+        return at;
+    }
+    FOR_UNROLLED (int axis = 0; axis < MAX_AXES; axis++)
+        if (axis < layout->rank) {
+            const long position = take(&index, layout->batch[axis].length);
+            FOR_UNROLLED (int i = 0; i < MAX_OPERANDS; i++)
+                at.of[i] += position * layout->batch[axis].stride[i];
+        }
+    return at;
+}
+
+INLINE int size_of(int type)
+{
+    return type == TYPE_F32 ? 4 : type == TYPE_U8 ? 1 : 2;
+}
+
+/* Element `index` of a word of 16-bit or 8-bit elements. */
+INLINE float unpack(int type, uint word, int index)
+{
+    if (type == TYPE_F32)
+        return as_float(word);
+    if (type == TYPE_U8)
+        return as_float(word >> 8 * index & 0xff);
+    if (type != TYPE_F16)
+        return as_float(index ? word & 0xffff0000 : word << 16);
+    const ushort bits = word >> 16 * index;
+#if WARP_TIER
+    float value;
+    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
+    return vload_half(0, (const half *)&bits);
+#endif
+}
+
+/* The bits of one element. U8 and BITS16 only move bits, which travel inside a float. */
+INLINE uint pack(int type, float value)
+{
+    const uint word = as_uint(value);
+    if (type == TYPE_F32 || type == TYPE_U8)
+        return word;
+    if (type == TYPE_BITS16)
+        return word >> 16;
+    if (type == TYPE_BF16)
+        return (isnan(value) ? word | 0x400000 : word + 0x7fff + (word >> 16 & 1)) >> 16;
+    ushort bits;
+#if WARP_TIER
+    __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
+    vstore_half_rte(value, 0, (half *)&bits);
+#endif
+    return bits;
+}
+
+/* `count` adjacent elements, 32 bytes at most, aligned to their total size or to 16 bytes. */
+INLINE void load_vector(float *values, int count, int type, input from)
+{
+    const int bytes = count * size_of(type), per_word = 4 / size_of(type);
+    uint8 loaded = 0;
+    if (bytes == 32)
+        loaded.hi = ((const __global uint4 *)from)[1];
+    if (bytes >= 16)
+        loaded.lo = *(const __global uint4 *)from;
+    else if (bytes == 8)
+        loaded.s01 = *(const __global uint2 *)from;
+    else
+        loaded.s0 = bytes == 4   ? *(const __global uint *)from
+                    : bytes == 2 ? *(const __global ushort *)from
+                                 : *from;
+#if !WARP_TIER
+    if (type == TYPE_F16 && count == 8) {
+        vstore8(vload_half8(0, (const half *)&loaded), 0, values);
+        return;
+    }
+#endif
+    const uint words[8] = {loaded.s0, loaded.s1, loaded.s2, loaded.s3,
+                           loaded.s4, loaded.s5, loaded.s6, loaded.s7};
+    FOR_UNROLLED (int i = 0; i < 8; i++)
+        if (i < count)
+            values[i] = unpack(type, words[i / per_word], i % per_word);
+}
+
+INLINE void store_vector(const float *values, int count, int type, output to)
+{
+    const int bytes = count * size_of(type), per_word = 4 / size_of(type);
+    uint words[8] = {0};
+    FOR_UNROLLED (int i = 0; i < 8; i++)
+        if (i < count)
+            words[i / per_word] |= pack(type, values[i]) << 8 * size_of(type) * (i % per_word);
+    if (bytes == 32)
+        ((__global uint4 *)to)[1] = (uint4)(words[4], words[5], words[6], words[7]);
+    if (bytes >= 16)
+        *(__global uint4 *)to = (uint4)(words[0], words[1], words[2], words[3]);
+    else if (bytes == 8)
+        *(__global uint2 *)to = (uint2)(words[0], words[1]);
+    else if (bytes == 4)
+        *(__global uint *)to = words[0];
+    else if (bytes == 2)
+        *(__global ushort *)to = words[0];
+    else
+        *to = words[0];
+}
+
+INLINE float load(int type, input from)
+{
+    float value;
+    load_vector(&value, 1, type, from);
+    return value;
+}
+
+INLINE void store(float value, int type, output to)
+{
+    store_vector(&value, 1, type, to);
+}
+
+INLINE long load_index(int type, input from)
+{
+    return type == TYPE_I64 ? *(const __global long *)from : *(const __global int *)from;
+}
+
+#define APPLY_CASE(enumerator, number, name, arity, formula) \
+    case number:                                             \
+        return formula;
+
+/* An op of the op list. Op 0 passes `a` through. */
+INLINE float apply(int op, float a, float b)
+{
+    switch (op) {
+        CLATCH_OP_LIST(APPLY_CASE)
+    }
+    return a;
+}

@@ -1,0 +1,183 @@
+/* The portable GEMM, for any types and strides. A group owns TILE_M x TILE_N outputs and steps
+ * through K by TILE_K, in BUFFERS local buffers; a work-item owns WORK_M x WORK_N, in runs of 4.
+ * SLICES teams share each step of K, which gives small tiles enough work-items.
+ * A_ALONG_K, B_ALONG_K: that operand is best read along K. A_VECTOR, B_VECTOR: in whole vectors. */
+
+#define TEAM_M (TILE_M / WORK_M)
+#define TEAM_N (TILE_N / WORK_N)
+#define TEAM (TEAM_M * TEAM_N)
+#define SLICE_K (TILE_K / SLICES)
+#define PITCH_A (TILE_M + 4)
+#define PITCH_B (TILE_N + 4)
+#define BUFFER (TILE_K * (PITCH_A + PITCH_B))
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define LOCAL_FLOATS LARGER(BUFFERS *BUFFER, SLICES > 1 ? SLICES * TILE_M * TILE_N : 0)
+
+/* A chunk is what one work-item fetches at once. */
+#define CHUNK(type) (IS_QUANTISED(type) ? 8 : 4)
+#define CHUNKS(type, tile) (((tile)*TILE_K / CHUNK(type) + GROUP - 1) / GROUP)
+#define MOST_CHUNKS LARGER(CHUNKS(A_TYPE, TILE_M), CHUNKS(B_TYPE, TILE_N))
+
+/* One operand's rows of a tile. */
+typedef struct {
+    int type, tile, along_k, vector;
+    input first_row;
+    long row_step, k_step;
+    int rows;
+} panel;
+
+/* The row and the place in K, within a tile, of a work-item's chunk. */
+INLINE int2 chunk_place(const panel *from, int chunk)
+{
+    const uint index = (uint)get_local_id(0) + chunk * GROUP, width = CHUNK(from->type);
+    const uint per_line = (from->along_k ? TILE_K : from->tile) / width;
+    const int2 place = (int2)(index / per_line, index % per_line * width);
+    return from->along_k ? place : place.yx;
+}
+
+INLINE bool has_chunk(const panel *from, int chunk)
+{
+    const int count = from->tile * TILE_K / CHUNK(from->type);
+    return (chunk + 1) * GROUP <= count ||
+           (chunk * GROUP < count && chunk * GROUP + (int)get_local_id(0) < count);
+}
+
+/* Rows past the edge repeat the last ones. Only the `depth` places left in K are read. */
+INLINE void fetch(float values[MOST_CHUNKS][8], const panel *from, long k, int depth)
+{
+    FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++) {
+        if (!has_chunk(from, chunk))
+            continue;
+        const int2 at = chunk_place(from, chunk);
+        FOR_UNROLLED (int e = 0; e < 8; e++)
+            values[chunk][e] = 0;
+        if (from->vector && at.y < depth) {
+            const input row =
+                from->first_row + min(at.x, from->rows - (from->along_k ? 1 : 4)) * from->row_step;
+            if (IS_QUANTISED(from->type))
+                dequantise(values[chunk], from->type, row, k + at.y);
+            else
+                load_vector(values[chunk], 4, from->type,
+                            row + at.y * from->k_step + k * from->k_step);
+        }
+        FOR_UNROLLED (int e = 0; e < 4; e++) {
+            const int2 each = at + (from->along_k ? (int2)(0, e) : (int2)(e, 0));
+            if (!from->vector && each.y < depth)
+                values[chunk][e] = load(
+                    from->type, from->first_row + min(each.x, from->rows - 1) * from->row_step +
+                                    (k + each.y) * from->k_step);
+        }
+    }
+}
+
+/* Local tiles run along the rows, one line for each place in K. */
+INLINE void stash(float values[MOST_CHUNKS][8], const panel *from, __local float *tile)
+{
+    const int pitch = from->tile + 4;
+    FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++) {
+        if (!has_chunk(from, chunk))
+            continue;
+        const int2 at = chunk_place(from, chunk);
+        __local float *to = tile + at.y * pitch + at.x;
+        if (!from->along_k)
+            *(__local float4 *)to =
+                (float4)(values[chunk][0], values[chunk][1], values[chunk][2], values[chunk][3]);
+        FOR_UNROLLED (int e = 0; e < 8; e++)
+            if (from->along_k && e < CHUNK(from->type))
+                to[e * pitch] = values[chunk][e];
+    }
+}
+
+INLINE void read_runs(float *values, int runs, int spacing, const __local float *from)
+{
+    FOR_UNROLLED (int run = 0; run < LARGER(WORK_M, WORK_N) / 4; run++)
+        if (run < runs) {
+            const float4 four = *(const __local float4 *)(from + run * spacing * 4);
+            values[4 * run] = four.x;
+            values[4 * run + 1] = four.y;
+            values[4 * run + 2] = four.z;
+            values[4 * run + 3] = four.w;
+        }
+}
+
+INLINE void multiply(float sums[WORK_M][WORK_N], const __local float *a, const __local float *b)
+{
+    FOR_UNROLLED (int k = 0; k < SLICE_K; k++) {
+        float column[WORK_M], row[WORK_N];
+        read_runs(column, WORK_M / 4, TEAM_M, a + k * PITCH_A);
+        read_runs(row, WORK_N / 4, TEAM_N, b + k * PITCH_B);
+        FOR_UNROLLED (int i = 0; i < WORK_M; i++)
+            FOR_UNROLLED (int j = 0; j < WORK_N; j++)
+                sums[i][j] += column[i] * row[j];
+    }
+}
+
+KERNEL gemm(MATMUL_ARGUMENTS)
+{
+    __local float4 memory[LOCAL_FLOATS / 4];
+    __local float *const tiles = (__local float *)memory;
+    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const int2 tile = tile_place(m.group, (p.m + TILE_M - 1) / TILE_M, (p.n + TILE_N - 1) / TILE_N);
+    const long top = (long)tile.x * TILE_M, left = (long)tile.y * TILE_N;
+    const panel a_panel = {A_TYPE,
+                           TILE_M,
+                           A_ALONG_K,
+                           A_VECTOR,
+                           m.a + top * layout.step[1][1],
+                           layout.step[1][1],
+                           layout.step[1][0],
+                           min(p.m - top, (long)TILE_M)};
+    const panel b_panel = {B_TYPE,
+                           TILE_N,
+                           B_ALONG_K,
+                           B_VECTOR,
+                           m.b + left * layout.step[2][1],
+                           layout.step[2][1],
+                           layout.step[2][0],
+                           min(p.n - left, (long)TILE_N)};
+    const uint id = get_local_id(0), slice = SLICES > 1 ? id / TEAM : 0;
+    const int own_row = id % TEAM / TEAM_N * 4, own_column = id % TEAM_N * 4;
+
+    float sums[WORK_M][WORK_N] = {{0}}, next_a[MOST_CHUNKS][8], next_b[MOST_CHUNKS][8];
+    int depth = m.k_end - m.k_begin, buffer = 0;
+    fetch(next_a, &a_panel, m.k_begin, depth);
+    fetch(next_b, &b_panel, m.k_begin, depth);
+    for (long k = m.k_begin + TILE_K; depth > 0; k += TILE_K) {
+        __local float *const a_tile = tiles + buffer, *const b_tile = a_tile + TILE_K * PITCH_A;
+        stash(next_a, &a_panel, a_tile);
+        stash(next_b, &b_panel, b_tile);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        /* The next step travels from global memory while this one is multiplied. */
+        depth -= TILE_K;
+        fetch(next_a, &a_panel, k, depth);
+        fetch(next_b, &b_panel, k, depth);
+        multiply(sums, a_tile + slice * SLICE_K * PITCH_A + own_row,
+                 b_tile + slice * SLICE_K * PITCH_B + own_column);
+        if (BUFFERS == 1)
+            barrier(CLK_LOCAL_MEM_FENCE);
+        else
+            buffer = BUFFER - buffer;
+    }
+
+    if (SLICES > 1)
+        barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_UNROLLED (int i = 0; i < WORK_M; i++)
+        FOR_UNROLLED (int j = 0; j < WORK_N; j += 4) {
+            const int row = own_row + i / 4 * TEAM_M * 4 + i % 4, column = own_column + j * TEAM_N;
+            if (SLICES > 1)
+                memory[((slice * TILE_M + row) * TILE_N + column) / 4] =
+                    (float4)(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
+            else
+                finish_run(&layout, &p, &m, top + row, left + column, &sums[i][j], 4);
+        }
+#if SLICES > 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int run = id; run < TILE_M * TILE_N / 4; run += GROUP) {
+        float4 sum = 0;
+        FOR_UNROLLED (int other = 0; other < SLICES; other++)
+            sum += memory[other * TILE_M * TILE_N / 4 + run];
+        const float four[4] = {sum.x, sum.y, sum.z, sum.w};
+        finish_run(&layout, &p, &m, top + run * 4 / TILE_N, left + run * 4 % TILE_N, four, 4);
+    }
+#endif
+}

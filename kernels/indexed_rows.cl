@@ -1,0 +1,33 @@
+/* Gathers or scatters rows, or with no indices copies them. The source may be quantised.
+ * OUT_TYPE, IN_TYPE, INDEX_TYPE; SCATTER; WIDTH. */
+
+KERNEL indexed_rows(kernel_layout layout, indexed_params p, output out, input source, input indices)
+{
+    long batch = global_index();
+    if (batch >= p.vectors)
+        return;
+    const long column = take(&batch, p.row_vectors) * WIDTH;
+    const long row = INDEX_TYPE ? take(&batch, p.rows) : 0;
+    const offsets at = locate(&layout, batch);
+    const long index =
+        INDEX_TYPE ? load_index(INDEX_TYPE, indices + at.of[2] + row * layout.step[2][0]) : 0;
+    const bool inside = !INDEX_TYPE || (index >= 0 && index < p.table_rows);
+
+    float values[WIDTH] = {0};
+    if (inside) {
+        source += at.of[1] + (SCATTER ? row : index) * layout.step[1][1];
+#if IS_QUANTISED(IN_TYPE)
+        dequantise(values, IN_TYPE, source, column);
+#else
+        load_vector(values, WIDTH, IN_TYPE, source + column * layout.step[1][0]);
+#endif
+    } else if (SCATTER) {
+        return;
+    }
+    out += at.of[0] + (SCATTER ? index : row) * layout.step[0][1] + column * layout.step[0][0];
+    if (OUT_VECTOR)
+        store_vector(values, WIDTH, OUT_TYPE, out);
+    else
+        FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+            store(values[e], OUT_TYPE, out + e * layout.step[0][0]);
+}

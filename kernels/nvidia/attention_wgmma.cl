@@ -1,0 +1,290 @@
+/* Attention for prompts on wgmma, for sm_90a. A group stays resident and takes tiles of 128 queries
+ * of one head in turn: one warp loads, and each of two warpgroups owns 64 queries. While one
+ * warpgroup computes a softmax, the tensor cores run its earlier product and the other's.
+ * OUT_TYPE, MASK_TYPE; KEY_SIZE and VALUE_SIZE, padded to 64; KEYS for each step. */
+
+#define QUERIES 128
+#define STAGES 2
+#define CONSUMER_WARPS 8
+#define Q_BYTES (QUERIES * KEY_SIZE * 2)
+#define K_BYTES (KEYS * KEY_SIZE * 2)
+#define V_BYTES (KEYS * VALUE_SIZE * 2)
+#define K_START Q_BYTES
+#define V_START (K_START + STAGES * K_BYTES)
+#define DRAFTS (V_START + STAGES * V_BYTES)
+#define BARRIERS (DRAFTS + MAPS_PER_GROUP * MAP_BYTES)
+
+enum {
+    MAP_Q,
+    MAP_K,
+    MAP_V
+};
+
+typedef struct {
+    int head, first_query, steps;
+} tile;
+
+/* A group's tile in one round, with no steps if there is none. The longest tiles go first and the
+ * rounds alternate their direction, which evens out causal work. */
+INLINE tile tile_of(const attention_params *p, int group, int round)
+{
+    const int query_tiles = (p->queries + QUERIES - 1) / QUERIES;
+    const int index = round * p->groups + (round % 2 ? p->groups - 1 - group : group);
+    tile result = {index % p->heads, (query_tiles - 1 - index / p->heads) * QUERIES, 0};
+    const int unseen = p->causal ? max((int)p->queries - result.first_query - QUERIES, 0) : 0;
+    if (result.first_query >= 0)
+        result.steps = max(((int)p->keys - unseen + KEYS - 1) / KEYS, 1);
+    return result;
+}
+
+/* Loads `lines` rows of one head as boxes of 64 columns. */
+INLINE void load_rows(ring of, uint turn, uint start, input map, int size, int lines, int first,
+                      int head)
+{
+    const uint full = claim_stage(of, turn, lines * size * 2);
+    FOR_UNROLLED (int box = 0; box < 4; box++)
+        if (box < size / 64)
+            load_box(start + turn % of.stages * lines * size * 2 + box * lines * 128, map, 64 * box,
+                     first, head, full);
+}
+
+INLINE void start_scores(float *scores, uint q_rows, uint k_rows)
+{
+    const ulong q_tile = describe(q_rows, 16), k_tile = describe(k_rows, 16);
+    PIN(KEYS, scores);
+    WGMMA_BEGIN();
+    FOR_UNROLLED (int j = 0; j < KEY_SIZE / 16; j++)
+        WGMMA(KEYS, scores, q_tile + j / 4 * QUERIES * 8 + j % 4 * 2, 1,
+              k_tile + j / 4 * KEYS * 8 + j % 4 * 2, 1, j);
+    WGMMA_COMMIT();
+}
+
+INLINE void start_sums(float *sums, const uint *weights, uint v_rows)
+{
+    const ulong v_tile = describe(v_rows, KEYS * 128);
+    PIN(VALUE_SIZE, sums);
+    WGMMA_BEGIN();
+    FOR_UNROLLED (int j = 0; j < KEYS / 16; j++)
+        WGMMA_FROM_REGISTERS(VALUE_SIZE, sums, weights + 4 * j, v_tile + j * 128);
+    WGMMA_COMMIT();
+}
+
+/* A lane's share of the softmax of two queries, 8 apart. Its scores come in pairs, which alternate
+ * between the queries and step 8 keys. */
+typedef struct {
+    input mask[2];
+    /* The first key that each query does not see, and the first that some query does not. */
+    int end[2], common_end;
+    float peak[2], total[2], decay[2];
+} softmax_rows;
+
+INLINE float exp2_fast(float x)
+{
+    __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention_params *p,
+                        int step)
+{
+    const int first_key = step * KEYS + get_local_id(0) % 4 * 2;
+    if (MASK_TYPE)
+        FOR_UNROLLED (int i = 0; i < KEYS / 2; i += 2) {
+            float added[2];
+            load_vector(added, 2, MASK_TYPE,
+                        rows->mask[i / 2 % 2] + (uint)min(first_key + i / 4 * 8, (int)p->keys - 2) *
+                                                    size_of(MASK_TYPE));
+            scores[i] = scores[i] * p->scale + added[0];
+            scores[i + 1] = scores[i + 1] * p->scale + added[1];
+        }
+    if ((step + 1) * KEYS > rows->common_end)
+        FOR_UNROLLED (int i = 0; i < KEYS / 2; i++)
+            if (i / 4 * 8 + i % 2 >= rows->end[i / 2 % 2] - first_key)
+                scores[i] = -INFINITY;
+}
+
+/* Turns scores into weights relative to the new peaks, and notes how earlier sums must decay. */
+INLINE void weigh_scores(float *scores, softmax_rows *rows, const attention_params *p)
+{
+    const float factor = (MASK_TYPE ? 1 : p->scale) * M_LOG2E_F;
+    FOR_UNROLLED (int r = 0; r < 2; r++) {
+        float peak = rows->peak[r], total = 0;
+        FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
+            peak = fmax(peak, fmax(scores[i], scores[i + 1]));
+        peak = fmax(peak, shuffle_xor(peak, 1));
+        peak = fmax(peak, shuffle_xor(peak, 2));
+        const float base = peak == -INFINITY ? 0 : peak, shift = -base * factor;
+        FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
+            FOR_UNROLLED (int e = i; e < i + 2; e++)
+                /* A mask's huge finite values would overflow the shorter form. */
+                total += scores[e] = exp2_fast(MASK_TYPE ? (scores[e] - base) * factor
+                                                         : fma(scores[e], factor, shift));
+        rows->decay[r] = exp2_fast((rows->peak[r] - base) * factor);
+        rows->total[r] = rows->total[r] * rows->decay[r] + total;
+        rows->peak[r] = peak;
+    }
+}
+
+INLINE void narrow_weights(uint *weights, const float *scores)
+{
+    FOR_UNROLLED (int i = 0; i < KEYS / 4; i++)
+        weights[i] = pack_pair(MMA_TYPE, scores[2 * i], scores[2 * i + 1]);
+}
+
+INLINE void store_row(const float *sums, float total, output to, int size)
+{
+    const int first = get_local_id(0) % 4 * 2;
+    const float factor = total == 0 ? 0 : 1 / total;
+    FOR_UNROLLED (int j = 0; j < VALUE_SIZE / 8; j++) {
+        const float pair[2] = {sums[4 * j] * factor, sums[4 * j + 1] * factor};
+        if (8 * j < size)
+            store_vector(pair, 2, OUT_TYPE, to + (first + 8 * j) * size_of(OUT_TYPE));
+    }
+}
+
+/* The two warpgroups take turns to issue their products, on barriers 1 and 2. */
+INLINE void await_turn(int warpgroup)
+{
+    __asm__ volatile("bar.sync %0, 256;" ::"r"(1 + warpgroup) : "memory");
+}
+
+INLINE void pass_turn(int warpgroup)
+{
+    __asm__ volatile("bar.arrive %0, 256;" ::"r"(2 - warpgroup) : "memory");
+}
+
+KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, input q, input k,
+                       input v, input restrict mask, output scratch)
+{
+    uint shared;
+    DECLARE_SHARED(shared, BARRIERS + RING_BYTES(1 + 2 * STAGES));
+    const ring q_ring = {shared + BARRIERS, 1}, k_ring = {q_ring.barriers + RING_BYTES(1), STAGES};
+    const ring v_ring = {k_ring.barriers + RING_BYTES(STAGES), STAGES};
+    const output maps = scratch + p.scratch_offset + get_group_id(0) * MAPS_PER_GROUP * MAP_BYTES;
+    const int warp = warp_index(), own_map = warp - CONSUMER_WARPS;
+    long batch = get_group_id(0);
+    const int group = take(&batch, p.groups);
+    const offsets at = locate(&layout, batch);
+
+    open_ring(q_ring, CONSUMER_WARPS);
+    open_ring(k_ring, CONSUMER_WARPS);
+    open_ring(v_ring, CONSUMER_WARPS);
+    FOR_UNROLLED (int map = MAP_Q; map <= MAP_V; map++) {
+        const boxed_tensor boxed = {(map == MAP_Q   ? q
+                                     : map == MAP_K ? k
+                                                    : v) +
+                                        at.of[1 + map],
+                                    map == MAP_V ? p.value_size : p.key_size,
+                                    map == MAP_Q ? p.queries : p.keys,
+                                    map == MAP_Q ? p.heads : p.heads / p.heads_per_kv,
+                                    layout.step[1 + map][1],
+                                    layout.step[1 + map][2],
+                                    2,
+                                    64,
+                                    map == MAP_Q ? QUERIES : KEYS};
+        if (map == own_map)
+            make_map(maps + map * MAP_BYTES, shared + DRAFTS + map * MAP_BYTES, boxed);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint turn = 0;
+    if (warp >= CONSUMER_WARPS) {
+        give_up_registers();
+        if (get_local_id(0) != CONSUMER_WARPS * 32)
+            return;
+        FOR_UNROLLED (int map = MAP_Q; map <= MAP_V; map++)
+            acquire_map(maps + map * MAP_BYTES);
+        for (int round = 0;; round++) {
+            const tile now = tile_of(&p, group, round);
+            const int kv_head = now.head / p.heads_per_kv;
+            if (!now.steps)
+                return;
+                /* Keys run one step ahead of values, as the products do. */
+#pragma unroll 1
+            for (int step = 0; step <= now.steps; step++) {
+                if (step < now.steps)
+                    load_rows(k_ring, turn + step, shared + K_START, maps + MAP_K * MAP_BYTES,
+                              KEY_SIZE, KEYS, step * KEYS, kv_head);
+                if (step == 0)
+                    load_rows(q_ring, round, shared, maps + MAP_Q * MAP_BYTES, KEY_SIZE, QUERIES,
+                              now.first_query, now.head);
+                else
+                    load_rows(v_ring, turn + step - 1, shared + V_START, maps + MAP_V * MAP_BYTES,
+                              VALUE_SIZE, KEYS, (step - 1) * KEYS, kv_head);
+            }
+            turn += now.steps;
+        }
+    }
+
+    take_registers();
+    const int warpgroup = warp / 4, lead = p.causal ? p.keys - p.queries : p.keys;
+    const uint q_rows = shared + warpgroup * 64 * 128;
+    if (warpgroup == 1)
+        pass_turn(warpgroup);
+    for (int round = 0;; round++) {
+        const tile now = tile_of(&p, group, round);
+        if (!now.steps)
+            return;
+        const int first_query = now.first_query + 16 * warp + get_local_id(0) % 32 / 4;
+        softmax_rows rows;
+        rows.common_end = min((int)p.keys, now.first_query + 64 * warpgroup + lead + 1);
+        FOR_UNROLLED (int r = 0; r < 2; r++) {
+            const int query = min(first_query + 8 * r, (int)p.queries - 1);
+            rows.mask[r] =
+                mask + at.of[4] + now.head * layout.step[4][2] + query * layout.step[4][1];
+            rows.end[r] = min((int)p.keys, query + lead + 1);
+            rows.peak[r] = -INFINITY;
+            rows.total[r] = 0;
+        }
+        float scores[KEYS / 2] = {0}, sums[VALUE_SIZE / 2] = {0};
+        uint weights[KEYS / 4];
+
+        await_stage(q_ring, round);
+        await_stage(k_ring, turn);
+        start_scores(scores, q_rows, shared + K_START + turn % STAGES * K_BYTES);
+        WGMMA_WAIT(0);
+        PIN(KEYS, scores);
+        free_stage(k_ring, turn);
+        mask_scores(scores, &rows, &p, 0);
+        weigh_scores(scores, &rows, &p);
+        narrow_weights(weights, scores);
+
+#pragma unroll 1
+        for (int step = 1; step < now.steps; step++, turn++) {
+            await_stage(k_ring, turn + 1);
+            await_stage(v_ring, turn);
+            await_turn(warpgroup);
+            start_scores(scores, q_rows, shared + K_START + (turn + 1) % STAGES * K_BYTES);
+            start_sums(sums, weights, shared + V_START + turn % STAGES * V_BYTES);
+            pass_turn(warpgroup);
+            WGMMA_WAIT(1);
+            PIN(KEYS, scores);
+            free_stage(k_ring, turn + 1);
+            mask_scores(scores, &rows, &p, step);
+            weigh_scores(scores, &rows, &p);
+            PIN(KEYS, scores);
+            WGMMA_WAIT(0);
+            PIN(VALUE_SIZE, sums);
+            free_stage(v_ring, turn);
+            FOR_UNROLLED (int i = 0; i < VALUE_SIZE / 2; i++)
+                sums[i] *= rows.decay[i / 2 % 2];
+            narrow_weights(weights, scores);
+        }
+        free_stage(q_ring, round);
+        await_stage(v_ring, turn);
+        start_sums(sums, weights, shared + V_START + turn % STAGES * V_BYTES);
+        WGMMA_WAIT(0);
+        PIN(VALUE_SIZE, sums);
+        free_stage(v_ring, turn++);
+
+        FOR_UNROLLED (int r = 0; r < 2; r++) {
+            float total = rows.total[r] + shuffle_xor(rows.total[r], 1);
+            total += shuffle_xor(total, 2);
+            const int query = first_query + 8 * r;
+            if (query < p.queries)
+                store_row(sums + 2 * r, total,
+                          out + at.of[0] + now.head * layout.step[0][2] + query * layout.step[0][1],
+                          p.value_size);
+        }
+    }
+}

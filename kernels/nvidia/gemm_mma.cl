@@ -1,0 +1,143 @@
+/* GEMM on mma.sync, for sm_80 and later. `a` and `b` have one 16-bit type and rows aligned to 16
+ * bytes. A group owns TILE_M x TILE_N outputs and a warp WARP_M x WARP_N. STAGES steps of K share
+ * the 48 KiB of local memory that OpenCL allows. A_ALONG_K, B_ALONG_K: which axis is adjacent. */
+
+#define TILE_K 32
+#define A_BYTES (TILE_M * TILE_K * 2)
+#define STAGE_BYTES ((TILE_M + TILE_N) * TILE_K * 2)
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define MOST_CHUNKS (LARGER(TILE_M, TILE_N) * TILE_K / 8 / GROUP)
+#define MOST_BLOCKS (LARGER(WARP_M, WARP_N) / 16)
+
+#if A_TYPE == TYPE_F16
+#define MMA_TYPES ".f16.f16"
+#else
+#define MMA_TYPES ".bf16.bf16"
+#endif
+
+/* One operand's rows of a tile. `pitch` is the stride of whichever axis is not adjacent. */
+typedef struct {
+    int tile, along_k;
+    input start;
+    long pitch;
+    int rows;
+} panel;
+
+/* Where a 16-byte chunk lies in a stage. The XOR spreads ldmatrix's 8 lines over the banks. */
+INLINE uint chunk_offset(const panel *of, uint line, uint chunk)
+{
+    return of->along_k ? line * 64 + (chunk ^ (line >> 1 & 3)) * 16
+                       : line * of->tile * 2 + (chunk ^ (line & 7)) * 16;
+}
+
+/* Starts the copy of a step that has `depth` places of K left. What lies outside becomes zeros. */
+INLINE void fetch(panel *from, uint stage, int depth)
+{
+    const uint id = get_local_id(0), per_line = (from->along_k ? TILE_K : from->tile) / 8;
+    const int lines = from->along_k ? from->rows : depth, chunk = id % per_line;
+    const int bytes = clamp(((from->along_k ? depth : from->rows) - chunk * 8) * 2, 0, 16);
+    FOR_UNROLLED (int i = 0; i < MOST_CHUNKS; i++) {
+        const int line = id / per_line + i * (GROUP / per_line);
+        if (i < from->tile * TILE_K / 8 / GROUP)
+            __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
+                                 stage + chunk_offset(from, line, chunk)),
+                             "l"(from->start + line * from->pitch + chunk * 16),
+                             "r"(line < lines ? bytes : 0)
+                             : "memory");
+    }
+    from->start += from->along_k ? TILE_K * 2 : TILE_K * from->pitch;
+}
+
+/* Loads 16 x 16 blocks from row `first` on. mma.sync wants the quarters of `a` and of `b` in
+ * different orders. */
+INLINE void load_blocks(uint4 *blocks, int count, const panel *from, uint stage, uint first,
+                        int k_half, bool is_a)
+{
+    const uint lane = get_local_id(0) % 32;
+    const uint row_side = is_a ? lane / 8 % 2 : lane / 16, k_side = is_a ? lane / 16 : lane / 8 % 2;
+    FOR_UNROLLED (int i = 0; i < MOST_BLOCKS; i++) {
+        if (i >= count)
+            continue;
+        const uint row_group = first / 8 + 2 * i + row_side, k_group = 2 * k_half + k_side;
+        uint x, y, z, w;
+        if (from->along_k)
+            __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                             : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                             : "r"(stage + chunk_offset(from, row_group * 8 + lane % 8, k_group)));
+        else
+            __asm__ volatile(
+                "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                : "r"(stage + chunk_offset(from, k_group * 8 + lane % 8, row_group)));
+        blocks[i] = (uint4)(x, y, z, w);
+    }
+}
+
+INLINE void multiply(float sums[WARP_M / 16][WARP_N / 8][4], const uint4 *a, const uint4 *b)
+{
+    FOR_UNROLLED (int i = 0; i < WARP_M / 16; i++)
+        FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++) {
+            float *sum = sums[i][j];
+            const uint2 side = j % 2 ? b[j / 2].zw : b[j / 2].xy;
+            __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32" MMA_TYPES ".f32"
+                             " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                             : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                             : "r"(a[i].x), "r"(a[i].y), "r"(a[i].z), "r"(a[i].w), "r"(side.x),
+                               "r"(side.y));
+        }
+}
+
+KERNEL gemm_mma(MATMUL_ARGUMENTS)
+{
+    uint ring;
+    __asm__ volatile(".shared .align 128 .b8 ring[%1]; mov.u32 %0, ring;"
+                     : "=r"(ring)
+                     : "n"(STAGES * STAGE_BYTES));
+    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const int2 tile = tile_place(m.group, (p.m + TILE_M - 1) / TILE_M, (p.n + TILE_N - 1) / TILE_N);
+    const long top = (long)tile.x * TILE_M, left = (long)tile.y * TILE_N;
+    panel a_panel = {TILE_M, A_ALONG_K, m.a + cell(&layout, 1, top, m.k_begin),
+                     layout.step[1][A_ALONG_K], min(p.m - top, (long)TILE_M)};
+    panel b_panel = {TILE_N, B_ALONG_K, m.b + cell(&layout, 2, left, m.k_begin),
+                     layout.step[2][B_ALONG_K], min(p.n - left, (long)TILE_N)};
+    const uint warp = get_local_id(0) / 32, lane = get_local_id(0) % 32;
+    const uint own_row = warp / (TILE_N / WARP_N) * WARP_M;
+    const uint own_column = warp % (TILE_N / WARP_N) * WARP_N;
+    int depth = m.k_end - m.k_begin;
+
+    FOR_UNROLLED (int s = 0; s < STAGES; s++) {
+        fetch(&a_panel, ring + s * STAGE_BYTES, depth - s * TILE_K);
+        fetch(&b_panel, ring + s * STAGE_BYTES + A_BYTES, depth - s * TILE_K);
+        __asm__ volatile("cp.async.commit_group;" ::: "memory");
+    }
+    __asm__ volatile("cp.async.wait_group %0; bar.sync 0;" ::"n"(STAGES - 1) : "memory");
+
+    /* Each half of a step is multiplied while the next half is loaded into registers. */
+    float sums[WARP_M / 16][WARP_N / 8][4] = {{{0}}};
+    uint4 a_blocks[2][MOST_BLOCKS], b_blocks[2][MOST_BLOCKS];
+    uint stage = ring;
+    load_blocks(a_blocks[0], WARP_M / 16, &a_panel, stage, own_row, 0, true);
+    load_blocks(b_blocks[0], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 0, false);
+#pragma unroll 1
+    for (; depth > 0; depth -= TILE_K) {
+        load_blocks(a_blocks[1], WARP_M / 16, &a_panel, stage, own_row, 1, true);
+        load_blocks(b_blocks[1], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 1, false);
+        multiply(sums, a_blocks[0], b_blocks[0]);
+
+        __asm__ volatile("cp.async.wait_group %0; bar.sync 0;" ::"n"(STAGES - 2) : "memory");
+        const uint spent = stage;
+        stage = stage == ring + (STAGES - 1) * STAGE_BYTES ? ring : stage + STAGE_BYTES;
+        load_blocks(a_blocks[0], WARP_M / 16, &a_panel, stage, own_row, 0, true);
+        load_blocks(b_blocks[0], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 0, false);
+        fetch(&a_panel, spent, depth - STAGES * TILE_K);
+        fetch(&b_panel, spent + A_BYTES, depth - STAGES * TILE_K);
+        __asm__ volatile("cp.async.commit_group;" ::: "memory");
+        multiply(sums, a_blocks[1], b_blocks[1]);
+    }
+    __asm__ volatile("cp.async.wait_group 0;" ::: "memory");
+
+    FOR_UNROLLED (int i = 0; i < WARP_M / 8; i++)
+        FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++)
+            finish_run(&layout, &p, &m, top + own_row + 8 * i + lane / 4,
+                       left + own_column + 8 * j + lane % 4 * 2, &sums[i / 2][j][i % 2 * 2], 2);
+}

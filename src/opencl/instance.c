@@ -1,0 +1,92 @@
+#include "opencl/instance.h"
+
+#include "opencl/tuning/problems.h"
+#include "opencl/tuning/tiers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static clatch_status add_device(clatch_backend_instance *instance,
+                                const clatch_cl_platform *platform, cl_device_id id,
+                                enum tier highest)
+{
+    clatch_backend_device *device = &instance->devices[instance->device_count];
+    /* A device that cannot describe itself must not hide the others. */
+    const clatch_status status =
+        device_init(device, &instance->settings, platform, id, instance->device_count);
+    if (status == CLATCH_ERROR_DEVICE) {
+        device_log(device, CLATCH_LOG_WARNING, "a device of %s is left out: %s", platform->name,
+                   error_message());
+        return CLATCH_OK;
+    }
+    TRY(status);
+    instance->device_count++;
+    TRY(tiers_create(device, highest));
+    return choices_create(device);
+}
+
+static clatch_status add_devices(clatch_backend_instance *instance, const clatch_loader *loader,
+                                 enum tier highest)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++)
+        count += clatch_loader_platform(loader, i)->device_count;
+    if (count == 0)
+        return FAIL(CLATCH_ERROR_NO_DEVICE, "%s", clatch_loader_reason(loader));
+    instance->devices = calloc(count, sizeof *instance->devices);
+    if (!instance->devices)
+        return FAIL_NO_HOST_MEMORY();
+    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++) {
+        const clatch_cl_platform *platform = clatch_loader_platform(loader, i);
+        for (size_t j = 0; j < platform->device_count; j++)
+            TRY(add_device(instance, platform, platform->devices[j], highest));
+    }
+    if (instance->device_count == 0)
+        return FAIL(CLATCH_ERROR_NO_DEVICE, "no OpenCL device describes itself: %s",
+                    error_message());
+    return CLATCH_OK;
+}
+
+static clatch_status set_up(clatch_backend_instance *instance, const clatch_backend_config *config)
+{
+    enum tier highest;
+    TRY(tier_by_name(config->tier, &highest));
+    instance->settings = (struct settings){NULL, config->log, config->log_user_data};
+    if (config->cache_dir && !(instance->settings.cache_dir = strdup(config->cache_dir)))
+        return FAIL_NO_HOST_MEMORY();
+    if (config->loader)
+        return add_devices(instance, config->loader, highest);
+    const clatch_status status = clatch_loader_open(NULL, &instance->own_loader);
+    if (status != CLATCH_OK)
+        return FAIL(status, "%s", clatch_loader_last_error());
+    return add_devices(instance, instance->own_loader, highest);
+}
+
+clatch_status instance_open(const clatch_backend_config *config, clatch_backend_instance **instance)
+{
+    clatch_backend_config known = {0};
+    if (config)
+        memcpy(&known, config, config->size < sizeof known ? config->size : sizeof known);
+    clatch_backend_instance *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_HOST_MEMORY();
+    const clatch_status status = set_up(made, &known);
+    if (status == CLATCH_OK)
+        *instance = made;
+    else
+        instance_close(made);
+    return status;
+}
+
+void instance_close(clatch_backend_instance *instance)
+{
+    for (size_t i = 0; i < instance->device_count; i++) {
+        choices_release(&instance->devices[i]);
+        tiers_release(&instance->devices[i]);
+        device_finish(&instance->devices[i]);
+    }
+    clatch_loader_close(instance->own_loader);
+    free(instance->settings.cache_dir);
+    free(instance->devices);
+    free(instance);
+}

@@ -1,0 +1,19 @@
+/* The plugin's devices, from the drivers that a loader found. */
+#ifndef CLATCH_OPENCL_INSTANCE_H
+#define CLATCH_OPENCL_INSTANCE_H
+
+#include "opencl/runtime/device.h"
+
+struct clatch_backend_instance {
+    struct settings settings;
+    /* NULL if the loader is the caller's. */
+    clatch_loader *own_loader;
+    clatch_backend_device *devices;
+    size_t device_count;
+};
+
+clatch_status instance_open(const clatch_backend_config *config,
+                            clatch_backend_instance **instance);
+void instance_close(clatch_backend_instance *instance);
+
+#endif

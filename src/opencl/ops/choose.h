@@ -1,0 +1,66 @@
+/* Choosing kernels. Each choose_ function adds to a recipe the launches that carry out one task. */
+#ifndef CLATCH_OPENCL_CHOOSE_H
+#define CLATCH_OPENCL_CHOOSE_H
+
+#include "base/dtype.h"
+#include "base/numbers.h"
+#include "base/task.h"
+#include "opencl/runtime/recipe.h"
+#include "opencl/runtime/sources.h"
+#include "opencl/tuning/problems.h"
+#include "opencl/tuning/tiers.h"
+
+clatch_status choose_map(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_fill(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_copy(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_rms_norm(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_rope(struct recipe *recipe, const clatch_task *task);
+/* A gather, a scatter, or a copy that expands a quantised type. */
+clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_attention(struct recipe *recipe, const clatch_task *task);
+
+/* The largest power of two within both `wanted` and the recipe's limit. */
+int group_size(const struct recipe *recipe, int64_t wanted);
+
+/* The smallest power of two that is at least `value`. */
+int64_t power_of_two_above(int64_t value);
+
+/* recipe_add, and the macros that the prelude needs. */
+clatch_status add_launch(struct recipe *recipe, const struct kernel_family *family,
+                         const clatch_task *task, int group, struct launch **launch);
+
+/* TYPE_ABSENT for an absent operand. */
+int operand_type(const clatch_task *task, int place);
+
+/* The kernel type that moves the bits of `dtype` untouched. It is 4 bytes wide at most. */
+int bits_type(clatch_dtype dtype);
+
+/* Whether every run along `axis` starts on a multiple of `bytes`. */
+bool runs_aligned(const clatch_operand *operand, int axis, int64_t bytes);
+
+/* Whether `axis` splits into whole, aligned vectors of `width` adjacent elements. */
+bool has_vectors(const clatch_operand *operand, int axis, int width);
+
+/* Whether a quantised operand's blocks all start on a multiple of 16 bytes. */
+bool blocks_aligned(const clatch_operand *operand);
+
+/* The elements that fill 16 bytes of the task's narrowest float type. */
+int natural_width(const clatch_task *task);
+
+/* `like`'s shape in scratch memory. Rows along the last axis are padded to `row_multiple` elements,
+ * and axes that `like` repeats stay repeated if they are among the first `shared_axes`. */
+clatch_operand scratch_like(struct recipe *recipe, const clatch_operand *like, clatch_dtype dtype,
+                            int64_t row_multiple, int shared_axes);
+
+/* Replaces an input by a copy in scratch memory, of `dtype`, whose rows are aligned to 16 bytes. */
+clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtype dtype);
+
+/* Keeps `count` positions of one axis, from `first` on. */
+void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t count);
+
+void swap_last_axes(clatch_operand *operand);
+
+#endif

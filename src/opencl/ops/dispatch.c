@@ -1,0 +1,83 @@
+#include "opencl/ops/dispatch.h"
+
+#include "opencl/ops/choose.h"
+
+#include <inttypes.h>
+
+static clatch_status choose_by_kind(struct recipe *recipe, const clatch_task *task)
+{
+    switch (task->kind) {
+    case CLATCH_TASK_MAP:
+        return choose_map(recipe, task);
+    case CLATCH_TASK_FILL:
+        return choose_fill(recipe, task);
+    case CLATCH_TASK_COPY:
+        return choose_copy(recipe, task);
+    case CLATCH_TASK_REDUCE:
+        return choose_reduce(recipe, task);
+    case CLATCH_TASK_RMS_NORM:
+        return choose_rms_norm(recipe, task);
+    case CLATCH_TASK_SOFTMAX:
+        return choose_softmax(recipe, task);
+    case CLATCH_TASK_ROPE:
+        return choose_rope(recipe, task);
+    case CLATCH_TASK_GATHER:
+    case CLATCH_TASK_SCATTER:
+        return choose_indexed_rows(recipe, task);
+    case CLATCH_TASK_MATMUL:
+        return choose_matmul(recipe, task);
+    case CLATCH_TASK_ATTENTION:
+        return choose_attention(recipe, task);
+    }
+    return FAIL(CLATCH_ERROR_UNSUPPORTED, "there is no kernel for tasks of kind %d", task->kind);
+}
+
+/* Kernels move 4 bytes of an element at most, so 64-bit elements go in two passes. */
+static clatch_status choose(struct recipe *recipe, const clatch_task *task)
+{
+    recipe->scratch_used = 0;
+    TRY(choose_by_kind(recipe, task));
+    if (task->operands[CLATCH_OPERAND_OUT].dtype != CLATCH_I64)
+        return CLATCH_OK;
+    clatch_task upper = *task;
+    upper.params.fill_bits >>= 32;
+    upper.operands[CLATCH_OPERAND_OUT].byte_offset += 4;
+    upper.operands[CLATCH_OPERAND_IN].byte_offset += 4;
+    return choose_by_kind(recipe, &upper);
+}
+
+/* Lowers the recipe's group limit if a kernel cannot run in the group that it was built for. */
+static clatch_status find_programs(struct recipe *recipe, size_t first)
+{
+    if ((uint64_t)recipe->scratch_needed > recipe->device->info.max_allocation_bytes)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                    "it needs %" PRId64 " bytes of scratch memory at once", recipe->scratch_needed);
+    for (size_t i = first; i < recipe->count; i++) {
+        struct launch *launch = &recipe->launches[i];
+        const char *name = launch->variant.family->name;
+        if (launch->groups > INT32_MAX)
+            return FAIL(CLATCH_ERROR_UNSUPPORTED, "the %s kernel needs too many groups", name);
+        TRY(program_get(recipe->device, &launch->variant, &launch->program));
+        const int limit = launch->program->group_limit;
+        if (launch->variant.group > limit) {
+            recipe->group_limit = (int)min_i64(recipe->group_limit, limit);
+            return FAIL(CLATCH_ERROR_UNSUPPORTED, "the %s kernel only runs in groups of %d", name,
+                        limit);
+        }
+    }
+    return CLATCH_OK;
+}
+
+clatch_status dispatch(struct recipe *recipe, const clatch_task *task)
+{
+    const size_t first = recipe->count;
+    recipe->group_limit = recipe->device->group_limit;
+    for (;;) {
+        const int limit = recipe->group_limit;
+        recipe->count = first;
+        TRY(choose(recipe, task));
+        const clatch_status status = find_programs(recipe, first);
+        if (recipe->group_limit == limit || recipe->group_limit < 1)
+            return status;
+    }
+}

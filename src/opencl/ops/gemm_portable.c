@@ -1,0 +1,78 @@
+/* The tiled GEMM that every GPU can run. */
+#include "opencl/ops/matmul.h"
+
+static const struct kernel_family gemm_kernel = {
+    .name = "gemm",
+    .sources = {source_quantised, source_matmul, source_gemm},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = 7};
+
+/* Needs 64 work-items and 9 KiB of local memory. */
+static const int32_t modest_sizes[PROBLEM_MAX_VALUES] = {32, 32, 16, 4, 4, 1, 2};
+
+static int group_of(const int32_t *sizes)
+{
+    return sizes[GEMM_TILE_M] / sizes[GEMM_WORK_M] * (sizes[GEMM_TILE_N] / sizes[GEMM_WORK_N]) *
+           sizes[GEMM_SLICES];
+}
+
+static bool fits(const struct recipe *recipe, const int32_t *sizes)
+{
+    const int64_t m = sizes[GEMM_TILE_M], n = sizes[GEMM_TILE_N];
+    const int64_t floats = max_i64((m + n + 8) * sizes[GEMM_TILE_K] * sizes[GEMM_BUFFERS],
+                                   sizes[GEMM_SLICES] > 1 ? m * n * sizes[GEMM_SLICES] : 0);
+    return group_of(sizes) <= recipe->group_limit && 4 * floats <= recipe->device->local_bytes;
+}
+
+static int64_t tile_count(struct matmul_shape shape, const int32_t *sizes)
+{
+    return ceil_div(shape.m, sizes[GEMM_TILE_M]) * ceil_div(shape.n, sizes[GEMM_TILE_N]);
+}
+
+/* The largest tile that is mostly inside the output and still keeps the device busy. */
+static const int32_t *sizes_for(struct recipe *recipe, struct matmul_shape shape)
+{
+    static const enum problem by_size[] = {PROBLEM_GEMM_LARGE, PROBLEM_GEMM_MEDIUM,
+                                           PROBLEM_GEMM_SMALL};
+    const int32_t *best = modest_sizes;
+    for (size_t i = 0; i < COUNT_OF(by_size); i++) {
+        const int32_t *sizes = problem_sizes(recipe, by_size[i]);
+        if (!fits(recipe, sizes))
+            continue;
+        best = sizes;
+        if (is_forced(recipe, by_size[i]))
+            break;
+        if (!recipe->forced && 2 * shape.m > sizes[GEMM_TILE_M] &&
+            2 * shape.n > sizes[GEMM_TILE_N] &&
+            4 * shape.batch * tile_count(shape, sizes) >=
+                3 * (int64_t)recipe->device->info.compute_units)
+            break;
+    }
+    return best;
+}
+
+static bool reads_vectors(const clatch_operand *input)
+{
+    return dtype_is_quantised(input->dtype) ||
+           has_vectors(input, input->rank - (along_k(input) ? 1 : 2), 4);
+}
+
+clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
+                         *b = &task->operands[CLATCH_MATMUL_B];
+    const int32_t *sizes = sizes_for(recipe, shape);
+    const int64_t tiles = tile_count(shape, sizes);
+    const struct tiling tiling = {group_of(sizes), tiles, splits_to_fill(recipe, shape, tiles, 512),
+                                  sizes[GEMM_TILE_K]};
+    struct launch *launch;
+    TRY(add_matmul_launch(recipe, &gemm_kernel, task, tiling, &launch));
+    define_sizes(launch, PROBLEM_GEMM_LARGE, sizes);
+    define(launch, "A_ALONG_K", along_k(a));
+    define(launch, "B_ALONG_K", along_k(b));
+    define(launch, "A_VECTOR", reads_vectors(a));
+    define(launch, "B_VECTOR", reads_vectors(b));
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
+    return CLATCH_OK;
+}

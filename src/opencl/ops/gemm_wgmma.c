@@ -1,0 +1,115 @@
+/* GEMM on Hopper's tensor cores. A cost model picks the tile and the split of K. */
+#include "opencl/ops/matmul.h"
+
+#include <math.h>
+
+enum {
+    TILE_K = 64,
+    SHARED_BYTES = 226 << 10,
+    MOST_STAGES = 12,
+    MOST_SPLITS = 16,
+    SCRATCH_BUFFER = 6,
+};
+
+static const struct kernel_family gemm_wgmma_kernel = {
+    .name = "gemm_wgmma",
+    .sources = {source_matmul, source_tma, source_wgmma, source_gemm_wgmma},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = SCRATCH_BUFFER + 1,
+    .needs_sm90a = true};
+
+struct design {
+    /* `n` counts the columns of both matrices of a gated product. */
+    int64_t m, n, splits;
+};
+
+static int64_t tile_count(struct matmul_shape shape, struct design design, int64_t matrices)
+{
+    return ceil_div(shape.m, design.m) * ceil_div(shape.n, design.n / matrices);
+}
+
+/* In clock cycles, with constants measured on an H100. */
+static double estimate(struct matmul_shape shape, struct design design, int64_t matrices,
+                       int64_t units)
+{
+    const int64_t tiles = shape.batch * design.splits * tile_count(shape, design, matrices);
+    const double multiply = (double)(design.m * design.n) / 32;
+    const double load = (double)(min_i64(design.m, shape.m) + design.n) * 128 / 50;
+    const double step = fmax(fmax(multiply, load), 200);
+    const double steps = (double)ceil_div(shape.k, TILE_K * design.splits);
+    const double tile = steps * step + 500 + (double)(design.m * design.n) / 24;
+    const double weights = (double)shape.batch * (double)(matrices * shape.n * shape.k) * 2 / 1600;
+    const double partial_bytes = (double)(design.splits * shape.batch * shape.m * shape.n) * 4;
+    const double finish = design.splits > 1 ? 4000 + partial_bytes / 1000 : 0;
+    const double busy = (double)ceil_div(tiles, units) * tile;
+    return fmax(busy, weights) + 0.1 * fmin(busy, weights) + finish;
+}
+
+static struct design best_design(struct matmul_shape shape, int64_t matrices, int64_t n_multiple,
+                                 int64_t units)
+{
+    struct design best = {0};
+    double least = INFINITY;
+    for (int64_t m = 64; m <= (shape.m > 64 ? 128 : 64); m += 64)
+        for (int64_t n = n_multiple; n <= 256; n += n_multiple)
+            for (int64_t splits = 1; splits <= (matrices > 1 ? 1 : MOST_SPLITS); splits *= 2) {
+                const struct design design = {m, n, splits};
+                if (splits > 1 && splits * shape.batch * tile_count(shape, design, 1) > units)
+                    break;
+                const double cycles = estimate(shape, design, matrices, units);
+                if (cycles < least) {
+                    least = cycles;
+                    best = design;
+                }
+            }
+    return best;
+}
+
+/* Whether the copy engine can write the launch's output, which may be the partial sums. */
+static bool out_is_boxed(const struct launch *launch, int64_t element_bytes)
+{
+    const kernel_layout *layout = &launch->layout;
+    int64_t bits = layout->offset[0] | layout->step[0][1] | launch->params.matmul.split_stride |
+                   launch->params.matmul.n * element_bytes;
+    for (int axis = 0; axis < layout->rank; axis++)
+        bits |= layout->batch[axis].stride[0];
+    return bits % 16 == 0 && layout->step[0][0] == element_bytes && layout->step[0][1] > 0;
+}
+
+clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
+                         *b = &task->operands[CLATCH_MATMUL_B];
+    const int64_t units = recipe->device->info.compute_units;
+    const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
+    struct design design = best_design(shape, matrices, matrices * (along_k(b) ? 32 : 64), units);
+    const struct tiling tiling = {.group = (int)(2 * design.m + 128),
+                                  .groups =
+                                      min_i64(tile_count(shape, design, matrices),
+                                              max_i64(1, units / (shape.batch * design.splits))),
+                                  .splits = design.splits,
+                                  .k_step = TILE_K};
+    struct launch *launch;
+    TRY(add_matmul_launch(recipe, &gemm_wgmma_kernel, task, tiling, &launch));
+    matmul_params *params = &launch->params.matmul;
+    launch->buffers[SCRATCH_BUFFER] = scratch_memory;
+    params->maps_offset = recipe_scratch(recipe, launch->groups * MAPS_PER_GROUP * MAP_BYTES);
+    /* A tensor map's pitch must be aligned even where there is only one line. */
+    for (int place = CLATCH_OPERAND_IN; place <= CLATCH_MATMUL_B; place++) {
+        const bool pitch_axis = along_k(&task->operands[place]);
+        if (inner_length(&task->operands[place], pitch_axis) == 1)
+            launch->layout.step[place][pitch_axis] = 16;
+    }
+
+    const clatch_dtype out = params->splits > 1 ? CLATCH_F32 : task->operands[0].dtype;
+    const int64_t staging = design.m / 16 * 4096, stage = (design.m + design.n) * TILE_K * 2;
+    define(launch, "MMA_TYPE", a->dtype);
+    define(launch, "TILE_M", design.m);
+    define(launch, "TILE_N", design.n);
+    define(launch, "STAGES", min_i64(MOST_STAGES, (SHARED_BYTES - staging) / stage));
+    define(launch, "A_ALONG_K", along_k(a));
+    define(launch, "B_ALONG_K", along_k(b));
+    define(launch, "OUT_BOXED", out_is_boxed(launch, dtype_bytes(out, 1)));
+    return CLATCH_OK;
+}

@@ -1,0 +1,69 @@
+/* Products with a few rows of `a`, whose time goes into reading `b`. */
+#include "opencl/ops/matmul.h"
+
+static const struct kernel_family gemv_kernel = {
+    .name = "gemv",
+    .sources = {source_lanes, source_quantised, source_matmul, source_gemv},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = 7};
+
+static bool has_weight_vectors(const clatch_operand *weights)
+{
+    return !weights || dtype_is_quantised(weights->dtype) ||
+           has_vectors(weights, weights->rank - 1, 8);
+}
+
+bool gemv_accepts(const clatch_task *task)
+{
+    return has_weight_vectors(&task->operands[CLATCH_MATMUL_B]) &&
+           has_weight_vectors(task_operand(task, CLATCH_MATMUL_UP));
+}
+
+static enum problem problem_of(clatch_dtype weights)
+{
+    if (!dtype_is_quantised(weights))
+        return PROBLEM_GEMV;
+    return weights < CLATCH_Q4_K ? PROBLEM_GEMV_SMALL_BLOCKS : PROBLEM_GEMV_LARGE_BLOCKS;
+}
+
+static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
+    const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
+    const enum problem problem = problem_of(b->dtype);
+    const int32_t *sizes = problem_sizes(recipe, problem);
+    const int64_t unit = problem == PROBLEM_GEMV                ? 8
+                         : problem == PROBLEM_GEMV_SMALL_BLOCKS ? 16
+                                                                : 32;
+    /* A unit of `a` stays in registers for each token. */
+    const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
+    int64_t rows = max_i64(1, min_i64(sizes[GEMV_ROWS], 16 / tokens) / (up ? 2 : 1));
+    while (rows > 2 &&
+           shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
+        rows /= 2;
+    const int64_t useful = max_i64(32, power_of_two_above(shape.k / unit));
+    const struct tiling tiling = {.group =
+                                      has_tier(recipe, TIER_SIMD)
+                                          ? 1
+                                          : group_size(recipe, min_i64(sizes[GEMV_GROUP], useful)),
+                                  .groups = ceil_div(shape.n, rows) * ceil_div(shape.m, tokens),
+                                  .splits = 1,
+                                  .k_step = 1};
+    struct launch *launch;
+    TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
+    define(launch, "ROWS", rows);
+    define(launch, "TOKENS", tokens);
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    return CLATCH_OK;
+}
+
+clatch_status choose_gemv(struct recipe *recipe, const clatch_task *task)
+{
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
+    if (has_vectors(a, a->rank - 1, 8))
+        return add_gemv(recipe, task);
+    clatch_task ready = *task;
+    TRY(repack(recipe, &ready.operands[CLATCH_OPERAND_IN], a->dtype));
+    return add_gemv(recipe, &ready);
+}

@@ -1,0 +1,166 @@
+/* Picks the matrix kernel for a task, and brings the operands into the form that it needs. */
+#include "opencl/ops/matmul.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Kernels hold places within a matrix in 32 bits. */
+    LONGEST_SIDE = INT32_MAX - 1024,
+    /* Up to this many rows, expanding quantised weights costs more than reading them again. */
+    MOST_GEMV_ROWS = 8,
+    /* Weights that must be rewritten pass through scratch memory in slices of this size. */
+    SLICE_BYTES = 256 << 20,
+    /* Below this many work-items, a group is no use to the tiled kernel. */
+    LEAST_TILED_GROUP = 64,
+};
+
+typedef clatch_status chooser(struct recipe *recipe, const clatch_task *task);
+
+/* For kernels that take one matrix: each product by itself, and then the product of the two. */
+static clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose)
+{
+    if (!task_operand(task, CLATCH_MATMUL_UP))
+        return choose(recipe, task);
+    const clatch_operand *out = &task->operands[0];
+    const clatch_task product = {
+        .kind = CLATCH_TASK_MAP,
+        .batch_rank = out->rank,
+        .operand_count = 3,
+        .params.map = {.step_count = 1, .steps = {{CLATCH_OP_MULTIPLY, 1, 2}}},
+        .operands = {*out, scratch_like(recipe, out, CLATCH_F32, 1, 0),
+                     scratch_like(recipe, out, CLATCH_F32, 1, 0)}};
+    const int64_t scratch_used = recipe->scratch_used;
+
+    clatch_task half = *task;
+    half.operand_count = CLATCH_MATMUL_UP;
+    half.operands[0] = product.operands[1];
+    TRY(choose(recipe, &half));
+    recipe->scratch_used = scratch_used;
+    half.operand_count = CLATCH_MATMUL_B + 1;
+    half.params.matmul.activation = CLATCH_OP_NONE;
+    half.operands[0] = product.operands[2];
+    half.operands[CLATCH_MATMUL_B] = task->operands[CLATCH_MATMUL_UP];
+    TRY(choose(recipe, &half));
+    return choose_map(recipe, &product);
+}
+
+/* For choosers that rewrite the weights at `element_bytes` each. */
+static clatch_status slice_weights(struct recipe *recipe, const clatch_task *task,
+                                   int64_t element_bytes, chooser *choose)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const int64_t room =
+        min_i64(SLICE_BYTES, (int64_t)recipe->device->info.max_allocation_bytes / 2);
+    const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
+    const int64_t slices = ceil_div(matrices * shape.n * max_i64(shape.k, 1) * element_bytes, room);
+    const int64_t rows = round_up(ceil_div(shape.n, slices), 256),
+                  scratch_used = recipe->scratch_used;
+    for (int64_t first = 0; first < shape.n; first += rows) {
+        clatch_task slice = *task;
+        for (int place = 0; place < slice.operand_count; place++) {
+            const bool weights = place == CLATCH_MATMUL_B || place == CLATCH_MATMUL_UP;
+            if (place != CLATCH_OPERAND_IN && task_operand(task, place))
+                operand_narrow(&slice.operands[place], task->batch_rank + !weights, first,
+                               min_i64(rows, shape.n - first));
+        }
+        recipe->scratch_used = scratch_used;
+        TRY(choose(recipe, &slice));
+    }
+    return CLATCH_OK;
+}
+
+/* The 16-bit type that tensor cores may take both inputs as, or 0. */
+static clatch_dtype tensor_core_type(const clatch_task *task)
+{
+    const clatch_dtype a = task->operands[CLATCH_OPERAND_IN].dtype;
+    const clatch_dtype b = task->operands[CLATCH_MATMUL_B].dtype;
+    if (a != b && task->params.matmul.precision != CLATCH_PRECISION_NARROW)
+        return 0;
+    if (dtype_is_quantised(b))
+        return a == CLATCH_BF16 ? a : CLATCH_F16;
+    if (a == CLATCH_F32 || b == CLATCH_F32)
+        return a == b ? 0 : a == CLATCH_F32 ? b : a;
+    return a == b ? a : 0;
+}
+
+static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)
+{
+    const int adjacent = along_k(input) ? 0 : 1;
+    return input->dtype == type && inner_stride(input, adjacent) == 1 &&
+           (inner_stride(input, !adjacent) > 0 || inner_length(input, !adjacent) == 1) &&
+           runs_aligned(input, input->rank - 1 - adjacent, 16);
+}
+
+static clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input,
+                                     clatch_dtype type)
+{
+    const bool swapped = !along_k(input);
+    if (swapped)
+        swap_last_axes(input);
+    TRY(repack(recipe, input, type));
+    if (swapped)
+        swap_last_axes(input);
+    return CLATCH_OK;
+}
+
+static bool weights_suit_tensor_cores(const clatch_task *task, clatch_dtype type)
+{
+    const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
+    return suits_tensor_cores(&task->operands[CLATCH_MATMUL_B], type) &&
+           (!up || suits_tensor_cores(up, type));
+}
+
+/* `a` already suits the tensor cores. */
+static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_task *task)
+{
+    const clatch_dtype type = task->operands[CLATCH_OPERAND_IN].dtype;
+    clatch_task ready = *task;
+    if (!weights_suit_tensor_cores(task, type)) {
+        TRY(repack_in_order(recipe, &ready.operands[CLATCH_MATMUL_B], type));
+        if (task_operand(task, CLATCH_MATMUL_UP))
+            TRY(repack_in_order(recipe, &ready.operands[CLATCH_MATMUL_UP], type));
+    }
+    return has_tier(recipe, TIER_WGMMA) ? choose_gemm_wgmma(recipe, &ready)
+                                        : ungate(recipe, &ready, choose_gemm_mma);
+}
+
+static clatch_status use_tensor_cores(struct recipe *recipe, const clatch_task *task,
+                                      clatch_dtype type)
+{
+    clatch_task ready = *task;
+    if (!suits_tensor_cores(&task->operands[CLATCH_OPERAND_IN], type))
+        TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], type));
+    return weights_suit_tensor_cores(task, type)
+               ? add_tensor_core_slice(recipe, &ready)
+               : slice_weights(recipe, &ready, 2, add_tensor_core_slice);
+}
+
+static clatch_status add_simd_slice(struct recipe *recipe, const clatch_task *task)
+{
+    return ungate(recipe, task, choose_gemm_simd);
+}
+
+static clatch_status use_simd(struct recipe *recipe, const clatch_task *task)
+{
+    clatch_task ready = *task;
+    if (task->operands[CLATCH_OPERAND_IN].dtype != CLATCH_F32)
+        TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], CLATCH_F32));
+    return slice_weights(recipe, &ready, 4, add_simd_slice);
+}
+
+clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    if (max_i64(shape.k, max_i64(shape.m, shape.n)) > LONGEST_SIDE)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "a side of a matrix is longer than %d", LONGEST_SIDE);
+    const clatch_dtype type = shape.k ? tensor_core_type(task) : 0;
+    const bool quantised = dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
+    if (shape.m <= MOST_GEMV_ROWS && gemv_accepts(task) &&
+        (shape.m <= 2 || quantised || !type || !has_tier(recipe, TIER_WGMMA)))
+        return choose_gemv(recipe, task);
+    if (type && has_tier(recipe, TIER_MMA))
+        return use_tensor_cores(recipe, task, type);
+    if (has_tier(recipe, TIER_SIMD) || recipe->group_limit < LEAST_TILED_GROUP)
+        return use_simd(recipe, task);
+    return ungate(recipe, task, choose_gemm_portable);
+}

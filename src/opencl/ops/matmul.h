@@ -1,0 +1,43 @@
+/* The parts of choose_matmul: one file for each kernel, and what they share. */
+#ifndef CLATCH_OPENCL_MATMUL_H
+#define CLATCH_OPENCL_MATMUL_H
+
+#include "opencl/ops/choose.h"
+
+struct matmul_shape {
+    int64_t batch, m, n, k;
+};
+
+/* How a launch divides the work. K is cut into `splits` parts of whole `k_step`s, or fewer. */
+struct tiling {
+    int group;
+    int64_t groups, splits, k_step;
+};
+
+struct matmul_shape matmul_shape(const clatch_task *task);
+
+/* A launch with the macros and parameters of kernels/common/matmul.cl. If K is split, it writes
+ * partial sums, and a second launch that finishes them has been added after it. */
+clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_family *family,
+                                const clatch_task *task, struct tiling tiling,
+                                struct launch **launch);
+
+/* Whether an input's elements are adjacent along K, or at least nearer than along its rows. */
+bool along_k(const clatch_operand *input);
+
+/* How many ways to split K so that `tiles` for each batch entry fill the device. */
+int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
+                       int64_t least_depth);
+
+bool gemv_accepts(const clatch_task *task);
+clatch_status choose_gemv(struct recipe *recipe, const clatch_task *task);
+
+/* These do not take an `up` matrix. */
+clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task);
+
+/* Like the mma kernel, this takes inputs of one 16-bit type, in lines aligned to 16 bytes. */
+clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task);
+
+#endif

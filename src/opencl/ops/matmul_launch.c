@@ -1,0 +1,89 @@
+/* What the launches of all matrix kernels have in common. */
+#include "opencl/ops/matmul.h"
+
+#include <stdlib.h>
+
+enum {
+    SCRATCH_BUFFER = 6,
+    MOST_SPLITS = 32,
+};
+
+static const struct kernel_family gemm_finish_kernel = {
+    .name = "gemm_finish",
+    .sources = {source_matmul, source_gemm_finish},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = SCRATCH_BUFFER + 1};
+
+struct matmul_shape matmul_shape(const clatch_task *task)
+{
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    return (struct matmul_shape){task_batch_count(task), inner_length(out, 1), inner_length(out, 0),
+                                 inner_length(&task->operands[CLATCH_OPERAND_IN], 0)};
+}
+
+bool along_k(const clatch_operand *input)
+{
+    return inner_stride(input, 0) == 1 || inner_length(input, 1) == 1 ||
+           llabs(inner_stride(input, 0)) < llabs(inner_stride(input, 1));
+}
+
+int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
+                       int64_t least_depth)
+{
+    const int64_t room = 2 * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
+    return room < 4 ? 1 : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / least_depth));
+}
+
+static clatch_status add_one(struct recipe *recipe, const struct kernel_family *family,
+                             const clatch_task *task, int group, matmul_params params,
+                             struct launch **launch)
+{
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    TRY(add_launch(recipe, family, task, group, launch));
+    params.alpha = task->params.matmul.alpha;
+    params.beta = task->params.matmul.beta;
+    (*launch)->params.matmul = params;
+    (*launch)->groups = task_batch_count(task) * params.splits * params.groups;
+    define(*launch, "OUT_TYPE", out->dtype);
+    define(*launch, "A_TYPE", operand_type(task, CLATCH_OPERAND_IN));
+    define(*launch, "B_TYPE", operand_type(task, CLATCH_MATMUL_B));
+    define(*launch, "BIAS_TYPE", operand_type(task, CLATCH_MATMUL_BIAS));
+    define(*launch, "ADDEND_TYPE", operand_type(task, CLATCH_MATMUL_ADDEND));
+    define(*launch, "GATED", task_operand(task, CLATCH_MATMUL_UP) != NULL);
+    define(*launch, "ACTIVATION", task->params.matmul.activation);
+    define(*launch, "OUT_VECTOR", has_vectors(out, out->rank - 1, 4));
+    return CLATCH_OK;
+}
+
+clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_family *family,
+                                const clatch_task *task, struct tiling tiling,
+                                struct launch **launch)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    matmul_params params = {.m = shape.m, .n = shape.n, .k = shape.k};
+    params.split_length = round_up(ceil_div(max_i64(shape.k, 1), tiling.splits), tiling.k_step);
+    params.splits = (int32_t)max_i64(1, ceil_div(shape.k, params.split_length));
+    params.groups = (int32_t)tiling.groups;
+    if (params.splits == 1)
+        return add_one(recipe, family, task, tiling.group, params, launch);
+
+    clatch_task partial = *task;
+    partial.operand_count = CLATCH_MATMUL_B + 1;
+    partial.params.matmul = (clatch_matmul_params){.alpha = 1};
+    partial.operands[0] = scratch_like(recipe, &task->operands[0], CLATCH_F32, 1, 0);
+    params.split_stride = dtype_bytes(CLATCH_F32, shape.batch * shape.m * shape.n);
+    recipe_scratch(recipe, (params.splits - 1) * params.split_stride);
+    TRY(add_one(recipe, family, &partial, tiling.group, params, launch));
+
+    clatch_task finish = *task;
+    const clatch_operand *out = &task->operands[0];
+    const int group = group_size(recipe, 128);
+    finish.operands[CLATCH_OPERAND_IN] = partial.operands[0];
+    finish.operands[CLATCH_MATMUL_B].memory = NULL;
+    params.groups = 1;
+    params.items = shape.batch * shape.m * shape.n / (has_vectors(out, out->rank - 1, 4) ? 4 : 1);
+    TRY(add_one(recipe, &gemm_finish_kernel, &finish, group, params, launch));
+    (*launch)->groups = ceil_div(params.items, group);
+    --*launch;
+    return CLATCH_OK;
+}

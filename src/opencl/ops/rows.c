@@ -1,0 +1,99 @@
+/* Ops that treat each row by itself: RMSNorm, softmax and RoPE. */
+#include "opencl/ops/choose.h"
+
+#include <math.h>
+
+enum {
+    /* KEPT in kernels/common/row.cl. */
+    VECTORS_PER_LANE = 4,
+};
+
+static const struct kernel_family rms_norm_kernel = {
+    .name = "rms_norm",
+    .sources = {source_lanes, source_row, source_rms_norm},
+    .params_bytes = sizeof(row_params),
+    .buffer_count = 5};
+static const struct kernel_family softmax_kernel = {
+    .name = "softmax",
+    .sources = {source_lanes, source_row, source_softmax},
+    .params_bytes = sizeof(row_params),
+    .buffer_count = 3};
+static const struct kernel_family rope_kernel = {.name = "rope",
+                                                 .sources = {source_rope},
+                                                 .params_bytes = sizeof(rope_params),
+                                                 .buffer_count = 5};
+
+static int row_width(const clatch_task *task)
+{
+    /* The kept vectors are f32, so what decides is how many of them the input needs. */
+    const int width = task->operands[CLATCH_OPERAND_IN].dtype == CLATCH_F32 ? 4 : 8;
+    for (int place = 0; place < task->operand_count; place++)
+        if (task_operand(task, place) &&
+            !has_vectors(&task->operands[place], task->batch_rank, width))
+            return 1;
+    return width;
+}
+
+static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_family *family,
+                                    const clatch_task *task, float scalar, struct launch **launch)
+{
+    const int width = row_width(task);
+    const int64_t length = inner_length(&task->operands[0], 0);
+    const int64_t lanes = power_of_two_above(ceil_div(length, (int64_t)width * VECTORS_PER_LANE));
+    const int group =
+        has_tier(recipe, TIER_SIMD) ? 1 : group_size(recipe, max_i64(128, min_i64(lanes, 1024)));
+    TRY(add_launch(recipe, family, task, group, launch));
+    row_params *params = &(*launch)->params.row;
+    *params = (row_params){task_batch_count(task), length, (int32_t)min_i64(lanes, group), scalar};
+    (*launch)->groups = ceil_div(params->rows, group / params->lanes);
+    define(*launch, "WIDTH", width);
+    define(*launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define(*launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
+    return CLATCH_OK;
+}
+
+clatch_status choose_rms_norm(struct recipe *recipe, const clatch_task *task)
+{
+    struct launch *launch;
+    TRY(add_row_launch(recipe, &rms_norm_kernel, task, task->params.norm_epsilon, &launch));
+    define(launch, "WEIGHT_TYPE", operand_type(task, CLATCH_NORM_WEIGHT));
+    define(launch, "RESIDUAL_TYPE", operand_type(task, CLATCH_NORM_RESIDUAL));
+    define(launch, "SUM_TYPE", operand_type(task, CLATCH_NORM_SUM));
+    return CLATCH_OK;
+}
+
+clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task)
+{
+    struct launch *launch;
+    TRY(add_row_launch(recipe, &softmax_kernel, task, task->params.softmax_scale, &launch));
+    define(launch, "MASK_TYPE", operand_type(task, CLATCH_SOFTMAX_MASK));
+    return CLATCH_OK;
+}
+
+clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
+{
+    const clatch_rope_params *rope = &task->params.rope;
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    const int group = group_size(recipe, 128);
+    struct launch *launch;
+    TRY(add_launch(recipe, &rope_kernel, task, group, &launch));
+    const int64_t length = inner_length(out, 0);
+    launch->params.rope = (rope_params){
+        .pairs = task_batch_count(task) * ceil_div(length, 2),
+        .length = length,
+        .rotated_pairs = rope->dimensions / 2,
+        .index_stride = dtype_bytes(out->dtype, rope->index_stride),
+        .index_limit = rope->index_limit,
+        .log2_ratio = (float)(-2 * log2((double)rope->base) / (double)rope->dimensions),
+        .position_scale = rope->position_scale,
+        .magnitude = rope->magnitude,
+        .halves = rope->layout == CLATCH_ROPE_HALVES,
+    };
+    launch->groups = ceil_div(launch->params.rope.pairs, group);
+    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
+    define(launch, "POSITION_TYPE", operand_type(task, CLATCH_ROPE_POSITIONS));
+    define(launch, "DIVISOR_TYPE", operand_type(task, CLATCH_ROPE_DIVISORS));
+    define(launch, "INDEX_TYPE", operand_type(task, CLATCH_ROPE_INDICES));
+    return CLATCH_OK;
+}

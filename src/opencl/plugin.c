@@ -1,0 +1,83 @@
+/* The plugin's table and its one exported function. */
+#include "opencl/instance.h"
+#include "opencl/plan.h"
+#include "opencl/runtime/memory.h"
+#include "opencl/runtime/queue.h"
+#include "opencl/tuning/tiers.h"
+#include "opencl/tuning/tuner.h"
+
+static size_t count_devices(const clatch_backend_instance *instance)
+{
+    return instance->device_count;
+}
+
+static clatch_backend_device *get_device(clatch_backend_instance *instance, size_t index)
+{
+    return index < instance->device_count ? &instance->devices[index] : NULL;
+}
+
+static const clatch_device_info *get_info(const clatch_backend_device *device)
+{
+    return &device->info;
+}
+
+static size_t count_tiers(const clatch_backend_device *device)
+{
+    (void)device;
+    return TIER_COUNT;
+}
+
+static uint64_t get_counter(const clatch_backend_device *device, clatch_counter counter)
+{
+    switch (counter) {
+    case CLATCH_COUNTER_KERNEL_LAUNCHES:
+        return device->launches;
+    case CLATCH_COUNTER_PROGRAMS_BUILT:
+        return device->programs_built;
+    case CLATCH_COUNTER_PROGRAMS_LOADED:
+        return device->programs_loaded;
+    default:
+        return 0;
+    }
+}
+
+static const clatch_backend table = {
+    .size = sizeof table,
+    .last_error = error_message,
+    .open = instance_open,
+    .close = instance_close,
+    .device_count = count_devices,
+    .device = get_device,
+    .device_info = get_info,
+    .tier_count = count_tiers,
+    .tier = tier_info,
+    .counter = get_counter,
+    .tune = tune,
+    .memory_create = memory_create,
+    .memory_release = memory_release,
+    .queue_create = queue_create,
+    .queue_release = queue_release,
+    .queue_finish = queue_finish,
+    .write = transfer_write,
+    .read = transfer_read,
+    .fence_create = fence_create,
+    .fence_release = fence_release,
+    .fence_wait = fence_wait,
+    .fence_query = fence_query,
+    .queue_wait = queue_wait,
+    .run = run_task,
+    .plan_create = plan_create,
+    .plan_release = plan_release,
+    .plan_run = plan_run,
+};
+
+const clatch_backend *clatch_plugin_entry(uint32_t abi_version, const char **reason)
+{
+    const bool known = abi_version == CLATCH_PLUGIN_ABI_VERSION;
+    if (!known)
+        error_set("the OpenCL plugin has ABI version %d, and version %u was asked for",
+                  CLATCH_PLUGIN_ABI_VERSION, abi_version);
+    if (reason)
+        *reason = known ? NULL : error_message();
+    return known ? &table : NULL;
+}

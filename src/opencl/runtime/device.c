@@ -1,0 +1,196 @@
+#include "opencl/runtime/device.h"
+
+#include "base/numbers.h"
+#include "opencl/runtime/program.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void describe_cl_error(const char *call, cl_int error)
+{
+    error_set("%s failed with %s (%d)", call, clatch_cl_error_name(error), error);
+}
+
+void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,
+                ...)
+{
+    if (!device->settings->log)
+        return;
+    char line[1024];
+    const int prefix = snprintf(line, sizeof line, "%s: ", device->text.id);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + prefix, sizeof line - (size_t)prefix, format, arguments);
+    va_end(arguments);
+    device->settings->log(device->settings->log_user_data, level, line);
+}
+
+static clatch_status query(const clatch_backend_device *device, cl_device_info name, void *value,
+                           size_t size)
+{
+    return CALL_CL(device, clGetDeviceInfo, device->id, name, size, value, NULL);
+}
+
+/* For answers of any length. The caller frees `*answer`, whatever the status. */
+static clatch_status query_whole(const clatch_backend_device *device, cl_device_info name,
+                                 void **answer)
+{
+    size_t size = 0;
+    *answer = NULL;
+    TRY(CALL_CL(device, clGetDeviceInfo, device->id, name, 0, NULL, &size));
+    *answer = calloc(1, size + sizeof(size_t));
+    return *answer ? query(device, name, *answer, size) : FAIL_NO_HOST_MEMORY();
+}
+
+static clatch_status query_text(const clatch_backend_device *device, cl_device_info name,
+                                char text[DEVICE_TEXT_BYTES])
+{
+    void *answer;
+    const clatch_status status = query_whole(device, name, &answer);
+    if (status == CLATCH_OK)
+        snprintf(text, DEVICE_TEXT_BYTES, "%s", (char *)answer + strspn(answer, " "));
+    free(answer);
+    return status;
+}
+
+static clatch_status query_names(clatch_backend_device *device, const clatch_cl_platform *platform)
+{
+    TRY(query_text(device, CL_DEVICE_NAME, device->text.name));
+    TRY(query_text(device, CL_DEVICE_VENDOR, device->text.vendor));
+    TRY(query_text(device, CL_DRIVER_VERSION, device->text.driver));
+    snprintf(device->text.platform, DEVICE_TEXT_BYTES, "%s, %s", platform->name, platform->version);
+    snprintf(device->text.identity, sizeof device->text.identity, "%s; %s; %s", device->text.name,
+             device->text.driver, device->text.platform);
+    return CLATCH_OK;
+}
+
+static clatch_status query_limits(clatch_backend_device *device)
+{
+    clatch_device_info *info = &device->info;
+    size_t group_limit;
+    cl_ulong local_bytes;
+    TRY(query(device, CL_DEVICE_MAX_COMPUTE_UNITS, &info->compute_units, sizeof(cl_uint)));
+    TRY(query(device, CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory_bytes, sizeof(cl_ulong)));
+    TRY(query(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &info->max_allocation_bytes, sizeof(cl_ulong)));
+    TRY(query(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, &info->cache_bytes, sizeof(cl_ulong)));
+    TRY(query(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group_limit, sizeof group_limit));
+    TRY(query(device, CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes, sizeof local_bytes));
+    void *item_limits;
+    const clatch_status status = query_whole(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, &item_limits);
+    if (status == CLATCH_OK && *(size_t *)item_limits < group_limit)
+        group_limit = *(size_t *)item_limits;
+    free(item_limits);
+    info->compute_units = info->compute_units ? info->compute_units : 1;
+    device->group_limit = (int)max_i64(1, min_i64((int64_t)group_limit, INT_MAX));
+    device->local_bytes = (int64_t)local_bytes;
+    return status;
+}
+
+static clatch_status query_type(clatch_backend_device *device)
+{
+    cl_device_type type;
+    cl_bool unified = CL_FALSE;
+    TRY(query(device, CL_DEVICE_TYPE, &type, sizeof type));
+    /* OpenCL 2.0 deprecates this query, so a refusal is no fault. */
+    query(device, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified, sizeof unified);
+    if (type & CL_DEVICE_TYPE_GPU)
+        device->info.type = unified ? CLATCH_DEVICE_INTEGRATED_GPU : CLATCH_DEVICE_DISCRETE_GPU;
+    else
+        device->info.type =
+            type & CL_DEVICE_TYPE_CPU ? CLATCH_DEVICE_CPU : CLATCH_DEVICE_ACCELERATOR;
+    return CLATCH_OK;
+}
+
+static void add_capability(clatch_backend_device *device, const char *name)
+{
+    char *text = device->text.capabilities;
+    const size_t used = strlen(text);
+    snprintf(text + used, sizeof device->text.capabilities - used, "%s%s", used ? " " : "", name);
+}
+
+static clatch_status query_features(clatch_backend_device *device, const char *extensions)
+{
+    static const char *const names[][2] = {
+        {"cl_khr_fp16", "fp16"},
+        {"cl_khr_fp64", "fp64"},
+        {"cl_khr_subgroups", "subgroups"},
+        {"cl_khr_il_program", "spirv"},
+        {"cl_intel_unified_shared_memory", "usm"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strstr(extensions, names[i][0]))
+            add_capability(device, names[i][1]);
+    /* A device may be older than its platform, and then refuses this query. */
+    cl_device_svm_capabilities svm = 0;
+    if (device->api->groups & CLATCH_CL_GROUP_SVM)
+        query(device, CL_DEVICE_SVM_CAPABILITIES, &svm, sizeof svm);
+    if (svm)
+        add_capability(device, "svm");
+    if (!strstr(extensions, "cl_nv_device_attribute_query") ||
+        !strstr(device->text.platform, "NVIDIA CUDA"))
+        return CLATCH_OK;
+
+    cl_uint major, minor;
+    TRY(query(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
+    TRY(query(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
+    device->nvidia_version = (int)(10 * major + minor);
+    char architecture[16];
+    snprintf(architecture, sizeof architecture, "sm_%d", device->nvidia_version);
+    add_capability(device, architecture);
+    /* What NVIDIA calls the global cache is the sum of the first-level caches. */
+    device->info.cache_bytes = 0;
+    return CLATCH_OK;
+}
+
+clatch_status device_init(clatch_backend_device *device, const struct settings *settings,
+                          const clatch_cl_platform *platform, cl_device_id id, size_t index)
+{
+    *device = (clatch_backend_device){
+        .settings = settings,
+        .api = platform->api,
+        .platform = platform->id,
+        .id = id,
+        .info = {.size = sizeof device->info,
+                 .id = device->text.id,
+                 .name = device->text.name,
+                 .backend = "opencl",
+                 .vendor = device->text.vendor,
+                 .platform = device->text.platform,
+                 .driver_version = device->text.driver,
+                 .capabilities = device->text.capabilities},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    snprintf(device->text.id, sizeof device->text.id, "opencl:%zu", index);
+    TRY(query_names(device, platform));
+    TRY(query_limits(device));
+    TRY(query_type(device));
+    void *extensions;
+    clatch_status status = query_whole(device, CL_DEVICE_EXTENSIONS, &extensions);
+    if (status == CLATCH_OK)
+        status = query_features(device, extensions);
+    free(extensions);
+    return status;
+}
+
+void device_finish(clatch_backend_device *device)
+{
+    programs_release(device);
+    if (device->context)
+        device->api->clReleaseContext(device->context);
+}
+
+clatch_status device_activate(clatch_backend_device *device)
+{
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)device->platform, 0};
+    cl_int error = CL_SUCCESS;
+    pthread_mutex_lock(&device->lock);
+    if (!device->context)
+        device->context =
+            device->api->clCreateContext(properties, 1, &device->id, NULL, NULL, &error);
+    pthread_mutex_unlock(&device->lock);
+    return check_cl("clCreateContext", error);
+}

@@ -1,0 +1,84 @@
+/* An OpenCL device and what the plugin keeps for it. */
+#ifndef CLATCH_OPENCL_DEVICE_H
+#define CLATCH_OPENCL_DEVICE_H
+
+#include "base/error.h"
+
+#include <clatch/loader.h>
+#include <clatch/plugin.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum {
+    DEVICE_TEXT_BYTES = 256,
+    PROGRAM_BUCKETS = 256,
+};
+
+/* The parts of clatch_backend_config that outlive the call to open. */
+struct settings {
+    char *cache_dir;
+    clatch_log_fn log;
+    void *log_user_data;
+};
+
+struct clatch_backend_device {
+    const struct settings *settings;
+    const clatch_cl_api *api;
+    cl_platform_id platform;
+    cl_device_id id;
+    clatch_device_info info;
+    struct {
+        char id[32], name[DEVICE_TEXT_BYTES], vendor[DEVICE_TEXT_BYTES];
+        char platform[DEVICE_TEXT_BYTES], driver[DEVICE_TEXT_BYTES], capabilities[64];
+        /* Changes with the device and its driver, and so keys what is stored on disk. */
+        char identity[3 * DEVICE_TEXT_BYTES + 8];
+    } text;
+    int group_limit;
+    int64_t local_bytes;
+    /* NVIDIA's compute capability, such as 90, or 0 on any other driver. */
+    int nvidia_version;
+
+    /* Guards the context's creation and the table of programs. */
+    pthread_mutex_t lock;
+    cl_context context;
+    struct program *programs[PROGRAM_BUCKETS];
+    size_t program_count;
+
+    /* Owned by tuning/. */
+    struct tiers *tiers;
+    struct choices *choices;
+
+    atomic_uint_fast64_t launches, programs_built, programs_loaded;
+};
+
+clatch_status device_init(clatch_backend_device *device, const struct settings *settings,
+                          const clatch_cl_platform *platform, cl_device_id id, size_t index);
+void device_finish(clatch_backend_device *device);
+
+/* Makes `device->context`. That takes long and uses device memory, so listing does not do it. */
+clatch_status device_activate(clatch_backend_device *device);
+
+PRINTF_LIKE(3)
+void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,
+                ...);
+
+/* Sets the message for a failed OpenCL call. */
+void describe_cl_error(const char *call, cl_int error);
+
+static inline clatch_status check_cl(const char *call, cl_int error)
+{
+    if (error == CL_SUCCESS)
+        return CLATCH_OK;
+    describe_cl_error(call, error);
+    return error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_HOST_MEMORY ||
+                   error == CL_INVALID_BUFFER_SIZE
+               ? CLATCH_ERROR_OUT_OF_MEMORY
+               : CLATCH_ERROR_DEVICE;
+}
+
+/* Calls a function of the device's table that returns an error code, and gives a status. */
+#define CALL_CL(device, function, ...) check_cl(#function, (device)->api->function(__VA_ARGS__))
+
+#endif

@@ -1,0 +1,56 @@
+/* Compiles each variant of a kernel once for a device, through the disk cache. */
+#ifndef CLATCH_OPENCL_PROGRAM_H
+#define CLATCH_OPENCL_PROGRAM_H
+
+#include "opencl/runtime/device.h"
+
+enum {
+    MAX_KERNEL_SOURCES = 4,
+    MAX_KERNEL_BUFFERS = 7,
+    MAX_DEFINES = 32,
+};
+
+/* A kernel's arguments are a layout, its parameters, and then its buffers. */
+struct kernel_family {
+    const char *name;
+    /* What follows the prelude, in order. */
+    const char *sources[MAX_KERNEL_SOURCES];
+    size_t params_bytes;
+    unsigned buffer_count;
+    /* The source hides sm_90a instructions from the OpenCL compiler. */
+    bool needs_sm90a;
+};
+
+struct define {
+    /* A string literal. Neighbours of one name become one macro, a list with commas. */
+    const char *name;
+    int64_t value;
+};
+
+struct variant {
+    const struct kernel_family *family;
+    int group;
+    int define_count;
+    struct define defines[MAX_DEFINES];
+};
+
+struct program {
+    struct program *next;
+    struct variant variant;
+    /* Counts the device's programs from 0. */
+    size_t number;
+    /* Held while the program is built, so that other programs stay in use meanwhile. */
+    pthread_mutex_t lock;
+    cl_program handle;
+    /* The largest group that the driver runs this kernel in. */
+    int group_limit;
+    /* Why it does not build. It is not tried again. */
+    char *failure;
+};
+
+clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
+                          const struct program **program);
+
+void programs_release(clatch_backend_device *device);
+
+#endif

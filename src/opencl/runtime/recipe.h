@@ -1,0 +1,59 @@
+/* A recipe is the launches that carry out some tasks. ops/ writes it in full before any launch is
+ * enqueued, so that a task which the device refuses has changed nothing. A plan keeps one. */
+#ifndef CLATCH_OPENCL_RECIPE_H
+#define CLATCH_OPENCL_RECIPE_H
+
+#include "common/params.h"
+#include "opencl/runtime/program.h"
+
+struct launch {
+    struct variant variant;
+    const struct program *program;
+    int64_t groups;
+    clatch_memory *buffers[MAX_KERNEL_BUFFERS];
+    union {
+        map_params map;
+        row_params row;
+        reduce_params reduce;
+        rope_params rope;
+        indexed_params indexed;
+        matmul_params matmul;
+        attention_params attention;
+    } params;
+    kernel_layout layout;
+};
+
+struct recipe {
+    clatch_backend_device *device;
+    struct launch *launches;
+    size_t count, capacity;
+    /* Scratch memory lasts for one task. */
+    int64_t scratch_used, scratch_needed;
+    /* The device's limit, until a kernel turns out to have a lower one. */
+    int group_limit;
+    /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
+    const struct forced *forced;
+};
+
+/* Stands for the queue's scratch buffer among a launch's buffers. */
+extern clatch_memory *const scratch_memory;
+
+/* Empties the recipe but keeps its allocation. */
+void recipe_reset(struct recipe *recipe, clatch_backend_device *device);
+void recipe_free(struct recipe *recipe);
+
+/* Adds a launch whose buffers and layout are the task's operands, and whose parameters are zeros.
+ * The pointer lasts until the next launch is added. */
+clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *family,
+                         const clatch_task *task, int group, struct launch **launch);
+
+/* The offset of `bytes` of scratch memory. */
+int64_t recipe_scratch(struct recipe *recipe, int64_t bytes);
+
+static inline void define(struct launch *launch, const char *name, int64_t value)
+{
+    struct variant *variant = &launch->variant;
+    variant->defines[variant->define_count++] = (struct define){name, value};
+}
+
+#endif

@@ -1,0 +1,183 @@
+#include "opencl/runtime/transfer.h"
+
+#include "base/numbers.h"
+#include "opencl/runtime/memory.h"
+#include "opencl/runtime/queue.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SLOT_BYTES = 2 << 20,
+    /* One core copies at a fraction of the bus's speed, so a large transfer takes several. */
+    BYTES_PER_THREAD = 4 << 20,
+};
+
+/* One thread's part of a transfer. */
+struct share {
+    clatch_queue *queue;
+    struct staging_lane *lane;
+    cl_mem buffer;
+    size_t offset, bytes;
+    /* One of these is NULL. */
+    const unsigned char *from;
+    unsigned char *to;
+    clatch_status status;
+    char message[256];
+};
+
+static clatch_status open_slot(const clatch_backend_device *device, struct staging_slot *slot)
+{
+    cl_int error;
+    /* Mapping blocks, so it gets a queue of its own, where no work is ahead of it. */
+    cl_command_queue idle =
+        device->api->clCreateCommandQueue(device->context, device->id, 0, &error);
+    TRY(check_cl("clCreateCommandQueue", error));
+    if (!slot->buffer)
+        slot->buffer = device->api->clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR,
+                                                   SLOT_BYTES, NULL, &error);
+    if (slot->buffer)
+        slot->bytes =
+            device->api->clEnqueueMapBuffer(idle, slot->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                            0, SLOT_BYTES, 0, NULL, NULL, &error);
+    device->api->clReleaseCommandQueue(idle);
+    return check_cl("allocating pinned memory", error);
+}
+
+/* Gives `bytes` of the lane that nothing in flight uses. */
+static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, size_t bytes,
+                             unsigned char **place)
+{
+    const clatch_backend_device *device = queue->device;
+    if (lane->used + bytes > SLOT_BYTES) {
+        TRY(CALL_CL(device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL,
+                    &lane->slots[lane->current].drained));
+        lane->current = !lane->current;
+        lane->used = 0;
+        TRY(CALL_CL(device, clFlush, queue->handle));
+    }
+    struct staging_slot *slot = &lane->slots[lane->current];
+    if (slot->drained) {
+        TRY(CALL_CL(device, clWaitForEvents, 1, &slot->drained));
+        device->api->clReleaseEvent(slot->drained);
+        slot->drained = NULL;
+    }
+    if (!slot->bytes)
+        TRY(open_slot(device, slot));
+    *place = slot->bytes + lane->used;
+    return CLATCH_OK;
+}
+
+static clatch_status move_share(const struct share *share)
+{
+    clatch_queue *queue = share->queue;
+    for (size_t done = 0; done < share->bytes; done += SLOT_BYTES) {
+        const size_t bytes = (size_t)min_i64((int64_t)(share->bytes - done), SLOT_BYTES);
+        unsigned char *pinned;
+        TRY(reserve(queue, share->lane, bytes, &pinned));
+        if (share->to) {
+            TRY(CALL_CL(queue->device, clEnqueueReadBuffer, queue->handle, share->buffer, CL_TRUE,
+                        share->offset + done, bytes, pinned, 0, NULL, NULL));
+            memcpy(share->to + done, pinned, bytes);
+            /* The blocking read has drained the queue, and so the slot. */
+            share->lane->used = 0;
+        } else {
+            memcpy(pinned, share->from + done, bytes);
+            TRY(CALL_CL(queue->device, clEnqueueWriteBuffer, queue->handle, share->buffer, CL_FALSE,
+                        share->offset + done, bytes, pinned, 0, NULL, NULL));
+            share->lane->used += (size_t)round_up((int64_t)bytes, 64);
+        }
+    }
+    return CLATCH_OK;
+}
+
+static void *run_share(void *argument)
+{
+    struct share *share = argument;
+    share->status = move_share(share);
+    if (share->status != CLATCH_OK)
+        snprintf(share->message, sizeof share->message, "%s", error_message());
+    return NULL;
+}
+
+/* The host's signal handlers must not run on our threads. */
+static bool start_thread(pthread_t *thread, struct share *share)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(thread, NULL, run_share, share) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static clatch_status move(struct share whole)
+{
+    whole.lane = whole.queue->staging.lanes;
+    if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD)
+        return move_share(&whole);
+
+    const int64_t most = max_i64(1, min_i64(STAGING_LANES, sysconf(_SC_NPROCESSORS_ONLN)));
+    const size_t each = (size_t)max_i64(BYTES_PER_THREAD,
+                                        round_up(ceil_div((int64_t)whole.bytes, most), SLOT_BYTES));
+    struct share shares[STAGING_LANES];
+    pthread_t threads[STAGING_LANES];
+    bool started[STAGING_LANES];
+    size_t count = 0;
+    for (size_t done = 0; done < whole.bytes; done += each, count++) {
+        struct share *share = &shares[count];
+        *share = whole;
+        share->lane += count;
+        share->offset += done;
+        share->bytes = (size_t)min_i64((int64_t)each, (int64_t)(whole.bytes - done));
+        share->from = whole.from ? whole.from + done : NULL;
+        share->to = whole.to ? whole.to + done : NULL;
+        started[count] = done + each < whole.bytes && start_thread(&threads[count], share);
+        if (!started[count])
+            run_share(share);
+    }
+    clatch_status status = CLATCH_OK;
+    for (size_t i = 0; i < count; i++) {
+        if (started[i])
+            pthread_join(threads[i], NULL);
+        if (shares[i].status != CLATCH_OK)
+            status = FAIL(shares[i].status, "%s", shares[i].message);
+    }
+    return status;
+}
+
+clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                             const void *data, size_t bytes)
+{
+    return move((struct share){.queue = queue,
+                               .buffer = memory_buffer(memory),
+                               .offset = offset,
+                               .bytes = bytes,
+                               .from = data});
+}
+
+clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
+                            size_t bytes)
+{
+    return move((struct share){.queue = queue,
+                               .buffer = memory_buffer(memory),
+                               .offset = offset,
+                               .bytes = bytes,
+                               .to = data});
+}
+
+void staging_release(clatch_queue *queue)
+{
+    const clatch_cl_api *api = queue->device->api;
+    for (int i = 0; i < 2 * STAGING_LANES; i++) {
+        const struct staging_slot *slot = &queue->staging.lanes[i / 2].slots[i % 2];
+        if (slot->drained)
+            api->clReleaseEvent(slot->drained);
+        if (slot->bytes)
+            api->clEnqueueUnmapMemObject(queue->handle, slot->buffer, slot->bytes, 0, NULL, NULL);
+        if (slot->buffer)
+            api->clReleaseMemObject(slot->buffer);
+    }
+}

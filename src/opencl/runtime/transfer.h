@@ -1,0 +1,38 @@
+/* Uploads and downloads. They pass through pinned memory, which a GPU reaches at the speed of its
+ * bus, and which lets an upload return before the queue gets to it. */
+#ifndef CLATCH_OPENCL_TRANSFER_H
+#define CLATCH_OPENCL_TRANSFER_H
+
+#include "opencl/runtime/device.h"
+
+enum {
+    STAGING_LANES = 8
+};
+
+struct staging_slot {
+    cl_mem buffer;
+    unsigned char *bytes;
+    /* The last upload from this slot, once the slot is full. */
+    cl_event drained;
+};
+
+/* One thread's two slots: it fills one while the device drains the other. */
+struct staging_lane {
+    struct staging_slot slots[2];
+    int current;
+    size_t used;
+};
+
+struct staging {
+    struct staging_lane lanes[STAGING_LANES];
+};
+
+clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                             const void *data, size_t bytes);
+clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
+                            size_t bytes);
+
+/* The caller then finishes the queue. */
+void staging_release(clatch_queue *queue);
+
+#endif

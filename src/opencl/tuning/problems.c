@@ -1,0 +1,123 @@
+#include "opencl/tuning/problems.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const map_macros[] = {"GROUP", "VECTORS", NULL};
+static const char *const gemv_macros[] = {"GROUP", "ROWS", NULL};
+static const char *const gemm_macros[] = {"TILE_M", "TILE_N", "TILE_K",  "WORK_M",
+                                          "WORK_N", "SLICES", "BUFFERS", NULL};
+static const char *const simd_macros[] = {"WORK_M", "PANEL", NULL};
+static const char *const mma_macros[] = {"TILE_M", "TILE_N", "WARP_M", "WARP_N", "STAGES", NULL};
+
+/* clang-format off */
+const struct problem_definition problems[PROBLEM_COUNT] = {
+    [PROBLEM_MAP] = {"map", map_macros,
+        {{256, 2}, {256, 1}, {256, 4}, {128, 1}, {128, 2}, {512, 1}, {64, 4}}},
+    [PROBLEM_GEMV] = {"gemv", gemv_macros,
+        {{256, 4}, {256, 2}, {128, 2}, {128, 4}, {128, 8}, {256, 8}, {64, 4}, {64, 8}}},
+    [PROBLEM_GEMV_SMALL_BLOCKS] = {"gemv q4_0 q5_0 q8_0", gemv_macros,
+        {{128, 8}, {128, 4}, {128, 16}, {256, 8}, {64, 4}, {64, 8}, {32, 4}, {32, 8}}},
+    [PROBLEM_GEMV_LARGE_BLOCKS] = {"gemv q4_K q5_K q6_K", gemv_macros,
+        {{128, 8}, {128, 4}, {128, 16}, {64, 2}, {64, 4}, {64, 8}, {32, 4}, {32, 8}}},
+    [PROBLEM_GEMM_LARGE] = {"gemm large", gemm_macros,
+        {{128, 128, 8, 8, 8, 1, 2}, {128, 128, 16, 8, 8, 1, 2}, {128, 128, 8, 16, 8, 1, 2},
+         {128, 128, 16, 16, 8, 1, 2}, {256, 128, 8, 16, 8, 1, 2}, {128, 64, 16, 8, 8, 1, 2},
+         {128, 64, 16, 8, 4, 1, 1}, {64, 64, 16, 8, 8, 1, 2}, {64, 64, 16, 4, 4, 1, 1}}},
+    [PROBLEM_GEMM_MEDIUM] = {"gemm medium", gemm_macros,
+        {{64, 64, 16, 4, 4, 1, 2}, {64, 64, 16, 8, 4, 1, 2}, {64, 64, 32, 8, 4, 2, 1},
+         {64, 64, 32, 8, 8, 2, 1}, {64, 32, 32, 4, 4, 2, 2}, {32, 32, 16, 4, 4, 1, 2}}},
+    [PROBLEM_GEMM_SMALL] = {"gemm small", gemm_macros,
+        {{32, 16, 128, 4, 4, 8, 1}, {32, 16, 64, 4, 4, 8, 2}, {32, 16, 192, 4, 4, 16, 1},
+         {16, 32, 128, 4, 4, 8, 1}, {32, 32, 64, 4, 4, 4, 1}, {32, 32, 128, 4, 4, 8, 1},
+         {16, 16, 128, 4, 4, 16, 1}, {32, 32, 16, 4, 4, 1, 2}}},
+    [PROBLEM_GEMM_SIMD] = {"gemm simd", simd_macros,
+        {{6, 32}, {6, 16}, {4, 32}, {8, 32}, {12, 32}, {6, 64}}},
+    [PROBLEM_GEMM_MMA] = {"gemm mma", mma_macros,
+        {{128, 128, 64, 64, 3}, {128, 256, 64, 64, 2}, {256, 128, 64, 64, 2},
+         {128, 128, 64, 32, 3}, {128, 64, 64, 32, 4}}},
+};
+/* clang-format on */
+
+struct choices {
+    atomic_int candidate[PROBLEM_COUNT];
+};
+
+int problem_value_count(enum problem problem)
+{
+    int count = 0;
+    while (problems[problem].macros[count])
+        count++;
+    return count;
+}
+
+int problem_candidate_count(enum problem problem)
+{
+    int count = 0;
+    while (count < PROBLEM_MAX_CANDIDATES && problems[problem].candidates[count][0])
+        count++;
+    return count;
+}
+
+/* Only a listed candidate is sure to suit its kernel, whatever the file says. */
+static void adopt(clatch_backend_device *device, enum problem problem,
+                  const struct tuning_entry *entry)
+{
+    const int count = problem_value_count(problem);
+    for (int i = 0; i < problem_candidate_count(problem); i++)
+        if (entry->value_count == count && !memcmp(entry->values, problems[problem].candidates[i],
+                                                   (size_t)count * sizeof(int32_t))) {
+            device->choices->candidate[problem] = i;
+            return;
+        }
+    device_log(
+        device, CLATCH_LOG_WARNING,
+        "the tuning file's sizes for \"%s\" are not a known candidate, so the default is used",
+        entry->problem);
+}
+
+clatch_status choices_create(clatch_backend_device *device)
+{
+    device->choices = calloc(1, sizeof *device->choices);
+    if (!device->choices)
+        return FAIL_NO_HOST_MEMORY();
+    struct tuning_entry *entries = NULL;
+    size_t count = 0;
+    if (tuning_file_read(device->settings->cache_dir, device->text.identity, &entries, &count))
+        device_log(device, CLATCH_LOG_WARNING, "%s", error_message());
+    for (size_t i = 0; i < count; i++)
+        for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
+            if (!strcmp(entries[i].problem, problems[problem].name))
+                adopt(device, problem, &entries[i]);
+    free(entries);
+    return CLATCH_OK;
+}
+
+void choices_release(clatch_backend_device *device)
+{
+    free(device->choices);
+}
+
+clatch_status choices_set(clatch_backend_device *device, enum problem problem, int candidate)
+{
+    struct tuning_entry entry = {.value_count = problem_value_count(problem)};
+    snprintf(entry.problem, sizeof entry.problem, "%s", problems[problem].name);
+    memcpy(entry.values, problems[problem].candidates[candidate], sizeof entry.values);
+    device->choices->candidate[problem] = candidate;
+    return tuning_file_update(device->settings->cache_dir, device->text.identity, &entry, 1);
+}
+
+const int32_t *problem_sizes(const struct recipe *recipe, enum problem problem)
+{
+    if (recipe->forced)
+        return problems[problem]
+            .candidates[is_forced(recipe, problem) ? recipe->forced->candidate : 0];
+    return problems[problem].candidates[recipe->device->choices->candidate[problem]];
+}
+
+void define_sizes(struct launch *launch, enum problem problem, const int32_t *sizes)
+{
+    for (int i = 0; problems[problem].macros[i]; i++)
+        define(launch, problems[problem].macros[i], sizes[i]);
+}

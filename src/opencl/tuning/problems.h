@@ -1,0 +1,73 @@
+/* What can be tuned. A problem is a kernel on one class of shapes, with a list of candidate sizes.
+ * The first candidate is the default. */
+#ifndef CLATCH_OPENCL_PROBLEMS_H
+#define CLATCH_OPENCL_PROBLEMS_H
+
+#include "opencl/runtime/recipe.h"
+#include "opencl/runtime/tuning_file.h"
+
+enum problem {
+    PROBLEM_MAP,
+    PROBLEM_GEMV,
+    PROBLEM_GEMV_SMALL_BLOCKS,
+    PROBLEM_GEMV_LARGE_BLOCKS,
+    PROBLEM_GEMM_LARGE,
+    PROBLEM_GEMM_MEDIUM,
+    PROBLEM_GEMM_SMALL,
+    PROBLEM_GEMM_SIMD,
+    PROBLEM_GEMM_MMA,
+    PROBLEM_COUNT
+};
+
+/* The places of the sizes in a candidate. */
+/* clang-format off */
+enum { MAP_GROUP, MAP_VECTORS };
+enum { GEMV_GROUP, GEMV_ROWS };
+enum { GEMM_TILE_M, GEMM_TILE_N, GEMM_TILE_K, GEMM_WORK_M, GEMM_WORK_N, GEMM_SLICES, GEMM_BUFFERS };
+enum { SIMD_WORK_M, SIMD_PANEL };
+enum { MMA_TILE_M, MMA_TILE_N, MMA_WARP_M, MMA_WARP_N, MMA_STAGES };
+/* clang-format on */
+
+enum {
+    PROBLEM_MAX_VALUES = TUNING_MAX_VALUES,
+    PROBLEM_MAX_CANDIDATES = 10,
+};
+
+struct problem_definition {
+    /* Tuning files hold the name and a candidate, so neither is ever changed or removed. */
+    const char *name;
+    /* The kernel's macros for the sizes. */
+    const char *const *macros;
+    int32_t candidates[PROBLEM_MAX_CANDIDATES][PROBLEM_MAX_VALUES];
+};
+
+extern const struct problem_definition problems[PROBLEM_COUNT];
+
+/* Replaces the device's own tiers, and the sizes of one problem. Others take their defaults. */
+struct forced {
+    /* A bit for each tier. */
+    unsigned tiers;
+    enum problem problem;
+    int candidate;
+};
+
+int problem_value_count(enum problem problem);
+int problem_candidate_count(enum problem problem);
+
+/* Takes the device's stored winners, where there are any. */
+clatch_status choices_create(clatch_backend_device *device);
+void choices_release(clatch_backend_device *device);
+
+/* Uses this candidate from now on, and stores it. */
+clatch_status choices_set(clatch_backend_device *device, enum problem problem, int candidate);
+
+const int32_t *problem_sizes(const struct recipe *recipe, enum problem problem);
+
+static inline bool is_forced(const struct recipe *recipe, enum problem problem)
+{
+    return recipe->forced && recipe->forced->problem == problem;
+}
+
+void define_sizes(struct launch *launch, enum problem problem, const int32_t *sizes);
+
+#endif

@@ -1,0 +1,126 @@
+#include "opencl/tuning/tuner.h"
+
+#include "base/dtype.h"
+#include "base/numbers.h"
+#include "opencl/tuning/problems.h"
+#include "opencl/tuning/tiers.h"
+#include "opencl/tuning/trial.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* A winner must be ahead by more than the noise. */
+static const double margin = 0.98;
+
+struct tuner {
+    clatch_backend_device *device;
+    unsigned tiers;
+    clatch_tune_fn report;
+    void *user_data;
+    uint32_t done, total;
+    bool stopped;
+};
+
+static bool uses(const struct tuner *tuner, enum problem problem)
+{
+    const bool simd = tuner->tiers >> TIER_SIMD & 1;
+    if (problem == PROBLEM_GEMM_MMA)
+        return tuner->tiers >> TIER_MMA & 1;
+    return problem == PROBLEM_MAP || (problem == PROBLEM_GEMM_SIMD) == simd;
+}
+
+/* Shapes typical of each problem, which shrink with the device so that tuning stays short. */
+static struct trial_shape shape_for(const clatch_backend_device *device, enum problem problem)
+{
+    const int64_t units = device->info.compute_units;
+    const int64_t side = units >= 48                                            ? 4096
+                         : units >= 8 && device->info.type != CLATCH_DEVICE_CPU ? 2048
+                                                                                : 512;
+    const struct trial_shape shapes[PROBLEM_COUNT] = {
+        [PROBLEM_MAP] = {CLATCH_F32, side, side, 0},
+        [PROBLEM_GEMV] = {CLATCH_F16, 1, 2 * side, 4096},
+        [PROBLEM_GEMV_SMALL_BLOCKS] = {CLATCH_Q4_0, 1, 3 * side, 4096},
+        [PROBLEM_GEMV_LARGE_BLOCKS] = {CLATCH_Q4_K, 1, 3 * side, 4096},
+        [PROBLEM_GEMM_LARGE] = {CLATCH_F32, side, side, side / 2},
+        [PROBLEM_GEMM_MEDIUM] = {CLATCH_F32, side / 4, side / 4, side / 4},
+        [PROBLEM_GEMM_SMALL] = {CLATCH_F32, 50, side / 4, 768},
+        [PROBLEM_GEMM_SIMD] = {CLATCH_F32, side, side, side},
+        [PROBLEM_GEMM_MMA] = {CLATCH_F16, side, side, side},
+    };
+    return shapes[problem];
+}
+
+/* A model's weights come from memory, not from the cache. */
+static int64_t copies_for(const clatch_backend_device *device, struct trial_shape shape)
+{
+    const int64_t room = min_i64(256 << 20, (int64_t)device->info.max_allocation_bytes / 4);
+    return shape.m > 1 ? 1 : max_i64(1, room / dtype_bytes(shape.weights, shape.n * shape.k));
+}
+
+static void tell(struct tuner *tuner, const struct forced *forced, clatch_tune_report report)
+{
+    const struct problem_definition *problem = &problems[forced->problem];
+    char sizes[256];
+    size_t used = 0;
+    for (int i = 0; problem->macros[i]; i++)
+        used += (size_t)snprintf(sizes + used, sizeof sizes - used, "%s%s=%d", i ? " " : "",
+                                 problem->macros[i], problem->candidates[forced->candidate][i]);
+    report.size = sizeof report;
+    report.problem = problem->name;
+    report.candidate = sizes;
+    report.done = tuner->done;
+    report.total = tuner->total;
+    if (tuner->report && tuner->report(tuner->user_data, &report))
+        tuner->stopped = true;
+}
+
+static clatch_status search(struct tuner *tuner, struct trial *trial, enum problem problem)
+{
+    struct forced forced = {.tiers = tuner->tiers, .problem = problem}, best = forced;
+    if (problem == PROBLEM_GEMM_MMA)
+        best.tiers = forced.tiers &= ~(1U << TIER_WGMMA);
+    clatch_tune_report winner = {.seconds = INFINITY, .is_winner = 1};
+    for (; forced.candidate < problem_candidate_count(problem); forced.candidate++) {
+        if (tuner->stopped)
+            return CLATCH_OK;
+        clatch_tune_report report = {0};
+        if (trial_check(trial, &forced) || trial_time(trial, &forced, &report.seconds))
+            report.rejection = error_message();
+        if (forced.candidate == 0)
+            winner.default_seconds = report.seconds;
+        report.default_seconds = winner.default_seconds;
+        if (!report.rejection && report.seconds < winner.seconds * (best.candidate ? 1 : margin)) {
+            winner.seconds = report.seconds;
+            best = forced;
+        }
+        tuner->done++;
+        tell(tuner, &forced, report);
+    }
+    if (isinf(winner.seconds))
+        return FAIL(CLATCH_ERROR_DEVICE, "no candidate of \"%s\" works; the last: %s",
+                    problems[problem].name, error_message());
+    TRY(choices_set(tuner->device, problem, best.candidate));
+    tell(tuner, &best, winner);
+    return CLATCH_OK;
+}
+
+clatch_status tune(clatch_backend_device *device, clatch_tune_fn report, void *user_data)
+{
+    struct tuner tuner = {.device = device, .report = report, .user_data = user_data};
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        tuner.tiers |= (unsigned)!tier_info(device, tier)->off_reason << tier;
+    for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
+        tuner.total += uses(&tuner, problem) ? (uint32_t)problem_candidate_count(problem) : 0;
+
+    for (enum problem problem = 0; problem < PROBLEM_COUNT && !tuner.stopped; problem++) {
+        if (!uses(&tuner, problem))
+            continue;
+        const struct trial_shape shape = shape_for(device, problem);
+        struct trial *trial;
+        TRY(trial_create(device, shape, copies_for(device, shape), &trial));
+        const clatch_status status = search(&tuner, trial, problem);
+        trial_release(trial);
+        TRY(status);
+    }
+    return CLATCH_OK;
+}

@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Times Clatch beside PyTorch on an NVIDIA card, and checks every result against float64.
+
+Both sides replay a recorded graph of the same calls, so neither pays for Python. The calls take
+copies of the tensors in turn, which together are several times the L2 cache.
+"""
+
+import argparse
+import functools
+import json
+import math
+import pathlib
+import re
+import statistics
+import sys
+import time
+
+import binding
+import torch
+import torch_cases
+
+ROTATED_BYTES = 300e6
+ROUNDS = 7
+ROUND_SECONDS = 0.01
+# Relative to the result's norm: a few roundings to the output's type.
+TOLERANCES = {torch.float32: 2e-5, torch.float16: 1e-3, torch.bfloat16: 4e-3}
+
+
+def seconds_each(replay, wait, replays):
+    start = time.perf_counter()
+    for _ in range(replays):
+        replay()
+    wait()
+    return (time.perf_counter() - start) / replays
+
+
+def race(*contenders):
+    """Median seconds of each (replay, wait). They take turns, since the card's clock drifts."""
+    for contender in contenders:
+        seconds_each(*contender, 1)
+    replays = [math.ceil(ROUND_SECONDS / seconds_each(*each, 1)) for each in contenders]
+    rounds = [
+        [seconds_each(*each, count) for each, count in zip(contenders, replays, strict=True)]
+        for _ in range(ROUNDS)
+    ]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def record_ours(gpu, work, like, count, calls):
+    """The graph, the last of its outputs, and the inputs that it keeps alive."""
+    columns = [gpu.copies(each, count) for each in work.inputs[bool(work.packed) :]]
+    if work.packed:
+        columns.insert(0, gpu.copies(work.packed[0], count, *work.packed[1:]))
+    outs = [gpu.empty(binding.DTYPES[like.dtype], like.shape) for _ in range(count)]
+    gpu.op("fill", outs[-1], math.nan)
+    sets = list(zip(outs, *columns, strict=True))
+    return gpu.record(lambda: [work.ours(gpu, *sets[i % count]) for i in range(calls)]), outs[-1]
+
+
+def record_peer(work, count, calls):
+    sets = [[each.clone() for each in work.inputs] for _ in range(count)]
+    outs = [None] * count
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for i in range(calls):
+            outs[i % count] = None
+            outs[i % count] = work.peer(*sets[i % count])
+    return graph, (sets, outs)
+
+
+def measure(gpu, case):
+    work = case.make()
+    like = work.peer(*work.inputs)
+    stored = [work.packed[0], *work.inputs[1:]] if work.packed else work.inputs
+    moved = like.nbytes + sum(each.nbytes for each in stored)
+    count = math.ceil(ROTATED_BYTES / moved)
+    calls = count * math.ceil(4 / count)
+    ours, out = record_ours(gpu, work, like, count, calls)
+    peer, _alive = record_peer(work, count, calls)
+    seconds = race(
+        (lambda: gpu.call("graph_launch", ours), lambda: gpu.op("stream_synchronize")),
+        (peer.replay, torch.cuda.synchronize),
+    )
+    exact = work.exact(*work.inputs) if work.exact else work.peer(*(x.double() for x in work.inputs))
+    error = ((gpu.read(out, like) - exact).norm() / exact.norm()).item()
+    return {
+        "name": case.name,
+        "seconds": seconds[0] / calls,
+        "peer_seconds": seconds[1] / calls,
+        "bytes": moved,
+        "flops": work.flops,
+        "error": error,
+        "correct": error < TOLERANCES[like.dtype],
+        "target_of_peer": case.of_peer,
+        "target_of_copy": case.of_copy,
+    }
+
+
+def describe(row):
+    speed = row["peer_seconds"] / row["seconds"]
+    rate = f"{row['flops'] / row['seconds'] / 1e12:5.0f} TFLOP/s"
+    if not row["flops"]:
+        rate = f"{row['of_copy']:5.0%} of copy"
+    missed = speed < row["target_of_peer"] or row["of_copy"] < row["target_of_copy"]
+    verdict = "WRONG" if not row["correct"] else "missed" if missed else ""
+    times = f"{row['seconds'] * 1e6:8.1f} {row['peer_seconds'] * 1e6:8.1f}"
+    return f"{row['name']:38}{times} {speed:5.2f} {rate} {row['error']:7.0e} {verdict}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="the path of libclatch.so")
+    parser.add_argument("--only", default="", help="a regular expression for the cases' names")
+    parser.add_argument("--json", type=pathlib.Path, help="also write the rows to this file")
+    arguments = parser.parse_args()
+    torch.manual_seed(1)
+    torch.backends.cuda.matmul.allow_tf32 = False
+    gpu_for = functools.cache(functools.partial(binding.Gpu, arguments.library))
+    card = torch.cuda.get_device_name()
+    print(f"{card}, PyTorch {torch.__version__}\n{'':38}Clatch us  peer us speed")
+
+    rows = []
+    for case in torch_cases.all_cases():
+        if rows and not re.search(arguments.only, case.name):
+            continue
+        row = measure(gpu_for(case.tier), case)
+        rows.append(row)
+        # The first case is the copy, and the ceiling is the faster side's.
+        bandwidth = rows[0]["bytes"] / min(rows[0]["seconds"], rows[0]["peer_seconds"])
+        row["of_copy"] = row["bytes"] / row["seconds"] / bandwidth
+        print(describe(row), flush=True)
+
+    print(f"copy bandwidth: {bandwidth / 1e9:.0f} GB/s")
+    sweep = [row["peer_seconds"] / row["seconds"] for row in rows if row["name"].startswith("sweep")]
+    if sweep:
+        print(f"sweep: geometric mean {statistics.geometric_mean(sweep):.3f}, least {min(sweep):.2f}")
+    if arguments.json:
+        arguments.json.write_text(json.dumps({"card": card, "rows": rows}, indent=1))
+    return 0 if all(row["correct"] for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Usage: assemble_for_nvidia.sh OUTPUT 'SOURCE...' MACRO=VALUE...
+# Compiles one variant of a kernel to OUTPUT.ptx and OUTPUT.cubin without a GPU, and prints its
+# registers and spills. Sources are named from kernels/ on. It needs clang and CUDA's ptxas.
+# The driver's compiler is another version of LLVM, so the figures are close but not exact.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/../.." && pwd)
+output=$1
+read -ra sources <<<"$2"
+shift 2
+
+# What the driver makes of reqd_work_group_size, and what the plugin adds for sm_90a.
+directives=".reqntid $(printf '%s\n' "$@" | sed -n 's/^GROUP=//p')"
+[[ ${sources[*]} != *tma.cl* ]] || directives+=" .minnctapersm 1"
+
+builtins() {
+    cat <<'BUILTINS'
+#define get_local_id(axis) ((size_t)__nvvm_read_ptx_sreg_tid_x())
+#define get_group_id(axis) ((size_t)__nvvm_read_ptx_sreg_ctaid_x())
+#define barrier(flags) __syncthreads()
+#define min(a, b) __builtin_elementwise_min(a, b)
+#define max(a, b) __builtin_elementwise_max(a, b)
+#define clamp(x, low, high) min(max(x, low), high)
+#define fmax __builtin_fmaxf
+#define fma __builtin_fmaf
+#define isnan __builtin_isnan
+#define clz __builtin_clz
+#define exp2 __nvvm_ex2_approx_f
+#define exp(x) exp2((x) * M_LOG2E_F)
+#define rsqrt __nvvm_rsqrt_approx_f
+#define vstore2(value, index, to) (((__global float2 *)(to))[index] = (value))
+BUILTINS
+}
+
+{
+    builtins
+    cat "$root/include/clatch/op_list.h"
+    (cd "$root/kernels" && cat common/params.h common/prelude.cl "${sources[@]}")
+} | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -O3 -S -w \
+    -Xclang -target-feature -Xclang +ptx75 -DWARP_TIER=1 "${@/#/-D}" -o - - |
+    sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.target.*/.target sm_90a/; s/^\.version.*/.version 8.7/' \
+        -e "/\.entry/,/^)/s/^)/)\n$directives/" >"$output.ptx"
+ptxas -v -arch=sm_90a -o "$output.cubin" "$output.ptx"
