@@ -1,0 +1,27 @@
+/* The tests of the core, by file. */
+#ifndef CLATCH_TESTS_CORE_GROUPS_H
+#define CLATCH_TESTS_CORE_GROUPS_H
+
+#include "core/fixture.h"
+
+/* With libclatch and a real device. */
+void add_discovery_tests(Suite *suite);
+void add_driver_tests(Suite *suite);
+void add_view_tests(Suite *suite);
+void add_transfer_tests(Suite *suite);
+void add_refusal_tests(Suite *suite);
+void add_stream_tests(Suite *suite);
+void add_recording_tests(Suite *suite);
+void add_fusion_tests(Suite *suite);
+void add_llama_tests(Suite *suite);
+void add_hazard_tests(Suite *suite);
+void add_random_graph_tests(Suite *suite);
+
+/* With the stub in place of OpenCL. */
+void add_selection_tests(Suite *suite);
+void add_pool_tests(Suite *suite);
+void add_task_tests(Suite *suite);
+void add_fallback_tests(Suite *suite);
+void add_arena_tests(Suite *suite);
+
+#endif
