@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Multiplications that a reference may spend before it takes a sample. */
-#define WORK_BUDGET 2e7
+#define WORK_BUDGET 5e6
 
 /* How far CLATCH_PRECISION_NARROW may move an input: in proportion, and at least. */
 struct slack {

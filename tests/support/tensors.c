@@ -85,16 +85,18 @@ static void lay_out(struct test_tensor *tensor)
     tensor->byte_count = bytes_of(tensor, span) + GUARD_BYTES + GUARD_BYTES;
 }
 
-/* Of the element, or of the block that holds it. */
-static int64_t byte_offset(const struct test_tensor *tensor, int64_t flat)
+static void list_offsets(struct test_tensor *tensor)
 {
-    int64_t elements = 0;
-    flat -= flat % block_length(tensor);
-    for (int axis = tensor->shape.rank - 1; axis >= 0; axis--) {
-        elements += flat % tensor->shape.lengths[axis] * tensor->strides[axis];
-        flat /= tensor->shape.lengths[axis];
+    int64_t *offsets = tensor->offsets = allocate(tensor->count, sizeof *offsets), listed = 1;
+    offsets[0] = tensor->origin;
+    for (int axis = tensor->shape.rank - 1; tensor->count && axis >= 0; axis--) {
+        for (int64_t index = 1; index < tensor->shape.lengths[axis]; index++) {
+            const int64_t step = bytes_of(tensor, index * tensor->strides[axis]);
+            for (int64_t i = 0; i < listed; i++)
+                offsets[index * listed + i] = offsets[i] + step;
+        }
+        listed *= tensor->shape.lengths[axis];
     }
-    return tensor->origin + bytes_of(tensor, elements);
 }
 
 static void init_model(struct test_tensor *tensor, const char *name, struct form form,
@@ -112,6 +114,7 @@ void tensor_init(struct test_tensor *tensor, const char *name, struct form form,
 {
     init_model(tensor, name, form, shape);
     lay_out(tensor);
+    list_offsets(tensor);
     tensor->before = allocate(tensor->byte_count, 1);
     tensor->after = allocate(tensor->byte_count, 1);
     /* A NaN in each float type. As it differs between tensors, even a copied guard shows. */
@@ -136,13 +139,14 @@ void tensor_free(struct test_tensor *tensor)
     clatch_tensor_release(tensor->memory);
     free(tensor->values);
     free(tensor->written);
+    free(tensor->offsets);
     free(tensor->before);
     free(tensor->after);
 }
 
 void tensor_set(struct test_tensor *tensor, int64_t flat, double value)
 {
-    uint8_t *element = tensor->before + byte_offset(tensor, flat);
+    uint8_t *element = tensor->before + tensor->offsets[flat];
     format_encode(tensor->form.dtype, value, element);
     tensor->values[flat] = bounded_exact(format_decode(tensor->form.dtype, element, 0));
 }
@@ -155,7 +159,7 @@ void tensor_randomise(struct test_tensor *tensor, struct random *random, double 
             tensor_set(tensor, flat, random_between(random, -limit, limit));
             continue;
         }
-        uint8_t *block = tensor->before + byte_offset(tensor, flat);
+        uint8_t *block = tensor->before + tensor->offsets[flat];
         format_random_block(tensor->form.dtype, random, block);
         for (int i = 0; i < length; i++)
             tensor->values[flat + i] = bounded_exact(format_decode(tensor->form.dtype, block, i));
@@ -228,12 +232,13 @@ static bool download(const struct test_tensor *tensor, uint8_t *bytes)
 static bool same_bytes(const struct test_tensor *tensor, const uint8_t *got, const uint8_t *wanted,
                        const char *complaint)
 {
-    for (size_t i = 0; i < tensor->byte_count; i++)
-        if (got[i] != wanted[i]) {
-            printf("  %s: byte %zu %s\n", tensor->name, i, complaint);
-            return false;
-        }
-    return true;
+    if (memcmp(got, wanted, tensor->byte_count) == 0)
+        return true;
+    size_t first = 0;
+    while (got[first] == wanted[first])
+        first++;
+    printf("  %s: byte %zu %s\n", tensor->name, first, complaint);
+    return false;
 }
 
 /* Rounding never changes an order, so the bounds can be rounded as the result was. */
@@ -256,7 +261,7 @@ static void print_element(const struct test_tensor *tensor, int64_t flat)
     }
     print_list(indices, tensor->shape.rank);
     printf(" is %.9g, not %.9g +- %.3g",
-           format_decode(tensor->form.dtype, tensor->after + byte_offset(tensor, flat), 0),
+           format_decode(tensor->form.dtype, tensor->after + tensor->offsets[flat], 0),
            tensor->values[flat].value, tensor->values[flat].error);
 }
 
@@ -288,12 +293,13 @@ bool tensor_matches_model(struct test_tensor *tensor)
     if (!download(tensor, tensor->after))
         return false;
     uint8_t *others = memcpy(allocate(tensor->byte_count, 1), tensor->after, tensor->byte_count);
+    const int64_t size = bytes_of(tensor, 1);
     struct verdict verdict = {0};
     for (int64_t flat = 0; flat < tensor->count; flat++)
         if (tensor->written[flat]) {
-            const int64_t offset = byte_offset(tensor, flat);
+            const int64_t offset = tensor->offsets[flat];
             judge(tensor, flat, offset, &verdict);
-            memcpy(others + offset, tensor->before + offset, bytes_of(tensor, 1));
+            memcpy(others + offset, tensor->before + offset, size);
         }
     if (verdict.wrong_count) {
         printf("  %s: %" PRId64 " of %" PRId64 " wrong; worst ", tensor->name, verdict.wrong_count,

@@ -56,6 +56,8 @@ struct test_tensor {
     size_t byte_count;
     int64_t origin;
     int64_t strides[CLATCH_MAX_RANK];
+    /* In bytes, of each element or the block that holds it. */
+    int64_t *offsets;
 };
 
 /* Every element starts as poison: a NaN that differs with `serial`. */
