@@ -11,8 +11,9 @@ static void record_op(clatch_op op, struct test_tensor *out, const struct test_t
                       const struct test_tensor *b)
 {
     reference_elementwise(op, out, a, b);
-    ck_assert_ok(b ? clatch_binary(test_stream(), op, out->view, a->view, b->view)
-                   : clatch_unary(test_stream(), op, out->view, a->view));
+    ck_assert_ok(clatch_op_arity(op) == 2
+                     ? clatch_binary(test_stream(), op, out->view, a->view, view_of(b))
+                     : clatch_unary(test_stream(), op, out->view, a->view));
 }
 
 /* Records an op into a new temporary, shaped as `a`. */
