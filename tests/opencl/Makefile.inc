@@ -10,3 +10,22 @@ tests_opencl_disk_cache_LDADD = libscratch.la libbase.la $(TEST_LIBS)
 tests_opencl_tuning_file_SOURCES = tests/opencl/test_tuning_file.c src/opencl/runtime/tuning_file.c
 tests_opencl_tuning_file_CPPFLAGS = $(FAKE_CPPFLAGS)
 tests_opencl_tuning_file_LDADD = libscratch.la libbase.la $(TEST_LIBS)
+
+PLUGIN_TESTS = tests/opencl/fallback tests/opencl/plugin
+check_PROGRAMS += $(PLUGIN_TESTS)
+TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh
+EXTRA_DIST += tests/opencl/linkage.sh
+
+check_LTLIBRARIES += test-guest.la
+test_guest_la_SOURCES = tests/opencl/guest.c tests/opencl/guest.h
+test_guest_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+test_guest_la_LDFLAGS = $(LINK_FAKE)
+test_guest_la_LIBADD = libclatch.la
+
+tests_opencl_fallback_SOURCES = tests/opencl/test_fallback.c tests/opencl/guest_runner.c
+tests_opencl_fallback_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_opencl_fallback_LDADD = $(FAKE_MACHINE_LIBS)
+
+tests_opencl_plugin_SOURCES = tests/opencl/test_plugin.c tests/opencl/guest_runner.c
+tests_opencl_plugin_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_opencl_plugin_LDADD = libscratch.la $(TEST_LIBS)
