@@ -7,6 +7,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define NVIDIA "libnvidia-opencl.so.1"
 
@@ -277,12 +279,31 @@ START_TEST(bad_arguments_are_harmless)
 }
 END_TEST
 
+/* Other ICD loaders ignore OPENCL_VENDOR_PATH, and would add the machine's real drivers. */
+static bool is_system_loader_ocl_icd(void)
+{
+    enum {
+        LOADER_VENDOR = 4
+    };
+    typedef cl_int (*get_info_fn)(cl_uint, size_t, void *, size_t *);
+    char vendor[64] = "";
+    void *library = dlopen(SYSTEM_LOADER, RTLD_LAZY);
+    void *(*find)(const char *) =
+        library ? (void *(*)(const char *))dlsym(library, "clGetExtensionFunctionAddress") : NULL;
+    const get_info_fn get_info = find ? (get_info_fn)find("clGetICDLoaderInfoOCLICD") : NULL;
+    return get_info && get_info(LOADER_VENDOR, sizeof vendor, vendor, NULL) == CL_SUCCESS &&
+           strstr(vendor, "OCL Icd");
+}
+
 int main(void)
 {
-    void *system_loader = dlopen(SYSTEM_LOADER, RTLD_LAZY);
-    if (!system_loader)
-        skip_or_fail("there is no ICD loader (Debian: ocl-icd-libopencl1)");
-    dlclose(system_loader);
+    /* An ICD loader reads its drivers only once, so this process must not be the one to ask. */
+    int status = -1;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(!is_system_loader_ocl_icd());
+    if (waitpid(child, &status, 0) != child || status != 0)
+        skip_or_fail(SYSTEM_LOADER " is missing or is not ocl-icd (Debian: ocl-icd-libopencl1)");
     Suite *suite = suite_create("loader search");
     TCase *tests = suite_add_case(suite, "search");
     tcase_add_checked_fixture(tests, machine_setup, teardown);
