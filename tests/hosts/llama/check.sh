@@ -95,7 +95,7 @@ check_logits() {
 
 # Usage: perplexity LOG OPTION...
 perplexity() {
-    "$bin/llama-perplexity" --file "$here/prose.txt" --ctx-size 128 --batch-size 256 --chunks 4 \
+    "$bin/llama-perplexity" --file "$here/prose.txt" --ctx-size 128 --batch-size 256 --chunks 8 \
         --n-gpu-layers 99 --no-warmup --verbose "${@:2}" >"$1" 2>&1 || tail -n 20 "$1" >&2
     sed -n 's/.*Final estimate: PPL = \([0-9.]*\).*/\1/p' "$1"
 }
