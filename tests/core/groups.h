@@ -17,6 +17,9 @@ void add_llama_tests(Suite *suite);
 void add_hazard_tests(Suite *suite);
 void add_random_graph_tests(Suite *suite);
 
+/* A case whose tests start with the stub's GPU open, not in strict mode. */
+TCase *add_stub_case(Suite *suite, const char *name);
+
 /* With the stub in place of OpenCL. */
 void add_selection_tests(Suite *suite);
 void add_pool_tests(Suite *suite);

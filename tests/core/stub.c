@@ -1,10 +1,12 @@
 #include "core/stub.h"
 
+#include "base/numbers.h"
 #include "core/discovery.h"
 #include "cpu/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct stub stub = {.device_count = 1,
                     .devices = {{"Stub GPU", CLATCH_DEVICE_DISCRETE_GPU}},
@@ -231,34 +233,22 @@ static const clatch_backend table = {
     .plan_run = plan_run,
 };
 
-clatch_status discover_opencl(clatch_context *made)
+clatch_status discover_opencl(clatch_context *context)
 {
     stub.searches++;
     if (stub.device_count)
-        return context_open_backend(made, &table, &made->opencl);
+        return context_open_backend(context, &table, &context->opencl);
     error_set("no driver");
-    return context_do_without_opencl(made);
+    return context_do_without_opencl(context);
 }
 
-void close_opencl(clatch_context *closing)
+void close_opencl(clatch_context *context)
 {
-    if (!closing->opencl.instance)
+    if (!context->opencl.instance)
         return;
     ck_assert_int_eq(stub.live_allocations, 0);
     ck_assert_int_eq(stub.live_plans, 0);
     ck_assert_ptr_null(queues);
     cpu_backend()->queue_release(cpu_queue);
     cpu_backend()->close(cpu_instance);
-}
-
-static void open_stub(void)
-{
-    fixture_open("auto", false);
-}
-
-TCase *add_stub_case(Suite *suite, const char *name)
-{
-    TCase *test_case = suite_add_case(suite, name);
-    tcase_add_checked_fixture(test_case, open_stub, fixture_close);
-    return test_case;
 }

@@ -3,7 +3,7 @@
 #ifndef CLATCH_TESTS_CORE_STUB_H
 #define CLATCH_TESTS_CORE_STUB_H
 
-#include "core/fixture.h"
+#include "support/device.h"
 
 #include <clatch/plugin.h>
 
@@ -30,8 +30,5 @@ struct stub {
 
 /* Starts as one discrete GPU. Each test has a process, and so a stub, of its own. */
 extern struct stub stub;
-
-/* A case whose tests start with that GPU open, not in strict mode. */
-TCase *add_stub_case(Suite *suite, const char *name);
 
 #endif
