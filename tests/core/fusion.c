@@ -101,17 +101,22 @@ static void narrowing_beside_blocks(void)
     narrowing_beside(CLATCH_Q8_0);
 }
 
+enum {
+    /* The first scenes make tasks that no other test gives to a driver. */
+    DRIVER_SCENES = 2
+};
+
 static const struct scene scenes[] = {
+    SCENE(bias_and_residual_in_place, .tasks = 1, "bias=f32[1, 5] addend="),
+    SCENE(a_copy_that_permutes_and_casts, .tasks = 1, "rms_norm out=f16", F16_TOLERANCE),
     SCENE(maps_through_a_reshape_and_a_transpose, .tasks = 1, "map add multiply add silu"),
     SCENE(maps_in_a_diamond, .tasks = 1),
     SCENE(add_norm_and_weight, .tasks = 1, "weight=f32[3, 8] residual=f32[3, 8] sum="),
     SCENE(a_private_sum_is_not_written, .tasks = 1, "residual=f32[3, 8]\n"),
     SCENE(bias_and_activation, .tasks = 1, "matmul gelu_tanh"),
-    SCENE(bias_and_residual_in_place, .tasks = 1, "bias=f32[1, 5] addend="),
     SCENE(swiglu_of_two_products, .tasks = 1, "up="),
     SCENE(activation_times_a_product, .tasks = 1, "up="),
     SCENE(rope_into_a_cache, .tasks = 1, "indices=i64[3, 2]", F16_TOLERANCE),
-    SCENE(a_copy_that_permutes_and_casts, .tasks = 1, "rms_norm out=f16", F16_TOLERANCE),
     SCENE(a_consumer_moves_up_when_its_producer_cannot_move, .tasks = 2,
           "1 of 2: map multiply multiply"),
     SCENE(narrowing_beside_bf16, .tasks = 2, "a=bf16", BF16_TOLERANCE),
@@ -165,6 +170,7 @@ END_TEST
 void add_fusion_tests(Suite *suite)
 {
     TCase *tests = add_device_case(suite, "fusion");
-    tcase_add_loop_test(tests, scenes_fuse, 0, COUNT_OF(scenes));
+    tcase_add_loop_test(tests, scenes_fuse, 0,
+                        plays_every_scene() ? COUNT_OF(scenes) : DRIVER_SCENES);
     tcase_add_test(tests, narrowing_epilogue_and_copy_match_float64);
 }

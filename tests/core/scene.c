@@ -1,5 +1,7 @@
 #include "core/scene.h"
 
+#include "support/cases.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,6 +12,11 @@ enum {
 static bool as_graph;
 static clatch_tensor *compared[MAX_COMPARED];
 static size_t compared_count;
+
+bool plays_every_scene(void)
+{
+    return strcmp(selector_under_test(), "cpu") == 0 || cases_include_large();
+}
 
 clatch_tensor *real_of(clatch_dtype dtype, int rank, const int64_t *shape)
 {

@@ -24,6 +24,9 @@ struct scene {
         .name = #function, .play = (function), __VA_ARGS__ \
     }
 
+/* False where each scene compiles kernels, unless CLATCH_TEST_LARGE=1 asks for them all. */
+bool plays_every_scene(void);
+
 /* Returns how many tasks the graph had. */
 size_t check_scene(const struct scene *scene);
 
