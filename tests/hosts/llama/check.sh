@@ -16,6 +16,9 @@ mkdir -p "$work"
 export GGML_BACKEND_PATH=$PWD/.libs/libggml-clatch.so
 export CLATCH_DEVICE=${CLATCH_DEVICE:-opencl} CLATCH_STRICT=1
 export CLATCH_CACHE_DIR=$work/cache POCL_CACHE_DIR=$work/pocl
+# PoCL would compile each kernel again for each group size, and llama.cpp's idle threads would spin
+# on the cores that PoCL needs.
+export POCL_WORK_GROUP_SPECIALIZATION=0 OMP_WAIT_POLICY=passive
 
 # Fewer cases than this mean that the adapter has stopped claiming something.
 LEAST_OP_CASES=3000
@@ -125,7 +128,7 @@ check_perplexity() {
 claimed_ops_pass() {
     local status=0 passed
     "$bin/test-backend-ops" test -b Clatch0 >"$work/all-ops.log" 2>&1 || status=$?
-    grep -E 'FAIL|clatch: ' "$work/all-ops.log"
+    grep -E 'FAIL|clatch: could not' "$work/all-ops.log"
     passed=$(sed -n 's|^ *\([0-9]*\)/[0-9]* tests passed|\1|p' "$work/all-ops.log")
     echo "${passed:-no} cases passed, of at least $LEAST_OP_CASES"
     [[ $status -eq 0 && ${passed:-0} -ge $LEAST_OP_CASES ]]
