@@ -45,7 +45,7 @@ INLINE void add_values(float sums[ROWS][SLICES][WIDTH], input values, const kern
             float loaded[WIDTH];
             load_vector(loaded, WIDTH, V_TYPE,
                         values + min(key, count - 1) * layout->step[3][1] +
-                            column * layout->step[3][0]);
+                            column * (WIDTH > 1 ? size_of(V_TYPE) : layout->step[3][0]));
             FOR_UNROLLED (int r = 0; r < ROWS; r++)
                 FOR_UNROLLED (int e = 0; e < WIDTH; e++)
                     sums[r][s][e] += weights[key][r] * loaded[e];
@@ -74,7 +74,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         rows[r] = row_place(&p, kv_head, first_row + r);
         /* A finite start gives masked keys the weight 0 rather than NaN. */
         peaks[r] = -FLT_MAX;
-        for (int d = id; d < KEY_SIZE; d += GROUP)
+        FOR_ROLLED (int d = id; d < KEY_SIZE; d += GROUP)
             queries[r][d] = load(Q_TYPE, q + at.of[1] + row_offset(&layout, 1, rows[r]) +
                                              d * layout.step[1][0]);
     }
@@ -82,7 +82,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
 
     const long lead = p.causal ? p.keys - p.queries : p.keys;
     const long end = min(min(p.keys, (split + 1) * p.split_length), rows[ROWS - 1].y + lead + 1);
-    for (long first_key = split * p.split_length; first_key < end; first_key += GROUP) {
+    FOR_ROLLED (long first_key = split * p.split_length; first_key < end; first_key += GROUP) {
         const long key = min(first_key + id, end - 1);
         float dots[ROWS] = {0}, added[ROWS] = {0};
         FOR_UNROLLED (int r = 0; r < ROWS; r++)
@@ -95,7 +95,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
             const bool seen = first_key + id < end && key <= rows[r].y + lead;
             const float score = seen ? dots[r] * p.scale + added[r] : -INFINITY;
             const float peak = fmax(peaks[r], reduce_lanes(REDUCE_MAX, score, GROUP, exchange));
-            const float weight = exp(score - peak), decay = exp(peaks[r] - peak);
+            const float weight = exp_of_score(score - peak), decay = exp_of_score(peaks[r] - peak);
             weights[id][r] = weight;
             peaks[r] = peak;
             totals[r] = totals[r] * decay + weight;
@@ -119,7 +119,8 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         const long index = (batch * p.heads + rows[r].x) * p.queries + rows[r].y;
         __global float *partial = (__global float *)(scratch + p.scratch_offset) +
                                   (index * p.splits + split) * (VALUE_SIZE + 2);
-        for (int column = id; column < VALUE_SIZE && first_row + r < row_count; column += GROUP) {
+        FOR_ROLLED (int column = id; column < VALUE_SIZE && first_row + r < row_count;
+                    column += GROUP) {
             float sum = 0;
             for (int lane = 0; lane < KEY_LANES; lane++)
                 sum += parts[lane][column];

@@ -30,9 +30,12 @@ typedef struct {
 INLINE int2 chunk_place(const panel *from, int chunk)
 {
     const uint index = (uint)get_local_id(0) + chunk * GROUP, width = CHUNK(from->type);
-    const uint per_line = (from->along_k ? TILE_K : from->tile) / width;
-    const int2 place = (int2)(index / per_line, index % per_line * width);
-    return from->along_k ? place : place.yx;
+    if (!from->along_k)
+        return (int2)(index % (from->tile / width) * width, index / (from->tile / width));
+    /* Neighbours take 8 places of K, a whole sector, and then the next row. More places would
+     * meet in the same banks of local memory. */
+    const uint pair = 8 / width;
+    return (int2)(index / pair % from->tile, index / pair / from->tile * 8 + index % pair * width);
 }
 
 INLINE bool has_chunk(const panel *from, int chunk)
@@ -42,36 +45,59 @@ INLINE bool has_chunk(const panel *from, int chunk)
            (chunk * GROUP < count && chunk * GROUP + (int)get_local_id(0) < count);
 }
 
-/* Rows past the edge repeat the last ones. Only the `depth` places left in K are read. */
-INLINE void fetch(float values[MOST_CHUNKS][8], const panel *from, long k, int depth)
+/* Where a work-item's chunk starts at `k`. Rows past the edge repeat the last ones. A quantised
+ * chunk is found from the start of its row. */
+INLINE input chunk_start(const panel *from, int chunk, long k)
+{
+    const int2 at = chunk_place(from, chunk);
+    const int row = min(at.x, from->rows - (from->vector && !from->along_k ? 4 : 1));
+    return from->first_row + row * from->row_step +
+           (IS_QUANTISED(from->type) ? 0 : (k + at.y) * from->k_step);
+}
+
+/* Reads the step at `k`, of which `depth` places lie inside, and moves `starts` to the next. */
+INLINE void fetch(uint8 *bits, input *starts, const panel *from, long k, int depth)
 {
     FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++) {
         if (!has_chunk(from, chunk))
             continue;
         const int2 at = chunk_place(from, chunk);
-        FOR_UNROLLED (int e = 0; e < 8; e++)
-            values[chunk][e] = 0;
-        if (from->vector && at.y < depth) {
-            const input row =
-                from->first_row + min(at.x, from->rows - (from->along_k ? 1 : 4)) * from->row_step;
-            if (IS_QUANTISED(from->type))
-                dequantise(values[chunk], from->type, row, k + at.y);
-            else
-                load_vector(values[chunk], 4, from->type,
-                            row + at.y * from->k_step + k * from->k_step);
-        }
-        FOR_UNROLLED (int e = 0; e < 4; e++) {
-            const int2 each = at + (from->along_k ? (int2)(0, e) : (int2)(e, 0));
-            if (!from->vector && each.y < depth)
-                values[chunk][e] = load(
-                    from->type, from->first_row + min(each.x, from->rows - 1) * from->row_step +
-                                    (k + each.y) * from->k_step);
-        }
+        float values[8] = {0};
+        if (IS_QUANTISED(from->type) && at.y < depth)
+            dequantise(values, from->type, starts[chunk], k + at.y);
+        FOR_UNROLLED (int e = 0; e < 4; e++)
+            if (!from->vector &&
+                (from->along_k ? at.y + e < depth : at.y < depth && at.x + e < from->rows))
+                values[e] = as_float(
+                    load_bits(1, from->type,
+                              starts[chunk] + e * (from->along_k ? from->k_step : from->row_step))
+                        .s0);
+        bits[chunk] = as_uint8((float8)(values[0], values[1], values[2], values[3], values[4],
+                                        values[5], values[6], values[7]));
+        if (IS_QUANTISED(from->type))
+            continue;
+        if (from->vector && at.y < depth)
+            bits[chunk] = load_bits(4, from->type, starts[chunk]);
+        starts[chunk] +=
+            TILE_K * (from->vector && from->along_k ? size_of(from->type) : from->k_step);
     }
 }
 
+/* What fetch leaves: a vector's bits, one element in each word, or the f32 values of a block. */
+INLINE void unpack_chunk(float *values, const panel *from, uint8 bits)
+{
+    const uint words[4] = {bits.s0, bits.s1, bits.s2, bits.s3};
+    if (IS_QUANTISED(from->type))
+        unpack_vector(values, 8, TYPE_F32, bits);
+    else if (from->vector)
+        unpack_vector(values, 4, from->type, bits);
+    else
+        FOR_UNROLLED (int e = 0; e < 4; e++)
+            values[e] = unpack(from->type, words[e], 0);
+}
+
 /* Local tiles run along the rows, one line for each place in K. */
-INLINE void stash(float values[MOST_CHUNKS][8], const panel *from, __local float *tile)
+INLINE void stash(const uint8 *bits, const panel *from, __local float *tile)
 {
     const int pitch = from->tile + 4;
     FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++) {
@@ -79,12 +105,13 @@ INLINE void stash(float values[MOST_CHUNKS][8], const panel *from, __local float
             continue;
         const int2 at = chunk_place(from, chunk);
         __local float *to = tile + at.y * pitch + at.x;
+        float values[8];
+        unpack_chunk(values, from, bits[chunk]);
         if (!from->along_k)
-            *(__local float4 *)to =
-                (float4)(values[chunk][0], values[chunk][1], values[chunk][2], values[chunk][3]);
+            *(__local float4 *)to = (float4)(values[0], values[1], values[2], values[3]);
         FOR_UNROLLED (int e = 0; e < 8; e++)
             if (from->along_k && e < CHUNK(from->type))
-                to[e * pitch] = values[chunk][e];
+                to[e * pitch] = values[e];
     }
 }
 
@@ -138,19 +165,26 @@ KERNEL gemm(MATMUL_ARGUMENTS)
     const uint id = get_local_id(0), slice = SLICES > 1 ? id / TEAM : 0;
     const int own_row = id % TEAM / TEAM_N * 4, own_column = id % TEAM_N * 4;
 
-    float sums[WORK_M][WORK_N] = {{0}}, next_a[MOST_CHUNKS][8], next_b[MOST_CHUNKS][8];
+    float sums[WORK_M][WORK_N] = {{0}};
+    uint8 next_a[MOST_CHUNKS], next_b[MOST_CHUNKS];
+    input a_starts[MOST_CHUNKS], b_starts[MOST_CHUNKS];
+    FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++) {
+        a_starts[chunk] = chunk_start(&a_panel, chunk, m.k_begin);
+        b_starts[chunk] = chunk_start(&b_panel, chunk, m.k_begin);
+    }
     int depth = m.k_end - m.k_begin, buffer = 0;
-    fetch(next_a, &a_panel, m.k_begin, depth);
-    fetch(next_b, &b_panel, m.k_begin, depth);
-    for (long k = m.k_begin + TILE_K; depth > 0; k += TILE_K) {
+    fetch(next_a, a_starts, &a_panel, m.k_begin, depth);
+    fetch(next_b, b_starts, &b_panel, m.k_begin, depth);
+    FOR_ROLLED (long k = m.k_begin + TILE_K; depth > 0; k += TILE_K) {
         __local float *const a_tile = tiles + buffer, *const b_tile = a_tile + TILE_K * PITCH_A;
         stash(next_a, &a_panel, a_tile);
         stash(next_b, &b_panel, b_tile);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        /* The next step travels from global memory while this one is multiplied. */
+        /* The next step travels from global memory while this one is multiplied. Behind the
+         * barrier, compilers would sink these loads to the end of the multiplication. */
         depth -= TILE_K;
-        fetch(next_a, &a_panel, k, depth);
-        fetch(next_b, &b_panel, k, depth);
+        fetch(next_a, a_starts, &a_panel, k, depth);
+        fetch(next_b, b_starts, &b_panel, k, depth);
+        barrier(CLK_LOCAL_MEM_FENCE);
         multiply(sums, a_tile + slice * SLICE_K * PITCH_A + own_row,
                  b_tile + slice * SLICE_K * PITCH_B + own_column);
         if (BUFFERS == 1)
@@ -172,7 +206,7 @@ KERNEL gemm(MATMUL_ARGUMENTS)
         }
 #if SLICES > 1
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int run = id; run < TILE_M * TILE_N / 4; run += GROUP) {
+    FOR_ROLLED (int run = id; run < TILE_M * TILE_N / 4; run += GROUP) {
         float4 sum = 0;
         FOR_UNROLLED (int other = 0; other < SLICES; other++)
             sum += memory[other * TILE_M * TILE_N / 4 + run];

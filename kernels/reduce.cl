@@ -1,25 +1,23 @@
 /* Sum, min and max over any axes. Each split reduces its part to an output of its own.
- * OUT_TYPE, IN_TYPE, REDUCTION; WIDTH. ACROSS: vectors and neighbouring work-items run across
- * the outputs rather than along the reduced axes. Lengths and strides count vectors. */
+ * OUT_TYPE, IN_TYPE, REDUCTION; REDUCED_AXES; WIDTH. ACROSS: vectors and neighbouring work-items
+ * run across the outputs rather than along the reduced axes. Lengths and strides count vectors. */
 
 #define IN_FLIGHT 4
 #define OUT_WIDTH (ACROSS ? WIDTH : 1)
 
 INLINE long reduced_offset(const reduce_params *p, long index)
 {
-    if (p->rank == 1)
-        return index * p->axis_stride[0];
     long offset = 0;
-    FOR_UNROLLED (int axis = 0; axis < MAX_AXES; axis++)
-        if (axis < p->rank)
-            offset += take(&index, p->axis_length[axis]) * p->axis_stride[axis];
+    FOR_UNROLLED (int axis = 0; axis < REDUCED_AXES; axis++)
+        offset += (axis < REDUCED_AXES - 1 ? take(&index, p->axis_length[axis]) : index) *
+                  p->axis_stride[axis];
     return offset;
 }
 
 KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x)
 {
     __local float exchange[GROUP];
-    const int id = get_local_id(0), per_group = GROUP / p.lanes;
+    const uint id = get_local_id(0), per_group = GROUP / (uint)p.lanes;
     const int lane = ACROSS ? id / per_group : id % p.lanes;
     long tile = get_group_id(0);
     const long split = take(&tile, p.splits);
@@ -30,15 +28,18 @@ KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x)
     float totals[WIDTH];
     FOR_UNROLLED (int e = 0; e < WIDTH; e++)
         totals[e] = identity_of(REDUCTION);
-    for (long i = split * p.split_length + lane; i < end; i += IN_FLIGHT * p.lanes) {
+    FOR_ROLLED (long i = split * p.split_length + lane; i < end; i += IN_FLIGHT * p.lanes) {
+        uint8 bits[IN_FLIGHT];
         float values[IN_FLIGHT][WIDTH];
         FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++) {
-            FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-                values[v][e] = identity_of(REDUCTION);
+            const uint identity = pack(IN_TYPE, identity_of(REDUCTION));
+            bits[v] = IN_TYPE == TYPE_F32 ? identity : identity * 0x10001;
             if (i + v * p.lanes < end)
-                load_vector(values[v], WIDTH, IN_TYPE,
-                            x + at.of[1] + reduced_offset(&p, i + v * p.lanes));
+                bits[v] =
+                    load_bits(WIDTH, IN_TYPE, x + at.of[1] + reduced_offset(&p, i + v * p.lanes));
         }
+        FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++)
+            unpack_vector(values[v], WIDTH, IN_TYPE, bits[v]);
         FOR_UNROLLED (int e = 0; e < WIDTH; e++)
             totals[e] = combine(REDUCTION, totals[e],
                                 combine(REDUCTION, combine(REDUCTION, values[0][e], values[1][e]),
@@ -50,7 +51,7 @@ KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x)
     FOR_UNROLLED (int e = 0; e < WIDTH; e++)
         columns[e][id] = totals[e];
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int other = id + per_group; lane == 0 && other < GROUP; other += per_group)
+    FOR_ROLLED (int other = id + per_group; lane == 0 && other < GROUP; other += per_group)
         FOR_UNROLLED (int e = 0; e < WIDTH; e++)
             totals[e] = combine(REDUCTION, totals[e], columns[e][other]);
 #else

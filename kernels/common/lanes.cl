@@ -19,36 +19,61 @@ INLINE float shuffle_xor(float value, int distance)
     __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
     return value;
 }
+
+INLINE float reduce_in_warp(int reduction, float value, int lanes)
+{
+    FOR_UNROLLED (int distance = 1; distance < 32; distance *= 2)
+        if (distance < lanes)
+            value = combine(reduction, value, shuffle_xor(value, distance));
+    return value;
+}
+
+/* Adds `count` values, a power of two, across the warp. Each shuffle halves the number that a lane
+ * carries, and lane i ends with the total of value i / (32 / count). */
+INLINE float sum_each_in_warp(float *values, int count)
+{
+    FOR_UNROLLED (int round = 0; round < 5; round++) {
+        const int distance = 16 >> round, kept = count >> (round + 1);
+        const bool upper = get_local_id(0) & distance;
+        if (kept == 0)
+            values[0] += shuffle_xor(values[0], distance);
+        FOR_UNROLLED (int i = 0; i < 16; i++)
+            if (i < kept) {
+                const float low = values[i], high = values[i + kept];
+                values[i] = (upper ? high : low) + shuffle_xor(upper ? low : high, distance);
+            }
+    }
+    return values[0];
+}
 #endif
 
 /* Gives each run of `lanes` work-items its combined value. The whole group calls this, and
  * `exchange` holds GROUP floats. */
 INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *exchange)
 {
-#if GROUP > 1
-    const int id = get_local_id(0), first = id & -lanes;
+    const uint id = get_local_id(0), first = id & -lanes;
 #if WARP_TIER
-    FOR_UNROLLED (int distance = 1; distance < 32; distance *= 2)
-        if (distance < lanes)
-            value = combine(reduction, value, shuffle_xor(value, distance));
+    value = reduce_in_warp(reduction, value, lanes);
     if (lanes <= 32)
         return value;
-    const int parts = lanes / 32;
     if (id % 32 == 0)
-        exchange[first + (id - first) / 32] = value;
-#else
+        exchange[id / 32] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value = exchange[first / 32 + (id & (lanes / 32 - 1))];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value = reduce_in_warp(reduction, value, min(lanes, GROUP) / 32);
+#elif GROUP > 1
     const int parts = min(lanes, 16);
     exchange[id] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (id - first < parts) {
-        for (int i = id + parts; i < first + lanes; i += parts)
+        FOR_ROLLED (int i = id + parts; i < first + lanes; i += parts)
             value = combine(reduction, value, exchange[i]);
         exchange[id] = value;
     }
-#endif
     barrier(CLK_LOCAL_MEM_FENCE);
     value = exchange[first];
-    for (int i = 1; i < parts; i++)
+    FOR_ROLLED (int i = 1; i < parts; i++)
         value = combine(reduction, value, exchange[first + i]);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif

@@ -1,5 +1,6 @@
 /* What the matrix kernels share: out[M, N] = a[M, K] b[N, K]^T and its epilogue.
  * OUT_TYPE, A_TYPE, B_TYPE, BIAS_TYPE, ADDEND_TYPE; ACTIVATION; GATED: there is an `up` matrix;
+ * BATCHED, SPLIT: there are several batch entries, or splits of K;
  * OUT_VECTOR: aligned runs of 4 outputs lie together and never straddle the edge. */
 
 #define MATMUL_ARGUMENTS                                                                   \
@@ -20,9 +21,9 @@ typedef struct {
 INLINE matrices open_matrices(const kernel_layout *layout, const matmul_params *p, long index,
                               output out, input a, input b, input bias, input addend, input up)
 {
-    const int group = take(&index, p->groups);
-    const long split = take(&index, p->splits), k_begin = split * p->split_length;
-    const offsets at = locate(layout, index);
+    const int group = BATCHED || SPLIT ? take(&index, p->groups) : index;
+    const long split = SPLIT ? take(&index, p->splits) : 0, k_begin = split * p->split_length;
+    const offsets at = locate(layout, BATCHED ? index : 0);
     const matrices result = {out + at.of[0] + split * p->split_stride,
                              a + at.of[1],
                              b + at.of[2],

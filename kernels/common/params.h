@@ -5,8 +5,10 @@
 #ifdef __OPENCL_C_VERSION__
 typedef int int32_t;
 typedef long int64_t;
+#define LAYOUT_AXES BATCH_AXES
 #else
 #include <stdint.h>
+#define LAYOUT_AXES MAX_AXES
 #endif
 
 /* The numbers of clatch_dtype, and two more. Macros, so that #if can test them. */
@@ -40,14 +42,14 @@ typedef long int64_t;
 
 /* Where the operands lie, in bytes. Axes go from the innermost outwards. */
 typedef struct {
-    int64_t rank;
     int64_t offset[MAX_OPERANDS];
     /* The axes that an op treats itself, such as a row or a matrix. */
     int64_t step[MAX_OPERANDS][MAX_INNER_AXES];
+    /* A kernel receives only the BATCH_AXES that it was built for. */
     struct {
         int64_t length;
         int64_t stride[MAX_OPERANDS];
-    } batch[MAX_AXES];
+    } batch[LAYOUT_AXES];
 } kernel_layout;
 
 typedef struct {
@@ -66,7 +68,7 @@ typedef struct {
 typedef struct {
     int64_t outputs, length, split_length;
     int64_t axis_length[MAX_AXES], axis_stride[MAX_AXES];
-    int32_t rank, lanes, splits;
+    int32_t lanes, splits;
     float divisor;
 } reduce_params;
 
@@ -86,7 +88,8 @@ typedef struct {
     int64_t split_length, split_stride;
     /* Scratch memory for tensor maps. */
     int64_t maps_offset;
-    int64_t items;
+    /* For gemm_finish, its work-items. For gemv_stream, the rows of a group, and their size. */
+    int64_t items, row_bytes;
     int32_t splits;
     /* Work-groups for one split of one batch entry. */
     int32_t groups;

@@ -1,9 +1,10 @@
-/* What every kernel uses. The plugin defines GROUP, the work-group size; WARP_TIER, which allows
- * NVIDIA's inline PTX; and the macros that each kernel lists. All are constants, so the branches
- * on them below cost nothing. */
+/* What every kernel uses. The plugin defines GROUP, the work-group size; BATCH_AXES; WIDE_INDEX, if
+ * counts may pass 32 bits; WARP_TIER, which allows NVIDIA's inline PTX; and the macros that each
+ * kernel lists. All are constants, so the branches on them below cost nothing. */
 
 #define INLINE static inline __attribute__((always_inline))
 #define FOR_UNROLLED _Pragma("unroll") for
+#define FOR_ROLLED _Pragma("unroll 1") for
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
 typedef __global uchar *output;
@@ -18,8 +19,8 @@ INLINE long global_index(void)
 INLINE long take(long *index, long length)
 {
     const long whole = *index;
-    *index = (whole | length) >> 32 ? whole / length : (long)((uint)whole / (uint)length);
-    return whole - *index * length;
+    *index = WIDE_INDEX ? whole / length : (uint)whole / (uint)length;
+    return WIDE_INDEX ? whole % length : (uint)whole % (uint)length;
 }
 
 /* The byte offsets of one batch entry in every operand. */
@@ -32,18 +33,12 @@ INLINE offsets locate(const kernel_layout *layout, long index)
     offsets at;
     FOR_UNROLLED (int i = 0; i < MAX_OPERANDS; i++)
         at.of[i] = layout->offset[i];
-    /* The outermost axis needs no division, and most layouts have no other. */
-    if (layout->rank <= 1) {
+    FOR_UNROLLED (int axis = 0; axis < BATCH_AXES; axis++) {
+        const long position =
+            axis < BATCH_AXES - 1 ? take(&index, layout->batch[axis].length) : index;
         FOR_UNROLLED (int i = 0; i < MAX_OPERANDS; i++)
-            at.of[i] += index * layout->batch[0].stride[i];
-        return at;
+            at.of[i] += (WIDE_INDEX ? position : (uint)position) * layout->batch[axis].stride[i];
     }
-    FOR_UNROLLED (int axis = 0; axis < MAX_AXES; axis++)
-        if (axis < layout->rank) {
-            const long position = take(&index, layout->batch[axis].length);
-            FOR_UNROLLED (int i = 0; i < MAX_OPERANDS; i++)
-                at.of[i] += position * layout->batch[axis].stride[i];
-        }
     return at;
 }
 
@@ -90,10 +85,24 @@ INLINE uint pack(int type, float value)
     return bits;
 }
 
-/* `count` adjacent elements, 32 bytes at most, aligned to their total size or to 16 bytes. */
-INLINE void load_vector(float *values, int count, int type, input from)
+/* Two elements of a 16-bit type as one word. */
+INLINE uint pack_pair(int type, float low, float high)
 {
-    const int bytes = count * size_of(type), per_word = 4 / size_of(type);
+    uint word = pack(type, low) | pack(type, high) << 16;
+#if WARP_TIER
+    if (type == TYPE_F16)
+        __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+    if (type == TYPE_BF16)
+        __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+#endif
+    return word;
+}
+
+/* The bits of `count` adjacent elements, 32 bytes at most, aligned to their total size or to 16
+ * bytes. Loads behind a branch stay in flight together only if they are unpacked later. */
+INLINE uint8 load_bits(int count, int type, input from)
+{
+    const int bytes = count * size_of(type);
     uint8 loaded = 0;
     if (bytes == 32)
         loaded.hi = ((const __global uint4 *)from)[1];
@@ -105,6 +114,12 @@ INLINE void load_vector(float *values, int count, int type, input from)
         loaded.s0 = bytes == 4   ? *(const __global uint *)from
                     : bytes == 2 ? *(const __global ushort *)from
                                  : *from;
+    return loaded;
+}
+
+INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)
+{
+    const int per_word = 4 / size_of(type);
 #if !WARP_TIER
     if (type == TYPE_F16 && count == 8) {
         vstore8(vload_half8(0, (const half *)&loaded), 0, values);
@@ -118,13 +133,20 @@ INLINE void load_vector(float *values, int count, int type, input from)
             values[i] = unpack(type, words[i / per_word], i % per_word);
 }
 
+INLINE void load_vector(float *values, int count, int type, input from)
+{
+    unpack_vector(values, count, type, load_bits(count, type, from));
+}
+
 INLINE void store_vector(const float *values, int count, int type, output to)
 {
     const int bytes = count * size_of(type), per_word = 4 / size_of(type);
     uint words[8] = {0};
     FOR_UNROLLED (int i = 0; i < 8; i++)
-        if (i < count)
-            words[i / per_word] |= pack(type, values[i]) << 8 * size_of(type) * (i % per_word);
+        if (per_word == 2 && i + 1 < count && i % 2 == 0)
+            words[i / 2] = pack_pair(type, values[i], values[i + 1]);
+        else if (i < count && (per_word != 2 || count == 1))
+            words[i / per_word] |= pack(type, values[i]) << 8 * (i % per_word);
     if (bytes == 32)
         ((__global uint4 *)to)[1] = (uint4)(words[4], words[5], words[6], words[7]);
     if (bytes >= 16)
@@ -155,6 +177,19 @@ INLINE long load_index(int type, input from)
 {
     return type == TYPE_I64 ? *(const __global long *)from : *(const __global int *)from;
 }
+
+#if WARP_TIER
+/* The built-in spends ten instructions on its last bits. This is within (2 + |x|) ulp, which is
+ * what rounding the argument costs anyway. Results under 2^-126 become 0. */
+INLINE float quick_exp2(float x)
+{
+    __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+#define exp_of_score(x) quick_exp2((x)*M_LOG2E_F)
+#else
+#define exp_of_score(x) exp(x)
+#endif
 
 #define APPLY_CASE(enumerator, number, name, arity, formula) \
     case number:                                             \

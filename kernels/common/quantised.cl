@@ -1,6 +1,14 @@
 /* Decodes ggml's block layouts. A piece is 8 adjacent weights. A unit is the pieces whose bits lie
  * together, so that one work-item can decode them from the same loads. The plugin defines
- * BLOCKS_ALIGNED if every block starts on a multiple of 16 bytes. */
+ * BLOCKS_ALIGNED if every block starts on a multiple of 16 bytes, and BLOCKS_LOCAL if blocks are
+ * read from local memory. */
+
+#ifdef BLOCKS_LOCAL
+#define BLOCK_SPACE __local
+#else
+#define BLOCK_SPACE __global
+#endif
+typedef const BLOCK_SPACE uchar *block_bytes;
 
 /* weight = scale * code - minimum, with one byte for each code. */
 typedef struct {
@@ -9,10 +17,19 @@ typedef struct {
 } piece;
 
 #define IS_QUANTISED(type) ((type) >= TYPE_Q4_0)
+#define BLOCK_BYTES(type)        \
+    ((type) == TYPE_Q4_0   ? 18  \
+     : (type) == TYPE_Q5_0 ? 22  \
+     : (type) == TYPE_Q8_0 ? 34  \
+     : (type) == TYPE_Q4_K ? 144 \
+     : (type) == TYPE_Q5_K ? 176 \
+                           : 210)
+#define CODE_OF_ZERO(type) \
+    ((type) == TYPE_Q4_0 ? 8 : (type) == TYPE_Q5_0 ? 16 : (type) == TYPE_Q6_K ? 32 : 128)
 #define PIECES_PER_UNIT(type) ((type) >= TYPE_Q4_K ? 4 : IS_QUANTISED(type) ? 2 : 1)
 
 /* The place in its row of a piece's first weight. */
-INLINE long piece_position(int type, long unit, int index)
+INLINE uint piece_position(int type, uint unit, int index)
 {
     if (!IS_QUANTISED(type))
         return unit * 8;
@@ -25,12 +42,12 @@ INLINE long piece_position(int type, long unit, int index)
 
 /* Blocks are only sure to be 2-byte aligned, so these join the aligned words around the bytes.
  * Allocations are whole words, which keeps that inside them. */
-INLINE uint word_around(input at)
+INLINE uint word_around(block_bytes at)
 {
-    return *(const __global uint *)(at - ((uint)(size_t)at & 2));
+    return *(const BLOCK_SPACE uint *)(at - ((uint)(size_t)at & 2));
 }
 
-INLINE uint join_words(uint low, uint high, input at)
+INLINE uint join_words(uint low, uint high, block_bytes at)
 {
     const uint shift = ((uint)(size_t)at & 2) * 8;
 #if WARP_TIER
@@ -41,32 +58,37 @@ INLINE uint join_words(uint low, uint high, input at)
 #endif
 }
 
-INLINE uint load_4_bytes(input at)
+INLINE uint load_4_bytes(block_bytes at)
 {
     return join_words(word_around(at), word_around(at + 2), at);
 }
 
-INLINE uint2 load_8_bytes(input at)
+INLINE uint2 load_8_bytes(block_bytes at)
 {
-    const __global uint *words = (const __global uint *)(at - ((uint)(size_t)at & 2));
+    const BLOCK_SPACE uint *words = (const BLOCK_SPACE uint *)(at - ((uint)(size_t)at & 2));
     return (uint2)(join_words(words[0], words[1], at),
                    join_words(words[1], word_around(at + 6), at));
 }
 
-INLINE uint4 load_16_bytes(input at)
+INLINE uint4 load_16_bytes(block_bytes at)
 {
-    return BLOCKS_ALIGNED ? *(const __global uint4 *)at
+    return BLOCKS_ALIGNED ? *(const BLOCK_SPACE uint4 *)at
                           : (uint4)(load_8_bytes(at), load_8_bytes(at + 8));
 }
 
-/* q4_0, q5_0 and q8_0: 32 weights and one f16 scale. */
-INLINE piece decode_small_block(int type, input row, long unit, int index)
+INLINE float load_scale(block_bytes at)
 {
-    const int bytes = type == TYPE_Q4_0 ? 18 : type == TYPE_Q5_0 ? 22 : 34, side = unit & 1;
-    const input block = row + (unit >> 1) * bytes;
+    return unpack(TYPE_F16, *(const BLOCK_SPACE ushort *)at, 0);
+}
+
+/* q4_0, q5_0 and q8_0: 32 weights and one f16 scale. */
+INLINE piece decode_small_block(int type, block_bytes row, uint unit, int index)
+{
+    const int bytes = BLOCK_BYTES(type), side = unit & 1;
+    const block_bytes block = row + (unit >> 1) * bytes;
     piece result;
-    result.scale = load(TYPE_F16, block);
-    result.minimum = result.scale * (type == TYPE_Q4_0 ? 8 : type == TYPE_Q5_0 ? 16 : 128);
+    result.scale = load_scale(block);
+    result.minimum = result.scale * CODE_OF_ZERO(type);
     if (type == TYPE_Q8_0) {
         result.codes = load_8_bytes(block + 2 + 8 * side + 16 * index) ^ 0x80808080;
         return result;
@@ -81,10 +103,10 @@ INLINE piece decode_small_block(int type, input row, long unit, int index)
 }
 
 /* q4_K and q5_K: 8 runs of 32 weights, each with a 6-bit scale and minimum. */
-INLINE piece decode_with_minimums(int type, input row, long unit, int index)
+INLINE piece decode_with_minimums(int type, block_bytes row, uint unit, int index)
 {
-    const int bytes = type == TYPE_Q4_K ? 144 : 176, pair = unit >> 1 & 3, side = unit & 1;
-    const input block = row + (unit >> 3) * bytes;
+    const int bytes = BLOCK_BYTES(type), pair = unit >> 1 & 3, side = unit & 1;
+    const block_bytes block = row + (unit >> 3) * bytes;
     const uint4 head = load_16_bytes(block);
     const uint2 packed =
         pair < 2 ? head.yz & 0x3f3f3f3f
@@ -103,41 +125,46 @@ INLINE piece decode_with_minimums(int type, input row, long unit, int index)
 }
 
 /* q6_K: 16 runs of 16 weights, each with a signed 8-bit scale. */
-INLINE piece decode_q6_k(input row, long unit, int index)
+INLINE piece decode_q6_k(block_bytes row, uint unit, int index)
 {
     const int side = unit >> 2 & 1, column = (unit & 3) * 8;
-    const input block = row + (unit >> 3) * 210;
+    const block_bytes block = row + (unit >> 3) * BLOCK_BYTES(TYPE_Q6_K);
     const uint2 low = load_8_bytes(block + 64 * side + column + 32 * (index & 1));
     const uint2 high = load_8_bytes(block + 128 + 32 * side + column);
     piece result;
     result.scale =
-        load(TYPE_F16, block + 208) * as_char(block[192 + 8 * side + column / 16 + 2 * index]);
-    result.minimum = result.scale * 32;
+        load_scale(block + 208) * as_char(block[192 + 8 * side + column / 16 + 2 * index]);
+    result.minimum = result.scale * CODE_OF_ZERO(TYPE_Q6_K);
     result.codes = (low >> 4 * (index >> 1) & 0x0f0f0f0f) |
                    ((index < 2 ? high << (4 - 2 * index) : high >> (2 * index - 4)) & 0x30303030);
     return result;
 }
 
-INLINE piece decode(int type, input row, long unit, int index)
+INLINE piece decode(int type, block_bytes row, uint unit, int index)
 {
     return type < TYPE_Q4_K    ? decode_small_block(type, row, unit, index)
            : type == TYPE_Q6_K ? decode_q6_k(row, unit, index)
                                : decode_with_minimums(type, row, unit, index);
 }
 
-/* code_value gives the code plus CODE_BIAS. NVIDIA converts integers slowly, so there the byte is
- * dropped into the mantissa of 128.0f instead. An 8-bit code does not fit in that place. */
-#define CODE_BIAS(type) (WARP_TIER && (type) != TYPE_Q8_0 ? 128.0f : 0.0f)
+/* code_value gives the code plus CODE_BIAS. NVIDIA converts integers slowly, so there a code is
+ * dropped into the top of the mantissa of the next power of two. 8 bits do not fit in that byte. */
+#define CODE_BITS(type) \
+    ((type) == TYPE_Q4_0 || (type) == TYPE_Q4_K ? 4 : (type) == TYPE_Q6_K ? 6 : 5)
+#define CODE_BIAS(type) (WARP_TIER && (type) != TYPE_Q8_0 ? 1 << CODE_BITS(type) : 0)
 
 INLINE float code_value(int type, uint2 codes, int i)
 {
     uint word = i < 4 ? codes.x : codes.y;
 #if WARP_TIER
     const bool wide = type == TYPE_Q8_0;
+    const uint bias = as_uint(wide ? 0x1p23f : (float)CODE_BIAS(type));
+    /* The last bit of the bias's exponent shares the code's byte. */
+    if (!wide)
+        word = word << (7 - CODE_BITS(type)) | (bias >> 16 & 0x80) * 0x01010101;
     __asm__("prmt.b32 %0, %0, %1, %2;"
             : "+r"(word)
-            : "r"(wide ? 0x4b000000 : 0x43000000),
-              "r"(wide ? 0x7440 | i % 4 : 0x7044 | i % 4 << 8));
+            : "r"(bias), "r"(wide ? 0x7440 | i % 4 : 0x7044 | i % 4 << 8));
     return wide ? as_float(word) - 0x1p23f : as_float(word);
 #else
     return word >> 8 * (i % 4) & 0xff;
@@ -145,9 +172,12 @@ INLINE float code_value(int type, uint2 codes, int i)
 }
 
 /* The 8 weights from `position` on, which is a multiple of 8. */
-INLINE void dequantise(float *values, int type, input row, long position)
+INLINE void dequantise(float *values, int type, block_bytes row, long position)
 {
-    const long at = position >> 3;
+    /* A row may be longer than units can count. */
+    const int block_length = type < TYPE_Q4_K ? 32 : 256;
+    const uint at = (uint)position % block_length / 8;
+    row += (ulong)position / block_length * BLOCK_BYTES(type);
     const piece part =
         type < TYPE_Q4_K ? decode(type, row, (at >> 2) * 2 + (at & 1), at >> 1 & 1)
         : type == TYPE_Q6_K

@@ -78,12 +78,6 @@ typedef struct {
     float peak[2], total[2], decay[2];
 } softmax_rows;
 
-INLINE float exp2_fast(float x)
-{
-    __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
 INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention_params *p,
                         int step)
 {
@@ -117,9 +111,9 @@ INLINE void weigh_scores(float *scores, softmax_rows *rows, const attention_para
         FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
             FOR_UNROLLED (int e = i; e < i + 2; e++)
                 /* A mask's huge finite values would overflow the shorter form. */
-                total += scores[e] = exp2_fast(MASK_TYPE ? (scores[e] - base) * factor
-                                                         : fma(scores[e], factor, shift));
-        rows->decay[r] = exp2_fast((rows->peak[r] - base) * factor);
+                total += scores[e] = quick_exp2(MASK_TYPE ? (scores[e] - base) * factor
+                                                          : fma(scores[e], factor, shift));
+        rows->decay[r] = quick_exp2((rows->peak[r] - base) * factor);
         rows->total[r] = rows->total[r] * rows->decay[r] + total;
         rows->peak[r] = peak;
     }
@@ -199,9 +193,8 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
             const int kv_head = now.head / p.heads_per_kv;
             if (!now.steps)
                 return;
-                /* Keys run one step ahead of values, as the products do. */
-#pragma unroll 1
-            for (int step = 0; step <= now.steps; step++) {
+            /* Keys run one step ahead of values, as the products do. */
+            FOR_ROLLED (int step = 0; step <= now.steps; step++) {
                 if (step < now.steps)
                     load_rows(k_ring, turn + step, shared + K_START, maps + MAP_K * MAP_BYTES,
                               KEY_SIZE, KEYS, step * KEYS, kv_head);
@@ -249,8 +242,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         weigh_scores(scores, &rows, &p);
         narrow_weights(weights, scores);
 
-#pragma unroll 1
-        for (int step = 1; step < now.steps; step++, turn++) {
+        FOR_ROLLED (int step = 1; step < now.steps; step++, turn++) {
             await_stage(k_ring, turn + 1);
             await_stage(v_ring, turn);
             await_turn(warpgroup);

@@ -118,8 +118,7 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
     uint stage = ring;
     load_blocks(a_blocks[0], WARP_M / 16, &a_panel, stage, own_row, 0, true);
     load_blocks(b_blocks[0], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 0, false);
-#pragma unroll 1
-    for (; depth > 0; depth -= TILE_K) {
+    FOR_ROLLED (; depth > 0; depth -= TILE_K) {
         load_blocks(a_blocks[1], WARP_M / 16, &a_panel, stage, own_row, 1, true);
         load_blocks(b_blocks[1], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 1, false);
         multiply(sums, a_blocks[0], b_blocks[0]);

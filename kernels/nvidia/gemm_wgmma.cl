@@ -115,8 +115,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
             acquire_map(maps + map * MAP_BYTES);
         for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
             const int2 corner = tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N);
-#pragma unroll 1
-            for (int step = 0; step < step_count; step++, turn++) {
+            FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
                 const uint full = claim_stage(steps, turn, STAGE_BYTES);
                 const uint stage = shared + turn % STAGES * STAGE_BYTES;
                 const int k = m.k_begin + step * TILE_K;
@@ -138,8 +137,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     uint store_turn = 0;
     for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
         PIN(TILE_N, sums);
-#pragma unroll 1
-        for (int step = 0; step < step_count; step++, turn++) {
+        FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
             const uint stage = shared + turn % STAGES * STAGE_BYTES;
             const ulong a_tile = describe(stage + warp / 4 * BOX_BYTES, BOX_BYTES);
             const ulong b_tile = describe(stage + A_BYTES, BOX_BYTES);

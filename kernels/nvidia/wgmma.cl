@@ -90,14 +90,3 @@ INLINE ulong describe(uint address, uint box_bytes)
 {
     return (address & 0x3ffff) >> 4 | (ulong)(box_bytes >> 4) << 16 | 64UL << 32 | 1UL << 62;
 }
-
-/* Two floats as one word of `type`. */
-INLINE uint pack_pair(int type, float low, float high)
-{
-    uint word;
-    if (type == TYPE_F16)
-        __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
-    else
-        __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
-    return word;
-}

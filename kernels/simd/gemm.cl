@@ -29,8 +29,7 @@ KERNEL gemm_simd(MATMUL_ARGUMENTS)
     FOR_UNROLLED (int i = 0; i < WORK_M; i++)
         FOR_UNROLLED (int v = 0; v < VECTORS; v++)
             vstore16(sums[i][v], v, tile[i]);
-#pragma unroll 1
-    for (int run = 0; run < WORK_M * PANEL; run += 4)
+    FOR_ROLLED (int run = 0; run < WORK_M * PANEL; run += 4)
         finish_run(&layout, &p, &m, top + run / PANEL, left + run % PANEL,
                    &tile[run / PANEL][run % PANEL], 4);
 }

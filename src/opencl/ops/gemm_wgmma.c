@@ -71,7 +71,7 @@ static bool out_is_boxed(const struct launch *launch, int64_t element_bytes)
     const kernel_layout *layout = &launch->layout;
     int64_t bits = layout->offset[0] | layout->step[0][1] | launch->params.matmul.split_stride |
                    launch->params.matmul.n * element_bytes;
-    for (int axis = 0; axis < layout->rank; axis++)
+    for (int axis = 0; axis < MAX_AXES; axis++)
         bits |= layout->batch[axis].stride[0];
     return bits % 16 == 0 && layout->step[0][0] == element_bytes && layout->step[0][1] > 0;
 }

@@ -3,7 +3,7 @@
 
 static const struct kernel_family gemv_kernel = {
     .name = "gemv",
-    .sources = {source_lanes, source_quantised, source_matmul, source_gemv},
+    .sources = {source_lanes, source_quantised, source_units, source_matmul, source_gemv},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = 7};
 
@@ -26,23 +26,27 @@ static enum problem problem_of(clatch_dtype weights)
     return weights < CLATCH_Q4_K ? PROBLEM_GEMV_SMALL_BLOCKS : PROBLEM_GEMV_LARGE_BLOCKS;
 }
 
+int64_t gemv_unit_length(clatch_dtype weights)
+{
+    return !dtype_is_quantised(weights) ? 8 : weights < CLATCH_Q4_K ? 16 : 32;
+}
+
 static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
 {
+    if (gemv_stream_accepts(task) && has_tier(recipe, TIER_WGMMA))
+        return choose_gemv_stream(recipe, task);
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
     const enum problem problem = problem_of(b->dtype);
     const int32_t *sizes = problem_sizes(recipe, problem);
-    const int64_t unit = problem == PROBLEM_GEMV                ? 8
-                         : problem == PROBLEM_GEMV_SMALL_BLOCKS ? 16
-                                                                : 32;
     /* A unit of `a` stays in registers for each token. */
     const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
     int64_t rows = max_i64(1, min_i64(sizes[GEMV_ROWS], 16 / tokens) / (up ? 2 : 1));
     while (rows > 2 &&
            shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
         rows /= 2;
-    const int64_t useful = max_i64(32, power_of_two_above(shape.k / unit));
+    const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(b->dtype)));
     const struct tiling tiling = {.group =
                                       has_tier(recipe, TIER_SIMD)
                                           ? 1

@@ -32,6 +32,13 @@ int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, i
 bool gemv_accepts(const clatch_task *task);
 clatch_status choose_gemv(struct recipe *recipe, const clatch_task *task);
 
+/* The weights that one work-item takes at a time: a unit of kernels/common/quantised.cl. */
+int64_t gemv_unit_length(clatch_dtype weights);
+
+/* For tasks that choose_gemv has brought into form. */
+bool gemv_stream_accepts(const clatch_task *task);
+clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task);
+
 /* These do not take an `up` matrix. */
 clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);

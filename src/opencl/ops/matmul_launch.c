@@ -50,6 +50,8 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     define(*launch, "BIAS_TYPE", operand_type(task, CLATCH_MATMUL_BIAS));
     define(*launch, "ADDEND_TYPE", operand_type(task, CLATCH_MATMUL_ADDEND));
     define(*launch, "GATED", task_operand(task, CLATCH_MATMUL_UP) != NULL);
+    define(*launch, "BATCHED", task->batch_rank > 0);
+    define(*launch, "SPLIT", params.splits > 1);
     define(*launch, "ACTIVATION", task->params.matmul.activation);
     define(*launch, "OUT_VECTOR", has_vectors(out, out->rank - 1, 4));
     return CLATCH_OK;

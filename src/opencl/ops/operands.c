@@ -16,6 +16,11 @@ clatch_status add_launch(struct recipe *recipe, const struct kernel_family *fami
 {
     TRY(recipe_add(recipe, family, task, group, launch));
     define(*launch, "WARP_TIER", group % 32 == 0 && has_tier(recipe, TIER_WARP));
+    /* Every kernel counts over its output or its first input. The margin is for their padding. */
+    bool wide = false;
+    for (int place = 0; place <= CLATCH_OPERAND_IN && place < task->operand_count; place++)
+        wide |= operand_span(&task->operands[place], 0, task->operands[place].rank) > INT32_MAX / 2;
+    define(*launch, "WIDE_INDEX", wide);
     return CLATCH_OK;
 }
 

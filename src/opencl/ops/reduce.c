@@ -33,23 +33,25 @@ static struct shape shape_of(struct recipe *recipe, const clatch_task *task)
     shape.width = vectors ? width : 1;
 
     reduce_params *params = &shape.params;
-    params->rank = x->rank - kept;
-    for (int axis = 0; axis < params->rank; axis++) {
+    for (int axis = 0; axis < x->rank - kept; axis++) {
         const int64_t step = axis == 0 && !shape.across ? shape.width : 1;
         params->axis_length[axis] = inner_length(x, axis) / step;
         params->axis_stride[axis] = dtype_bytes(x->dtype, inner_stride(x, axis)) * step;
     }
     params->outputs = task_batch_count(task) / (shape.across ? shape.width : 1);
     params->length = operand_span(x, kept, x->rank) / (shape.across ? 1 : shape.width);
-    /* Across outputs, 8 neighbours with 16 bytes each fill a cache line. */
-    const int64_t side_by_side = shape.across ? min_i64(power_of_two_above(params->outputs), 8) : 1;
+    /* Across outputs, a warp's neighbours read whole cache lines. Along a row, the fewest lanes
+     * that do so have the least to exchange, if there are rows enough to fill the device. */
+    const int64_t units = recipe->device->info.compute_units;
+    const int64_t side_by_side = shape.across ? min_i64(power_of_two_above(params->outputs), 32)
+                                 : params->outputs >= 64 * units ? 8
+                                                                 : 1;
     params->lanes = (int32_t)min_i64(max_i64(1, shape.group / side_by_side),
                                      power_of_two_above(ceil_div(params->length, LOADS_IN_FLIGHT)));
 
     const int64_t round = (int64_t)params->lanes * LOADS_IN_FLIGHT;
     const int64_t tiles = ceil_div(params->outputs, shape.group / params->lanes);
-    const int64_t units = recipe->device->info.compute_units;
-    const int64_t wanted = tiles >= 2 * units ? 1 : ceil_div(8 * units, tiles);
+    const int64_t wanted = tiles >= 4 * units ? 1 : ceil_div(16 * units, tiles);
     const int64_t rounds = ceil_div(ceil_div(params->length, round), wanted);
     params->split_length = round * max_i64(LEAST_ROUNDS, min_i64(rounds, MOST_ROUNDS));
     params->splits = (int32_t)max_i64(1, ceil_div(params->length, params->split_length));
@@ -75,6 +77,7 @@ static clatch_status add_reduce(struct recipe *recipe, const clatch_task *task,
     define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
     define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
     define(launch, "REDUCTION", reduction == CLATCH_REDUCE_MEAN ? CLATCH_REDUCE_SUM : reduction);
+    define(launch, "REDUCED_AXES", task->operands[CLATCH_OPERAND_IN].rank - task->batch_rank);
     define(launch, "WIDTH", shape->width);
     define(launch, "ACROSS", shape->across);
     return CLATCH_OK;

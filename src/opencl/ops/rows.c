@@ -47,6 +47,7 @@ static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_f
     *params = (row_params){task_batch_count(task), length, (int32_t)min_i64(lanes, group), scalar};
     (*launch)->groups = ceil_div(params->rows, group / params->lanes);
     define(*launch, "WIDTH", width);
+    define(*launch, "LONG_ROWS", lanes > group);
     define(*launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
     define(*launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
     return CLATCH_OK;

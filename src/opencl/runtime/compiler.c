@@ -40,7 +40,8 @@ static void make_key(const clatch_backend_device *device, const struct variant *
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++)
         key->parts[key->count++] = variant->family->sources[i];
 
-    char *end = key->macros + sprintf(key->macros, "#define GROUP %d", variant->group);
+    char *end = key->macros + sprintf(key->macros, "#define GROUP %d\n#define BATCH_AXES %d",
+                                      variant->group, variant->batch_axes);
     for (int i = 0; i < variant->define_count; i++) {
         const struct define *define = &variant->defines[i];
         if (i > 0 && define->name == define[-1].name)

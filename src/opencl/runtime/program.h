@@ -5,9 +5,9 @@
 #include "opencl/runtime/device.h"
 
 enum {
-    MAX_KERNEL_SOURCES = 4,
+    MAX_KERNEL_SOURCES = 6,
     MAX_KERNEL_BUFFERS = 7,
-    MAX_DEFINES = 32,
+    MAX_DEFINES = 40,
 };
 
 /* A kernel's arguments are a layout, its parameters, and then its buffers. */
@@ -30,6 +30,8 @@ struct define {
 struct variant {
     const struct kernel_family *family;
     int group;
+    /* The layout's axes, rounded up to 1, 2, 4 or 8. */
+    int batch_axes;
     int define_count;
     struct define defines[MAX_DEFINES];
 };

@@ -67,9 +67,11 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
     added->variant.define_count = 0;
     memset(&added->program, 0, sizeof *added - offsetof(struct launch, program));
 
-    added->layout.rank = task->batch_rank;
-    for (int axis = 0; axis < task->batch_rank; axis++)
-        added->layout.batch[task->batch_rank - 1 - axis].length = task->operands[0].shape[axis];
+    added->variant.batch_axes = task->batch_rank <= 2 ? (int)max_i64(task->batch_rank, 1)
+                                                      : (int)round_up(task->batch_rank, 4);
+    for (int axis = 0; axis < added->variant.batch_axes; axis++)
+        added->layout.batch[axis].length =
+            axis < task->batch_rank ? task->operands[0].shape[task->batch_rank - 1 - axis] : 1;
     for (int place = 0; place < task->operand_count; place++)
         if (task_operand(task, place)) {
             added->buffers[place] = task->operands[place].memory;

@@ -10,6 +10,8 @@
     X(source_matmul, "kernels/common/matmul.cl")                   \
     X(source_quantised, "kernels/common/quantised.cl")             \
     X(source_row, "kernels/common/row.cl")                         \
+    X(source_units, "kernels/common/units.cl")                     \
+    X(source_gemv_stream, "kernels/nvidia/gemv_stream.cl")         \
     X(source_attention, "kernels/attention.cl")                    \
     X(source_attention_merge, "kernels/attention_merge.cl")        \
     X(source_gemm, "kernels/gemm.cl")                              \

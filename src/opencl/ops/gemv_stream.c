@@ -1,0 +1,67 @@
+/* Products with one row of `a` on Hopper, whose copy engine streams `b`. */
+#include "opencl/ops/matmul.h"
+
+enum {
+    /* Values of `a` that a work-item keeps in registers. */
+    VALUES_PER_LANE = 32,
+    MOST_LANES = 512,
+    SHARED_BYTES = 220 << 10,
+    MOST_ROWS = 256,
+    /* Below this, there is too little to stream. */
+    LEAST_K = 1024,
+};
+
+static const struct kernel_family gemv_stream_kernel = {.name = "gemv_stream",
+                                                        .sources = {source_lanes, source_quantised,
+                                                                    source_units, source_matmul,
+                                                                    source_tma, source_gemv_stream},
+                                                        .params_bytes = sizeof(matmul_params),
+                                                        .buffer_count = 7,
+                                                        .needs_sm90a = true};
+
+static bool has_aligned_rows(const clatch_operand *weights)
+{
+    return !weights || (runs_aligned(weights, weights->rank - 1, 16) &&
+                        dtype_bytes(weights->dtype, inner_length(weights, 0)) % 16 == 0);
+}
+
+bool gemv_stream_accepts(const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
+    return shape.m == 1 && shape.k >= LEAST_K && shape.k <= (int64_t)MOST_LANES * VALUES_PER_LANE &&
+           b->dtype != CLATCH_F32 && has_aligned_rows(b) &&
+           has_aligned_rows(task_operand(task, CLATCH_MATMUL_UP));
+}
+
+clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
+    const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
+    const int64_t lanes = round_up(ceil_div(shape.k, VALUES_PER_LANE), 32);
+    const int64_t row_room = dtype_bytes(b->dtype, lanes * VALUES_PER_LANE);
+    const int64_t resident = max_i64(1, min_i64(512 / lanes, 6));
+    const int64_t room = SHARED_BYTES / resident - 2048 - MOST_ROWS * matrices * lanes / 8;
+    int64_t rows = 4 / matrices;
+    while (rows > 1 && 4 * rows * matrices * row_room > room)
+        rows /= 2;
+
+    const int64_t slots = max_i64(1, recipe->device->info.compute_units * resident / shape.batch);
+    const int64_t waves = ceil_div(shape.n, slots * MOST_ROWS);
+    const int64_t rows_each = round_up(ceil_div(shape.n, slots * waves), rows);
+    const struct tiling tiling = {(int)lanes + 32, ceil_div(shape.n, rows_each), 1, 1};
+    struct launch *launch;
+    TRY(add_matmul_launch(recipe, &gemv_stream_kernel, task, tiling, &launch));
+    launch->params.matmul.items = rows_each;
+    launch->params.matmul.row_bytes = dtype_bytes(b->dtype, shape.k);
+    define(launch, "LANES", lanes);
+    define(launch, "UNITS", VALUES_PER_LANE / gemv_unit_length(b->dtype));
+    define(launch, "ROWS", rows);
+    define(launch, "MOST_ROWS", MOST_ROWS);
+    define(launch, "ROW_BYTES", row_room);
+    define(launch, "STAGES", max_i64(2, min_i64(8, room / (rows * matrices * row_room))));
+    define(launch, "BLOCKS_LOCAL", 1);
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
+    return CLATCH_OK;
+}
