@@ -19,10 +19,13 @@ tests_ops_manual_LDADD = $(TEST_LIBS) libclatch.la
 
 # The slowest come first, so that two cores finish together.
 OPS_OPENCL_RUNS = \
-	tests/ops/opencl.gemm tests/ops/opencl.quantised tests/ops/opencl.attention \
+	tests/ops/opencl.attention tests/ops/opencl.gemm tests/ops/opencl.quantised \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.elementwise \
 	tests/ops/opencl.reduce tests/ops/opencl.fused tests/ops/opencl.answers
-OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/cpu.all tests/ops/cpu.all.portable
+# PoCL gets the simd tier by default. Oclgrind runs the rest of the portable tier.
+OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.gemm.portable \
+	tests/ops/opencl.answers.portable.12 tests/ops/opencl.answers.portable.1 \
+	tests/ops/cpu.all tests/ops/cpu.all.portable
 if HOST_X86_64
 OPS_RUNS += tests/ops/cpu.all.avx2
 endif

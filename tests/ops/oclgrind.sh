@@ -7,7 +7,8 @@ reports=tests/ops/oclgrind-$1.log
 rm -f "$reports"
 # Oclgrind stands in for OpenCL by preloading its library, which Clatch would not look in.
 # shellcheck disable=SC2016
-CLATCH_TEST_DEVICE=opencl CLATCH_TEST_MAX_WORK=${CLATCH_TEST_MAX_WORK:-20000} \
+CLATCH_TEST_DEVICE=opencl CLATCH_TIER=${CLATCH_TIER:-portable} \
+    CLATCH_TEST_MAX_WORK=${CLATCH_TEST_MAX_WORK:-20000} \
     oclgrind --data-races --check-api --log "$reports" \
     sh -c 'CLATCH_OPENCL_LIBRARY=${LD_PRELOAD%%:*} exec tests/ops/check-ops "$1"' sh "$1"
 if [ -s "$reports" ]; then
