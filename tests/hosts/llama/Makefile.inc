@@ -10,12 +10,13 @@ llama-host:
 llama-programs: llama-host all
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) libggml-clatch.la llama-logits
 
+llama_completion = CLATCH_DEVICE="$${CLATCH_DEVICE:-opencl}" \
+	GGML_BACKEND_PATH="$(abs_builddir)/.libs/libggml-clatch.so" "$(llama_bin)/llama-completion"
+
 llama: llama-programs
-	$(AM_V_at)CLATCH_DEVICE="$${CLATCH_DEVICE:-opencl}" \
-		GGML_BACKEND_PATH="$(abs_builddir)/.libs/libggml-clatch.so" \
-		"$(llama_bin)/llama-completion" --model "$(LLAMA_HOST)/smollm2-f16.gguf" \
-		--n-gpu-layers 99 --ctx-size 512 --n-predict 64 --temp 0 --single-turn \
-		--prompt "$(LLAMA_PROMPT)" </dev/null
+	$(AM_V_at)$(llama_completion) --list-devices
+	$(AM_V_at)$(llama_completion) --model "$(LLAMA_HOST)/smollm2-f16.gguf" --n-gpu-layers 99 \
+		--ctx-size 512 --n-predict 64 --temp 0 --single-turn --prompt "$(LLAMA_PROMPT)" </dev/null
 
 check-llama: llama-programs
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) ggml-test-graphs ggml-other-version.so

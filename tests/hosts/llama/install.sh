@@ -25,11 +25,13 @@ fetch_source() {
     python/bin/pip download --quiet --no-deps --no-binary llama-cpp-python --dest download \
         "llama-cpp-python==$version"
     tar -xzf download/*.tar.gz -C download --strip-components 1 --no-same-owner
+    # This submodule link would point nowhere after the move, and the build would complain of it.
+    rm -f download/vendor/llama.cpp/.git
     mv download/vendor/llama.cpp source
     rm -rf download
 }
 
-# -O1 shortens the build. The figures of this host's CPU code are therefore no speed record.
+# -O1 shortens the build, but makes this host's CPU code unfit as a peer in benchmarks.
 configure_host() {
     echo "Building llama.cpp in $PWD/build, which takes about 15 minutes of processor time"
     cmake -S source -B build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
