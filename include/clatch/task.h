@@ -50,10 +50,11 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_GATHER = 8,
     /* table[R, C], rows[N, C], indices[N] */
     CLATCH_TASK_SCATTER = 9,
-    /* out[M, N], a[M, K], b[N, K], bias[M, N], addend[M, N], up[N, K]; K may be 0.
+    /* out[M, N], a[M, K], b[N, K], bias[M, N], addend[M, N], up[N, K], gain[M, K]; K may be 0.
      *     out = activation(alpha * a b^T + beta * addend + bias) * (alpha * a up^T, if present)
      * Only `b` and `up` can be quantised, and they have one type and the same strides. A product
-     * with a vector has M = 1, unless the vector is quantised. The addend may be the output. */
+     * with a vector has M = 1, unless the vector is quantised. The addend may be the output.
+     * With a gain, `a` is one row that is first normalised as by RMSNorm, with that weight. */
     CLATCH_TASK_MATMUL = 10,
     /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S]; S may be 0. */
     CLATCH_TASK_ATTENTION = 11,
@@ -76,6 +77,7 @@ enum {
     CLATCH_MATMUL_BIAS = 3,
     CLATCH_MATMUL_ADDEND = 4,
     CLATCH_MATMUL_UP = 5,
+    CLATCH_MATMUL_GAIN = 6,
     CLATCH_ATTENTION_K = 2,
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
@@ -114,6 +116,7 @@ typedef struct clatch_matmul_params {
     float alpha, beta;
     clatch_op activation;
     clatch_precision precision;
+    float norm_epsilon;
 } clatch_matmul_params;
 
 typedef struct clatch_attention_params {

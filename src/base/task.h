@@ -36,4 +36,19 @@ static inline int64_t inner_stride(const clatch_operand *operand, int from_end)
     return operand->strides[operand->rank - 1 - from_end];
 }
 
+/* For kernels that take no gain: gives the norm that writes the f32 row `normed`, and leaves the
+ * product that reads it. */
+static inline clatch_task task_take_norm(clatch_task *product, clatch_operand normed)
+{
+    const clatch_task norm = {.kind = CLATCH_TASK_RMS_NORM,
+                              .batch_rank = 1,
+                              .operand_count = CLATCH_NORM_WEIGHT + 1,
+                              .params.norm_epsilon = product->params.matmul.norm_epsilon,
+                              .operands = {normed, product->operands[CLATCH_OPERAND_IN],
+                                           product->operands[CLATCH_MATMUL_GAIN]}};
+    product->operands[CLATCH_OPERAND_IN] = normed;
+    product->operand_count = CLATCH_MATMUL_GAIN;
+    return norm;
+}
+
 #endif

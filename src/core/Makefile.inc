@@ -18,7 +18,8 @@ libcore_la_SOURCES = \
 	src/core/graph/fuse_gated_matmul.c src/core/graph/fuse_maps.c \
 	src/core/graph/fuse_matmul_epilogue.c src/core/graph/fuse_norm_residual.c \
 	src/core/graph/fuse_norm_weight.c src/core/graph/fuse_rope_scatter.c \
-	src/core/graph/graph.c src/core/graph/graph.h src/core/graph/narrow.c \
+	src/core/graph/graph.c src/core/graph/graph.h src/core/graph/fuse_norm_into_product.c src/core/graph/fuse_sibling_products.c \
+	src/core/graph/narrow.c \
 	src/core/graph/passes.c src/core/graph/passes.h src/core/graph/placement.c \
 	src/core/graph/placement.h src/core/graph/recording.c src/core/graph/recording.h \
 	src/core/graph/reindex.c src/core/graph/reindex.h src/core/graph/rewrite.c \

@@ -106,6 +106,44 @@ enum {
     DRIVER_SCENES = 2
 };
 
+static clatch_tensor *weighted_norm(const clatch_tensor *x)
+{
+    return multiply(NULL, norm(NULL, x), real(SHAPE(8)));
+}
+
+/* As in llama.cpp, the values come before the keys, but not in memory. */
+static void queries_values_and_keys_of_one_token(void)
+{
+    clatch_tensor *x = weighted_norm(real(SHAPE(1, 8))), *weights = real(SHAPE(12, 8));
+    static const int64_t starts[] = {0, 9, 6}, counts[] = {6, 3, 3};
+    for (int i = 0; i < 3; i++)
+        norm(real(SHAPE(counts[i] / 3, 3)),
+             reshaped(project(NULL, x, sliced(weights, 0, starts[i], counts[i], 1)),
+                      SHAPE(counts[i] / 3, 3)));
+}
+
+static void weights_with_a_gap_stay_apart(void)
+{
+    clatch_tensor *x = weighted_norm(real(SHAPE(1, 8))), *weights = real(SHAPE(12, 8));
+    for (int64_t start = 0; start < 12; start += 6)
+        norm(real(SHAPE(1, 5)), project(NULL, x, sliced(weights, 0, start, 5, 1)));
+}
+
+static void siblings_around_a_write_to_their_row_stay_apart(void)
+{
+    clatch_tensor *x = real(SHAPE(1, 8)), *weights = real(SHAPE(10, 8));
+    clatch_tensor *first = project(NULL, x, sliced(weights, 0, 0, 5, 1));
+    scale(x, x, 2, 1);
+    clatch_tensor *second = project(NULL, x, sliced(weights, 0, 5, 5, 1));
+    apply(CLATCH_OP_SUBTRACT, real(SHAPE(1, 5)), first, second);
+}
+
+static void a_product_that_overwrites_its_norms_input_stays_apart(void)
+{
+    clatch_tensor *x = real(SHAPE(1, 8));
+    project(x, weighted_norm(x), real(SHAPE(8, 8)));
+}
+
 static const struct scene scenes[] = {
     SCENE(bias_and_residual_in_place, .tasks = 1, "bias=f32[1, 5] addend="),
     SCENE(a_copy_that_permutes_and_casts, .tasks = 1, "rms_norm out=f16", F16_TOLERANCE),
@@ -119,6 +157,10 @@ static const struct scene scenes[] = {
     SCENE(rope_into_a_cache, .tasks = 1, "indices=i64[3, 2]", F16_TOLERANCE),
     SCENE(a_consumer_moves_up_when_its_producer_cannot_move, .tasks = 2,
           "1 of 2: map multiply multiply"),
+    SCENE(queries_values_and_keys_of_one_token, .tasks = 4, "b=f32[12, 8] gain="),
+    SCENE(weights_with_a_gap_stay_apart, .tasks = 5),
+    SCENE(siblings_around_a_write_to_their_row_stay_apart, .tasks = 4),
+    SCENE(a_product_that_overwrites_its_norms_input_stays_apart, .tasks = 2),
     SCENE(narrowing_beside_bf16, .tasks = 2, "a=bf16", BF16_TOLERANCE),
     SCENE(narrowing_beside_blocks, .tasks = 2, "a=f16", BF16_TOLERANCE),
 };

@@ -8,7 +8,6 @@ enum {
     WIDTH = HEADS * HEAD_SIZE,
     HIDDEN = 192,
     CACHE_ROWS = 32,
-    TASKS_IN_A_LAYER = 12,
 };
 
 static int64_t tokens;
@@ -34,11 +33,14 @@ static clatch_tensor *cached(const clatch_tensor *rows)
 static clatch_tensor *attend(const clatch_tensor *x)
 {
     clatch_tensor *positions = holding(CLATCH_I32, SHAPE(tokens, 1), NULL);
-    clatch_tensor *q = reshaped(linear(x, WIDTH), SHAPE(tokens, HEADS, HEAD_SIZE));
+    clatch_tensor *weights = real_of(CLATCH_F16, SHAPE(WIDTH + 2 * HEAD_SIZE, WIDTH));
+    clatch_tensor *q = project(NULL, x, sliced(weights, 0, 0, WIDTH, 1));
+    q = reshaped(q, SHAPE(tokens, HEADS, HEAD_SIZE));
     q = rotate(NULL, q, positions);
-    clatch_tensor *k = reshaped(linear(x, HEAD_SIZE), SHAPE(tokens, 1, HEAD_SIZE));
+    clatch_tensor *k = project(NULL, x, sliced(weights, 0, WIDTH, HEAD_SIZE, 1));
+    k = reshaped(k, SHAPE(tokens, 1, HEAD_SIZE));
     k = rotate(NULL, k, positions);
-    clatch_tensor *v = linear(x, HEAD_SIZE);
+    clatch_tensor *v = project(NULL, x, sliced(weights, 0, WIDTH + HEAD_SIZE, HEAD_SIZE, 1));
     k = cached(k);
     v = cached(v);
     clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
@@ -59,13 +61,11 @@ static void layer(void)
     add(real(SHAPE(tokens, WIDTH)), down, middle);
 }
 
-static const struct scene scene = SCENE(layer, .tasks = TASKS_IN_A_LAYER, .tolerance = 0x1p-8);
-
 START_TEST(decoding_stays_in_f32)
 {
     tokens = 1;
-    check_scene(&scene);
-    ck_assert_int_eq(count_logged(" a=f32"), 6);
+    check_scene(&(struct scene)SCENE(layer, .tasks = 8, .tolerance = 0x1p-8));
+    ck_assert_int_eq(count_logged(" a=f32"), 4);
     ck_assert_int_eq(count_logged(" q=f32"), 1);
 }
 END_TEST
@@ -73,7 +73,7 @@ END_TEST
 START_TEST(a_prompt_needs_no_cast)
 {
     tokens = 16;
-    check_scene(&scene);
+    check_scene(&(struct scene)SCENE(layer, .tasks = 12, .tolerance = 0x1p-8));
     ck_assert_int_eq(count_logged(" a=f16"), 6);
     ck_assert_int_eq(count_logged(" q=f16"), 1);
 }

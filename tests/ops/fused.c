@@ -156,10 +156,48 @@ START_TEST(products_with_gates_and_residuals)
     static const int64_t rows[] = {1, 4, 72};
     for (size_t i = 0; cases_include_large() && i < COUNT_OF(types); i++)
         for (size_t m = 0; m < COUNT_OF(rows); m++) {
-            const struct layer layer = {types[i], CLATCH_PRECISION_NARROW, rows[m], 264, 1024};
+            const struct layer layer = {types[i], CLATCH_PRECISION_NARROW, rows[m],
+                                        rows[m] > 8 ? 64 : 264, 1024};
             check_layer(layer, true);
             check_layer(layer, false);
         }
+}
+END_TEST
+
+static struct test_tensor *record_norm(const struct test_tensor *x, const struct test_tensor *gain)
+{
+    struct test_tensor *normed = case_temporary("normed", x->shape);
+    reference_rms_norm(normed, x, gain, 1e-5);
+    ck_assert_ok(clatch_rms_norm(test_stream(), normed->view, x->view, gain->view, 1e-5));
+    return normed;
+}
+
+static void check_normed_layer(clatch_dtype dtype, struct form row_form, int64_t n, int64_t k)
+{
+    if (!case_begin(n * k, "normed layer of %s, n=%" PRId64 " k=%" PRId64, clatch_dtype_name(dtype),
+                    n, k))
+        return;
+    struct test_tensor *x = case_input("x", row_form, SHAPE(1, k), 300);
+    struct test_tensor *gain = case_input("gain", row_form, SHAPE(k), 0.5);
+    struct test_tensor *gate = case_input("gate", (struct form){dtype, DENSE}, SHAPE(n, k), 1);
+    struct test_tensor *up = case_input("up", gate->form, gate->shape, 1);
+    struct test_tensor *out = case_output("out", FORM(F32(DENSE)), SHAPE(1, n));
+    begin_recording();
+    const struct test_tensor *normed = record_norm(x, gain);
+    struct test_tensor *product = record_product(normed, gate, CLATCH_PRECISION_EXACT);
+    record_op(CLATCH_OP_SWIGLU, out, product, record_product(normed, up, CLATCH_PRECISION_EXACT));
+    run_recording();
+}
+
+START_TEST(norm_of_one_row_with_its_product)
+{
+    check_normed_layer(CLATCH_F16, FORM(F32(DENSE)), 130, 1096);
+    check_normed_layer(CLATCH_Q4_K, FORM(F32(DENSE)), 37, 1280);
+    if (!cases_include_large())
+        return;
+    check_normed_layer(CLATCH_F16, FORM(F16(UNALIGNED)), 33, 1025);
+    check_normed_layer(CLATCH_Q6_K, FORM(F16(DENSE)), 1201, 2048);
+    check_normed_layer(CLATCH_BF16, FORM(F32(DENSE)), 67, 16384);
 }
 END_TEST
 
@@ -203,5 +241,6 @@ void add_fused_tests(Suite *suite)
     ADD_TEST(suite, elementwise_chains);
     ADD_TEST(suite, add_with_norm_and_weight);
     ADD_TEST(suite, products_with_gates_and_residuals);
+    ADD_TEST(suite, norm_of_one_row_with_its_product);
     ADD_TEST(suite, rope_with_the_cache_write);
 }

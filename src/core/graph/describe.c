@@ -16,7 +16,7 @@ static const char *const operand_names[][CLATCH_TASK_MAX_OPERANDS] = {
     [CLATCH_TASK_ROPE] = {"out", "x", "positions", "divisors", "indices"},
     [CLATCH_TASK_GATHER] = {"out", "table", "indices"},
     [CLATCH_TASK_SCATTER] = {"table", "rows", "indices"},
-    [CLATCH_TASK_MATMUL] = {"out", "a", "b", "bias", "addend", "up"},
+    [CLATCH_TASK_MATMUL] = {"out", "a", "b", "bias", "addend", "up", "gain"},
     [CLATCH_TASK_ATTENTION] = {"out", "q", "k", "v", "mask"},
 };
 

@@ -1,14 +1,6 @@
 /* Two matmuls of one `a`, and the SwiGLU or product of their results, become a gated matmul. */
 #include "core/graph/passes.h"
 
-static bool is_bare_product(const struct op *op)
-{
-    return op->task.kind == CLATCH_TASK_MATMUL &&
-           op->task.params.matmul.activation == CLATCH_OP_NONE &&
-           !op->storages[CLATCH_MATMUL_BIAS] && !op->storages[CLATCH_MATMUL_ADDEND] &&
-           !op->storages[CLATCH_MATMUL_UP];
-}
-
 static bool add_up(struct op *gate, const struct op *up)
 {
     const clatch_matmul_params *params = &gate->task.params.matmul;

@@ -20,6 +20,12 @@ static const struct pass passes[] = {
     {CLATCH_TASK_COPY, fuse_copy},
 };
 
+/* Products with one row of `a` are so short that each launch counts. */
+static const struct pass passes_on_normalised_ops[] = {
+    {CLATCH_TASK_MATMUL, fuse_sibling_products},
+    {CLATCH_TASK_MATMUL, fuse_norm_into_product},
+};
+
 static int fuse_any_input(struct recording *recording, const struct pass *pass, int index)
 {
     const clatch_task *task = &recording->ops[index].task;
@@ -31,14 +37,20 @@ static int fuse_any_input(struct recording *recording, const struct pass *pass, 
     return fused;
 }
 
-void run_passes(struct recording *recording)
+static void run_each(struct recording *recording, const struct pass *list, size_t count)
 {
-    for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
+    for (size_t pass = 0; pass < count; pass++)
         for (int index = 0; index < recording->op_count; index++)
             for (int latest = index; latest != NO_OP;)
-                latest = fuse_any_input(recording, &passes[pass], latest);
+                latest = fuse_any_input(recording, &list[pass], latest);
+}
+
+void run_passes(struct recording *recording)
+{
+    run_each(recording, passes, COUNT_OF(passes));
     for (int index = 0; index < recording->op_count; index++)
         if (!op_is_removed(&recording->ops[index]))
             task_normalise(&recording->ops[index].task);
+    run_each(recording, passes_on_normalised_ops, COUNT_OF(passes_on_normalised_ops));
     narrow_temporaries(recording);
 }

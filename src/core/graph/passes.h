@@ -17,7 +17,9 @@ int fuse_rope_scatter(struct recording *recording, int consumer, int place);
 int fuse_maps(struct recording *recording, int consumer, int place);
 int fuse_copy(struct recording *recording, int consumer, int place);
 
-/* Works on normalised ops. */
+/* These work on normalised ops. */
+int fuse_sibling_products(struct recording *recording, int consumer, int place);
+int fuse_norm_into_product(struct recording *recording, int consumer, int place);
 void narrow_temporaries(struct recording *recording);
 
 #endif

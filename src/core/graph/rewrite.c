@@ -28,6 +28,14 @@ clatch_op single_map_op(const struct op *op)
     return op->task.operand_count == 1 + clatch_op_arity(step) ? step : CLATCH_OP_NONE;
 }
 
+bool is_bare_product(const struct op *op)
+{
+    return op->task.kind == CLATCH_TASK_MATMUL &&
+           op->task.params.matmul.activation == CLATCH_OP_NONE &&
+           !op->storages[CLATCH_MATMUL_BIAS] && !op->storages[CLATCH_MATMUL_ADDEND] &&
+           !op->storages[CLATCH_MATMUL_UP];
+}
+
 /* Kernels that work on rows are slow at writing them apart, so there a copy is worth its cost. */
 static bool writes_well(const clatch_task *producer, const clatch_operand *out)
 {

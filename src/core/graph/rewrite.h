@@ -20,6 +20,15 @@ int find_private_producer(const struct recording *recording, int consumer, int p
 /* The op of a map that is one step on its inputs, with no constant. Otherwise CLATCH_OP_NONE. */
 clatch_op single_map_op(const struct op *op);
 
+/* Whether the op is a matmul with no epilogue. */
+bool is_bare_product(const struct op *op);
+
+/* Whether a normalised matmul has one row of `a` in all. */
+static inline bool has_one_row(const struct op *product)
+{
+    return product->task.batch_rank == 0 && product->task.operands[CLATCH_OPERAND_IN].shape[0] == 1;
+}
+
 /* The place of the other input of such a map of two inputs. */
 static inline int other_input(int place)
 {

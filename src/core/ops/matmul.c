@@ -44,8 +44,10 @@ static clatch_status bind_epilogue(struct call *call, const clatch_gemm_options 
     if (options->activation != CLATCH_OP_NONE && clatch_op_arity(options->activation) != 1)
         return REFUSE("activation is %d, which is no op of one input", (int)options->activation);
     TRY(check_precision(options->precision));
-    op->task.params.matmul = (clatch_matmul_params){(float)options->alpha, (float)options->beta,
-                                                    options->activation, options->precision};
+    op->task.params.matmul = (clatch_matmul_params){.alpha = (float)options->alpha,
+                                                    .beta = (float)options->beta,
+                                                    .activation = options->activation,
+                                                    .precision = options->precision};
     if (options->bias)
         TRY(call_bind_like_output(call, CLATCH_MATMUL_BIAS, options->bias, "bias", FLOAT_TYPE));
     if (op->task.params.matmul.beta != 0) {

@@ -1,6 +1,9 @@
 /* Matrix products. An item is a block of the output, summed over all of K in f32. */
+#include "base/error.h"
 #include "cpu/ops.h"
 #include "cpu/product.h"
+
+#include <stdlib.h>
 
 enum {
     BLOCK_ROWS = PRODUCT_MAX_ROWS,
@@ -82,7 +85,7 @@ static void matmul_block(const void *context, int64_t item, void *memory)
     finish(call, &block, scratch);
 }
 
-clatch_status cpu_matmul(const struct cpu_call *call)
+static clatch_status multiply_blocks(const struct cpu_call *call)
 {
     const int64_t m = inner_length(call_output(call), 1), n = inner_length(call_output(call), 0);
     const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
@@ -95,4 +98,22 @@ clatch_status cpu_matmul(const struct cpu_call *call)
         .run_item = matmul_block,
     };
     return workers_run(call->workers, &job);
+}
+
+clatch_status cpu_matmul(const struct cpu_call *call)
+{
+    if (!task_operand(call->task, CLATCH_MATMUL_GAIN))
+        return multiply_blocks(call);
+    const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
+    float *row = malloc((size_t)k * sizeof *row);
+    if (!row)
+        return FAIL_NO_HOST_MEMORY();
+    clatch_task product = *call->task;
+    const clatch_task norm = task_take_norm(
+        &product, (clatch_operand){(clatch_memory *)row, 0, CLATCH_F32, 2, {1, k}, {k, 1}});
+    clatch_status status = cpu_rms_norm(&(struct cpu_call){&norm, call->loops, call->workers});
+    if (status == CLATCH_OK)
+        status = multiply_blocks(&(struct cpu_call){&product, call->loops, call->workers});
+    free(row);
+    return status;
 }
