@@ -89,6 +89,10 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
             if (MASK_TYPE)
                 added[r] = load(MASK_TYPE, mask + at.of[4] + row_offset(&layout, 4, rows[r]) +
                                                key * layout.step[4][0]);
+        /* The values are needed only after the softmax, but can start out now. */
+        FOR_UNROLLED (int byte = 0; byte < VALUE_SIZE * size_of(V_TYPE); byte += 128)
+            if (WIDTH > 1)
+                fetch_early(v + key * layout.step[3][1] + byte);
         score_key(dots, k + key * layout.step[2][1], layout.step[2][0], queries);
 
         FOR_UNROLLED (int r = 0; r < ROWS; r++) {

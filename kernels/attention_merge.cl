@@ -12,10 +12,10 @@ KERNEL attention_merge(kernel_layout layout, attention_params p, output out, inp
     const long query = take(&batch, p.queries), head = take(&batch, p.heads);
 
     float peak = -FLT_MAX, total = 0, sum = 0;
-#pragma unroll 8
+#pragma unroll 16
     for (int split = 0; split < p.splits; split++)
         peak = fmax(peak, partial[split * pitch]);
-#pragma unroll 8
+#pragma unroll 16
     for (int split = 0; split < p.splits; split++) {
         const float weight = exp(partial[split * pitch] - peak);
         total += weight * partial[split * pitch + 1];

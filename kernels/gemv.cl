@@ -62,7 +62,7 @@ KERNEL gemv(MATMUL_ARGUMENTS)
     FOR_ROLLED (uint unit = get_local_id(0); unit < (uint)p.k / (8 * PIECES); unit += GROUP) {
         unit_of_a x[TOKENS];
         FOR_UNROLLED (int t = 0; t < TOKENS; t++)
-            load_unit_of_a(&x[t], m.a + min(first_token + t, p.m - 1) * layout.step[1][1], unit);
+            load_unit_of_a(&x[t], m.a + min(first_token + t, p.m - 1) * layout.step[1][1], 0, unit);
         FOR_UNROLLED (int r = 0; r < WEIGHT_ROWS; r++) {
             const input row =
                 (r < ROWS ? weights : up_weights) + min(r % ROWS, last_row) * layout.step[2][1];

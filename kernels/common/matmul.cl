@@ -5,7 +5,7 @@
 
 #define MATMUL_ARGUMENTS                                                                   \
     kernel_layout layout, matmul_params p, output out, input restrict a, input restrict b, \
-        input bias, input addend, input restrict up, output scratch
+        input bias, input addend, input restrict up, input restrict gain, output scratch
 
 /* One work-group's share of a launch. */
 typedef struct {

@@ -93,7 +93,7 @@ typedef struct {
     int32_t splits;
     /* Work-groups for one split of one batch entry. */
     int32_t groups;
-    float alpha, beta;
+    float alpha, beta, norm_epsilon;
 } matmul_params;
 
 typedef struct {

@@ -187,9 +187,24 @@ INLINE float quick_exp2(float x)
     return x;
 }
 #define exp_of_score(x) quick_exp2((x)*M_LOG2E_F)
+
+/* Each hexadecimal digit of `places` names one of the eight bytes. */
+INLINE uint pick_bytes(uint low, uint high, uint places)
+{
+    __asm__("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(places));
+    return low;
+}
 #else
 #define exp_of_score(x) exp(x)
 #endif
+
+/* Starts a line on its way to the L2 cache, where the tier can. */
+INLINE void fetch_early(input address)
+{
+#if WARP_TIER
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
 
 #define APPLY_CASE(enumerator, number, name, arity, formula) \
     case number:                                             \

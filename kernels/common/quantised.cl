@@ -147,28 +147,9 @@ INLINE piece decode(int type, block_bytes row, uint unit, int index)
                                : decode_with_minimums(type, row, unit, index);
 }
 
-/* code_value gives the code plus CODE_BIAS. NVIDIA converts integers slowly, so there a code is
- * dropped into the top of the mantissa of the next power of two. 8 bits do not fit in that byte. */
-#define CODE_BITS(type) \
-    ((type) == TYPE_Q4_0 || (type) == TYPE_Q4_K ? 4 : (type) == TYPE_Q6_K ? 6 : 5)
-#define CODE_BIAS(type) (WARP_TIER && (type) != TYPE_Q8_0 ? 1 << CODE_BITS(type) : 0)
-
-INLINE float code_value(int type, uint2 codes, int i)
+INLINE float code_value(uint2 codes, int i)
 {
-    uint word = i < 4 ? codes.x : codes.y;
-#if WARP_TIER
-    const bool wide = type == TYPE_Q8_0;
-    const uint bias = as_uint(wide ? 0x1p23f : (float)CODE_BIAS(type));
-    /* The last bit of the bias's exponent shares the code's byte. */
-    if (!wide)
-        word = word << (7 - CODE_BITS(type)) | (bias >> 16 & 0x80) * 0x01010101;
-    __asm__("prmt.b32 %0, %0, %1, %2;"
-            : "+r"(word)
-            : "r"(bias), "r"(wide ? 0x7440 | i % 4 : 0x7044 | i % 4 << 8));
-    return wide ? as_float(word) - 0x1p23f : as_float(word);
-#else
-    return word >> 8 * (i % 4) & 0xff;
-#endif
+    return (i < 4 ? codes.x : codes.y) >> 8 * (i % 4) & 0xff;
 }
 
 /* The 8 weights from `position` on, which is a multiple of 8. */
@@ -184,5 +165,5 @@ INLINE void dequantise(float *values, int type, block_bytes row, long position)
             ? decode(type, row, (at >> 4) * 4 + (at & 3), at >> 2 & 3)
             : decode(type, row, (at >> 3) * 2 + (at >> 1 & 1), (at >> 1 & 2) + (at & 1));
     FOR_UNROLLED (int i = 0; i < 8; i++)
-        values[i] = part.scale * (code_value(type, part.codes, i) - CODE_BIAS(type)) - part.minimum;
+        values[i] = part.scale * code_value(part.codes, i) - part.minimum;
 }

@@ -1,51 +1,166 @@
-/* The product of one unit of a row of `b`, quantised or not, with its part of a row of `a`. */
+/* The product of one unit of a row of `b`, quantised or not, with its part of a row of `a`.
+ * Calls of add_unit for several rows of `a` share their loads and their decoding. */
 
 #define PIECES PIECES_PER_UNIT(B_TYPE)
 
-/* The sums let each piece's minimum come off in one step. */
-typedef struct {
-    float values[PIECES][8], sums[PIECES];
-} unit_of_a;
-
-INLINE void load_unit_of_a(unit_of_a *a, input row, uint unit)
+/* A unit's values, times the gain if there is a GAIN_TYPE. Returns the sum of their squares before
+ * the gain. */
+INLINE float load_values(float *values, input row, input gain, uint unit)
 {
+    float squares = 0;
     FOR_UNROLLED (int i = 0; i < PIECES; i++) {
-        float *values = a->values[i];
-        load_vector(values, 8, A_TYPE,
-                    row + (ulong)piece_position(B_TYPE, unit, i) * size_of(A_TYPE));
-        a->sums[i] = ((values[0] + values[1]) + (values[2] + values[3])) +
-                     ((values[4] + values[5]) + (values[6] + values[7]));
+        const ulong position = piece_position(B_TYPE, unit, i);
+        float gains[8];
+        load_vector(values + 8 * i, 8, A_TYPE, row + position * size_of(A_TYPE));
+        if (!GAIN_TYPE)
+            continue;
+        load_vector(gains, 8, GAIN_TYPE, gain + position * size_of(GAIN_TYPE));
+        FOR_UNROLLED (int e = 0; e < 8; e++) {
+            squares += values[8 * i + e] * values[8 * i + e];
+            values[8 * i + e] *= gains[e];
+        }
+    }
+    return squares;
+}
+
+#if IS_QUANTISED(B_TYPE)
+/* A run is the neighbouring pieces that have one scale and minimum. */
+#define RUN (B_TYPE == TYPE_Q6_K ? 1 : 2)
+#define HAS_MINIMUMS (B_TYPE == TYPE_Q4_K || B_TYPE == TYPE_Q5_K)
+#define ZERO_CODE (HAS_MINIMUMS ? 0 : CODE_OF_ZERO(B_TYPE))
+
+#if WARP_TIER
+/* Turning codes into floats would take longer than reading them. Instead a run of `a` becomes
+ * integers of 23 bits, in three digits of a byte, which dp4a multiplies by four codes at once. */
+typedef struct {
+    uint digits[3][2 * RUN];
+    /* What the sums of the digits' products start from, so that ZERO_CODE counts as 0. */
+    int start[3];
+    float step, sum;
+} run_of_a;
+
+INLINE int add_four_products(int sum, uint codes, uint digits, bool is_signed)
+{
+    if (is_signed)
+        __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
+    else
+        __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
+    return sum;
+}
+
+INLINE void prepare_run(run_of_a *run, const float *values)
+{
+    float peak = 0x1p-100f;
+    run->sum = 0;
+    FOR_UNROLLED (int e = 0; e < 8 * RUN; e++) {
+        peak = fmax(peak, fabs(values[e]));
+        run->sum += values[e];
+    }
+    /* Powers of two, so that only the cut to 23 bits rounds. The sum carries NaN and infinity. */
+    const uint exponent = as_uint(peak) & 0x7f800000;
+    const float per_step = as_float(0x89800000 - exponent), whole = 0x1.8p23f;
+    run->step = as_float(exponent - (21 << 23)) + 0 * run->sum;
+    FOR_UNROLLED (int digit = 0; digit < 3; digit++)
+        run->start[digit] = 0;
+    FOR_UNROLLED (int word = 0; word < 2 * RUN; word++) {
+        uint fixed[4];
+        FOR_UNROLLED (int e = 0; e < 4; e++)
+            fixed[e] = as_uint(fma(values[4 * word + e], per_step, whole)) - as_uint(whole);
+        const uint low = pick_bytes(fixed[0], fixed[1], 0x5140);
+        const uint high = pick_bytes(fixed[2], fixed[3], 0x5140);
+        run->digits[0][word] = pick_bytes(low, high, 0x5410);
+        run->digits[1][word] = pick_bytes(low, high, 0x7632);
+        run->digits[2][word] = pick_bytes(pick_bytes(fixed[0], fixed[1], 0x62),
+                                          pick_bytes(fixed[2], fixed[3], 0x62), 0x5410);
+        FOR_UNROLLED (int digit = 0; digit < 3; digit++)
+            run->start[digit] -=
+                ZERO_CODE * add_four_products(0, 0x01010101, run->digits[digit][word], digit == 2);
     }
 }
 
-/* Calls for several rows of `a` share their loads and their decoding. */
+INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
+{
+    int sums[3];
+    FOR_UNROLLED (int digit = 0; digit < 3; digit++) {
+        sums[digit] = run->start[digit];
+        FOR_UNROLLED (int word = 0; word < 2 * RUN; word++)
+            sums[digit] =
+                add_four_products(sums[digit], word % 2 ? codes[word / 2].y : codes[word / 2].x,
+                                  run->digits[digit][word], digit == 2);
+    }
+    /* The whole sum fits in a word, except with 8-bit codes. */
+    const int low = sums[0] + 256 * sums[1];
+    return run->step * (B_TYPE != TYPE_Q8_0 ? low + 65536 * sums[2]
+                                            : fma((float)sums[2], 65536.0f, (float)low));
+}
+#else
+typedef struct {
+    float values[8 * RUN], sum;
+} run_of_a;
+
+INLINE void prepare_run(run_of_a *run, const float *values)
+{
+    run->sum = 0;
+    FOR_UNROLLED (int e = 0; e < 8 * RUN; e++)
+        run->sum += run->values[e] = values[e];
+}
+
+INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
+{
+    float dot = 0;
+    FOR_UNROLLED (int e = 0; e < 8 * RUN; e++)
+        dot += (code_value(codes[e / 8], e % 8) - ZERO_CODE) * run->values[e];
+    return dot;
+}
+#endif
+
+typedef struct {
+    run_of_a runs[PIECES / RUN];
+} unit_of_a;
+
+INLINE float load_unit_of_a(unit_of_a *a, input row, input gain, uint unit)
+{
+    float values[8 * PIECES];
+    const float squares = load_values(values, row, gain, unit);
+    FOR_UNROLLED (int r = 0; r < PIECES / RUN; r++)
+        prepare_run(&a->runs[r], values + 8 * RUN * r);
+    return squares;
+}
+
 INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
 {
-#if IS_QUANTISED(B_TYPE)
-    /* Neighbouring pieces have the same scale and minimum, except in q6_K. */
-    const int run = B_TYPE == TYPE_Q6_K ? 1 : 2;
-    FOR_UNROLLED (int first = 0; first < PIECES; first += run) {
-        float dot = -0.0f, a_sum = -0.0f;
+    FOR_UNROLLED (int r = 0; r < PIECES / RUN; r++) {
+        uint2 codes[RUN];
         piece part;
-        FOR_UNROLLED (int i = first; i < first + run; i++) {
-            part = decode(B_TYPE, row, unit, i);
-            a_sum += a->sums[i];
-            FOR_UNROLLED (int e = 0; e < 8; e++)
-                dot += code_value(B_TYPE, part.codes, e) * a->values[i][e];
+        FOR_UNROLLED (int i = 0; i < RUN; i++) {
+            part = decode(B_TYPE, row, unit, RUN * r + i);
+            codes[i] = part.codes;
         }
-        if (B_TYPE == TYPE_Q4_K || B_TYPE == TYPE_Q5_K)
-            sum += part.scale * (dot - CODE_BIAS(B_TYPE) * a_sum) - part.minimum * a_sum;
-        else
-            sum += part.scale * (dot - (CODE_BIAS(B_TYPE) + CODE_OF_ZERO(B_TYPE)) * a_sum);
+        sum += part.scale * dot_with_codes(&a->runs[r], codes);
+        if (HAS_MINIMUMS)
+            sum -= part.minimum * a->runs[r].sum;
     }
+    return sum;
+}
 #else
+typedef struct {
+    float values[8];
+} unit_of_a;
+
+INLINE float load_unit_of_a(unit_of_a *a, input row, input gain, uint unit)
+{
+    return load_values(a->values, row, gain, unit);
+}
+
+INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
+{
     const BLOCK_SPACE uint4 *words = (const BLOCK_SPACE uint4 *)row;
     float weights[8];
     unpack_vector(weights, 8, B_TYPE,
                   B_TYPE == TYPE_F32 ? (uint8)(words[2 * unit], words[2 * unit + 1])
                                      : (uint8)(words[unit], (uint4)0));
     FOR_UNROLLED (int e = 0; e < 8; e++)
-        sum += weights[e] * a->values[0][e];
-#endif
+        sum += weights[e] * a->values[e];
     return sum;
 }
+#endif

@@ -184,7 +184,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
     uint turn = 0;
     if (warp >= CONSUMER_WARPS) {
         give_up_registers();
-        if (get_local_id(0) != CONSUMER_WARPS * 32)
+        if (warp != CONSUMER_WARPS || !is_elected())
             return;
         FOR_UNROLLED (int map = MAP_Q; map <= MAP_V; map++)
             acquire_map(maps + map * MAP_BYTES);

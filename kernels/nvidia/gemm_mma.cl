@@ -9,12 +9,6 @@
 #define MOST_CHUNKS (LARGER(TILE_M, TILE_N) * TILE_K / 8 / GROUP)
 #define MOST_BLOCKS (LARGER(WARP_M, WARP_N) / 16)
 
-#if A_TYPE == TYPE_F16
-#define MMA_TYPES ".f16.f16"
-#else
-#define MMA_TYPES ".bf16.bf16"
-#endif
-
 /* One operand's rows of a tile. `pitch` is the stride of whichever axis is not adjacent. */
 typedef struct {
     int tile, along_k;
@@ -36,15 +30,16 @@ INLINE void fetch(panel *from, uint stage, int depth)
     const uint id = get_local_id(0), per_line = (from->along_k ? TILE_K : from->tile) / 8;
     const int lines = from->along_k ? from->rows : depth, chunk = id % per_line;
     const int bytes = clamp(((from->along_k ? depth : from->rows) - chunk * 8) * 2, 0, 16);
-    FOR_UNROLLED (int i = 0; i < MOST_CHUNKS; i++) {
-        const int line = id / per_line + i * (GROUP / per_line);
+    const uint first_line = id / per_line, spacing = GROUP / per_line;
+    /* The lines of a work-item are a multiple of 8 apart, so they share their XOR. */
+    const uint to = stage + chunk_offset(from, first_line, chunk);
+    input source = from->start + first_line * from->pitch + chunk * 16;
+    FOR_UNROLLED (int i = 0; i < MOST_CHUNKS; i++, source += spacing * from->pitch)
         if (i < from->tile * TILE_K / 8 / GROUP)
             __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
-                                 stage + chunk_offset(from, line, chunk)),
-                             "l"(from->start + line * from->pitch + chunk * 16),
-                             "r"(line < lines ? bytes : 0)
+                                 to + chunk_offset(from, i * spacing, 0)),
+                             "l"(source), "r"((int)(first_line + i * spacing) < lines ? bytes : 0)
                              : "memory");
-    }
     from->start += from->along_k ? TILE_K * 2 : TILE_K * from->pitch;
 }
 
@@ -58,17 +53,24 @@ INLINE void load_blocks(uint4 *blocks, int count, const panel *from, uint stage,
     FOR_UNROLLED (int i = 0; i < MOST_BLOCKS; i++) {
         if (i >= count)
             continue;
-        const uint row_group = first / 8 + 2 * i + row_side, k_group = 2 * k_half + k_side;
+        /* Whole groups of 8 lines further on are a constant distance away. */
+        const uint address =
+            stage +
+            (from->along_k
+                 ? chunk_offset(from, first + 8 * row_side + lane % 8, 2 * k_half + k_side) +
+                       chunk_offset(from, 16 * i, 0)
+                 : chunk_offset(from, 8 * k_side + lane % 8, first / 8 + 2 * i + row_side) +
+                       chunk_offset(from, 16 * k_half, 0));
         uint x, y, z, w;
         if (from->along_k)
             __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                              : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                             : "r"(stage + chunk_offset(from, row_group * 8 + lane % 8, k_group)));
+                             : "r"(address));
         else
             __asm__ volatile(
                 "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                : "r"(stage + chunk_offset(from, k_group * 8 + lane % 8, row_group)));
+                : "r"(address));
         blocks[i] = (uint4)(x, y, z, w);
     }
 }
@@ -76,15 +78,8 @@ INLINE void load_blocks(uint4 *blocks, int count, const panel *from, uint stage,
 INLINE void multiply(float sums[WARP_M / 16][WARP_N / 8][4], const uint4 *a, const uint4 *b)
 {
     FOR_UNROLLED (int i = 0; i < WARP_M / 16; i++)
-        FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++) {
-            float *sum = sums[i][j];
-            const uint2 side = j % 2 ? b[j / 2].zw : b[j / 2].xy;
-            __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32" MMA_TYPES ".f32"
-                             " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                             : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-                             : "r"(a[i].x), "r"(a[i].y), "r"(a[i].z), "r"(a[i].w), "r"(side.x),
-                               "r"(side.y));
-        }
+        FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++)
+            mma(sums[i][j], a[i], j % 2 ? b[j / 2].zw : b[j / 2].xy);
 }
 
 KERNEL gemm_mma(MATMUL_ARGUMENTS)

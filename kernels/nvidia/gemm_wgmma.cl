@@ -58,7 +58,6 @@ INLINE int2 place_in_warp(int sum)
 
 INLINE void store_boxes(const float *values, input map, uint staging, uint *turn, int2 corner)
 {
-    const bool leader = get_local_id(0) % 32 == 0;
     FOR_UNROLLED (int box = 0; box < OUT_N / 32; box++) {
         const uint slot = staging + (*turn)++ % OUT_SLOTS * 16 * OUT_LINE_BYTES;
         __asm__ volatile("cp.async.bulk.wait_group.read %0;" ::"n"(OUT_SLOTS - 1) : "memory");
@@ -76,7 +75,7 @@ INLINE void store_boxes(const float *values, input map, uint staging, uint *turn
         }
         __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
         sync_warp();
-        if (leader)
+        if (is_elected())
             store_box(slot, map, corner.y + 32 * box, corner.x);
     }
 }
@@ -91,6 +90,8 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     const int warp = warp_index(), own_map = warp - CONSUMER_WARPS;
     const int tiles_m = (p.m + TILE_M - 1) / TILE_M, tiles_n = (p.n + OUT_N - 1) / OUT_N;
     const int step_count = (m.k_end - m.k_begin + TILE_K - 1) / TILE_K;
+    /* The copy engine is slow to make zeros, and what lies in rows past M is never stored. */
+    const int a_lines = A_ALONG_K ? min((int)p.m, TILE_M) : TILE_M;
 
     open_ring(steps, CONSUMER_WARPS);
     if (own_map >= 0 && (GATED || own_map != MAP_UP) && (OUT_BOXED || own_map != MAP_OUT)) {
@@ -99,7 +100,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
         boxed_tensor boxed =
             boxed_input(own_map == MAP_B ? m.b : m.up, layout.step[2], B_ALONG_K, p.n, p.k, OUT_N);
         if (own_map == MAP_A)
-            boxed = boxed_input(m.a, layout.step[1], A_ALONG_K, p.m, p.k, TILE_M);
+            boxed = boxed_input(m.a, layout.step[1], A_ALONG_K, p.m, p.k, a_lines);
         if (own_map == MAP_OUT)
             boxed = boxed_out;
         make_map(maps + own_map * MAP_BYTES, shared + STAGING + own_map * MAP_BYTES, boxed);
@@ -109,14 +110,14 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     uint turn = 0;
     if (warp >= CONSUMER_WARPS) {
         give_up_registers();
-        if (get_local_id(0) != CONSUMER_WARPS * 32)
+        if (warp != CONSUMER_WARPS || !is_elected())
             return;
         FOR_UNROLLED (int map = MAP_A; map <= MAP_B + GATED; map++)
             acquire_map(maps + map * MAP_BYTES);
         for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
             const int2 corner = tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N);
             FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
-                const uint full = claim_stage(steps, turn, STAGE_BYTES);
+                const uint full = claim_stage(steps, turn, (a_lines + TILE_N) * 128);
                 const uint stage = shared + turn % STAGES * STAGE_BYTES;
                 const int k = m.k_begin + step * TILE_K;
                 load_tile(stage + A_BYTES, maps + MAP_B * MAP_BYTES, B_ALONG_K, OUT_N, corner.y, k,
@@ -131,7 +132,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     }
 
     take_registers();
-    if (OUT_BOXED && get_local_id(0) % 32 == 0)
+    if (OUT_BOXED && is_elected())
         acquire_map(maps + MAP_OUT * MAP_BYTES);
     float sums[TILE_N / 2] = {0};
     uint store_turn = 0;

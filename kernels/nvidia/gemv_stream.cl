@@ -7,7 +7,8 @@
 #define MATRICES (GATED + 1)
 #define STAGE_BYTES (MATRICES * ROWS * ROW_BYTES)
 #define PARTS (STAGES * STAGE_BYTES)
-#define BARRIERS (PARTS + MOST_ROWS * MATRICES * WARPS * 4)
+#define SQUARES (MOST_ROWS * MATRICES * WARPS)
+#define BARRIERS (PARTS + (SQUARES + 32) * 4)
 
 INLINE void load_row(uint to, input from, uint bytes, uint full)
 {
@@ -48,16 +49,22 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
 
     open_ring(stages, WARPS);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (id >= LANES) {
-        if (id == LANES)
+    if (warp_index() == WARPS) {
+        if (is_elected())
             stream_rows(stages, shared, &m, layout.step[2][1], first_row, rows, p.row_bytes);
         return;
     }
 
     /* Spare work-items repeat the last unit, and their products are dropped. */
     unit_of_a x[UNITS];
-    FOR_UNROLLED (int u = 0; u < UNITS; u++)
-        load_unit_of_a(&x[u], m.a, min(id + u * LANES, units - 1));
+    float squares = 0;
+    FOR_UNROLLED (int u = 0; u < UNITS; u++) {
+        const uint unit = id + u * LANES;
+        const float own = load_unit_of_a(&x[u], m.a, gain + layout.offset[6], min(unit, units - 1));
+        squares += unit < units ? own : 0;
+    }
+    if (GAIN_TYPE)
+        parts[SQUARES + id / 32] = reduce_in_warp(REDUCE_SUM, squares, 32);
     FOR_ROLLED (uint turn = 0; turn * ROWS < rows; turn++) {
         const block_bytes stage = (block_bytes)(ulong)(shared + turn % STAGES * STAGE_BYTES);
         float sums[MATRICES * ROWS] = {0};
@@ -77,11 +84,16 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
     }
 
     __asm__ volatile("bar.sync 1, %0;" ::"n"(LANES) : "memory");
+    /* The norm's factor is the same for all of `a`, so it can wait until the end. */
+    squares = 0;
+    FOR_UNROLLED (int i = 0; i < WARPS; i++)
+        squares += parts[SQUARES + i];
+    const float factor = GAIN_TYPE ? rsqrt(squares / (int)p.k + p.norm_epsilon) : 1;
     FOR_ROLLED (uint row = id; row < rows; row += LANES) {
         float totals[2] = {0};
         FOR_UNROLLED (int i = 0; i < MATRICES * WARPS; i++)
             totals[i / WARPS] += parts[i * MOST_ROWS + row];
-        store(epilogue(&layout, &p, &m, 0, first_row + row, totals[0], totals[1]), OUT_TYPE,
-              m.out + cell(&layout, 0, 0, first_row + row));
+        store(epilogue(&layout, &p, &m, 0, first_row + row, totals[0] * factor, totals[1] * factor),
+              OUT_TYPE, m.out + cell(&layout, 0, 0, first_row + row));
     }
 }

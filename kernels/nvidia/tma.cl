@@ -18,6 +18,16 @@ INLINE int warp_index(void)
     return warp;
 }
 
+/* True in one lane, always the same. The assembler then knows that lane to be alone, and issues
+ * copies without first making their operands uniform. */
+INLINE bool is_elected(void)
+{
+    uint elected = 0;
+    __asm__ volatile(SM90A("{.reg .pred p; elect.sync _|p, -1; @p mov.u32 %0, 1;}")
+                     : "+r"(elected));
+    return elected;
+}
+
 INLINE void sync_warp(void)
 {
     __asm__ volatile("bar.warp.sync -1;" ::: "memory");

@@ -12,9 +12,7 @@
 #define OPERANDS_192(d) OPERANDS_160(d), SIXTEEN(d, 80)
 #define OPERANDS_224(d) OPERANDS_192(d), SIXTEEN(d, 96)
 #define OPERANDS_256(d) OPERANDS_224(d), SIXTEEN(d, 112)
-#define REGISTERS_32                   \
-    "%0, %1, %2, %3, %4, %5, %6, %7, " \
-    "%8, %9, %10, %11, %12, %13, %14, %15"
+#define REGISTERS_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define REGISTERS_64                                          \
     REGISTERS_32 ", %16, %17, %18, %19, %20, %21, %22, %23, " \
                  "%24, %25, %26, %27, %28, %29, %30, %31"
@@ -65,7 +63,7 @@
 #define WGMMA_BEGIN() __asm__ volatile(SM90A("wgmma.fence.sync.aligned;")::: "memory")
 #define WGMMA_COMMIT() __asm__ volatile(SM90A("wgmma.commit_group.sync.aligned;")::: "memory")
 #define WGMMA_WAIT(pending) \
-    __asm__ volatile(SM90A("wgmma.wait_group.sync.aligned " #pending ";")::: "memory")
+    __asm__ volatile(SM90A("wgmma.wait_group.sync.aligned %0;")::"n"(pending) : "memory")
 
 /* Keeps the compiler from moving uses of accumulators across a fence or a wait. */
 #define PIN(n, d) __asm__ volatile("" : WGMMA_OPERANDS(n, d)::"memory")

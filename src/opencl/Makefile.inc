@@ -1,8 +1,8 @@
 pluginexec_LTLIBRARIES += clatch-opencl.la
 clatch_opencl_la_SOURCES = \
-	src/opencl/instance.c src/opencl/instance.h src/opencl/ops/attention.c \
-	src/opencl/ops/choose.h src/opencl/ops/dispatch.c src/opencl/ops/dispatch.h \
-	src/opencl/ops/gemm_mma.c src/opencl/ops/gemm_portable.c src/opencl/ops/gemm_simd.c \
+	src/opencl/instance.c src/opencl/instance.h src/opencl/ops/attention.c src/opencl/ops/choose.h \
+	src/opencl/ops/dispatch.c src/opencl/ops/dispatch.h src/opencl/ops/gemm_mma.c \
+	src/opencl/ops/gemm_portable.c src/opencl/ops/gemm_simd.c src/opencl/ops/gemm_thin.c \
 	src/opencl/ops/gemm_wgmma.c src/opencl/ops/gemv.c src/opencl/ops/gemv_stream.c \
 	src/opencl/ops/indexed_rows.c src/opencl/ops/map.c src/opencl/ops/matmul.c \
 	src/opencl/ops/matmul.h src/opencl/ops/matmul_launch.c src/opencl/ops/operands.c \
@@ -14,10 +14,10 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/runtime/program.h src/opencl/runtime/queue.c src/opencl/runtime/queue.h \
 	src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h src/opencl/runtime/sources.c \
 	src/opencl/runtime/sources.h src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h \
-	src/opencl/runtime/tuning_file.c src/opencl/runtime/tuning_file.h \
-	src/opencl/tuning/problems.c src/opencl/tuning/problems.h src/opencl/tuning/tiers.c \
-	src/opencl/tuning/tiers.h src/opencl/tuning/trial.c src/opencl/tuning/trial.h \
-	src/opencl/tuning/tuner.c src/opencl/tuning/tuner.h
+	src/opencl/runtime/tuning_file.c src/opencl/runtime/tuning_file.h src/opencl/tuning/problems.c \
+	src/opencl/tuning/problems.h src/opencl/tuning/tiers.c src/opencl/tuning/tiers.h \
+	src/opencl/tuning/trial.c src/opencl/tuning/trial.h src/opencl/tuning/tuner.c \
+	src/opencl/tuning/tuner.h
 clatch_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels -DSOURCE_ROOT='"$(srcdir)"'
 clatch_opencl_la_LIBADD = libbase.la libclatch-loader.la
 clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/opencl/plugin.map
@@ -27,10 +27,10 @@ kernel_sources = \
 	kernels/common/matmul.cl kernels/common/params.h kernels/common/prelude.cl \
 	kernels/common/quantised.cl kernels/common/row.cl kernels/common/units.cl kernels/gemm.cl \
 	kernels/gemm_finish.cl kernels/gemv.cl kernels/indexed_rows.cl kernels/map.cl \
-	kernels/nvidia/attention_wgmma.cl kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_wgmma.cl \
-	kernels/nvidia/gemv_stream.cl kernels/nvidia/tma.cl kernels/nvidia/wgmma.cl \
-	kernels/reduce.cl kernels/rms_norm.cl kernels/rope.cl kernels/simd/gemm.cl \
-	kernels/simd/gemm_pack.cl kernels/softmax.cl
+	kernels/nvidia/attention_wgmma.cl kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl \
+	kernels/nvidia/gemm_wgmma.cl kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl \
+	kernels/nvidia/tma.cl kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rms_norm.cl \
+	kernels/rope.cl kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl
 EXTRA_DIST += $(kernel_sources) src/opencl/plugin.map
 
 embedding_object = src/opencl/runtime/clatch_opencl_la-sources.lo

@@ -23,6 +23,7 @@ builtins() {
 #define max(a, b) __builtin_elementwise_max(a, b)
 #define clamp(x, low, high) min(max(x, low), high)
 #define fmax __builtin_fmaxf
+#define fabs __builtin_fabsf
 #define fma __builtin_fmaf
 #define isnan __builtin_isnan
 #define clz __builtin_clz

@@ -123,7 +123,7 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
     const int64_t shared_rows = params.queries * params.heads_per_kv;
     /* Rows that share a group share its loads, but a short cache needs every group it can get. */
     int64_t rows = shared_rows >= 64 ? 8 : shared_rows >= 3 ? 4 : 1;
-    if (batch * kv_heads * shared_rows * rounds <= 2 * units)
+    if (simd || batch * kv_heads * shared_rows * rounds <= 2 * units)
         rows = 1;
     params.groups = (int32_t)ceil_div(shared_rows, rows);
     const int64_t tiles = batch * kv_heads * params.groups;

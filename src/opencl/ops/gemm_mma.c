@@ -1,10 +1,11 @@
 /* GEMM on the tensor cores of NVIDIA's sm_80 and later. */
 #include "opencl/ops/matmul.h"
 
-static const struct kernel_family gemm_mma_kernel = {.name = "gemm_mma",
-                                                     .sources = {source_matmul, source_gemm_mma},
-                                                     .params_bytes = sizeof(matmul_params),
-                                                     .buffer_count = 7};
+static const struct kernel_family gemm_mma_kernel = {
+    .name = "gemm_mma",
+    .sources = {source_matmul, source_mma, source_gemm_mma},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = MATMUL_BUFFERS};
 
 static const int32_t small_sizes[PROBLEM_MAX_VALUES] = {64, 64, 32, 32, 6};
 

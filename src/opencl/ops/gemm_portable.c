@@ -5,7 +5,7 @@ static const struct kernel_family gemm_kernel = {
     .name = "gemm",
     .sources = {source_quantised, source_matmul, source_gemm},
     .params_bytes = sizeof(matmul_params),
-    .buffer_count = 7};
+    .buffer_count = MATMUL_BUFFERS};
 
 /* Needs 64 work-items and 9 KiB of local memory. */
 static const int32_t modest_sizes[PROBLEM_MAX_VALUES] = {32, 32, 16, 4, 4, 1, 2};

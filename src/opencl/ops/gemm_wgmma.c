@@ -8,14 +8,13 @@ enum {
     SHARED_BYTES = 226 << 10,
     MOST_STAGES = 12,
     MOST_SPLITS = 16,
-    SCRATCH_BUFFER = 6,
 };
 
 static const struct kernel_family gemm_wgmma_kernel = {
     .name = "gemm_wgmma",
     .sources = {source_matmul, source_tma, source_wgmma, source_gemm_wgmma},
     .params_bytes = sizeof(matmul_params),
-    .buffer_count = SCRATCH_BUFFER + 1,
+    .buffer_count = MATMUL_BUFFERS,
     .needs_sm90a = true};
 
 struct design {
@@ -34,8 +33,8 @@ static double estimate(struct matmul_shape shape, struct design design, int64_t 
 {
     const int64_t tiles = shape.batch * design.splits * tile_count(shape, design, matrices);
     const double multiply = (double)(design.m * design.n) / 32;
-    const double load = (double)(min_i64(design.m, shape.m) + design.n) * 128 / 50;
-    const double step = fmax(fmax(multiply, load), 200);
+    const double load = (double)(min_i64(design.m, shape.m) + design.n) * 128 / 64;
+    const double step = fmax(fmax(multiply, load), 160);
     const double steps = (double)ceil_div(shape.k, TILE_K * design.splits);
     const double tile = steps * step + 500 + (double)(design.m * design.n) / 24;
     const double weights = (double)shape.batch * (double)(matrices * shape.n * shape.k) * 2 / 1600;
@@ -93,7 +92,7 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task)
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_wgmma_kernel, task, tiling, &launch));
     matmul_params *params = &launch->params.matmul;
-    launch->buffers[SCRATCH_BUFFER] = scratch_memory;
+    launch->buffers[MATMUL_SCRATCH] = scratch_memory;
     params->maps_offset = recipe_scratch(recipe, launch->groups * MAPS_PER_GROUP * MAP_BYTES);
     /* A tensor map's pitch must be aligned even where there is only one line. */
     for (int place = CLATCH_OPERAND_IN; place <= CLATCH_MATMUL_B; place++) {
@@ -107,7 +106,8 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task)
     define(launch, "MMA_TYPE", a->dtype);
     define(launch, "TILE_M", design.m);
     define(launch, "TILE_N", design.n);
-    define(launch, "STAGES", min_i64(MOST_STAGES, (SHARED_BYTES - staging) / stage));
+    const int64_t stages = min_i64(MOST_STAGES, (SHARED_BYTES - staging) / stage);
+    define(launch, "STAGES", stages);
     define(launch, "A_ALONG_K", along_k(a));
     define(launch, "B_ALONG_K", along_k(b));
     define(launch, "OUT_BOXED", out_is_boxed(launch, dtype_bytes(out, 1)));

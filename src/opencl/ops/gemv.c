@@ -5,7 +5,7 @@ static const struct kernel_family gemv_kernel = {
     .name = "gemv",
     .sources = {source_lanes, source_quantised, source_units, source_matmul, source_gemv},
     .params_bytes = sizeof(matmul_params),
-    .buffer_count = 7};
+    .buffer_count = MATMUL_BUFFERS};
 
 static bool has_weight_vectors(const clatch_operand *weights)
 {
@@ -33,8 +33,6 @@ int64_t gemv_unit_length(clatch_dtype weights)
 
 static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
 {
-    if (gemv_stream_accepts(task) && has_tier(recipe, TIER_WGMMA))
-        return choose_gemv_stream(recipe, task);
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
@@ -58,6 +56,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
     TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
     define(launch, "ROWS", rows);
     define(launch, "TOKENS", tokens);
+    define(launch, "GAIN_TYPE", TYPE_ABSENT);
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
     return CLATCH_OK;
 }

@@ -5,7 +5,8 @@ enum {
     /* Values of `a` that a work-item keeps in registers. */
     VALUES_PER_LANE = 32,
     MOST_LANES = 512,
-    SHARED_BYTES = 220 << 10,
+    /* For each multiprocessor. With more, the loads of `a` wait behind them. */
+    BYTES_IN_FLIGHT = 96 << 10,
     MOST_ROWS = 256,
     /* Below this, there is too little to stream. */
     LEAST_K = 1024,
@@ -16,13 +17,15 @@ static const struct kernel_family gemv_stream_kernel = {.name = "gemv_stream",
                                                                     source_units, source_matmul,
                                                                     source_tma, source_gemv_stream},
                                                         .params_bytes = sizeof(matmul_params),
-                                                        .buffer_count = 7,
+                                                        .buffer_count = MATMUL_BUFFERS,
                                                         .needs_sm90a = true};
 
-static bool has_aligned_rows(const clatch_operand *weights)
+static bool has_aligned_rows(const clatch_operand *operand)
 {
-    return !weights || (runs_aligned(weights, weights->rank - 1, 16) &&
-                        dtype_bytes(weights->dtype, inner_length(weights, 0)) % 16 == 0);
+    return !operand ||
+           (inner_stride(operand, 0) == 1 && runs_aligned(operand, operand->rank - 1, 16) &&
+            dtype_bytes(operand->dtype, inner_length(operand, 0)) % 16 == 0 &&
+            inner_length(operand, 0) % 8 == 0);
 }
 
 bool gemv_stream_accepts(const clatch_task *task)
@@ -31,7 +34,9 @@ bool gemv_stream_accepts(const clatch_task *task)
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     return shape.m == 1 && shape.k >= LEAST_K && shape.k <= (int64_t)MOST_LANES * VALUES_PER_LANE &&
            b->dtype != CLATCH_F32 && has_aligned_rows(b) &&
-           has_aligned_rows(task_operand(task, CLATCH_MATMUL_UP));
+           has_aligned_rows(task_operand(task, CLATCH_MATMUL_UP)) &&
+           has_aligned_rows(&task->operands[CLATCH_OPERAND_IN]) &&
+           has_aligned_rows(task_operand(task, CLATCH_MATMUL_GAIN));
 }
 
 clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
@@ -42,9 +47,9 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     const int64_t lanes = round_up(ceil_div(shape.k, VALUES_PER_LANE), 32);
     const int64_t row_room = dtype_bytes(b->dtype, lanes * VALUES_PER_LANE);
     const int64_t resident = max_i64(1, min_i64(512 / lanes, 6));
-    const int64_t room = SHARED_BYTES / resident - 2048 - MOST_ROWS * matrices * lanes / 8;
+    const int64_t room = BYTES_IN_FLIGHT / resident;
     int64_t rows = 4 / matrices;
-    while (rows > 1 && 4 * rows * matrices * row_room > room)
+    while (rows > 1 && 2 * rows * matrices * row_room > room * 3 / 2)
         rows /= 2;
 
     const int64_t slots = max_i64(1, recipe->device->info.compute_units * resident / shape.batch);
@@ -61,6 +66,7 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     define(launch, "MOST_ROWS", MOST_ROWS);
     define(launch, "ROW_BYTES", row_room);
     define(launch, "STAGES", max_i64(2, min_i64(8, room / (rows * matrices * row_room))));
+    define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
     define(launch, "BLOCKS_LOCAL", 1);
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
     return CLATCH_OK;

@@ -120,6 +120,8 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
         if (task_operand(task, CLATCH_MATMUL_UP))
             TRY(repack_in_order(recipe, &ready.operands[CLATCH_MATMUL_UP], type));
     }
+    if (gemm_thin_accepts(recipe, &ready, type))
+        return choose_gemm_thin(recipe, &ready);
     return has_tier(recipe, TIER_WGMMA) ? choose_gemm_wgmma(recipe, &ready)
                                         : ungate(recipe, &ready, choose_gemm_mma);
 }
@@ -127,6 +129,8 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
 static clatch_status use_tensor_cores(struct recipe *recipe, const clatch_task *task,
                                       clatch_dtype type)
 {
+    if (gemm_thin_accepts(recipe, task, type))
+        return choose_gemm_thin(recipe, task);
     clatch_task ready = *task;
     if (!suits_tensor_cores(&task->operands[CLATCH_OPERAND_IN], type))
         TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], type));
@@ -148,19 +152,33 @@ static clatch_status use_simd(struct recipe *recipe, const clatch_task *task)
     return slice_weights(recipe, &ready, 4, add_simd_slice);
 }
 
-clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)
+static clatch_status choose_without_gain(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
-    if (max_i64(shape.k, max_i64(shape.m, shape.n)) > LONGEST_SIDE)
-        return FAIL(CLATCH_ERROR_UNSUPPORTED, "a side of a matrix is longer than %d", LONGEST_SIDE);
     const clatch_dtype type = shape.k ? tensor_core_type(task) : 0;
     const bool quantised = dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
     if (shape.m <= MOST_GEMV_ROWS && gemv_accepts(task) &&
-        (shape.m <= 2 || quantised || !type || !has_tier(recipe, TIER_WGMMA)))
+        (shape.m <= 1 || quantised || !type || !has_tier(recipe, TIER_MMA)))
         return choose_gemv(recipe, task);
     if (type && has_tier(recipe, TIER_MMA))
         return use_tensor_cores(recipe, task, type);
     if (has_tier(recipe, TIER_SIMD) || recipe->group_limit < LEAST_TILED_GROUP)
         return use_simd(recipe, task);
     return ungate(recipe, task, choose_gemm_portable);
+}
+
+clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    if (max_i64(shape.k, max_i64(shape.m, shape.n)) > LONGEST_SIDE)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "a side of a matrix is longer than %d", LONGEST_SIDE);
+    if (gemv_stream_accepts(task) && has_tier(recipe, TIER_WGMMA))
+        return choose_gemv_stream(recipe, task);
+    if (!task_operand(task, CLATCH_MATMUL_GAIN))
+        return choose_without_gain(recipe, task);
+    clatch_task product = *task;
+    const clatch_task norm = task_take_norm(
+        &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], CLATCH_F32, 1, 0));
+    TRY(choose_rms_norm(recipe, &norm));
+    return choose_without_gain(recipe, &product);
 }

@@ -4,6 +4,12 @@
 
 #include "opencl/ops/choose.h"
 
+enum {
+    /* The buffers of MATMUL_ARGUMENTS are a task's operands, and then the scratch memory. */
+    MATMUL_SCRATCH = CLATCH_MATMUL_GAIN + 1,
+    MATMUL_BUFFERS,
+};
+
 struct matmul_shape {
     int64_t batch, m, n, k;
 };
@@ -35,13 +41,17 @@ clatch_status choose_gemv(struct recipe *recipe, const clatch_task *task);
 /* The weights that one work-item takes at a time: a unit of kernels/common/quantised.cl. */
 int64_t gemv_unit_length(clatch_dtype weights);
 
-/* For tasks that choose_gemv has brought into form. */
+/* The one kernel that takes a gain. */
 bool gemv_stream_accepts(const clatch_task *task);
 clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task);
+
+/* Whether the product is small enough, and both inputs already have `type` and a fitting layout. */
+bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task, clatch_dtype type);
 
 /* These do not take an `up` matrix. */
 clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task);
 
 /* Like the mma kernel, this takes inputs of one 16-bit type, in lines aligned to 16 bytes. */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 enum {
-    SCRATCH_BUFFER = 6,
     MOST_SPLITS = 32,
 };
 
@@ -12,7 +11,7 @@ static const struct kernel_family gemm_finish_kernel = {
     .name = "gemm_finish",
     .sources = {source_matmul, source_gemm_finish},
     .params_bytes = sizeof(matmul_params),
-    .buffer_count = SCRATCH_BUFFER + 1};
+    .buffer_count = MATMUL_BUFFERS};
 
 struct matmul_shape matmul_shape(const clatch_task *task)
 {
@@ -41,6 +40,7 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
     TRY(add_launch(recipe, family, task, group, launch));
     params.alpha = task->params.matmul.alpha;
+    params.norm_epsilon = task->params.matmul.norm_epsilon;
     params.beta = task->params.matmul.beta;
     (*launch)->params.matmul = params;
     (*launch)->groups = task_batch_count(task) * params.splits * params.groups;

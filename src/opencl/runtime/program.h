@@ -6,7 +6,7 @@
 
 enum {
     MAX_KERNEL_SOURCES = 6,
-    MAX_KERNEL_BUFFERS = 7,
+    MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
 };
 

@@ -27,6 +27,8 @@
     X(source_simd_gemm_pack, "kernels/simd/gemm_pack.cl")          \
     X(source_attention_wgmma, "kernels/nvidia/attention_wgmma.cl") \
     X(source_gemm_mma, "kernels/nvidia/gemm_mma.cl")               \
+    X(source_gemm_thin, "kernels/nvidia/gemm_thin.cl")             \
+    X(source_mma, "kernels/nvidia/mma.cl")                         \
     X(source_gemm_wgmma, "kernels/nvidia/gemm_wgmma.cl")           \
     X(source_tma, "kernels/nvidia/tma.cl")                         \
     X(source_wgmma, "kernels/nvidia/wgmma.cl")

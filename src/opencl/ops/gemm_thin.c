@@ -1,0 +1,74 @@
+/* GEMM with few outputs, on the tensor cores of NVIDIA's sm_80 and later. */
+#include "opencl/ops/matmul.h"
+
+enum {
+    /* STEP in kernels/nvidia/gemm_thin.cl. */
+    STEP = 32,
+    MOST_LOCAL_BYTES = 48 << 10,
+};
+
+static const struct kernel_family gemm_thin_kernel = {
+    .name = "gemm_thin",
+    .sources = {source_matmul, source_mma, source_gemm_thin},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = MATMUL_BUFFERS};
+
+struct tile {
+    int64_t m, n;
+};
+
+static int64_t tile_count(struct matmul_shape shape, struct tile tile)
+{
+    return ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
+}
+
+static struct tile tile_for(const struct recipe *recipe, struct matmul_shape shape)
+{
+    struct tile tile = {min_i64(32, power_of_two_above(max_i64(8, shape.m))), 32};
+    if (4 * shape.batch * tile_count(shape, tile) < 3 * (int64_t)recipe->device->info.compute_units)
+        tile.n = 16;
+    return (struct tile){tile.m, tile.n};
+}
+
+/* A_RUN or B_RUN, or -1 if the kernel cannot read this input. */
+static int run_of(const clatch_operand *input, int64_t tile)
+{
+    if (along_k(input))
+        return has_vectors(input, input->rank - 1, 8) ? 0 : -1;
+    for (int run = (int)tile / 8; run >= 2; run /= 2)
+        if (has_vectors(input, input->rank - 2, run))
+            return run;
+    return -1;
+}
+
+bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task, clatch_dtype type)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const struct tile tile = tile_for(recipe, shape);
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
+                         *b = &task->operands[CLATCH_MATMUL_B];
+    return shape.m <= 16 || (shape.m <= 64 && shape.n * shape.k <= 1 << 22) &&
+                                shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) &&
+                                a->dtype == type && b->dtype == type && run_of(a, tile.m) >= 0 &&
+                                run_of(b, tile.n) >= 0;
+}
+
+clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const struct tile tile = tile_for(recipe, shape);
+    int64_t depth = tile.m + tile.n <= 32 ? 4 : 2;
+    while (shape.k % (depth * STEP))
+        depth /= 2;
+    const int64_t warps = min_i64(min_i64(16, shape.k / (depth * STEP)),
+                                  MOST_LOCAL_BYTES / (tile.m * (tile.n + 4) * 4) / 4 * 4);
+    const struct tiling tiling = {(int)(32 * warps), tile_count(shape, tile), 1, STEP};
+    struct launch *launch;
+    TRY(add_matmul_launch(recipe, &gemm_thin_kernel, task, tiling, &launch));
+    define(launch, "TILE_M", tile.m);
+    define(launch, "TILE_N", tile.n);
+    define(launch, "DEPTH", depth);
+    define(launch, "A_RUN", run_of(&task->operands[CLATCH_OPERAND_IN], tile.m));
+    define(launch, "B_RUN", run_of(&task->operands[CLATCH_MATMUL_B], tile.n));
+    return CLATCH_OK;
+}
