@@ -47,10 +47,9 @@ bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task, cla
     const struct tile tile = tile_for(recipe, shape);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
                          *b = &task->operands[CLATCH_MATMUL_B];
-    return shape.m <= 16 || (shape.m <= 64 && shape.n * shape.k <= 1 << 22) &&
-                                shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) &&
-                                a->dtype == type && b->dtype == type && run_of(a, tile.m) >= 0 &&
-                                run_of(b, tile.n) >= 0;
+    return (shape.m <= 16 || (shape.m <= 64 && shape.n * shape.k <= 1 << 22)) &&
+           shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) && a->dtype == type &&
+           b->dtype == type && run_of(a, tile.m) >= 0 && run_of(b, tile.n) >= 0;
 }
 
 clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task)
