@@ -7,6 +7,7 @@
 #define TEAM_N (TILE_N / WORK_N)
 #define TEAM (TEAM_M * TEAM_N)
 #define SLICE_K (TILE_K / SLICES)
+#define RUN_K (TILE_K < 32 ? TILE_K : 32)
 #define PITCH_A (TILE_M + 4)
 #define PITCH_B (TILE_N + 4)
 #define BUFFER (TILE_K * (PITCH_A + PITCH_B))
@@ -32,10 +33,18 @@ INLINE int2 chunk_place(const panel *from, int chunk)
     const uint index = (uint)get_local_id(0) + chunk * GROUP, width = CHUNK(from->type);
     if (!from->along_k)
         return (int2)(index % (from->tile / width) * width, index / (from->tile / width));
-    /* Neighbours take 8 places of K, a whole sector, and then the next row. More places would
-     * meet in the same banks of local memory. */
-    const uint pair = 8 / width;
-    return (int2)(index / pair % from->tile, index / pair / from->tile * 8 + index % pair * width);
+    /* Neighbours take as much of a cache line as the step has, and then the next row. */
+    const uint across = RUN_K / width;
+    return (int2)(index / across % from->tile,
+                  index / across / from->tile * RUN_K + index % across * width);
+}
+
+/* The line of a local tile that holds a place of K. In this order, which both operands share, the
+ * stores of neighbours along K fall into different banks. */
+INLINE uint line_of(uint k)
+{
+    const uint spacing = 32 / RUN_K, chunk = k % RUN_K / 4, e = k % 4;
+    return k / RUN_K * RUN_K + chunk * spacing + e % spacing + e / spacing * 8;
 }
 
 INLINE bool has_chunk(const panel *from, int chunk)
@@ -111,14 +120,14 @@ INLINE void stash(const uint8 *bits, const panel *from, __local float *tile)
         if (!has_chunk(from, chunk))
             continue;
         const int2 at = chunk_place(from, chunk);
-        __local float *to = tile + at.y * pitch + at.x;
+        __local float *to = tile + line_of(at.y) * pitch + at.x;
         float values[8];
         unpack_chunk(values, from, bits[chunk]);
         if (!from->along_k)
             *(__local float4 *)to = (float4)(values[0], values[1], values[2], values[3]);
         FOR_UNROLLED (int e = 0; e < 8; e++)
             if (from->along_k && e < CHUNK(from->type))
-                to[e * pitch] = values[e];
+                to[line_of(e) * pitch] = values[e];
     }
 }
 
@@ -184,7 +193,7 @@ KERNEL gemm(MATMUL_ARGUMENTS)
     fetch(next_b, b_starts, &b_panel, m.k_begin, depth);
     /* Small tiles have too little to multiply to hide the memory's latency step after step. */
     FOR_UNROLLED (int ahead = 0; ahead < 8; ahead++)
-        if (SLICES > 1 && (ahead + 2) * TILE_K <= depth) {
+        if (EARLY && SLICES > 1 && (ahead + 2) * TILE_K <= depth) {
             fetch_step_early(a_starts, &a_panel, ahead);
             fetch_step_early(b_starts, &b_panel, ahead);
         }

@@ -23,19 +23,18 @@ INLINE int row_in_tile(const strip *of, int block, int place)
     return (block / run * 8 + place) * run + block % run;
 }
 
-/* Volatile, so that all loads of a turn are in flight before the first is used. */
 INLINE void load_words(uint *to, int count, input from)
 {
     if (count == 4)
-        __asm__ volatile("ld.global.nc.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
+        __asm__ volatile("ld.global.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
                          : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                          : "l"(from));
     else if (count == 2)
-        __asm__ volatile("ld.global.nc.v2.b32 {%0, %1}, [%2];"
+        __asm__ volatile("ld.global.v2.b32 {%0, %1}, [%2];"
                          : "=r"(to[0]), "=r"(to[1])
                          : "l"(from));
     else
-        __asm__ volatile("ld.global.nc.b32 %0, [%1];" : "=r"(to[0]) : "l"(from));
+        __asm__ volatile("ld.global.b32 %0, [%1];" : "=r"(to[0]) : "l"(from));
 }
 
 /* A lane gets 8 places of K for one row of each block. Rows past the edge repeat the last. */
@@ -86,6 +85,8 @@ KERNEL gemm_thin(MATMUL_ARGUMENTS)
             fetch(b_words[s], &b_strip, first + s);
             fetch(a_words[s], &a_strip, first + s);
         }
+        /* Without this, the assembler saves registers by loading less at a time. */
+        __asm__ volatile("bar.warp.sync -1;" ::: "memory");
         FOR_UNROLLED (int s = 0; s < DEPTH; s++)
             FOR_UNROLLED (int pair = 0; pair < 4; pair += 2)
                 FOR_UNROLLED (int j = 0; j < TILE_N / 16; j++) {
