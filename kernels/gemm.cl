@@ -92,13 +92,6 @@ INLINE void fetch(uint8 *bits, input *starts, const panel *from, long k, int dep
     }
 }
 
-INLINE void fetch_step_early(const input *starts, const panel *from, int ahead)
-{
-    FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++)
-        if (has_chunk(from, chunk) && !IS_QUANTISED(from->type))
-            fetch_early(starts[chunk] + ahead * TILE_K * from->k_step);
-}
-
 /* What fetch leaves: a vector's bits, one element in each word, or the f32 values of a block. */
 INLINE void unpack_chunk(float *values, const panel *from, uint8 bits)
 {
@@ -191,12 +184,6 @@ KERNEL gemm(MATMUL_ARGUMENTS)
     int depth = m.k_end - m.k_begin, buffer = 0;
     fetch(next_a, a_starts, &a_panel, m.k_begin, depth);
     fetch(next_b, b_starts, &b_panel, m.k_begin, depth);
-    /* Small tiles have too little to multiply to hide the memory's latency step after step. */
-    FOR_UNROLLED (int ahead = 0; ahead < 8; ahead++)
-        if (EARLY && SLICES > 1 && (ahead + 2) * TILE_K <= depth) {
-            fetch_step_early(a_starts, &a_panel, ahead);
-            fetch_step_early(b_starts, &b_panel, ahead);
-        }
     FOR_ROLLED (long k = m.k_begin + TILE_K; depth > 0; k += TILE_K) {
         __local float *const a_tile = tiles + buffer, *const b_tile = a_tile + TILE_K * PITCH_A;
         stash(next_a, &a_panel, a_tile);

@@ -1,7 +1,8 @@
 /* GEMM on mma.sync, for outputs too few to fill the device with large tiles. Their time goes into
  * waiting for memory, so inputs go straight into registers. A group owns TILE_M x TILE_N outputs,
  * and its warps take DEPTH steps of K each, in turn. K is a whole number of such turns.
- * A_RUN, B_RUN: how many adjacent rows one load takes, or 0 if the operand is adjacent along K. */
+ * ROW_TILES: the tiles along M. A_RUN, B_RUN: how many adjacent rows one load takes, or 0 if the
+ * operand is adjacent along K. */
 
 #define STEP 32
 #define WARPS (GROUP / 32)
@@ -9,7 +10,7 @@
 
 /* One operand's rows of a tile. `pitch` is the stride of whichever axis is not adjacent. */
 typedef struct {
-    int tile, run;
+    int tile, run, in_order;
     input start;
     long pitch;
     int rows;
@@ -23,18 +24,23 @@ INLINE int row_in_tile(const strip *of, int block, int place)
     return (block / run * 8 + place) * run + block % run;
 }
 
-INLINE void load_words(uint *to, int count, input from)
+#define LOAD_WORDS(how)                                                                         \
+    if (count == 4)                                                                             \
+        __asm__ volatile(how ".L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"                         \
+                         : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])                   \
+                         : "l"(from));                                                          \
+    else if (count == 2)                                                                        \
+        __asm__ volatile(how ".v2.b32 {%0, %1}, [%2];" : "=r"(to[0]), "=r"(to[1]) : "l"(from)); \
+    else                                                                                        \
+        __asm__ volatile(how ".b32 %0, [%1];" : "=r"(to[0]) : "l"(from))
+
+INLINE void load_words(uint *to, int count, input from, bool in_order)
 {
-    if (count == 4)
-        __asm__ volatile("ld.global.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
-                         : "l"(from));
-    else if (count == 2)
-        __asm__ volatile("ld.global.v2.b32 {%0, %1}, [%2];"
-                         : "=r"(to[0]), "=r"(to[1])
-                         : "l"(from));
-    else
-        __asm__ volatile("ld.global.b32 %0, [%1];" : "=r"(to[0]) : "l"(from));
+    if (in_order) {
+        LOAD_WORDS("ld.volatile.global");
+    } else {
+        LOAD_WORDS("ld.global.nc");
+    }
 }
 
 /* A lane gets 8 places of K for one row of each block. Rows past the edge repeat the last. */
@@ -47,11 +53,12 @@ INLINE void fetch(uint *words, const strip *from, int step)
             continue;
         const int row = min(row_in_tile(from, block, lane / 4), from->rows - run);
         if (!from->run)
-            load_words(words + 4 * block, 4, from->start + row * from->pitch + 2 * k);
+            load_words(words + 4 * block, 4, from->start + row * from->pitch + 2 * k,
+                       from->in_order);
         else
             FOR_UNROLLED (int e = 0; e < 8; e++)
                 load_words(words + 4 * block + e * (run / 2), run / 2,
-                           from->start + (k + e) * from->pitch + 2 * row);
+                           from->start + (k + e) * from->pitch + 2 * row, from->in_order);
     }
 }
 
@@ -67,14 +74,15 @@ INLINE uint pair_of(const uint *words, const strip *from, int block, int pair)
 
 KERNEL gemm_thin(MATMUL_ARGUMENTS)
 {
-    __local float parts[WARPS][TILE_M][TILE_N + 4];
+    __local float parts[WARPS][TILE_M][TILE_N + 4] __attribute__((aligned(16)));
     const matrices m = OPEN_MATRICES(get_group_id(0));
-    const uint tiles_m = ((uint)p.m + TILE_M - 1) / TILE_M;
-    const int top = m.group % tiles_m * TILE_M, left = m.group / tiles_m * TILE_N;
-    const strip a_strip = {TILE_M, A_RUN, m.a + cell(&layout, 1, top, 0), layout.step[1][!A_RUN],
-                           (int)p.m - top};
-    const strip b_strip = {TILE_N, B_RUN, m.b + cell(&layout, 2, left, 0), layout.step[2][!B_RUN],
-                           (int)p.n - left};
+    const int top = (uint)m.group % ROW_TILES * TILE_M, left = (uint)m.group / ROW_TILES * TILE_N;
+    const strip a_strip = {
+        TILE_M,        A_RUN, ORDER & 1, m.a + cell(&layout, 1, top, 0), layout.step[1][!A_RUN],
+        (int)p.m - top};
+    const strip b_strip = {
+        TILE_N,         B_RUN, ORDER & 2, m.b + cell(&layout, 2, left, 0), layout.step[2][!B_RUN],
+        (int)p.n - left};
     const int warp = get_local_id(0) / 32, lane = get_local_id(0) % 32, steps = (int)p.k / STEP;
 
     /* `b` is the side of mma.sync that has 16 rows, so `a` may have only 8. */
@@ -85,9 +93,9 @@ KERNEL gemm_thin(MATMUL_ARGUMENTS)
             fetch(b_words[s], &b_strip, first + s);
             fetch(a_words[s], &a_strip, first + s);
         }
-        /* Without this, the assembler saves registers by loading less at a time. */
-        __asm__ volatile("bar.warp.sync -1;" ::: "memory");
-        FOR_UNROLLED (int s = 0; s < DEPTH; s++)
+        /* The loads are volatile and the last is used first. Otherwise the assembler would save
+         * registers by having fewer in flight. */
+        FOR_UNROLLED (int s = DEPTH - 1; s >= 0; s--)
             FOR_UNROLLED (int pair = 0; pair < 4; pair += 2)
                 FOR_UNROLLED (int j = 0; j < TILE_N / 16; j++) {
                     const uint4 wide = (uint4)(pair_of(b_words[s], &b_strip, 2 * j, pair),
@@ -107,10 +115,12 @@ KERNEL gemm_thin(MATMUL_ARGUMENTS)
                 parts[warp][row_in_tile(&a_strip, i, lane % 4 * 2 + e % 2)]
                      [row_in_tile(&b_strip, 2 * j + e / 2, lane / 4)] = sums[i][j][e];
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_ROLLED (uint at = get_local_id(0); at < TILE_M * TILE_N; at += GROUP) {
-        float sum = 0;
+    FOR_ROLLED (uint run = get_local_id(0); run < TILE_M * TILE_N / 4; run += GROUP) {
+        const int row = run / (TILE_N / 4), column = run % (TILE_N / 4) * 4;
+        float4 sum = 0;
         FOR_UNROLLED (int other = 0; other < WARPS; other++)
-            sum += parts[other][at / TILE_N][at % TILE_N];
-        finish_run(&layout, &p, &m, top + at / TILE_N, left + at % TILE_N, &sum, 1);
+            sum += *(__local float4 *)&parts[other][row][column];
+        const float four[4] = {sum.x, sum.y, sum.z, sum.w};
+        finish_run(&layout, &p, &m, top + row, left + column, four, 4);
     }
 }

@@ -1,11 +1,13 @@
-/* One row of `a` against `b`, for sm_90. A group stays resident for its share of the rows of `b`,
- * which the copy engine streams through STAGES stages of ROWS rows. Each of LANES work-items keeps
- * UNITS units of `a` in registers throughout. ROW_BYTES is the room for one row, and a group has at
- * most MOST_ROWS of them. Rows are aligned to 16 bytes at both ends. */
+/* One row of `a` against `b`, for sm_90. A group has a multiprocessor to itself and a share of the
+ * rows of `b`, which the copy engine streams through STAGES stages. Each of TEAMS teams takes ROWS
+ * rows of a stage, and each of its LANES work-items keeps UNITS units of `a` in registers
+ * throughout. ROW_BYTES is the room for one row, and a group has at most MOST_ROWS of them. Rows
+ * are aligned to 16 bytes at both ends. */
 
 #define WARPS (LANES / 32)
 #define MATRICES (GATED + 1)
-#define STAGE_BYTES (MATRICES * ROWS * ROW_BYTES)
+#define STAGE_ROWS (TEAMS * ROWS)
+#define STAGE_BYTES (MATRICES * STAGE_ROWS * ROW_BYTES)
 #define PARTS (STAGES * STAGE_BYTES)
 #define SQUARES (MOST_ROWS * MATRICES * WARPS)
 #define BARRIERS (PARTS + (SQUARES + 32) * 4)
@@ -21,16 +23,16 @@ INLINE void load_row(uint to, input from, uint bytes, uint full)
 INLINE void stream_rows(ring stages, uint shared, const matrices *m, long pitch, uint first_row,
                         uint rows, uint row_bytes)
 {
-    FOR_ROLLED (uint turn = 0; turn * ROWS < rows; turn++) {
-        const uint count = min(rows - turn * ROWS, (uint)ROWS);
+    FOR_ROLLED (uint turn = 0; turn * STAGE_ROWS < rows; turn++) {
+        const uint count = min(rows - turn * STAGE_ROWS, (uint)STAGE_ROWS);
         const uint full = claim_stage(stages, turn, MATRICES * count * row_bytes);
         const uint stage = shared + turn % STAGES * STAGE_BYTES;
-        const long offset = (first_row + turn * ROWS) * pitch;
+        const long offset = (first_row + turn * STAGE_ROWS) * pitch;
         /* Packed rows that fill their room go in one copy. */
         const bool packed = pitch == ROW_BYTES && row_bytes == ROW_BYTES;
         FOR_ROLLED (uint r = 0; r < (packed ? 1 : count); r++)
             FOR_UNROLLED (int i = 0; i < MATRICES; i++)
-                load_row(stage + (i * ROWS + r) * ROW_BYTES,
+                load_row(stage + (i * STAGE_ROWS + r) * ROW_BYTES,
                          (i ? m->up : m->b) + offset + r * pitch,
                          packed ? count * row_bytes : row_bytes, full);
     }
@@ -43,13 +45,14 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
     const ring stages = {shared + BARRIERS, STAGES};
     __local float *const parts = (__local float *)(ulong)(shared + PARTS);
     const matrices m = OPEN_MATRICES(get_group_id(0));
-    const uint id = get_local_id(0), units = (uint)p.k / (8 * PIECES);
+    const uint id = (uint)get_local_id(0) % LANES, team = (uint)get_local_id(0) / LANES;
+    const uint units = (uint)p.k / (8 * PIECES);
     const uint first_row = m.group * (uint)p.items,
                rows = min((uint)p.items, (uint)p.n - first_row);
 
-    open_ring(stages, WARPS);
+    open_ring(stages, TEAMS * WARPS);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (warp_index() == WARPS) {
+    if (warp_index() == TEAMS * WARPS) {
         if (is_elected())
             stream_rows(stages, shared, &m, layout.step[2][1], first_row, rows, p.row_bytes);
         return;
@@ -63,33 +66,36 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
         const float own = load_unit_of_a(&x[u], m.a, gain + layout.offset[6], min(unit, units - 1));
         squares += unit < units ? own : 0;
     }
-    if (GAIN_TYPE)
+    if (GAIN_TYPE && team == 0)
         parts[SQUARES + id / 32] = reduce_in_warp(REDUCE_SUM, squares, 32);
-    FOR_ROLLED (uint turn = 0; turn * ROWS < rows; turn++) {
-        const block_bytes stage = (block_bytes)(ulong)(shared + turn % STAGES * STAGE_BYTES);
+    FOR_ROLLED (uint turn = 0; turn * STAGE_ROWS < rows; turn++) {
+        const block_bytes stage =
+            (block_bytes)(ulong)(shared + turn % STAGES * STAGE_BYTES + team * ROWS * ROW_BYTES);
         float sums[MATRICES * ROWS] = {0};
         await_stage(stages, turn);
         FOR_UNROLLED (int u = 0; u < UNITS; u++)
             FOR_UNROLLED (int r = 0; r < MATRICES * ROWS; r++) {
                 const uint unit = id + u * LANES;
                 const float sum =
-                    add_unit(sums[r], &x[u], stage + r * ROW_BYTES, min(unit, units - 1));
+                    add_unit(sums[r], &x[u], stage + (r / ROWS * STAGE_ROWS + r % ROWS) * ROW_BYTES,
+                             min(unit, units - 1));
                 sums[r] = unit < units ? sum : sums[r];
             }
         const float sum = sum_each_in_warp(sums, MATRICES * ROWS);
         free_stage(stages, turn);
         const uint spacing = 32 / (MATRICES * ROWS), r = id % 32 / spacing;
         if (id % spacing == 0)
-            parts[(r / ROWS * WARPS + id / 32) * MOST_ROWS + turn * ROWS + r % ROWS] = sum;
+            parts[(r / ROWS * WARPS + id / 32) * MOST_ROWS + (turn * TEAMS + team) * ROWS +
+                  r % ROWS] = sum;
     }
 
-    __asm__ volatile("bar.sync 1, %0;" ::"n"(LANES) : "memory");
+    __asm__ volatile("bar.sync 1, %0;" ::"n"(TEAMS * LANES) : "memory");
     /* The norm's factor is the same for all of `a`, so it can wait until the end. */
     squares = 0;
     FOR_UNROLLED (int i = 0; i < WARPS; i++)
         squares += parts[SQUARES + i];
     const float factor = GAIN_TYPE ? rsqrt(squares / (int)p.k + p.norm_epsilon) : 1;
-    FOR_ROLLED (uint row = id; row < rows; row += LANES) {
+    FOR_ROLLED (uint row = get_local_id(0); row < rows; row += TEAMS * LANES) {
         float totals[2] = {0};
         FOR_UNROLLED (int i = 0; i < MATRICES * WARPS; i++)
             totals[i / WARPS] += parts[i * MOST_ROWS + row];

@@ -69,7 +69,6 @@ clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *tas
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_kernel, task, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_LARGE, sizes);
-    define(launch, "EARLY", 1);
     define(launch, "A_ALONG_K", along_k(a));
     define(launch, "B_ALONG_K", along_k(b));
     define(launch, "A_VECTOR", reads_vectors(a));

@@ -4,7 +4,6 @@
 enum {
     /* STEP in kernels/nvidia/gemm_thin.cl. */
     STEP = 32,
-    MOST_LOCAL_BYTES = 48 << 10,
 };
 
 static const struct kernel_family gemm_thin_kernel = {
@@ -56,16 +55,21 @@ clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const struct tile tile = tile_for(recipe, shape);
-    int64_t depth = tile.m + tile.n <= 32 ? 4 : 2;
-    while (shape.k % (depth * STEP))
-        depth /= 2;
-    const int64_t warps = min_i64(min_i64(16, shape.k / (depth * STEP)),
-                                  MOST_LOCAL_BYTES / (tile.m * (tile.n + 4) * 4) / 4 * 4);
+    const int64_t steps = shape.k / STEP;
+    const int64_t most_warps = tile.m * tile.n > 512 || steps <= 32 ? 8 : 16;
+    /* Half of a multiprocessor's 64K registers and a little more can wait for loads. */
+    const int64_t deepest = min_i64(4, 2560 / most_warps / (tile.m + tile.n));
+    int64_t depth = min_i64(deepest, ceil_div(steps, most_warps));
+    while (steps % depth)
+        depth--;
+    const int64_t warps = min_i64(most_warps, steps / depth);
     const struct tiling tiling = {(int)(32 * warps), tile_count(shape, tile), 1, STEP};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_thin_kernel, task, tiling, &launch));
     define(launch, "TILE_M", tile.m);
     define(launch, "TILE_N", tile.n);
+    define(launch, "ORDER", 2);
+    define(launch, "ROW_TILES", ceil_div(shape.m, tile.m));
     define(launch, "DEPTH", depth);
     define(launch, "A_RUN", run_of(&task->operands[CLATCH_OPERAND_IN], tile.m));
     define(launch, "B_RUN", run_of(&task->operands[CLATCH_MATMUL_B], tile.n));

@@ -6,7 +6,7 @@ enum {
     VALUES_PER_LANE = 32,
     MOST_LANES = 512,
     /* For each multiprocessor. With more, the loads of `a` wait behind them. */
-    BYTES_IN_FLIGHT = 96 << 10,
+    BYTES_IN_FLIGHT = 112 << 10,
     MOST_ROWS = 256,
     /* Below this, there is too little to stream. */
     LEAST_K = 1024,
@@ -46,26 +46,27 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     const int64_t lanes = round_up(ceil_div(shape.k, VALUES_PER_LANE), 32);
     const int64_t row_room = dtype_bytes(b->dtype, lanes * VALUES_PER_LANE);
-    const int64_t resident = max_i64(1, min_i64(512 / lanes, 6));
-    const int64_t room = BYTES_IN_FLIGHT / resident;
+    const int64_t teams = power_of_two_above(MOST_LANES / lanes + 1) / 2;
+    const int64_t room = BYTES_IN_FLIGHT / (teams * matrices * row_room);
     int64_t rows = 4 / matrices;
-    while (rows > 1 && 2 * rows * matrices * row_room > room * 3 / 2)
+    while (rows > 1 && 3 * rows > room)
         rows /= 2;
 
-    const int64_t slots = max_i64(1, recipe->device->info.compute_units * resident / shape.batch);
+    const int64_t slots = max_i64(1, recipe->device->info.compute_units / shape.batch);
     const int64_t waves = ceil_div(shape.n, slots * MOST_ROWS);
-    const int64_t rows_each = round_up(ceil_div(shape.n, slots * waves), rows);
-    const struct tiling tiling = {(int)lanes + 32, ceil_div(shape.n, rows_each), 1, 1};
+    const int64_t rows_each = ceil_div(shape.n, slots * waves);
+    const struct tiling tiling = {(int)(teams * lanes) + 32, ceil_div(shape.n, rows_each), 1, 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_stream_kernel, task, tiling, &launch));
     launch->params.matmul.items = rows_each;
     launch->params.matmul.row_bytes = dtype_bytes(b->dtype, shape.k);
+    define(launch, "TEAMS", teams);
     define(launch, "LANES", lanes);
     define(launch, "UNITS", VALUES_PER_LANE / gemv_unit_length(b->dtype));
     define(launch, "ROWS", rows);
     define(launch, "MOST_ROWS", MOST_ROWS);
     define(launch, "ROW_BYTES", row_room);
-    define(launch, "STAGES", max_i64(2, min_i64(8, room / (rows * matrices * row_room))));
+    define(launch, "STAGES", max_i64(2, min_i64(8, room / rows)));
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
     define(launch, "BLOCKS_LOCAL", 1);
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
