@@ -4,7 +4,9 @@
 
 #include <clatch/context.h>
 #include <clatch/device.h>
+#include <clatch/dlpack.h>
 #include <clatch/graph.h>
+#include <clatch/image.h>
 #include <clatch/ops.h>
 #include <clatch/status.h>
 #include <clatch/stream.h>

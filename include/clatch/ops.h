@@ -1,65 +1,35 @@
 /* Tensor ops. Each takes a stream, then its output, then its inputs, all on one device.
  *
- * - "Float" means f32, f16 or bf16, in any mix. Arithmetic and sums are in f32.
+ * - "Float" means f32, f16 or bf16, in any mix, and f64 only where an op takes every type or
+ *   names it. Arithmetic on the first three is in f32, and is rounded once, to the output's type.
  * - Inputs broadcast as in NumPy, up to the output's shape. Any strides work.
  * - The output may be the very same view as an input where an op says "in place". Any other
  *   overlap with an input, or of the output with itself, is refused. */
 #ifndef CLATCH_OPS_H
 #define CLATCH_OPS_H
 
-#include <clatch/op_list.h>
-#include <clatch/tensor.h>
+#include <clatch/elementwise.h>
+#include <clatch/reduce.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define CLATCH_OP_ENUMERATOR(enumerator, number, name, arity, formula) enumerator = (number),
-typedef enum clatch_op {
-    CLATCH_OP_NONE = 0,
-    CLATCH_OP_LIST(CLATCH_OP_ENUMERATOR)
-} clatch_op;
-#undef CLATCH_OP_ENUMERATOR
-
-CLATCH_API const char *clatch_op_name(clatch_op op);
-CLATCH_API int clatch_op_arity(clatch_op op);
-
-/* out = op(a) and out = op(a, b), on floats; in place. SwiGLU takes the gate first. */
-CLATCH_API clatch_status clatch_unary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
-                                      const clatch_tensor *a);
-CLATCH_API clatch_status clatch_binary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
-                                       const clatch_tensor *a, const clatch_tensor *b);
-
-/* out = x * scale + bias, on floats; in place. */
-CLATCH_API clatch_status clatch_scale(clatch_stream *stream, clatch_tensor *out,
-                                      const clatch_tensor *x, double scale, double bias);
-
-/* Sets every element. For an integer type the value must be a whole number in its range. */
-CLATCH_API clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double value);
-
-/* Copies the bits within one type, casts between floats (to nearest, ties to even), or expands a
- * quantised type to a float; in place. */
-CLATCH_API clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out,
-                                     const clatch_tensor *x);
-
-typedef enum clatch_reduction {
-    CLATCH_REDUCE_SUM = 0,
-    CLATCH_REDUCE_MEAN = 1,
-    CLATCH_REDUCE_MIN = 2,
-    CLATCH_REDUCE_MAX = 3,
-} clatch_reduction;
-
-/* Reduces floats over the given axes. `out` either lacks those axes or has them with length 1.
- * NaN spreads. Over no elements, the sum is 0, the mean is NaN, and min and max are refused. */
-CLATCH_API clatch_status clatch_reduce(clatch_stream *stream, clatch_reduction reduction,
-                                       clatch_tensor *out, const clatch_tensor *x, int axis_count,
-                                       const int *axes);
+/* Joins tensors along `axis`, with the casts of clatch_copy. They do not broadcast. */
+CLATCH_API clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,
+                                       const clatch_tensor *const *parts, int axis);
 
 /* out = x / sqrt(mean(x * x) + epsilon) * weight over the last axis, on floats; in place.
  * `weight` may be NULL. */
 CLATCH_API clatch_status clatch_rms_norm(clatch_stream *stream, clatch_tensor *out,
                                          const clatch_tensor *x, const clatch_tensor *weight,
                                          double epsilon);
+
+/* out = (x - mean(x)) / sqrt(var(x) + epsilon) * weight + bias over the last axis, on floats; in
+ * place. `weight` and `bias` may be NULL. */
+CLATCH_API clatch_status clatch_layer_norm(clatch_stream *stream, clatch_tensor *out,
+                                           const clatch_tensor *x, const clatch_tensor *weight,
+                                           const clatch_tensor *bias, double epsilon);
 
 /* out = softmax(x * scale + mask) over the last axis, on floats; in place. `mask` may be NULL.
  * A row that is all -infinity gives zeros. */
@@ -98,8 +68,9 @@ CLATCH_API clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out,
                                      const clatch_tensor *x, const clatch_tensor *positions,
                                      const clatch_rope_options *options);
 
-/* out[..., n, :] = table[..., indices[..., n], :], with the casts of clatch_copy. Indices are i32
- * or i64. They are read on the device, so one outside the table is no error: it gives zeros. */
+/* out[..., n, :] = table[..., indices[..., n], :], within one type, or from a float or
+ * quantised type to a float. Indices are i32 or i64. They are read on the device, so one outside
+ * the table is no error: it gives zeros. */
 CLATCH_API clatch_status clatch_gather_rows(clatch_stream *stream, clatch_tensor *out,
                                             const clatch_tensor *table,
                                             const clatch_tensor *indices);
@@ -126,7 +97,7 @@ typedef struct clatch_gemm_options {
     double beta;
     /* Floats that broadcast to the output, or NULL. */
     const clatch_tensor *bias;
-    /* An op of one input, or CLATCH_OP_NONE. */
+    /* An op of one input that gives a float, or CLATCH_OP_NONE. */
     clatch_op activation;
     clatch_precision precision;
     /* Nonzero swaps the last two axes of that input. */
@@ -140,7 +111,9 @@ typedef struct clatch_gemm_options {
     }
 
 /* c[..., M, N] = activation(alpha * a[..., M, K] b[..., K, N] + beta * c + bias), on floats.
- * One input may be quantised if its blocks run along K: `a` as it is, or `b` transposed. */
+ * One input may be quantised if its blocks run along K: `a` as it is, or `b` transposed.
+ * With f64 or integers it is a clatch_dot for each output, which is slow and takes no options
+ * but the transposes. */
 CLATCH_API clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c,
                                      const clatch_tensor *a, const clatch_tensor *b,
                                      const clatch_gemm_options *options);

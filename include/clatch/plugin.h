@@ -88,6 +88,12 @@ typedef struct clatch_backend {
                                  clatch_plan **plan);
     void (*plan_release)(clatch_plan *plan);
     clatch_status (*plan_run)(clatch_plan *plan);
+
+    /* Both are NULL unless memory is the host's own. Wrapped memory need only be aligned to its
+     * elements, and releasing it leaves `data` alone. */
+    clatch_status (*memory_wrap)(clatch_backend_device *device, void *data, size_t bytes,
+                                 clatch_memory **memory);
+    void *(*memory_address)(clatch_memory *memory);
 } clatch_backend;
 
 #define CLATCH_PLUGIN_ENTRY_NAME "clatch_plugin_entry"

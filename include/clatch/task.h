@@ -7,7 +7,7 @@
 #ifndef CLATCH_TASK_H
 #define CLATCH_TASK_H
 
-#include <clatch/ops.h>
+#include <clatch/image.h>
 
 #define CLATCH_TASK_MAX_OPERANDS 7
 #define CLATCH_MAP_MAX_CONSTANTS 8
@@ -34,7 +34,9 @@ typedef enum clatch_task_kind {
     /* Like a map of one input, with the casts of clatch_copy. A quantised input keeps its blocks
      * along the last axis. A copy within a quantised type arrives as one of bytes. */
     CLATCH_TASK_COPY = 3,
-    /* out[], x[one or more reduced axes, perhaps empty] */
+    /* out[], x[one or more reduced axes, perhaps empty], factor[the same]. Only a sum has a factor,
+     * which multiplies each term. For argmin and argmax, the axes keep their order and direction.
+     */
     CLATCH_TASK_REDUCE = 4,
     /* out[D], x[D], weight[D], residual[D], sum[D]. With a residual, the row that is normalised is
      * x + residual; that row also goes to `sum`, a second output, if present. Either output may be
@@ -58,6 +60,15 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_MATMUL = 10,
     /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S]; S may be 0. */
     CLATCH_TASK_ATTENTION = 11,
+    /* Like RMSNorm, with bias[D] after the other operands. */
+    CLATCH_TASK_LAYER_NORM = 12,
+    /* out[D], x[D]: running sums. It has the parameters of a reduction. */
+    CLATCH_TASK_SCAN = 13,
+    /* out[N, F, P, Q], x[N, C, H, W], filters[F, C / groups, R, S], bias[F]; no batch axes. C, H
+     * and W may be 0. */
+    CLATCH_TASK_CONV = 14,
+    /* out[P, Q], x[H, W]; H and W may be 0. */
+    CLATCH_TASK_POOL = 15,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -68,6 +79,10 @@ enum {
     CLATCH_NORM_WEIGHT = 2,
     CLATCH_NORM_RESIDUAL = 3,
     CLATCH_NORM_SUM = 4,
+    CLATCH_NORM_BIAS = 5,
+    CLATCH_REDUCE_FACTOR = 2,
+    CLATCH_CONV_FILTERS = 2,
+    CLATCH_CONV_BIAS = 3,
     CLATCH_SOFTMAX_MASK = 2,
     CLATCH_ROPE_POSITIONS = 2,
     CLATCH_ROPE_DIVISORS = 3,
@@ -90,20 +105,55 @@ enum {
     CLATCH_MAP_FIRST_STEP = CLATCH_MAP_FIRST_CONSTANT + CLATCH_MAP_MAX_CONSTANTS,
 };
 
+/* A step casts its values to `dtype` as clatch_copy would, and gives a result of that type, or bool
+ * if the op is a test. But f16 and bf16 are carried as f32, unrounded. The op suits the type;
+ * CLATCH_OP_NONE only casts, and bool is never inverted bitwise. */
 typedef struct clatch_map_step {
     /* A clatch_op. */
     uint16_t op;
-    /* Value numbers. An op of one input has b = a. */
-    uint8_t a, b;
+    /* Value numbers. Those that the op does not take repeat `a`. */
+    uint8_t a, b, c;
+    /* A clatch_dtype. */
+    uint8_t dtype;
 } clatch_map_step;
 
-/* The output is the result of the last step. There is at least one. */
+/* The steps that read a constant all have one type, and it holds a value of that type: f16 and bf16
+ * as `f32`; bool and integers as `integer`, with their sign extended. Other bytes are 0. */
+typedef union clatch_map_constant {
+    uint64_t integer;
+    float f32;
+    double f64;
+} clatch_map_constant;
+
+/* The result of the last step is cast to the output's type. There is at least one. */
 typedef struct clatch_map_params {
     int32_t step_count;
     int32_t constant_count;
     clatch_map_step steps[CLATCH_MAP_MAX_STEPS];
-    float constants[CLATCH_MAP_MAX_CONSTANTS];
+    clatch_map_constant constants[CLATCH_MAP_MAX_CONSTANTS];
 } clatch_map_params;
+
+typedef struct clatch_reduce_params {
+    clatch_reduction reduction;
+    /* F32, F64, I64 or U64: what elements are cast to. For min, max, their places, all and any, it
+     * holds every value of `x`. A value that results is cast to the output's type. */
+    clatch_dtype arithmetic;
+    /* For mean and var. It is NaN where they are undefined. */
+    double divisor;
+} clatch_reduce_params;
+
+typedef struct clatch_conv_params {
+    clatch_window window;
+    int64_t groups;
+    clatch_op activation;
+    clatch_precision precision;
+} clatch_conv_params;
+
+typedef struct clatch_pool_params {
+    clatch_window window;
+    int32_t lengths[2];
+    clatch_pooling pooling;
+} clatch_pool_params;
 
 typedef struct clatch_rope_params {
     int64_t dimensions;
@@ -134,7 +184,9 @@ typedef struct clatch_task {
         clatch_map_params map;
         /* One element of the output's type, in the low bytes. */
         uint64_t fill_bits;
-        clatch_reduction reduction;
+        clatch_reduce_params reduce;
+        clatch_conv_params conv;
+        clatch_pool_params pool;
         float norm_epsilon;
         float softmax_scale;
         clatch_rope_params rope;

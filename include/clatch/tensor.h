@@ -21,6 +21,15 @@ typedef enum clatch_dtype {
     CLATCH_I32 = 4,
     CLATCH_I64 = 5,
     CLATCH_U8 = 6,
+    /* One byte. Ops write 0 or 1, and read anything but 0 as true. */
+    CLATCH_BOOL = 7,
+    CLATCH_I8 = 8,
+    CLATCH_I16 = 9,
+    CLATCH_U16 = 10,
+    CLATCH_U32 = 11,
+    CLATCH_U64 = 12,
+    /* On a device that lacks it, arithmetic on f64 runs on the CPU. */
+    CLATCH_F64 = 13,
     /* Quantised weights, in ggml's block layouts. Blocks run along the last axis, whose stride is
      * 1; its length and all other strides are multiples of the block length. */
     CLATCH_Q4_0 = 32,
@@ -37,6 +46,10 @@ CLATCH_API const char *clatch_dtype_name(clatch_dtype dtype);
 /* A block is one element, unless the type is quantised. */
 CLATCH_API size_t clatch_dtype_block_length(clatch_dtype dtype);
 CLATCH_API size_t clatch_dtype_block_bytes(clatch_dtype dtype);
+
+/* The type that holds the values of both, as in NumPy; f16 with bf16 gives f32. It is 0 if either
+ * is quantised or no type. */
+CLATCH_API clatch_dtype clatch_promote_types(clatch_dtype a, clatch_dtype b);
 
 /* A contiguous, row-major tensor with undefined contents. Rank 0 is a scalar. */
 CLATCH_API clatch_status clatch_tensor_create(clatch_device *device, clatch_dtype dtype, int rank,

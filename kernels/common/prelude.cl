@@ -206,13 +206,16 @@ INLINE void fetch_early(input address)
 #endif
 }
 
-#define APPLY_CASE(enumerator, number, name, arity, formula) \
-    case number:                                             \
+#define K(literal) literal##f
+#define NEXT_AFTER nextafter
+#define APPLY_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
+    case number:                                                                    \
         return formula;
 
 /* An op of the op list. Op 0 passes `a` through. */
 INLINE float apply(int op, float a, float b)
 {
+    const float c = a;
     switch (op) {
         CLATCH_OP_LIST(APPLY_CASE)
     }

@@ -15,6 +15,17 @@ struct dtype_traits {
 /* NULL for a number that is no type. */
 const struct dtype_traits *dtype_traits(clatch_dtype dtype);
 
+static inline bool dtype_is_signed_integer(clatch_dtype dtype)
+{
+    return dtype == CLATCH_I8 || dtype == CLATCH_I16 || dtype == CLATCH_I32 || dtype == CLATCH_I64;
+}
+
+static inline bool dtype_is_unsigned_integer(clatch_dtype dtype)
+{
+    return dtype == CLATCH_U8 || dtype == CLATCH_U16 || dtype == CLATCH_U32 || dtype == CLATCH_U64;
+}
+
+/* The types that are computed in f32, so not f64. */
 static inline bool dtype_is_float(clatch_dtype dtype)
 {
     return dtype == CLATCH_F32 || dtype == CLATCH_F16 || dtype == CLATCH_BF16;

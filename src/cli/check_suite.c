@@ -17,7 +17,7 @@ static void add_listed_op(struct suite *suite, clatch_op op, clatch_dtype dtype)
 
 static void add_elementwise(struct suite *suite)
 {
-#define ENUMERATOR(enumerator, number, name, arity, formula) enumerator,
+#define ENUMERATOR(enumerator, number, name, arity, ...) enumerator,
     static const clatch_op ops[] = {CLATCH_OP_LIST(ENUMERATOR)};
     for (size_t i = 0; i < COUNT_OF(ops); i++) {
         add_listed_op(suite, ops[i], F32);

@@ -71,7 +71,7 @@ size_t clatch_dtype_block_bytes(clatch_dtype dtype)
     return traits ? (size_t)traits->block_bytes : 0;
 }
 
-#define OP_TRAITS(enumerator, number, name, arity, formula) [enumerator] = {name, arity},
+#define OP_TRAITS(enumerator, number, name, arity, ...) [enumerator] = {name, arity},
 static const struct {
     const char *name;
     int arity;

@@ -34,4 +34,4 @@ kernel_sources = \
 EXTRA_DIST += $(kernel_sources) src/opencl/plugin.map
 
 embedding_object = src/opencl/runtime/clatch_opencl_la-sources.lo
-$(embedding_object): $(kernel_sources) include/clatch/op_list.h
+$(embedding_object): $(kernel_sources) include/clatch/op_list.h src/base/formulas.h

@@ -1,6 +1,6 @@
 #include "ops/groups.h"
 
-#define OP_ENUMERATOR(enumerator, number, name, arity, formula) enumerator,
+#define OP_ENUMERATOR(enumerator, number, name, arity, ...) enumerator,
 static const clatch_op all_ops[] = {CLATCH_OP_LIST(OP_ENUMERATOR)};
 
 static const int64_t lengths[] = {1, 3, 4, 5, 7, 8, 9, 255, 256, 257, 1023, 1024, 1025, 70001};

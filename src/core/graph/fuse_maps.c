@@ -42,8 +42,8 @@ static bool append_map(struct op *fused, const struct op *map, const struct stor
     for (int at = 0; at < from->step_count; at++) {
         const clatch_map_step step = from->steps[at];
         renumbered[CLATCH_MAP_FIRST_STEP + at] = (uint8_t)(CLATCH_MAP_FIRST_STEP + to->step_count);
-        to->steps[to->step_count++] =
-            (clatch_map_step){step.op, renumbered[step.a], renumbered[step.b]};
+        to->steps[to->step_count++] = (clatch_map_step){
+            step.op, renumbered[step.a], renumbered[step.b], renumbered[step.c], step.dtype};
     }
     return true;
 }

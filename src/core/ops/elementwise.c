@@ -19,12 +19,13 @@ static clatch_status begin_map(struct call *call, clatch_stream *stream, clatch_
 
 static void add_step(clatch_map_params *map, clatch_op op, int a, int b)
 {
-    map->steps[map->step_count++] = (clatch_map_step){(uint16_t)op, (uint8_t)a, (uint8_t)b};
+    map->steps[map->step_count++] =
+        (clatch_map_step){(uint16_t)op, (uint8_t)a, (uint8_t)b, (uint8_t)a, CLATCH_F32};
 }
 
 static int add_constant(clatch_map_params *map, double value)
 {
-    map->constants[map->constant_count] = (float)value;
+    map->constants[map->constant_count].f32 = (float)value;
     return CLATCH_MAP_FIRST_CONSTANT + map->constant_count++;
 }
 

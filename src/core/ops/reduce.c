@@ -61,7 +61,7 @@ static clatch_status reduce(clatch_stream *stream, clatch_reduction reduction, c
     TRY(mark_axes(x, axis_count, axes, reduced));
     TRY(match_output(&task->operands[CLATCH_OPERAND_OUT], &x->view, reduced));
     task->batch_rank = x->view.rank - axis_count;
-    task->params.reduction = reduction;
+    task->params.reduce = (clatch_reduce_params){.reduction = reduction, .arithmetic = CLATCH_F32};
 
     clatch_operand *input = op_add_operand(&call.op, CLATCH_OPERAND_IN, x->storage);
     call.names[CLATCH_OPERAND_IN] = "x";

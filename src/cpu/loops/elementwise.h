@@ -2,6 +2,7 @@
 #ifndef CLATCH_CPU_LOOPS_ELEMENTWISE_H
 #define CLATCH_CPU_LOOPS_ELEMENTWISE_H
 
+#include "base/formulas.h"
 #include "base/half.h"
 #include "cpu/loops/vector.h"
 
@@ -30,14 +31,17 @@ static inline float inline_exp(float x)
 
 #undef exp
 #define exp inline_exp
+#define K(literal) literal##f
+#define rsqrt(a) (1 / sqrt(a))
+#define NEXT_AFTER nextafterf
 
 /* clang-format off */
-#define OP_CASE(enumerator, number, name, arity, formula) \
+#define OP_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
     case enumerator:                                      \
         _Pragma("omp simd")                               \
         for (int64_t i = 0; i < count; i++) {             \
-            const float a = left[i], b = right[i];        \
-            (void)b;                                      \
+            const float a = left[i], b = right[i], c = a; \
+            (void)b, (void)c;                                      \
             out[i] = (formula);                           \
         }                                                 \
         break;

@@ -43,7 +43,7 @@ static void spread_constants(const void *context, void *scratch)
     float(*tiles)[TILE] = scratch;
     for (int constant = 0; constant < map->constant_count; constant++)
         for (int64_t i = 0; i < length; i++)
-            tiles[CLATCH_MAP_FIRST_CONSTANT + constant][i] = map->constants[constant];
+            tiles[CLATCH_MAP_FIRST_CONSTANT + constant][i] = map->constants[constant].f32;
 }
 
 static void map_tile(const void *context, int64_t item, void *scratch)

@@ -126,7 +126,8 @@ static struct reduction lay_out(const struct cpu_call *call)
 {
     const clatch_operand *x = &call->task->operands[CLATCH_OPERAND_IN];
     const int last_kept = call->task->batch_rank - 1;
-    struct reduction reduction = {.call = call, .kind = call->task->params.reduction, .x = x};
+    struct reduction reduction = {
+        .call = call, .kind = call->task->params.reduce.reduction, .x = x};
     reduction.across = last_kept >= 0 && x->shape[last_kept] >= MIN_ACROSS_OUTPUTS &&
                        llabs(x->strides[last_kept]) < llabs(inner_stride(x, 0));
     reduction.axis = reduction.across ? last_kept : x->rank - 1;

@@ -28,6 +28,8 @@ static clatch_status choose_by_kind(struct recipe *recipe, const clatch_task *ta
         return choose_matmul(recipe, task);
     case CLATCH_TASK_ATTENTION:
         return choose_attention(recipe, task);
+    default:
+        break;
     }
     return FAIL(CLATCH_ERROR_UNSUPPORTED, "there is no kernel for tasks of kind %d", task->kind);
 }

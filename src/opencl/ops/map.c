@@ -59,8 +59,8 @@ static clatch_status add_map(struct recipe *recipe, const clatch_task *task, str
 
     map_params *params = &launch->params.map;
     params->vectors = task_batch_count(task) / width;
-    memcpy(params->constants, formula.steps->constants,
-           (size_t)formula.steps->constant_count * sizeof(float));
+    for (int i = 0; i < formula.steps->constant_count; i++)
+        params->constants[i] = formula.steps->constants[i].f32;
     launch->groups = ceil_div(params->vectors, (int64_t)group * vectors);
     return CLATCH_OK;
 }
@@ -92,14 +92,14 @@ clatch_status choose_fill(struct recipe *recipe, const clatch_task *task)
     clatch_map_params steps = {
         .step_count = 1,
         .constant_count = 1,
-        .steps = {{CLATCH_OP_NONE, CLATCH_MAP_FIRST_CONSTANT, CLATCH_MAP_FIRST_CONSTANT}}};
+        .steps = {{.a = CLATCH_MAP_FIRST_CONSTANT, .b = CLATCH_MAP_FIRST_CONSTANT}}};
     memcpy(steps.constants, &word, sizeof word);
     return add_map_with_tail(recipe, task, (struct formula){&steps, bits});
 }
 
 clatch_status choose_copy(struct recipe *recipe, const clatch_task *task)
 {
-    static const clatch_map_params pass = {.step_count = 1, .steps = {{CLATCH_OP_NONE, 1, 1}}};
+    static const clatch_map_params pass = {.step_count = 1, .steps = {{.a = 1, .b = 1}}};
     const clatch_dtype from = task->operands[CLATCH_OPERAND_IN].dtype;
     if (dtype_is_quantised(from))
         return choose_indexed_rows(recipe, task);

@@ -26,7 +26,7 @@ static clatch_status ungate(struct recipe *recipe, const clatch_task *task, choo
         .kind = CLATCH_TASK_MAP,
         .batch_rank = out->rank,
         .operand_count = 3,
-        .params.map = {.step_count = 1, .steps = {{CLATCH_OP_MULTIPLY, 1, 2}}},
+        .params.map = {.step_count = 1, .steps = {{CLATCH_OP_MULTIPLY, 1, 2, 1, CLATCH_F32}}},
         .operands = {*out, scratch_like(recipe, out, CLATCH_F32, 1, 0),
                      scratch_like(recipe, out, CLATCH_F32, 1, 0)}};
     const int64_t scratch_used = recipe->scratch_used;

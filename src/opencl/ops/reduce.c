@@ -61,7 +61,7 @@ static struct shape shape_of(struct recipe *recipe, const clatch_task *task)
 static clatch_status add_reduce(struct recipe *recipe, const clatch_task *task,
                                 const struct shape *shape, int64_t split_stride, float divisor)
 {
-    const clatch_reduction reduction = task->params.reduction;
+    const clatch_reduction reduction = task->params.reduce.reduction;
     struct launch *launch;
     TRY(add_launch(recipe, &reduce_kernel, task, shape->group, &launch));
     launch->params.reduce = shape->params;
@@ -87,7 +87,7 @@ clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
 {
     const clatch_operand *x = &task->operands[CLATCH_OPERAND_IN];
     const int kept = task->batch_rank;
-    const bool mean = task->params.reduction == CLATCH_REDUCE_MEAN;
+    const bool mean = task->params.reduce.reduction == CLATCH_REDUCE_MEAN;
     const float divisor = mean ? (float)operand_span(x, kept, x->rank) : 1;
     const int64_t outputs = task_batch_count(task);
 

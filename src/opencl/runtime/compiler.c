@@ -16,7 +16,7 @@ enum {
     MACROS_BYTES = 64 * (MAX_DEFINES + 1),
     /* The identity and the options come before the source. */
     FIRST_SOURCE_PART = 2,
-    FIRST_FAMILY_PART = 6,
+    FIRST_FAMILY_PART = 7,
 };
 
 /* Everything that decides a program's binary. */
@@ -35,7 +35,7 @@ static void make_key(const clatch_backend_device *device, const struct variant *
                      struct key *key)
 {
     *key = (struct key){.parts = {device->text.identity, build_options, key->macros, source_op_list,
-                                  source_params, source_prelude},
+                                  source_formulas, source_params, source_prelude},
                         .count = FIRST_FAMILY_PART};
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++)
         key->parts[key->count++] = variant->family->sources[i];

@@ -4,6 +4,7 @@
 
 #define KERNEL_SOURCES(X)                                          \
     X(source_op_list, "include/clatch/op_list.h")                  \
+    X(source_formulas, "src/base/formulas.h")                      \
     X(source_params, "kernels/common/params.h")                    \
     X(source_prelude, "kernels/common/prelude.cl")                 \
     X(source_lanes, "kernels/common/lanes.cl")                     \
