@@ -1,7 +1,8 @@
 #include "ops/groups.h"
 
-#define OP_ENUMERATOR(enumerator, number, name, arity, ...) enumerator,
-static const clatch_op all_ops[] = {CLATCH_OP_LIST(OP_ENUMERATOR)};
+static const clatch_op all_ops[] = {CLATCH_OP_ADD,      CLATCH_OP_SUBTRACT, CLATCH_OP_MULTIPLY,
+                                    CLATCH_OP_SWIGLU,   CLATCH_OP_SILU,     CLATCH_OP_RELU,
+                                    CLATCH_OP_GELU_TANH};
 
 static const int64_t lengths[] = {1, 3, 4, 5, 7, 8, 9, 255, 256, 257, 1023, 1024, 1025, 70001};
 

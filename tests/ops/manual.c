@@ -16,8 +16,7 @@ static void read_manual(void)
     (void)fclose(file);
 }
 
-#define OP_ROW(enumerator, number, name, arity, formula) \
-    "| `" #enumerator "` | " name " | " #arity " | `" #formula "` |\n"
+#define OP_ROW(enumerator, number, name, arity, ...) "| " name " | " #arity " |\n"
 
 START_TEST(the_elementwise_table_is_the_op_list)
 {

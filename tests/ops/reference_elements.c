@@ -25,7 +25,7 @@ struct bounded reference_op(clatch_op op, struct bounded a, struct bounded b)
 {
     const double x = a.value;
     switch (op) {
-    case CLATCH_OP_NONE:
+    default:
         break;
     case CLATCH_OP_ADD:
         return bounded_add(a, b);
