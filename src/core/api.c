@@ -3,8 +3,6 @@
 #include "base/dtype.h"
 #include "base/numbers.h"
 
-#include <clatch/ops.h>
-
 #include <string.h>
 
 enum {
@@ -69,20 +67,4 @@ size_t clatch_dtype_block_bytes(clatch_dtype dtype)
 {
     const struct dtype_traits *traits = dtype_traits(dtype);
     return traits ? (size_t)traits->block_bytes : 0;
-}
-
-#define OP_TRAITS(enumerator, number, name, arity, ...) [enumerator] = {name, arity},
-static const struct {
-    const char *name;
-    int arity;
-} op_traits[] = {CLATCH_OP_LIST(OP_TRAITS)};
-
-const char *clatch_op_name(clatch_op op)
-{
-    return (size_t)op < COUNT_OF(op_traits) ? op_traits[op].name : NULL;
-}
-
-int clatch_op_arity(clatch_op op)
-{
-    return (size_t)op < COUNT_OF(op_traits) ? op_traits[op].arity : 0;
 }

@@ -23,6 +23,12 @@ void layout_swap_axes(clatch_operand *view, int first, int second)
     view->strides[second] = stride;
 }
 
+void layout_move_axis_last(clatch_operand *view, int axis)
+{
+    for (; axis < view->rank - 1; axis++)
+        layout_swap_axes(view, axis, axis + 1);
+}
+
 void layout_make_contiguous(clatch_operand *view)
 {
     int64_t stride = 1;

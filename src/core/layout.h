@@ -25,8 +25,17 @@ static inline void layout_append_axis(clatch_operand *view, int64_t length, int6
     view->strides[view->rank++] = stride;
 }
 
+static inline bool layout_same_shape(const clatch_operand *a, const clatch_operand *b)
+{
+    bool same = a->rank == b->rank;
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = a->shape[axis] == b->shape[axis];
+    return same;
+}
+
 void layout_remove_axis(clatch_operand *view, int axis);
 void layout_swap_axes(clatch_operand *view, int first, int second);
+void layout_move_axis_last(clatch_operand *view, int axis);
 
 void layout_make_contiguous(clatch_operand *view);
 bool layout_is_contiguous(const clatch_operand *view);

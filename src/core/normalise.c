@@ -69,22 +69,51 @@ static void keep_one_axis(clatch_task *task, const struct operand_list *operands
     task->batch_rank = 1;
 }
 
-static void collapse_reduced_axes(clatch_task *task)
+/* Lists the axes that are longer than 1. */
+static int keep_order(const clatch_operand *view, int *order)
 {
-    clatch_operand *x = &task->operands[CLATCH_OPERAND_IN];
-    clatch_operand reduced = {0};
-    for (int axis = task->batch_rank; axis < x->rank; axis++)
-        layout_append_axis(&reduced, x->shape[axis], x->strides[axis]);
-    x->rank = task->batch_rank;
-    if (layout_count(&reduced) <= 1) {
-        layout_append_axis(x, layout_count(&reduced), 1);
+    int count = 0;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->shape[axis] > 1)
+            order[count++] = axis;
+    return count;
+}
+
+static void collapse_terms(const struct operand_list *terms, clatch_reduction reduction)
+{
+    const clatch_operand *x = terms->items[0];
+    const int64_t count = layout_count(x);
+    if (count <= 1) {
+        for (int at = 0; at < terms->count; at++) {
+            terms->items[at]->rank = 0;
+            layout_append_axis(terms->items[at], count, 1);
+        }
         return;
     }
+    const bool counts_places =
+        reduction == CLATCH_REDUCE_ARGMIN || reduction == CLATCH_REDUCE_ARGMAX;
     int order[CLATCH_MAX_RANK];
-    const int count = layout_order_axes(&reduced, reduced.rank, order);
-    collapse(&(struct operand_list){1, {&reduced}}, reduced.rank, order, count);
-    for (int axis = 0; axis < reduced.rank; axis++)
-        layout_append_axis(x, reduced.shape[axis], reduced.strides[axis]);
+    collapse(terms, x->rank, order,
+             counts_places ? keep_order(x, order) : layout_order_axes(x, x->rank, order));
+}
+
+static void move_axes(clatch_operand *to, clatch_operand *from, int first)
+{
+    for (int axis = first; axis < from->rank; axis++)
+        layout_append_axis(to, from->shape[axis], from->strides[axis]);
+    from->rank = first;
+}
+
+static void collapse_reduced_axes(clatch_task *task)
+{
+    clatch_operand x = {0}, factor = {0};
+    const struct operand_list terms = {task_operand(task, CLATCH_REDUCE_FACTOR) ? 2 : 1,
+                                       {&x, &factor}};
+    for (int at = 0; at < terms.count; at++)
+        move_axes(terms.items[at], &task->operands[CLATCH_OPERAND_IN + at], task->batch_rank);
+    collapse_terms(&terms, task->params.reduce.reduction);
+    for (int at = 0; at < terms.count; at++)
+        move_axes(&task->operands[CLATCH_OPERAND_IN + at], terms.items[at], 0);
 }
 
 /* Makes a batch axis part of M, outside or inside the rows, if the operands with rows allow. */

@@ -17,6 +17,10 @@ const char *task_kind_name(clatch_task_kind kind)
         [CLATCH_TASK_SCATTER] = "scatter",
         [CLATCH_TASK_MATMUL] = "matmul",
         [CLATCH_TASK_ATTENTION] = "attention",
+        [CLATCH_TASK_LAYER_NORM] = "layer_norm",
+        [CLATCH_TASK_SCAN] = "scan",
+        [CLATCH_TASK_CONV] = "conv",
+        [CLATCH_TASK_POOL] = "pool",
     };
     return names[kind];
 }
@@ -27,14 +31,37 @@ bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_pla
            layout_equal(&a->task.operands[a_place], &b->task.operands[b_place]);
 }
 
+/* What to add to an offset in `from` to make it one in `to`. */
+static int64_t distance(const struct storage *to, const struct storage *from)
+{
+    return (int64_t)((uintptr_t)from->address - (uintptr_t)to->address);
+}
+
 bool op_may_overlap(const struct op *a, int a_place, const struct op *b, int b_place)
 {
-    if (a->storages[a_place] != b->storages[b_place])
+    if (!storages_may_meet(a->storages[a_place], b->storages[b_place]))
         return false;
     struct footprint first, second;
     footprint_of_operand(&a->task, a_place, &first);
     footprint_of_operand(&b->task, b_place, &second);
+    const int64_t shift = distance(a->storages[a_place], b->storages[b_place]);
+    second.start += shift;
+    second.end += shift;
     return footprints_may_overlap(&first, &second);
+}
+
+void op_unite_aliases(struct op *op)
+{
+    struct storage *storage = op->storages[CLATCH_OPERAND_OUT];
+    const clatch_operand *out = &op->task.operands[CLATCH_OPERAND_OUT];
+    for (int place = CLATCH_OPERAND_IN; place < op->task.operand_count; place++) {
+        if (op->storages[place] == storage || !storages_may_meet(op->storages[place], storage))
+            continue;
+        clatch_operand moved = op->task.operands[place];
+        moved.byte_offset += distance(storage, op->storages[place]);
+        if (layout_equal(&moved, out))
+            *op_add_operand(op, place, storage) = *out;
+    }
 }
 
 static bool works_in_place_on(const clatch_task *task, int place)
@@ -44,8 +71,10 @@ static bool works_in_place_on(const clatch_task *task, int place)
     case CLATCH_TASK_COPY:
         return true;
     case CLATCH_TASK_RMS_NORM:
+    case CLATCH_TASK_LAYER_NORM:
         return place == CLATCH_OPERAND_IN || place == CLATCH_NORM_RESIDUAL;
     case CLATCH_TASK_SOFTMAX:
+    case CLATCH_TASK_SCAN:
         return place == CLATCH_OPERAND_IN;
     case CLATCH_TASK_ROPE:
         return place == CLATCH_OPERAND_IN && !task_operand(task, CLATCH_ROPE_INDICES);
@@ -59,7 +88,7 @@ static bool works_in_place_on(const clatch_task *task, int place)
 static int find_overlap_with(const struct op *op, int output)
 {
     for (int place = 0; place < op->task.operand_count; place++) {
-        if (place == output || op->storages[place] != op->storages[output])
+        if (place == output || !storages_may_meet(op->storages[place], op->storages[output]))
             continue;
         if (works_in_place_on(&op->task, place) && op_same_view(op, output, op, place))
             continue;

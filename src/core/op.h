@@ -45,10 +45,14 @@ static inline void op_copy(struct op *to, const struct op *from)
     task_copy(&to->task, &from->task);
 }
 
+static inline bool task_is_norm(const clatch_task *task)
+{
+    return task->kind == CLATCH_TASK_RMS_NORM || task->kind == CLATCH_TASK_LAYER_NORM;
+}
+
 static inline bool task_writes(const clatch_task *task, int place)
 {
-    return place == CLATCH_OPERAND_OUT ||
-           (task->kind == CLATCH_TASK_RMS_NORM && place == CLATCH_NORM_SUM);
+    return place == CLATCH_OPERAND_OUT || (task_is_norm(task) && place == CLATCH_NORM_SUM);
 }
 
 const char *task_kind_name(clatch_task_kind kind);
@@ -58,6 +62,9 @@ bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_pla
 
 /* Whether two present operands may share a byte. */
 bool op_may_overlap(const struct op *a, int a_place, const struct op *b, int b_place);
+
+/* Makes inputs that are the output's very elements, reached through other storage, its view. */
+void op_unite_aliases(struct op *op);
 
 /* The place of an operand that overlaps an output in a way that tasks forbid, or -1. */
 int op_find_forbidden_overlap(const struct op *op);

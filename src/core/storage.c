@@ -21,6 +21,8 @@ static void begin_life(struct storage *storage, clatch_device *device, int64_t b
     atomic_init(&storage->users, 0);
     storage->device = device;
     storage->bytes = bytes;
+    if (storage->memory && device->backend->memory_address)
+        storage->address = device->backend->memory_address(storage->memory);
     refcount_take(&device->context->references);
 }
 
@@ -43,10 +45,33 @@ clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
     return CLATCH_OK;
 }
 
+clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool is_read_only,
+                           struct storage **storage)
+{
+    struct storage *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_NO_HOST_MEMORY();
+    *made = (struct storage){.is_wrapped = true, .is_read_only = is_read_only};
+    const clatch_status status =
+        cpu->backend->memory_wrap(cpu->handle, data, (size_t)bytes, &made->memory);
+    if (status != CLATCH_OK) {
+        free(made);
+        return device_result(cpu, status);
+    }
+    begin_life(made, cpu, bytes);
+    *storage = made;
+    return CLATCH_OK;
+}
+
 static void end_life(struct storage *storage, bool worth_keeping)
 {
     clatch_device *device = storage->device;
     if (storage_is_temporary(storage) || device_lost_to_fork(device)) {
+        free(storage);
+    } else if (storage->is_wrapped) {
+        device->backend->memory_release(device->handle, storage->memory);
+        if (storage->give_back)
+            storage->give_back(storage->lender);
         free(storage);
     } else {
         /* Each user has waited for the former users, so waiting for it covers them too. */

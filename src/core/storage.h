@@ -11,6 +11,8 @@ struct storage {
     clatch_device *device;
     /* NULL for a graph's temporary. */
     clatch_memory *memory;
+    /* Where the memory lies, if it is the host's own. Otherwise NULL. */
+    char *address;
     /* What was asked for, and what was allocated. */
     int64_t bytes, capacity;
 
@@ -19,6 +21,12 @@ struct storage {
     atomic_uint_fast64_t users;
     uint64_t former_users;
     struct storage *next_pooled;
+
+    /* Wrapped memory belongs to someone else, so it may lie over that of any other storage. */
+    bool is_wrapped, is_read_only;
+    /* If set, it gets `lender` when the memory is no longer used. */
+    void (*give_back)(void *lender);
+    void *lender;
 
     /* For a temporary: the serial number of its recording, and its number in there. */
     uint64_t recording;
@@ -30,10 +38,18 @@ static inline bool storage_is_temporary(const struct storage *storage)
     return !storage->memory;
 }
 
-/* Both keep the device's context alive. */
+/* Whether a byte could belong to both. Either may be NULL. */
+static inline bool storages_may_meet(const struct storage *a, const struct storage *b)
+{
+    return a && b && (a == b || ((a->is_wrapped || b->is_wrapped) && a->address && b->address));
+}
+
+/* All keep the device's context alive. */
 clatch_status storage_create(clatch_device *device, int64_t bytes, struct storage **storage);
 clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
                                        struct storage **storage);
+clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool is_read_only,
+                           struct storage **storage);
 
 void storage_release(struct storage *storage);
 

@@ -6,17 +6,22 @@
 
 #include <stdlib.h>
 
+bool tensor_count_fits(const clatch_operand *view)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (__builtin_mul_overflow(count, max_i64(view->shape[axis], 1), &count))
+            return false;
+    return count <= TENSOR_MAX_ELEMENTS;
+}
+
 static clatch_status check_shape(const clatch_operand *view)
 {
-    /* Lengths beside a 0 count too, since they still make strides. */
-    int64_t count = 1;
-    for (int axis = 0; axis < view->rank; axis++) {
+    for (int axis = 0; axis < view->rank; axis++)
         if (view->shape[axis] < 0)
             return REFUSE("shape %s has a negative length", SHAPE_TEXT(view));
-        if (__builtin_mul_overflow(count, max_i64(view->shape[axis], 1), &count) ||
-            count > TENSOR_MAX_ELEMENTS)
-            return REFUSE("shape %s has more than 2^56 elements", SHAPE_TEXT(view));
-    }
+    if (!tensor_count_fits(view))
+        return REFUSE("shape %s has more than 2^56 elements", SHAPE_TEXT(view));
     const struct dtype_traits *traits = dtype_traits(view->dtype);
     if (dtype_is_quantised(view->dtype) &&
         (view->rank == 0 || inner_length(view, 0) % traits->block_length))

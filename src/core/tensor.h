@@ -15,9 +15,15 @@ struct clatch_tensor {
     clatch_operand view;
 };
 
+/* No length is negative. Lengths beside a 0 count too, since they still make strides. */
+bool tensor_count_fits(const clatch_operand *view);
+
 /* Checks a type and a shape, and makes a contiguous view of them at offset 0. */
 clatch_status tensor_describe(clatch_dtype dtype, int rank, const int64_t *shape,
                               clatch_operand *view);
+
+/* Refuses strides that could overflow, or that split blocks. */
+clatch_status tensor_check_strides(const clatch_operand *view);
 
 /* Takes a reference of its own to `storage`. */
 clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,

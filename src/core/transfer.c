@@ -65,8 +65,7 @@ static clatch_status check_transfer(const struct transfer *transfer)
     const clatch_tensor *tensor = transfer->tensor;
     TRY(check_stream(transfer->stream));
     TRY(check_tensor(transfer->stream, tensor, "tensor", ANY_TYPE));
-    if (storage_is_temporary(tensor->storage))
-        return REFUSE("tensor is a graph's temporary, which has no memory of its own");
+    TRY(check_has_memory(tensor));
     if (transfer->bytes != clatch_tensor_byte_count(tensor))
         return REFUSE("bytes is %zu, but %s of shape %s takes %zu", transfer->bytes,
                       clatch_dtype_name(tensor->view.dtype), SHAPE_TEXT(&tensor->view),

@@ -12,7 +12,7 @@ static bool within_limit(int64_t value, int64_t limit)
     return value >= -limit && value <= limit;
 }
 
-static clatch_status check_strides(const clatch_operand *view)
+clatch_status tensor_check_strides(const clatch_operand *view)
 {
     for (int axis = 0; axis < view->rank; axis++)
         if (!within_limit(view->strides[axis],
@@ -37,9 +37,11 @@ static clatch_status check_place(const struct storage *storage, const clatch_ope
 {
     const struct dtype_traits *traits = dtype_traits(view->dtype);
     const int alignment = dtype_is_quantised(view->dtype) ? 2 : traits->block_bytes;
-    if (view->byte_offset % alignment)
-        return REFUSE("the view starts at byte %" PRId64 ", but %s needs a multiple of %d",
-                      view->byte_offset, traits->name, alignment);
+    /* Wrapped memory may start anywhere. */
+    const int64_t start = view->byte_offset + (int64_t)((uintptr_t)storage->address % alignment);
+    if (start % alignment)
+        return REFUSE("the view starts at byte %" PRId64 ", but %s needs a multiple of %d", start,
+                      traits->name, alignment);
     struct footprint footprint;
     footprint_of_view(view, &footprint);
     if (footprint.start < 0 || footprint.end > storage->bytes)
@@ -54,7 +56,7 @@ static clatch_status make_view(const clatch_tensor *base, const clatch_operand *
                                clatch_tensor **view)
 {
     REQUIRE(view);
-    TRY(check_strides(layout));
+    TRY(tensor_check_strides(layout));
     TRY(check_place(base->storage, layout));
     return tensor_wrap(base->storage, layout, view);
 }

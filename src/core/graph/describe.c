@@ -11,6 +11,7 @@ enum {
 };
 
 static const char *const operand_names[][CLATCH_TASK_MAX_OPERANDS] = {
+    [CLATCH_TASK_REDUCE] = {"out", "x", "factor"},
     [CLATCH_TASK_RMS_NORM] = {"out", "x", "weight", "residual", "sum"},
     [CLATCH_TASK_SOFTMAX] = {"out", "x", "mask"},
     [CLATCH_TASK_ROPE] = {"out", "x", "positions", "divisors", "indices"},
@@ -18,6 +19,10 @@ static const char *const operand_names[][CLATCH_TASK_MAX_OPERANDS] = {
     [CLATCH_TASK_SCATTER] = {"table", "rows", "indices"},
     [CLATCH_TASK_MATMUL] = {"out", "a", "b", "bias", "addend", "up", "gain"},
     [CLATCH_TASK_ATTENTION] = {"out", "q", "k", "v", "mask"},
+    [CLATCH_TASK_LAYER_NORM] = {"out", "x", "weight", "residual", "sum", "bias"},
+    [CLATCH_TASK_SCAN] = {"out", "x"},
+    [CLATCH_TASK_CONV] = {"out", "x", "filters", "bias"},
+    [CLATCH_TASK_POOL] = {"out", "x"},
 };
 
 PRINTF_LIKE(2) static void append(char *line, const char *format, ...)
@@ -29,13 +34,22 @@ PRINTF_LIKE(2) static void append(char *line, const char *format, ...)
     va_end(arguments);
 }
 
+static void describe_step(const clatch_map_step *step, char *line)
+{
+    append(line, " %s", step->op == CLATCH_OP_NONE ? "cast" : clatch_op_name((clatch_op)step->op));
+    if (step->dtype != CLATCH_F32)
+        append(line, ":%s", clatch_dtype_name((clatch_dtype)step->dtype));
+}
+
 static void describe(const clatch_task *task, char *line)
 {
     append(line, "%s", task_kind_name(task->kind));
     for (int step = 0; task->kind == CLATCH_TASK_MAP && step < task->params.map.step_count; step++)
-        append(line, " %s", clatch_op_name((clatch_op)task->params.map.steps[step].op));
+        describe_step(&task->params.map.steps[step], line);
     if (task->kind == CLATCH_TASK_MATMUL && task->params.matmul.activation != CLATCH_OP_NONE)
         append(line, " %s", clatch_op_name(task->params.matmul.activation));
+    if (task->kind == CLATCH_TASK_CONV && task->params.conv.activation != CLATCH_OP_NONE)
+        append(line, " %s", clatch_op_name(task->params.conv.activation));
     for (int place = 0; place < task->operand_count; place++) {
         const clatch_operand *operand = task_operand(task, place);
         const char *name = operand_names[task->kind][place];

@@ -13,7 +13,9 @@ static bool can_write_any_float(const struct op *op)
 int fuse_copy(struct recording *recording, int consumer, int place)
 {
     struct absorption absorption;
-    if (!dtype_is_float(recording->ops[consumer].task.operands[place].dtype) ||
+    const clatch_operand *operands = recording->ops[consumer].task.operands;
+    if (!dtype_is_float(operands[place].dtype) ||
+        !dtype_is_float(operands[CLATCH_OPERAND_OUT].dtype) ||
         !begin_absorption(recording, consumer, place, (clatch_task_kind)0, &absorption) ||
         !can_write_any_float(&absorption.fused))
         return NO_OP;

@@ -1,5 +1,7 @@
 /* A chain of elementwise ops becomes one map. */
 #include "core/graph/passes.h"
+#include "core/map.h"
+#include "core/promotion.h"
 
 enum {
     VALUE_COUNT = CLATCH_MAP_FIRST_STEP + CLATCH_MAP_MAX_STEPS
@@ -48,6 +50,20 @@ static bool append_map(struct op *fused, const struct op *map, const struct stor
     return true;
 }
 
+/* Does to the last value what storing it would, short of rounding to 16 bits. */
+static bool append_cast(clatch_map_params *map, clatch_dtype stored)
+{
+    const clatch_map_step *last = &map->steps[map->step_count - 1];
+    const clatch_dtype result = op_result_type((clatch_op)last->op, (clatch_dtype)last->dtype);
+    if (carried_type(result) == carried_type(stored))
+        return true;
+    if (map->step_count == CLATCH_MAP_MAX_STEPS)
+        return false;
+    const int value = map_last_value(map);
+    map_add_step(map, CLATCH_OP_NONE, carried_type(stored), value, value, value);
+    return true;
+}
+
 /* The two have the same indices. */
 static bool chain(const struct op *first, const struct op *second, struct op *fused)
 {
@@ -56,6 +72,7 @@ static bool chain(const struct op *first, const struct op *second, struct op *fu
     fused->task.params.map = (clatch_map_params){0};
     take_operand(fused, CLATCH_OPERAND_OUT, second, CLATCH_OPERAND_OUT);
     return append_map(fused, first, NULL) &&
+           append_cast(&fused->task.params.map, first->task.operands[CLATCH_OPERAND_OUT].dtype) &&
            append_map(fused, second, first->storages[CLATCH_OPERAND_OUT]);
 }
 

@@ -1,5 +1,7 @@
 #include "core/graph/rewrite.h"
 
+#include "core/promotion.h"
+
 int find_producer(const struct recording *recording, int consumer, int place)
 {
     const struct op *ops = recording->ops;
@@ -19,10 +21,26 @@ int find_private_producer(const struct recording *recording, int consumer, int p
                : NO_OP;
 }
 
+bool is_float_map(const struct op *op)
+{
+    const clatch_task *task = &op->task;
+    if (task->kind != CLATCH_TASK_MAP)
+        return false;
+    for (int place = 0; place < task->operand_count; place++)
+        if (!dtype_is_float(task->operands[place].dtype))
+            return false;
+    for (int at = 0; at < task->params.map.step_count; at++) {
+        const clatch_map_step *step = &task->params.map.steps[at];
+        if (step->dtype != CLATCH_F32 || !op_gives_floats(op_traits((clatch_op)step->op)))
+            return false;
+    }
+    return true;
+}
+
 clatch_op single_map_op(const struct op *op)
 {
     const clatch_map_params *map = &op->task.params.map;
-    if (op->task.kind != CLATCH_TASK_MAP || map->step_count != 1)
+    if (!is_float_map(op) || map->step_count != 1)
         return CLATCH_OP_NONE;
     const clatch_op step = (clatch_op)map->steps[0].op;
     return op->task.operand_count == 1 + clatch_op_arity(step) ? step : CLATCH_OP_NONE;

@@ -17,7 +17,10 @@ int find_producer(const struct recording *recording, int consumer, int place);
 /* The same, if the operand is a temporary that is written once and read by `reads` operands. */
 int find_private_producer(const struct recording *recording, int consumer, int place, int reads);
 
-/* The op of a map that is one step on its inputs, with no constant. Otherwise CLATCH_OP_NONE. */
+/* Whether the op is a map with nothing but floats and f32 arithmetic, as other kinds have. */
+bool is_float_map(const struct op *op);
+
+/* The op of such a map that is one step on its inputs, with no constant. Otherwise CLATCH_OP_NONE. */
 clatch_op single_map_op(const struct op *op);
 
 /* Whether the op is a matmul with no epilogue. */

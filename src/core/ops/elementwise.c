@@ -1,78 +1,216 @@
 /* The ops in which each output element depends on one element of each input. */
-#include "base/half.h"
+#include "core/map.h"
 #include "core/ops/call.h"
+#include "core/promotion.h"
+#include "core/scalar.h"
 
-#include <math.h>
+static const char *const letters[MAX_ARITY] = {"a", "b", "c"};
+static const char *const list_items[MAX_ARITY] = {"inputs[0]", "inputs[1]", "inputs[2]"};
 
-enum {
-    FIRST_INPUT = CLATCH_OPERAND_IN,
-    SECOND_INPUT,
-};
+static clatch_dtype type_of(const clatch_input *input)
+{
+    return input->tensor ? input->tensor->view.dtype : input->type;
+}
+
+static clatch_status check_input(const clatch_input *input, const char *name)
+{
+    if (input->tensor)
+        return check_type(type_of(input), name, UNQUANTISED_TYPE);
+    if (!input->type)
+        return REFUSE("%s is NULL", name);
+    if (input->type != CLATCH_BOOL && input->type != CLATCH_I64 && input->type != CLATCH_U64 &&
+        input->type != CLATCH_F64)
+        return REFUSE("%s is a scalar of type %d, but must be one of bool, i64, u64 or f64", name,
+                      (int)input->type);
+    return CLATCH_OK;
+}
+
+static clatch_status check_inputs(clatch_op op, int count, const clatch_input *inputs,
+                                  const char *const *names)
+{
+    static const char *const counts[] = {"no input", "one input", "two inputs", "three inputs"};
+    if (count != op_traits(op)->arity)
+        return REFUSE("the op takes %s, not %d", counts[op_traits(op)->arity], count);
+    REQUIRE(inputs);
+    for (int at = 0; at < count; at++)
+        TRY(check_input(&inputs[at], names[at]));
+    if (op == CLATCH_OP_WHERE && type_of(&inputs[0]) != CLATCH_BOOL)
+        return REFUSE("%s has type %s, but a condition must have bool", names[0],
+                      clatch_dtype_name(type_of(&inputs[0])));
+    return CLATCH_OK;
+}
+
+static clatch_status refuse_op(clatch_op op)
+{
+    return REFUSE("op is %d, which is no op", (int)op);
+}
+
+static clatch_status result_type(clatch_op op, int count, const clatch_input *inputs,
+                                 clatch_dtype *dtype)
+{
+    REQUIRE(dtype);
+    TRY(check_inputs(op, count, inputs, list_items));
+    clatch_dtype op_type;
+    TRY(find_op_type(op, inputs, (clatch_dtype)0, &op_type));
+    *dtype = op_result_type(op, op_type);
+    return CLATCH_OK;
+}
+
+clatch_status clatch_result_type(clatch_op op, int input_count, const clatch_input *inputs,
+                                 clatch_dtype *dtype)
+{
+    const char *name = clatch_op_name(op);
+    return API_RESULT(name ? prefix_failure(name, result_type(op, input_count, inputs, dtype))
+                           : refuse_op(op));
+}
 
 static clatch_status begin_map(struct call *call, clatch_stream *stream, clatch_tensor *out,
-                               const clatch_tensor *input, const char *name)
+                               const char *name, enum type_class types)
 {
-    TRY(call_begin(call, stream, CLATCH_TASK_MAP, out, "out", FLOAT_TYPE, 0));
     call->op.task.params.map = (clatch_map_params){0};
-    return call_bind_like_output(call, FIRST_INPUT, input, name, FLOAT_TYPE);
+    return call_begin(call, stream, CLATCH_TASK_MAP, out, name, types, 0);
 }
 
-static void add_step(clatch_map_params *map, clatch_op op, int a, int b)
+/* Makes an input the map's next operand or constant, and gives the number of that value. */
+static clatch_status add_input(struct call *call, const clatch_input *input, const char *name,
+                               clatch_dtype op_type, int *value)
 {
-    map->steps[map->step_count++] =
-        (clatch_map_step){(uint16_t)op, (uint8_t)a, (uint8_t)b, (uint8_t)a, CLATCH_F32};
+    if (input->tensor) {
+        *value = call->op.task.operand_count;
+        return call_bind_like_output(call, *value, input->tensor, name, ANY_TYPE);
+    }
+    clatch_map_constant constant;
+    TRY(scalar_to_constant(input, name, op_type, &constant));
+    *value = map_add_constant(&call->op.task.params.map, constant);
+    return CLATCH_OK;
 }
 
-static int add_constant(clatch_map_params *map, double value)
+static bool is_logical(clatch_op op)
 {
-    map->constants[map->constant_count].f32 = (float)value;
-    return CLATCH_MAP_FIRST_CONSTANT + map->constant_count++;
+    return op >= CLATCH_OP_LOGICAL_AND && op <= CLATCH_OP_LOGICAL_NOT;
 }
 
-static clatch_status apply(clatch_stream *stream, clatch_op op, int arity, clatch_tensor *out,
-                           const clatch_tensor *a, const clatch_tensor *b)
+static bool is_two(const clatch_input *input)
 {
-    if (clatch_op_arity(op) != arity)
-        return REFUSE("the op takes %s", arity == 1 ? "two inputs" : "one input");
+    if (input->tensor || input->type == CLATCH_BOOL)
+        return false;
+    return input->type == CLATCH_F64 ? input->value.f64 == 2 : input->value.i64 == 2;
+}
+
+static clatch_op simplest_op(clatch_op op, const clatch_input *inputs, clatch_dtype op_type)
+{
+    if (op == CLATCH_OP_POW && is_two(&inputs[1]))
+        return CLATCH_OP_SQUARE;
+    return op == CLATCH_OP_BITWISE_INVERT && op_type == CLATCH_BOOL ? CLATCH_OP_LOGICAL_NOT : op;
+}
+
+static bool compares_across_signs(clatch_op op, const clatch_input *inputs, clatch_dtype op_type)
+{
+    return op_type == CLATCH_F64 && op >= CLATCH_OP_EQUAL && op <= CLATCH_OP_GREATER_EQUAL &&
+           inputs[0].tensor && inputs[1].tensor &&
+           value_class(type_of(&inputs[0])) == INTEGER_CLASS &&
+           value_class(type_of(&inputs[1])) == INTEGER_CLASS;
+}
+
+/* A u64 and a signed integer promote to f64, which would round them. Like NumPy, this does not. */
+static void compare_across_signs(clatch_map_params *map, clatch_op op, bool first_is_signed)
+{
+    const int a = CLATCH_OPERAND_IN, b = a + 1, with_sign = first_is_signed ? a : b;
+    const bool wants_less = op == CLATCH_OP_LESS || op == CLATCH_OP_LESS_EQUAL;
+    const bool if_negative =
+        op == CLATCH_OP_NOT_EQUAL || (op != CLATCH_OP_EQUAL && wants_less == first_is_signed);
+    const int negative =
+        map_add_step(map, CLATCH_OP_SIGNBIT, CLATCH_I64, with_sign, with_sign, with_sign);
+    const int otherwise = map_add_step(map, op, CLATCH_U64, a, b, a);
+    map_add_step(map, CLATCH_OP_WHERE, CLATCH_BOOL, negative,
+                 map_add_constant(map, (clatch_map_constant){if_negative}), otherwise);
+}
+
+static clatch_status add_op(struct call *call, clatch_op op, const clatch_input *inputs,
+                            const char *const *names, clatch_dtype op_type)
+{
+    clatch_map_params *map = &call->op.task.params.map;
+    const int arity = op_traits(op)->arity;
+    int values[MAX_ARITY] = {0};
+    for (int at = 0; at < arity; at++)
+        TRY(add_input(call, &inputs[at], names[at], op_type, &values[at]));
+    if (compares_across_signs(op, inputs, op_type))
+        compare_across_signs(map, op, dtype_is_signed_integer(type_of(&inputs[0])));
+    else /* Only nextafter can tell a 16-bit float from the f32 that carries it. */
+        map_add_step(map, op, op == CLATCH_OP_NEXTAFTER ? op_type : carried_type(op_type),
+                     values[0], values[arity > 1 ? 1 : 0], values[arity > 2 ? 2 : 0]);
+    return CLATCH_OK;
+}
+
+static clatch_status apply(clatch_stream *stream, clatch_op op, clatch_tensor *out, int count,
+                           const clatch_input *inputs, const char *const *names)
+{
     struct call call;
-    TRY(begin_map(&call, stream, out, a, "a"));
-    if (arity == 2)
-        TRY(call_bind_like_output(&call, SECOND_INPUT, b, "b", FLOAT_TYPE));
-    add_step(&call.op.task.params.map, op, FIRST_INPUT, arity == 2 ? SECOND_INPUT : FIRST_INPUT);
+    TRY(begin_map(&call, stream, out, "out", UNQUANTISED_TYPE));
+    TRY(check_inputs(op, count, inputs, names));
+    clatch_dtype op_type;
+    TRY(find_op_type(op, inputs, out->view.dtype, &op_type));
+    TRY(check_output_class(&call, op_result_type(op, op_type)));
+    TRY(add_op(&call, simplest_op(op, inputs, op_type), inputs, names,
+               is_logical(op) ? CLATCH_BOOL : op_type));
     return call_submit(&call);
 }
 
-static clatch_status apply_by_name(clatch_stream *stream, clatch_op op, int arity,
-                                   clatch_tensor *out, const clatch_tensor *a,
-                                   const clatch_tensor *b)
+static clatch_status apply_by_name(clatch_stream *stream, clatch_op op, clatch_tensor *out,
+                                   int count, const clatch_input *inputs, const char *const *names)
 {
-    const char *name = clatch_op_name(op);
-    if (!name)
-        return REFUSE("op is %d, which is no op", (int)op);
-    return prefix_failure(name, apply(stream, op, arity, out, a, b));
+    const char *name = op_traits(op)->name;
+    return name ? prefix_failure(name, apply(stream, op, out, count, inputs, names))
+                : refuse_op(op);
+}
+
+clatch_status clatch_elementwise(clatch_stream *stream, clatch_op op, clatch_tensor *out,
+                                 int input_count, const clatch_input *inputs)
+{
+    return API_RESULT(apply_by_name(stream, op, out, input_count, inputs, list_items));
 }
 
 clatch_status clatch_unary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
                            const clatch_tensor *a)
 {
-    return API_RESULT(apply_by_name(stream, op, 1, out, a, NULL));
+    const clatch_input input = clatch_input_tensor(a);
+    return API_RESULT(apply_by_name(stream, op, out, 1, &input, letters));
 }
 
 clatch_status clatch_binary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
                             const clatch_tensor *a, const clatch_tensor *b)
 {
-    return API_RESULT(apply_by_name(stream, op, 2, out, a, b));
+    const clatch_input inputs[] = {clatch_input_tensor(a), clatch_input_tensor(b)};
+    return API_RESULT(apply_by_name(stream, op, out, 2, inputs, letters));
+}
+
+/* Appends `value op input`, in the arithmetic of the output and the first input. */
+static clatch_status then_with(struct call *call, clatch_op op, int value, clatch_input input)
+{
+    clatch_task *task = &call->op.task;
+    const clatch_dtype arithmetic = float_arithmetic(task->operands[CLATCH_OPERAND_OUT].dtype,
+                                                     task->operands[CLATCH_OPERAND_IN].dtype);
+    int other;
+    TRY(add_input(call, &input, call->names[CLATCH_OPERAND_OUT], arithmetic, &other));
+    map_add_step(&task->params.map, op, arithmetic, value, other, value);
+    return CLATCH_OK;
+}
+
+static clatch_status begin_scaling(struct call *call, clatch_stream *stream, clatch_tensor *out,
+                                   const char *name, const clatch_tensor *x, double factor)
+{
+    TRY(begin_map(call, stream, out, name, FLOAT_OR_F64_TYPE));
+    TRY(call_bind_like_output(call, CLATCH_OPERAND_IN, x, "x", FLOAT_OR_F64_TYPE));
+    return then_with(call, CLATCH_OP_MULTIPLY, CLATCH_OPERAND_IN, clatch_input_real(factor));
 }
 
 static clatch_status scale_and_shift(clatch_stream *stream, clatch_tensor *out,
                                      const clatch_tensor *x, double scale, double bias)
 {
     struct call call;
-    TRY(begin_map(&call, stream, out, x, "x"));
-    clatch_map_params *map = &call.op.task.params.map;
-    add_step(map, CLATCH_OP_MULTIPLY, FIRST_INPUT, add_constant(map, scale));
+    TRY(begin_scaling(&call, stream, out, "out", x, scale));
     if (bias != 0)
-        add_step(map, CLATCH_OP_ADD, CLATCH_MAP_FIRST_STEP, add_constant(map, bias));
+        TRY(then_with(&call, CLATCH_OP_ADD, CLATCH_MAP_FIRST_STEP, clatch_input_real(bias)));
     return call_submit(&call);
 }
 
@@ -82,72 +220,17 @@ clatch_status clatch_scale(clatch_stream *stream, clatch_tensor *out, const clat
     return API_RESULT(scale_and_shift(stream, out, x, scale, bias));
 }
 
-/* Rounds to the neighbour with an odd last bit, so that a second rounding to 16 bits gives what
- * one rounding of `value` would. */
-static float round_to_odd(double value)
-{
-    const float nearest = (float)value;
-    if (nearest == value || isnan(value))
-        return nearest;
-    return f32_from_bits((f32_bits(nearest) - (fabsf(nearest) > fabs(value))) | 1);
-}
-
-/* `end` is one past the largest value. */
-static clatch_status integer_bits(clatch_dtype dtype, double value, double least, double end,
-                                  uint64_t *bits)
-{
-    if (!(value >= least && value < end && value == floor(value)))
-        return REFUSE("value is %.17g, which is not a whole number in the range of %s", value,
-                      clatch_dtype_name(dtype));
-    *bits = (uint64_t)(int64_t)value & UINT64_MAX >> (64 - 8 * clatch_dtype_block_bytes(dtype));
-    return CLATCH_OK;
-}
-
-static clatch_status element_bits(clatch_dtype dtype, double value, uint64_t *bits)
-{
-    switch (dtype) {
-    case CLATCH_F32:
-        *bits = f32_bits((float)value);
-        return CLATCH_OK;
-    case CLATCH_F16:
-        *bits = f32_to_f16(round_to_odd(value));
-        return CLATCH_OK;
-    case CLATCH_BF16:
-        *bits = f32_to_bf16(round_to_odd(value));
-        return CLATCH_OK;
-    case CLATCH_I32:
-        return integer_bits(dtype, value, -0x1p31, 0x1p31, bits);
-    case CLATCH_I64:
-        return integer_bits(dtype, value, -0x1p63, 0x1p63, bits);
-    default:
-        return integer_bits(dtype, value, 0, 0x1p8, bits);
-    }
-}
-
-static clatch_status fill(clatch_stream *stream, clatch_tensor *out, double value)
+static clatch_status axpy(clatch_stream *stream, clatch_tensor *y, double alpha,
+                          const clatch_tensor *x)
 {
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_FILL, out, "out", UNQUANTISED_TYPE, 0));
-    TRY(element_bits(out->view.dtype, value, &call.op.task.params.fill_bits));
+    TRY(begin_scaling(&call, stream, y, "y", x, alpha));
+    TRY(then_with(&call, CLATCH_OP_ADD, CLATCH_MAP_FIRST_STEP, clatch_input_tensor(y)));
     return call_submit(&call);
 }
 
-clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double value)
+clatch_status clatch_axpy(clatch_stream *stream, clatch_tensor *y, double alpha,
+                          const clatch_tensor *x)
 {
-    return API_RESULT(fill(stream, out, value));
-}
-
-static clatch_status copy(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
-{
-    struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_COPY, out, "out", ANY_TYPE, 0));
-    TRY(call_bind_like_output(&call, CLATCH_OPERAND_IN, x, "x", ANY_TYPE));
-    TRY(check_cast(&call));
-    op_move_blocks_as_bytes(&call.op);
-    return call_submit(&call);
-}
-
-clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
-{
-    return API_RESULT(copy(stream, out, x));
+    return API_RESULT(axpy(stream, y, alpha, x));
 }

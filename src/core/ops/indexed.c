@@ -9,7 +9,7 @@ static clatch_status move_rows(struct call *call, const clatch_tensor *source, c
                              inner_length(&call->op.task.operands[CLATCH_OPERAND_OUT], 0)};
     TRY(call_bind(call, CLATCH_OPERAND_IN, source, name, 2, shape));
     TRY(call_bind(call, CLATCH_ROWS_INDICES, indices, "indices", 1, &count));
-    TRY(check_cast(call));
+    TRY(check_float_cast(call));
     op_move_blocks_as_bytes(&call->op);
     return call_submit(call);
 }

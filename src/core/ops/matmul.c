@@ -1,6 +1,6 @@
 /* Matrix products, brought to the one form that backends know: out = a b^T. */
 #include "base/dtype.h"
-#include "core/ops/call.h"
+#include "core/ops/reduction.h"
 
 #include <inttypes.h>
 
@@ -41,8 +41,7 @@ static void swap_factors(struct call *call)
 static clatch_status bind_epilogue(struct call *call, const clatch_gemm_options *options)
 {
     struct op *op = &call->op;
-    if (options->activation != CLATCH_OP_NONE && clatch_op_arity(options->activation) != 1)
-        return REFUSE("activation is %d, which is no op of one input", (int)options->activation);
+    TRY(check_activation(options->activation));
     TRY(check_precision(options->precision));
     op->task.params.matmul = (clatch_matmul_params){.alpha = (float)options->alpha,
                                                     .beta = (float)options->beta,
@@ -62,7 +61,7 @@ static clatch_status bind_epilogue(struct call *call, const clatch_gemm_options 
 static clatch_status bind_matrix(struct call *call, int place, const clatch_tensor *matrix,
                                  const char *name, bool k_is_last)
 {
-    TRY(check_tensor(call->stream, matrix, name, FLOAT_OR_QUANTISED_TYPE));
+    TRY(check_tensor(call->stream, matrix, name, ANY_TYPE));
     TRY(check_rank(matrix, name, 2));
     const clatch_operand *view = &matrix->view;
     if (!k_is_last && dtype_is_quantised(view->dtype))
@@ -83,8 +82,53 @@ static bool shapes_agree(const clatch_task *task)
            inner_length(b, 1) == inner_length(out, 0) && inner_length(a, 0) == inner_length(b, 0);
 }
 
-static clatch_status submit_product(struct call *call)
+static bool suits_matmul(const clatch_task *task)
 {
+    for (int place = 0; place <= CLATCH_MATMUL_B; place++)
+        if (!dtype_is_float(task->operands[place].dtype) &&
+            !dtype_is_quantised(task->operands[place].dtype))
+            return false;
+    return true;
+}
+
+/* Gives a[..., M, K] and b[..., N, K] the shape of the output, and sets K aside. */
+static void spread_factor(clatch_task *task, int place, struct reduced_axis *reduced)
+{
+    clatch_operand *view = &task->operands[place];
+    reduced->length = inner_length(view, 0);
+    reduced->strides[place] = view->strides[--view->rank];
+    const bool is_a = place == CLATCH_OPERAND_IN;
+    layout_append_axis(view, inner_length(&task->operands[CLATCH_OPERAND_OUT], is_a ? 0 : 1), 0);
+    if (!is_a)
+        transpose(view);
+}
+
+static clatch_status submit_dots(struct call *call, const clatch_gemm_options *options)
+{
+    _Static_assert(CLATCH_MATMUL_B == CLATCH_REDUCE_FACTOR, "b stays in its place");
+    clatch_task *task = &call->op.task;
+    if (options->alpha != 1 || options->beta != 0 || options->bias ||
+        options->activation != CLATCH_OP_NONE)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                    "with f64, integers or bool, a product takes no alpha, beta, bias or activation");
+    for (int place = CLATCH_OPERAND_IN; place <= CLATCH_MATMUL_B; place++)
+        if (dtype_is_quantised(task->operands[place].dtype))
+            return REFUSE("%s has type %s, which goes only with f32, f16 and bf16",
+                          call->names[place], clatch_dtype_name(task->operands[place].dtype));
+    task->kind = CLATCH_TASK_REDUCE;
+    TRY(call_check_memory(call));
+    struct reduced_axis reduced;
+    spread_factor(task, CLATCH_OPERAND_IN, &reduced);
+    spread_factor(task, CLATCH_MATMUL_B, &reduced);
+    task->batch_rank += 2;
+    TRY(set_reduction(call, CLATCH_REDUCE_SUM, reduced.length, 0));
+    return send_reduction(call, &reduced);
+}
+
+static clatch_status submit_product(struct call *call, const clatch_gemm_options *options)
+{
+    if (!suits_matmul(&call->op.task))
+        return submit_dots(call, options);
     const clatch_dtype a = call->op.task.operands[CLATCH_OPERAND_IN].dtype,
                        b = call->op.task.operands[CLATCH_MATMUL_B].dtype;
     if (dtype_is_quantised(a) && dtype_is_quantised(b))
@@ -106,7 +150,7 @@ static clatch_status gemm(clatch_stream *stream, clatch_tensor *c, const clatch_
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     TRY(options_read(&options, sizeof options, given));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, c, "c", FLOAT_TYPE, 2));
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, c, "c", NUMBER_TYPE, 2));
     TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
     TRY(bind_matrix(&call, CLATCH_MATMUL_B, b, "b", options.transpose_b));
     if (!shapes_agree(&call.op.task))
@@ -115,7 +159,7 @@ static clatch_status gemm(clatch_stream *stream, clatch_tensor *c, const clatch_
                       SHAPE_TEXT(&b->view), transposed_text(options.transpose_b),
                       SHAPE_TEXT(&c->view));
     TRY(bind_epilogue(&call, &options));
-    return submit_product(&call);
+    return submit_product(&call, &options);
 }
 
 clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_tensor *a,
@@ -124,12 +168,18 @@ clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_
     return API_RESULT(gemm(stream, c, a, b, options));
 }
 
-/* Makes y, the bias and the addend matrices of one column, and x one of one row. */
+/* Makes y, the bias and the addend matrices of one column, and x one of one row. If they have no
+ * room for that, their first axis serves: `a` cannot reach that far, so it is the same all along. */
 static void vectors_to_matrices(struct op *op)
 {
-    for (int place = 0; place < op->task.operand_count; place++)
-        if (op->storages[place] && place != CLATCH_OPERAND_IN)
+    const bool is_full = op->task.operands[CLATCH_OPERAND_OUT].rank == CLATCH_MAX_RANK;
+    for (int place = 0; place < op->task.operand_count; place++) {
+        if (op->storages[place] && is_full)
+            layout_move_axis_last(&op->task.operands[place], 0);
+        else if (op->storages[place])
             layout_append_axis(&op->task.operands[place], 1, 0);
+    }
+    op->task.batch_rank -= is_full;
     transpose(&op->task.operands[CLATCH_MATMUL_B]);
 }
 
@@ -139,21 +189,18 @@ static clatch_status gemv(clatch_stream *stream, clatch_tensor *y, const clatch_
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     TRY(options_read(&options, sizeof options, given));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, y, "y", FLOAT_TYPE, 1));
-    if (y->view.rank == CLATCH_MAX_RANK)
-        return REFUSE("y has shape %s, but its rank can be at most %d", SHAPE_TEXT(&y->view),
-                      CLATCH_MAX_RANK - 1);
-    TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
-    TRY(check_tensor(stream, x, "x", FLOAT_OR_QUANTISED_TYPE));
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, y, "y", NUMBER_TYPE, 1));
+    TRY(check_tensor(stream, x, "x", ANY_TYPE));
     TRY(check_rank(x, "x", 1));
     TRY(call_bind(&call, CLATCH_MATMUL_B, x, "x", 1, x->view.shape + x->view.rank - 1));
     TRY(bind_epilogue(&call, &options));
     vectors_to_matrices(&call.op);
+    TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
     if (!shapes_agree(&call.op.task))
         return REFUSE("a of shape %s%s times x of shape %s does not give y of shape %s",
                       SHAPE_TEXT(&a->view), transposed_text(options.transpose_a),
                       SHAPE_TEXT(&x->view), SHAPE_TEXT(&y->view));
-    return submit_product(&call);
+    return submit_product(&call, &options);
 }
 
 clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y, const clatch_tensor *a,

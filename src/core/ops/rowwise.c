@@ -11,13 +11,16 @@ static clatch_status begin_rowwise(struct call *call, clatch_stream *stream, cla
     return call_bind_like_output(call, CLATCH_OPERAND_IN, x, "x", FLOAT_TYPE);
 }
 
-static clatch_status rms_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                              const clatch_tensor *weight, double epsilon)
+static clatch_status norm(clatch_stream *stream, clatch_task_kind kind, clatch_tensor *out,
+                          const clatch_tensor *x, const clatch_tensor *weight,
+                          const clatch_tensor *bias, double epsilon)
 {
     struct call call;
-    TRY(begin_rowwise(&call, stream, CLATCH_TASK_RMS_NORM, out, x));
+    TRY(begin_rowwise(&call, stream, kind, out, x));
     if (weight)
         TRY(call_bind_like_output(&call, CLATCH_NORM_WEIGHT, weight, "weight", FLOAT_TYPE));
+    if (bias)
+        TRY(call_bind_like_output(&call, CLATCH_NORM_BIAS, bias, "bias", FLOAT_TYPE));
     if (!(epsilon >= 0))
         return REFUSE("epsilon is %g, but must be 0 or more", epsilon);
     call.op.task.params.norm_epsilon = (float)epsilon;
@@ -27,7 +30,14 @@ static clatch_status rms_norm(clatch_stream *stream, clatch_tensor *out, const c
 clatch_status clatch_rms_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                               const clatch_tensor *weight, double epsilon)
 {
-    return API_RESULT(rms_norm(stream, out, x, weight, epsilon));
+    return API_RESULT(norm(stream, CLATCH_TASK_RMS_NORM, out, x, weight, NULL, epsilon));
+}
+
+clatch_status clatch_layer_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                                const clatch_tensor *weight, const clatch_tensor *bias,
+                                double epsilon)
+{
+    return API_RESULT(norm(stream, CLATCH_TASK_LAYER_NORM, out, x, weight, bias, epsilon));
 }
 
 static clatch_status softmax(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,

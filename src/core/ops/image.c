@@ -1,0 +1,149 @@
+/* Convolution and pooling. */
+#include "core/ops/call.h"
+
+#include <inttypes.h>
+
+enum {
+    IMAGE_RANK = 4,
+    CHANNELS = 1,
+    FIRST_SPATIAL = 2,
+};
+
+static clatch_status check_image(const clatch_stream *stream, const clatch_tensor *tensor,
+                                 const char *name)
+{
+    TRY(check_tensor(stream, tensor, name, FLOAT_TYPE));
+    if (tensor->view.rank != IMAGE_RANK)
+        return REFUSE("%s has shape %s, but needs a rank of 4", name, SHAPE_TEXT(&tensor->view));
+    return CLATCH_OK;
+}
+
+static clatch_status check_pair(const int32_t *pair, const char *name, int least)
+{
+    if (pair[0] < least || pair[1] < least)
+        return REFUSE("%s is [%d, %d], but must be %d or more", name, pair[0], pair[1], least);
+    return CLATCH_OK;
+}
+
+static clatch_status check_window(const clatch_window *window)
+{
+    TRY(check_pair(window->stride, "stride", 1));
+    TRY(check_pair(window->dilation, "dilation", 1));
+    TRY(check_pair(window->padding_before, "padding_before", 0));
+    return check_pair(window->padding_after, "padding_after", 0);
+}
+
+static clatch_status count_outputs(const clatch_window *window, int axis, int64_t length,
+                                   int64_t taps, bool rounds_up, int64_t *count)
+{
+    const int64_t stride = window->stride[axis], end = window->padding_before[axis] + length,
+                  padded = end + window->padding_after[axis];
+    const char *name = axis ? "width" : "height";
+    if (padded > INT32_MAX)
+        return REFUSE("the padded %s is %" PRId64 ", but must be below 2^31", name, padded);
+    if (taps < 1 || taps - 1 > (INT32_MAX - 1) / window->dilation[axis])
+        return REFUSE("the window's %s is %" PRId64
+                      ", but must be 1 or more, and below 2^31 when dilated",
+                      name, taps);
+    const int64_t reach = window->dilation[axis] * (taps - 1) + 1, room = padded - reach + stride;
+    if (room < 0)
+        return REFUSE("the window spans a %s of %" PRId64 ", but the padded image has %" PRId64,
+                      name, reach, padded);
+    *count = room / stride;
+    *count += rounds_up && room % stride && *count * stride < end;
+    return CLATCH_OK;
+}
+
+static clatch_status check_output_shape(const clatch_operand *out, const clatch_operand *x,
+                                        int64_t channels, const clatch_window *window,
+                                        const int64_t *taps, bool rounds_up)
+{
+    TRY(check_window(window));
+    clatch_operand wanted = *x;
+    wanted.shape[CHANNELS] = channels;
+    for (int axis = 0; axis < 2; axis++)
+        TRY(count_outputs(window, axis, x->shape[FIRST_SPATIAL + axis], taps[axis], rounds_up,
+                          &wanted.shape[FIRST_SPATIAL + axis]));
+    if (!layout_same_shape(out, &wanted))
+        return REFUSE("out has shape %s, but this window on x of shape %s gives %s",
+                      SHAPE_TEXT(out), SHAPE_TEXT(x), SHAPE_TEXT(&wanted));
+    return CLATCH_OK;
+}
+
+static clatch_status check_groups(const clatch_operand *x, const clatch_operand *filters,
+                                  int64_t groups)
+{
+    if (groups < 1 || x->shape[CHANNELS] % groups || filters->shape[0] % groups)
+        return REFUSE("groups is %" PRId64 ", but must be positive and divide the %" PRId64
+                      " channels of x and the %" PRId64 " filters",
+                      groups, x->shape[CHANNELS], filters->shape[0]);
+    if (filters->shape[CHANNELS] != x->shape[CHANNELS] / groups)
+        return REFUSE("filters has shape %s, but x of shape %s has %" PRId64 " channels in a group",
+                      SHAPE_TEXT(filters), SHAPE_TEXT(x), x->shape[CHANNELS] / groups);
+    return CLATCH_OK;
+}
+
+static clatch_status begin_image_op(struct call *call, clatch_stream *stream, clatch_task_kind kind,
+                                    const clatch_tensor *out, const clatch_tensor *x,
+                                    int inner_rank)
+{
+    TRY(check_stream(stream));
+    TRY(check_image(stream, out, "out"));
+    TRY(check_image(stream, x, "x"));
+    TRY(call_begin(call, stream, kind, out, "out", FLOAT_TYPE, inner_rank));
+    call_add_operand(call, CLATCH_OPERAND_IN, x, "x");
+    return CLATCH_OK;
+}
+
+static clatch_status conv2d(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                            const clatch_tensor *filters, const clatch_conv2d_options *given)
+{
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    TRY(options_read(&options, sizeof options, given));
+    TRY(check_activation(options.activation));
+    TRY(check_precision(options.precision));
+    struct call call;
+    TRY(begin_image_op(&call, stream, CLATCH_TASK_CONV, out, x, IMAGE_RANK));
+    TRY(check_image(stream, filters, "filters"));
+    TRY(check_groups(&x->view, &filters->view, options.groups));
+    const int64_t *shape = filters->view.shape;
+    TRY(check_output_shape(&out->view, &x->view, shape[0], &options.window, shape + FIRST_SPATIAL,
+                           false));
+    call_add_operand(&call, CLATCH_CONV_FILTERS, filters, "filters");
+    if (options.bias) {
+        TRY(check_tensor(stream, options.bias, "bias", FLOAT_TYPE));
+        TRY(call_bind(&call, CLATCH_CONV_BIAS, options.bias, "bias", 1, shape));
+    }
+    call.op.task.params.conv =
+        (clatch_conv_params){options.window, options.groups, options.activation, options.precision};
+    return call_submit(&call);
+}
+
+clatch_status clatch_conv2d(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                            const clatch_tensor *filters, const clatch_conv2d_options *options)
+{
+    return API_RESULT(conv2d(stream, out, x, filters, options));
+}
+
+static clatch_status pool2d(clatch_stream *stream, clatch_pooling pooling, clatch_tensor *out,
+                            const clatch_tensor *x, int32_t height, int32_t width,
+                            const clatch_pool2d_options *given)
+{
+    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
+    TRY(options_read(&options, sizeof options, given));
+    if ((unsigned)pooling > CLATCH_POOL_MEAN_WITH_PADDING)
+        return REFUSE("pooling is %d, which is no pooling", (int)pooling);
+    struct call call;
+    TRY(begin_image_op(&call, stream, CLATCH_TASK_POOL, out, x, IMAGE_RANK - FIRST_SPATIAL));
+    TRY(check_output_shape(&out->view, &x->view, x->view.shape[CHANNELS], &options.window,
+                           (const int64_t[]){height, width}, options.round_up));
+    call.op.task.params.pool = (clatch_pool_params){options.window, {height, width}, pooling};
+    return call_submit(&call);
+}
+
+clatch_status clatch_pool2d(clatch_stream *stream, clatch_pooling pooling, clatch_tensor *out,
+                            const clatch_tensor *x, int32_t height, int32_t width,
+                            const clatch_pool2d_options *options)
+{
+    return API_RESULT(pool2d(stream, pooling, out, x, height, width, options));
+}
