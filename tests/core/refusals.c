@@ -32,8 +32,9 @@ START_TEST(elementwise_ops)
     ck_assert_refused(clatch_binary(NULL, CLATCH_OP_ADD, out, x, x), "stream is NULL");
     ck_assert_refused(clatch_unary(stream, CLATCH_OP_ADD, out, x), "takes two inputs");
     ck_assert_refused(clatch_unary(stream, (clatch_op)99, out, x), "op is 99");
-    ck_assert_refused(clatch_scale(stream, out, whole, 1, 0), "x has type i32, but must have f32");
-    ck_assert_refused(clatch_copy(stream, out, whole), "i32, which cannot be cast to f32");
+    ck_assert_refused(clatch_scale(stream, out, whole, 1, 0), "x has type i32, but must have f64");
+    ck_assert_refused(clatch_copy(stream, blank(CLATCH_I8, SHAPE(32)), drawn(CLATCH_Q8_0, SHAPE(32))),
+                      "q8_0, which cannot be cast to i8");
     ck_assert_refused(clatch_fill(stream, whole, 0.5), "not a whole number");
     ck_assert_refused(clatch_fill(stream, whole, 0x1p31), "range of i32");
     ck_assert_refused(clatch_fill(stream, whole, NAN), "not a whole number");
@@ -97,8 +98,8 @@ START_TEST(reductions)
                       "has no axis 3");
     ck_assert_refused(clatch_reduce(stream, CLATCH_REDUCE_SUM, out, x, 2, (const int[]){1, -2}),
                       "axis 1 twice");
-    ck_assert_refused(clatch_reduce(stream, (clatch_reduction)4, out, x, 1, (const int[]){1}),
-                      "reduction is 4");
+    ck_assert_refused(clatch_reduce(stream, (clatch_reduction)13, out, x, 1, (const int[]){1}),
+                      "reduction is 13");
     ck_assert_refused(
         clatch_reduce(stream, CLATCH_REDUCE_MAX, out, floats(SHAPE(2, 0, 4)), 1, (const int[]){1}),
         "no min or max of no elements");
