@@ -40,7 +40,8 @@ CLATCH_API clatch_op_kind clatch_op_get_kind(clatch_op op);
 
 /* A tensor, or else a scalar whose `type` is CLATCH_BOOL, CLATCH_I64, CLATCH_U64 or CLATCH_F64.
  * As in the Python array API, a scalar takes the type of the tensors beside it, unless it is of a
- * higher class (bool, integer, float). An integer that does not fit that type is refused. */
+ * higher class (bool, integer, float). It is rounded to the op's type if that is a float, and
+ * refused if that is an integer that cannot hold it. */
 typedef struct clatch_input {
     const clatch_tensor *tensor;
     clatch_dtype type;

@@ -3,8 +3,9 @@
  * - "Float" means f32, f16 or bf16, in any mix, and f64 only where an op takes every type or
  *   names it. Arithmetic on the first three is in f32, and is rounded once, to the output's type.
  * - Inputs broadcast as in NumPy, up to the output's shape. Any strides work.
- * - The output may be the very same view as an input where an op says "in place". Any other
- *   overlap with an input, or of the output with itself, is refused. */
+ * - The output may be the very same view as an input where an op says "in place". For the
+ *   norms, softmax and RoPE that is `x` alone. Any other overlap with an input, or of the output
+ *   with itself, is refused. */
 #ifndef CLATCH_OPS_H
 #define CLATCH_OPS_H
 
@@ -15,7 +16,8 @@
 extern "C" {
 #endif
 
-/* Joins tensors along `axis`, with the casts of clatch_copy. They do not broadcast. */
+/* Joins tensors along `axis`, with the casts of clatch_copy. They do not broadcast, and none
+ * may overlap the output. */
 CLATCH_API clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,
                                        const clatch_tensor *const *parts, int axis);
 
@@ -112,8 +114,8 @@ typedef struct clatch_gemm_options {
 
 /* c[..., M, N] = activation(alpha * a[..., M, K] b[..., K, N] + beta * c + bias), on floats.
  * One input may be quantised if its blocks run along K: `a` as it is, or `b` transposed.
- * With f64 or integers it is a clatch_dot for each output, which is slow and takes no options
- * but the transposes. */
+ * With f64 or integers it is a clatch_dot for each output, which is slow and takes no alpha,
+ * beta, bias or activation. */
 CLATCH_API clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c,
                                      const clatch_tensor *a, const clatch_tensor *b,
                                      const clatch_gemm_options *options);

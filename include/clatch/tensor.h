@@ -28,7 +28,7 @@ typedef enum clatch_dtype {
     CLATCH_U16 = 10,
     CLATCH_U32 = 11,
     CLATCH_U64 = 12,
-    /* On a device that lacks it, arithmetic on f64 runs on the CPU. */
+    /* On a device that lacks it, arithmetic on f64 runs on the CPU, or in strict mode fails. */
     CLATCH_F64 = 13,
     /* Quantised weights, in ggml's block layouts. Blocks run along the last axis, whose stride is
      * 1; its length and all other strides are multiples of the block length. */

@@ -13,14 +13,16 @@ libcore_la_SOURCES = \
 	src/core/refcount.h src/core/scalar.c src/core/scalar.h src/core/selector.c \
 	src/core/selector.h src/core/settings.c src/core/settings.h src/core/storage.c \
 	src/core/storage.h src/core/stream.c src/core/stream.h src/core/system.c src/core/system.h \
-	src/core/tensor.c src/core/tensor.h src/core/transfer.c src/core/typed_text.c \
-	src/core/typed_text.h src/core/view.c src/core/graph/arena.c src/core/graph/arena.h \
-	src/core/graph/capture.c src/core/graph/describe.c src/core/graph/describe.h \
-	src/core/graph/fuse_copy.c src/core/graph/fuse_gated_matmul.c src/core/graph/fuse_maps.c \
-	src/core/graph/fuse_matmul_epilogue.c src/core/graph/fuse_norm_into_product.c \
-	src/core/graph/fuse_norm_residual.c src/core/graph/fuse_norm_weight.c \
-	src/core/graph/fuse_rope_scatter.c src/core/graph/fuse_sibling_products.c \
-	src/core/graph/graph.c src/core/graph/graph.h src/core/graph/narrow.c \
+	src/core/tensor.c src/core/tensor.h src/core/tier.c src/core/tier.h src/core/transfer.c \
+	src/core/view.c src/core/graph/arena.c src/core/graph/arena.h src/core/graph/capture.c \
+	src/core/graph/describe.c src/core/graph/describe.h src/core/graph/fuse_composed_norm.c \
+	src/core/graph/fuse_conv_epilogue.c src/core/graph/fuse_copy.c \
+	src/core/graph/fuse_copy_into_map.c src/core/graph/fuse_gated_matmul.c \
+	src/core/graph/fuse_maps.c src/core/graph/fuse_matmul_epilogue.c \
+	src/core/graph/fuse_norm_into_product.c src/core/graph/fuse_norm_residual.c \
+	src/core/graph/fuse_norm_weight.c src/core/graph/fuse_rope_scatter.c \
+	src/core/graph/fuse_sibling_products.c src/core/graph/graph.c src/core/graph/graph.h \
+	src/core/graph/lifetime.c src/core/graph/lifetime.h src/core/graph/narrow.c \
 	src/core/graph/passes.c src/core/graph/passes.h src/core/graph/placement.c \
 	src/core/graph/placement.h src/core/graph/recording.c src/core/graph/recording.h \
 	src/core/graph/reindex.c src/core/graph/reindex.h src/core/graph/rewrite.c \

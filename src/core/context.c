@@ -1,10 +1,11 @@
 #include "core/context.h"
 
+#include "base/typed_text.h"
 #include "core/api.h"
 #include "core/device.h"
 #include "core/discovery.h"
 #include "core/selector.h"
-#include "core/typed_text.h"
+#include "core/tier.h"
 #include "cpu/backend.h"
 
 #include <stdlib.h>
@@ -42,7 +43,8 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
         .size = sizeof config,
         .loader = context->loader,
         .cache_dir = settings->cache_dir,
-        .tier = settings->tier,
+        .tier =
+            backend == &context->cpu || tier_is_for_opencl(settings->tier) ? settings->tier : NULL,
         .log = settings->logger.sink ? log_forward : NULL,
         .log_user_data = &settings->logger,
         .cpu_threads = settings->cpu_threads,
@@ -88,12 +90,13 @@ static clatch_status choose_default_device(clatch_context *context)
 static clatch_status set_up(clatch_context *context, const clatch_context_options *options)
 {
     TRY(settings_read(&context->settings, options));
+    TRY(context_open_backend(context, cpu_backend(), &context->cpu));
+    TRY(check_tier(context->settings.tier, &context->cpu));
     if (typed_equals(typed_trim(context->settings.device), "cpu"))
         TRY(keep_text("OpenCL is off, because the device \"cpu\" was asked for",
                       &context->no_opencl_reason));
     else
         TRY(discover_opencl(context));
-    TRY(context_open_backend(context, cpu_backend(), &context->cpu));
     TRY(list_devices(context));
     return choose_default_device(context);
 }

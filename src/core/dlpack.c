@@ -129,7 +129,8 @@ static clatch_status import_copy(clatch_stream *stream, managed_tensor *source,
     return CLATCH_OK;
 }
 
-static clatch_status import_tensor(clatch_stream *stream, managed_tensor *source, clatch_tensor **tensor)
+static clatch_status import_tensor(clatch_stream *stream, managed_tensor *source,
+                                   clatch_tensor **tensor)
 {
     TRY(check_stream(stream));
     REQUIRE(source);

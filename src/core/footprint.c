@@ -70,6 +70,18 @@ bool footprints_may_overlap(const struct footprint *a, const struct footprint *b
            !apart_modulo_a_step(a, b) && !apart_modulo_a_step(b, a);
 }
 
+bool footprint_covers(const struct footprint *outer, const struct footprint *inner)
+{
+    if (outer->rank == 0)
+        return outer->start <= inner->start && inner->end <= outer->end;
+    bool same = outer->start == inner->start && outer->run_bytes == inner->run_bytes &&
+                outer->rank == inner->rank;
+    for (int axis = 0; same && axis < outer->rank; axis++)
+        same =
+            outer->counts[axis] == inner->counts[axis] && outer->steps[axis] == inner->steps[axis];
+    return same;
+}
+
 int64_t footprint_run_count(const struct footprint *footprint)
 {
     int64_t count = 1;

@@ -23,6 +23,9 @@ void footprint_of_operand(const clatch_task *task, int place, struct footprint *
 /* For footprints in one storage. False only if that is certain. */
 bool footprints_may_overlap(const struct footprint *a, const struct footprint *b);
 
+/* For footprints in one storage. True only if that is certain. */
+bool footprint_covers(const struct footprint *outer, const struct footprint *inner);
+
 int64_t footprint_run_count(const struct footprint *footprint);
 int64_t footprint_run_start(const struct footprint *footprint, int64_t run);
 

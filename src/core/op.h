@@ -55,6 +55,13 @@ static inline bool task_writes(const clatch_task *task, int place)
     return place == CLATCH_OPERAND_OUT || (task_is_norm(task) && place == CLATCH_NORM_SUM);
 }
 
+/* Whether indices decide which rows of the output are written. */
+static inline bool op_scatters(const struct op *op)
+{
+    return op->task.kind == CLATCH_TASK_SCATTER ||
+           (op->task.kind == CLATCH_TASK_ROPE && op->storages[CLATCH_ROPE_INDICES]);
+}
+
 const char *task_kind_name(clatch_task_kind kind);
 
 /* Whether two present operands are the very same view. */

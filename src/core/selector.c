@@ -1,8 +1,8 @@
 #include "core/selector.h"
 
+#include "base/typed_text.h"
 #include "core/api.h"
 #include "core/device.h"
-#include "core/typed_text.h"
 
 enum {
     MAX_QUOTED_LENGTH = 200

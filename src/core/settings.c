@@ -1,8 +1,8 @@
 #include "core/settings.h"
 
 #include "base/numbers.h"
+#include "base/typed_text.h"
 #include "core/api.h"
-#include "core/typed_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +10,7 @@
 
 static clatch_status read_text(const char *option, const char *variable, char **value)
 {
-    struct typed_text text = typed_trim(option);
-    if (!text.length)
-        text = typed_trim(secure_getenv(variable));
+    const struct typed_text text = typed_option(option, variable);
     if (!text.length)
         return CLATCH_OK;
     *value = strndup(text.start, text.length);

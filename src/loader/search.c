@@ -1,9 +1,9 @@
 /* The order of the search, and its verdict. */
 #include "base/numbers.h"
+#include "base/typed_text.h"
 #include "loader/library.h"
 #include "loader/registry.h"
 
-#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,24 +69,17 @@ static const char *explain(clatch_loader *loader, const char *named_library)
                            advice(loader, named_library));
 }
 
-/* Returns NULL for a name that is NULL or blank. */
-static const char *trimmed(clatch_loader *loader, const char *name)
+/* NULL if neither the options nor the environment name one. */
+static const char *named_library(clatch_loader *loader, const clatch_loader_options *options)
 {
-    if (!name)
-        return NULL;
-    while (isspace((unsigned char)*name))
-        name++;
-    size_t length = strlen(name);
-    while (length > 0 && isspace((unsigned char)name[length - 1]))
-        length--;
-    return length ? findings_keep(loader, strndup(name, length)) : NULL;
+    const struct typed_text name =
+        typed_option(options ? options->library : NULL, "CLATCH_OPENCL_LIBRARY");
+    return name.length ? findings_keep(loader, strndup(name.start, name.length)) : NULL;
 }
 
 static void search(clatch_loader *loader, const clatch_loader_options *options)
 {
-    const char *library = trimmed(loader, options ? options->library : NULL);
-    if (!library)
-        library = trimmed(loader, secure_getenv("CLATCH_OPENCL_LIBRARY"));
+    const char *library = named_library(loader, options);
     if (loader->out_of_memory)
         return;
     pthread_mutex_lock(&search_lock);

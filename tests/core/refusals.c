@@ -33,8 +33,9 @@ START_TEST(elementwise_ops)
     ck_assert_refused(clatch_unary(stream, CLATCH_OP_ADD, out, x), "takes two inputs");
     ck_assert_refused(clatch_unary(stream, (clatch_op)99, out, x), "op is 99");
     ck_assert_refused(clatch_scale(stream, out, whole, 1, 0), "x has type i32, but must have f64");
-    ck_assert_refused(clatch_copy(stream, blank(CLATCH_I8, SHAPE(32)), drawn(CLATCH_Q8_0, SHAPE(32))),
-                      "q8_0, which cannot be cast to i8");
+    ck_assert_refused(
+        clatch_copy(stream, blank(CLATCH_I8, SHAPE(32)), drawn(CLATCH_Q8_0, SHAPE(32))),
+        "q8_0, which cannot be cast to i8");
     ck_assert_refused(clatch_fill(stream, whole, 0.5), "not a whole number");
     ck_assert_refused(clatch_fill(stream, whole, 0x1p31), "range of i32");
     ck_assert_refused(clatch_fill(stream, whole, NAN), "not a whole number");

@@ -11,7 +11,7 @@ START_TEST(getters_describe_a_tensor)
     ck_assert_int_eq(clatch_tensor_element_count(x), 1536);
     ck_assert_uint_eq(clatch_tensor_byte_count(x), 864);
     ck_assert(!clatch_tensor_shape(NULL) && !clatch_tensor_byte_count(NULL) &&
-              !clatch_dtype_name((clatch_dtype)7) && !clatch_op_name((clatch_op)-1) &&
+              !clatch_dtype_name((clatch_dtype)20) && !clatch_op_name((clatch_op)-1) &&
               !clatch_device_tier(device, 99) && !clatch_graph_op_count(NULL));
 }
 END_TEST
@@ -36,7 +36,7 @@ START_TEST(impossible_tensors_are_refused)
 {
     clatch_tensor *x = NULL;
     ck_assert_refused(clatch_tensor_create(NULL, CLATCH_F32, SHAPE(1), &x), "device is NULL");
-    ck_assert_refused(clatch_tensor_create(device, (clatch_dtype)9, SHAPE(1), &x), "dtype is 9");
+    ck_assert_refused(clatch_tensor_create(device, (clatch_dtype)19, SHAPE(1), &x), "dtype is 19");
     ck_assert_refused(clatch_tensor_create(device, CLATCH_F32, 9, LIST(1), &x), "rank is 9");
     ck_assert_refused(clatch_tensor_create(device, CLATCH_F32, 1, NULL, &x), "shape is NULL");
     ck_assert_refused(clatch_tensor_create(device, CLATCH_F32, SHAPE(2, -1), &x),

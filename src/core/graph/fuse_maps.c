@@ -1,4 +1,4 @@
-/* A chain of elementwise ops becomes one map. */
+/* A chain of elementwise ops and casts becomes one map. */
 #include "core/graph/passes.h"
 #include "core/map.h"
 #include "core/promotion.h"
@@ -20,76 +20,80 @@ static int share_input(struct op *fused, const struct op *map, int place)
     return count;
 }
 
-/* Appends a map's steps. Its inputs in `intermediate` take the result of the steps so far. */
-static bool append_map(struct op *fused, const struct op *map, const struct storage *intermediate)
+/* Appends the steps of a map, or the none of a copy, and gives the number of its result, or 0 if
+ * there is no room. Its inputs that are the output of `before` take `value`. */
+static int append(struct op *fused, const struct op *map, const struct op *before, int value)
 {
+    uint8_t renumbered[VALUE_COUNT] = {0};
+    for (int place = CLATCH_OPERAND_IN; place < map->task.operand_count; place++) {
+        const bool is_passed_on = before && op_same_view(map, place, before, CLATCH_OPERAND_OUT);
+        renumbered[place] = (uint8_t)(is_passed_on ? value : share_input(fused, map, place));
+        if (!renumbered[place])
+            return 0;
+    }
+    if (map->task.kind == CLATCH_TASK_COPY)
+        return renumbered[CLATCH_OPERAND_IN];
     clatch_map_params *to = &fused->task.params.map;
     const clatch_map_params *from = &map->task.params.map;
     if (to->step_count + from->step_count > CLATCH_MAP_MAX_STEPS ||
         to->constant_count + from->constant_count > CLATCH_MAP_MAX_CONSTANTS)
-        return false;
-    uint8_t renumbered[VALUE_COUNT] = {0};
-    for (int place = CLATCH_OPERAND_IN; place < map->task.operand_count; place++) {
-        renumbered[place] = (uint8_t)(map->storages[place] == intermediate
-                                          ? CLATCH_MAP_FIRST_STEP + to->step_count - 1
-                                          : share_input(fused, map, place));
-        if (!renumbered[place])
-            return false;
-    }
-    for (int at = 0; at < from->constant_count; at++) {
+        return 0;
+    for (int at = 0; at < from->constant_count; at++)
         renumbered[CLATCH_MAP_FIRST_CONSTANT + at] =
-            (uint8_t)(CLATCH_MAP_FIRST_CONSTANT + to->constant_count);
-        to->constants[to->constant_count++] = from->constants[at];
-    }
+            (uint8_t)map_add_constant(to, from->constants[at]);
     for (int at = 0; at < from->step_count; at++) {
         const clatch_map_step step = from->steps[at];
-        renumbered[CLATCH_MAP_FIRST_STEP + at] = (uint8_t)(CLATCH_MAP_FIRST_STEP + to->step_count);
-        to->steps[to->step_count++] = (clatch_map_step){
-            step.op, renumbered[step.a], renumbered[step.b], renumbered[step.c], step.dtype};
+        renumbered[CLATCH_MAP_FIRST_STEP + at] =
+            (uint8_t)map_add_step(to, (clatch_op)step.op, (clatch_dtype)step.dtype,
+                                  renumbered[step.a], renumbered[step.b], renumbered[step.c]);
     }
-    return true;
+    return map_last_value(to);
 }
 
-/* Does to the last value what storing it would, short of rounding to 16 bits. */
-static bool append_cast(clatch_map_params *map, clatch_dtype stored)
+static clatch_dtype type_of_value(const clatch_task *map, int value)
 {
-    const clatch_map_step *last = &map->steps[map->step_count - 1];
-    const clatch_dtype result = op_result_type((clatch_op)last->op, (clatch_dtype)last->dtype);
-    if (carried_type(result) == carried_type(stored))
-        return true;
-    if (map->step_count == CLATCH_MAP_MAX_STEPS)
-        return false;
-    const int value = map_last_value(map);
-    map_add_step(map, CLATCH_OP_NONE, carried_type(stored), value, value, value);
-    return true;
+    if (value < CLATCH_MAP_FIRST_STEP)
+        return map->operands[value].dtype;
+    const clatch_map_step *step = &map->params.map.steps[value - CLATCH_MAP_FIRST_STEP];
+    return op_result_type((clatch_op)step->op, (clatch_dtype)step->dtype);
 }
 
-/* The two have the same indices. */
+/* Does to a value what storing it would, short of rounding to 16 bits. 0 if there is no room. */
+static int append_cast(clatch_task *map, int value, clatch_dtype stored)
+{
+    const clatch_dtype carried = carried_type(stored);
+    if (!value || carried_type(type_of_value(map, value)) == carried)
+        return value;
+    return map->params.map.step_count < CLATCH_MAP_MAX_STEPS
+               ? map_add_step(&map->params.map, CLATCH_OP_NONE, carried, value, value, value)
+               : 0;
+}
+
+/* The two have the same indices. Two copies with no cast between them make no step, and no map. */
 static bool chain(const struct op *first, const struct op *second, struct op *fused)
 {
     op_init(fused, CLATCH_TASK_MAP);
     fused->task.batch_rank = second->task.batch_rank;
     fused->task.params.map = (clatch_map_params){0};
     take_operand(fused, CLATCH_OPERAND_OUT, second, CLATCH_OPERAND_OUT);
-    return append_map(fused, first, NULL) &&
-           append_cast(&fused->task.params.map, first->task.operands[CLATCH_OPERAND_OUT].dtype) &&
-           append_map(fused, second, first->storages[CLATCH_OPERAND_OUT]);
+    const int passed_on = append_cast(&fused->task, append(fused, first, NULL, 0),
+                                      first->task.operands[CLATCH_OPERAND_OUT].dtype);
+    return passed_on && append(fused, second, first, passed_on) >= CLATCH_MAP_FIRST_STEP;
 }
 
-static int count_reads_like(const struct op *map, int place)
+static bool is_elementwise(const clatch_task *task)
 {
-    int reads = 0;
-    for (int other = CLATCH_OPERAND_IN; other < map->task.operand_count; other++)
-        reads += op_same_view(map, other, map, place);
-    return reads;
+    return task->kind == CLATCH_TASK_MAP ||
+           (task->kind == CLATCH_TASK_COPY &&
+            !dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype));
 }
 
 int fuse_maps(struct recording *recording, int consumer, int place)
 {
     const struct op *second = &recording->ops[consumer];
-    const int producer =
-        find_private_producer(recording, consumer, place, count_reads_like(second, place));
-    if (producer == NO_OP || recording->ops[producer].task.kind != CLATCH_TASK_MAP)
+    const int producer = find_map_producer(recording, consumer, place);
+    if (producer == NO_OP || !is_elementwise(&recording->ops[producer].task) ||
+        !is_elementwise(&second->task))
         return NO_OP;
     /* A broadcast may rule out the shape of one of them, but seldom both. */
     const struct op *first = &recording->ops[producer];

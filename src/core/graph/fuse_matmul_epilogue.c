@@ -27,13 +27,11 @@ static bool add_term(struct op *matmul, const struct op *add, int term)
 
 int fuse_matmul_epilogue(struct recording *recording, int consumer, int place)
 {
-    const clatch_op op = single_map_op(&recording->ops[consumer]);
     struct absorption absorption;
-    if ((op != CLATCH_OP_ADD && clatch_op_arity(op) != 1) ||
-        !begin_absorption(recording, consumer, place, CLATCH_TASK_MATMUL, &absorption))
-        return NO_OP;
+    const clatch_op op =
+        begin_epilogue(recording, consumer, place, CLATCH_TASK_MATMUL, &absorption);
     struct op *matmul = &absorption.fused;
-    if (matmul->task.params.matmul.activation != CLATCH_OP_NONE ||
+    if (op == CLATCH_OP_NONE || matmul->task.params.matmul.activation != CLATCH_OP_NONE ||
         matmul->storages[CLATCH_MATMUL_UP])
         return NO_OP;
     if (op != CLATCH_OP_ADD)

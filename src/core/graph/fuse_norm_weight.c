@@ -1,13 +1,19 @@
-/* A multiply after an RMSNorm becomes its weight. */
+/* A multiply after a norm becomes its weight, and an add after a LayerNorm its bias. */
 #include "core/graph/passes.h"
 
 int fuse_norm_weight(struct recording *recording, int consumer, int place)
 {
+    const clatch_op op = single_map_op(&recording->ops[consumer]);
     struct absorption absorption;
-    if (single_map_op(&recording->ops[consumer]) != CLATCH_OP_MULTIPLY ||
-        !begin_absorption(recording, consumer, place, CLATCH_TASK_RMS_NORM, &absorption) ||
-        absorption.fused.storages[CLATCH_NORM_WEIGHT])
+    struct op *norm = &absorption.fused;
+    if ((op != CLATCH_OP_MULTIPLY && op != CLATCH_OP_ADD) ||
+        !begin_absorption(recording, consumer, place, (clatch_task_kind)0, &absorption))
         return NO_OP;
-    take_operand(&absorption.fused, CLATCH_NORM_WEIGHT, &absorption.consumer, other_input(place));
+    const int slot = op == CLATCH_OP_ADD ? CLATCH_NORM_BIAS : CLATCH_NORM_WEIGHT;
+    const bool has_slot = slot == CLATCH_NORM_BIAS ? norm->task.kind == CLATCH_TASK_LAYER_NORM
+                                                   : task_is_norm(&norm->task);
+    if (!has_slot || norm->storages[slot] || norm->storages[CLATCH_NORM_BIAS])
+        return NO_OP;
+    take_operand(norm, slot, &absorption.consumer, other_input(place));
     return end_absorption(recording, &absorption);
 }

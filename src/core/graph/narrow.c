@@ -13,6 +13,9 @@ static bool writes_any_float(const struct op *op)
     switch (op->task.kind) {
     case CLATCH_TASK_MAP:
     case CLATCH_TASK_RMS_NORM:
+    case CLATCH_TASK_LAYER_NORM:
+    case CLATCH_TASK_CONV:
+    case CLATCH_TASK_POOL:
     case CLATCH_TASK_ROPE:
     case CLATCH_TASK_ATTENTION:
         return true;
@@ -26,6 +29,8 @@ static bool writes_any_float(const struct op *op)
 /* The type in which a task would like its first input. */
 static clatch_dtype wanted_input_type(const clatch_task *task)
 {
+    if (task->kind == CLATCH_TASK_CONV && task->params.conv.precision == CLATCH_PRECISION_NARROW)
+        return task->operands[CLATCH_CONV_FILTERS].dtype;
     clatch_dtype partner = CLATCH_F32;
     if (task->kind == CLATCH_TASK_MATMUL &&
         task->params.matmul.precision == CLATCH_PRECISION_NARROW)

@@ -11,13 +11,18 @@ struct pass {
 /* Those that look for a map of one step come before the one that makes longer maps. An add between
  * a matmul and a norm goes to the matmul, where it saves a trip to memory. */
 static const struct pass passes[] = {
+    {CLATCH_TASK_MAP, fuse_copy_into_map},
+    {CLATCH_TASK_MAP, fuse_composed_norm},
     {CLATCH_TASK_MAP, fuse_matmul_epilogue},
+    {CLATCH_TASK_MAP, fuse_conv_epilogue},
     {CLATCH_TASK_MAP, fuse_gated_matmul},
     {CLATCH_TASK_MAP, fuse_norm_weight},
     {CLATCH_TASK_RMS_NORM, fuse_norm_residual},
+    {CLATCH_TASK_LAYER_NORM, fuse_norm_residual},
     {CLATCH_TASK_SCATTER, fuse_rope_scatter},
     {CLATCH_TASK_MAP, fuse_maps},
     {CLATCH_TASK_COPY, fuse_copy},
+    {CLATCH_TASK_COPY, fuse_maps},
 };
 
 /* Products with one row of `a` are so short that each launch counts. */

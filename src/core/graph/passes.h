@@ -9,7 +9,10 @@ void run_passes(struct recording *recording);
 
 /* Each tries to fuse the op at `consumer` with the producer of its input at `place`, and returns
  * the place of the fused op, or NO_OP. */
+int fuse_copy_into_map(struct recording *recording, int consumer, int place);
+int fuse_composed_norm(struct recording *recording, int consumer, int place);
 int fuse_matmul_epilogue(struct recording *recording, int consumer, int place);
+int fuse_conv_epilogue(struct recording *recording, int consumer, int place);
 int fuse_gated_matmul(struct recording *recording, int consumer, int place);
 int fuse_norm_weight(struct recording *recording, int consumer, int place);
 int fuse_norm_residual(struct recording *recording, int consumer, int place);

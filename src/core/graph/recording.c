@@ -88,6 +88,11 @@ void recording_put_op(struct recording *recording, int index, const struct op *o
 {
     op_copy(&recording->ops[index], op);
     count_uses(recording, op, 1);
+    for (int place = 0; place < op->task.operand_count; place++) {
+        struct temporary *temporary = temporary_at(recording, op, place);
+        if (temporary && temporary->last_use < index)
+            temporary->last_use = index;
+    }
 }
 
 clatch_status recording_add_op(struct recording *recording, const struct op *op)

@@ -11,7 +11,7 @@ struct temporary {
     /* What narrowing makes of it: 0 while undecided, CLATCH_F32 if it stays as it is. */
     clatch_dtype narrowed;
     int64_t bytes;
-    /* Set by placement. */
+    /* No later op uses it. Placement makes this exact, and sets the rest. */
     int last_use;
     bool is_live;
     int64_t address;

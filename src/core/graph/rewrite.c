@@ -2,23 +2,32 @@
 
 #include "core/promotion.h"
 
-int find_producer(const struct recording *recording, int consumer, int place)
+bool is_float_copy(const struct op *op)
 {
-    const struct op *ops = recording->ops;
-    const struct storage *storage = ops[consumer].storages[place];
-    for (int index = consumer - 1; index >= 0 && consumer - index <= FUSION_WINDOW; index--)
-        if (ops[index].storages[CLATCH_OPERAND_OUT] == storage &&
-            op_may_overlap(&ops[index], CLATCH_OPERAND_OUT, &ops[consumer], place))
-            return index;
-    return NO_OP;
+    return op->task.kind == CLATCH_TASK_COPY &&
+           dtype_is_float(op->task.operands[CLATCH_OPERAND_OUT].dtype) &&
+           dtype_is_float(op->task.operands[CLATCH_OPERAND_IN].dtype);
 }
 
-int find_private_producer(const struct recording *recording, int consumer, int place, int reads)
+/* The next 16-bit float after a value that was not rounded to one is not defined. */
+static bool needs_rounded_inputs(const clatch_task *task)
 {
-    const struct temporary *temporary = temporary_at(recording, &recording->ops[consumer], place);
-    return temporary && temporary->writes == 1 && temporary->reads == reads
-               ? find_producer(recording, consumer, place)
-               : NO_OP;
+    const clatch_map_params *map = &task->params.map;
+    for (int at = 0; task->kind == CLATCH_TASK_MAP && at < map->step_count; at++)
+        if (map->steps[at].dtype == CLATCH_F16 || map->steps[at].dtype == CLATCH_BF16)
+            return true;
+    return false;
+}
+
+int find_map_producer(const struct recording *recording, int consumer, int place)
+{
+    const struct op *map = &recording->ops[consumer];
+    int reads = 0;
+    for (int other = CLATCH_OPERAND_IN; other < map->task.operand_count; other++)
+        reads += op_same_view(map, other, map, place);
+    return needs_rounded_inputs(&map->task)
+               ? NO_OP
+               : find_private_producer(recording, consumer, place, reads);
 }
 
 bool is_float_map(const struct op *op)
@@ -79,6 +88,16 @@ bool begin_absorption(const struct recording *recording, int consumer, int place
     op_copy(&absorption->fused, producer);
     take_operand(&absorption->fused, CLATCH_OPERAND_OUT, &absorption->consumer, CLATCH_OPERAND_OUT);
     return true;
+}
+
+clatch_op begin_epilogue(const struct recording *recording, int consumer, int place,
+                         clatch_task_kind kind, struct absorption *absorption)
+{
+    const clatch_op op = single_map_op(&recording->ops[consumer]);
+    return (op == CLATCH_OP_ADD || op_is_activation(op)) &&
+                   begin_absorption(recording, consumer, place, kind, absorption)
+               ? op
+               : CLATCH_OP_NONE;
 }
 
 static bool writes_into(const struct op *writer, const struct op *other)

@@ -2,25 +2,21 @@
 #ifndef CLATCH_CORE_GRAPH_REWRITE_H
 #define CLATCH_CORE_GRAPH_REWRITE_H
 
-#include "core/graph/recording.h"
+#include "core/graph/lifetime.h"
 #include "core/graph/reindex.h"
 
-enum {
-    /* Ops further apart are not fused, which keeps the work linear in the number of ops. */
-    FUSION_WINDOW = 64,
-    NO_OP = -1,
-};
+/* Whether the op is a copy from floats to floats. */
+bool is_float_copy(const struct op *op);
 
-/* The nearest earlier op whose output may overlap the operand, or NO_OP. */
-int find_producer(const struct recording *recording, int consumer, int place);
-
-/* The same, if the operand is a temporary that is written once and read by `reads` operands. */
-int find_private_producer(const struct recording *recording, int consumer, int place, int reads);
+/* The private producer of what a map reads at `place`, and perhaps at other places too. NO_OP also
+ * if the map needs its inputs rounded. */
+int find_map_producer(const struct recording *recording, int consumer, int place);
 
 /* Whether the op is a map with nothing but floats and f32 arithmetic, as other kinds have. */
 bool is_float_map(const struct op *op);
 
-/* The op of such a map that is one step on its inputs, with no constant. Otherwise CLATCH_OP_NONE. */
+/* The op of such a map that is one step on its inputs, with no constant. Otherwise CLATCH_OP_NONE.
+ */
 clatch_op single_map_op(const struct op *op);
 
 /* Whether the op is a matmul with no epilogue. */
@@ -56,6 +52,10 @@ struct absorption {
  * any kind) that can write the consumer's output well. */
 bool begin_absorption(const struct recording *recording, int consumer, int place,
                       clatch_task_kind kind, struct absorption *absorption);
+
+/* The same if the consumer is an add or an activation, which it returns. Or CLATCH_OP_NONE. */
+clatch_op begin_epilogue(const struct recording *recording, int consumer, int place,
+                         clatch_task_kind kind, struct absorption *absorption);
 
 /* Replaces the member ops by `fused`, in the place of one of them, and returns that place. Returns
  * NO_OP and changes nothing if that could change what any op reads or leaves in memory. */

@@ -109,8 +109,9 @@ static clatch_status submit_dots(struct call *call, const clatch_gemm_options *o
     clatch_task *task = &call->op.task;
     if (options->alpha != 1 || options->beta != 0 || options->bias ||
         options->activation != CLATCH_OP_NONE)
-        return FAIL(CLATCH_ERROR_UNSUPPORTED,
-                    "with f64, integers or bool, a product takes no alpha, beta, bias or activation");
+        return FAIL(
+            CLATCH_ERROR_UNSUPPORTED,
+            "with f64, integers or bool, a product takes no alpha, beta, bias or activation");
     for (int place = CLATCH_OPERAND_IN; place <= CLATCH_MATMUL_B; place++)
         if (dtype_is_quantised(task->operands[place].dtype))
             return REFUSE("%s has type %s, which goes only with f32, f16 and bf16",
@@ -169,7 +170,8 @@ clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_
 }
 
 /* Makes y, the bias and the addend matrices of one column, and x one of one row. If they have no
- * room for that, their first axis serves: `a` cannot reach that far, so it is the same all along. */
+ * room for that, their first axis serves: `a` cannot reach that far, so it is the same all along.
+ */
 static void vectors_to_matrices(struct op *op)
 {
     const bool is_full = op->task.operands[CLATCH_OPERAND_OUT].rank == CLATCH_MAX_RANK;

@@ -94,10 +94,9 @@ clatch_status clatch_reduce(clatch_stream *stream, clatch_reduction reduction, c
 clatch_status clatch_variance(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                               int axis_count, const int *axes, double correction)
 {
-    return API_RESULT(
-        isfinite(correction)
-            ? reduce(stream, CLATCH_REDUCE_VAR, out, x, axis_count, axes, correction)
-            : REFUSE("correction is %g, but must be finite", correction));
+    return API_RESULT(isfinite(correction)
+                          ? reduce(stream, CLATCH_REDUCE_VAR, out, x, axis_count, axes, correction)
+                          : REFUSE("correction is %g, but must be finite", correction));
 }
 
 /* Broadcasts all but the last axis of an input that the call holds as it is. */

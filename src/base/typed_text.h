@@ -1,6 +1,6 @@
 /* Text as people type it. Letter case is that of ASCII, whatever the host's locale. */
-#ifndef CLATCH_CORE_TYPED_TEXT_H
-#define CLATCH_CORE_TYPED_TEXT_H
+#ifndef CLATCH_BASE_TYPED_TEXT_H
+#define CLATCH_BASE_TYPED_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,6 +12,9 @@ struct typed_text {
 
 /* Without the spaces around it. NULL gives the empty text. */
 struct typed_text typed_trim(const char *text);
+
+/* The option, or if that is blank the environment variable, trimmed. */
+struct typed_text typed_option(const char *option, const char *variable);
 
 bool typed_equals(struct typed_text text, const char *word);
 bool typed_is_part_of(struct typed_text text, const char *whole);

@@ -1,8 +1,9 @@
-#include "core/typed_text.h"
+#include "base/typed_text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static const char spaces[] = " \t\r\n";
+static const char spaces[] = " \t\r\n\v\f";
 
 static int lower(int letter)
 {
@@ -16,6 +17,12 @@ struct typed_text typed_trim(const char *text)
     while (length && strchr(spaces, start[length - 1]))
         length--;
     return (struct typed_text){start, length};
+}
+
+struct typed_text typed_option(const char *option, const char *variable)
+{
+    const struct typed_text text = typed_trim(option);
+    return text.length ? text : typed_trim(secure_getenv(variable));
 }
 
 static bool begins(struct typed_text text, const char *whole)

@@ -1,0 +1,23 @@
+/* Where a value comes from, and whether anything but one op can see it. */
+#ifndef CLATCH_CORE_GRAPH_LIFETIME_H
+#define CLATCH_CORE_GRAPH_LIFETIME_H
+
+#include "core/graph/recording.h"
+
+enum {
+    /* Ops further apart are not fused, which keeps the work linear in the number of ops. */
+    FUSION_WINDOW = 64,
+    NO_OP = -1,
+};
+
+/* The nearest earlier op whose output may overlap the operand, or NO_OP. */
+int find_producer(const struct recording *recording, int consumer, int place);
+
+/* Whether `reads` operands of the consumer are all that ever sees the producer's output: it lies in
+ * a temporary, or is overwritten later. */
+bool is_private(const struct recording *recording, int producer, int consumer, int reads);
+
+/* The producer, if its output is private. */
+int find_private_producer(const struct recording *recording, int consumer, int place, int reads);
+
+#endif
