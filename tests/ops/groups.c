@@ -5,6 +5,12 @@
 const clatch_dtype quantised_types[] = {CLATCH_Q4_0, CLATCH_Q5_0, CLATCH_Q8_0,
                                         CLATCH_Q4_K, CLATCH_Q5_K, CLATCH_Q6_K};
 
+struct form random_form(struct random *random, enum format_class lowest, enum format_class highest)
+{
+    const clatch_dtype dtype = random_type(random, lowest, highest);
+    return (struct form){dtype, random_below(random, LAYOUT_COUNT)};
+}
+
 struct form random_float_form(struct random *random)
 {
     static const clatch_dtype types[] = {CLATCH_F32, CLATCH_F16, CLATCH_BF16};
@@ -46,6 +52,11 @@ struct shape random_broadcast(struct random *random, struct shape shape, int kep
             result = shape_with(result, spread ? 1 : shape.lengths[axis]);
     }
     return result;
+}
+
+struct shape shape_of_matrices(struct shape batch, int64_t rows, int64_t columns, bool transposed)
+{
+    return shape_with(shape_with(batch, transposed ? columns : rows), transposed ? rows : columns);
 }
 
 const char *shape_text(struct shape shape)
@@ -97,4 +108,10 @@ struct test_tensor *case_indices(struct form form, struct shape shape, int64_t l
         tensor_set(indices, i, (double)(inside ? (start + i * prime) % limit : outside[i % 3]));
     }
     return indices;
+}
+
+void run_copy(struct test_tensor *out, const struct test_tensor *x)
+{
+    reference_copy(out, x);
+    CASE_RUN(clatch_copy(test_stream(), out->view, x->view));
 }

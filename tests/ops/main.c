@@ -10,12 +10,16 @@ static const struct {
     void (*add_tests)(Suite *suite);
 } groups[] = {
     {"elementwise", add_elementwise_tests},
+    {"values", add_value_tests},
+    {"casts", add_cast_tests},
     {"moves", add_move_tests},
     {"reduce", add_reduce_tests},
+    {"sums", add_sum_tests},
     {"rows", add_row_tests},
     {"gemm", add_gemm_tests},
     {"quantised", add_quantised_product_tests},
     {"attention", add_attention_tests},
+    {"images", add_image_tests},
     {"fused", add_fused_tests},
     {"answers", add_known_answer_tests},
 };
@@ -33,6 +37,7 @@ static bool add_groups(Suite *suite, const char *name)
 
 int main(int argc, char **argv)
 {
+    test_device_open();
     Suite *suite = suite_create("ops");
     if (argc == 1)
         add_groups(suite, "all");

@@ -1,4 +1,4 @@
-/* Fill, copy, gather and scatter. */
+/* Fill, copy, concat, gather and scatter. */
 #include "ops/groups.h"
 
 struct variant {
@@ -8,8 +8,7 @@ struct variant {
 /* Wide enough to use the high bytes of its type. */
 static struct test_tensor *source(const char *name, struct form form, struct shape shape)
 {
-    const double limit = form.dtype == CLATCH_I64 ? 0x1p52 : form.dtype == CLATCH_I32 ? 2e9 : 100;
-    return case_input(name, form, shape, limit);
+    return case_input(name, form, shape, format_is_float(form.dtype) ? 100 : INFINITY);
 }
 
 static void check_fill(struct form form, struct shape shape, double value)
@@ -30,20 +29,31 @@ START_TEST(fill_each_type)
     } variants[] = {
         {F32(DENSE), 0.1},        {F32(DENSE), -INFINITY}, {I32(DENSE), -2147483648.0},
         {F16(UNALIGNED), -1.337}, {BF16(UNALIGNED), NAN},  {I64(STEPPED), -0x1.23456789abcp50},
-        {U8(PADDED), 200},
+        {U8(PADDED), 200},        {F64(DENSE), 0.1},       {BOOL(DENSE), 1},
     };
     static const int64_t columns[] = {1, 7, 16, 1025};
     for (size_t v = 0; v < COUNT_OF(variants); v++)
         for (size_t i = 0; i < COUNT_OF(columns); i++)
             check_fill(variants[v].form, SHAPE(3, columns[i]), variants[v].value);
+    for (int i = 0; cases_sweep() && i < PLAIN_TYPE_COUNT; i++) {
+        const struct form form = {plain_types[i], REVERSED};
+        check_fill(form, SHAPE(3, 67), (double)format_least(form.dtype));
+        check_fill(form, SHAPE(3, 67), (double)ceill(format_most(form.dtype) / 2));
+    }
 }
 END_TEST
 
-static void run_copy(struct test_tensor *out, const struct test_tensor *x)
+START_TEST(fill_with_a_64_bit_integer)
 {
-    reference_copy(out, x);
-    CASE_RUN(clatch_copy(test_stream(), out->view, x->view));
+    if (!case_begin(1, "fill with the largest u64 but one"))
+        return;
+    struct test_tensor *out = case_output("out", FORM(U64(DENSE)), SHAPE(3, 16));
+    for (int64_t i = 0; i < out->count; i++)
+        tensor_expect_within(out, i, (struct interval){UINT64_MAX - 1, UINT64_MAX - 1});
+    const clatch_input value = {.type = CLATCH_U64, .value.u64 = UINT64_MAX - 1};
+    CASE_RUN(clatch_elementwise(test_stream(), CLATCH_OP_POSITIVE, out->view, 1, &value));
 }
+END_TEST
 
 static void check_copy(struct variant variant, struct shape shape, struct shape from)
 {
@@ -71,54 +81,63 @@ START_TEST(copy_types_and_layouts)
             check_copy(variants[v], SHAPE(2, 5, columns[i]), SHAPE(2, 5, columns[i]));
     check_copy(variants[0], SHAPE(3, 4, 24), SHAPE(3, 1, 24));
     for (size_t v = 0; cases_include_large() && v < COUNT_OF(variants); v++)
-        check_copy(variants[v], SHAPE(2, 1000, 776), SHAPE(2, 1000, 776));
+        check_copy(variants[v], SHAPE(2, 500, 776), SHAPE(2, 500, 776));
 }
 END_TEST
 
-enum {
-    HALF_PATTERNS = 1 << 16
-};
-
-static double half_value(clatch_dtype dtype, int64_t pattern)
+START_TEST(transposing_copies)
 {
-    const uint8_t bytes[] = {pattern & 0xff, pattern >> 8 & 0xff};
-    return format_decode(dtype, bytes, 0);
-}
-
-static void check_widening(clatch_dtype dtype)
-{
-    if (!case_begin(HALF_PATTERNS, "copy of every %s", clatch_dtype_name(dtype)))
-        return;
-    struct test_tensor *x = case_output("x", (struct form){dtype, DENSE}, SHAPE(HALF_PATTERNS));
-    for (int64_t i = 0; i < x->count; i++)
-        tensor_set(x, i, half_value(dtype, i));
-    run_copy(case_output("out", FORM(F32(DENSE)), x->shape), x);
-}
-
-/* Each value of the type, the tie above it, and the f32 on either side of that tie. */
-static void check_narrowing(clatch_dtype dtype)
-{
-    if (!case_begin(HALF_PATTERNS, "copy to every %s and tie", clatch_dtype_name(dtype)))
-        return;
-    struct test_tensor *x = case_output("x", FORM(F32(DENSE)), SHAPE(HALF_PATTERNS, 4));
-    for (int64_t i = 0; i < HALF_PATTERNS; i++) {
-        const double value = half_value(dtype, i), next = half_value(dtype, i + 1);
-        const double gap = isinf(next) ? value - half_value(dtype, i - 1) : next - value;
-        const float tie = (float)(value + gap / 2);
-        tensor_set(x, 4 * i, value);
-        tensor_set(x, 4 * i + 1, nextafterf(tie, -INFINITY));
-        tensor_set(x, 4 * i + 2, tie);
-        tensor_set(x, 4 * i + 3, nextafterf(tie, INFINITY));
+    static const struct variant variants[] = {
+        {.to = F32(DENSE), .from = F32(TRANSPOSED)},
+        {.to = U8(TRANSPOSED), .from = U8(UNALIGNED)},
+        {.to = F16(CHANNELS_LAST), .from = F64(DENSE)},
+    };
+    /* Below, at and above tiles of 16 to 64. */
+    const struct shape shapes[] = {SHAPE(2, 15, 17),  SHAPE(32, 16, 32), SHAPE(3, 64, 64),
+                                   SHAPE(33, 2, 65),  SHAPE(2, 65, 127), SHAPE(2, 3, 1031),
+                                   SHAPE(2, 1031, 3), SHAPE(2, 264, 520)};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        for (size_t v = 0; v < COUNT_OF(variants); v++)
+            check_copy(variants[v], shapes[i], shapes[i]);
+        for (int t = 0; cases_sweep() && i < 5 && t < PLAIN_TYPE_COUNT; t++)
+            check_copy(
+                (struct variant){.to = {plain_types[t], DENSE}, {plain_types[t], TRANSPOSED}},
+                shapes[i], shapes[i]);
     }
-    run_copy(case_output("out", (struct form){dtype, DENSE}, x->shape), x);
+    for (size_t v = 0; cases_include_large() && v < COUNT_OF(variants); v++)
+        check_copy(variants[v], SHAPE(40, 160, 136), SHAPE(40, 160, 136));
+}
+END_TEST
+
+/* The parts take turns at the variant's two forms, and the second is empty. */
+static void check_concat(struct variant variant, struct shape shape, int axis, int count)
+{
+    if (!case_begin(shape_count(&shape), "concat of %d like %s along %d", count, shape_text(shape),
+                    axis))
+        return;
+    const int from_start = axis < 0 ? axis + shape.rank : axis;
+    const int64_t length = shape.lengths[from_start];
+    struct test_tensor *parts[5];
+    const clatch_tensor *views[COUNT_OF(parts)];
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        total += shape.lengths[from_start] = i == 1 ? 0 : length + i;
+        parts[i] = source("part", i % 4 == 2 ? variant.to : variant.from, shape);
+        views[i] = parts[i]->view;
+    }
+    shape.lengths[from_start] = total;
+    struct test_tensor *out = case_output("out", variant.to, shape);
+    reference_concat(out, parts, count, from_start);
+    CASE_RUN(clatch_concat(test_stream(), out->view, count, views, axis));
 }
 
-START_TEST(casts_round_to_nearest_even)
+START_TEST(concatenation)
 {
-    check_widening(CLATCH_F16);
-    check_widening(CLATCH_BF16);
-    check_narrowing(CLATCH_F16);
-    check_narrowing(CLATCH_BF16);
+    const struct variant plain = {.to = F32(DENSE), .from = F32(DENSE)};
+    check_concat(plain, SHAPE(3, 5, 7), 0, 1);
+    check_concat(plain, SHAPE(3, 5, 7), 0, 4);
+    check_concat(plain, SHAPE(3, 5, 7), 1, 5);
+    check_concat((struct variant){.to = I64(REVERSED), .from = I8(DENSE)}, SHAPE(4, 33), -1, 3);
 }
 END_TEST
 
@@ -162,6 +181,7 @@ START_TEST(gather_and_scatter)
         {F16(PADDED), F32(DENSE), I64(DENSE)},
         {BF16(TRANSPOSED), F32(REVERSED), I64(STEPPED)},
         {I32(UNALIGNED), I32(STEPPED), I32(REVERSED)},
+        {U64(DENSE), U64(DENSE), I32(DENSE)},
     };
     static const int64_t columns[] = {1, 7, 64, 1031};
     for (size_t v = 0; v < COUNT_OF(variants); v++)
@@ -170,6 +190,11 @@ START_TEST(gather_and_scatter)
             check_scatter(variants[v], SHAPE(2, 11, columns[i]), 13);
         }
     check_gather(variants[0], SHAPE(2, 3, 64), SHAPE(2), 0);
+    for (int i = 0; cases_sweep() && i < PLAIN_TYPE_COUNT; i++) {
+        const struct variant same = {{plain_types[i], PADDED}, {plain_types[i], DENSE}, I64(DENSE)};
+        check_gather(same, SHAPE(11, 67), (struct shape){0}, 13);
+        check_scatter(same, SHAPE(11, 67), 13);
+    }
     if (cases_include_large()) {
         check_gather(variants[0], SHAPE(70000, 16), (struct shape){0}, 5000);
         check_scatter(variants[1], SHAPE(100, 14336), 130);
@@ -204,6 +229,10 @@ START_TEST(moves_at_random)
         struct shape shape = shape_with(rows, 1 + random_below(&random, 1100));
         check_fill(variant.to, shape, i);
         check_scatter(variant, shape, 7);
+        struct variant cast = {.to = random_form(&random, FORMAT_BOOL, FORMAT_FLOAT)};
+        cast.from = random_form(&random, FORMAT_BOOL, FORMAT_FLOAT);
+        check_copy(cast, shape, random_broadcast(&random, shape, 0));
+        check_concat(cast, rows, (int)random_below(&random, rows.rank), 1 + i % 5);
         if (i % 2) {
             variant.from = random_quantised_form(&random);
             shape = shape_with(rows, 256 * (1 + random_below(&random, 5)));
@@ -217,8 +246,10 @@ END_TEST
 void add_move_tests(Suite *suite)
 {
     ADD_TEST(suite, fill_each_type);
+    ADD_TEST(suite, fill_with_a_64_bit_integer);
     ADD_TEST(suite, copy_types_and_layouts);
-    ADD_TEST(suite, casts_round_to_nearest_even);
+    ADD_TEST(suite, transposing_copies);
+    ADD_TEST(suite, concatenation);
     ADD_TEST(suite, gather_and_scatter);
     ADD_TEST(suite, quantised_copy_and_gather);
     ADD_TEST(suite, moves_at_random);

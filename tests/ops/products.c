@@ -1,10 +1,5 @@
 #include "ops/products.h"
 
-static struct shape matrices(struct shape batch, int64_t rows, int64_t columns, bool transposed)
-{
-    return shape_with(shape_with(batch, transposed ? columns : rows), transposed ? rows : columns);
-}
-
 void check_product(const struct product *product, struct product_size size)
 {
     const bool is_gemv = !product->transposes[1];
@@ -25,11 +20,12 @@ void check_product(const struct product *product, struct product_size size)
 
     const struct shape b_shape =
         is_gemv ? shape_with(product->b_batch, size.k)
-                : matrices(product->b_batch, size.k, size.n, options.transpose_b);
+                : shape_of_matrices(product->b_batch, size.k, size.n, options.transpose_b);
     const struct shape c_shape =
-        shape_without(matrices(product->c_batch, size.m, size.n, false), is_gemv);
-    struct test_tensor *a = case_input(
-        "a", product->a, matrices(product->a_batch, size.m, size.k, options.transpose_a), 1);
+        shape_without(shape_of_matrices(product->c_batch, size.m, size.n, false), is_gemv);
+    struct test_tensor *a =
+        case_input("a", product->a,
+                   shape_of_matrices(product->a_batch, size.m, size.k, options.transpose_a), 1);
     struct test_tensor *b = case_input("b", product->b, b_shape, 1);
     struct test_tensor *bias =
         case_input("bias", product->bias, SHAPE(is_gemv ? size.m : size.n), 4);

@@ -1,10 +1,32 @@
-/* The ops as <clatch/ops.h> defines them, in float64, on the models of test tensors. Each also
- * bounds the error of a right answer, from the types and from OpenCL's limits for its functions. */
+/* The ops as the public headers define them, on test tensors. Each also bounds the error of a right
+ * answer, from the types and from OpenCL's limits for its functions.
+ *
+ * Ops that work in f32 use the tensors' float64 models, and can be chained. Those that take every
+ * type read their inputs exactly, and work in long double or in integers. */
 #ifndef CLATCH_TESTS_REFERENCE_H
 #define CLATCH_TESTS_REFERENCE_H
 
+#include "ops/functions.h"
 #include "support/cases.h"
 
+/* How far the mean that a variance is taken about may be off, in roundings of the elements' size.
+ */
+#define MEAN_ROUNDINGS 16
+
+/* A scalar's value and type are those of a tensor of rank 0. */
+struct argument {
+    const struct test_tensor *tensor;
+    bool is_scalar;
+};
+
+clatch_dtype reference_result_type(clatch_op op, const struct argument *arguments);
+void reference_map(clatch_op op, struct test_tensor *out, const struct argument *arguments);
+
+/* alpha * x + y, or + bias if `y` is NULL. */
+void reference_axpy(struct test_tensor *out, double alpha, const struct test_tensor *x,
+                    const struct test_tensor *y, double bias);
+
+/* For chains: add, subtract, multiply, SwiGLU and the activations. */
 struct bounded reference_op(clatch_op op, struct bounded a, struct bounded b);
 
 /* `b` is NULL for an op of one input. */
@@ -13,6 +35,8 @@ void reference_elementwise(clatch_op op, struct test_tensor *out, const struct t
 void reference_scale(struct test_tensor *out, const struct test_tensor *x, double scale,
                      double bias);
 void reference_copy(struct test_tensor *out, const struct test_tensor *x);
+void reference_concat(struct test_tensor *out, struct test_tensor *const *parts, int count,
+                      int axis);
 void reference_gather(struct test_tensor *out, const struct test_tensor *table,
                       const struct test_tensor *indices);
 void reference_scatter(struct test_tensor *table, const struct test_tensor *rows,
@@ -20,7 +44,19 @@ void reference_scatter(struct test_tensor *table, const struct test_tensor *rows
 
 /* Bit i of `axes` says whether axis i is reduced. */
 void reference_reduce(clatch_reduction reduction, struct test_tensor *out,
-                      const struct test_tensor *x, unsigned axes);
+                      const struct test_tensor *x, unsigned axes, double correction);
+void reference_dot(struct test_tensor *out, const struct test_tensor *x,
+                   const struct test_tensor *y);
+void reference_cumulative_sum(struct test_tensor *out, const struct test_tensor *x, int axis);
+
+/* a[..., M, K] b[..., K, N] on any types, as a dot product for each output. */
+void reference_product_of_dots(struct test_tensor *c, const struct test_tensor *a,
+                               const struct test_tensor *b, const clatch_gemm_options *options,
+                               bool is_gemv);
+
+void reference_layer_norm(struct test_tensor *out, const struct test_tensor *x,
+                          const struct test_tensor *weight, const struct test_tensor *bias,
+                          double epsilon);
 void reference_rms_norm(struct test_tensor *out, const struct test_tensor *x,
                         const struct test_tensor *weight, double epsilon);
 void reference_softmax(struct test_tensor *out, const struct test_tensor *x,
@@ -40,5 +76,11 @@ void reference_product(struct test_tensor *c, const struct test_tensor *a,
 void reference_attention(struct test_tensor *out, const struct test_tensor *q,
                          const struct test_tensor *k, const struct test_tensor *v,
                          const struct test_tensor *mask, const clatch_attention_options *options);
+void reference_conv2d(struct test_tensor *out, const struct test_tensor *x,
+                      const struct test_tensor *filters, const struct test_tensor *bias,
+                      const clatch_conv2d_options *options);
+
+void reference_pool2d(clatch_pooling pooling, struct test_tensor *out, const struct test_tensor *x,
+                      const int32_t lengths[2], const clatch_window *window);
 
 #endif

@@ -1,32 +1,25 @@
 /* References for the ops that treat each element alone, or only move it. */
 #include "ops/reference.h"
 
-#include <float.h>
 #include <math.h>
 
-/* OpenCL allows exp 3 units in the last place and division 2.5; one addition lies between. */
-#define SIGMOID_ROUNDINGS 12
-/* Neither SiLU nor GELU is steeper. */
+/* No activation is steeper. */
 #define STEEPEST_SLOPE 1.13
 
-/* x * sigmoid(z), where z took that many roundings to work out. */
-static struct bounded gated(struct bounded x, double z, double z_roundings)
+static struct bounded activated(clatch_op op, struct bounded x)
 {
-    const double value = x.value / (1 + exp(-z));
-    if (!isfinite(x.value))
-        return bounded_exact(value);
-    const double from_z = fabs(value * z) * z_roundings * F32_ROUNDING / (1 + exp(z));
-    /* Where exp(-z) overflows f32, the sigmoid is below the normal range and may become 0. */
-    const double error = STEEPEST_SLOPE * x.error + from_z + fabs(x.value) * FLT_MIN;
-    return bounded_rounded((struct bounded){value, error}, SIGMOID_ROUNDINGS);
+    const struct estimate y = function_of_floats(op, CLATCH_F32, (long double[3]){x.value});
+    if (!isfinite(y.value))
+        return bounded_exact((double)y.value);
+    return bounded_rounded(
+        (struct bounded){(double)y.value, (double)y.error + STEEPEST_SLOPE * x.error}, 0);
 }
 
 struct bounded reference_op(clatch_op op, struct bounded a, struct bounded b)
 {
-    const double x = a.value;
     switch (op) {
-    default:
-        break;
+    case CLATCH_OP_NONE:
+        return a;
     case CLATCH_OP_ADD:
         return bounded_add(a, b);
     case CLATCH_OP_SUBTRACT:
@@ -34,16 +27,10 @@ struct bounded reference_op(clatch_op op, struct bounded a, struct bounded b)
     case CLATCH_OP_MULTIPLY:
         return bounded_multiply(a, b);
     case CLATCH_OP_SWIGLU:
-        return bounded_multiply(gated(a, x, 1), b);
-    case CLATCH_OP_SILU:
-        return gated(a, x, 1);
-    case CLATCH_OP_RELU:
-        return (struct bounded){x <= 0 ? 0 : x, a.error};
-    case CLATCH_OP_GELU_TANH:
-        /* (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u. */
-        return gated(a, 2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x), 6);
+        return bounded_multiply(activated(CLATCH_OP_SILU, a), b);
+    default:
+        return activated(op, a);
     }
-    return a;
 }
 
 void reference_elementwise(clatch_op op, struct test_tensor *out, const struct test_tensor *a,
@@ -53,6 +40,84 @@ void reference_elementwise(clatch_op op, struct test_tensor *out, const struct t
         tensor_expect(out, i,
                       reference_op(op, *tensor_part(a, 0, &out->shape, i),
                                    *tensor_part(b ? b : a, 0, &out->shape, i)));
+}
+
+/* 0 if no argument from `first` on is of that sort. */
+static clatch_dtype promote_all(const struct argument *arguments, int first, int count,
+                                bool scalars)
+{
+    clatch_dtype dtype = 0;
+    for (int i = first; i < count; i++)
+        if (arguments[i].is_scalar == scalars)
+            dtype = promoted_type(dtype ? dtype : CLATCH_BOOL, arguments[i].tensor->form.dtype);
+    return dtype;
+}
+
+/* The type of the op's inputs, once they are promoted. */
+static clatch_dtype input_type(clatch_op op, const struct argument *arguments)
+{
+    const int first = op == CLATCH_OP_WHERE, count = clatch_op_arity(op);
+    const clatch_dtype scalars = promote_all(arguments, first, count, true);
+    clatch_dtype dtype = promote_all(arguments, first, count, false);
+    if (!dtype || (scalars && format_class_of(scalars) > format_class_of(dtype)))
+        dtype = scalars;
+    if (clatch_op_get_kind(op) != CLATCH_KIND_REAL || format_is_float(dtype))
+        return dtype;
+    return op == CLATCH_OP_DIVIDE ? CLATCH_F64 : promoted_type(dtype, CLATCH_F16);
+}
+
+clatch_dtype reference_result_type(clatch_op op, const struct argument *arguments)
+{
+    return clatch_op_get_kind(op) == CLATCH_KIND_TEST ? CLATCH_BOOL : input_type(op, arguments);
+}
+
+/* They are compared exactly, even u64 with a signed type. */
+static bool compares_integers(clatch_op op, const struct argument *arguments)
+{
+    return clatch_op_get_kind(op) == CLATCH_KIND_TEST &&
+           !format_is_float(arguments[0].tensor->form.dtype) &&
+           !format_is_float(arguments[clatch_op_arity(op) - 1].tensor->form.dtype);
+}
+
+static struct interval mapped(clatch_op op, clatch_dtype dtype, clatch_dtype out,
+                              const long double *inputs)
+{
+    if (format_is_float(dtype))
+        return interval_of(function_of_floats(op, dtype, inputs), working_type(dtype));
+    const long double value = cast_value(out, dtype, function_of_integers(op, dtype, inputs));
+    return (struct interval){value, value};
+}
+
+void reference_map(clatch_op op, struct test_tensor *out, const struct argument *arguments)
+{
+    const clatch_dtype dtype =
+        compares_integers(op, arguments) ? CLATCH_I64 : input_type(op, arguments);
+    const int count = clatch_op_arity(op);
+    for (int64_t flat = 0; flat < out->count; flat++) {
+        long double inputs[3] = {0};
+        for (int i = 0; i < count; i++) {
+            const struct test_tensor *input = arguments[i].tensor;
+            inputs[i] =
+                format_round(dtype, tensor_get(input, tensor_place(input, 0, &out->shape, flat)));
+        }
+        tensor_expect_within(out, flat, mapped(op, dtype, out->form.dtype, inputs));
+    }
+}
+
+void reference_axpy(struct test_tensor *out, double alpha, const struct test_tensor *x,
+                    const struct test_tensor *y, double bias)
+{
+    const bool wide = x->form.dtype == CLATCH_F64 || (y && y->form.dtype == CLATCH_F64);
+    const clatch_dtype working = wide ? CLATCH_F64 : CLATCH_F32;
+    for (int64_t i = 0; i < out->count; i++) {
+        const long double product = alpha * tensor_get(x, tensor_place(x, 0, &out->shape, i));
+        const long double addend = y ? tensor_get(y, i) : bias;
+        /* Either factor may be rounded, and then the product and the sum. */
+        const long double error = 2 * format_ulp(working, product) + format_ulp(working, addend) +
+                                  format_ulp(working, product + addend);
+        tensor_expect_within(out, i,
+                             interval_of((struct estimate){product + addend, error}, working));
+    }
 }
 
 void reference_scale(struct test_tensor *out, const struct test_tensor *x, double scale,
@@ -67,15 +132,34 @@ void reference_scale(struct test_tensor *out, const struct test_tensor *x, doubl
 }
 
 /* A quantised element is worked out in f32 before its cast. */
-static struct bounded moved(const struct test_tensor *source, struct bounded value)
+static struct interval moved(const struct test_tensor *out, const struct test_tensor *source,
+                             int64_t flat)
 {
-    return clatch_dtype_block_length(source->form.dtype) > 1 ? bounded_rounded(value, 1) : value;
+    if (format_class_of(source->form.dtype) == FORMAT_QUANTISED || !source->memory) {
+        const struct bounded value = bounded_rounded(source->values[flat], source->memory != NULL);
+        return (struct interval){value.value - value.error, value.value + value.error};
+    }
+    const long double value =
+        cast_value(out->form.dtype, source->form.dtype, tensor_get(source, flat));
+    return (struct interval){value, value};
 }
 
 void reference_copy(struct test_tensor *out, const struct test_tensor *x)
 {
     for (int64_t i = 0; i < out->count; i++)
-        tensor_expect(out, i, moved(x, *tensor_part(x, 0, &out->shape, i)));
+        tensor_expect_within(out, i, moved(out, x, tensor_place(x, 0, &out->shape, i)));
+}
+
+void reference_concat(struct test_tensor *out, struct test_tensor *const *parts, int count,
+                      int axis)
+{
+    const struct shape outer = shape_without(out->shape, out->shape.rank - axis);
+    for (int64_t flat = 0, slab = 0; flat < out->count; slab++)
+        for (int part = 0; part < count; part++) {
+            const int64_t length = parts[part]->count / shape_count(&outer);
+            for (int64_t i = 0; i < length; i++)
+                tensor_expect_within(out, flat++, moved(out, parts[part], slab * length + i));
+        }
 }
 
 /* The index for one row of `rows`, or -1 if it is outside the table. */
@@ -94,10 +178,11 @@ void reference_gather(struct test_tensor *out, const struct test_tensor *table,
     const int64_t columns = tensor_length(out, 0);
     for (int64_t row = 0; row * columns < out->count; row++) {
         const int64_t index = index_for(indices, out, row, table);
-        const struct bounded *source = tensor_part(table, 2, &batch, row / tensor_length(out, 1));
+        const int64_t first = tensor_place(table, 2, &batch, row / tensor_length(out, 1));
         for (int64_t i = 0; i < columns; i++)
-            tensor_expect(out, row * columns + i,
-                          index < 0 ? bounded_exact(0) : moved(table, source[index * columns + i]));
+            tensor_expect_within(out, row * columns + i,
+                                 index < 0 ? (struct interval){0, 0}
+                                           : moved(out, table, first + index * columns + i));
     }
 }
 
@@ -109,6 +194,7 @@ void reference_scatter(struct test_tensor *table, const struct test_tensor *rows
         const int64_t index = index_for(indices, rows, row, table);
         const int64_t target = row / tensor_length(rows, 1) * tensor_length(table, 1) + index;
         for (int64_t i = 0; index >= 0 && i < columns; i++)
-            tensor_expect(table, target * columns + i, rows->values[row * columns + i]);
+            tensor_expect_within(table, target * columns + i,
+                                 moved(table, rows, row * columns + i));
     }
 }

@@ -1,8 +1,7 @@
-/* References for reductions and for the ops that work on whole rows. */
+/* References for the ops that work on whole rows. */
 #include "ops/reference.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* OpenCL's limits, in roundings: twice its units in the last place. */
 enum {
@@ -13,87 +12,74 @@ enum {
     SINE_ROUNDINGS = 8,
 };
 
-static int64_t reduced_place(const struct shape *shape, unsigned axes, int64_t flat)
+/* Scales a row of the model by 1 / sqrt(mean square + epsilon), and by the weight. */
+static void normalise_row(struct test_tensor *out, int64_t first, struct bounded squares,
+                          const struct test_tensor *weight, double epsilon)
 {
-    int64_t place = 0, span = 1;
-    for (int axis = shape->rank - 1; axis >= 0; axis--) {
-        if (!(axes >> axis & 1)) {
-            place += flat % shape->lengths[axis] * span;
-            span *= shape->lengths[axis];
-        }
-        flat /= shape->lengths[axis];
+    const int64_t length = tensor_length(out, 0);
+    const double mean = squares.value / (double)length + epsilon;
+    /* A square root halves a relative error. */
+    struct bounded factor = {1 / sqrt(mean),
+                             squares.error / (double)length / mean / 2 / sqrt(mean)};
+    factor =
+        bounded_rounded(factor, (DIVIDE_ROUNDINGS + 2) / 2.0 + SQRT_ROUNDINGS + DIVIDE_ROUNDINGS);
+    for (int64_t i = first; i < first + length; i++) {
+        struct bounded value = bounded_multiply(out->values[i], factor);
+        if (weight)
+            value = bounded_multiply(value, *tensor_part(weight, 0, &out->shape, i));
+        tensor_expect(out, i, value);
     }
-    return place;
 }
 
-struct reduced {
-    struct bounded_sum sum;
-    double least, most;
-    bool has_nan, has_fraction;
-};
-
-static struct bounded reduced_value(clatch_reduction reduction, const struct reduced *reduced)
+static struct bounded sum_of_squares(const struct bounded *row, int64_t length)
 {
-    if (reduced->has_nan)
-        return bounded_exact(NAN);
-    if (reduction == CLATCH_REDUCE_MIN || reduction == CLATCH_REDUCE_MAX)
-        return bounded_exact(reduction == CLATCH_REDUCE_MIN ? reduced->least : reduced->most);
-    struct bounded total = bounded_sum_total(&reduced->sum);
-    /* Small whole numbers add up exactly in any order, so one lost term of many still shows. */
-    if (reduction == CLATCH_REDUCE_SUM && !reduced->has_fraction &&
-        reduced->sum.magnitude <= 0x1p24)
-        total.error = 0;
-    if (reduction == CLATCH_REDUCE_SUM)
-        return total;
-    const double count = (double)reduced->sum.count;
-    return bounded_rounded((struct bounded){total.value / count, total.error / count},
-                           DIVIDE_ROUNDINGS + 1);
+    struct bounded_sum squares = {0};
+    for (int64_t i = 0; i < length; i++)
+        bounded_sum_add(&squares, bounded_multiply(row[i], row[i]), 0);
+    return bounded_sum_total(&squares);
 }
 
-void reference_reduce(clatch_reduction reduction, struct test_tensor *out,
-                      const struct test_tensor *x, unsigned axes)
+static void expect_input(struct test_tensor *out, const struct test_tensor *x)
 {
-    struct reduced *all = calloc(out->count + 1, sizeof *all);
-    if (!all)
-        abort();
-    for (int64_t i = 0; i < x->count; i++) {
-        struct reduced *reduced = &all[reduced_place(&x->shape, axes, i)];
-        const double value = x->values[i].value;
-        reduced->least = reduced->sum.count ? fmin(reduced->least, value) : value;
-        reduced->most = reduced->sum.count ? fmax(reduced->most, value) : value;
-        reduced->has_nan |= isnan(value) != 0;
-        reduced->has_fraction |= value != floor(value);
-        bounded_sum_add(&reduced->sum, x->values[i], 0);
-    }
     for (int64_t i = 0; i < out->count; i++)
-        tensor_expect(out, i, reduced_value(reduction, &all[i]));
-    free(all);
+        tensor_expect(out, i, *tensor_part(x, 0, &out->shape, i));
 }
 
 void reference_rms_norm(struct test_tensor *out, const struct test_tensor *x,
                         const struct test_tensor *weight, double epsilon)
 {
     const int64_t length = tensor_length(out, 0);
-    for (int64_t first = 0; first < out->count; first += length) {
-        struct bounded_sum squares = {0};
-        for (int64_t i = first; i < first + length; i++) {
-            const struct bounded value = *tensor_part(x, 0, &out->shape, i);
-            bounded_sum_add(&squares, bounded_multiply(value, value), 0);
-        }
-        const struct bounded total = bounded_sum_total(&squares);
-        const double mean = total.value / (double)length + epsilon;
-        /* A square root halves a relative error. */
-        struct bounded factor = {1 / sqrt(mean),
-                                 total.error / (double)length / mean / 2 / sqrt(mean)};
-        factor = bounded_rounded(factor,
-                                 (DIVIDE_ROUNDINGS + 2) / 2.0 + SQRT_ROUNDINGS + DIVIDE_ROUNDINGS);
-        for (int64_t i = first; i < first + length; i++) {
-            struct bounded value = bounded_multiply(*tensor_part(x, 0, &out->shape, i), factor);
-            if (weight)
-                value = bounded_multiply(value, *tensor_part(weight, 0, &out->shape, i));
-            tensor_expect(out, i, value);
-        }
+    expect_input(out, x);
+    for (int64_t first = 0; first < out->count; first += length)
+        normalise_row(out, first, sum_of_squares(out->values + first, length), weight, epsilon);
+}
+
+static void centre_row(struct bounded *row, int64_t length)
+{
+    double sum = 0, magnitude = 0, carried = 0;
+    for (int64_t i = 0; i < length; i++) {
+        sum += row[i].value;
+        magnitude += fabs(row[i].value);
+        carried += row[i].error;
     }
+    const double error = MEAN_ROUNDINGS * F32_ROUNDING * magnitude + carried;
+    for (int64_t i = 0; i < length; i++)
+        row[i] =
+            bounded_add(row[i], (struct bounded){-sum / (double)length, error / (double)length});
+}
+
+void reference_layer_norm(struct test_tensor *out, const struct test_tensor *x,
+                          const struct test_tensor *weight, const struct test_tensor *bias,
+                          double epsilon)
+{
+    const int64_t length = tensor_length(out, 0);
+    expect_input(out, x);
+    for (int64_t first = 0; first < out->count; first += length) {
+        centre_row(out->values + first, length);
+        normalise_row(out, first, sum_of_squares(out->values + first, length), weight, epsilon);
+    }
+    for (int64_t i = 0; bias && i < out->count; i++)
+        tensor_expect(out, i, bounded_add(out->values[i], *tensor_part(bias, 0, &out->shape, i)));
 }
 
 void reference_weights(struct bounded *scores, int64_t count)
@@ -157,7 +143,7 @@ void reference_rope(struct test_tensor *out, const struct test_tensor *x,
     const int64_t length = tensor_length(out, 0);
     const int64_t pairs = (options->dimensions ? options->dimensions : length) / 2;
     const bool halves = options->layout == CLATCH_ROPE_HALVES;
-    reference_copy(out, x);
+    expect_input(out, x);
     for (int64_t row = 0; row * length < out->count; row++)
         for (int64_t i = 0; i < pairs; i++) {
             const double power = -(double)i / (double)pairs * log(options->base);

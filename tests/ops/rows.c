@@ -1,4 +1,4 @@
-/* RMSNorm, softmax and RoPE. */
+/* RMSNorm, LayerNorm, softmax and RoPE. */
 #include "ops/groups.h"
 
 /* `extra` is the weight or the mask. */
@@ -18,6 +18,27 @@ static void check_norm(struct variant variant, struct shape shape, struct shape 
     struct test_tensor *out = output_or_in_place(variant.out, shape, x);
     reference_rms_norm(out, x, weight, epsilon);
     CASE_RUN(clatch_rms_norm(test_stream(), out->view, x->view, view_of(weight), epsilon));
+}
+
+/* The weight and the bias have one form, but either may be left out. */
+static void check_layer_norm(struct variant variant, struct shape shape, struct shape weight_shape,
+                             bool weighted, bool biased)
+{
+    if (!case_begin(shape_count(&shape), "layer_norm of %s", shape_text(shape)))
+        return;
+    const double epsilon = random_below(case_random(), 2) ? 1e-5 : 0.25;
+    struct test_tensor *x = case_input("x", variant.x, shape, 3);
+    /* Beside this mean, the first row's variance is lost from a sum of plain squares. */
+    for (int64_t i = 0; i < tensor_length(x, 0); i++)
+        tensor_set(x, i, x->values[i].value + (variant.x.dtype == CLATCH_F32 ? 3000 : 100));
+    tensor_set(x, x->count - 1, 50);
+    struct test_tensor *weight =
+        weighted ? case_input("weight", variant.extra, weight_shape, 2) : NULL;
+    struct test_tensor *bias = biased ? case_input("bias", variant.extra, weight_shape, 2) : NULL;
+    struct test_tensor *out = output_or_in_place(variant.out, shape, x);
+    reference_layer_norm(out, x, weight, bias, epsilon);
+    CASE_RUN(clatch_layer_norm(test_stream(), out->view, x->view, view_of(weight), view_of(bias),
+                               epsilon));
 }
 
 static void check_softmax(struct variant variant, struct shape shape, struct shape mask_shape)
@@ -45,9 +66,12 @@ static void check_both(struct variant variant, int64_t batch, int64_t rows, int6
 START_TEST(rows_of_every_length)
 {
     static const int64_t lengths[] = {1, 3, 4, 5, 8, 9, 255, 256, 257, 1024, 1025, 4096, 70000};
-    for (size_t i = 0; i < COUNT_OF(lengths); i++)
-        check_both((struct variant){F32(DENSE), F32(DENSE), F32(DENSE)}, 1, 4, lengths[i]);
-    check_both((struct variant){F32(DENSE), F32(DENSE), F32(DENSE)}, 1, 70000, 4);
+    const struct variant plain = {F32(DENSE), F32(DENSE), F32(DENSE)};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        check_both(plain, 1, 4, lengths[i]);
+        check_layer_norm(plain, SHAPE(4, lengths[i]), SHAPE(lengths[i]), true, true);
+    }
+    check_both(plain, 1, 70000, 4);
 }
 END_TEST
 
@@ -62,7 +86,10 @@ START_TEST(row_types_and_layouts)
     for (size_t v = 0; v < COUNT_OF(variants); v++) {
         check_both(variants[v], 2, 3, 576);
         check_both(variants[v], 2, 3, 1000);
+        check_layer_norm(variants[v], SHAPE(2, 3, 1000), SHAPE(1000), v % 2, v / 2);
         if (cases_include_large()) {
+            check_layer_norm(variants[v], SHAPE(1000, 768), SHAPE(768), true, true);
+            check_layer_norm(variants[v], SHAPE(20, 14336), SHAPE(14336), true, true);
             check_both(variants[v], 2, 70, 14336);
             check_both(variants[v], 2, 3, 70001);
             check_both(variants[v], 3, 1000, 128);
@@ -134,6 +161,7 @@ START_TEST(rows_at_random)
         const int64_t length = 1 + random_below(&random, 1200);
         const struct shape shape = shape_with(rows, length);
         check_norm(variant, shape, random_broadcast(&random, shape, 0));
+        check_layer_norm(variant, shape, random_broadcast(&random, shape, 0), i % 3, i % 5);
         check_softmax(variant, shape, random_broadcast(&random, shape, 0));
         const struct rope_variant rope = {variant.out, variant.x, random_index_form(&random), i % 2,
                                           i % 3 == 0};

@@ -9,6 +9,7 @@ libtestsupport_la_SOURCES = \
 	tests/support/cases.c tests/support/cases.h \
 	tests/support/device.c tests/support/device.h \
 	tests/support/formats.c tests/support/formats.h \
+	tests/support/matching.c tests/support/matching.h \
 	tests/support/random.c tests/support/random.h \
 	tests/support/suite.c tests/support/suite.h \
 	tests/support/tensors.c tests/support/tensors.h

@@ -1,7 +1,6 @@
 #include "support/bounded.h"
 
 #include <float.h>
-#include <math.h>
 
 struct bounded bounded_exact(double value)
 {
@@ -27,25 +26,20 @@ struct bounded bounded_multiply(struct bounded a, struct bounded b)
     return bounded_rounded((struct bounded){a.value * b.value, error}, 1);
 }
 
-void bounded_sum_add(struct bounded_sum *sum, struct bounded term, double noise)
+/* The worst case, n roundings, would hide a lost term in a long sum. Roundings wander instead: even
+ * for a plain loop over terms of one sign, 2 sqrt(n) of them is six standard deviations. */
+double sum_roundings(int64_t count)
 {
-    sum->count++;
-    sum->value += term.value;
-    sum->magnitude += fabs(term.value);
-    sum->carried += term.error;
-    sum->noise += noise;
-    sum->noise_squares += noise * noise;
+    return fmin((double)count, 2 * sqrt((double)count) + 2);
 }
 
-/* The worst case, n roundings of the sum of absolute terms, would hide a lost term in a long sum.
- * Roundings wander instead: even for a plain loop over terms of one sign, 2 sqrt(n) of them is
- * six standard deviations. Likewise, by Hoeffding's inequality, independent errors pass six times
- * the root of their squared bounds with a chance below 1e-7. */
+/* By Hoeffding's inequality, independent errors pass six times the root of their squared bounds
+ * with a chance below 1e-7. */
 struct bounded bounded_sum_total(const struct bounded_sum *sum)
 {
     if (sum->count == 0 || !isfinite(sum->value))
         return bounded_exact(sum->value);
-    const double roundings = fmin((double)sum->count, 2 * sqrt((double)sum->count) + 2);
+    const double roundings = sum_roundings(sum->count);
     const double noise = fmin(sum->noise, 6 * sqrt(sum->noise_squares));
     return (struct bounded){sum->value, roundings * F32_ROUNDING * sum->magnitude + sum->carried +
                                             noise + FLT_MIN};

@@ -2,6 +2,7 @@
 #ifndef CLATCH_TESTS_BOUNDED_H
 #define CLATCH_TESTS_BOUNDED_H
 
+#include <math.h>
 #include <stdint.h>
 
 /* The relative error of one f32 rounding: half a unit in the last place. */
@@ -28,7 +29,19 @@ struct bounded_sum {
     double carried, noise, noise_squares;
 };
 
-void bounded_sum_add(struct bounded_sum *sum, struct bounded term, double noise);
+static inline void bounded_sum_add(struct bounded_sum *sum, struct bounded term, double noise)
+{
+    sum->count++;
+    sum->value += term.value;
+    sum->magnitude += fabs(term.value);
+    sum->carried += term.error;
+    sum->noise += noise;
+    sum->noise_squares += noise * noise;
+}
+
+/* How many roundings of the sum of its terms' sizes a sum may be off. */
+double sum_roundings(int64_t count);
+
 struct bounded bounded_sum_total(const struct bounded_sum *sum);
 
 #endif

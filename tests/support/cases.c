@@ -1,5 +1,6 @@
 #include "support/cases.h"
 
+#include "support/matching.h"
 #include "support/suite.h"
 
 #include <stdarg.h>
@@ -18,6 +19,8 @@ static struct {
     struct test_tensor tensors[MAX_TENSORS];
     int tensor_count, runs;
     bool failed;
+    /* The first wrong element, or -1, and the size of its tensor. */
+    int64_t wrong, wrong_among;
 } current;
 
 static int case_count, failure_count;
@@ -56,10 +59,19 @@ bool cases_include_large(void)
     return setting("CLATCH_TEST_LARGE", 0) != 0;
 }
 
+static bool on_cpu(void)
+{
+    return strcmp(clatch_device_get_info(test_device())->backend, "cpu") == 0;
+}
+
+bool cases_sweep(void)
+{
+    return setting("CLATCH_TEST_SWEEP", on_cpu()) != 0;
+}
+
 int cases_random_count(void)
 {
-    const bool on_cpu = strcmp(clatch_device_get_info(test_device())->backend, "cpu") == 0;
-    return (int)setting("CLATCH_TEST_RANDOM", on_cpu ? CPU_RANDOM_CASES : 0);
+    return (int)setting("CLATCH_TEST_RANDOM", on_cpu() ? CPU_RANDOM_CASES : 0);
 }
 
 bool case_begin(int64_t work, const char *title, ...)
@@ -81,6 +93,7 @@ bool case_begin(int64_t work, const char *title, ...)
         current.random.state = random_bits(&current.random) + (unsigned char)*letter;
     current.runs = 0;
     current.failed = false;
+    current.wrong = -1;
     case_count++;
     return true;
 }
@@ -135,7 +148,8 @@ static void end_case(void)
         failure_count++;
         printf("FAILED: %s\n", current.title);
         for (int i = 0; i < current.tensor_count; i++)
-            tensor_print(&current.tensors[i]);
+            tensor_print(&current.tensors[i],
+                         current.tensors[i].count == current.wrong_among ? current.wrong : -1);
     }
     forget_tensors();
 }
@@ -161,9 +175,11 @@ void case_check(clatch_status status)
     }
     for (int i = 0; i < current.tensor_count; i++) {
         struct test_tensor *tensor = &current.tensors[i];
-        if (tensor->memory &&
-            !(current.runs == 1 ? tensor_matches_model(tensor) : tensor_matches_first_run(tensor)))
-            current.failed = true;
+        if (!tensor->memory || (current.runs == 1 ? tensor_matches_model(tensor, &current.wrong)
+                                                  : tensor_matches_first_run(tensor)))
+            continue;
+        current.failed = true;
+        current.wrong_among = tensor->count;
     }
 }
 

@@ -20,6 +20,10 @@ TCase *suite_add_checked_case(Suite *suite, const char *name);
 /* Whether CLATCH_TEST_LARGE=1 asks for the big cases too. */
 bool cases_include_large(void);
 
+/* Whether to try every op on every type: CLATCH_TEST_SWEEP, or by default only on the CPU, where
+ * that compiles nothing. */
+bool cases_sweep(void);
+
 /* How many cases of random types, layouts and sizes a test adds: CLATCH_TEST_RANDOM, or by default
  * many on the CPU and none where each would compile a kernel. */
 int cases_random_count(void);
@@ -31,7 +35,8 @@ __attribute__((format(printf, 2, 3))) bool case_begin(int64_t work, const char *
 /* Seeded by the title. */
 struct random *case_random(void);
 
-/* Tensors that last until the case ends: poisoned, random from -limit to limit, holding the given
+/* Tensors that last until the case ends: poisoned, random from -limit to limit as far
+ * as their type goes, holding the given
  * values, or a temporary of the graph being recorded. A form with no type gives NULL. */
 struct test_tensor *case_output(const char *name, struct form form, struct shape shape);
 struct test_tensor *case_input(const char *name, struct form form, struct shape shape,

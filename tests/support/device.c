@@ -3,9 +3,11 @@
 #include "support/suite.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+static clatch_context *tested_context;
 static clatch_stream *stream;
 
 static void require(clatch_status status)
@@ -37,21 +39,31 @@ clatch_context *test_context_open(const char *selector)
     return context;
 }
 
-int suite_run_on_device(Suite *suite)
+void test_device_open(void)
 {
+    if (stream)
+        return;
     /* A crash in a driver must not swallow the reports before it. */
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    /* Large cases would spend most of their time faulting in the pages that the last one freed. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
     const char *selector = getenv("CLATCH_TEST_DEVICE");
-    clatch_context *context = test_context_open(selector && *selector ? selector : "cpu");
-    require(clatch_stream_create(clatch_context_default_device(context), &stream));
+    tested_context = test_context_open(selector && *selector ? selector : "cpu");
+    require(clatch_stream_create(clatch_context_default_device(tested_context), &stream));
     const clatch_device_info *info = clatch_device_get_info(test_device());
     printf("Device: %s, %s\n", info->id, info->name);
+}
+
+int suite_run_on_device(Suite *suite)
+{
+    test_device_open();
     const int status = suite_run_in_process(suite);
     printf("Programs: %" PRIu64 " built, %" PRIu64 " loaded\n",
            clatch_device_counter(test_device(), CLATCH_COUNTER_PROGRAMS_BUILT),
            clatch_device_counter(test_device(), CLATCH_COUNTER_PROGRAMS_LOADED));
     clatch_stream_release(stream);
-    clatch_context_release(context);
+    clatch_context_release(tested_context);
     return status;
 }
 

@@ -12,11 +12,14 @@
  * it calls skip_or_fail, so main should call it before the suite runs. */
 clatch_context *test_context_open(const char *selector);
 
-/* Runs the suite in this process, with one context and one stream on the device that
- * CLATCH_TEST_DEVICE selects ("cpu" by default), and returns main's exit status. */
+/* Opens one context and one stream on the device that CLATCH_TEST_DEVICE selects ("cpu" by
+ * default), unless they are open. */
+void test_device_open(void);
+
+/* Runs the suite on that device, in this process, and returns main's exit status. */
 int suite_run_on_device(Suite *suite);
 
-/* For the tests of such a suite. */
+/* Once it is open. */
 clatch_device *test_device(void);
 clatch_stream *test_stream(void);
 

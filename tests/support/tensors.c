@@ -2,17 +2,17 @@
 
 #include "support/device.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    GUARD_BYTES = 512
+    GUARD_BYTES = 512,
+    /* Past this many elements, random ones are drawn from those before, which is far cheaper. */
+    FRESH_ELEMENTS = 1 << 15,
 };
 
-static void *allocate(size_t count, size_t size)
+void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(count + 1, size);
     if (!memory)
@@ -58,6 +58,8 @@ static int axis_at_depth(const struct test_tensor *tensor, int depth)
         depth = 1 - depth;
     if (tensor->form.layout == INTERLEAVED && rank >= 3 && (depth == 1 || depth == 2))
         depth = 3 - depth;
+    if (tensor->form.layout == CHANNELS_LAST && rank >= 3 && depth < 3)
+        depth = (depth + 2) % 3;
     return rank - 1 - depth;
 }
 
@@ -65,7 +67,7 @@ static void lay_out(struct test_tensor *tensor)
 {
     const enum layout layout = tensor->form.layout;
     const int first_free_depth = block_length(tensor) > 1;
-    const int64_t row_multiple = 8 * block_length(tensor);
+    const int64_t row_multiple = bytes_of(tensor, 1) == 1 ? 16 : 8 * block_length(tensor);
     int64_t span = 1;
     tensor->origin = GUARD_BYTES;
     for (int depth = 0; depth < tensor->shape.rank; depth++) {
@@ -115,11 +117,13 @@ void tensor_init(struct test_tensor *tensor, const char *name, struct form form,
     init_model(tensor, name, form, shape);
     lay_out(tensor);
     list_offsets(tensor);
-    tensor->before = allocate(tensor->byte_count, 1);
+    tensor->before = allocate(tensor->byte_count + sizeof tensor->poison, 1);
     tensor->after = allocate(tensor->byte_count, 1);
     /* A NaN in each float type. As it differs between tensors, even a copied guard shows. */
-    for (size_t i = 0; i < tensor->byte_count; i++)
-        tensor->before[i] = i % 2 ? 0xff : 0xc1 + serial;
+    for (size_t i = 0; i < sizeof tensor->poison; i++)
+        tensor->poison[i] = i % 2 ? 0xff : 0xef + serial;
+    for (size_t i = 0; i < tensor->byte_count; i += sizeof tensor->poison)
+        memcpy(tensor->before + i, tensor->poison, sizeof tensor->poison);
     const int64_t bytes = (int64_t)tensor->byte_count;
     ck_assert_ok(clatch_tensor_create(test_device(), CLATCH_U8, 1, &bytes, &tensor->memory));
     ck_assert_ok(clatch_tensor_view(tensor->memory, form.dtype, shape.rank, shape.lengths,
@@ -139,30 +143,54 @@ void tensor_free(struct test_tensor *tensor)
     clatch_tensor_release(tensor->memory);
     free(tensor->values);
     free(tensor->written);
+    free(tensor->intervals);
     free(tensor->offsets);
     free(tensor->before);
     free(tensor->after);
 }
 
-void tensor_set(struct test_tensor *tensor, int64_t flat, double value)
+void tensor_set(struct test_tensor *tensor, int64_t flat, long double value)
 {
-    uint8_t *element = tensor->before + tensor->offsets[flat];
-    format_encode(tensor->form.dtype, value, element);
-    tensor->values[flat] = bounded_exact(format_decode(tensor->form.dtype, element, 0));
+    format_encode(tensor->form.dtype, value, tensor->before + tensor->offsets[flat]);
+    tensor->values[flat] = bounded_exact((double)tensor_get(tensor, flat));
+}
+
+long double tensor_get(const struct test_tensor *tensor, int64_t flat)
+{
+    const uint8_t *element = tensor->before + tensor->offsets[flat];
+    if (tensor->form.dtype == CLATCH_BOOL)
+        return *element != 0;
+    return format_decode_exactly(tensor->form.dtype, element);
+}
+
+static long double random_value(clatch_dtype dtype, struct random *random, double limit)
+{
+    if (format_is_float(dtype))
+        return random_between(random, -limit, limit);
+    if (dtype == CLATCH_BOOL)
+        return random_below(random, 2);
+    const long double value = format_wrap(dtype, random_bits(random));
+    return fabsl(value) <= limit ? value : fmodl(value, floor(limit) + 1);
 }
 
 void tensor_randomise(struct test_tensor *tensor, struct random *random, double limit)
 {
-    const int64_t length = block_length(tensor);
+    const clatch_dtype dtype = tensor->form.dtype;
+    const int64_t length = block_length(tensor), bytes = bytes_of(tensor, length);
     for (int64_t flat = 0; flat < tensor->count; flat += length) {
-        if (length == 1) {
-            tensor_set(tensor, flat, random_between(random, -limit, limit));
-            continue;
-        }
         uint8_t *block = tensor->before + tensor->offsets[flat];
-        format_random_block(tensor->form.dtype, random, block);
-        for (int i = 0; i < length; i++)
-            tensor->values[flat + i] = bounded_exact(format_decode(tensor->form.dtype, block, i));
+        if (flat >= FRESH_ELEMENTS) {
+            const int64_t earlier = (int64_t)(random_bits(random) % FRESH_ELEMENTS) & -length;
+            memcpy(block, tensor->before + tensor->offsets[earlier], bytes);
+            for (int i = 0; i < length; i++)
+                tensor->values[flat + i] = tensor->values[earlier + i];
+        } else if (length == 1) {
+            tensor_set(tensor, flat, random_value(dtype, random, limit));
+        } else {
+            format_random_block(dtype, random, block);
+            for (int i = 0; i < length; i++)
+                tensor->values[flat + i] = bounded_exact(format_decode(dtype, block, i));
+        }
     }
 }
 
@@ -172,9 +200,19 @@ void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expe
     tensor->written[flat] = true;
 }
 
-const struct bounded *tensor_part(const struct test_tensor *tensor, int inner_rank,
-                                  const struct shape *outer, int64_t flat)
+void tensor_expect_within(struct test_tensor *tensor, int64_t flat, struct interval expected)
 {
+    if (!tensor->intervals)
+        tensor->intervals = allocate(tensor->count, sizeof *tensor->intervals);
+    tensor->intervals[flat] = expected;
+    tensor->written[flat] = true;
+}
+
+int64_t tensor_place(const struct test_tensor *tensor, int inner_rank, const struct shape *outer,
+                     int64_t flat)
+{
+    if (inner_rank == 0 && tensor->count == shape_count(outer))
+        return flat;
     int64_t place = 0, span = 1;
     for (int from_end = 0; from_end < tensor->shape.rank; from_end++) {
         const int64_t length = tensor_length(tensor, from_end);
@@ -185,7 +223,13 @@ const struct bounded *tensor_part(const struct test_tensor *tensor, int inner_ra
         }
         span *= length;
     }
-    return tensor->values + place;
+    return place;
+}
+
+const struct bounded *tensor_part(const struct test_tensor *tensor, int inner_rank,
+                                  const struct shape *outer, int64_t flat)
+{
+    return tensor->values + tensor_place(tensor, inner_rank, outer, flat);
 }
 
 int64_t tensor_length(const struct test_tensor *tensor, int from_end)
@@ -202,123 +246,4 @@ void tensor_upload(const struct test_tensor *tensor)
 {
     ck_assert_ok(
         clatch_tensor_write(test_stream(), tensor->memory, tensor->before, tensor->byte_count));
-}
-
-static void print_list(const int64_t *numbers, int count)
-{
-    printf("[");
-    for (int i = 0; i < count; i++)
-        printf("%s%" PRId64, i ? ", " : "", numbers[i]);
-    printf("]");
-}
-
-void tensor_print(const struct test_tensor *tensor)
-{
-    printf("    %s: %s ", tensor->name, clatch_dtype_name(tensor->form.dtype));
-    print_list(tensor->shape.lengths, tensor->shape.rank);
-    printf(", strides ");
-    print_list(clatch_tensor_strides(tensor->view), tensor->shape.rank);
-    printf(", from byte %" PRId64 "\n", tensor->origin);
-}
-
-static bool download(const struct test_tensor *tensor, uint8_t *bytes)
-{
-    if (clatch_tensor_read(test_stream(), tensor->memory, bytes, tensor->byte_count) == CLATCH_OK)
-        return true;
-    printf("  %s\n", clatch_last_error());
-    return false;
-}
-
-static bool same_bytes(const struct test_tensor *tensor, const uint8_t *got, const uint8_t *wanted,
-                       const char *complaint)
-{
-    if (memcmp(got, wanted, tensor->byte_count) == 0)
-        return true;
-    size_t first = 0;
-    while (got[first] == wanted[first])
-        first++;
-    printf("  %s: byte %zu %s\n", tensor->name, first, complaint);
-    return false;
-}
-
-/* Rounding never changes an order, so the bounds can be rounded as the result was. */
-static bool within_bounds(clatch_dtype dtype, double got, struct bounded expected)
-{
-    if (isnan(expected.value))
-        return isnan(got);
-    if (expected.error == 0 && signbit(expected.value) && !signbit(got))
-        return false;
-    return got >= format_round(dtype, expected.value - expected.error) &&
-           got <= format_round(dtype, expected.value + expected.error);
-}
-
-static void print_element(const struct test_tensor *tensor, int64_t flat)
-{
-    int64_t indices[CLATCH_MAX_RANK] = {0}, rest = flat;
-    for (int axis = tensor->shape.rank - 1; axis >= 0; axis--) {
-        indices[axis] = rest % tensor->shape.lengths[axis];
-        rest /= tensor->shape.lengths[axis];
-    }
-    print_list(indices, tensor->shape.rank);
-    printf(" is %.9g, not %.9g +- %.3g",
-           format_decode(tensor->form.dtype, tensor->after + tensor->offsets[flat], 0),
-           tensor->values[flat].value, tensor->values[flat].error);
-}
-
-struct verdict {
-    int64_t wrong_count, first, worst;
-    double worst_distance;
-};
-
-static void judge(const struct test_tensor *tensor, int64_t flat, int64_t offset,
-                  struct verdict *verdict)
-{
-    const double got = format_decode(tensor->form.dtype, tensor->after + offset, 0);
-    const bool poison =
-        isnan(got) && tensor->before[offset + 1] == 0xff &&
-        !memcmp(tensor->after + offset, tensor->before + offset, bytes_of(tensor, 1));
-    if (!poison && within_bounds(tensor->form.dtype, got, tensor->values[flat]))
-        return;
-    const double distance = fmin(fabs(got - tensor->values[flat].value), INFINITY);
-    if (verdict->wrong_count++ == 0)
-        verdict->first = verdict->worst = flat;
-    if (distance > verdict->worst_distance) {
-        verdict->worst = flat;
-        verdict->worst_distance = distance;
-    }
-}
-
-bool tensor_matches_model(struct test_tensor *tensor)
-{
-    if (!download(tensor, tensor->after))
-        return false;
-    uint8_t *others = memcpy(allocate(tensor->byte_count, 1), tensor->after, tensor->byte_count);
-    const int64_t size = bytes_of(tensor, 1);
-    struct verdict verdict = {0};
-    for (int64_t flat = 0; flat < tensor->count; flat++)
-        if (tensor->written[flat]) {
-            const int64_t offset = tensor->offsets[flat];
-            judge(tensor, flat, offset, &verdict);
-            memcpy(others + offset, tensor->before + offset, size);
-        }
-    if (verdict.wrong_count) {
-        printf("  %s: %" PRId64 " of %" PRId64 " wrong; worst ", tensor->name, verdict.wrong_count,
-               tensor->count);
-        print_element(tensor, verdict.worst);
-        printf("; first ");
-        print_element(tensor, verdict.first);
-        printf("\n");
-    }
-    const bool untouched = same_bytes(tensor, others, tensor->before, "should not have changed");
-    free(others);
-    return untouched && !verdict.wrong_count;
-}
-
-bool tensor_matches_first_run(const struct test_tensor *tensor)
-{
-    uint8_t *again = allocate(tensor->byte_count, 1);
-    const bool same = download(tensor, again) &&
-                      same_bytes(tensor, again, tensor->after, "differs on the second run");
-    free(again);
-    return same;
 }

@@ -20,6 +20,8 @@ enum layout {
     INTERLEAVED,
     /* The last two axes are swapped in memory. Not for quantised types. */
     TRANSPOSED,
+    /* The third axis from the end is the innermost in memory. Not for quantised types. */
+    CHANNELS_LAST,
     LAYOUT_COUNT
 };
 
@@ -34,11 +36,19 @@ struct shape {
     int64_t lengths[CLATCH_MAX_RANK];
 };
 
+/* Zeroed memory, which is never NULL. */
+void *allocate(size_t count, size_t size);
+
 int64_t shape_count(const struct shape *shape);
 
 /* The shape without its last `count` axes, and with one more. */
 struct shape shape_without(struct shape shape, int count);
 struct shape shape_with(struct shape shape, int64_t length);
+
+/* The values that an element may have. It tells -0 from +0, and a NaN at either end wants NaN. */
+struct interval {
+    long double low, high;
+};
 
 struct test_tensor {
     const char *name;
@@ -49,11 +59,14 @@ struct test_tensor {
     /* The model, in row-major order, and which elements an op is meant to write. */
     struct bounded *values;
     bool *written;
+    /* NULL, or what takes the model's place where a double says too little. */
+    struct interval *intervals;
 
     /* All of the memory, and its bytes before the op and after the first run. */
     clatch_tensor *memory;
     uint8_t *before, *after;
     size_t byte_count;
+    uint8_t poison[8];
     int64_t origin;
     int64_t strides[CLATCH_MAX_RANK];
     /* In bytes, of each element or the block that holds it. */
@@ -69,14 +82,20 @@ void tensor_init_temporary(struct test_tensor *tensor, const char *name, struct 
 void tensor_free(struct test_tensor *tensor);
 
 /* Set what the tensor holds before the op. Quantised types can only be randomised. */
-void tensor_set(struct test_tensor *tensor, int64_t flat, double value);
+void tensor_set(struct test_tensor *tensor, int64_t flat, long double value);
 void tensor_randomise(struct test_tensor *tensor, struct random *random, double limit);
 
-/* Says what the op should write. The rounding to the tensor's type needs no allowance. */
-void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expected);
+/* What an element holds before the op, exactly. A bool is 0 or 1, whatever its byte. */
+long double tensor_get(const struct test_tensor *tensor, int64_t flat);
 
-/* The model of the last `inner_rank` axes, at place `flat` of the shape that the others broadcast
- * to. */
+/* Say what the op should write. The rounding to the tensor's type needs no allowance. */
+void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expected);
+void tensor_expect_within(struct test_tensor *tensor, int64_t flat, struct interval expected);
+
+/* Where the last `inner_rank` axes start, at place `flat` of the shape that the others broadcast
+ * to, and the model from there. */
+int64_t tensor_place(const struct test_tensor *tensor, int inner_rank, const struct shape *outer,
+                     int64_t flat);
 const struct bounded *tensor_part(const struct test_tensor *tensor, int inner_rank,
                                   const struct shape *outer, int64_t flat);
 
@@ -87,12 +106,5 @@ int64_t tensor_length(const struct test_tensor *tensor, int from_end);
 clatch_tensor *view_of(const struct test_tensor *tensor);
 
 void tensor_upload(const struct test_tensor *tensor);
-void tensor_print(const struct test_tensor *tensor);
-
-/* Both download the memory, and print what is wrong if they return false. The first wants the
- * expected elements within bounds and all other bytes untouched; the second, the same bytes again.
- */
-bool tensor_matches_model(struct test_tensor *tensor);
-bool tensor_matches_first_run(const struct test_tensor *tensor);
 
 #endif
