@@ -3,16 +3,13 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "cpu/machine.h"
+#include "cpu/memory.h"
 #include "cpu/ops.h"
 #include "cpu/tiers.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    MEMORY_ALIGNMENT = 64
-};
 
 /* The instance, its one device, and that device's queues and fences are all this object: with no
  * work ever in flight, queues and fences have no state. */
@@ -93,24 +90,6 @@ static uint64_t counter_value(const clatch_backend_device *device, clatch_counte
     return counter == CLATCH_COUNTER_KERNEL_LAUNCHES ? atomic_load(&cpu->launches) : 0;
 }
 
-/* A memory handle is the address of its bytes. */
-static clatch_status memory_create(clatch_backend_device *device, size_t bytes,
-                                   clatch_memory **memory)
-{
-    (void)device;
-    void *address;
-    if (posix_memalign(&address, MEMORY_ALIGNMENT, bytes) != 0)
-        return FAIL(CLATCH_ERROR_OUT_OF_MEMORY, "the host has no room for %zu bytes", bytes);
-    *memory = address;
-    return CLATCH_OK;
-}
-
-static void memory_release(clatch_backend_device *device, clatch_memory *memory)
-{
-    (void)device;
-    free(memory);
-}
-
 static clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue)
 {
     *queue = (clatch_queue *)device;
@@ -132,7 +111,7 @@ static clatch_status write_memory(clatch_queue *queue, clatch_memory *memory, si
                                   const void *data, size_t bytes)
 {
     (void)queue;
-    memcpy((char *)memory + offset, data, bytes);
+    memcpy(memory->bytes + offset, data, bytes);
     return CLATCH_OK;
 }
 
@@ -140,7 +119,7 @@ static clatch_status read_memory(clatch_queue *queue, clatch_memory *memory, siz
                                  void *data, size_t bytes)
 {
     (void)queue;
-    memcpy(data, (const char *)memory + offset, bytes);
+    memcpy(data, memory->bytes + offset, bytes);
     return CLATCH_OK;
 }
 
@@ -181,13 +160,17 @@ static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
         [CLATCH_TASK_FILL] = cpu_fill,
         [CLATCH_TASK_COPY] = cpu_copy,
         [CLATCH_TASK_REDUCE] = cpu_reduce,
-        [CLATCH_TASK_RMS_NORM] = cpu_rms_norm,
+        [CLATCH_TASK_RMS_NORM] = cpu_norm,
         [CLATCH_TASK_SOFTMAX] = cpu_softmax,
         [CLATCH_TASK_ROPE] = cpu_rope,
         [CLATCH_TASK_GATHER] = cpu_gather,
         [CLATCH_TASK_SCATTER] = cpu_scatter,
         [CLATCH_TASK_MATMUL] = cpu_matmul,
         [CLATCH_TASK_ATTENTION] = cpu_attention,
+        [CLATCH_TASK_LAYER_NORM] = cpu_norm,
+        [CLATCH_TASK_SCAN] = cpu_scan,
+        [CLATCH_TASK_CONV] = cpu_conv,
+        [CLATCH_TASK_POOL] = cpu_pool,
     };
     if ((size_t)task->kind >= COUNT_OF(ops) || !ops[task->kind])
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the CPU device has no task of kind %d", task->kind);
@@ -209,8 +192,8 @@ const clatch_backend *cpu_backend(void)
         .tier_count = tier_count,
         .tier = tier_at,
         .counter = counter_value,
-        .memory_create = memory_create,
-        .memory_release = memory_release,
+        .memory_create = cpu_memory_create,
+        .memory_release = cpu_memory_release,
         .queue_create = queue_create,
         .queue_release = queue_release,
         .queue_finish = queue_finish,
@@ -222,6 +205,8 @@ const clatch_backend *cpu_backend(void)
         .fence_query = fence_query,
         .queue_wait = queue_wait,
         .run = run_task,
+        .memory_wrap = cpu_memory_wrap,
+        .memory_address = cpu_memory_address,
     };
     return &table;
 }

@@ -1,7 +1,9 @@
-/* The inner loops, which work on contiguous arrays. loops/table.c is compiled once for each
- * instruction set; nothing else in the backend depends on one. */
+/* The inner loops. loops/table.c is compiled once for each instruction set; nothing else in the
+ * backend depends on one. No loop touches memory outside the elements that it is given. */
 #ifndef CLATCH_CPU_LOOPS_H
 #define CLATCH_CPU_LOOPS_H
+
+#include "base/dtype.h"
 
 #include <clatch/ops.h>
 
@@ -11,34 +13,96 @@ enum {
     MAX_TILE_COLUMNS = 32,
     /* How much of K is packed at a time: a whole number of any type's blocks. */
     PACKED_DEPTH = 256,
+    /* Every vector's length divides this. */
+    MAX_LANES = 16,
 };
 
-/* An output may be the same array as an input. Sums are in f32, so callers keep them short. */
-struct loops {
-    /* From any float or quantised type, and to any float type. */
-    void (*widen)(clatch_dtype dtype, float *out, const void *x, int64_t count);
-    void (*narrow)(clatch_dtype dtype, void *out, const float *x, int64_t count);
+/* Elements along one axis. An absent operand gives a row with no start. */
+struct row {
+    char *start;
+    clatch_dtype dtype;
+    int64_t stride;
+};
 
-    void (*elementwise)(clatch_op op, float *out, const float *left, const float *right,
-                        int64_t count);
+struct matrix {
+    struct row first;
+    int64_t row_stride;
+    int64_t rows, columns;
+};
+
+/* The sums of x - centre and of its square. */
+struct deviations {
+    float sum, squares;
+};
+
+/* One element of a sliding window: how far ahead it reads, and what it multiplies that by. */
+struct tap {
+    int32_t offset;
+    float weight;
+};
+
+/* The type of at least 32 bits in which arithmetic on `dtype` is done. */
+static inline clatch_dtype carrier_of(clatch_dtype dtype)
+{
+    if (dtype == CLATCH_I8 || dtype == CLATCH_I16)
+        return CLATCH_I32;
+    if (dtype == CLATCH_BOOL || dtype == CLATCH_U8 || dtype == CLATCH_U16)
+        return CLATCH_U32;
+    return dtype_is_float(dtype) || dtype_is_quantised(dtype) ? CLATCH_F32 : dtype;
+}
+
+static inline bool op_is_test(clatch_op op)
+{
+#define OP_KIND(enumerator, number, name, arity, kind, ...) [enumerator] = CLATCH_KIND_##kind,
+    static const uint8_t kinds[] = {CLATCH_OP_LIST(OP_KIND)};
+#undef OP_KIND
+    return kinds[op] == CLATCH_KIND_TEST;
+}
+
+/* Arrays are contiguous, and an output may be the same array as an input. Sums are in f32, so
+ * callers keep them short. */
+struct loops {
+    /* The casts of clatch_copy. */
+    void (*cast)(clatch_dtype to, void *out, clatch_dtype from, const void *x, int64_t count);
+    /* Copies the bits between matrices of one shape and one unquantised type. */
+    void (*move)(const struct matrix *to, const struct matrix *from);
+
+    /* out = op(inputs[0], inputs[1], inputs[2]), all of type carrier_of(dtype), but that a test
+     * gives bool. All three inputs must be readable. */
+    void (*apply)(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
+                  int64_t count);
     /* out = x * factor, and out += x * factor. */
     void (*scale)(float *out, const float *x, float factor, int64_t count);
     void (*add_scaled)(float *out, const float *x, float factor, int64_t count);
-    /* x = exp(x - shift). */
-    void (*exponentiate)(float *x, float shift, int64_t count);
+    /* out = (x - centre) * factor * weight + bias, where `weight` and `bias` may be NULL. */
+    void (*normalise)(float *out, const float *x, double centre, float factor, const float *weight,
+                      const float *bias, int64_t count);
+    /* out = exp(x - shift), where x <= shift. */
+    void (*exponentiate)(float *out, const float *x, float shift, int64_t count);
 
-    /* Reduces x to one value, or each element into its own total. A mean is left as a sum. */
+    /* A sum, an asum, a min or a max: of x, or of each element into its own total. */
     float (*fold)(clatch_reduction reduction, const float *x, int64_t count);
     void (*accumulate)(clatch_reduction reduction, double *totals, const float *x, int64_t count);
     float (*dot)(const float *x, const float *y, int64_t count);
+    struct deviations (*deviate)(const float *x, float centre, int64_t count);
+    /* The first place of a value that x holds, which may be NaN. */
+    int64_t (*find)(const float *x, float value, int64_t count);
 
-    /* c[tile_rows][tile_columns] += a[tile_rows][PACKED_DEPTH] b[depth][tile_columns], where rows
-     * of c are `c_stride` apart and the first `depth` columns of `a` count. */
-    void (*multiply_tile)(float *c, int64_t c_stride, const float *a, const float *b,
-                          int64_t depth);
+    /* out[i] += the weighted sum of x[i + offset] over the taps, or out[i] = the largest of them
+     * all and itself. `count` is a multiple of MAX_LANES. */
+    void (*slide_sum)(float *out, const float *x, const struct tap *taps, int tap_count,
+                      int64_t count);
+    void (*slide_max)(float *out, const float *x, const struct tap *taps, int tap_count,
+                      int64_t count);
+
+    /* c[tile_rows][tile_columns] = a[tile_rows][PACKED_DEPTH] b[depth][tile_columns], or += with
+     * `add`. Rows of c are `c_stride` apart, and the first `depth` columns of `a` count. */
+    void (*multiply_tile)(float *c, int64_t c_stride, const float *a, const float *b, int64_t depth,
+                          bool add);
     int tile_rows, tile_columns;
 };
 
-extern const struct loops loops_portable, loops_avx2, loops_avx512;
+/* The baseline is what the compiler targets by default: SSE2 on x86-64, and NEON on aarch64. */
+extern const struct loops loops_baseline, loops_avx2, loops_avx512;
 
 #endif

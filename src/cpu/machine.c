@@ -3,8 +3,11 @@
 #include "base/numbers.h"
 
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Reads the lines of the first processor, which end at an empty one. */
@@ -47,4 +50,17 @@ void machine_describe(struct machine *machine)
         .cache_bytes = last_cache_bytes(),
     };
     read_names(machine);
+}
+
+void *machine_allocate(size_t bytes)
+{
+    /* Huge pages spare large tensors most page faults and TLB misses. */
+    const size_t cache_line = 64, huge_page = 2 << 20;
+    const bool large = bytes >= 2 * huge_page;
+    void *memory;
+    if (posix_memalign(&memory, large ? huge_page : cache_line, bytes) != 0)
+        return NULL;
+    if (large)
+        (void)madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }

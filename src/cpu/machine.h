@@ -2,6 +2,7 @@
 #ifndef CLATCH_CPU_MACHINE_H
 #define CLATCH_CPU_MACHINE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct machine {
@@ -15,5 +16,8 @@ struct machine {
 };
 
 void machine_describe(struct machine *machine);
+
+/* Memory to free(), on a multiple of 64 bytes, or NULL. */
+void *machine_allocate(size_t bytes);
 
 #endif

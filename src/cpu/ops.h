@@ -1,4 +1,4 @@
-/* One function for each kind of task. Each cuts its task into items that depend on the shapes
+/* One function for each kind of task. The order in which each one sums depends on the operands
  * alone, so that the number of threads never changes a result. */
 #ifndef CLATCH_CPU_OPS_H
 #define CLATCH_CPU_OPS_H
@@ -16,13 +16,17 @@ clatch_status cpu_map(const struct cpu_call *call);
 clatch_status cpu_fill(const struct cpu_call *call);
 clatch_status cpu_copy(const struct cpu_call *call);
 clatch_status cpu_reduce(const struct cpu_call *call);
-clatch_status cpu_rms_norm(const struct cpu_call *call);
+clatch_status cpu_scan(const struct cpu_call *call);
+/* RMSNorm and LayerNorm. */
+clatch_status cpu_norm(const struct cpu_call *call);
 clatch_status cpu_softmax(const struct cpu_call *call);
 clatch_status cpu_rope(const struct cpu_call *call);
 clatch_status cpu_gather(const struct cpu_call *call);
 clatch_status cpu_scatter(const struct cpu_call *call);
 clatch_status cpu_matmul(const struct cpu_call *call);
 clatch_status cpu_attention(const struct cpu_call *call);
+clatch_status cpu_conv(const struct cpu_call *call);
+clatch_status cpu_pool(const struct cpu_call *call);
 
 static inline const clatch_operand *call_output(const struct cpu_call *call)
 {
@@ -32,6 +36,13 @@ static inline const clatch_operand *call_output(const struct cpu_call *call)
 static inline struct position call_batch(const struct cpu_call *call, int64_t flat)
 {
     return position_of(call_output(call), call->task->batch_rank, flat);
+}
+
+/* out = op(a, b) on arrays of f32. */
+static inline void apply_f32(const struct loops *loops, clatch_op op, float *out, const float *a,
+                             const float *b, int64_t count)
+{
+    loops->apply(op, CLATCH_F32, out, (const void *[]){a, b, a}, count);
 }
 
 /* A job with an item for each row of the output. */

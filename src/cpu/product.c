@@ -1,118 +1,104 @@
 #include "cpu/product.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum {
-    /* With this few rows in `a`, packing `b` costs more than it saves. */
-    VECTOR_MAX_ROWS = 4
-};
-
-/* Whether memory is nearer along a column than along a row. Blocks always run along rows. */
-static bool is_column_major(const struct matrix *matrix)
+static void clear(struct sums c, int64_t rows, int64_t columns)
 {
-    return !dtype_is_quantised(matrix->first.dtype) && matrix->rows > 1 &&
-           matrix->row_stride != 0 && llabs(matrix->row_stride) < llabs(matrix->first.stride);
+    for (int64_t row = 0; !c.add && row < rows; row++)
+        memset(c.values + row * c.stride, 0, sizeof(float) * columns);
 }
 
-/* Puts element (row, column) at packed[row * row_step + column * column_step], reading in the
- * order of memory. */
-static void pack(const struct loops *loops, float *packed, int64_t row_step, int64_t column_step,
-                 struct matrix matrix)
+void product_pack(const struct loops *loops, const struct matrix *part, int64_t first,
+                  int64_t depth, struct product_space *space)
 {
-    const bool turn = is_column_major(&matrix);
-    const struct matrix lines = turn ? matrix_transposed(matrix) : matrix;
-    const int64_t line_step = turn ? column_step : row_step, step = turn ? row_step : column_step;
-    float tile[PACKED_DEPTH];
-    for (int64_t line = 0; line < lines.rows; line++, packed += line_step) {
-        if (step == 1) {
-            row_read(loops, matrix_row(&lines, line, 0), lines.columns, packed);
-            continue;
-        }
-        const float *values = row_load(loops, matrix_row(&lines, line, 0), lines.columns, tile);
-        for (int64_t i = 0; i < lines.columns; i++)
-            packed[i * step] = values[i];
+    const int64_t width = loops->tile_columns;
+    for (int64_t n = 0; n < part->rows; n += width) {
+        const struct matrix source = matrix_part(*part, n, 0, width, part->columns);
+        float *panel = space->b + n * depth + first * width;
+        if (source.rows < width)
+            memset(panel, 0, sizeof(float) * source.columns * width);
+        matrix_copy(loops,
+                    (struct matrix){{(char *)panel, CLATCH_F32, width}, 1, source.rows, source.columns},
+                    source);
     }
 }
 
-_Static_assert((int)PRODUCT_MAX_ROWS <= (int)PACKED_DEPTH, "a column must fit the tile in pack");
-
-static void add_packed(const struct loops *loops, float *c, int64_t c_stride,
-                       const struct matrix *a, const struct matrix *b, struct product_space *space)
+void product_of_packed(const struct loops *loops, struct sums c, const struct matrix *a,
+                       int64_t columns, struct product_space *space)
 {
-    const int64_t padding = round_up(a->rows, loops->tile_rows) - a->rows;
-    memset(space->a + a->rows * PACKED_DEPTH, 0, sizeof(float) * padding * PACKED_DEPTH);
-    for (int64_t k = 0; k < a->columns; k += PACKED_DEPTH) {
-        pack(loops, space->a, PACKED_DEPTH, 1, matrix_part(*a, 0, k, a->rows, PACKED_DEPTH));
-        for (int64_t n = 0; n < b->rows; n += loops->tile_columns) {
-            const struct matrix panel = matrix_part(*b, n, k, loops->tile_columns, PACKED_DEPTH);
-            if (panel.rows < loops->tile_columns)
-                memset(space->b, 0, sizeof(float) * panel.columns * loops->tile_columns);
-            pack(loops, space->b, 1, loops->tile_columns, panel);
-            for (int64_t m = 0; m < a->rows; m += loops->tile_rows)
-                loops->multiply_tile(c + m * c_stride + n, c_stride, space->a + m * PACKED_DEPTH,
-                                     space->b, panel.columns);
-        }
+    const int64_t depth = a->columns;
+    const int64_t strip = is_column_major(a) ? (int64_t)COUNT_OF(space->a) / PACKED_DEPTH : MAX_TILE_ROWS;
+    for (int64_t first = 0; first < a->rows; first += strip) {
+        const struct matrix source = matrix_part(*a, first, 0, strip, depth);
+        const int64_t padding = round_up(source.rows, loops->tile_rows) - source.rows;
+        matrix_copy(loops, matrix_over(space->a, CLATCH_F32, PACKED_DEPTH, &source), source);
+        memset(space->a + source.rows * PACKED_DEPTH, 0, sizeof(float) * padding * PACKED_DEPTH);
+        for (int64_t m = 0; m < source.rows; m += loops->tile_rows)
+            for (int64_t n = 0; n < columns; n += loops->tile_columns)
+                loops->multiply_tile(c.values + (first + m) * c.stride + n, c.stride,
+                                     space->a + m * PACKED_DEPTH, space->b + n * depth, depth, c.add);
+    }
+}
+
+void product_tiled(const struct loops *loops, struct sums c, const struct matrix *a,
+                   const struct matrix *b, struct product_space *space)
+{
+    if (a->columns == 0)
+        clear(c, a->rows, b->rows);
+    for (int64_t k = 0; k < a->columns; k += PACKED_DEPTH, c.add = true) {
+        const struct matrix a_part = matrix_part(*a, 0, k, a->rows, PACKED_DEPTH);
+        const struct matrix b_part = matrix_part(*b, 0, k, b->rows, PACKED_DEPTH);
+        product_pack(loops, &b_part, 0, b_part.columns, space);
+        product_of_packed(loops, c, &a_part, b->rows, space);
     }
 }
 
 /* For a `b` whose rows are contiguous: a dot product for each element. */
-static void add_dots(const struct loops *loops, float *c, int64_t c_stride, const struct matrix *a,
+static void add_dots(const struct loops *loops, struct sums c, const struct matrix *a,
                      const struct matrix *b, struct product_space *space)
 {
-    const int64_t span = (int64_t)COUNT_OF(space->a) / VECTOR_MAX_ROWS / TILE * TILE;
+    const int64_t span = (int64_t)COUNT_OF(space->b) / PRODUCT_FEW_ROWS;
     for (int64_t k = 0; k < a->columns; k += span) {
         const int64_t depth = min_i64(span, a->columns - k);
-        for (int64_t m = 0; m < a->rows; m++)
-            row_read(loops, matrix_row(a, m, k), depth, space->a + m * span);
+        const struct matrix left =
+            matrix_load(loops, matrix_part(*a, 0, k, a->rows, depth), CLATCH_F32, space->b);
         for (int64_t n = 0; n < b->rows; n++)
             for (int64_t first = 0; first < depth; first += TILE) {
                 const int64_t length = min_i64(TILE, depth - first);
-                const float *values =
-                    row_load(loops, matrix_row(b, n, k + first), length, space->b);
+                const float *values = row_load(loops, matrix_row(b, n, k + first), length, space->a);
                 for (int64_t m = 0; m < a->rows; m++)
-                    c[m * c_stride + n] += loops->dot(space->a + m * span + first, values, length);
+                    c.values[m * c.stride + n] +=
+                        loops->dot((const float *)matrix_row(&left, m, first).start, values, length);
             }
     }
 }
 
 /* For a `b` whose columns are contiguous: a weighted sum of them, a short stretch at a time. */
-static void add_columns(const struct loops *loops, float *c, int64_t c_stride,
-                        const struct matrix *a, const struct matrix *b, struct product_space *space)
+static void add_columns(const struct loops *loops, struct sums c, const struct matrix *a,
+                        const struct matrix *b, struct product_space *space)
 {
     const struct matrix columns = matrix_transposed(*b);
-    float *sums = space->b + TILE;
+    float *sums = space->b + PRODUCT_MAX_COLUMNS;
     for (int64_t k = 0; k < a->columns; k += PACKED_DEPTH) {
         const struct matrix weights = matrix_part(*a, 0, k, a->rows, PACKED_DEPTH);
-        pack(loops, space->a, PACKED_DEPTH, 1, weights);
+        matrix_copy(loops, matrix_over(space->a, CLATCH_F32, PACKED_DEPTH, &weights), weights);
         memset(sums, 0, sizeof(float) * a->rows * b->rows);
         for (int64_t i = 0; i < weights.columns; i++) {
-            const float *values =
-                row_load(loops, matrix_row(&columns, k + i, 0), b->rows, space->b);
+            const float *values = row_load(loops, matrix_row(&columns, k + i, 0), b->rows, space->b);
             for (int64_t m = 0; m < a->rows; m++)
-                loops->add_scaled(sums + m * b->rows, values, space->a[m * PACKED_DEPTH + i],
-                                  b->rows);
+                loops->add_scaled(sums + m * b->rows, values, space->a[m * PACKED_DEPTH + i], b->rows);
         }
         for (int64_t m = 0; m < a->rows; m++)
-            loops->add_scaled(c + m * c_stride, sums + m * b->rows, 1.0f, b->rows);
+            loops->add_scaled(c.values + m * c.stride, sums + m * b->rows, 1.0f, b->rows);
     }
 }
 
-_Static_assert((1 + VECTOR_MAX_ROWS) * TILE <= PACKED_DEPTH * MAX_TILE_COLUMNS,
-               "a column and the sums must fit the space for b");
-
-void product_add(const struct loops *loops, float *c, int64_t c_stride, const struct matrix *a,
-                 const struct matrix *b, struct product_space *space)
+void product_of_few(const struct loops *loops, struct sums c, const struct matrix *a,
+                    const struct matrix *b, struct product_space *space)
 {
-    if (a->rows > VECTOR_MAX_ROWS)
-        add_packed(loops, c, c_stride, a, b, space);
-    else if (is_column_major(b))
-        add_columns(loops, c, c_stride, a, b, space);
+    clear(c, a->rows, b->rows);
+    if (is_column_major(b))
+        add_columns(loops, c, a, b, space);
     else
-        add_dots(loops, c, c_stride, a, b, space);
-}
-
-void product_clear(float *c, int64_t c_stride, int64_t rows)
-{
-    memset(c, 0, sizeof(float) * round_up(rows, MAX_TILE_ROWS) * c_stride);
+        add_dots(loops, c, a, b, space);
 }

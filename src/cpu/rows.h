@@ -1,4 +1,4 @@
-/* Finding strided rows of any type in a task, and moving them to and from tiles of f32. */
+/* Finding strided rows and matrices of any type in a task, and copying them. */
 #ifndef CLATCH_CPU_ROWS_H
 #define CLATCH_CPU_ROWS_H
 
@@ -7,23 +7,11 @@
 #include "base/task.h"
 #include "cpu/loops.h"
 
+#include <stdlib.h>
+
 enum {
     /* Elements in a tile: a whole number of any type's blocks, and a few tiles fit the L1 cache. */
     TILE = 1024
-};
-
-/* Elements along one axis. An absent operand gives a row with no start. */
-struct row {
-    char *start;
-    clatch_dtype dtype;
-    int64_t stride;
-};
-
-/* The first row and the shape of an operand's last two axes. */
-struct matrix {
-    struct row first;
-    int64_t row_stride;
-    int64_t rows, columns;
 };
 
 /* One place along the first `rank` axes. */
@@ -35,9 +23,21 @@ struct position {
 /* Place number `flat`, in row-major order, along the first `rank` axes of `operand`. */
 struct position position_of(const clatch_operand *operand, int rank, int64_t flat);
 
-/* What starts at that position of an operand, with any further indices 0. */
+/* What starts at that position of an operand, with any further indices 0: its last axis, or its
+ * last two. */
 struct row task_row(const clatch_task *task, int place, const struct position *position);
 struct matrix task_matrix(const clatch_task *task, int place, const struct position *position);
+
+/* A part of an operand's last two axes, at one position along the others. */
+struct block {
+    struct position outer;
+    int64_t row, column, rows, columns;
+};
+
+/* How many blocks of that size cover an operand, and one of them by its number. */
+int64_t block_count(const clatch_operand *operand, int64_t rows, int64_t columns);
+struct block block_at(const clatch_operand *operand, int64_t rows, int64_t columns, int64_t number);
+struct matrix task_block(const clatch_task *task, int place, const struct block *block);
 
 /* The row that starts `elements` further in memory. */
 static inline struct row row_moved(struct row row, int64_t elements)
@@ -58,16 +58,53 @@ static inline struct row matrix_row(const struct matrix *matrix, int64_t row, in
     return row_moved(matrix->first, row * matrix->row_stride + first_column * matrix->first.stride);
 }
 
-struct matrix matrix_transposed(struct matrix matrix);
+static inline struct matrix matrix_transposed(struct matrix matrix)
+{
+    const struct row first = {matrix.first.start, matrix.first.dtype, matrix.row_stride};
+    return (struct matrix){first, matrix.first.stride, matrix.columns, matrix.rows};
+}
 
 /* At most `rows` by `columns` elements, from that corner. */
-struct matrix matrix_part(struct matrix matrix, int64_t row, int64_t column, int64_t rows,
-                          int64_t columns);
+static inline struct matrix matrix_part(struct matrix matrix, int64_t row, int64_t column,
+                                        int64_t rows, int64_t columns)
+{
+    return (struct matrix){matrix_row(&matrix, row, column), matrix.row_stride,
+                           min_i64(rows, matrix.rows - row),
+                           min_i64(columns, matrix.columns - column)};
+}
+
+/* An array as a matrix in the shape of `like`, with contiguous rows that are `pitch` apart. */
+static inline struct matrix matrix_over(const void *array, clatch_dtype dtype, int64_t pitch,
+                                        const struct matrix *like)
+{
+    return (struct matrix){{(char *)array, dtype, 1}, pitch, like->rows, like->columns};
+}
+
+/* Whether its rows make one array. */
+static inline bool is_dense(const struct matrix *matrix)
+{
+    return (matrix->first.stride == 1 || matrix->columns == 1) &&
+           (matrix->rows == 1 || matrix->row_stride == matrix->columns);
+}
+
+/* Whether memory is nearer along a column than along a row. Blocks always run along rows. */
+static inline bool is_column_major(const struct matrix *matrix)
+{
+    return !dtype_is_quantised(matrix->first.dtype) && matrix->rows > 1 &&
+           matrix->row_stride != 0 && llabs(matrix->row_stride) < llabs(matrix->first.stride);
+}
 
 /* The first element of a row of i32 or i64. */
 int64_t row_integer(struct row row);
 
-/* Converts the first `count` elements into `values`. */
+/* These copy the bits within one type, and otherwise cast. */
+void matrix_copy(const struct loops *loops, struct matrix to, struct matrix from);
+void row_copy(const struct loops *loops, struct row to, struct row from, int64_t count);
+
+/* Sets every element to the low bytes of `bits`. */
+void matrix_fill(const struct loops *loops, struct matrix to, uint64_t bits);
+
+/* The first `count` elements, to and from f32. */
 void row_read(const struct loops *loops, struct row row, int64_t count, float *values);
 void row_write(const struct loops *loops, struct row row, int64_t count, const float *values);
 
@@ -76,7 +113,8 @@ void row_write(const struct loops *loops, struct row row, int64_t count, const f
 const float *row_load(const struct loops *loops, struct row row, int64_t count, float *tile);
 float *row_target(struct row row, float *tile);
 
-/* Copies the bits within one type, and otherwise converts. */
-void row_copy(const struct loops *loops, struct row to, struct row from, int64_t count);
+/* The matrix itself if it has contiguous rows of `dtype`, or else a dense copy in `space`. */
+struct matrix matrix_load(const struct loops *loops, struct matrix matrix, clatch_dtype dtype,
+                          void *space);
 
 #endif

@@ -15,7 +15,7 @@ struct tier {
 void cpu_tiers_choose(struct cpu_tiers *tiers, const char *highest)
 {
     const struct tier all[] = {
-        {"portable", "", &loops_portable, true},
+        {"portable", "", &loops_baseline, true},
 #ifdef __x86_64__
         /* Every processor with these two has F16C, which not every compiler can ask about. */
         {"avx2", "avx2", &loops_avx2,

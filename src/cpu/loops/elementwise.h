@@ -1,81 +1,110 @@
-/* Loops that treat each element alone. */
+/* The op list's formulas, as loops on each carrier type. */
 #ifndef CLATCH_CPU_LOOPS_ELEMENTWISE_H
 #define CLATCH_CPU_LOOPS_ELEMENTWISE_H
 
 #include "base/formulas.h"
-#include "base/half.h"
-#include "cpu/loops/vector.h"
-
-#include <clatch/ops.h>
+#include "cpu/loops/casts.h"
+#include "cpu/loops/functions.h"
 
 #include <tgmath.h>
 
-/* exp within 2 units in the last place, in a form that compilers vectorise: e^x = 2^n e^r. */
-static inline float inline_exp(float x)
+enum {
+    /* The loops take whole groups, so they have no scalar tails to compile. A group of bools fills
+     * the widest vector. */
+    GROUP = 64
+};
+
+/* The next value of a 16-bit float, from the bits of `a`. */
+static inline uint16_t next_half(uint16_t bits, float a, float b)
 {
-    /* Beyond these the result is 0 or infinity anyway. NaN passes through. */
-    x = x < -104.0f ? -104.0f : x;
-    x = x > 89.0f ? 89.0f : x;
-    /* Adding this rounds to a whole number, and leaves it in the low bits. */
-    const float rounder = 0x1.8p23f;
-    const float shifted = x * 0x1.715476p0f + rounder, n = shifted - rounder;
-    /* ln 2 in two parts, the first so short that its product with n is exact. */
-    const float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f;
-    const float tail = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
-    const float series = 1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * tail)));
-    /* 2^n as two factors, since it may be outside the normal range itself. */
-    const uint32_t exponents = f32_bits(shifted) - f32_bits(rounder) + 2 * 127;
-    const uint32_t first = exponents / 2, second = exponents - first;
-    return series * f32_from_bits(first << 23) * f32_from_bits(second << 23);
+    if (a == 0)
+        return b > 0 ? 1 : 0x8001;
+    return (a < b) == (a > 0) ? bits + 1 : bits - 1;
 }
 
-#undef exp
-#define exp inline_exp
-#define K(literal) literal##f
+static float next_after(clatch_dtype dtype, float a, float b)
+{
+    if (dtype == CLATCH_F32 || isunordered(a, b) || a == b)
+        return nextafterf(a, b);
+    return dtype == CLATCH_F16 ? f16_to_f32(next_half(f32_to_f16(a), a, b))
+                               : bf16_to_f32(next_half(f32_to_bf16(a), a, b));
+}
+
+#define K(literal) ((T)(literal))
 #define rsqrt(a) (1 / sqrt(a))
-#define NEXT_AFTER nextafterf
+#define NEXT_AFTER(a, b) \
+    (dtype == CLATCH_F64 ? nextafter(a, b) : next_after(dtype, (float)(a), (float)(b)))
+
+/* f32 takes the functions that vectorise, and f64 those of libm. */
+#define BY_TYPE(name, simd_name) _Generic((T)0, float: (simd_name), default: (name))
+#undef exp
+#define exp(a) BY_TYPE(exp, simd_exp)(a)
 
 /* clang-format off */
-#define OP_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
-    case enumerator:                                      \
-        _Pragma("omp simd")                               \
-        for (int64_t i = 0; i < count; i++) {             \
-            const float a = left[i], b = right[i], c = a; \
-            (void)b, (void)c;                                      \
-            out[i] = (formula);                           \
-        }                                                 \
+#define OP_CASE(enumerator, is_test, formula)                        \
+    case enumerator:                                                 \
+        SIMD                                                         \
+        for (int64_t i = 0; i < groups * GROUP; i++) {               \
+            const T a = first[i], b = second[i], c = third[i];       \
+            (void)a, (void)b, (void)c;                               \
+            if (is_test)                                             \
+                ((uint8_t *)out)[i] = (uint8_t)(formula);            \
+            else                                                     \
+                ((T *)out)[i] = (T)(formula);                        \
+        }                                                            \
         break;
+
+#define FLOAT_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
+    OP_CASE(enumerator, CLATCH_KIND_##kind == CLATCH_KIND_TEST, formula)
+#define INTEGER_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
+    OP_CASE(enumerator, CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula)
+
+#define DEFINE_FORMULAS(function, Type, Unsigned, CASE)                                          \
+    static void function(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs, \
+                         int64_t groups)                                                         \
+    {                                                                                            \
+        typedef Type T;                                                                          \
+        typedef Unsigned U;                                                                      \
+        const T *first = inputs[0], *second = inputs[1], *third = inputs[2];                     \
+        (void)dtype, (void)(U)0;                                                                 \
+        switch (op) {                                                                            \
+            OP_CASE(CLATCH_OP_NONE, false, a)                                                    \
+            CLATCH_OP_LIST(CASE)                                                                 \
+        }                                                                                        \
+    }
 /* clang-format on */
 
-static inline void elementwise(clatch_op op, float *out, const float *left, const float *right,
-                               int64_t count)
+/* NOLINTBEGIN: the formulas are written for all types at once. */
+DEFINE_FORMULAS(formulas_f32, float, uint32_t, FLOAT_CASE)
+DEFINE_FORMULAS(formulas_f64, double, uint64_t, FLOAT_CASE)
+DEFINE_FORMULAS(formulas_i32, int32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_u32, uint32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_i64, int64_t, uint64_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_u64, uint64_t, uint64_t, INTEGER_CASE)
+/* NOLINTEND */
+
+static void apply(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
+                  int64_t count)
 {
-    switch (op) {
-        CLATCH_OP_LIST(OP_CASE)
-    case CLATCH_OP_NONE:
-        break;
+    static void (*const by_carrier[])(clatch_op, clatch_dtype, void *, const void *const *,
+                                      int64_t) = {
+        [CLATCH_F32] = formulas_f32, [CLATCH_F64] = formulas_f64, [CLATCH_I32] = formulas_i32,
+        [CLATCH_U32] = formulas_u32, [CLATCH_I64] = formulas_i64, [CLATCH_U64] = formulas_u64,
+    };
+    const clatch_dtype carrier = carrier_of(dtype);
+    const int64_t rest = count % GROUP, whole = count - rest;
+    by_carrier[carrier](op, dtype, out, inputs, whole / GROUP);
+    if (rest == 0)
+        return;
+
+    const int64_t size = dtype_bytes(carrier, 1), out_size = op_is_test(op) ? 1 : size;
+    _Alignas(vector) uint64_t padded[3][GROUP], results[GROUP];
+    for (int input = 0; input < 3; input++) {
+        memset(padded[input], 0, GROUP * size);
+        memcpy(padded[input], (const char *)inputs[input] + whole * size, rest * size);
     }
-}
-
-static inline void scale(float *out, const float *x, float factor, int64_t count)
-{
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        out[i] = x[i] * factor;
-}
-
-static inline void add_scaled(float *out, const float *x, float factor, int64_t count)
-{
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        out[i] += x[i] * factor;
-}
-
-static inline void exponentiate(float *x, float shift, int64_t count)
-{
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        x[i] = inline_exp(x[i] - shift);
+    by_carrier[carrier](op, dtype, results, (const void *[]){padded[0], padded[1], padded[2]}, 1);
+    memcpy((char *)out + whole * out_size, results, rest * out_size);
 }
 
 #endif

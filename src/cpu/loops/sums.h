@@ -1,4 +1,4 @@
-/* Reductions and products. Their order of addition depends on the lengths alone. */
+/* Reductions of f32. Their order of addition depends on the lengths alone. */
 #ifndef CLATCH_CPU_LOOPS_SUMS_H
 #define CLATCH_CPU_LOOPS_SUMS_H
 
@@ -10,99 +10,104 @@
 enum {
     /* Independent sums hide the latency of an addition. */
     CHAINS = 4,
-    /* Two vectors a row leave registers for a row of b and an element of a. */
-    TILE_ROWS = VECTOR_REGISTERS == 32 ? 12 : 6,
-    TILE_COLUMNS = 2 * LANES,
 };
 
-_Static_assert(MAX_TILE_ROWS % TILE_ROWS == 0 && MAX_TILE_COLUMNS % TILE_COLUMNS == 0,
-               "padded blocks must hold whole tiles");
+/* Runs the statements on each vector of `count` elements, with `chain` cycling. In them, AT(array)
+ * is that vector, with `rest` in any lanes past the end. */
+/* clang-format off */
+#define EACH_VECTOR(rest, ...)                                                        \
+    do {                                                                              \
+        const float filler = (rest);                                                  \
+        int64_t i = 0, lanes = LANES;                                                 \
+        while (i + CHAINS * LANES <= count) {                                         \
+            UNROLLED                                                                  \
+            for (int chain = 0; chain < CHAINS; chain++, i += LANES) {                \
+                __VA_ARGS__;                                                          \
+            }                                                                         \
+        }                                                                             \
+        for (const int chain = 0; i < count; i += LANES) {                            \
+            lanes = count - i;                                                        \
+            __VA_ARGS__;                                                              \
+        }                                                                             \
+    } while (0)
+/* clang-format on */
+#define AT(array) \
+    (lanes >= LANES ? vector_load((array) + i) : vector_load_first((array) + i, lanes, filler))
 
-/* Sums x * y, or x alone without y; inlining leaves one of the two. */
-static inline __attribute__((always_inline)) float sum_terms(const float *x, const float *y,
-                                                             int64_t count)
+INLINE float chains_sum(const vector *sums)
 {
-    vector sums[CHAINS] = {0};
-    int64_t i = 0;
-    while (i + (int64_t)CHAINS * LANES <= count)
-#pragma GCC unroll 16
-        for (int chain = 0; chain < CHAINS; chain++, i += LANES)
-            sums[chain] += y ? vector_load(x + i) * vector_load(y + i) : vector_load(x + i);
-    for (; i + LANES <= count; i += LANES)
-        sums[0] += y ? vector_load(x + i) * vector_load(y + i) : vector_load(x + i);
-    float total = vector_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
-    for (; i < count; i++)
-        total += y ? x[i] * y[i] : x[i];
-    return total;
+    return vector_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-static inline __attribute__((nonnull)) float dot(const float *x, const float *y, int64_t count)
+static float dot(const float *x, const float *y, int64_t count)
 {
-    return sum_terms(x, y, count);
+    vector sums[CHAINS] = {0};
+    EACH_VECTOR(0, sums[chain] += AT(x) * AT(y));
+    return chains_sum(sums);
+}
+
+static struct deviations deviate(const float *x, float centre, int64_t count)
+{
+    vector sums[CHAINS] = {0}, squares[CHAINS] = {0};
+    EACH_VECTOR(centre, const vector distance = AT(x) - centre; sums[chain] += distance;
+                squares[chain] += distance * distance);
+    return (struct deviations){chains_sum(sums), chains_sum(squares)};
 }
 
 /* The largest of x * sign, or NaN if there is one. */
-static inline float largest(const float *x, float sign, int64_t count)
+INLINE float largest(const float *x, float sign, int64_t count)
 {
-    float lanes[LANES], best = -INFINITY;
-    for (int lane = 0; lane < LANES; lane++)
-        lanes[lane] = -INFINITY;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) {
-            const float value = x[i + lane] * sign;
-            lanes[lane] = value > lanes[lane] || isnan(value) ? value : lanes[lane];
-        }
-    for (; i < count; i++)
-        best = x[i] * sign > best || isnan(x[i]) ? x[i] * sign : best;
-    for (int lane = 0; lane < LANES; lane++)
-        best = lanes[lane] > best || isnan(lanes[lane]) ? lanes[lane] : best;
-    return best;
+    const vector least = vector_of(-INFINITY);
+    vector best[CHAINS] = {least, least, least, least};
+    int_vector nans = {0};
+    EACH_VECTOR(-INFINITY * sign, const vector value = AT(x) * sign;
+                best[chain] = vector_max(value, best[chain]); nans |= vector_nans(value));
+    const vector all = vector_max(vector_max(best[0], best[1]), vector_max(best[2], best[3]));
+    return vector_any(nans) ? NAN : vector_largest(all);
 }
 
-static inline float fold(clatch_reduction reduction, const float *x, int64_t count)
+static float fold(clatch_reduction reduction, const float *x, int64_t count)
 {
     if (reduction == CLATCH_REDUCE_MAX)
         return largest(x, 1.0f, count);
     if (reduction == CLATCH_REDUCE_MIN)
         return -largest(x, -1.0f, count);
-    return sum_terms(x, NULL, count);
+    vector sums[CHAINS] = {0};
+    if (reduction == CLATCH_REDUCE_ASUM)
+        EACH_VECTOR(0, sums[chain] += vector_abs(AT(x)));
+    else
+        EACH_VECTOR(0, sums[chain] += AT(x));
+    return chains_sum(sums);
 }
 
-static inline void accumulate(clatch_reduction reduction, double *totals, const float *x,
-                              int64_t count)
+static int64_t find(const float *x, float value, int64_t count)
+{
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        if (vector_any((vector_load(x + i) == value) | vector_nans(vector_load(x + i))))
+            break;
+    while (x[i] != value && !isnan(x[i]))
+        i++;
+    return i;
+}
+
+static void accumulate(clatch_reduction reduction, double *totals, const float *x, int64_t count)
 {
     if (reduction == CLATCH_REDUCE_MAX || reduction == CLATCH_REDUCE_MIN) {
         const double sign = reduction == CLATCH_REDUCE_MAX ? 1.0 : -1.0;
-#pragma omp simd
+        SIMD
         for (int64_t i = 0; i < count; i++) {
             const double value = x[i], total = totals[i];
             totals[i] = value * sign > total * sign || isnan(value) ? value : total;
         }
+    } else if (reduction == CLATCH_REDUCE_ASUM) {
+        SIMD
+        for (int64_t i = 0; i < count; i++)
+            totals[i] += fabsf(x[i]);
     } else {
-#pragma omp simd
+        SIMD
         for (int64_t i = 0; i < count; i++)
             totals[i] += x[i];
-    }
-}
-
-static inline void multiply_tile(float *c, int64_t c_stride, const float *a, const float *b,
-                                 int64_t depth)
-{
-    vector left[TILE_ROWS] = {0}, right[TILE_ROWS] = {0};
-    for (int64_t k = 0; k < depth; k++, b += TILE_COLUMNS) {
-        const vector b_left = vector_load(b), b_right = vector_load(b + LANES);
-#pragma GCC unroll 16
-        for (int64_t row = 0; row < TILE_ROWS; row++) {
-            left[row] += b_left * a[row * PACKED_DEPTH + k];
-            right[row] += b_right * a[row * PACKED_DEPTH + k];
-        }
-    }
-#pragma GCC unroll 16
-    for (int row = 0; row < TILE_ROWS; row++, c += c_stride) {
-        vector_store(c, vector_load(c) + left[row]);
-        vector_store(c + LANES, vector_load(c + LANES) + right[row]);
     }
 }
 

@@ -1,23 +1,33 @@
 /* The build names the table, and sets the instruction set, for each of its compilations. */
 #include "cpu/loops.h"
-#include "cpu/loops/convert.h"
-#include "cpu/loops/elementwise.h"
+#include "cpu/loops/casts.h"
+#include "cpu/loops/moves.h"
+#include "cpu/loops/products.h"
+#include "cpu/loops/scaling.h"
 #include "cpu/loops/sums.h"
 
+/* Last, since it gives libm's names other meanings. */
+#include "cpu/loops/elementwise.h"
+
 #ifndef LOOPS_TABLE
-#define LOOPS_TABLE loops_portable
+#define LOOPS_TABLE loops_baseline
 #endif
 
 const struct loops LOOPS_TABLE = {
-    .widen = widen,
-    .narrow = narrow,
-    .elementwise = elementwise,
+    .cast = cast,
+    .move = move,
+    .apply = apply,
     .scale = scale,
     .add_scaled = add_scaled,
+    .normalise = normalise,
     .exponentiate = exponentiate,
     .fold = fold,
     .accumulate = accumulate,
     .dot = dot,
+    .deviate = deviate,
+    .find = find,
+    .slide_sum = slide_sum,
+    .slide_max = slide_max,
     .multiply_tile = multiply_tile,
     .tile_rows = TILE_ROWS,
     .tile_columns = TILE_COLUMNS,

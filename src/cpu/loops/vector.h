@@ -2,8 +2,13 @@
 #ifndef CLATCH_CPU_LOOPS_VECTOR_H
 #define CLATCH_CPU_LOOPS_VECTOR_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #if defined(__AVX512F__)
 #define LANES 16
@@ -19,30 +24,120 @@
 #define VECTOR_REGISTERS 16
 #endif
 
-typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+/* For code that must become part of its caller's loop, or be specialised by a constant argument. */
+#define INLINE static inline __attribute__((always_inline))
 
-static inline vector vector_load(const float *from)
+#define SIMD _Pragma("omp simd")
+#define UNROLLED _Pragma("GCC unroll 16")
+
+#ifdef __clang__
+/* A loop that calls libm stays scalar, which is no fault. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define SHUFFLE(mask_type, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(mask_type, a, b, ...) __builtin_shuffle(a, b, (mask_type){__VA_ARGS__})
+#endif
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+/* What a comparison of vectors gives: -1 or 0 in each lane. */
+typedef int32_t int_vector __attribute__((vector_size(LANES * sizeof(float))));
+
+INLINE vector vector_of(float value)
+{
+    return value - (vector){0};
+}
+
+INLINE vector vector_load(const float *from)
 {
     vector value;
     memcpy(&value, from, sizeof value);
     return value;
 }
 
-static inline void vector_store(float *to, vector value)
+/* The first `count` lanes, fewer than all, come from memory. */
+INLINE vector vector_load_first(const float *from, int64_t count, float rest)
+{
+#ifdef __AVX512F__
+    return _mm512_mask_loadu_ps(vector_of(rest), (__mmask16)((1u << count) - 1), from);
+#else
+    vector value;
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        value[lane] = lane < count ? from[lane] : rest;
+    return value;
+#endif
+}
+
+INLINE void vector_store(float *to, vector value)
 {
     memcpy(to, &value, sizeof value);
 }
 
-/* Adds halves, in a fixed order. */
-static inline float vector_sum(vector value)
+INLINE vector vector_abs(vector value)
 {
-    float lanes[LANES];
-    vector_store(lanes, value);
-#pragma GCC unroll 16
-    for (int width = LANES / 2; width > 0; width /= 2)
-        for (int lane = 0; lane < width; lane++)
-            lanes[lane] += lanes[lane + width];
-    return lanes[0];
+    return (vector)((int_vector)value & INT32_MAX);
+}
+
+/* `b` where either is NaN. */
+INLINE vector vector_max(vector a, vector b)
+{
+#if defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(a, b);
+#else
+    const int_vector greater = a > b;
+    return (vector)((greater & (int_vector)a) | (~greater & (int_vector)b));
+#endif
+}
+
+/* Lanes of all ones are NaN, so `|` with this spreads NaN. */
+INLINE int_vector vector_nans(vector value)
+{
+    return value != value; /* NOLINT(misc-redundant-expression) */
+}
+
+/* The lanes of two vectors in turn: of their lower halves, and of their upper ones. */
+#define ZIP_4(n) n, (n) + 4, (n) + 1, (n) + 5
+#define ZIP_8(n) n, (n) + 8, (n) + 1, (n) + 9, (n) + 2, (n) + 10, (n) + 3, (n) + 11
+#define ZIP_16_HALF(n) n, (n) + 16, (n) + 1, (n) + 17, (n) + 2, (n) + 18, (n) + 3, (n) + 19
+#define ZIP_16(n) ZIP_16_HALF(n), ZIP_16_HALF((n) + 4)
+#if LANES == 16
+#define ZIP_LANES ZIP_16
+#elif LANES == 8
+#define ZIP_LANES ZIP_8
+#else
+#define ZIP_LANES ZIP_4
+#endif
+
+/* Each round of these two joins a vector's halves, in a fixed order. */
+INLINE float vector_sum(vector value)
+{
+    UNROLLED
+    for (int width = LANES; width > 1; width /= 2)
+        value = SHUFFLE(int_vector, value, value, ZIP_LANES(0)) +
+                SHUFFLE(int_vector, value, value, ZIP_LANES(LANES / 2));
+    return value[0];
+}
+
+INLINE float vector_largest(vector value)
+{
+    UNROLLED
+    for (int width = LANES; width > 1; width /= 2)
+        value = vector_max(SHUFFLE(int_vector, value, value, ZIP_LANES(0)),
+                           SHUFFLE(int_vector, value, value, ZIP_LANES(LANES / 2)));
+    return value[0];
+}
+
+INLINE bool vector_any(int_vector mask)
+{
+#if defined(__AVX512F__)
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps((vector)mask);
+#else
+    return mask[0] | mask[1] | mask[2] | mask[3];
+#endif
 }
 
 #endif

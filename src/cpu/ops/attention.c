@@ -2,8 +2,10 @@
  * rescales what it has summed whenever a query's largest score grows. */
 #include "cpu/ops.h"
 #include "cpu/product.h"
+#include "cpu/totals.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     BLOCK_QUERIES = 8 * MAX_TILE_ROWS,
@@ -69,9 +71,15 @@ static bool weigh(const struct cpu_call *call, const struct head *head, int64_t 
         scratch->totals[query] *= shrink;
         *largest = best;
     }
-    loops->exponentiate(scores, *largest == -INFINITY ? 0.0f : *largest, count);
+    loops->exponentiate(scores, scores, (float)exp_shift(*largest), count);
     scratch->totals[query] += loops->fold(CLATCH_REDUCE_SUM, scores, count);
     return best != -INFINITY;
+}
+
+static void multiply(const struct cpu_call *call, struct sums c, const struct matrix *a,
+                     const struct matrix *b, struct attention_scratch *scratch)
+{
+    (a->rows <= PRODUCT_FEW_ROWS ? product_of_few : product_tiled)(call->loops, c, a, b, &scratch->space);
 }
 
 static void meet_keys(const struct cpu_call *call, const struct head *head, int64_t first_key,
@@ -79,8 +87,7 @@ static void meet_keys(const struct cpu_call *call, const struct head *head, int6
 {
     float *scores = (float *)scratch->weights;
     const struct matrix k = matrix_part(head->k, first_key, 0, count, head->k.columns);
-    product_clear(scores, BLOCK_KEYS, head->out.rows);
-    product_add(call->loops, scores, BLOCK_KEYS, &head->q, &k, &scratch->space);
+    multiply(call, (struct sums){scores, BLOCK_KEYS, false}, &head->q, &k, scratch);
     bool seen = false;
     for (int64_t query = 0; query < head->out.rows; query++)
         seen |= weigh(call, head, query, first_key, count, scratch);
@@ -90,8 +97,7 @@ static void meet_keys(const struct cpu_call *call, const struct head *head, int6
         {(char *)scores, CLATCH_F32, 1}, BLOCK_KEYS, head->out.rows, count};
     const struct matrix v =
         matrix_transposed(matrix_part(head->v, first_key, 0, count, head->v.columns));
-    product_add(call->loops, (float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, &weights, &v,
-                &scratch->space);
+    multiply(call, (struct sums){(float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, true}, &weights, &v, scratch);
 }
 
 static void attend(const void *context, int64_t item, void *memory)
@@ -99,7 +105,7 @@ static void attend(const void *context, int64_t item, void *memory)
     const struct cpu_call *call = context;
     const struct head head = head_of(call, item);
     struct attention_scratch *scratch = memory;
-    product_clear((float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, head.out.rows);
+    memset(scratch->sums, 0, sizeof scratch->sums[0] * round_up(head.out.rows, MAX_TILE_ROWS));
     for (int64_t query = 0; query < head.out.rows; query++) {
         scratch->totals[query] = 0.0;
         scratch->largest[query] = -INFINITY;

@@ -5,11 +5,10 @@
 
 static void clear_row(const struct loops *loops, struct row row, int64_t count)
 {
-    uint64_t zero = 0;
     if (row.stride == 1)
         memset(row.start, 0, dtype_bytes(row.dtype, count));
     else
-        row_copy(loops, row, (struct row){(char *)&zero, row.dtype, 0}, count);
+        matrix_fill(loops, (struct matrix){row, 0, 1, count}, 0);
 }
 
 static void gather_row(const void *context, int64_t item, void *scratch)

@@ -1,121 +1,162 @@
-/* Elementwise tasks: maps, fills and copies. An item is one tile of the last axis. */
-#include "cpu/ops.h"
+/* Maps. An item is a panel, and all steps run on one tile of it before the next. */
+#include "cpu/panels.h"
 
 enum {
-    VALUE_COUNT = CLATCH_MAP_FIRST_STEP + CLATCH_MAP_MAX_STEPS
+    VALUE_COUNT = CLATCH_MAP_FIRST_STEP + CLATCH_MAP_MAX_STEPS,
+    /* Rows at least this long are used where they lie. Shorter ones are gathered into a tile. */
+    DIRECT_COLUMNS = TILE / 4,
+    CROSSED_COLUMNS = TILE / MAX_LANES,
 };
 
-struct stretch {
-    struct position position;
-    int64_t first, length;
+/* The padding keeps the tiles from competing for the same cache sets. */
+typedef uint64_t tile[TILE + 40];
+
+struct map_scratch {
+    tile arguments[3], between;
+    /* One for each value number in use. */
+    tile values[];
 };
 
-static struct job job_over_tiles(const struct cpu_call *call,
-                                 void (*run_item)(const void *, int64_t, void *))
+struct value {
+    const void *data;
+    clatch_dtype dtype;
+};
+
+static bool is_constant(int number)
 {
-    const int64_t length = inner_length(call_output(call), 0);
-    struct job job = job_over_rows(call, run_item);
-    job.item_count *= ceil_div(length, TILE);
-    job.item_cost = min_i64(length, TILE);
-    return job;
+    return number >= CLATCH_MAP_FIRST_CONSTANT && number < CLATCH_MAP_FIRST_STEP;
 }
 
-static struct stretch stretch_of(const struct cpu_call *call, int64_t item)
+/* 16-bit floats stay f32 between steps. */
+static clatch_dtype held_as(clatch_dtype dtype)
 {
-    const clatch_operand *out = call_output(call);
-    const int64_t length = inner_length(out, 0), tiles = ceil_div(length, TILE);
-    const int64_t first = item % tiles * TILE;
-    return (struct stretch){position_of(out, out->rank - 1, item / tiles), first,
-                            min_i64(TILE, length - first)};
+    return dtype_is_float(dtype) ? CLATCH_F32 : dtype;
 }
 
-static struct row stretch_row(const struct cpu_call *call, const struct stretch *stretch, int place)
+static void spread_constants(const void *context, void *memory)
 {
-    return row_from(task_row(call->task, place, &stretch->position), stretch->first);
-}
-
-/* The scratch has a tile for each value number. */
-static void spread_constants(const void *context, void *scratch)
-{
-    const struct cpu_call *call = context;
-    const clatch_map_params *map = &call->task->params.map;
-    const int64_t length = min_i64(inner_length(call_output(call), 0), TILE);
-    float(*tiles)[TILE] = scratch;
-    for (int constant = 0; constant < map->constant_count; constant++)
-        for (int64_t i = 0; i < length; i++)
-            tiles[CLATCH_MAP_FIRST_CONSTANT + constant][i] = map->constants[constant].f32;
-}
-
-static void map_tile(const void *context, int64_t item, void *scratch)
-{
-    const struct cpu_call *call = context;
-    const clatch_map_params *map = &call->task->params.map;
-    const struct stretch stretch = stretch_of(call, item);
-    float(*tiles)[TILE] = scratch;
-    const float *values[VALUE_COUNT];
-    for (int value = 0; value < VALUE_COUNT; value++)
-        values[value] = tiles[value];
-    for (int place = CLATCH_OPERAND_IN; place < call->task->operand_count; place++)
-        if (task_operand(call->task, place))
-            values[place] = row_load(call->loops, stretch_row(call, &stretch, place),
-                                     stretch.length, tiles[place]);
-
-    const struct row out = stretch_row(call, &stretch, CLATCH_OPERAND_OUT);
-    float *result = row_target(out, tiles[CLATCH_OPERAND_OUT]);
-    for (int i = 0; i < map->step_count; i++) {
-        const clatch_map_step step = map->steps[i];
-        float *target = i == map->step_count - 1 ? result : tiles[CLATCH_MAP_FIRST_STEP + i];
-        call->loops->elementwise(step.op, target, values[step.a], values[step.b], stretch.length);
+    const struct panels *panels = context;
+    const clatch_map_params *map = &panels->task.params.map;
+    struct map_scratch *scratch = memory;
+    const int64_t count = min_i64(panels->rows * panels->columns, TILE);
+    for (const clatch_map_step *step = map->steps; step < map->steps + map->step_count; step++) {
+        const int numbers[] = {step->a, step->b, step->c};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            if (!is_constant(numbers[i]))
+                continue;
+            const struct row row = {(char *)scratch->values[numbers[i]], carrier_of(step->dtype), 1};
+            matrix_fill(panels->loops, (struct matrix){row, 0, 1, count},
+                        map->constants[numbers[i] - CLATCH_MAP_FIRST_CONSTANT].integer);
+        }
     }
-    row_write(call->loops, out, stretch.length, result);
+}
+
+/* Casts a value to a step's type, and that to its carrier. */
+static const void *argument(const struct loops *loops, struct value value, clatch_dtype dtype,
+                            int64_t count, void *space, void *between)
+{
+    const clatch_dtype held = held_as(dtype), carrier = carrier_of(dtype);
+    if (held != carrier && value.dtype != held) {
+        loops->cast(held, between, value.dtype, value.data, count);
+        value = (struct value){between, held};
+    }
+    if (value.dtype == carrier)
+        return value.data;
+    loops->cast(carrier, space, value.dtype, value.data, count);
+    return space;
+}
+
+static clatch_dtype result_type(const clatch_map_step *step)
+{
+    return op_is_test(step->op) ? CLATCH_BOOL : held_as(step->dtype);
+}
+
+static void run_step(const struct loops *loops, const clatch_map_step *step,
+                     const struct value *values, void *result, int64_t count,
+                     struct map_scratch *scratch)
+{
+    const int numbers[] = {step->a, step->b, step->c};
+    const void *inputs[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        inputs[i] = is_constant(numbers[i])    ? scratch->values[numbers[i]]
+                    : i && numbers[i] == step->a ? inputs[0]
+                                                 : argument(loops, values[numbers[i]], step->dtype, count,
+                                                            scratch->arguments[i], scratch->between);
+    const clatch_dtype carrier = carrier_of(step->dtype);
+    const bool narrows = !op_is_test(step->op) && result_type(step) != carrier;
+    loops->apply(step->op, step->dtype, narrows ? scratch->between : result, inputs, count);
+    if (narrows)
+        loops->cast(step->dtype, result, carrier, scratch->between, count);
+}
+
+static struct value load_input(const struct loops *loops, struct matrix input, void *space)
+{
+    const clatch_dtype held = held_as(input.first.dtype);
+    if (is_dense(&input) && input.first.dtype == held)
+        return (struct value){input.first.start, held};
+    matrix_copy(loops, matrix_over(space, held, input.columns, &input), input);
+    return (struct value){space, held};
+}
+
+static void map_tile(const struct panels *panels, const struct matrix *operands,
+                     struct map_scratch *scratch)
+{
+    const struct loops *loops = panels->loops;
+    const clatch_map_params *map = &panels->task.params.map;
+    const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
+    struct value values[VALUE_COUNT];
+    for (int place = CLATCH_OPERAND_IN; place < panels->task.operand_count; place++)
+        if (operands[place].first.start)
+            values[place] = load_input(loops, operands[place], scratch->values[place]);
+    for (int i = 0; i < map->step_count; i++) {
+        const clatch_dtype dtype = result_type(&map->steps[i]);
+        const bool last = i == map->step_count - 1;
+        const bool direct = last && dtype == out->first.dtype && is_dense(out);
+        void *result = direct ? (void *)out->first.start : scratch->values[CLATCH_MAP_FIRST_STEP + i];
+        run_step(loops, &map->steps[i], values, result, out->rows * out->columns, scratch);
+        values[CLATCH_MAP_FIRST_STEP + i] = (struct value){result, dtype};
+        if (last && !direct)
+            matrix_copy(loops, *out, matrix_over(result, dtype, out->columns, out));
+    }
+}
+
+static void map_panel(const void *context, int64_t item, void *scratch)
+{
+    const struct panels *panels = context;
+    struct matrix operands[CLATCH_TASK_MAX_OPERANDS], tiles[CLATCH_TASK_MAX_OPERANDS];
+    panels_get(panels, item, operands);
+    const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
+    const int64_t widest = panels->crossed ? max_i64(CROSSED_COLUMNS, TILE / out->rows) : TILE;
+    const int64_t columns = min_i64(out->columns, widest);
+    const int64_t rows = columns >= DIRECT_COLUMNS && !panels->crossed ? 1 : TILE / columns;
+    for (int64_t row = 0; row < out->rows; row += rows)
+        for (int64_t column = 0; column < out->columns; column += columns) {
+            for (int place = 0; place < panels->task.operand_count; place++)
+                tiles[place] = matrix_part(operands[place], row, column, rows, columns);
+            map_tile(panels, tiles, scratch);
+        }
+}
+
+/* Hosts write the squares of a norm as a power, which costs many times more than a product. */
+static void simplify_squares(clatch_map_params *map)
+{
+    for (clatch_map_step *step = map->steps; step < map->steps + map->step_count; step++) {
+        if (step->op != CLATCH_OP_POW || !is_constant(step->b))
+            continue;
+        const clatch_map_constant power = map->constants[step->b - CLATCH_MAP_FIRST_CONSTANT];
+        if (dtype_is_float(step->dtype) ? power.f32 == 2 : step->dtype == CLATCH_F64 && power.f64 == 2)
+            *step = (clatch_map_step){CLATCH_OP_SQUARE, step->a, step->a, step->a, step->dtype};
+    }
 }
 
 clatch_status cpu_map(const struct cpu_call *call)
 {
-    struct job job = job_over_tiles(call, map_tile);
+    struct panels panels;
+    struct job job = panels_lay_out(&panels, call, map_panel);
+    clatch_map_params *map = &panels.task.params.map;
+    simplify_squares(map);
     job.scratch_bytes =
-        sizeof(float[TILE]) * (CLATCH_MAP_FIRST_STEP + call->task->params.map.step_count);
+        sizeof(struct map_scratch) + sizeof(tile) * (CLATCH_MAP_FIRST_STEP + map->step_count);
     job.prepare = spread_constants;
-    return workers_run(call->workers, &job);
-}
-
-/* The scratch is a tile of the element. */
-static void spread_element(const void *context, void *scratch)
-{
-    const struct cpu_call *call = context;
-    const clatch_dtype dtype = call_output(call)->dtype;
-    uint64_t bits = call->task->params.fill_bits;
-    const struct row element = {(char *)&bits, dtype, 0}, tile = {scratch, dtype, 1};
-    row_copy(call->loops, tile, element, min_i64(inner_length(call_output(call), 0), TILE));
-}
-
-static void fill_tile(const void *context, int64_t item, void *scratch)
-{
-    const struct cpu_call *call = context;
-    const struct stretch stretch = stretch_of(call, item);
-    const struct row out = stretch_row(call, &stretch, CLATCH_OPERAND_OUT);
-    row_copy(call->loops, out, (struct row){scratch, out.dtype, 1}, stretch.length);
-}
-
-clatch_status cpu_fill(const struct cpu_call *call)
-{
-    struct job job = job_over_tiles(call, fill_tile);
-    job.scratch_bytes = dtype_bytes(call_output(call)->dtype, TILE);
-    job.prepare = spread_element;
-    return workers_run(call->workers, &job);
-}
-
-static void copy_tile(const void *context, int64_t item, void *scratch)
-{
-    (void)scratch;
-    const struct cpu_call *call = context;
-    const struct stretch stretch = stretch_of(call, item);
-    row_copy(call->loops, stretch_row(call, &stretch, CLATCH_OPERAND_OUT),
-             stretch_row(call, &stretch, CLATCH_OPERAND_IN), stretch.length);
-}
-
-clatch_status cpu_copy(const struct cpu_call *call)
-{
-    const struct job job = job_over_tiles(call, copy_tile);
     return workers_run(call->workers, &job);
 }

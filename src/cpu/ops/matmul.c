@@ -1,100 +1,121 @@
 /* Matrix products. An item is a block of the output, summed over all of K in f32. */
 #include "base/error.h"
+#include "cpu/memory.h"
 #include "cpu/ops.h"
 #include "cpu/product.h"
 
-#include <stdlib.h>
-
 enum {
-    BLOCK_ROWS = PRODUCT_MAX_ROWS,
-    BLOCK_COLUMNS = 4 * MAX_TILE_COLUMNS,
+    MAX_BLOCK_ROWS = 88 * MAX_TILE_ROWS,
+    /* Smaller blocks spend too much of their time on packing. */
+    MIN_BLOCK_SIDE = 96,
+    FEW_ROWS_COLUMNS = 128,
+    ITEMS_PER_THREAD = 4,
+};
+
+struct matmul {
+    const struct cpu_call *call;
+    bool few_rows;
+    /* The size of a block, padded to whole tiles. */
+    int64_t rows, columns;
 };
 
 struct matmul_scratch {
     struct product_space space;
-    float main[BLOCK_ROWS][BLOCK_COLUMNS];
-    float up[BLOCK_ROWS][BLOCK_COLUMNS];
+    /* A block for the product with b, and one for that with `up` if it is present. */
+    float sums[];
 };
-
-struct block {
-    struct position batch;
-    int64_t row, column;
-};
-
-static struct matrix output_shaped(const struct cpu_call *call, const struct block *block,
-                                   int place)
-{
-    return matrix_part(task_matrix(call->task, place, &block->batch), block->row, block->column,
-                       BLOCK_ROWS, BLOCK_COLUMNS);
-}
 
 /* sums = a times the operand at `place`, transposed. */
-static void multiply(const struct cpu_call *call, const struct block *block, int place, float *sums,
+static void multiply(const struct matmul *matmul, const struct block *block, int place, float *sums,
                      struct product_space *space)
 {
-    const int64_t depth = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
-    product_clear(sums, BLOCK_COLUMNS, output_shaped(call, block, CLATCH_OPERAND_OUT).rows);
-    if (depth == 0)
-        return;
-    const struct matrix a = matrix_part(task_matrix(call->task, CLATCH_OPERAND_IN, &block->batch),
-                                        block->row, 0, BLOCK_ROWS, depth);
-    const struct matrix b = matrix_part(task_matrix(call->task, place, &block->batch),
-                                        block->column, 0, BLOCK_COLUMNS, depth);
-    product_add(call->loops, sums, BLOCK_COLUMNS, &a, &b, space);
+    const clatch_task *task = matmul->call->task;
+    const int64_t depth = inner_length(&task->operands[CLATCH_OPERAND_IN], 0);
+    struct matrix a = matrix_part(task_matrix(task, CLATCH_OPERAND_IN, &block->outer), block->row, 0, block->rows, depth);
+    struct matrix b = matrix_part(task_matrix(task, place, &block->outer), block->column, 0, block->columns, depth);
+    /* Empty operands may have no memory, and so no shape. */
+    a.rows = block->rows;
+    b.rows = block->columns;
+    (matmul->few_rows ? product_of_few : product_tiled)(
+        matmul->call->loops, (struct sums){sums, matmul->columns, false}, &a, &b, space);
 }
 
-static void finish(const struct cpu_call *call, const struct block *block,
-                   struct matmul_scratch *scratch)
+static void finish(const struct matmul *matmul, const struct block *block, float *sums, float *up)
 {
-    const struct loops *loops = call->loops;
-    const clatch_matmul_params *params = &call->task->params.matmul;
-    const struct matrix out = output_shaped(call, block, CLATCH_OPERAND_OUT);
-    const struct matrix addend = output_shaped(call, block, CLATCH_MATMUL_ADDEND);
-    const struct matrix bias = output_shaped(call, block, CLATCH_MATMUL_BIAS);
+    const clatch_task *task = matmul->call->task;
+    const struct loops *loops = matmul->call->loops;
+    const clatch_matmul_params *params = &task->params.matmul;
+    const struct matrix out = task_block(task, CLATCH_OPERAND_OUT, block);
+    const struct matrix addend = task_block(task, CLATCH_MATMUL_ADDEND, block);
+    const struct matrix bias = task_block(task, CLATCH_MATMUL_BIAS, block);
     const int64_t count = out.columns;
-    float tile[BLOCK_COLUMNS];
+    float tile[PRODUCT_MAX_COLUMNS];
     for (int64_t m = 0; m < out.rows; m++) {
-        float *row = scratch->main[m];
-        loops->scale(row, row, params->alpha, count);
+        float *row = sums + m * matmul->columns;
+        if (params->alpha != 1.0f)
+            loops->scale(row, row, params->alpha, count);
         if (addend.first.start && params->beta != 0.0f)
             loops->add_scaled(row, row_load(loops, matrix_row(&addend, m, 0), count, tile),
                               params->beta, count);
         if (bias.first.start)
             loops->add_scaled(row, row_load(loops, matrix_row(&bias, m, 0), count, tile), 1.0f,
                               count);
-        loops->elementwise(params->activation, row, row, row, count);
-        if (task_operand(call->task, CLATCH_MATMUL_UP)) {
-            loops->scale(tile, scratch->up[m], params->alpha, count);
-            loops->elementwise(CLATCH_OP_MULTIPLY, row, row, tile, count);
+        if (params->activation != CLATCH_OP_NONE)
+            apply_f32(loops, params->activation, row, row, row, count);
+        if (up) {
+            loops->scale(tile, up + m * matmul->columns, params->alpha, count);
+            apply_f32(loops, CLATCH_OP_MULTIPLY, row, row, tile, count);
         }
-        row_write(loops, matrix_row(&out, m, 0), count, row);
     }
+    matrix_copy(loops, out, matrix_over(sums, CLATCH_F32, matmul->columns, &out));
 }
 
 static void matmul_block(const void *context, int64_t item, void *memory)
 {
-    const struct cpu_call *call = context;
-    const int64_t down = ceil_div(inner_length(call_output(call), 1), BLOCK_ROWS);
-    const int64_t across = ceil_div(inner_length(call_output(call), 0), BLOCK_COLUMNS);
-    const struct block block = {call_batch(call, item / across / down),
-                                item / across % down * BLOCK_ROWS, item % across * BLOCK_COLUMNS};
+    const struct matmul *matmul = context;
+    const struct block block = block_at(call_output(matmul->call), matmul->rows, matmul->columns, item);
     struct matmul_scratch *scratch = memory;
-    multiply(call, &block, CLATCH_MATMUL_B, (float *)scratch->main, &scratch->space);
-    if (task_operand(call->task, CLATCH_MATMUL_UP))
-        multiply(call, &block, CLATCH_MATMUL_UP, (float *)scratch->up, &scratch->space);
-    finish(call, &block, scratch);
+    float *up = NULL;
+    multiply(matmul, &block, CLATCH_MATMUL_B, scratch->sums, &scratch->space);
+    if (task_operand(matmul->call->task, CLATCH_MATMUL_UP)) {
+        up = scratch->sums + matmul->rows * matmul->columns;
+        multiply(matmul, &block, CLATCH_MATMUL_UP, up, &scratch->space);
+    }
+    finish(matmul, &block, scratch->sums, up);
+}
+
+/* A tiled product sums each element in one order whatever the size of its block, so that size may
+ * follow the number of threads. */
+static struct matmul size_blocks(const struct cpu_call *call)
+{
+    const clatch_operand *out = call_output(call), *b = &call->task->operands[CLATCH_MATMUL_B];
+    const int64_t m = inner_length(out, 1), n = inner_length(out, 0);
+    if (m <= PRODUCT_FEW_ROWS) {
+        const int64_t most = inner_stride(b, 0) == 1 ? FEW_ROWS_COLUMNS : PRODUCT_MAX_COLUMNS;
+        return (struct matmul){call, true, m, even_piece(n, most, MAX_TILE_COLUMNS)};
+    }
+    const int threads = call->workers->thread_count;
+    int64_t rows = even_piece(m, MAX_BLOCK_ROWS, MAX_TILE_ROWS);
+    int64_t columns = even_piece(n, PRODUCT_MAX_COLUMNS, MAX_TILE_COLUMNS);
+    while (threads > 1 && block_count(out, rows, columns) < ITEMS_PER_THREAD * threads &&
+           max_i64(rows, columns) > MIN_BLOCK_SIDE)
+        if (rows > columns)
+            rows = even_piece(m, round_up(rows / 2, MAX_TILE_ROWS), MAX_TILE_ROWS);
+        else
+            columns = even_piece(n, round_up(columns / 2, MAX_TILE_COLUMNS), MAX_TILE_COLUMNS);
+    return (struct matmul){call, false, rows, columns};
 }
 
 static clatch_status multiply_blocks(const struct cpu_call *call)
 {
-    const int64_t m = inner_length(call_output(call), 1), n = inner_length(call_output(call), 0);
+    const struct matmul matmul = size_blocks(call);
     const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
+    const int64_t products = task_operand(call->task, CLATCH_MATMUL_UP) ? 2 : 1;
     const struct job job = {
-        .item_count =
-            task_batch_count(call->task) * ceil_div(m, BLOCK_ROWS) * ceil_div(n, BLOCK_COLUMNS),
-        .item_cost = (min_i64(m, BLOCK_ROWS) + min_i64(n, BLOCK_COLUMNS)) * (k + 1),
-        .scratch_bytes = sizeof(struct matmul_scratch),
-        .context = call,
+        .item_count = block_count(call_output(call), matmul.rows, matmul.columns),
+        .item_cost = (matmul.rows + matmul.columns) * k + matmul.rows * matmul.columns,
+        .scratch_bytes = sizeof(struct matmul_scratch) + sizeof(float) * products * matmul.rows * matmul.columns,
+        .context = &matmul,
         .run_item = matmul_block,
     };
     return workers_run(call->workers, &job);
@@ -105,15 +126,15 @@ clatch_status cpu_matmul(const struct cpu_call *call)
     if (!task_operand(call->task, CLATCH_MATMUL_GAIN))
         return multiply_blocks(call);
     const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
-    float *row = malloc((size_t)k * sizeof *row);
-    if (!row)
+    clatch_memory row = {.bytes = malloc((size_t)k * sizeof(float))};
+    if (!row.bytes)
         return FAIL_NO_HOST_MEMORY();
     clatch_task product = *call->task;
-    const clatch_task norm = task_take_norm(
-        &product, (clatch_operand){(clatch_memory *)row, 0, CLATCH_F32, 2, {1, k}, {k, 1}});
-    clatch_status status = cpu_rms_norm(&(struct cpu_call){&norm, call->loops, call->workers});
+    const clatch_task norm =
+        task_take_norm(&product, (clatch_operand){&row, 0, CLATCH_F32, 2, {1, k}, {k, 1}});
+    clatch_status status = cpu_norm(&(struct cpu_call){&norm, call->loops, call->workers});
     if (status == CLATCH_OK)
         status = multiply_blocks(&(struct cpu_call){&product, call->loops, call->workers});
-    free(row);
+    free(row.bytes);
     return status;
 }

@@ -1,31 +1,40 @@
-/* Reductions. A group of outputs takes in its input a step at a time, with totals in f64.
- *
- * Where memory is nearest along a reduced axis, a group is one output and a step is a tile of that
- * axis. Otherwise a group is a tile of outputs, and a step gives each of them one element. With
+/* Reductions. A group of neighbouring outputs takes in its input a step at a time. A step is a
+ * matrix with a row for each output, and a stretch of the last reduced axis as its columns. With
  * few groups, the steps are cut into parts that threads can share. */
 #include "base/error.h"
 #include "cpu/ops.h"
+#include "cpu/totals.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum {
     ENOUGH_ITEMS = 64,
     MIN_PART_ELEMENTS = 1 << 16,
-    MIN_ACROSS_OUTPUTS = 8,
+    MAX_GROUP = 4 * TILE,
+    /* What a step holds if it must be copied: along the rows, and when it is transposed. */
+    STEP_ELEMENTS = 4 * TILE,
+    CROSSED_ROWS = 64,
+    CROSSED_COLUMNS = 256,
+    /* Fewer elements than this do not fill a vector. */
+    SHORT = 8,
 };
 
 struct reduction {
     const struct cpu_call *call;
-    clatch_reduction kind;
-    const clatch_operand *x;
+    struct reducer reducer;
+    /* Whether vectors run across the outputs, each lane with a total of its own. */
     bool across;
-    /* The axis of x that is cut into tiles, and how many it makes. */
-    int axis;
-    int64_t tiles;
+    /* The length of the last kept axis, and the size of a step. */
+    int64_t outputs, rows, columns;
     int64_t groups, steps, parts;
-    /* A tile for each part of each group, if there are several parts. */
-    float *partials;
+    /* A total for each output of each part, if there are several parts. */
+    struct total *partials;
+};
+
+struct reduce_scratch {
+    union number lanes[MAX_GROUP];
+    uint64_t x[CROSSED_ROWS * CROSSED_COLUMNS], factors[CROSSED_ROWS * CROSSED_COLUMNS];
+    struct total totals[];
 };
 
 struct group {
@@ -34,134 +43,181 @@ struct group {
     int64_t width;
 };
 
+static const clatch_operand *input_of(const struct cpu_call *call)
+{
+    return &call->task->operands[CLATCH_OPERAND_IN];
+}
+
+static int64_t reduced_count(const struct cpu_call *call)
+{
+    return operand_span(input_of(call), call->task->batch_rank, input_of(call)->rank);
+}
+
 static struct group group_at(const struct reduction *reduction, int64_t number)
 {
-    if (!reduction->across)
-        return (struct group){number, 1};
-    const int64_t length = reduction->x->shape[reduction->axis];
-    const int64_t first = number % reduction->tiles * TILE;
-    return (struct group){number / reduction->tiles * length + first,
-                          min_i64(TILE, length - first)};
+    const int64_t per_axis = ceil_div(reduction->outputs, reduction->rows);
+    const int64_t first = number % per_axis * reduction->rows;
+    return (struct group){number / per_axis * reduction->outputs + first,
+                          min_i64(reduction->rows, reduction->outputs - first)};
 }
 
-static int64_t reduced_count(const struct reduction *reduction)
+static struct matrix step_of(const struct reduction *reduction, int place, struct group group,
+                             int64_t step)
 {
-    return operand_span(reduction->x, reduction->call->task->batch_rank, reduction->x->rank);
-}
-
-static void start_totals(const struct reduction *reduction, double *totals, int64_t width)
-{
-    const double extreme = reduction->kind == CLATCH_REDUCE_MIN ? INFINITY : -INFINITY;
-    const bool sums = reduction->kind == CLATCH_REDUCE_SUM || reduction->kind == CLATCH_REDUCE_MEAN;
-    for (int64_t i = 0; i < width; i++)
-        totals[i] = sums ? 0.0 : extreme;
-}
-
-static void take_step(const struct reduction *reduction, struct group group, int64_t step,
-                      double *totals)
-{
-    const struct loops *loops = reduction->call->loops;
-    const clatch_operand *x = reduction->x;
-    const int64_t length = x->shape[reduction->axis];
-    const int64_t first = reduction->across ? 0 : step % reduction->tiles * TILE;
-    const int64_t within = reduction->across ? step : step / reduction->tiles * length + first;
+    const clatch_task *task = reduction->call->task;
+    const clatch_operand *operand = task_operand(task, place);
+    if (!operand)
+        return (struct matrix){0};
+    const int64_t length = inner_length(operand, 0), per_row = ceil_div(length, reduction->columns);
+    const int64_t first = step % per_row * reduction->columns;
     const struct position position =
-        position_of(x, x->rank, group.first * reduced_count(reduction) + within);
-    struct row row = task_row(reduction->call->task, CLATCH_OPERAND_IN, &position);
-    row.stride = x->strides[reduction->axis];
-
-    float tile[TILE];
-    const int64_t count = reduction->across ? group.width : min_i64(TILE, length - first);
-    const float *values = row_load(loops, row, count, tile);
-    if (!reduction->across) {
-        tile[0] = loops->fold(reduction->kind, values, count);
-        values = tile;
-    }
-    loops->accumulate(reduction->kind, totals, values, group.width);
+        position_of(operand, operand->rank,
+                    group.first * reduced_count(reduction->call) + step / per_row * length + first);
+    return (struct matrix){task_row(task, place, &position),
+                           task->batch_rank ? operand->strides[task->batch_rank - 1] : 0,
+                           group.width, min_i64(reduction->columns, length - first)};
 }
 
-static void write_group(const struct reduction *reduction, struct group group, const float *values)
+static void reduce_along(const struct reduction *reduction, struct group group, int64_t first,
+                         int64_t end, struct total *totals, struct reduce_scratch *scratch)
+{
+    const struct reducer *reducer = &reduction->reducer;
+    for (int64_t step = first; step < end; step++) {
+        const struct matrix x = matrix_load(reducer->loops, step_of(reduction, CLATCH_OPERAND_IN, group, step),
+                                            reducer->dtype, scratch->x);
+        struct matrix factors = step_of(reduction, CLATCH_REDUCE_FACTOR, group, step);
+        if (factors.first.start)
+            factors = matrix_load(reducer->loops, factors, reducer->dtype, scratch->factors);
+        for (int64_t row = 0; row < x.rows; row++)
+            total_add(reducer, &totals[row], matrix_row(&x, row, 0).start,
+                      matrix_row(&factors, row, 0).start, x.columns);
+    }
+}
+
+static void reduce_across(const struct reduction *reduction, struct group group, int64_t first,
+                          int64_t end, struct total *totals, struct reduce_scratch *scratch)
+{
+    const struct loops *loops = reduction->reducer.loops;
+    const clatch_reduction kind = reduction->reducer.kind;
+    double *lanes = &scratch->lanes[0].real;
+    for (int64_t i = 0; i < group.width; i++)
+        lanes[i] = kind == CLATCH_REDUCE_MIN ? INFINITY : kind == CLATCH_REDUCE_MAX ? -INFINITY : 0;
+    int64_t count = 0;
+    for (int64_t step = first; step < end; step++) {
+        const struct matrix x = matrix_transposed(step_of(reduction, CLATCH_OPERAND_IN, group, step));
+        for (int64_t row = 0; row < x.rows; row++)
+            loops->accumulate(kind, lanes,
+                              row_load(loops, matrix_row(&x, row, 0), x.columns, (float *)scratch->x),
+                              x.columns);
+        count += x.rows;
+    }
+    for (int64_t i = 0; i < group.width; i++)
+        totals[i] = (struct total){.count = count, .sum = {lanes[i], 0}, .value.real = lanes[i]};
+}
+
+static void write_group(const struct reduction *reduction, struct group group,
+                        const struct total *totals, union number *results)
 {
     const struct cpu_call *call = reduction->call;
+    for (int64_t i = 0; i < group.width; i++)
+        results[i] = total_result(&reduction->reducer, &totals[i], call->task->params.reduce.divisor);
     const struct position position = call_batch(call, group.first);
-    row_write(call->loops, task_row(call->task, CLATCH_OPERAND_OUT, &position), group.width,
-              values);
+    row_copy(call->loops, task_row(call->task, CLATCH_OPERAND_OUT, &position),
+             (struct row){(char *)results, total_result_type(&reduction->reducer), 1}, group.width);
 }
 
-static void reduce_part(const void *context, int64_t item, void *scratch)
+static void reduce_part(const void *context, int64_t item, void *memory)
 {
     const struct reduction *reduction = context;
+    struct reduce_scratch *scratch = memory;
     const struct group group = group_at(reduction, item / reduction->parts);
     const int64_t share = ceil_div(reduction->steps, reduction->parts);
     const int64_t first = item % reduction->parts * share;
-    double *totals = scratch;
-    start_totals(reduction, totals, group.width);
-    for (int64_t step = first; step < min_i64(first + share, reduction->steps); step++)
-        take_step(reduction, group, step, totals);
-
-    float tile[TILE];
-    float *values = reduction->partials ? reduction->partials + item * TILE : tile;
-    const int64_t divisor = reduction->kind == CLATCH_REDUCE_MEAN ? reduced_count(reduction) : 1;
-    for (int64_t i = 0; i < group.width; i++)
-        values[i] = (float)(totals[i] / (double)divisor);
+    struct total *totals =
+        reduction->partials ? reduction->partials + item * reduction->rows : scratch->totals;
+    memset(totals, 0, sizeof *totals * group.width);
+    (reduction->across ? reduce_across : reduce_along)(
+        reduction, group, first, min_i64(first + share, reduction->steps), totals, scratch);
     if (!reduction->partials)
-        write_group(reduction, group, values);
+        write_group(reduction, group, totals, scratch->lanes);
 }
 
-static void join_parts(const struct reduction *reduction, int64_t number)
+static void join_parts(const void *context, int64_t number, void *scratch)
 {
+    const struct reduction *reduction = context;
     const struct group group = group_at(reduction, number);
-    float *partials = reduction->partials + number * reduction->parts * TILE;
-    double totals[TILE];
-    start_totals(reduction, totals, group.width);
-    for (int64_t part = 0; part < reduction->parts; part++)
-        reduction->call->loops->accumulate(reduction->kind, totals, partials + part * TILE,
-                                           group.width);
-    for (int64_t i = 0; i < group.width; i++)
-        partials[i] = (float)totals[i];
-    write_group(reduction, group, partials);
+    struct total *totals = reduction->partials + number * reduction->parts * reduction->rows;
+    for (int64_t part = 1; part < reduction->parts; part++)
+        for (int64_t i = 0; i < group.width; i++)
+            total_merge(&reduction->reducer, &totals[i], &totals[part * reduction->rows + i]);
+    write_group(reduction, group, totals, scratch);
 }
 
-static struct reduction lay_out(const struct cpu_call *call)
+static bool can_go_across(const struct reduction *reduction)
 {
-    const clatch_operand *x = &call->task->operands[CLATCH_OPERAND_IN];
-    const int last_kept = call->task->batch_rank - 1;
-    struct reduction reduction = {
-        .call = call, .kind = call->task->params.reduce.reduction, .x = x};
-    reduction.across = last_kept >= 0 && x->shape[last_kept] >= MIN_ACROSS_OUTPUTS &&
-                       llabs(x->strides[last_kept]) < llabs(inner_stride(x, 0));
-    reduction.axis = reduction.across ? last_kept : x->rank - 1;
-    reduction.tiles = ceil_div(x->shape[reduction.axis], TILE);
-    if (reduction.across) {
-        reduction.groups = operand_span(x, 0, last_kept) * reduction.tiles;
-        reduction.steps = reduced_count(&reduction);
+    const clatch_reduction kind = reduction->reducer.kind;
+    return reduction->reducer.dtype == CLATCH_F32 && reduction->outputs >= SHORT &&
+           !task_operand(reduction->call->task, CLATCH_REDUCE_FACTOR) &&
+           (kind == CLATCH_REDUCE_SUM || kind == CLATCH_REDUCE_MEAN || kind == CLATCH_REDUCE_ASUM ||
+            kind == CLATCH_REDUCE_MIN || kind == CLATCH_REDUCE_MAX);
+}
+
+static void size_steps(struct reduction *reduction)
+{
+    const clatch_operand *x = input_of(reduction->call);
+    const int last_kept = reduction->call->task->batch_rank - 1;
+    const int64_t length = max_i64(inner_length(x, 0), 1);
+    reduction->outputs = last_kept >= 0 ? x->shape[last_kept] : 1;
+    const bool crossed =
+        reduction->outputs > 1 && llabs(x->strides[last_kept]) < llabs(inner_stride(x, 0));
+    reduction->across = (crossed || length < SHORT) && can_go_across(reduction);
+    if (reduction->across) {
+        reduction->rows = crossed ? MAX_GROUP : TILE;
+        reduction->columns = CROSSED_ROWS;
+    } else if (crossed) {
+        reduction->rows = CROSSED_ROWS;
+        reduction->columns = CROSSED_COLUMNS;
     } else {
-        reduction.groups = task_batch_count(call->task);
-        reduction.steps = operand_span(x, last_kept + 1, x->rank - 1) * reduction.tiles;
+        reduction->columns = min_i64(length, STEP_ELEMENTS);
+        reduction->rows = min_i64(STEP_ELEMENTS / reduction->columns, TILE);
     }
-    return reduction;
+    reduction->rows = min_i64(reduction->rows, reduction->outputs);
+    reduction->groups = operand_span(x, 0, last_kept) * ceil_div(reduction->outputs, reduction->rows);
+    reduction->steps = operand_span(x, last_kept + 1, x->rank - 1) *
+                       ceil_div(inner_length(x, 0), reduction->columns);
 }
 
 clatch_status cpu_reduce(const struct cpu_call *call)
 {
-    struct reduction reduction = lay_out(call);
-    const int64_t group_elements = reduced_count(&reduction) * group_at(&reduction, 0).width;
-    reduction.parts =
-        max_i64(min_i64(ENOUGH_ITEMS / reduction.groups, group_elements / MIN_PART_ELEMENTS), 1);
-    const struct job job = {.item_count = reduction.groups * reduction.parts,
-                            .item_cost = group_elements / reduction.parts,
-                            .scratch_bytes = sizeof(double[TILE]),
-                            .context = &reduction,
-                            .run_item = reduce_part};
+    const clatch_reduce_params *params = &call->task->params.reduce;
+    const bool tests = params->reduction == CLATCH_REDUCE_ALL || params->reduction == CLATCH_REDUCE_ANY;
+    struct reduction reduction = {
+        .call = call,
+        .reducer = {call->loops, params->reduction, tests ? CLATCH_BOOL : params->arithmetic}};
+    size_steps(&reduction);
+    /* A part must be long enough to pay for merging its totals. */
+    const int64_t count = reduced_count(call), elements = count * reduction.rows;
+    const int64_t most_parts = min_i64(elements / MIN_PART_ELEMENTS, count / CROSSED_COLUMNS / 2);
+    reduction.parts = max_i64(min_i64(ENOUGH_ITEMS / reduction.groups, most_parts), 1);
+    const struct job job = {
+        .item_count = reduction.groups * reduction.parts,
+        .item_cost = elements / reduction.parts,
+        .scratch_bytes = sizeof(struct reduce_scratch) + sizeof(struct total) * reduction.rows,
+        .context = &reduction,
+        .run_item = reduce_part};
     if (reduction.parts == 1)
         return workers_run(call->workers, &job);
 
-    reduction.partials = malloc(sizeof(float[TILE]) * job.item_count);
+    reduction.partials = malloc(sizeof(struct total) * reduction.rows * job.item_count);
     if (!reduction.partials)
         return FAIL_NO_HOST_MEMORY();
-    const clatch_status status = workers_run(call->workers, &job);
-    for (int64_t number = 0; status == CLATCH_OK && number < reduction.groups; number++)
-        join_parts(&reduction, number);
+    const struct job join = {.item_count = reduction.groups,
+                             .scratch_bytes = sizeof(union number) * reduction.rows,
+                             .context = &reduction,
+                             .run_item = join_parts};
+    clatch_status status = workers_run(call->workers, &job);
+    if (status == CLATCH_OK)
+        status = workers_run(call->workers, &join);
     free(reduction.partials);
     return status;
 }

@@ -1,0 +1,166 @@
+/* Casts. A source first widens, exactly, to its carrier, and each carrier reaches every type. */
+#ifndef CLATCH_CPU_LOOPS_CASTS_H
+#define CLATCH_CPU_LOOPS_CASTS_H
+
+#include "base/numbers.h"
+#include "cpu/loops.h"
+#include "cpu/loops/blocks.h"
+#include "cpu/loops/halves.h"
+
+#include <math.h>
+
+enum {
+    /* A whole number of any type's blocks. */
+    CAST_STRETCH = 256
+};
+
+/* Sets `count` elements of `out` from an expression of `v`, the element of `x`. */
+/* clang-format off */
+#define CONVERT(To, From, value)                      \
+    do {                                              \
+        SIMD                                          \
+        for (int64_t i = 0; i < count; i++) {         \
+            const From v = ((const From *)x)[i];      \
+            ((To *)out)[i] = (To)(value);             \
+        }                                             \
+    } while (0)
+/* clang-format on */
+
+/* A float that `most` rounds up to is already too large. */
+#define SATURATE(To, From, least, most) \
+    CONVERT(To, From, v >= (From)(most) ? (most) : v <= (From)(least) ? (least) : isnan(v) ? 0 : (To)v)
+
+#define FROM_FLOAT(From)                                           \
+    switch (to) {                                                  \
+    case CLATCH_BOOL: CONVERT(uint8_t, From, v != 0); break;       \
+    case CLATCH_I8: SATURATE(int8_t, From, INT8_MIN, INT8_MAX); break; \
+    case CLATCH_I16: SATURATE(int16_t, From, INT16_MIN, INT16_MAX); break; \
+    case CLATCH_I32: SATURATE(int32_t, From, INT32_MIN, INT32_MAX); break; \
+    case CLATCH_I64: SATURATE(int64_t, From, INT64_MIN, INT64_MAX); break; \
+    case CLATCH_U8: SATURATE(uint8_t, From, 0, UINT8_MAX); break;  \
+    case CLATCH_U16: SATURATE(uint16_t, From, 0, UINT16_MAX); break; \
+    case CLATCH_U32: SATURATE(uint32_t, From, 0, UINT32_MAX); break; \
+    case CLATCH_U64: SATURATE(uint64_t, From, 0, UINT64_MAX); break; \
+    case CLATCH_F32: CONVERT(float, From, v); break;               \
+    default: CONVERT(double, From, v);                             \
+    }
+
+#define FROM_INTEGER(From)                                         \
+    switch (to) {                                                  \
+    case CLATCH_BOOL: CONVERT(uint8_t, From, v != 0); break;       \
+    case CLATCH_I8: case CLATCH_U8: CONVERT(uint8_t, From, v); break; \
+    case CLATCH_I16: case CLATCH_U16: CONVERT(uint16_t, From, v); break; \
+    case CLATCH_I32: case CLATCH_U32: CONVERT(uint32_t, From, v); break; \
+    case CLATCH_I64: case CLATCH_U64: CONVERT(uint64_t, From, v); break; \
+    case CLATCH_F32: CONVERT(float, From, v); break;               \
+    default: CONVERT(double, From, v);                             \
+    }
+
+/* To any type but the 16-bit floats. */
+static void from_carrier(clatch_dtype to, void *out, clatch_dtype from, const void *x,
+                         int64_t count)
+{
+    if (from == CLATCH_F32) {
+        FROM_FLOAT(float)
+    } else if (from == CLATCH_F64) {
+        FROM_FLOAT(double)
+    } else if (from == CLATCH_I32) {
+        FROM_INTEGER(int32_t)
+    } else if (from == CLATCH_U32) {
+        FROM_INTEGER(uint32_t)
+    } else if (from == CLATCH_I64) {
+        FROM_INTEGER(int64_t)
+    } else {
+        FROM_INTEGER(uint64_t)
+    }
+}
+
+static void to_carrier(void *out, clatch_dtype from, const void *x, int64_t count)
+{
+    if (from == CLATCH_F16)
+        widen_f16(out, x, count);
+    else if (from == CLATCH_BF16)
+        widen_bf16(out, x, count);
+    else if (from == CLATCH_BOOL)
+        CONVERT(uint32_t, uint8_t, v != 0);
+    else if (from == CLATCH_U8)
+        CONVERT(uint32_t, uint8_t, v);
+    else if (from == CLATCH_U16)
+        CONVERT(uint32_t, uint16_t, v);
+    else if (from == CLATCH_I8)
+        CONVERT(int32_t, int8_t, v);
+    else if (from == CLATCH_I16)
+        CONVERT(int32_t, int16_t, v);
+    else
+        widen_blocks(from, out, x, count);
+}
+
+/* Cuts toward zero, and sets the last bit if anything was lost. Rounding the result to fewer bits
+ * is then the same as rounding the value once. */
+INLINE float round_to_odd(double value)
+{
+    const float nearest = (float)value;
+    const uint32_t cut = f32_bits(nearest) - (fabs((double)nearest) > fabs(value));
+    return f32_from_bits(cut | (nearest != value));
+}
+
+/* The same for an integer of either sign, down to the 53 bits of an f64. */
+INLINE uint64_t round_integer_to_odd(uint64_t bits)
+{
+    const uint64_t lost = 0x7ff;
+    return (bits | ((bits & lost) + lost)) & ~lost;
+}
+
+static void to_odd_f32(float *out, clatch_dtype from, const void *x, int64_t count)
+{
+    const int64_t exact = INT64_C(1) << 53;
+    if (from == CLATCH_F64)
+        CONVERT(float, double, round_to_odd(v));
+    else if (from == CLATCH_I32)
+        CONVERT(float, int32_t, round_to_odd(v));
+    else if (from == CLATCH_U32)
+        CONVERT(float, uint32_t, round_to_odd(v));
+    else if (from == CLATCH_I64)
+        CONVERT(float, int64_t,
+                round_to_odd((double)(v < exact && v > -exact ? v : (int64_t)round_integer_to_odd(v))));
+    else
+        CONVERT(float, uint64_t, round_to_odd((double)(v < (uint64_t)exact ? v : round_integer_to_odd(v))));
+}
+
+static void cast(clatch_dtype to, void *out, clatch_dtype from, const void *x, int64_t count);
+
+/* Through f32 from a carrier, and otherwise through the source's carrier. */
+static void cast_in_two(clatch_dtype to, char *out, clatch_dtype from, const char *x, int64_t count)
+{
+    const bool widens = carrier_of(from) != from;
+    const int64_t out_step = dtype_bytes(to, CAST_STRETCH), step = dtype_bytes(from, CAST_STRETCH);
+    _Alignas(vector) float between[CAST_STRETCH];
+    for (int64_t done = 0; done < count; done += CAST_STRETCH, out += out_step, x += step) {
+        const int64_t length = min_i64(CAST_STRETCH, count - done);
+        if (widens)
+            to_carrier(between, from, x, length);
+        else
+            to_odd_f32(between, from, x, length);
+        cast(to, out, widens ? carrier_of(from) : CLATCH_F32, between, length);
+    }
+}
+
+static void cast(clatch_dtype to, void *out, clatch_dtype from, const void *x, int64_t count)
+{
+    if (to == from) {
+        if (out != x)
+            memcpy(out, x, dtype_bytes(to, count));
+    } else if (to == carrier_of(from)) {
+        to_carrier(out, from, x, count);
+    } else if (from == CLATCH_F32 && to == CLATCH_F16) {
+        narrow_f16(out, x, count);
+    } else if (from == CLATCH_F32 && to == CLATCH_BF16) {
+        narrow_bf16(out, x, count);
+    } else if (from == carrier_of(from) && to != CLATCH_F16 && to != CLATCH_BF16) {
+        from_carrier(to, out, from, x, count);
+    } else {
+        cast_in_two(to, out, from, x, count);
+    }
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* The last passes of norms, softmax and products. */
+#ifndef CLATCH_CPU_LOOPS_SCALING_H
+#define CLATCH_CPU_LOOPS_SCALING_H
+
+#include "cpu/loops/functions.h"
+
+static void scale(float *out, const float *x, float factor, int64_t count)
+{
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        out[i] = x[i] * factor;
+}
+
+static void add_scaled(float *out, const float *x, float factor, int64_t count)
+{
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        out[i] += x[i] * factor;
+}
+
+INLINE void normalise_with(float *out, const float *x, double centre, float factor,
+                           const float *weight, const float *bias, int64_t count, bool weighted,
+                           bool biased)
+{
+    /* In two parts, so that a mean far from zero costs no accuracy. */
+    const float high = (float)centre, low = (float)(centre - high);
+    SIMD
+    for (int64_t i = 0; i < count; i++) {
+        const float value = (x[i] - high - low) * factor * (weighted ? weight[i] : 1.0f);
+        out[i] = biased ? value + bias[i] : value;
+    }
+}
+
+static void normalise(float *out, const float *x, double centre, float factor, const float *weight,
+                      const float *bias, int64_t count)
+{
+    if (weight && bias)
+        normalise_with(out, x, centre, factor, weight, bias, count, true, true);
+    else if (weight)
+        normalise_with(out, x, centre, factor, weight, bias, count, true, false);
+    else if (bias)
+        normalise_with(out, x, centre, factor, weight, bias, count, false, true);
+    else
+        normalise_with(out, x, centre, factor, weight, bias, count, false, false);
+}
+
+static void exponentiate(float *out, const float *x, float shift, int64_t count)
+{
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        out[i] = simd_exp(x[i] - shift);
+}
+
+#endif

@@ -1,0 +1,92 @@
+/* Running sums. An item is a few neighbouring rows, which advance together a stretch at a time. */
+#include "cpu/ops.h"
+#include "cpu/totals.h"
+
+enum {
+    MAX_ROWS = 64,
+    STRETCH_ELEMENTS = 4 * TILE,
+};
+
+struct scan {
+    const struct cpu_call *call;
+    /* The length of the last batch axis, and the size of a stretch. */
+    int64_t neighbours, rows, columns;
+};
+
+struct scan_scratch {
+    uint64_t values[STRETCH_ELEMENTS];
+    struct total totals[MAX_ROWS];
+};
+
+static void run_sum(clatch_dtype dtype, struct total *total, void *out, const void *x, int64_t count)
+{
+    struct sum sum = total->sum;
+    uint64_t bits = total->value.bits;
+    if (dtype == CLATCH_F32)
+        for (int64_t i = 0; i < count; i++)
+            ((float *)out)[i] = (float)(sum.rounded += ((const float *)x)[i]);
+    else if (dtype == CLATCH_F64)
+        for (int64_t i = 0; i < count; i++) {
+            sum_add(&sum, ((const double *)x)[i]);
+            ((double *)out)[i] = sum_value(sum);
+        }
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((uint64_t *)out)[i] = bits += ((const uint64_t *)x)[i];
+    total->sum = sum;
+    total->value.bits = bits;
+}
+
+static struct matrix rows_of(const struct scan *scan, int place, int64_t item)
+{
+    const clatch_task *task = scan->call->task;
+    const clatch_operand *operand = &task->operands[place];
+    const int64_t per_axis = ceil_div(scan->neighbours, scan->rows);
+    const int64_t first = item % per_axis * scan->rows;
+    const struct position position = call_batch(scan->call, item / per_axis * scan->neighbours + first);
+    return (struct matrix){task_row(task, place, &position),
+                           task->batch_rank ? inner_stride(operand, 1) : 0,
+                           min_i64(scan->rows, scan->neighbours - first), inner_length(operand, 0)};
+}
+
+static void scan_rows(const void *context, int64_t item, void *memory)
+{
+    const struct scan *scan = context;
+    const struct loops *loops = scan->call->loops;
+    const clatch_dtype dtype = scan->call->task->params.reduce.arithmetic;
+    const struct matrix x = rows_of(scan, CLATCH_OPERAND_IN, item);
+    const struct matrix out = rows_of(scan, CLATCH_OPERAND_OUT, item);
+    const bool direct = out.first.dtype == dtype && out.first.stride == 1;
+    struct scan_scratch *scratch = memory;
+    for (int64_t row = 0; row < x.rows; row++)
+        scratch->totals[row] = (struct total){0};
+    for (int64_t first = 0; first < x.columns; first += scan->columns) {
+        const struct matrix terms = matrix_load(loops, matrix_part(x, 0, first, x.rows, scan->columns),
+                                                dtype, scratch->values);
+        const struct matrix part = matrix_part(out, 0, first, x.rows, scan->columns);
+        const struct matrix sums = direct ? part : matrix_over(scratch->values, dtype, part.columns, &part);
+        for (int64_t row = 0; row < x.rows; row++)
+            run_sum(dtype, &scratch->totals[row], matrix_row(&sums, row, 0).start,
+                    matrix_row(&terms, row, 0).start, part.columns);
+        if (!direct)
+            matrix_copy(loops, part, sums);
+    }
+}
+
+clatch_status cpu_scan(const struct cpu_call *call)
+{
+    const clatch_operand *x = &call->task->operands[CLATCH_OPERAND_IN];
+    const int64_t length = inner_length(x, 0);
+    struct scan scan = {call, call->task->batch_rank ? inner_length(x, 1) : 1, MAX_ROWS, 0};
+    if (scan.neighbours == 1 || llabs(inner_stride(x, 1)) >= llabs(inner_stride(x, 0)))
+        scan.rows = min_i64(ceil_div(TILE, length), MAX_ROWS);
+    scan.rows = min_i64(scan.rows, scan.neighbours);
+    scan.columns = STRETCH_ELEMENTS / scan.rows;
+    const struct job job = {.item_count = task_batch_count(call->task) / scan.neighbours *
+                                          ceil_div(scan.neighbours, scan.rows),
+                            .item_cost = scan.rows * length,
+                            .scratch_bytes = sizeof(struct scan_scratch),
+                            .context = &scan,
+                            .run_item = scan_rows};
+    return workers_run(call->workers, &job);
+}
