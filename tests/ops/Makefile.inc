@@ -1,4 +1,4 @@
-check_PROGRAMS += tests/ops/check-ops tests/ops/cpu-threads tests/ops/manual
+check_PROGRAMS += tests/ops/check-ops tests/ops/check-huge tests/ops/cpu-threads tests/ops/manual
 
 OPS_FUNCTIONS = tests/ops/functions.c tests/ops/functions.h tests/ops/types.c tests/ops/types.h
 
@@ -12,6 +12,10 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
+
+tests_ops_check_huge_SOURCES = tests/ops/huge.c
+tests_ops_check_huge_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ops_check_huge_LDADD = $(TEST_LIBS) libclatch.la
 
 tests_ops_cpu_threads_SOURCES = tests/ops/cpu_threads.c
 tests_ops_cpu_threads_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -29,6 +33,7 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.answers
 # PoCL gets the simd tier by default. Oclgrind runs the rest of the portable tier.
 OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.gemm.portable \
+	tests/ops/opencl.answers.portable.256 \
 	tests/ops/opencl.answers.portable.12 tests/ops/opencl.answers.portable.1 \
 	tests/ops/cpu.all tests/ops/cpu.all.portable
 if HOST_X86_64
@@ -41,6 +46,12 @@ EXTRA_DIST += tests/ops/oclgrind.sh tests/ops/run-group.sh docs/ops.md
 
 $(OPS_RUNS): | tests/ops/check-ops
 	$(AM_V_at)ln -sf '$(abs_srcdir)/tests/ops/run-group.sh' $@
+
+# 77 means that there is no OpenCL device with room for the tensors.
+.PHONY: check-huge
+check-huge: all tests/ops/check-huge
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_TEST_DEVICE=cpu tests/ops/check-huge
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_TEST_DEVICE=opencl tests/ops/check-huge || test $$? = 77
 
 OCLGRIND_RUNS = $(OPS_OPENCL_RUNS:tests/ops/opencl.%=check-oclgrind-%)
 .PHONY: check-oclgrind $(OCLGRIND_RUNS)

@@ -34,12 +34,34 @@ START_TEST(activations_do_not_overflow)
         struct test_tensor *out = expecting(CLATCH_F16, SHAPE(1), VALUES(100), DIVISION_ERROR);
         CASE_RUN(clatch_binary(test_stream(), CLATCH_OP_SWIGLU, out->view, gate->view, up->view));
     }
-    if (case_begin(4, "gelu far from 0")) {
+    for (clatch_op op = CLATCH_OP_GELU_TANH; op <= CLATCH_OP_GELU; op++) {
+        if (!case_begin(4, "%s far from 0", clatch_op_name(op)))
+            continue;
         struct test_tensor *x = case_values("x", CLATCH_F32, SHAPE(4), VALUES(-100, -14, 14, 100));
         struct test_tensor *out =
             expecting(CLATCH_F32, SHAPE(4), VALUES(0, 0, 14, 100), DIVISION_ERROR);
-        CASE_RUN(clatch_unary(test_stream(), CLATCH_OP_GELU_TANH, out->view, x->view));
+        CASE_RUN(clatch_unary(test_stream(), op, out->view, x->view));
     }
+}
+END_TEST
+
+static void check_doubling(enum layout layout, int64_t count)
+{
+    if (!case_begin(count, "add of %" PRId64 " elements in layout %d", count, layout))
+        return;
+    struct test_tensor *x = case_output("x", (struct form){CLATCH_F32, layout}, SHAPE(count));
+    struct test_tensor *out = case_output("out", x->form, x->shape);
+    for (int64_t i = 0; i < count; i++) {
+        tensor_set(x, i, i);
+        tensor_expect(out, i, bounded_exact(2 * (double)i));
+    }
+    CASE_RUN(clatch_binary(test_stream(), CLATCH_OP_ADD, out->view, x->view, x->view));
+}
+
+START_TEST(empty_and_unaligned_views)
+{
+    check_doubling(DENSE, 0);
+    check_doubling(UNALIGNED, 16);
 }
 END_TEST
 
@@ -59,8 +81,50 @@ START_TEST(sums_of_one_value)
     check_sum(CLATCH_F16, 4096, 1, 0);
     check_sum(CLATCH_F32, 1000, 1, 0);
     check_sum(CLATCH_F32, 0, 1, 0);
-    /* Within the bound for 1,024 sums of 1,024 terms each. A plain f32 loop is 1% off. */
-    check_sum(CLATCH_F32, 1 << 20, 0.1, 2 * 1024);
+    /* A plain f32 loop is 1% off, which is 160,000 roundings. */
+    check_sum(CLATCH_F32, 1 << 20, 0.1, MOST_SUM_ROUNDINGS);
+}
+END_TEST
+
+static void check_running_sum(int64_t count, double value, double roundings)
+{
+    if (!case_begin(count, "cumulative_sum of %" PRId64 " times %g", count, value))
+        return;
+    struct test_tensor *x = filled("x", CLATCH_F32, SHAPE(count), value);
+    for (int64_t i = 0; i < count; i++) {
+        const double sum = (double)(i + 1) * (float)value;
+        tensor_expect(x, i, (struct bounded){sum, roundings * F32_ROUNDING * sum});
+    }
+    CASE_RUN(clatch_cumulative_sum(test_stream(), x->view, x->view, 0));
+}
+
+START_TEST(running_sums_of_one_value)
+{
+    check_running_sum(1000, 1, 0);
+    check_running_sum(1 << 20, 0.1, MOST_SUM_ROUNDINGS);
+}
+END_TEST
+
+/* Of four values, over and over. */
+static void check_reduction(clatch_reduction reduction, const double *values, double answer,
+                            double error)
+{
+    if (!case_begin(1000, "reduction %d of %g, %g and so on", reduction, values[0], values[1]))
+        return;
+    struct test_tensor *x = case_output("x", FORM(F32(DENSE)), SHAPE(1000));
+    for (int64_t i = 0; i < x->count; i++)
+        tensor_set(x, i, values[i % 4]);
+    struct test_tensor *out = expecting(reduction == CLATCH_REDUCE_ARGMAX ? CLATCH_I64 : CLATCH_F32,
+                                        SHAPE(1), &answer, error);
+    CASE_RUN(clatch_reduce(test_stream(), reduction, out->view, x->view, 1, (int[]){0}));
+}
+
+START_TEST(reductions_of_awkward_values)
+{
+    check_reduction(CLATCH_REDUCE_ARGMAX, VALUES(1, 7, 7, 3), 1, 0);
+    check_reduction(CLATCH_REDUCE_ARGMAX, VALUES(INFINITY, 7, NAN, NAN), 2, 0);
+    /* The squares are near 10^8, where f32 steps by 8. */
+    check_reduction(CLATCH_REDUCE_VAR, VALUES(9999, 10001, 9997, 10003), 5, 0.01);
 }
 END_TEST
 
@@ -78,6 +142,13 @@ START_TEST(norms_of_large_values_and_odd_lengths)
         /* The answers have five decimals. */
         struct test_tensor *out = expecting(CLATCH_F32, SHAPE(5), answers, 5e-6);
         CASE_RUN(clatch_rms_norm(test_stream(), out->view, x->view, NULL, 0));
+    }
+    if (case_begin(5, "f16 layer_norm of five large values")) {
+        struct test_tensor *x =
+            case_values("x", CLATCH_F16, SHAPE(5), VALUES(900, 900, 900, 900, -100));
+        struct test_tensor *out =
+            expecting(CLATCH_F16, SHAPE(5), VALUES(0.5, 0.5, 0.5, 0.5, -2), 0);
+        CASE_RUN(clatch_layer_norm(test_stream(), out->view, x->view, NULL, NULL, 0));
     }
 }
 END_TEST
@@ -115,6 +186,21 @@ START_TEST(a_beta_of_zero_ignores_nan)
     struct test_tensor *c = filled("c", CLATCH_F32, SHAPE(1, 1), NAN);
     tensor_expect(c, 0, bounded_exact(6));
     CASE_RUN(clatch_gemm(test_stream(), c->view, a->view, b->view, NULL));
+}
+END_TEST
+
+START_TEST(filters_are_not_flipped)
+{
+    if (!case_begin(16, "conv2d of 1 to 6 with powers of ten"))
+        return;
+    struct test_tensor *x =
+        case_values("x", CLATCH_F32, SHAPE(1, 1, 2, 3), VALUES(1, 2, 3, 4, 5, 6));
+    struct test_tensor *filters =
+        case_values("filters", CLATCH_F32, SHAPE(1, 1, 2, 2), VALUES(1000, 100, 10, 1));
+    struct test_tensor *out = expecting(CLATCH_F32, SHAPE(1, 1, 1, 3), VALUES(104, 1245, 2356), 0);
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.window.padding_before[1] = 1;
+    CASE_RUN(clatch_conv2d(test_stream(), out->view, x->view, filters->view, &options));
 }
 END_TEST
 
@@ -173,9 +259,13 @@ END_TEST
 void add_known_answer_tests(Suite *suite)
 {
     ADD_TEST(suite, activations_do_not_overflow);
+    ADD_TEST(suite, empty_and_unaligned_views);
     ADD_TEST(suite, sums_of_one_value);
+    ADD_TEST(suite, running_sums_of_one_value);
+    ADD_TEST(suite, reductions_of_awkward_values);
     ADD_TEST(suite, norms_of_large_values_and_odd_lengths);
     ADD_TEST(suite, masks_hide_keys);
     ADD_TEST(suite, a_beta_of_zero_ignores_nan);
+    ADD_TEST(suite, filters_are_not_flipped);
     ADD_TEST(suite, threads_keep_their_own_arguments);
 }

@@ -20,7 +20,7 @@ static void record_op(clatch_op op, struct test_tensor *out, const struct test_t
 static struct test_tensor *record_step(clatch_op op, const struct test_tensor *a,
                                        const struct test_tensor *b)
 {
-    struct test_tensor *out = case_temporary("step", a->shape);
+    struct test_tensor *out = case_temporary("step", CLATCH_F32, a->shape);
     record_op(op, out, a, b);
     return out;
 }
@@ -45,7 +45,7 @@ static void check_chain(struct form form, int64_t length)
     struct test_tensor *column = case_input("column", FORM(BF16(DENSE)), SHAPE(3, 1), 2);
     begin_recording();
     struct test_tensor *sum = record_step(CLATCH_OP_ADD, x, row);
-    struct test_tensor *scaled = case_temporary("scaled", x->shape);
+    struct test_tensor *scaled = case_temporary("scaled", CLATCH_F32, x->shape);
     reference_scale(scaled, sum, 0.3, -1);
     ck_assert_ok(clatch_scale(test_stream(), scaled->view, sum->view, 0.3, -1));
     struct test_tensor *left = record_step(CLATCH_OP_GELU_TANH, scaled, NULL);
@@ -59,6 +59,94 @@ START_TEST(elementwise_chains)
     check_chain(FORM(F32(DENSE)), 8);
     check_chain(FORM(F32(DENSE)), 2056);
     check_chain(FORM(F16(UNALIGNED)), 1031);
+}
+END_TEST
+
+static void record_map(clatch_op op, struct test_tensor *out, clatch_input a, clatch_input b,
+                       clatch_input c)
+{
+    ck_assert_ok(clatch_elementwise(test_stream(), op, out->view, clatch_op_arity(op),
+                                    (clatch_input[]){a, b, c}));
+}
+
+static clatch_input input(const struct test_tensor *tensor)
+{
+    return clatch_input_tensor(tensor->view);
+}
+
+/* where(x < 0.5, n + 100, n) / 3, in which the sum must wrap at 8 bits before it is widened. */
+START_TEST(chains_of_several_types)
+{
+    const struct shape shape = SHAPE(3, 352);
+    if (!case_begin(shape_count(&shape), "chain of bool, i8 and f64"))
+        return;
+    struct test_tensor *x = case_input("x", FORM(F16(DENSE)), shape, 4);
+    struct test_tensor *n = case_input("n", FORM(I8(DENSE)), shape, INFINITY);
+    struct test_tensor *out = case_output("out", FORM(F64(DENSE)), shape);
+    for (int64_t i = 0; i < out->count; i++) {
+        const int64_t sum = (int64_t)tensor_get(n, i) + (tensor_get(x, i) < 0.5 ? 100 : 0);
+        tensor_expect(out, i, bounded_exact((double)format_wrap(CLATCH_I8, sum) / 3));
+    }
+    begin_recording();
+    const clatch_input none = {0};
+    struct test_tensor *below = case_temporary("below", CLATCH_BOOL, shape);
+    struct test_tensor *sum = case_temporary("sum", CLATCH_I8, shape);
+    struct test_tensor *chosen = case_temporary("chosen", CLATCH_I8, shape);
+    record_map(CLATCH_OP_LESS, below, input(x), clatch_input_real(0.5), none);
+    record_map(CLATCH_OP_ADD, sum, input(n), clatch_input_integer(100), none);
+    record_map(CLATCH_OP_WHERE, chosen, input(below), input(sum), input(n));
+    record_map(CLATCH_OP_DIVIDE, out, input(chosen), clatch_input_integer(3), none);
+    run_recording();
+}
+END_TEST
+
+static clatch_status compose_norm(struct test_tensor *x, const struct test_tensor *weight,
+                                  struct test_tensor *squares, struct test_tensor *means,
+                                  double epsilon)
+{
+    const clatch_input none = {0};
+    record_map(CLATCH_OP_POW, squares, input(x), clatch_input_integer(2), none);
+    ck_assert_ok(clatch_reduce(test_stream(), CLATCH_REDUCE_MEAN, means->view, squares->view, 1,
+                               (int[]){-1}));
+    record_map(CLATCH_OP_ADD, means, input(means), clatch_input_real(epsilon), none);
+    record_map(CLATCH_OP_RSQRT, means, input(means), none, none);
+    record_map(CLATCH_OP_MULTIPLY, x, input(x), input(means), none);
+    return clatch_binary(test_stream(), CLATCH_OP_MULTIPLY, x->view, x->view, weight->view);
+}
+
+/* RMSNorm in place in f16, as a host composes it, recorded or op by op. */
+static void check_composed_norm(bool recorded)
+{
+    const struct shape shape = SHAPE(3, 576);
+    if (!case_begin(shape_count(&shape), "composed norm%s", recorded ? " in a graph" : ""))
+        return;
+    struct test_tensor *x = case_input("x", FORM(F16(DENSE)), shape, 4);
+    struct test_tensor *weight = case_input("weight", x->form, SHAPE(576), 2);
+    reference_rms_norm(x, x, weight, 0.25);
+    if (recorded) {
+        begin_recording();
+        struct test_tensor *squares = case_temporary("squares", CLATCH_F16, shape);
+        ck_assert_ok(compose_norm(x, weight, squares,
+                                  case_temporary("means", CLATCH_F16, SHAPE(3, 1)), 0.25));
+        run_recording();
+        return;
+    }
+    struct test_tensor *squares = case_output("squares", x->form, shape);
+    struct test_tensor *means = case_output("means", x->form, SHAPE(3, 1));
+    for (int64_t i = 0; i < x->count; i++) {
+        /* Three roundings to f16 count half, being under the root, and two count in full. */
+        x->values[i].error += 3.5 * format_rounding_error(CLATCH_F16, x->values[i].value);
+        tensor_expect(squares, i, ANY_NUMBER);
+        tensor_expect(means, i % means->count, ANY_NUMBER);
+    }
+    CASE_RUN(compose_norm(x, weight, squares, means, 0.25));
+}
+
+START_TEST(norm_composed_of_plain_ops)
+{
+    check_composed_norm(true);
+    if (cases_sweep())
+        check_composed_norm(false);
 }
 END_TEST
 
@@ -81,9 +169,9 @@ static void check_residual_norm(enum residual mode, struct form form, int64_t le
         mode == SUM_KEPT ? case_output("sum", residual->form, x->shape) : residual;
     begin_recording();
     if (mode == SUM_DROPPED)
-        sum = case_temporary("sum", x->shape);
+        sum = case_temporary("sum", CLATCH_F32, x->shape);
     record_op(CLATCH_OP_ADD, sum, x, residual);
-    struct test_tensor *normed = case_temporary("normed", x->shape);
+    struct test_tensor *normed = case_temporary("normed", CLATCH_F32, x->shape);
     reference_rms_norm(normed, sum, NULL, 1e-5);
     ck_assert_ok(clatch_rms_norm(test_stream(), normed->view, sum->view, NULL, 1e-5));
     record_op(CLATCH_OP_MULTIPLY, out, normed, weight);
@@ -109,8 +197,8 @@ static struct test_tensor *record_product(const struct test_tensor *x,
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     options.transpose_b = 1;
     options.precision = precision;
-    struct test_tensor *out =
-        case_temporary("product", SHAPE(tensor_length(x, 1), tensor_length(weights, 1)));
+    struct test_tensor *out = case_temporary("product", CLATCH_F32,
+                                             SHAPE(tensor_length(x, 1), tensor_length(weights, 1)));
     reference_product(out, x, weights, NULL, &options, false);
     ck_assert_ok(clatch_gemm(test_stream(), out->view, x->view, weights->view, &options));
     return out;
@@ -166,7 +254,7 @@ END_TEST
 
 static struct test_tensor *record_norm(const struct test_tensor *x, const struct test_tensor *gain)
 {
-    struct test_tensor *normed = case_temporary("normed", x->shape);
+    struct test_tensor *normed = case_temporary("normed", CLATCH_F32, x->shape);
     reference_rms_norm(normed, x, gain, 1e-5);
     ck_assert_ok(clatch_rms_norm(test_stream(), normed->view, x->view, gain->view, 1e-5));
     return normed;
@@ -216,7 +304,7 @@ static void check_cache_write(clatch_rope_layout layout, struct form cache_form,
     clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
     options.layout = layout;
     begin_recording();
-    struct test_tensor *rotated = case_temporary("rotated", x->shape);
+    struct test_tensor *rotated = case_temporary("rotated", CLATCH_F32, x->shape);
     reference_rope(rotated, x, positions, NULL, &options);
     ck_assert_ok(clatch_rope(test_stream(), rotated->view, x->view, positions->view, &options));
     struct test_tensor rows = *rotated;
@@ -239,6 +327,8 @@ END_TEST
 void add_fused_tests(Suite *suite)
 {
     ADD_TEST(suite, elementwise_chains);
+    ADD_TEST(suite, chains_of_several_types);
+    ADD_TEST(suite, norm_composed_of_plain_ops);
     ADD_TEST(suite, add_with_norm_and_weight);
     ADD_TEST(suite, products_with_gates_and_residuals);
     ADD_TEST(suite, norm_of_one_row_with_its_product);

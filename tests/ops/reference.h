@@ -9,6 +9,9 @@
 #include "ops/functions.h"
 #include "support/cases.h"
 
+/* However long the sum of a reduction or a running sum is, it is off by no more. */
+#define MOST_SUM_ROUNDINGS 512
+
 /* How far the mean that a variance is taken about may be off, in roundings of the elements' size.
  */
 #define MEAN_ROUNDINGS 16

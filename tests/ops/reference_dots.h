@@ -49,7 +49,4 @@ struct sample sample_of(int64_t count, int64_t work_each);
 /* To be asked of each item in turn. */
 bool sample_includes(struct sample *sample, int64_t item);
 
-/* What is expected of the rest. */
-#define ANY_NUMBER ((struct bounded){0, INFINITY})
-
 #endif

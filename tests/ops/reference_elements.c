@@ -42,12 +42,11 @@ void reference_elementwise(clatch_op op, struct test_tensor *out, const struct t
                                    *tensor_part(b ? b : a, 0, &out->shape, i)));
 }
 
-/* 0 if no argument from `first` on is of that sort. */
-static clatch_dtype promote_all(const struct argument *arguments, int first, int count,
+/* Promotes `dtype`, unless it is 0, with the types of the op's tensors or of its scalars. */
+static clatch_dtype promote_all(clatch_dtype dtype, clatch_op op, const struct argument *arguments,
                                 bool scalars)
 {
-    clatch_dtype dtype = 0;
-    for (int i = first; i < count; i++)
+    for (int i = op == CLATCH_OP_WHERE; i < clatch_op_arity(op); i++)
         if (arguments[i].is_scalar == scalars)
             dtype = promoted_type(dtype ? dtype : CLATCH_BOOL, arguments[i].tensor->form.dtype);
     return dtype;
@@ -56,14 +55,16 @@ static clatch_dtype promote_all(const struct argument *arguments, int first, int
 /* The type of the op's inputs, once they are promoted. */
 static clatch_dtype input_type(clatch_op op, const struct argument *arguments)
 {
-    const int first = op == CLATCH_OP_WHERE, count = clatch_op_arity(op);
-    const clatch_dtype scalars = promote_all(arguments, first, count, true);
-    clatch_dtype dtype = promote_all(arguments, first, count, false);
-    if (!dtype || (scalars && format_class_of(scalars) > format_class_of(dtype)))
-        dtype = scalars;
+    const clatch_dtype scalars = promote_all(0, op, arguments, true);
+    const clatch_dtype tensors = promote_all(0, op, arguments, false);
+    const bool scalars_lead =
+        !tensors || (scalars && format_class_of(scalars) > format_class_of(tensors));
+    const clatch_dtype dtype = scalars_lead ? scalars : tensors;
     if (clatch_op_get_kind(op) != CLATCH_KIND_REAL || format_is_float(dtype))
         return dtype;
-    return op == CLATCH_OP_DIVIDE ? CLATCH_F64 : promoted_type(dtype, CLATCH_F16);
+    /* As in NumPy, it is the least float that holds each input, so i8 with u8 gives f16. */
+    return op == CLATCH_OP_DIVIDE || scalars_lead ? CLATCH_F64
+                                                  : promote_all(CLATCH_F16, op, arguments, false);
 }
 
 clatch_dtype reference_result_type(clatch_op op, const struct argument *arguments)

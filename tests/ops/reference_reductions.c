@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    /* However long a reduction's sum is, it is off by no more. */
-    MOST_ROUNDINGS = 512,
     /* For what follows the sum: a division, a root or a logarithm, and a change of scale. */
     FINAL_ROUNDINGS = 16,
 };
@@ -53,7 +51,7 @@ static struct estimate sum_total(const struct sum *sum)
     /* Small whole numbers add up exactly in any order, so one lost term of many still shows. */
     if (!isfinite(value) || (!sum->has_fraction && sum->magnitude * rounding <= 1))
         return (struct estimate){value, value == 0 ? EITHER_ZERO : 0};
-    const double roundings = fmin(sum_roundings(sum->count), MOST_ROUNDINGS);
+    const double roundings = fmin(sum_roundings(sum->count), MOST_SUM_ROUNDINGS);
     return (struct estimate){value, roundings * rounding * sum->magnitude};
 }
 

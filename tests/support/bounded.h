@@ -12,6 +12,9 @@ struct bounded {
     double value, error;
 };
 
+/* What is expected of an element that no reference works out. */
+#define ANY_NUMBER ((struct bounded){0, INFINITY})
+
 struct bounded bounded_exact(double value);
 
 /* A value after that many f32 roundings, on a device that may flush subnormal results. */

@@ -135,10 +135,10 @@ struct test_tensor *case_values(const char *name, clatch_dtype dtype, struct sha
     return tensor;
 }
 
-struct test_tensor *case_temporary(const char *name, struct shape shape)
+struct test_tensor *case_temporary(const char *name, clatch_dtype dtype, struct shape shape)
 {
     struct test_tensor *tensor = next_tensor();
-    tensor_init_temporary(tensor, name, shape);
+    tensor_init_temporary(tensor, name, dtype, shape);
     return tensor;
 }
 

@@ -43,7 +43,7 @@ struct test_tensor *case_input(const char *name, struct form form, struct shape 
                                double limit);
 struct test_tensor *case_values(const char *name, clatch_dtype dtype, struct shape shape,
                                 const double *values);
-struct test_tensor *case_temporary(const char *name, struct shape shape);
+struct test_tensor *case_temporary(const char *name, clatch_dtype dtype, struct shape shape);
 
 /* Runs the call, checks every tensor, runs it again for the same bits, and ends the case. */
 #define CASE_RUN(call)      \

@@ -130,11 +130,12 @@ void tensor_init(struct test_tensor *tensor, const char *name, struct form form,
                                     tensor->strides, tensor->origin, &tensor->view));
 }
 
-void tensor_init_temporary(struct test_tensor *tensor, const char *name, struct shape shape)
+void tensor_init_temporary(struct test_tensor *tensor, const char *name, clatch_dtype dtype,
+                           struct shape shape)
 {
-    init_model(tensor, name, (struct form){CLATCH_F32, DENSE}, shape);
-    ck_assert_ok(clatch_graph_temporary(test_stream(), CLATCH_F32, shape.rank, shape.lengths,
-                                        &tensor->view));
+    init_model(tensor, name, (struct form){dtype, DENSE}, shape);
+    ck_assert_ok(
+        clatch_graph_temporary(test_stream(), dtype, shape.rank, shape.lengths, &tensor->view));
 }
 
 void tensor_free(struct test_tensor *tensor)

@@ -78,7 +78,8 @@ void tensor_init(struct test_tensor *tensor, const char *name, struct form form,
                  int serial);
 
 /* A temporary of the graph being recorded. It has a model, but no bytes to check. */
-void tensor_init_temporary(struct test_tensor *tensor, const char *name, struct shape shape);
+void tensor_init_temporary(struct test_tensor *tensor, const char *name, clatch_dtype dtype,
+                           struct shape shape);
 void tensor_free(struct test_tensor *tensor);
 
 /* Set what the tensor holds before the op. Quantised types can only be randomised. */
