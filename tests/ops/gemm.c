@@ -49,7 +49,10 @@ START_TEST(gemm_16_bit_types)
             const struct product product = {form, form, form, .transposes = transposes[t]};
             if (i == t % 2 || cases_include_large())
                 check_product_sizes(&product, aligned, COUNT_OF(aligned));
-            check_large(&product);
+            /* The two types take turns at the large sizes. */
+            for (size_t size = (i + t) % 2; cases_include_large() && size < COUNT_OF(large);
+                 size += 2)
+                check_product(&product, large[size]);
         }
 }
 END_TEST

@@ -99,6 +99,8 @@ bool tensor_matches_model(struct test_tensor *tensor, int64_t *first_wrong)
 {
     if (!download(tensor, tensor->after))
         return false;
+    if (!memchr(tensor->written, true, tensor->count))
+        return same_bytes(tensor, tensor->after, tensor->before, "should not have changed");
     uint8_t *others = memcpy(allocate(tensor->byte_count, 1), tensor->after, tensor->byte_count);
     const int64_t size = (int64_t)clatch_dtype_block_bytes(tensor->form.dtype);
     int64_t wrong_count = 0, last_wrong = 0;
@@ -108,7 +110,8 @@ bool tensor_matches_model(struct test_tensor *tensor, int64_t *first_wrong)
                 *first_wrong = wrong_count++ ? *first_wrong : flat;
                 last_wrong = flat;
             }
-            memcpy(others + tensor->offsets[flat], tensor->before + tensor->offsets[flat], size);
+            for (int64_t at = tensor->offsets[flat], end = at + size; at < end; at++)
+                others[at] = tensor->before[at];
         }
     if (wrong_count) {
         printf("  %s: %" PRId64 " of %" PRId64 " wrong; first ", tensor->name, wrong_count,

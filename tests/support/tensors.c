@@ -1,5 +1,6 @@
 #include "support/tensors.h"
 
+#include "base/numbers.h"
 #include "support/device.h"
 
 #include <math.h>
@@ -8,16 +9,22 @@
 
 enum {
     GUARD_BYTES = 512,
-    /* Past this many elements, random ones are drawn from those before, which is far cheaper. */
-    FRESH_ELEMENTS = 1 << 15,
+    /* Past this many random elements, runs of those are copied, which is far cheaper. */
+    FRESH_ELEMENTS = 1 << 14,
+    RUN_LENGTH = 256,
 };
 
-void *allocate(size_t count, size_t size)
+static void *allocate_uncleared(size_t count, size_t size)
 {
-    void *memory = calloc(count + 1, size);
+    void *memory = malloc((count + 1) * size);
     if (!memory)
         abort();
     return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return memset(allocate_uncleared(count, size), 0, (count + 1) * size);
 }
 
 int64_t shape_count(const struct shape *shape)
@@ -89,7 +96,8 @@ static void lay_out(struct test_tensor *tensor)
 
 static void list_offsets(struct test_tensor *tensor)
 {
-    int64_t *offsets = tensor->offsets = allocate(tensor->count, sizeof *offsets), listed = 1;
+    int64_t *offsets = tensor->offsets = allocate_uncleared(tensor->count, sizeof *offsets),
+            listed = 1;
     offsets[0] = tensor->origin;
     for (int axis = tensor->shape.rank - 1; tensor->count && axis >= 0; axis--) {
         for (int64_t index = 1; index < tensor->shape.lengths[axis]; index++) {
@@ -105,10 +113,10 @@ static void init_model(struct test_tensor *tensor, const char *name, struct form
                        struct shape shape)
 {
     *tensor = (struct test_tensor){name, form, shape, .count = shape_count(&shape)};
-    tensor->values = allocate(tensor->count, sizeof *tensor->values);
+    tensor->values = allocate_uncleared(tensor->count, sizeof *tensor->values);
     tensor->written = allocate(tensor->count, sizeof *tensor->written);
     for (int64_t i = 0; i < tensor->count; i++)
-        tensor->values[i].value = NAN;
+        tensor->values[i] = (struct bounded){NAN, 0};
 }
 
 void tensor_init(struct test_tensor *tensor, const char *name, struct form form, struct shape shape,
@@ -117,14 +125,15 @@ void tensor_init(struct test_tensor *tensor, const char *name, struct form form,
     init_model(tensor, name, form, shape);
     lay_out(tensor);
     list_offsets(tensor);
-    tensor->before = allocate(tensor->byte_count + sizeof tensor->poison, 1);
-    tensor->after = allocate(tensor->byte_count, 1);
+    tensor->before = allocate_uncleared(tensor->byte_count, 1);
+    tensor->after = allocate_uncleared(tensor->byte_count, 1);
+    const int64_t bytes = (int64_t)tensor->byte_count;
     /* A NaN in each float type. As it differs between tensors, even a copied guard shows. */
     for (size_t i = 0; i < sizeof tensor->poison; i++)
         tensor->poison[i] = i % 2 ? 0xff : 0xef + serial;
-    for (size_t i = 0; i < tensor->byte_count; i += sizeof tensor->poison)
-        memcpy(tensor->before + i, tensor->poison, sizeof tensor->poison);
-    const int64_t bytes = (int64_t)tensor->byte_count;
+    memcpy(tensor->before, tensor->poison, sizeof tensor->poison);
+    for (int64_t done = sizeof tensor->poison; done < bytes; done *= 2)
+        memcpy(tensor->before + done, tensor->before, min_i64(done, bytes - done));
     ck_assert_ok(clatch_tensor_create(test_device(), CLATCH_U8, 1, &bytes, &tensor->memory));
     ck_assert_ok(clatch_tensor_view(tensor->memory, form.dtype, shape.rank, shape.lengths,
                                     tensor->strides, tensor->origin, &tensor->view));
@@ -174,25 +183,42 @@ static long double random_value(clatch_dtype dtype, struct random *random, doubl
     return fabsl(value) <= limit ? value : fmodl(value, floor(limit) + 1);
 }
 
+/* Whether `count` elements from `flat` lie side by side. They do if the first and last say so. */
+static bool is_run(const struct test_tensor *tensor, int64_t flat, int64_t count)
+{
+    const int64_t last = count - block_length(tensor);
+    return tensor->strides[tensor->shape.rank - 1] == 1 && tensor->form.layout != INTERLEAVED &&
+           tensor->offsets[flat + last] - tensor->offsets[flat] == bytes_of(tensor, last);
+}
+
+static void copy_run(struct test_tensor *tensor, int64_t to, int64_t from, int64_t count)
+{
+    memcpy(tensor->values + to, tensor->values + from, count * sizeof *tensor->values);
+    const int64_t step =
+        is_run(tensor, to, count) && is_run(tensor, from, count) ? count : block_length(tensor);
+    const int64_t bytes = bytes_of(tensor, step);
+    for (int64_t i = 0; i < count; i += step)
+        memcpy(tensor->before + tensor->offsets[to + i], tensor->before + tensor->offsets[from + i],
+               bytes);
+}
+
 void tensor_randomise(struct test_tensor *tensor, struct random *random, double limit)
 {
     const clatch_dtype dtype = tensor->form.dtype;
-    const int64_t length = block_length(tensor), bytes = bytes_of(tensor, length);
-    for (int64_t flat = 0; flat < tensor->count; flat += length) {
-        uint8_t *block = tensor->before + tensor->offsets[flat];
-        if (flat >= FRESH_ELEMENTS) {
-            const int64_t earlier = (int64_t)(random_bits(random) % FRESH_ELEMENTS) & -length;
-            memcpy(block, tensor->before + tensor->offsets[earlier], bytes);
-            for (int i = 0; i < length; i++)
-                tensor->values[flat + i] = tensor->values[earlier + i];
-        } else if (length == 1) {
+    const int64_t length = block_length(tensor);
+    for (int64_t flat = 0; flat < min_i64(tensor->count, FRESH_ELEMENTS); flat += length) {
+        if (length == 1) {
             tensor_set(tensor, flat, random_value(dtype, random, limit));
-        } else {
-            format_random_block(dtype, random, block);
-            for (int i = 0; i < length; i++)
-                tensor->values[flat + i] = bounded_exact(format_decode(dtype, block, i));
+            continue;
         }
+        uint8_t *block = tensor->before + tensor->offsets[flat];
+        format_random_block(dtype, random, block);
+        for (int i = 0; i < length; i++)
+            tensor->values[flat + i] = bounded_exact(format_decode(dtype, block, i));
     }
+    for (int64_t flat = FRESH_ELEMENTS; flat < tensor->count; flat += RUN_LENGTH)
+        copy_run(tensor, flat, random_below(random, FRESH_ELEMENTS - RUN_LENGTH) / length * length,
+                 min_i64(RUN_LENGTH, tensor->count - flat));
 }
 
 void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expected)
