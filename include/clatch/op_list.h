@@ -29,7 +29,7 @@
     X(CLATCH_OP_MAXIMUM, 14, "maximum", 2, ANY, a > b || a != a ? a : b, a > b ? a : b) \
     X(CLATCH_OP_MINIMUM, 15, "minimum", 2, ANY, a < b || a != a ? a : b, a < b ? a : b) \
     X(CLATCH_OP_CLIP, 16, "clip", 3, ANY, \
-      b != b || c != c ? b + c : a > c || b > c ? c : a < b ? b : a, \
+      a != a || b != b || c != c ? a + b + c : a > c || b > c ? c : a < b ? b : a, \
       a > c || b > c ? c : a < b ? b : a) \
     X(CLATCH_OP_WHERE, 17, "where", 3, ANY, a != 0 ? b : c, a != 0 ? b : c) \
     X(CLATCH_OP_POSITIVE, 18, "positive", 1, ANY, a, a) \
