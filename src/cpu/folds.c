@@ -23,7 +23,8 @@ static struct total variance_total(double centre, double sum, double squares, in
 static struct total fold_bools(clatch_reduction kind, const uint8_t *x, int64_t count)
 {
     static const uint8_t zeros[TILE];
-    const bool holds = kind == CLATCH_REDUCE_ALL ? !memchr(x, 0, count) : memcmp(x, zeros, count) != 0;
+    const bool holds =
+        kind == CLATCH_REDUCE_ALL ? !memchr(x, 0, count) : memcmp(x, zeros, count) != 0;
     return (struct total){.value.bits = holds};
 }
 
@@ -54,19 +55,19 @@ static struct total fold_integers(const struct reducer *reducer, const uint64_t 
 }
 
 /* Sets `result` to the `term` of each i, joined by `operator`. */
-#define CHAINED(result, start, operator, term)                              \
-    do {                                                                    \
+#define CHAINED(result, start, operator, term)                                            \
+    do {                                                                                  \
         double chains[CHAINS] = {start, start, start, start, start, start, start, start}; \
-        int64_t i = 0;                                                      \
-        while (i + CHAINS <= count) {                                       \
-            _Pragma("GCC unroll 8")                                         \
-            for (int chain = 0; chain < CHAINS; chain++, i++)               \
-                chains[chain] = chains[chain] operator(term);               \
-        }                                                                   \
-        for ((result) = (start); i < count; i++)                            \
-            (result) = (result) operator(term);                             \
-        for (int chain = 0; chain < CHAINS; chain++)                        \
-            (result) = (result) operator chains[chain];                     \
+        int64_t i = 0;                                                                    \
+        while (i + CHAINS <= count) {                                                     \
+            _Pragma("GCC unroll 8") for (int chain = 0; chain < CHAINS; chain++, i++)     \
+                chains[chain] =                                                           \
+                    chains[chain] operator(term);                                         \
+        }                                                                                 \
+        for ((result) = (start); i < count; i++)                                          \
+            (result) = (result) operator(term);                                           \
+        for (int chain = 0; chain < CHAINS; chain++)                                      \
+            (result) = (result) operator chains[chain];                                   \
     } while (0)
 
 static struct total extreme_f64(const double *x, double sign, int64_t count)

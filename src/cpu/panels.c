@@ -40,7 +40,7 @@ static void move_axis(clatch_task *task, int from, int to)
 
 static void add_outer_axis(clatch_operand *operand)
 {
-    *operand = (clatch_operand){operand->memory, operand->byte_offset,   operand->dtype, 2,
+    *operand = (clatch_operand){operand->memory,        operand->byte_offset,    operand->dtype, 2,
                                 {1, operand->shape[0]}, {0, operand->strides[0]}};
 }
 

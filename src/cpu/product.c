@@ -17,9 +17,10 @@ void product_pack(const struct loops *loops, const struct matrix *part, int64_t 
         float *panel = space->b + n * depth + first * width;
         if (source.rows < width)
             memset(panel, 0, sizeof(float) * source.columns * width);
-        matrix_copy(loops,
-                    (struct matrix){{(char *)panel, CLATCH_F32, width}, 1, source.rows, source.columns},
-                    source);
+        matrix_copy(
+            loops,
+            (struct matrix){{(char *)panel, CLATCH_F32, width}, 1, source.rows, source.columns},
+            source);
     }
 }
 
@@ -27,7 +28,8 @@ void product_of_packed(const struct loops *loops, struct sums c, const struct ma
                        int64_t columns, struct product_space *space)
 {
     const int64_t depth = a->columns;
-    const int64_t strip = is_column_major(a) ? (int64_t)COUNT_OF(space->a) / PACKED_DEPTH : MAX_TILE_ROWS;
+    const int64_t strip =
+        is_column_major(a) ? (int64_t)COUNT_OF(space->a) / PACKED_DEPTH : MAX_TILE_ROWS;
     for (int64_t first = 0; first < a->rows; first += strip) {
         const struct matrix source = matrix_part(*a, first, 0, strip, depth);
         const int64_t padding = round_up(source.rows, loops->tile_rows) - source.rows;
@@ -36,7 +38,8 @@ void product_of_packed(const struct loops *loops, struct sums c, const struct ma
         for (int64_t m = 0; m < source.rows; m += loops->tile_rows)
             for (int64_t n = 0; n < columns; n += loops->tile_columns)
                 loops->multiply_tile(c.values + (first + m) * c.stride + n, c.stride,
-                                     space->a + m * PACKED_DEPTH, space->b + n * depth, depth, c.add);
+                                     space->a + m * PACKED_DEPTH, space->b + n * depth, depth,
+                                     c.add);
     }
 }
 
@@ -65,10 +68,11 @@ static void add_dots(const struct loops *loops, struct sums c, const struct matr
         for (int64_t n = 0; n < b->rows; n++)
             for (int64_t first = 0; first < depth; first += TILE) {
                 const int64_t length = min_i64(TILE, depth - first);
-                const float *values = row_load(loops, matrix_row(b, n, k + first), length, space->a);
+                const float *values =
+                    row_load(loops, matrix_row(b, n, k + first), length, space->a);
                 for (int64_t m = 0; m < a->rows; m++)
-                    c.values[m * c.stride + n] +=
-                        loops->dot((const float *)matrix_row(&left, m, first).start, values, length);
+                    c.values[m * c.stride + n] += loops->dot(
+                        (const float *)matrix_row(&left, m, first).start, values, length);
             }
     }
 }
@@ -84,9 +88,11 @@ static void add_columns(const struct loops *loops, struct sums c, const struct m
         matrix_copy(loops, matrix_over(space->a, CLATCH_F32, PACKED_DEPTH, &weights), weights);
         memset(sums, 0, sizeof(float) * a->rows * b->rows);
         for (int64_t i = 0; i < weights.columns; i++) {
-            const float *values = row_load(loops, matrix_row(&columns, k + i, 0), b->rows, space->b);
+            const float *values =
+                row_load(loops, matrix_row(&columns, k + i, 0), b->rows, space->b);
             for (int64_t m = 0; m < a->rows; m++)
-                loops->add_scaled(sums + m * b->rows, values, space->a[m * PACKED_DEPTH + i], b->rows);
+                loops->add_scaled(sums + m * b->rows, values, space->a[m * PACKED_DEPTH + i],
+                                  b->rows);
         }
         for (int64_t m = 0; m < a->rows; m++)
             loops->add_scaled(c.values + m * c.stride, sums + m * b->rows, 1.0f, b->rows);

@@ -42,7 +42,8 @@ void product_pack(const struct loops *loops, const struct matrix *part, int64_t 
 void product_of_packed(const struct loops *loops, struct sums c, const struct matrix *a,
                        int64_t columns, struct product_space *space);
 
-/* Cuts `length` into equal pieces of at most `most`, and gives theirs. Both are multiples of `unit`. */
+/* Cuts `length` into equal pieces of at most `most`, and gives theirs. Both are multiples of
+ * `unit`. */
 static inline int64_t even_piece(int64_t length, int64_t most, int64_t unit)
 {
     return round_up(ceil_div(length, ceil_div(length, most)), unit);

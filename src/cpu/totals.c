@@ -85,8 +85,9 @@ void total_add(const struct reducer *reducer, struct total *total, const void *x
     const int64_t size = dtype_bytes(reducer->dtype, 1);
     for (int64_t first = 0; first < count; first += TILE) {
         const int64_t length = min_i64(TILE, count - first);
-        struct total next = fold_tile(reducer, (const char *)x + first * size,
-                                      factors ? (const char *)factors + first * size : NULL, length);
+        struct total next =
+            fold_tile(reducer, (const char *)x + first * size,
+                      factors ? (const char *)factors + first * size : NULL, length);
         next.count = length;
         total_merge(reducer, total, &next);
     }

@@ -27,27 +27,32 @@ struct range range_inside(int64_t origin, int64_t step, int64_t count, int64_t l
 
 static int64_t tap_origin(const clatch_window *window, int axis, int64_t output, int64_t tap)
 {
-    return output * window->stride[axis] + tap * window->dilation[axis] - window->padding_before[axis];
+    return output * window->stride[axis] + tap * window->dilation[axis] -
+           window->padding_before[axis];
 }
 
 static void fill(const struct loops *loops, float *values, int64_t count, float value)
 {
-    matrix_fill(loops, (struct matrix){{(char *)values, CLATCH_F32, 1}, 0, 1, count}, f32_bits(value));
+    matrix_fill(loops, (struct matrix){{(char *)values, CLATCH_F32, 1}, 0, 1, count},
+                f32_bits(value));
 }
 
-void window_gather(const struct loops *loops, const clatch_window *window, const struct block *block,
-                   const struct matrix *image, int64_t r, int64_t s, float padding,
-                   const struct matrix *to)
+void window_gather(const struct loops *loops, const clatch_window *window,
+                   const struct block *block, const struct matrix *image, int64_t r, int64_t s,
+                   float padding, const struct matrix *to)
 {
-    const int64_t top = tap_origin(window, 0, block->row, r), left = tap_origin(window, 1, block->column, s);
+    const int64_t top = tap_origin(window, 0, block->row, r),
+                  left = tap_origin(window, 1, block->column, s);
     const struct range down = range_inside(top, window->stride[0], to->rows, image->rows);
     const struct range across = range_inside(left, window->stride[1], to->columns, image->columns);
-    const struct matrix inside = matrix_part(*to, down.first, across.first, down.end - down.first, across.end - across.first);
+    const struct matrix inside = matrix_part(*to, down.first, across.first, down.end - down.first,
+                                             across.end - across.first);
     if (inside.rows < to->rows || inside.columns < to->columns)
         fill(loops, (float *)to->first.start, to->rows * to->row_stride, padding);
     if (inside.rows == 0 || inside.columns == 0)
         return;
-    struct matrix seen = {matrix_row(image, top + down.first * window->stride[0], left + across.first * window->stride[1]),
+    struct matrix seen = {matrix_row(image, top + down.first * window->stride[0],
+                                     left + across.first * window->stride[1]),
                           image->row_stride, inside.rows, inside.columns};
     /* A stride that is never taken may be too large to multiply. */
     seen.row_stride *= inside.rows > 1 ? window->stride[0] : 1;
@@ -65,8 +70,8 @@ static struct bundling bundling_of(const struct slider *slider, int axis)
         other = rest;
     }
     const int64_t tap_step = stride / common, shift = dilation / common;
-    return (struct bundling){tap_step, shift,
-                             min_i64(1 + MAX_HALO / shift, ceil_div(slider->lengths[axis], tap_step))};
+    return (struct bundling){
+        tap_step, shift, min_i64(1 + MAX_HALO / shift, ceil_div(slider->lengths[axis], tap_step))};
 }
 
 static int64_t halo_of(struct bundling bundling, int64_t taps)
@@ -77,7 +82,8 @@ static int64_t halo_of(struct bundling bundling, int64_t taps)
 struct slider slider_create(const struct loops *loops, const clatch_window *window, int64_t height,
                             int64_t width, bool is_max, const clatch_operand *out)
 {
-    struct slider slider = {.loops = loops, .window = *window, .lengths = {height, width}, .is_max = is_max};
+    struct slider slider = {
+        .loops = loops, .window = *window, .lengths = {height, width}, .is_max = is_max};
     /* A window that does not move may as well have the stride that bundles best. */
     for (int axis = 0; axis < 2; axis++)
         if (inner_length(out, 1 - axis) == 1)
@@ -98,7 +104,8 @@ struct matrix slider_start(const struct slider *slider, const struct block *bloc
                            struct slide_space *space)
 {
     fill(slider->loops, space->results, flat_count(slider, block), value);
-    return (struct matrix){{(char *)space->results, CLATCH_F32, 1}, slider->pitch, block->rows, block->columns};
+    return (struct matrix){
+        {(char *)space->results, CLATCH_F32, 1}, slider->pitch, block->rows, block->columns};
 }
 
 /* The taps along an axis that reach the image from some output of the block. */
@@ -106,19 +113,22 @@ static struct range taps_in_reach(const struct slider *slider, int axis, int64_t
                                   int64_t outputs, int64_t length)
 {
     const clatch_window *window = &slider->window;
-    return range_inside(tap_origin(window, axis, first_output + outputs - 1, 0), window->dilation[axis],
-                        slider->lengths[axis], length + (outputs - 1) * window->stride[axis]);
+    return range_inside(tap_origin(window, axis, first_output + outputs - 1, 0),
+                        window->dilation[axis], slider->lengths[axis],
+                        length + (outputs - 1) * window->stride[axis]);
 }
 
 /* Starts from a bundle of no taps. Returns false after the last. */
 static bool next_bundle(struct bundle *bundle, struct bundling bundling, struct range taps)
 {
-    int64_t first = bundle->count ? bundle->first_tap + bundle->count * bundling.tap_step : taps.first;
+    int64_t first =
+        bundle->count ? bundle->first_tap + bundle->count * bundling.tap_step : taps.first;
     if (bundle->count && first >= taps.end) {
         const int64_t phase = (bundle->first_tap - taps.first) % bundling.tap_step + 1;
         first = phase < bundling.tap_step ? taps.first + phase : taps.end;
     }
-    *bundle = (struct bundle){first, min_i64(bundling.most_taps, ceil_div(taps.end - first, bundling.tap_step))};
+    *bundle = (struct bundle){
+        first, min_i64(bundling.most_taps, ceil_div(taps.end - first, bundling.tap_step))};
     return first < taps.end;
 }
 
@@ -128,12 +138,15 @@ void slider_add(const struct slider *slider, const struct block *block, const st
     const struct loops *loops = slider->loops;
     const struct bundling down = bundling_of(slider, 0), across = bundling_of(slider, 1);
     const struct range rows = taps_in_reach(slider, 0, block->row, block->rows, image->rows);
-    const struct range columns = taps_in_reach(slider, 1, block->column, block->columns, image->columns);
+    const struct range columns =
+        taps_in_reach(slider, 1, block->column, block->columns, image->columns);
     struct tap taps[(MAX_HALO + 1) * (MAX_HALO + 1)];
     for (struct bundle r = {0}; next_bundle(&r, down, rows);)
         for (struct bundle s = {0}; next_bundle(&s, across, columns);) {
-            const struct matrix plane = {{(char *)space->plane, CLATCH_F32, 1}, slider->pitch,
-                                         block->rows + halo_of(down, r.count), slider->pitch};
+            const struct matrix plane = {{(char *)space->plane, CLATCH_F32, 1},
+                                         slider->pitch,
+                                         block->rows + halo_of(down, r.count),
+                                         slider->pitch};
             window_gather(loops, &slider->window, block, image, r.first_tap, s.first_tap,
                           slider->is_max ? -INFINITY : 0, &plane);
             /* The last vector reads on, into results that are dropped. */
@@ -141,14 +154,24 @@ void slider_add(const struct slider *slider, const struct block *block, const st
             int count = 0;
             for (int64_t i = 0; i < r.count; i++)
                 for (int64_t j = 0; j < s.count; j++)
-                    taps[count++] = (struct tap){(int32_t)(i * down.shift * slider->pitch + j * across.shift), 1};
+                    taps[count++] = (struct tap){
+                        (int32_t)(i * down.shift * slider->pitch + j * across.shift), 1};
             if (weights) {
                 const struct row corner = matrix_row(weights, r.first_tap, s.first_tap);
-                const struct matrix from = {{corner.start, corner.dtype, corner.stride * (s.count > 1 ? across.tap_step : 1)},
-                                            weights->row_stride * (r.count > 1 ? down.tap_step : 1), r.count, s.count};
+                const struct matrix from = {{corner.start, corner.dtype,
+                                             corner.stride * (s.count > 1 ? across.tap_step : 1)},
+                                            weights->row_stride * (r.count > 1 ? down.tap_step : 1),
+                                            r.count,
+                                            s.count};
                 const int64_t apart = sizeof *taps / sizeof(float);
-                matrix_copy(loops, (struct matrix){{(char *)&taps->weight, CLATCH_F32, apart}, apart * s.count, r.count, s.count}, from);
+                matrix_copy(loops,
+                            (struct matrix){{(char *)&taps->weight, CLATCH_F32, apart},
+                                            apart * s.count,
+                                            r.count,
+                                            s.count},
+                            from);
             }
-            (slider->is_max ? loops->slide_max : loops->slide_sum)(space->results, space->plane, taps, count, flat_count(slider, block));
+            (slider->is_max ? loops->slide_max : loops->slide_sum)(
+                space->results, space->plane, taps, count, flat_count(slider, block));
         }
 }

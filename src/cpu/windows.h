@@ -22,11 +22,11 @@ struct range {
 /* The i from 0 up to `count` for which origin + i * step is from 0 up to `length`. */
 struct range range_inside(int64_t origin, int64_t step, int64_t count, int64_t length);
 
-/* Sets `to`, a matrix of f32, to what the tap (r, s) sees from each output of `block` and from those
- * beyond it. Places outside the image get `padding`. */
-void window_gather(const struct loops *loops, const clatch_window *window, const struct block *block,
-                   const struct matrix *image, int64_t r, int64_t s, float padding,
-                   const struct matrix *to);
+/* Sets `to`, a matrix of f32, to what the tap (r, s) sees from each output of `block` and from
+ * those beyond it. Places outside the image get `padding`. */
+void window_gather(const struct loops *loops, const clatch_window *window,
+                   const struct block *block, const struct matrix *image, int64_t r, int64_t s,
+                   float padding, const struct matrix *to);
 
 struct slider {
     const struct loops *loops;

@@ -27,33 +27,75 @@ enum {
 /* clang-format on */
 
 /* A float that `most` rounds up to is already too large. */
-#define SATURATE(To, From, least, most) \
-    CONVERT(To, From, v >= (From)(most) ? (most) : v <= (From)(least) ? (least) : isnan(v) ? 0 : (To)v)
+#define SATURATE(To, From, least, most)    \
+    CONVERT(To, From,                      \
+            v >= (From)(most)    ? (most)  \
+            : v <= (From)(least) ? (least) \
+            : isnan(v)           ? 0       \
+                                 : (To)v)
 
-#define FROM_FLOAT(From)                                           \
-    switch (to) {                                                  \
-    case CLATCH_BOOL: CONVERT(uint8_t, From, v != 0); break;       \
-    case CLATCH_I8: SATURATE(int8_t, From, INT8_MIN, INT8_MAX); break; \
-    case CLATCH_I16: SATURATE(int16_t, From, INT16_MIN, INT16_MAX); break; \
-    case CLATCH_I32: SATURATE(int32_t, From, INT32_MIN, INT32_MAX); break; \
-    case CLATCH_I64: SATURATE(int64_t, From, INT64_MIN, INT64_MAX); break; \
-    case CLATCH_U8: SATURATE(uint8_t, From, 0, UINT8_MAX); break;  \
-    case CLATCH_U16: SATURATE(uint16_t, From, 0, UINT16_MAX); break; \
-    case CLATCH_U32: SATURATE(uint32_t, From, 0, UINT32_MAX); break; \
-    case CLATCH_U64: SATURATE(uint64_t, From, 0, UINT64_MAX); break; \
-    case CLATCH_F32: CONVERT(float, From, v); break;               \
-    default: CONVERT(double, From, v);                             \
+#define FROM_FLOAT(From)                               \
+    switch (to) {                                      \
+    case CLATCH_BOOL:                                  \
+        CONVERT(uint8_t, From, v != 0);                \
+        break;                                         \
+    case CLATCH_I8:                                    \
+        SATURATE(int8_t, From, INT8_MIN, INT8_MAX);    \
+        break;                                         \
+    case CLATCH_I16:                                   \
+        SATURATE(int16_t, From, INT16_MIN, INT16_MAX); \
+        break;                                         \
+    case CLATCH_I32:                                   \
+        SATURATE(int32_t, From, INT32_MIN, INT32_MAX); \
+        break;                                         \
+    case CLATCH_I64:                                   \
+        SATURATE(int64_t, From, INT64_MIN, INT64_MAX); \
+        break;                                         \
+    case CLATCH_U8:                                    \
+        SATURATE(uint8_t, From, 0, UINT8_MAX);         \
+        break;                                         \
+    case CLATCH_U16:                                   \
+        SATURATE(uint16_t, From, 0, UINT16_MAX);       \
+        break;                                         \
+    case CLATCH_U32:                                   \
+        SATURATE(uint32_t, From, 0, UINT32_MAX);       \
+        break;                                         \
+    case CLATCH_U64:                                   \
+        SATURATE(uint64_t, From, 0, UINT64_MAX);       \
+        break;                                         \
+    case CLATCH_F32:                                   \
+        CONVERT(float, From, v);                       \
+        break;                                         \
+    default:                                           \
+        CONVERT(double, From, v);                      \
     }
 
-#define FROM_INTEGER(From)                                         \
-    switch (to) {                                                  \
-    case CLATCH_BOOL: CONVERT(uint8_t, From, v != 0); break;       \
-    case CLATCH_I8: case CLATCH_U8: CONVERT(uint8_t, From, v); break; \
-    case CLATCH_I16: case CLATCH_U16: CONVERT(uint16_t, From, v); break; \
-    case CLATCH_I32: case CLATCH_U32: CONVERT(uint32_t, From, v); break; \
-    case CLATCH_I64: case CLATCH_U64: CONVERT(uint64_t, From, v); break; \
-    case CLATCH_F32: CONVERT(float, From, v); break;               \
-    default: CONVERT(double, From, v);                             \
+#define FROM_INTEGER(From)              \
+    switch (to) {                       \
+    case CLATCH_BOOL:                   \
+        CONVERT(uint8_t, From, v != 0); \
+        break;                          \
+    case CLATCH_I8:                     \
+    case CLATCH_U8:                     \
+        CONVERT(uint8_t, From, v);      \
+        break;                          \
+    case CLATCH_I16:                    \
+    case CLATCH_U16:                    \
+        CONVERT(uint16_t, From, v);     \
+        break;                          \
+    case CLATCH_I32:                    \
+    case CLATCH_U32:                    \
+        CONVERT(uint32_t, From, v);     \
+        break;                          \
+    case CLATCH_I64:                    \
+    case CLATCH_U64:                    \
+        CONVERT(uint64_t, From, v);     \
+        break;                          \
+    case CLATCH_F32:                    \
+        CONVERT(float, From, v);        \
+        break;                          \
+    default:                            \
+        CONVERT(double, From, v);       \
     }
 
 /* To any type but the 16-bit floats. */
@@ -121,10 +163,12 @@ static void to_odd_f32(float *out, clatch_dtype from, const void *x, int64_t cou
     else if (from == CLATCH_U32)
         CONVERT(float, uint32_t, round_to_odd(v));
     else if (from == CLATCH_I64)
-        CONVERT(float, int64_t,
-                round_to_odd((double)(v < exact && v > -exact ? v : (int64_t)round_integer_to_odd(v))));
+        CONVERT(
+            float, int64_t,
+            round_to_odd((double)(v < exact && v > -exact ? v : (int64_t)round_integer_to_odd(v))));
     else
-        CONVERT(float, uint64_t, round_to_odd((double)(v < (uint64_t)exact ? v : round_integer_to_odd(v))));
+        CONVERT(float, uint64_t,
+                round_to_odd((double)(v < (uint64_t)exact ? v : round_integer_to_odd(v))));
 }
 
 static void cast(clatch_dtype to, void *out, clatch_dtype from, const void *x, int64_t count);

@@ -3,10 +3,9 @@
 #define CLATCH_CPU_LOOPS_ELEMENTWISE_H
 
 #include "base/formulas.h"
+#include "cpu/loops/angles.h"
 #include "cpu/loops/casts.h"
-#include "cpu/loops/functions.h"
-
-#include <tgmath.h>
+#include "cpu/loops/generic_math.h"
 
 enum {
     /* The loops take whole groups, so they have no scalar tails to compile. A group of bools fills
@@ -34,11 +33,6 @@ static float next_after(clatch_dtype dtype, float a, float b)
 #define rsqrt(a) (1 / sqrt(a))
 #define NEXT_AFTER(a, b) \
     (dtype == CLATCH_F64 ? nextafter(a, b) : next_after(dtype, (float)(a), (float)(b)))
-
-/* f32 takes the functions that vectorise, and f64 those of libm. */
-#define BY_TYPE(name, simd_name) _Generic((T)0, float: (simd_name), default: (name))
-#undef exp
-#define exp(a) BY_TYPE(exp, simd_exp)(a)
 
 /* clang-format off */
 #define OP_CASE(enumerator, is_test, formula)                        \
@@ -83,12 +77,62 @@ DEFINE_FORMULAS(formulas_i64, int64_t, uint64_t, INTEGER_CASE)
 DEFINE_FORMULAS(formulas_u64, uint64_t, uint64_t, INTEGER_CASE)
 /* NOLINTEND */
 
+static bool takes_angle(clatch_op op)
+{
+    return op == CLATCH_OP_SIN || op == CLATCH_OP_COS || op == CLATCH_OP_TAN;
+}
+
+/* Marks the elements of a group that the f32 functions cannot do, and returns whether any is. */
+static bool mark_hard(clatch_op op, const float *a, const float *b, int32_t *hard)
+{
+    int32_t any = 0;
+    if (takes_angle(op))
+#pragma omp simd reduction(| : any)
+        for (int i = 0; i < GROUP; i++)
+            any |= hard[i] = !is_small_angle(a[i]);
+    else
+#pragma omp simd reduction(| : any)
+        for (int i = 0; i < GROUP; i++)
+            any |= hard[i] = !has_small_quotient(a[i], b[i]);
+    return any;
+}
+
+/* Hard elements are done in f64. The rest keep the bits that they have among easy neighbours. */
+static void mixed_group(clatch_op op, float *out, const float *a, const float *b,
+                        const int32_t *hard)
+{
+    double wide[2][GROUP];
+    cast(CLATCH_F64, wide[0], CLATCH_F32, a, GROUP);
+    cast(CLATCH_F64, wide[1], CLATCH_F32, b, GROUP);
+    formulas_f64(op, CLATCH_F64, wide[0], (const void *[]){wide[0], wide[1], wide[1]}, 1);
+    formulas_f32(op, CLATCH_F32, out, (const void *[]){a, b, b}, 1);
+    for (int i = 0; i < GROUP; i++)
+        out[i] = hard[i] ? (float)wide[0][i] : out[i];
+}
+
+static void guarded_f32(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
+                        int64_t groups)
+{
+    if (!takes_angle(op) && op != CLATCH_OP_REMAINDER && op != CLATCH_OP_FLOOR_DIVIDE) {
+        formulas_f32(op, dtype, out, inputs, groups);
+        return;
+    }
+    int32_t hard[GROUP];
+    for (int64_t first = 0; first < groups * GROUP; first += GROUP) {
+        const float *a = (const float *)inputs[0] + first, *b = (const float *)inputs[1] + first;
+        if (mark_hard(op, a, b, hard))
+            mixed_group(op, (float *)out + first, a, b, hard);
+        else
+            formulas_f32(op, dtype, (float *)out + first, (const void *[]){a, b, b}, 1);
+    }
+}
+
 static void apply(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
                   int64_t count)
 {
     static void (*const by_carrier[])(clatch_op, clatch_dtype, void *, const void *const *,
                                       int64_t) = {
-        [CLATCH_F32] = formulas_f32, [CLATCH_F64] = formulas_f64, [CLATCH_I32] = formulas_i32,
+        [CLATCH_F32] = guarded_f32,  [CLATCH_F64] = formulas_f64, [CLATCH_I32] = formulas_i32,
         [CLATCH_U32] = formulas_u32, [CLATCH_I64] = formulas_i64, [CLATCH_U64] = formulas_u64,
     };
     const clatch_dtype carrier = carrier_of(dtype);

@@ -22,9 +22,7 @@ static void widen_f16(float *out, const uint16_t *x, int64_t count)
     for (; done + LANES <= count; done += LANES)
         vst1q_f32(out + done, vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(x + done))));
 #endif
-    SIMD
-    for (int64_t i = done; i < count; i++)
-        out[i] = f16_to_f32(x[i]);
+    SIMD for (int64_t i = done; i < count; i++) out[i] = f16_to_f32(x[i]);
 }
 
 static void narrow_f16(uint16_t *out, const float *x, int64_t count)
@@ -42,23 +40,17 @@ static void narrow_f16(uint16_t *out, const float *x, int64_t count)
     for (; done + LANES <= count; done += LANES)
         vst1_u16(out + done, vreinterpret_u16_f16(vcvt_f16_f32(vld1q_f32(x + done))));
 #endif
-    SIMD
-    for (int64_t i = done; i < count; i++)
-        out[i] = f32_to_f16(x[i]);
+    SIMD for (int64_t i = done; i < count; i++) out[i] = f32_to_f16(x[i]);
 }
 
 static void widen_bf16(float *out, const uint16_t *x, int64_t count)
 {
-    SIMD
-    for (int64_t i = 0; i < count; i++)
-        out[i] = bf16_to_f32(x[i]);
+    SIMD for (int64_t i = 0; i < count; i++) out[i] = bf16_to_f32(x[i]);
 }
 
 static void narrow_bf16(uint16_t *out, const float *x, int64_t count)
 {
-    SIMD
-    for (int64_t i = 0; i < count; i++)
-        out[i] = f32_to_bf16(x[i]);
+    SIMD for (int64_t i = 0; i < count; i++) out[i] = f32_to_bf16(x[i]);
 }
 
 #endif

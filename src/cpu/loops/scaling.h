@@ -2,20 +2,16 @@
 #ifndef CLATCH_CPU_LOOPS_SCALING_H
 #define CLATCH_CPU_LOOPS_SCALING_H
 
-#include "cpu/loops/functions.h"
+#include "cpu/loops/exponentials.h"
 
 static void scale(float *out, const float *x, float factor, int64_t count)
 {
-    SIMD
-    for (int64_t i = 0; i < count; i++)
-        out[i] = x[i] * factor;
+    SIMD for (int64_t i = 0; i < count; i++) out[i] = x[i] * factor;
 }
 
 static void add_scaled(float *out, const float *x, float factor, int64_t count)
 {
-    SIMD
-    for (int64_t i = 0; i < count; i++)
-        out[i] += x[i] * factor;
+    SIMD for (int64_t i = 0; i < count; i++) out[i] += x[i] * factor;
 }
 
 INLINE void normalise_with(float *out, const float *x, double centre, float factor,
@@ -24,8 +20,8 @@ INLINE void normalise_with(float *out, const float *x, double centre, float fact
 {
     /* In two parts, so that a mean far from zero costs no accuracy. */
     const float high = (float)centre, low = (float)(centre - high);
-    SIMD
-    for (int64_t i = 0; i < count; i++) {
+    SIMD for (int64_t i = 0; i < count; i++)
+    {
         const float value = (x[i] - high - low) * factor * (weighted ? weight[i] : 1.0f);
         out[i] = biased ? value + bias[i] : value;
     }
@@ -46,9 +42,7 @@ static void normalise(float *out, const float *x, double centre, float factor, c
 
 static void exponentiate(float *out, const float *x, float shift, int64_t count)
 {
-    SIMD
-    for (int64_t i = 0; i < count; i++)
-        out[i] = simd_exp(x[i] - shift);
+    SIMD for (int64_t i = 0; i < count; i++) out[i] = simd_exp_of_negative(x[i] - shift);
 }
 
 #endif

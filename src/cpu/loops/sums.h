@@ -95,19 +95,15 @@ static void accumulate(clatch_reduction reduction, double *totals, const float *
 {
     if (reduction == CLATCH_REDUCE_MAX || reduction == CLATCH_REDUCE_MIN) {
         const double sign = reduction == CLATCH_REDUCE_MAX ? 1.0 : -1.0;
-        SIMD
-        for (int64_t i = 0; i < count; i++) {
+        SIMD for (int64_t i = 0; i < count; i++)
+        {
             const double value = x[i], total = totals[i];
             totals[i] = value * sign > total * sign || isnan(value) ? value : total;
         }
     } else if (reduction == CLATCH_REDUCE_ASUM) {
-        SIMD
-        for (int64_t i = 0; i < count; i++)
-            totals[i] += fabsf(x[i]);
+        SIMD for (int64_t i = 0; i < count; i++) totals[i] += fabsf(x[i]);
     } else {
-        SIMD
-        for (int64_t i = 0; i < count; i++)
-            totals[i] += x[i];
+        SIMD for (int64_t i = 0; i < count; i++) totals[i] += x[i];
     }
 }
 

@@ -79,7 +79,8 @@ static bool weigh(const struct cpu_call *call, const struct head *head, int64_t 
 static void multiply(const struct cpu_call *call, struct sums c, const struct matrix *a,
                      const struct matrix *b, struct attention_scratch *scratch)
 {
-    (a->rows <= PRODUCT_FEW_ROWS ? product_of_few : product_tiled)(call->loops, c, a, b, &scratch->space);
+    (a->rows <= PRODUCT_FEW_ROWS ? product_of_few : product_tiled)(call->loops, c, a, b,
+                                                                   &scratch->space);
 }
 
 static void meet_keys(const struct cpu_call *call, const struct head *head, int64_t first_key,
@@ -97,7 +98,8 @@ static void meet_keys(const struct cpu_call *call, const struct head *head, int6
         {(char *)scores, CLATCH_F32, 1}, BLOCK_KEYS, head->out.rows, count};
     const struct matrix v =
         matrix_transposed(matrix_part(head->v, first_key, 0, count, head->v.columns));
-    multiply(call, (struct sums){(float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, true}, &weights, &v, scratch);
+    multiply(call, (struct sums){(float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, true}, &weights, &v,
+             scratch);
 }
 
 static void attend(const void *context, int64_t item, void *memory)

@@ -44,7 +44,8 @@ static void spread_constants(const void *context, void *memory)
         for (size_t i = 0; i < COUNT_OF(numbers); i++) {
             if (!is_constant(numbers[i]))
                 continue;
-            const struct row row = {(char *)scratch->values[numbers[i]], carrier_of(step->dtype), 1};
+            const struct row row = {(char *)scratch->values[numbers[i]], carrier_of(step->dtype),
+                                    1};
             matrix_fill(panels->loops, (struct matrix){row, 0, 1, count},
                         map->constants[numbers[i] - CLATCH_MAP_FIRST_CONSTANT].integer);
         }
@@ -78,10 +79,11 @@ static void run_step(const struct loops *loops, const clatch_map_step *step,
     const int numbers[] = {step->a, step->b, step->c};
     const void *inputs[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        inputs[i] = is_constant(numbers[i])    ? scratch->values[numbers[i]]
-                    : i && numbers[i] == step->a ? inputs[0]
-                                                 : argument(loops, values[numbers[i]], step->dtype, count,
-                                                            scratch->arguments[i], scratch->between);
+        inputs[i] = is_constant(numbers[i]) ? scratch->values[numbers[i]]
+                    : i && numbers[i] == step->a
+                        ? inputs[0]
+                        : argument(loops, values[numbers[i]], step->dtype, count,
+                                   scratch->arguments[i], scratch->between);
     const clatch_dtype carrier = carrier_of(step->dtype);
     const bool narrows = !op_is_test(step->op) && result_type(step) != carrier;
     loops->apply(step->op, step->dtype, narrows ? scratch->between : result, inputs, count);
@@ -112,7 +114,8 @@ static void map_tile(const struct panels *panels, const struct matrix *operands,
         const clatch_dtype dtype = result_type(&map->steps[i]);
         const bool last = i == map->step_count - 1;
         const bool direct = last && dtype == out->first.dtype && is_dense(out);
-        void *result = direct ? (void *)out->first.start : scratch->values[CLATCH_MAP_FIRST_STEP + i];
+        void *result =
+            direct ? (void *)out->first.start : scratch->values[CLATCH_MAP_FIRST_STEP + i];
         run_step(loops, &map->steps[i], values, result, out->rows * out->columns, scratch);
         values[CLATCH_MAP_FIRST_STEP + i] = (struct value){result, dtype};
         if (last && !direct)
@@ -137,24 +140,11 @@ static void map_panel(const void *context, int64_t item, void *scratch)
         }
 }
 
-/* Hosts write the squares of a norm as a power, which costs many times more than a product. */
-static void simplify_squares(clatch_map_params *map)
-{
-    for (clatch_map_step *step = map->steps; step < map->steps + map->step_count; step++) {
-        if (step->op != CLATCH_OP_POW || !is_constant(step->b))
-            continue;
-        const clatch_map_constant power = map->constants[step->b - CLATCH_MAP_FIRST_CONSTANT];
-        if (dtype_is_float(step->dtype) ? power.f32 == 2 : step->dtype == CLATCH_F64 && power.f64 == 2)
-            *step = (clatch_map_step){CLATCH_OP_SQUARE, step->a, step->a, step->a, step->dtype};
-    }
-}
-
 clatch_status cpu_map(const struct cpu_call *call)
 {
     struct panels panels;
     struct job job = panels_lay_out(&panels, call, map_panel);
-    clatch_map_params *map = &panels.task.params.map;
-    simplify_squares(map);
+    const clatch_map_params *map = &panels.task.params.map;
     job.scratch_bytes =
         sizeof(struct map_scratch) + sizeof(tile) * (CLATCH_MAP_FIRST_STEP + map->step_count);
     job.prepare = spread_constants;

@@ -31,8 +31,10 @@ static void multiply(const struct matmul *matmul, const struct block *block, int
 {
     const clatch_task *task = matmul->call->task;
     const int64_t depth = inner_length(&task->operands[CLATCH_OPERAND_IN], 0);
-    struct matrix a = matrix_part(task_matrix(task, CLATCH_OPERAND_IN, &block->outer), block->row, 0, block->rows, depth);
-    struct matrix b = matrix_part(task_matrix(task, place, &block->outer), block->column, 0, block->columns, depth);
+    struct matrix a = matrix_part(task_matrix(task, CLATCH_OPERAND_IN, &block->outer), block->row,
+                                  0, block->rows, depth);
+    struct matrix b = matrix_part(task_matrix(task, place, &block->outer), block->column, 0,
+                                  block->columns, depth);
     /* Empty operands may have no memory, and so no shape. */
     a.rows = block->rows;
     b.rows = block->columns;
@@ -73,7 +75,8 @@ static void finish(const struct matmul *matmul, const struct block *block, float
 static void matmul_block(const void *context, int64_t item, void *memory)
 {
     const struct matmul *matmul = context;
-    const struct block block = block_at(call_output(matmul->call), matmul->rows, matmul->columns, item);
+    const struct block block =
+        block_at(call_output(matmul->call), matmul->rows, matmul->columns, item);
     struct matmul_scratch *scratch = memory;
     float *up = NULL;
     multiply(matmul, &block, CLATCH_MATMUL_B, scratch->sums, &scratch->space);
@@ -114,7 +117,8 @@ static clatch_status multiply_blocks(const struct cpu_call *call)
     const struct job job = {
         .item_count = block_count(call_output(call), matmul.rows, matmul.columns),
         .item_cost = (matmul.rows + matmul.columns) * k + matmul.rows * matmul.columns,
-        .scratch_bytes = sizeof(struct matmul_scratch) + sizeof(float) * products * matmul.rows * matmul.columns,
+        .scratch_bytes =
+            sizeof(struct matmul_scratch) + sizeof(float) * products * matmul.rows * matmul.columns,
         .context = &matmul,
         .run_item = matmul_block,
     };

@@ -78,7 +78,8 @@ static void norm_row(const void *context, int64_t item, void *memory)
     const struct row x = task_row(task, CLATCH_OPERAND_IN, &position);
     const struct row residual = task_row(task, CLATCH_NORM_RESIDUAL, &position);
     const bool centred = task->kind == CLATCH_TASK_LAYER_NORM;
-    const struct reducer reducer = {loops, centred ? CLATCH_REDUCE_VAR : CLATCH_REDUCE_SUM, CLATCH_F32};
+    const struct reducer reducer = {loops, centred ? CLATCH_REDUCE_VAR : CLATCH_REDUCE_SUM,
+                                    CLATCH_F32};
 
     struct total total = {0};
     const float *values = NULL;
@@ -87,7 +88,8 @@ static void norm_row(const void *context, int64_t item, void *memory)
         values = load_chunk(loops, x, 1, residual, first, count, scratch);
         total_add(&reducer, &total, values, centred ? NULL : values, count);
     }
-    const double factor = 1 / sqrt(sum_value(total.sum) / (double)length + task->params.norm_epsilon);
+    const double factor =
+        1 / sqrt(sum_value(total.sum) / (double)length + task->params.norm_epsilon);
 
     const struct row weight = task_row(task, CLATCH_NORM_WEIGHT, &position);
     const struct row bias = task_row(task, CLATCH_NORM_BIAS, &position);
@@ -117,7 +119,8 @@ static struct total weigh_chunk(const struct loops *loops, const float *x, int64
     loops->exponentiate(weights, x, (float)exp_shift(largest), count);
     struct total total = {.count = count, .value.real = largest};
     for (int64_t first = 0; first < count; first += TILE)
-        total.sum.rounded += loops->fold(CLATCH_REDUCE_SUM, weights + first, min_i64(TILE, count - first));
+        total.sum.rounded +=
+            loops->fold(CLATCH_REDUCE_SUM, weights + first, min_i64(TILE, count - first));
     return total;
 }
 
@@ -136,15 +139,17 @@ static void softmax_row(const void *context, int64_t item, void *memory)
     struct total total = {0};
     for (int64_t first = 0; first < length; first += CHUNK) {
         const int64_t count = min_i64(CHUNK, length - first);
-        const struct total next = weigh_chunk(
-            loops, load_chunk(loops, x, scale, mask, first, count, scratch), count, scratch->values);
+        const struct total next =
+            weigh_chunk(loops, load_chunk(loops, x, scale, mask, first, count, scratch), count,
+                        scratch->values);
         total_merge(&(struct reducer){loops, CLATCH_REDUCE_LOGSUMEXP, CLATCH_F32}, &total, &next);
     }
     const double sum = sum_value(total.sum);
     for (int64_t first = 0; first < length; first += CHUNK) {
         const int64_t count = min_i64(CHUNK, length - first);
         if (length > CHUNK)
-            loops->exponentiate(scratch->values, load_chunk(loops, x, scale, mask, first, count, scratch),
+            loops->exponentiate(scratch->values,
+                                load_chunk(loops, x, scale, mask, first, count, scratch),
                                 (float)exp_shift(total.value.real), count);
         const struct row out = row_from(task_row(task, CLATCH_OPERAND_OUT, &position), first);
         float *result = row_target(out, scratch->values);

@@ -20,7 +20,8 @@ static float counted(const clatch_task *task, int axis, int64_t output)
         length += (int64_t)window->padding_before[axis] + window->padding_after[axis];
     else
         origin -= window->padding_before[axis];
-    const struct range taps = range_inside(origin, window->dilation[axis], params->lengths[axis], length);
+    const struct range taps =
+        range_inside(origin, window->dilation[axis], params->lengths[axis], length);
     return (float)(taps.end - taps.first);
 }
 
@@ -34,7 +35,8 @@ static void divide_by_counts(const struct cpu_call *call, const struct block *bl
     for (int64_t i = 0; i < count; i++)
         divisors[i] = 1;
     for (int64_t p = 0; p < block->rows; p++)
-        call->loops->scale(divisors + p * sums->row_stride, across, counted(call->task, 0, block->row + p), block->columns);
+        call->loops->scale(divisors + p * sums->row_stride, across,
+                           counted(call->task, 0, block->row + p), block->columns);
     float *values = (float *)sums->first.start;
     apply_f32(call->loops, CLATCH_OP_DIVIDE, values, values, divisors, count);
 }
@@ -45,8 +47,10 @@ static void pool_block(const void *context, int64_t item, void *memory)
     const struct slider *slider = &pool->slider;
     const clatch_task *task = pool->call->task;
     struct slide_space *space = memory;
-    const struct block block = block_at(call_output(pool->call), slider->rows, slider->columns, item);
-    const struct matrix results = slider_start(slider, &block, slider->is_max ? -INFINITY : 0, space);
+    const struct block block =
+        block_at(call_output(pool->call), slider->rows, slider->columns, item);
+    const struct matrix results =
+        slider_start(slider, &block, slider->is_max ? -INFINITY : 0, space);
     const struct matrix image = task_matrix(task, CLATCH_OPERAND_IN, &block.outer);
     slider_add(slider, &block, &image, NULL, space);
     if (!slider->is_max)
@@ -57,8 +61,9 @@ static void pool_block(const void *context, int64_t item, void *memory)
 clatch_status cpu_pool(const struct cpu_call *call)
 {
     const clatch_pool_params *params = &call->task->params.pool;
-    const struct pool pool = {call, slider_create(call->loops, &params->window, params->lengths[0], params->lengths[1],
-                                                  params->pooling == CLATCH_POOL_MAX, call_output(call))};
+    const struct pool pool = {
+        call, slider_create(call->loops, &params->window, params->lengths[0], params->lengths[1],
+                            params->pooling == CLATCH_POOL_MAX, call_output(call))};
     const int64_t taps = min_i64((int64_t)params->lengths[0] * params->lengths[1], TILE);
     const struct job job = {
         .item_count = block_count(call_output(call), pool.slider.rows, pool.slider.columns),

@@ -83,8 +83,9 @@ static void reduce_along(const struct reduction *reduction, struct group group, 
 {
     const struct reducer *reducer = &reduction->reducer;
     for (int64_t step = first; step < end; step++) {
-        const struct matrix x = matrix_load(reducer->loops, step_of(reduction, CLATCH_OPERAND_IN, group, step),
-                                            reducer->dtype, scratch->x);
+        const struct matrix x =
+            matrix_load(reducer->loops, step_of(reduction, CLATCH_OPERAND_IN, group, step),
+                        reducer->dtype, scratch->x);
         struct matrix factors = step_of(reduction, CLATCH_REDUCE_FACTOR, group, step);
         if (factors.first.start)
             factors = matrix_load(reducer->loops, factors, reducer->dtype, scratch->factors);
@@ -104,11 +105,12 @@ static void reduce_across(const struct reduction *reduction, struct group group,
         lanes[i] = kind == CLATCH_REDUCE_MIN ? INFINITY : kind == CLATCH_REDUCE_MAX ? -INFINITY : 0;
     int64_t count = 0;
     for (int64_t step = first; step < end; step++) {
-        const struct matrix x = matrix_transposed(step_of(reduction, CLATCH_OPERAND_IN, group, step));
+        const struct matrix x =
+            matrix_transposed(step_of(reduction, CLATCH_OPERAND_IN, group, step));
         for (int64_t row = 0; row < x.rows; row++)
-            loops->accumulate(kind, lanes,
-                              row_load(loops, matrix_row(&x, row, 0), x.columns, (float *)scratch->x),
-                              x.columns);
+            loops->accumulate(
+                kind, lanes,
+                row_load(loops, matrix_row(&x, row, 0), x.columns, (float *)scratch->x), x.columns);
         count += x.rows;
     }
     for (int64_t i = 0; i < group.width; i++)
@@ -120,7 +122,8 @@ static void write_group(const struct reduction *reduction, struct group group,
 {
     const struct cpu_call *call = reduction->call;
     for (int64_t i = 0; i < group.width; i++)
-        results[i] = total_result(&reduction->reducer, &totals[i], call->task->params.reduce.divisor);
+        results[i] =
+            total_result(&reduction->reducer, &totals[i], call->task->params.reduce.divisor);
     const struct position position = call_batch(call, group.first);
     row_copy(call->loops, task_row(call->task, CLATCH_OPERAND_OUT, &position),
              (struct row){(char *)results, total_result_type(&reduction->reducer), 1}, group.width);
@@ -182,7 +185,8 @@ static void size_steps(struct reduction *reduction)
         reduction->rows = min_i64(STEP_ELEMENTS / reduction->columns, TILE);
     }
     reduction->rows = min_i64(reduction->rows, reduction->outputs);
-    reduction->groups = operand_span(x, 0, last_kept) * ceil_div(reduction->outputs, reduction->rows);
+    reduction->groups =
+        operand_span(x, 0, last_kept) * ceil_div(reduction->outputs, reduction->rows);
     reduction->steps = operand_span(x, last_kept + 1, x->rank - 1) *
                        ceil_div(inner_length(x, 0), reduction->columns);
 }
@@ -190,7 +194,8 @@ static void size_steps(struct reduction *reduction)
 clatch_status cpu_reduce(const struct cpu_call *call)
 {
     const clatch_reduce_params *params = &call->task->params.reduce;
-    const bool tests = params->reduction == CLATCH_REDUCE_ALL || params->reduction == CLATCH_REDUCE_ANY;
+    const bool tests =
+        params->reduction == CLATCH_REDUCE_ALL || params->reduction == CLATCH_REDUCE_ANY;
     struct reduction reduction = {
         .call = call,
         .reducer = {call->loops, params->reduction, tests ? CLATCH_BOOL : params->arithmetic}};
@@ -199,12 +204,12 @@ clatch_status cpu_reduce(const struct cpu_call *call)
     const int64_t count = reduced_count(call), elements = count * reduction.rows;
     const int64_t most_parts = min_i64(elements / MIN_PART_ELEMENTS, count / CROSSED_COLUMNS / 2);
     reduction.parts = max_i64(min_i64(ENOUGH_ITEMS / reduction.groups, most_parts), 1);
-    const struct job job = {
-        .item_count = reduction.groups * reduction.parts,
-        .item_cost = elements / reduction.parts,
-        .scratch_bytes = sizeof(struct reduce_scratch) + sizeof(struct total) * reduction.rows,
-        .context = &reduction,
-        .run_item = reduce_part};
+    const struct job job = {.item_count = reduction.groups * reduction.parts,
+                            .item_cost = elements / reduction.parts,
+                            .scratch_bytes = sizeof(struct reduce_scratch) +
+                                             sizeof(struct total) * reduction.rows,
+                            .context = &reduction,
+                            .run_item = reduce_part};
     if (reduction.parts == 1)
         return workers_run(call->workers, &job);
 

@@ -18,7 +18,8 @@ struct scan_scratch {
     struct total totals[MAX_ROWS];
 };
 
-static void run_sum(clatch_dtype dtype, struct total *total, void *out, const void *x, int64_t count)
+static void run_sum(clatch_dtype dtype, struct total *total, void *out, const void *x,
+                    int64_t count)
 {
     struct sum sum = total->sum;
     uint64_t bits = total->value.bits;
@@ -43,7 +44,8 @@ static struct matrix rows_of(const struct scan *scan, int place, int64_t item)
     const clatch_operand *operand = &task->operands[place];
     const int64_t per_axis = ceil_div(scan->neighbours, scan->rows);
     const int64_t first = item % per_axis * scan->rows;
-    const struct position position = call_batch(scan->call, item / per_axis * scan->neighbours + first);
+    const struct position position =
+        call_batch(scan->call, item / per_axis * scan->neighbours + first);
     return (struct matrix){task_row(task, place, &position),
                            task->batch_rank ? inner_stride(operand, 1) : 0,
                            min_i64(scan->rows, scan->neighbours - first), inner_length(operand, 0)};
@@ -61,10 +63,11 @@ static void scan_rows(const void *context, int64_t item, void *memory)
     for (int64_t row = 0; row < x.rows; row++)
         scratch->totals[row] = (struct total){0};
     for (int64_t first = 0; first < x.columns; first += scan->columns) {
-        const struct matrix terms = matrix_load(loops, matrix_part(x, 0, first, x.rows, scan->columns),
-                                                dtype, scratch->values);
+        const struct matrix terms = matrix_load(
+            loops, matrix_part(x, 0, first, x.rows, scan->columns), dtype, scratch->values);
         const struct matrix part = matrix_part(out, 0, first, x.rows, scan->columns);
-        const struct matrix sums = direct ? part : matrix_over(scratch->values, dtype, part.columns, &part);
+        const struct matrix sums =
+            direct ? part : matrix_over(scratch->values, dtype, part.columns, &part);
         for (int64_t row = 0; row < x.rows; row++)
             run_sum(dtype, &scratch->totals[row], matrix_row(&sums, row, 0).start,
                     matrix_row(&terms, row, 0).start, part.columns);
