@@ -58,14 +58,14 @@ class Handle:
         self.release(self._as_parameter_)
 
 
-class Gpu:
-    """A stream on the best GPU, in strict mode."""
+class Stream:
+    """A stream in strict mode, on the device that the context's options choose."""
 
-    def __init__(self, library, tier):
+    def __init__(self, library, **choices):
         self.library = C.CDLL(library)
         self.library.clatch_last_error.restype = C.c_char_p
         self.library.clatch_context_default_device.restype = C.c_void_p
-        options = ContextOptions(C.sizeof(ContextOptions), b"gpu", tier=tier.encode(), strict=1)
+        options = ContextOptions(C.sizeof(ContextOptions), strict=1, **choices)
         self.context = self.make("context", "context_create", C.byref(options))
         self.device = C.c_void_p(self.library.clatch_context_default_device(self.context))
         self.stream = self.make("stream", "stream_create", self.device)
@@ -105,3 +105,8 @@ class Gpu:
         self.op("graph_begin")
         run()
         return self.make("graph", "graph_end", self.stream)
+
+
+class Gpu(Stream):
+    def __init__(self, library, tier):
+        super().__init__(library, device=b"gpu", tier=tier.encode())
