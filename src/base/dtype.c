@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 
-static const struct dtype_traits table[] = {
+const struct dtype_traits dtype_table[] = {
     [CLATCH_F32] = {"f32", 1, 4},       [CLATCH_F16] = {"f16", 1, 2},
     [CLATCH_BF16] = {"bf16", 1, 2},     [CLATCH_I32] = {"i32", 1, 4},
     [CLATCH_I64] = {"i64", 1, 8},       [CLATCH_U8] = {"u8", 1, 1},
@@ -17,5 +17,6 @@ static const struct dtype_traits table[] = {
 
 const struct dtype_traits *dtype_traits(clatch_dtype dtype)
 {
-    return (size_t)dtype < COUNT_OF(table) && table[dtype].name ? &table[dtype] : NULL;
+    const bool known = (size_t)dtype < COUNT_OF(dtype_table) && dtype_table[dtype].name;
+    return known ? &dtype_table[dtype] : NULL;
 }

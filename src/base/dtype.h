@@ -12,6 +12,9 @@ struct dtype_traits {
     int block_bytes;
 };
 
+/* By type, for code that is too hot for a call. */
+extern const struct dtype_traits dtype_table[];
+
 /* NULL for a number that is no type. */
 const struct dtype_traits *dtype_traits(clatch_dtype dtype);
 
@@ -39,7 +42,7 @@ static inline bool dtype_is_quantised(clatch_dtype dtype)
 /* `elements` is a whole number of blocks, and may be negative. */
 static inline int64_t dtype_bytes(clatch_dtype dtype, int64_t elements)
 {
-    const struct dtype_traits *traits = dtype_traits(dtype);
+    const struct dtype_traits *traits = &dtype_table[dtype];
     return (dtype_is_quantised(dtype) ? elements / traits->block_length : elements) *
            traits->block_bytes;
 }
