@@ -1,2 +1,3 @@
 include src/hosts/example/Makefile.inc
 include src/hosts/ggml/Makefile.inc
+include src/hosts/python/Makefile.inc

@@ -4,3 +4,5 @@ clatch_example_SOURCES = \
 
 example: all
 	@./clatch-example .libs/libclatch.so
+
+.PHONY: example

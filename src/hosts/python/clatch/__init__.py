@@ -1,0 +1,33 @@
+"""Tensors on any OpenCL device, and on the CPU when there is none.
+
+Functions have the names and meanings of the Python array API standard.
+"""
+
+import pkgutil as _pkgutil
+
+# An editable install has the compiled parts in another folder.
+__path__ = _pkgutil.extend_path(__path__, __name__)
+
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
+from clatch import _native
+from clatch._creation import *
+from clatch._devices import *
+from clatch._dtypes import *
+from clatch._elementwise import *
+from clatch._errors import *
+from clatch._exchange import *
+from clatch._graph import *
+from clatch._images import *
+from clatch._manipulation import *
+from clatch._products import *
+from clatch._promotion import *
+from clatch._reductions import *
+from clatch._rows import *
+from clatch._tensor import *
+
+__version__ = _native.version
+newaxis = None

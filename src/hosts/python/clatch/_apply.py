@@ -1,0 +1,67 @@
+"""Runs the elementwise ops, and makes a function of each."""
+
+from typing import Protocol, TypeVar
+
+import numpy
+
+from clatch import _native
+from clatch._calls import allocate, as_tensor, checked_out, device_of, widest_shape, write
+from clatch._dtypes import BY_CODE
+from clatch._tensor import Operand, Tensor
+
+_Function = TypeVar("_Function")
+
+
+class Unary(Protocol):
+    def __call__(self, x: Operand, /, *, out: Tensor | None = None) -> Tensor: ...
+
+
+class Binary(Protocol):
+    def __call__(self, x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor: ...
+
+
+def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tensor:
+    op = _native.ops[name]
+    device = device_of(*operands, out)
+    tensors: list[Tensor] = []
+    inputs: list[_native.Tensor | float] = []
+    for operand in operands:
+        value = operand.item() if isinstance(operand, numpy.generic) else operand
+        if isinstance(value, int | float):
+            inputs.append(value)
+        else:
+            tensors.append(as_tensor(value, device))
+            inputs.append(tensors[-1]._handle)
+    if len(tensors) < len(inputs) and any(x._dtype.kind == "f" for x in tensors):
+        inputs = [_within_64_bits(value) for value in inputs]
+
+    if out is None:
+        dtype = BY_CODE[_native.result_type(op, tuple(inputs))]
+        shape = widest_shape(*[x._shape for x in tensors])
+        out = allocate(shape, dtype, device)
+    return write(_native.elementwise, checked_out(out), op, tuple(inputs))
+
+
+def _within_64_bits(value: "_native.Tensor | float") -> "_native.Tensor | float":
+    return float(value) if isinstance(value, int) and value.bit_length() > 63 else value
+
+
+def _named(function: _Function, name: str, summary: str) -> _Function:
+    names = {"__name__": name, "__qualname__": name, "__module__": "clatch", "__doc__": summary}
+    for attribute, value in names.items():
+        setattr(function, attribute, value)
+    return function
+
+
+def unary(name: str, summary: str = "") -> Unary:
+    def function(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
+        return apply(name, (x,), out)
+
+    return _named(function, name, summary or f"{name}(x) of the array API, for each element.")
+
+
+def binary(name: str, summary: str = "") -> Binary:
+    def function(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
+        return apply(name, (x1, x2), out)
+
+    return _named(function, name, summary or f"{name}(x1, x2) of the array API, for each element.")

@@ -1,0 +1,96 @@
+"""What all ops share: their tensors' device, their shapes and their output."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Concatenate, ParamSpec, SupportsIndex, TypeAlias
+
+import clatch
+from clatch import _native
+from clatch._devices import Device, default_device
+from clatch._dtypes import DType
+from clatch._errors import InvalidArgumentError
+from clatch._tensor import Tensor
+
+_Arguments = ParamSpec("_Arguments")
+Shape: TypeAlias = tuple[int, ...]
+ShapeLike: TypeAlias = int | Sequence[int]
+
+
+def as_shape(shape: ShapeLike) -> Shape:
+    lengths: Iterable[SupportsIndex] = shape if isinstance(shape, Iterable) else (shape,)
+    return tuple(map(operator.index, lengths))
+
+
+def device_of(*operands: object) -> Device:
+    for operand in operands:
+        if isinstance(operand, Tensor):
+            return operand._device
+    return default_device()
+
+
+def as_tensor(x: object, device: Device | None = None) -> Tensor:
+    """Brings another library's array to the device. A tensor never moves unasked."""
+    if isinstance(x, Tensor):
+        return x
+    if not hasattr(x, "__dlpack__"):
+        raise TypeError(f"expected a tensor, not {type(x).__name__}; clatch.asarray makes one")
+    return clatch.asarray(x, device=device)
+
+
+def as_tensors(*arrays: object) -> list[Tensor]:
+    device = device_of(*arrays)
+    return [as_tensor(x, device) for x in arrays]
+
+
+def optional_handle(x: object, device: Device) -> "_native.Tensor | None":
+    return None if x is None else as_tensor(x, device)._handle
+
+
+def widest_shape(*shapes: Shape) -> Shape:
+    """The shape that these broadcast to. If there is none, the op says why."""
+    widest = max(shapes, key=len, default=())
+    for shape in shapes:
+        if shape != widest:
+            padded = (1,) * (len(widest) - len(shape)) + shape
+            widest = tuple(b if a == 1 else a for a, b in zip(widest, padded, strict=True))
+    return widest
+
+
+def allocate(shape: Shape, dtype: DType, device: Device) -> Tensor:
+    with device._lock:
+        handle = device._call(_native.create, dtype._code, shape, device._is_recording)
+    return Tensor(handle, device)
+
+
+def checked_out(out: object) -> Tensor:
+    if not isinstance(out, Tensor):
+        raise TypeError(f"out must be a clatch.Tensor, not {type(out).__name__}")
+    return out
+
+
+def output(out: Tensor | None, shape: Shape, dtype: DType, device: Device) -> Tensor:
+    if out is None:
+        return allocate(shape, dtype, device)
+    if checked_out(out)._shape != shape:
+        raise InvalidArgumentError(f"out has shape {out._shape}, but the result has {shape}")
+    return out
+
+
+def write(
+    op: "Callable[Concatenate[_native.Stream, _native.Tensor, _Arguments], None]",
+    out: Tensor,
+    *args: _Arguments.args,
+    **kwargs: _Arguments.kwargs,
+) -> Tensor:
+    """Runs an op as if it read all its inputs first, as NumPy does."""
+    device = out._device
+    try:
+        device._call(op, out._handle, *args, **kwargs)
+        return out
+    except InvalidArgumentError:
+        # Clatch refuses an output that overlaps an input. Any other cause comes up again below.
+        pass
+    apart = allocate(out._shape, out._dtype, device)
+    device._call(op, apart._handle, *args, **kwargs)
+    device._call(_native.copy, out._handle, apart._handle)
+    return out

@@ -1,0 +1,122 @@
+"""Tensors from other libraries, types and devices."""
+
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from clatch import _dtypes, _native
+from clatch._calls import allocate, as_tensor, write
+from clatch._devices import Device, DeviceLike, find_device
+from clatch._dtypes import DType, DTypeLike, as_dtype
+from clatch._tensor import DLPACK_HOST, Array, Tensor
+
+__all__ = ["asarray", "astype", "from_dlpack"]
+
+_DLPACK_VERSION = (1, 0)
+
+
+def _capsule_of(x: Any, copy: bool | None) -> object:
+    if type(x).__name__ == "PyCapsule":
+        return x
+    if not hasattr(x, "__dlpack__"):
+        raise TypeError(f"{type(x).__name__} has no __dlpack__; clatch.asarray may take it")
+    try:
+        return x.__dlpack__(
+            max_version=_DLPACK_VERSION,
+            dl_device=DLPACK_HOST,
+            copy=False if copy is False else None,
+        )
+    except TypeError:
+        # A producer from before version 1.
+        return x.__dlpack__()
+
+
+def _import(capsule: object, device: Device) -> Tensor:
+    return Tensor(device._call(_native.from_dlpack, capsule), device)
+
+
+def _cast(x: Tensor, dtype: DType) -> Tensor:
+    return write(_native.copy, allocate(x.shape, dtype, x.device), x._handle)
+
+
+def _convert(x: Tensor, dtype: DType, device: Device, copy: bool | None) -> Tensor:
+    shares = x.device is device or x.device.backend == device.backend == "cpu"
+    if copy is False and not (shares and dtype is x.dtype):
+        raise ValueError(
+            f"{x.dtype} on {x.device} cannot become {dtype} on {device} without a copy"
+        )
+    # A cast runs on the host where it can, which needs no kernel.
+    if x.device is not device and x.device.backend != "cpu":
+        x = _import(_capsule_of(x, None), device._context.host)
+    if dtype is not x.dtype or (copy and shares):
+        x = _cast(x, dtype)
+    return x if x.device is device else _import(_capsule_of(x, None), device)
+
+
+def _holds_python_scalars(obj: object) -> bool:
+    while isinstance(obj, list | tuple | range) and obj:
+        obj = obj[0]
+    return isinstance(obj, int | float | list | tuple) and not isinstance(obj, numpy.generic)
+
+
+def _through_numpy(obj: object, dtype: DType | None, copy: bool | None) -> NDArray[Any]:
+    """An array that DLPack can describe."""
+    is_python = _holds_python_scalars(obj)
+    wanted = dtype.name if is_python and dtype is not None and dtype.kind != "f" else None
+    array = numpy.asarray(obj, dtype=wanted, copy=False if copy is False else None)
+    if is_python and array.dtype == object and dtype is not None:
+        array = numpy.asarray(obj, dtype=numpy.float64)
+    as_dtype(array.dtype)
+    whole_strides = all(stride % array.itemsize == 0 for stride in array.strides)
+    if array.dtype.isnative and array.flags.aligned and whole_strides:
+        return array
+    if copy is False:
+        raise ValueError("the array is unaligned or has another byte order, so it must be copied")
+    return array.astype(array.dtype.name)
+
+
+def asarray(
+    obj: object,
+    /,
+    *,
+    dtype: "DTypeLike | None" = None,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor from an array, a scalar or nested lists. Python's floats become float32.
+
+    On the CPU device it shares the array's memory, unless `copy` is true or the type changes.
+    """
+    dtype = None if dtype is None else as_dtype(dtype)
+    device = obj.device if isinstance(obj, Tensor) and device is None else find_device(device)
+    if not isinstance(obj, Tensor):
+        if isinstance(obj, numpy.ndarray) or not hasattr(obj, "__dlpack__"):
+            is_python = _holds_python_scalars(obj)
+            obj = array = _through_numpy(obj, dtype, copy)
+            if dtype is None and is_python and array.dtype.kind == "f":
+                dtype = _dtypes.float32
+        obj = _import(_capsule_of(obj, copy), device._context.host)
+    return _convert(obj, dtype or obj.dtype, device, copy)
+
+
+def from_dlpack(x: object, /, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:
+    """A tensor from an object with `__dlpack__`, or from a capsule.
+
+    On the CPU device it shares the memory, unless `copy` is true.
+    """
+    if isinstance(x, Tensor):
+        return asarray(x, device=device, copy=copy)
+    device = find_device(device)
+    if copy is False and device.backend != "cpu":
+        raise BufferError(f"host memory cannot reach {device} without a copy")
+    if isinstance(x, numpy.ndarray):
+        return asarray(x, device=device, copy=copy)
+    return asarray(_import(_capsule_of(x, copy), device._context.host), device=device, copy=copy)
+
+
+def astype(
+    x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None
+) -> Tensor:
+    """A cast. From floats to integers it cuts toward zero and saturates, and NaN gives 0."""
+    return asarray(as_tensor(x), dtype=as_dtype(dtype), device=device, copy=copy or None)

@@ -1,0 +1,77 @@
+/* Tensors and their views. */
+#include "native.h"
+
+static FUNCTION(create)
+{
+    clatch_stream *stream;
+    int dtype, temporary;
+    struct integers shape;
+    if (!PyArg_ParseTuple(args, "O&iO&p", to_stream, &stream, &dtype, to_integers, &shape,
+                          &temporary))
+        return NULL;
+    clatch_tensor *tensor = NULL;
+    const clatch_status status =
+        temporary ? clatch_graph_temporary(stream, dtype, shape.count, shape.at, &tensor)
+                  : clatch_tensor_create(clatch_stream_device(stream), dtype, shape.count, shape.at,
+                                         &tensor);
+    return handle_or_raise(status, TENSOR_HANDLE, tensor);
+}
+
+static FUNCTION(view)
+{
+    clatch_tensor *base, *made = NULL;
+    struct integers shape, strides;
+    long long byte_offset;
+    if (!PyArg_ParseTuple(args, "O&O&O&L", to_tensor, &base, to_integers, &shape, to_integers,
+                          &strides, &byte_offset))
+        return NULL;
+    if (strides.count != shape.count)
+        return PyErr_Format(PyExc_ValueError, "there must be one stride for each axis");
+    const clatch_status status = clatch_tensor_view(base, clatch_tensor_dtype(base), shape.count,
+                                                    shape.at, strides.at, byte_offset, &made);
+    return handle_or_raise(status, TENSOR_HANDLE, made);
+}
+
+static FUNCTION(reshape)
+{
+    clatch_tensor *base, *made = NULL;
+    struct integers shape;
+    if (!PyArg_ParseTuple(args, "O&O&", to_tensor, &base, to_integers, &shape))
+        return NULL;
+    const clatch_status status = clatch_tensor_reshape(base, shape.count, shape.at, &made);
+    return handle_or_raise(status, TENSOR_HANDLE, made);
+}
+
+static PyObject *tuple_of(int count, const int64_t *values)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (int at = 0; tuple && at < count; at++) {
+        PyObject *value = PyLong_FromLongLong(values[at]);
+        if (!value || PyTuple_SetItem(tuple, at, value))
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static FUNCTION(layout)
+{
+    clatch_tensor *tensor;
+    if (!PyArg_ParseTuple(args, "O&", to_tensor, &tensor))
+        return NULL;
+    const int rank = clatch_tensor_rank(tensor);
+    return Py_BuildValue("iNN", clatch_tensor_dtype(tensor),
+                         tuple_of(rank, clatch_tensor_shape(tensor)),
+                         tuple_of(rank, clatch_tensor_strides(tensor)));
+}
+
+static FUNCTION(promote_types)
+{
+    int a, b;
+    if (!PyArg_ParseTuple(args, "ii", &a, &b))
+        return NULL;
+    return PyLong_FromLong(clatch_promote_types(a, b));
+}
+
+PyMethodDef tensor_functions[] = {
+    ENTRY(create), ENTRY(view), ENTRY(reshape), ENTRY(layout), ENTRY(promote_types), {0},
+};
