@@ -6,7 +6,7 @@ import numpy
 
 from clatch import _native
 from clatch._calls import allocate, as_tensor, checked_out, device_of, widest_shape, write
-from clatch._dtypes import BY_CODE
+from clatch._dtypes import BY_CODE, float32
 from clatch._tensor import Operand, Tensor
 
 _Function = TypeVar("_Function")
@@ -37,6 +37,9 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
 
     if out is None:
         dtype = BY_CODE[_native.result_type(op, tuple(inputs))]
+        values = inputs[1:] if name == "where" else inputs
+        if dtype.kind == "f" and all(isinstance(value, int | float) for value in values):
+            dtype = float32
         shape = widest_shape(*[x._shape for x in tensors])
         out = allocate(shape, dtype, device)
     return write(_native.elementwise, checked_out(out), op, tuple(inputs))

@@ -76,6 +76,22 @@ def output(out: Tensor | None, shape: Shape, dtype: DType, device: Device) -> Te
     return out
 
 
+def ran_without_overlap(
+    op: "Callable[Concatenate[_native.Stream, _native.Tensor, _Arguments], None]",
+    out: Tensor,
+    *args: _Arguments.args,
+    **kwargs: _Arguments.kwargs,
+) -> bool:
+    """False, with nothing done, if Clatch refuses the op because `out` overlaps an input."""
+    try:
+        out._device._call(op, out._handle, *args, **kwargs)
+    except InvalidArgumentError as error:
+        if "overlaps" in str(error) and "overlaps itself" not in str(error):
+            return False
+        raise
+    return True
+
+
 def write(
     op: "Callable[Concatenate[_native.Stream, _native.Tensor, _Arguments], None]",
     out: Tensor,
@@ -83,14 +99,8 @@ def write(
     **kwargs: _Arguments.kwargs,
 ) -> Tensor:
     """Runs an op as if it read all its inputs first, as NumPy does."""
-    device = out._device
-    try:
-        device._call(op, out._handle, *args, **kwargs)
-        return out
-    except InvalidArgumentError:
-        # Clatch refuses an output that overlaps an input. Any other cause comes up again below.
-        pass
-    apart = allocate(out._shape, out._dtype, device)
-    device._call(op, apart._handle, *args, **kwargs)
-    device._call(_native.copy, out._handle, apart._handle)
+    if not ran_without_overlap(op, out, *args, **kwargs):
+        apart = allocate(out._shape, out._dtype, out._device)
+        out._device._call(op, apart._handle, *args, **kwargs)
+        out._device._call(_native.copy, out._handle, apart._handle)
     return out

@@ -21,6 +21,8 @@ def _capsule_of(x: Any, copy: bool | None) -> object:
         return x
     if not hasattr(x, "__dlpack__"):
         raise TypeError(f"{type(x).__name__} has no __dlpack__; clatch.asarray may take it")
+    if hasattr(x, "is_neg") and x.is_neg():
+        raise BufferError("PyTorch would export this tensor with the wrong sign; use resolve_neg()")
     try:
         return x.__dlpack__(
             max_version=_DLPACK_VERSION,
@@ -36,6 +38,10 @@ def _import(capsule: object, device: Device) -> Tensor:
     return Tensor(device._call(_native.from_dlpack, capsule), device)
 
 
+def _move(x: Tensor, device: Device) -> Tensor:
+    return _import(_capsule_of(x, False if x.device.backend == "cpu" else None), device)
+
+
 def _cast(x: Tensor, dtype: DType) -> Tensor:
     return write(_native.copy, allocate(x.shape, dtype, x.device), x._handle)
 
@@ -48,10 +54,10 @@ def _convert(x: Tensor, dtype: DType, device: Device, copy: bool | None) -> Tens
         )
     # A cast runs on the host where it can, which needs no kernel.
     if x.device is not device and x.device.backend != "cpu":
-        x = _import(_capsule_of(x, None), device._context.host)
+        x = _move(x, device._context.host)
     if dtype is not x.dtype or (copy and shares):
         x = _cast(x, dtype)
-    return x if x.device is device else _import(_capsule_of(x, None), device)
+    return x if x.device is device else _move(x, device)
 
 
 def _holds_python_scalars(obj: object) -> bool:

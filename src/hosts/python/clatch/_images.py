@@ -39,7 +39,12 @@ def _places(x: Tensor, size: _Pair, window: "_native.Window", round_up: bool) ->
         count = room // stride + 1
         if round_up and room % stride and count * stride < length + padding:
             count += 1
-        counts.append(max(count, 0))
+        if count < 1:
+            raise InvalidArgumentError(
+                f"a window of {size} with dilation {window[2]} does not fit in an image of "
+                f"{x.shape[2:]} with padding {window[1]}"
+            )
+        counts.append(count)
     return counts
 
 

@@ -1,7 +1,7 @@
 """Products of matrices and vectors."""
 
 from clatch import _native
-from clatch._calls import as_tensor, as_tensors, checked_out, output, widest_shape, write
+from clatch._calls import as_tensor, as_tensors, checked_out, output, ran_without_overlap, widest_shape, write
 from clatch._dtypes import promote
 from clatch._errors import InvalidArgumentError
 from clatch._manipulation import moveaxis
@@ -47,13 +47,8 @@ def dot(x1: Array, x2: Array, /, *, out: Tensor | None = None) -> Tensor:
 
 def axpy(alpha: float, x: Array, y: Tensor, /) -> Tensor:
     """y += alpha * x, with one rounding to the type of y, which it returns."""
-    device = checked_out(y).device
-    x = as_tensor(x, device)
-    try:
-        device._call(_native.axpy, y._handle, alpha, x._handle)
-        return y
-    except InvalidArgumentError:
-        # As in `write`, but y is read too, so it is x that moves apart.
-        pass
-    device._call(_native.axpy, y._handle, alpha, x.astype(x.dtype)._handle)
+    x = as_tensor(x, checked_out(y).device)
+    if not ran_without_overlap(_native.axpy, y, alpha, x._handle):
+        # The op reads y too, so it is x that moves apart.
+        y.device._call(_native.axpy, y._handle, alpha, x.astype(x.dtype)._handle)
     return y

@@ -45,11 +45,12 @@ def _dtype_of(x: "Tensor | DTypeLike") -> DType:
 
 def result_type(*arrays_and_dtypes: "Tensor | DTypeLike | float") -> DType:
     """The promoted type, as in NumPy. A scalar counts only if it is of a higher kind."""
-    typed = [_dtype_of(x) for x in arrays_and_dtypes if not isinstance(x, int | float)]
+    given = [x.item() if isinstance(x, numpy.generic) else x for x in arrays_and_dtypes]
+    typed = [_dtype_of(x) for x in given if not isinstance(x, int | float)]
     if not typed:
         raise ValueError("result_type needs at least one tensor or type")
     dtype = promote(*typed)
-    scalars = [x for x in arrays_and_dtypes if isinstance(x, int | float)]
+    scalars = [x for x in given if isinstance(x, int | float)]
     if dtype.kind != "f" and any(isinstance(x, float) for x in scalars):
         return _dtypes.float64
     if dtype.kind == "b" and not all(isinstance(x, bool) for x in scalars):

@@ -56,8 +56,9 @@ class Tensor:
     """A typed, strided view of memory on one device. `asarray` and the like make one."""
 
     __slots__ = ("__weakref__", "_device", "_dtype", "_handle", "_shape", "_strides")
-    # Makes NumPy's operators leave `array + tensor` to the tensor.
-    __array_priority__ = 100
+    # Above NumPy's scalars, so that `scalar * tensor` stays on the device. Below its arrays, or
+    # `array += tensor` would leave the array as it was and bind its name to a new tensor.
+    __array_priority__ = -1
 
     def __init__(self, handle: "_native.Tensor", device: Device) -> None:
         code, self._shape, self._strides = _native.layout(handle)
@@ -159,8 +160,8 @@ class Tensor:
             values = numpy.array2string(self.__array__(), separator=", ", prefix="Tensor(")
         except Error:
             values = "<unreadable>"
-        shows_shape = "..." not in values and values != "<unreadable>" and self.size > 0
-        shape = "" if shows_shape else f", shape={self._shape}"
+        shows_all = "..." not in values and values != "<unreadable>" and self.size > 0
+        shape = "" if shows_all else f", shape={self._shape}"
         return f"Tensor({values}{shape}, dtype={self._dtype}, device='{self._device}')"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -171,7 +172,7 @@ class Tensor:
                 raise ValueError(f"NumPy cannot share {self._dtype} on {self._device}")
             host = self.to_device(self._device._context.host)
             return (host.astype(_dtypes.float32) if is_bfloat16 else host).__array__(dtype)
-        return numpy.asarray(numpy.from_dlpack(self), dtype=dtype, copy=copy)
+        return numpy.asarray(numpy.from_dlpack(self, copy=False), dtype=dtype, copy=copy)
 
     def __dlpack__(
         self,
@@ -190,6 +191,9 @@ class Tensor:
         if is_shared:
             # Refused during a recording, when the memory lacks the results of its ops.
             self._device.synchronize()
+        if copy is None:
+            # PyTorch aborts the process when it is handed a negative stride.
+            copy = any(stride < 0 for stride in self._strides)
         source = self.astype(self._dtype) if copy and is_shared else self
         versioned = max_version is not None and max_version[0] >= 1
         return self._device._call(_native.to_dlpack, source._handle, versioned, bool(copy))
