@@ -103,10 +103,10 @@ class Context:
         while description := _native.describe_device(self.handle, len(self.devices)):
             found = Device(self, *description)
             self.devices[found.id] = found
-        self.default_device = self.find(None)
+        self.default_device = self.devices[_native.find_device(self.handle, None)]
         self.host = self.devices["cpu"]
 
-    def find(self, selector: str | None) -> Device:
+    def find(self, selector: str) -> Device:
         return self.devices[_native.find_device(self.handle, selector)]
 
 
@@ -151,7 +151,7 @@ def find_device(selector: DeviceLike) -> Device:
         return selector
     if not isinstance(selector, str | None):
         raise TypeError(f"a device is a clatch.Device or a string such as 'gpu', not {selector!r}")
-    return _context().find(selector)
+    return default_device() if selector is None else _context().find(selector)
 
 
 def fallback_reason() -> str | None:

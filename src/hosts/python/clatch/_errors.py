@@ -48,6 +48,10 @@ _BY_STATUS: dict[int, type[Error]] = {
     6: DeviceError,
 }
 
+# Tracebacks then show the names that programs use.
+for _error in Error, *_BY_STATUS.values():
+    _error.__module__ = "clatch"
+
 
 def decode(text: bytes) -> str:
     """Drivers and paths need not keep to UTF-8."""

@@ -1,7 +1,15 @@
 """Products of matrices and vectors."""
 
 from clatch import _native
-from clatch._calls import as_tensor, as_tensors, checked_out, output, ran_without_overlap, widest_shape, write
+from clatch._calls import (
+    as_tensor,
+    as_tensors,
+    checked_out,
+    output,
+    ran_without_overlap,
+    widest_shape,
+    write,
+)
 from clatch._dtypes import promote
 from clatch._errors import InvalidArgumentError
 from clatch._manipulation import moveaxis
