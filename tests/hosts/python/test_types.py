@@ -1,0 +1,40 @@
+"""Questions about types."""
+
+import itertools
+
+import clatch
+import numpy
+import pytest
+from drawing import INTEGERS, NUMPY_TYPES, TYPES
+from matching import promoted_type
+
+
+def test_result_type():
+    for first, second in itertools.product(TYPES, [*TYPES, True, 1, 1.0]):
+        assert clatch.result_type(first, second) == promoted_type(first, second), (first, second)
+    assert clatch.result_type(clatch.float16, numpy.float32(1)) == clatch.float16
+
+
+def test_can_cast():
+    for pair in itertools.product(NUMPY_TYPES, repeat=2):
+        assert clatch.can_cast(*pair) == numpy.can_cast(*pair), pair
+
+
+def test_isdtype():
+    kinds = ["bool", "signed integer", "unsigned integer", "integral", "real floating", "numeric"]
+    for name, kind in itertools.product(NUMPY_TYPES, [*kinds, ("bool", "complex floating")]):
+        assert clatch.isdtype(getattr(clatch, name), kind) == numpy.isdtype(numpy.dtype(name), kind)
+
+
+@pytest.mark.parametrize("name", TYPES[1:])
+def test_limits_are_those_of_pytorch(name, torch):
+    function = "iinfo" if name in INTEGERS else "finfo"
+    ours, theirs = (getattr(x, function)(getattr(x, name)) for x in (clatch, torch))
+    for field in ["bits", "min", "max"] + ([] if name in INTEGERS else ["eps", "smallest_normal"]):
+        assert getattr(ours, field) == getattr(theirs, field)
+
+
+@pytest.mark.parametrize("spelling", [clatch.int16, " Int16 ", numpy.int16, numpy.dtype("int16")])
+def test_spellings_of_a_type(spelling):
+    assert clatch.empty(1, dtype=spelling).dtype is clatch.int16
+    assert spelling == clatch.int16 != clatch.uint16
