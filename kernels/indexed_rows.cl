@@ -13,21 +13,24 @@ KERNEL indexed_rows(kernel_layout layout, indexed_params p, output out, input so
         INDEX_TYPE ? load_index(INDEX_TYPE, indices + at.of[2] + row * layout.step[2][0]) : 0;
     const bool inside = !INDEX_TYPE || (index >= 0 && index < p.table_rows);
 
-    float values[WIDTH] = {0};
+    ulong values[WIDTH] = {0};
     if (inside) {
         source += at.of[1] + (SCATTER ? row : index) * layout.step[1][1];
 #if IS_QUANTISED(IN_TYPE)
-        dequantise(values, IN_TYPE, source, column);
+        float weights[WIDTH];
+        dequantise(weights, IN_TYPE, source, column);
+        FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+            values[e] = as_uint(weights[e]);
 #else
-        load_vector(values, WIDTH, IN_TYPE, source + column * layout.step[1][0]);
+        load_carried(values, WIDTH, IN_TYPE, source + column * layout.step[1][0]);
 #endif
     } else if (SCATTER) {
         return;
     }
     out += at.of[0] + (SCATTER ? index : row) * layout.step[0][1] + column * layout.step[0][0];
     if (OUT_VECTOR)
-        store_vector(values, WIDTH, OUT_TYPE, out);
+        store_carried(values, WIDTH, CARRIED(IN_TYPE), OUT_TYPE, out);
     else
         FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-            store(values[e], OUT_TYPE, out + e * layout.step[0][0]);
+            store_carried(values + e, 1, CARRIED(IN_TYPE), OUT_TYPE, out + e * layout.step[0][0]);
 }

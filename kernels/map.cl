@@ -1,15 +1,42 @@
 /* Elementwise programs, copies and fills.
  * TYPES: the operands' types. REPEATED: a bit for each input that is constant along a vector.
  * WIDTH: elements of a vector. VECTORS: vectors for each work-item.
- * STEPS: op << 16 | a << 8 | b for each step, with the value numbers of a map task. */
+ * STEPS: a FORMULA for each step. RESULT: the last one's value number, and RESULT_TYPE its type. */
 
 #define FIRST_CONSTANT 8
 #define FIRST_STEP 16
+#define FIELD(code, field) \
+    ((int)((long)code >> (field)*STEP_FIELD_BITS) & ((1 << STEP_FIELD_BITS) - 1))
+
+INLINE float next_half(int type, float a, float b)
+{
+    if (!(a < b || a > b))
+        return a == b ? b : a + b;
+    const uint bits = a == 0 ? (b < 0) << 15 | 1 : pack(type, a) + ((a < b) == (a > 0) ? 1 : -1);
+    return unpack(type, bits, 0);
+}
+
+#define K(literal) ((T)literal)
+#define NEXT_AFTER(a, b) (IS_HALF(type) ? next_half(type, a, b) : nextafter(a, b))
+#define ARGUMENT(code, n)                                                     \
+    UNCARRY(T, cast(CARRIED(type), FIELD(code, STEP_VARIABLE_TYPE),           \
+                    cast(FIELD(code, STEP_ARGUMENT_TYPES + n), CARRIED(type), \
+                         values[FIELD(code, STEP_ARGUMENTS + n)])))
+#define FORMULA(Type, Unsigned, formula, code)                                                    \
+    {                                                                                             \
+        typedef Type T;                                                                           \
+        typedef Unsigned U;                                                                       \
+        const int type = FIELD(code, STEP_TYPE);                                                  \
+        const T a = ARGUMENT(code, 0), b = ARGUMENT(code, 1), c = ARGUMENT(code, 2);              \
+        const T result = formula;                                                                 \
+        values[FIELD(code, STEP_RESULT)] = cast(FIELD(code, STEP_VARIABLE_TYPE),                  \
+                                                FIELD(code, STEP_RESULT_TYPE), CARRY(T, result)); \
+    }
 
 KERNEL map(kernel_layout layout, map_params p, output out, input in1, input in2, input in3,
            input in4, input in5, input in6)
 {
-    const int types[MAX_OPERANDS] = {TYPES}, steps[STEP_COUNT] = {STEPS};
+    const int types[MAX_OPERANDS] = {TYPES};
     const input inputs[MAX_OPERANDS] = {0, in1, in2, in3, in4, in5, in6};
     const long first = (long)get_group_id(0) * GROUP * VECTORS + (int)get_local_id(0);
     uint8 bits[VECTORS][MAX_OPERANDS];
@@ -21,30 +48,24 @@ KERNEL map(kernel_layout layout, map_params p, output out, input in1, input in2,
             continue;
         const offsets at = locate(&layout, first + v * GROUP);
         target[v] = at.of[0];
-        FOR_UNROLLED (int i = 1; i < MAX_OPERANDS; i++)
-            if (types[i])
-                bits[v][i] =
-                    load_bits(REPEATED >> i & 1 ? 1 : WIDTH, types[i], inputs[i] + at.of[i]);
+        FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
+            bits[v][i] = load_bits(REPEATED >> i & 1 ? 1 : WIDTH, types[i], inputs[i] + at.of[i]);
     }
     FOR_UNROLLED (int v = 0; v < VECTORS; v++) {
         if (first + v * GROUP >= p.vectors)
             continue;
-        float loaded[MAX_OPERANDS][WIDTH], results[WIDTH];
-        FOR_UNROLLED (int i = 1; i < MAX_OPERANDS; i++)
-            if (types[i])
-                unpack_vector(loaded[i], REPEATED >> i & 1 ? 1 : WIDTH, types[i], bits[v][i]);
+        ulong loaded[OPERANDS][WIDTH], results[WIDTH];
+        FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
+            unpack_carried(loaded[i], REPEATED >> i & 1 ? 1 : WIDTH, types[i], bits[v][i]);
         FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
-            float values[FIRST_STEP + STEP_COUNT];
-            FOR_UNROLLED (int i = 1; i < MAX_OPERANDS; i++)
-                if (types[i])
-                    values[i] = loaded[i][REPEATED >> i & 1 ? 0 : e];
+            ulong values[RESULT + 1];
+            FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
+                values[i] = loaded[i][REPEATED >> i & 1 ? 0 : e];
             FOR_UNROLLED (int i = FIRST_CONSTANT; i < FIRST_STEP; i++)
                 values[i] = p.constants[i - FIRST_CONSTANT];
-            FOR_UNROLLED (int s = 0; s < STEP_COUNT; s++)
-                values[FIRST_STEP + s] =
-                    apply(steps[s] >> 16, values[steps[s] >> 8 & 0xff], values[steps[s] & 0xff]);
-            results[e] = values[FIRST_STEP + STEP_COUNT - 1];
+            STEPS
+            results[e] = values[RESULT];
         }
-        store_vector(results, WIDTH, types[0], out + target[v]);
+        store_carried(results, WIDTH, RESULT_TYPE, OUT_TYPE, out + target[v]);
     }
 }

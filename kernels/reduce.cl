@@ -1,8 +1,9 @@
-/* Sum, min and max over any axes. Each split reduces its part to an output of its own.
- * OUT_TYPE, IN_TYPE, REDUCTION; REDUCED_AXES; WIDTH. ACROSS: vectors and neighbouring work-items
- * run across the outputs rather than along the reduced axes. Lengths and strides count vectors. */
+/* Reductions over any axes. Each split reduces its share of the terms to an output of its own.
+ * OUT_TYPE, IN_TYPE: absent where that side holds parts, between two passes. FACTOR_TYPE.
+ * TERM_TYPE: what elements are cast to first. REDUCED_AXES; WIDTH. ACROSS: vectors and neighbouring
+ * work-items run across the outputs rather than along the terms. Lengths and strides count vectors.
+ */
 
-#define IN_FLIGHT 4
 #define OUT_WIDTH (ACROSS ? WIDTH : 1)
 
 INLINE long reduced_offset(const reduce_params *p, long index)
@@ -14,55 +15,116 @@ INLINE long reduced_offset(const reduce_params *p, long index)
     return offset;
 }
 
-KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x)
+/* One work-item's terms: `first` and those that follow `p->lanes` apart, up to `end`. */
+INLINE void absorb_terms(part *parts, const reduce_params *p, input x, input factor, long first,
+                         long end)
 {
-    __local float exchange[GROUP];
+#if IN_TYPE == TYPE_ABSENT
+    _Pragma("unroll 4") for (long i = first; i < end; i += p->lanes) parts[0] =
+        merged(parts[0], *(const __global part *)(x + i * p->axis_stride[0]));
+#else
+    /* Distances from the first term keep their digits, however far from 0 the mean is. */
+    T pivots[WIDTH] = {0};
+    if (REDUCTION == REDUCE_VAR && first < end)
+        unpack_terms(pivots, OUT_WIDTH, IN_TYPE, TERM_TYPE, load_bits(OUT_WIDTH, IN_TYPE, x));
+    int seen = 0;
+    FOR_ROLLED (long i = first; i < end; i += BATCH * p->lanes, seen += BATCH) {
+        uint8 bits[BATCH] = {0}, factor_bits[BATCH] = {0};
+        int valid = 0;
+        FOR_UNROLLED (int v = 0; v < BATCH; v++) {
+            const long index = i + v * p->lanes;
+            if (index >= end)
+                continue;
+            valid = v + 1;
+            bits[v] = load_bits(WIDTH, IN_TYPE, x + reduced_offset(p, index));
+            if (FACTOR_TYPE)
+                factor_bits[v] = load_bits(WIDTH, FACTOR_TYPE, factor + index * p->factor_stride);
+        }
+        T terms[WIDTH][BATCH];
+        FOR_UNROLLED (int v = 0; v < BATCH; v++) {
+            T values[WIDTH], factors[WIDTH];
+            unpack_terms(values, WIDTH, IN_TYPE, TERM_TYPE, bits[v]);
+            if (FACTOR_TYPE)
+                unpack_terms(factors, WIDTH, FACTOR_TYPE, TERM_TYPE, factor_bits[v]);
+            FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+                terms[e][v] = FACTOR_TYPE ? values[e] * factors[e] : values[e] - pivots[ACROSS * e];
+        }
+        FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+            absorb(&parts[e], terms[e], valid, seen, ACROSS ? i : i * WIDTH + e,
+                   p->lanes * (ACROSS ? 1 : WIDTH));
+    }
+#endif
+}
+
+#if WARP_TIER
+INLINE part shuffled(part mine, int distance)
+{
+    union {
+        part whole;
+        uint words[sizeof(part) / 4];
+    } sent = {mine};
+    FOR_UNROLLED (int i = 0; i < sizeof(part) / 4; i++)
+        __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;"
+                         : "+r"(sent.words[i])
+                         : "r"(distance));
+    return sent.whole;
+}
+#endif
+
+/* Of 16 lanes that lie `step` apart, the first takes in the others. Lanes are `spacing` work-items
+ * apart. The whole group calls this. */
+INLINE void merge_lanes(part *parts, int lane, int lanes, int step, int spacing,
+                        __local part (*exchange)[GROUP])
+{
+    const int id = get_local_id(0);
+    if (step >= GROUP || step >= lanes)
+        return;
+    if (lane % step == 0 && lane % (16 * step) != 0)
+        FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
+            exchange[e][id] = parts[e];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lane % (16 * step) == 0)
+        FOR_ROLLED (int other = step; other < min(lanes, 16 * step); other += step)
+            FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
+                parts[e] = merged(parts[e], exchange[e][id + other * spacing]);
+}
+
+KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x, input factor)
+{
+    __local part exchange[OUT_WIDTH][GROUP];
     const uint id = get_local_id(0), per_group = GROUP / (uint)p.lanes;
-    const int lane = ACROSS ? id / per_group : id % p.lanes;
+    const int lane = ACROSS ? id / per_group : id % p.lanes, spacing = ACROSS ? per_group : 1;
     long tile = get_group_id(0);
     const long split = take(&tile, p.splits);
     const long index = tile * per_group + (ACROSS ? id % per_group : id / p.lanes);
     const long end = index < p.outputs ? min(p.length, (split + 1) * p.split_length) : 0;
     const offsets at = locate(&layout, min(index, p.outputs - 1));
 
-    float totals[WIDTH];
+    part parts[WIDTH];
     FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-        totals[e] = identity_of(REDUCTION);
-    FOR_ROLLED (long i = split * p.split_length + lane; i < end; i += IN_FLIGHT * p.lanes) {
-        uint8 bits[IN_FLIGHT];
-        float values[IN_FLIGHT][WIDTH];
-        FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++) {
-            const uint identity = pack(IN_TYPE, identity_of(REDUCTION));
-            bits[v] = IN_TYPE == TYPE_F32 ? identity : identity * 0x10001;
-            if (i + v * p.lanes < end)
-                bits[v] =
-                    load_bits(WIDTH, IN_TYPE, x + at.of[1] + reduced_offset(&p, i + v * p.lanes));
-        }
-        FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++)
-            unpack_vector(values[v], WIDTH, IN_TYPE, bits[v]);
-        FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-            totals[e] = combine(REDUCTION, totals[e],
-                                combine(REDUCTION, combine(REDUCTION, values[0][e], values[1][e]),
-                                        combine(REDUCTION, values[2][e], values[3][e])));
-    }
-
-#if ACROSS
-    __local float columns[WIDTH][GROUP];
-    FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-        columns[e][id] = totals[e];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_ROLLED (int other = id + per_group; lane == 0 && other < GROUP; other += per_group)
-        FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-            totals[e] = combine(REDUCTION, totals[e], columns[e][other]);
+        parts[e] = nothing();
+    absorb_terms(parts, &p, x + at.of[1], factor + at.of[2], split * p.split_length + lane, end);
+    FOR_UNROLLED (int e = OUT_WIDTH; e < WIDTH; e++)
+        parts[0] = merged(parts[0], parts[e]);
+#if WARP_TIER && !ACROSS
+    FOR_UNROLLED (int distance = 1; distance < 32; distance *= 2)
+        if (distance < p.lanes)
+            parts[0] = merged(parts[0], shuffled(parts[0], distance));
+    merge_lanes(parts, lane, p.lanes, 32, spacing, exchange);
 #else
-    FOR_UNROLLED (int e = 1; e < WIDTH; e++)
-        totals[0] = combine(REDUCTION, totals[0], totals[e]);
-    totals[0] = reduce_lanes(REDUCTION, totals[0], p.lanes, exchange);
+    merge_lanes(parts, lane, p.lanes, 1, spacing, exchange);
+    merge_lanes(parts, lane, p.lanes, 16, spacing, exchange);
 #endif
     if (lane != 0 || index >= p.outputs)
         return;
-    if (p.divisor != 1)
-        FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
-            totals[e] /= p.divisor;
-    store_vector(totals, OUT_WIDTH, OUT_TYPE, out + at.of[0] + split * layout.step[0][0]);
+
+    out += at.of[0] + split * layout.step[0][0];
+    ulong results[OUT_WIDTH];
+    FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
+        if (OUT_TYPE)
+            results[e] = result_of(parts[e], UNCARRY(T, p.divisor));
+        else
+            ((__global part *)out)[e] = parts[e];
+    if (OUT_TYPE)
+        store_carried(results, OUT_WIDTH, RESULT_TYPE, OUT_TYPE, out);
 }

@@ -1,5 +1,5 @@
 /* What the matrix kernels share: out[M, N] = a[M, K] b[N, K]^T and its epilogue.
- * OUT_TYPE, A_TYPE, B_TYPE, BIAS_TYPE, ADDEND_TYPE; ACTIVATION; GATED: there is an `up` matrix;
+ * OUT_TYPE, A_TYPE, B_TYPE, BIAS_TYPE, ADDEND_TYPE; GATED: there is an `up` matrix;
  * BATCHED, SPLIT: there are several batch entries, or splits of K;
  * OUT_VECTOR: aligned runs of 4 outputs lie together and never straddle the edge. */
 
@@ -59,7 +59,7 @@ INLINE float epilogue(const kernel_layout *layout, const matmul_params *p, const
         value += p->beta * load(ADDEND_TYPE, m->addend + cell(layout, 4, row, column));
     if (BIAS_TYPE)
         value += load(BIAS_TYPE, m->bias + cell(layout, 3, row, column));
-    value = apply(ACTIVATION, value, value);
+    value = activate(value);
     return GATED ? value * (p->alpha * up_sum) : value;
 }
 

@@ -5,13 +5,14 @@
 #ifdef __OPENCL_C_VERSION__
 typedef int int32_t;
 typedef long int64_t;
+typedef ulong uint64_t;
 #define LAYOUT_AXES BATCH_AXES
 #else
 #include <stdint.h>
 #define LAYOUT_AXES MAX_AXES
 #endif
 
-/* The numbers of clatch_dtype, and two more. Macros, so that #if can test them. */
+/* The numbers of clatch_dtype, and one more. Macros, so that #if can test them. */
 #define TYPE_ABSENT 0
 #define TYPE_F32 1
 #define TYPE_F16 2
@@ -19,7 +20,13 @@ typedef long int64_t;
 #define TYPE_I32 4
 #define TYPE_I64 5
 #define TYPE_U8 6
-#define TYPE_BITS16 31
+#define TYPE_BOOL 7
+#define TYPE_I8 8
+#define TYPE_I16 9
+#define TYPE_U16 10
+#define TYPE_U32 11
+#define TYPE_U64 12
+#define TYPE_F64 13
 #define TYPE_Q4_0 32
 #define TYPE_Q5_0 33
 #define TYPE_Q8_0 34
@@ -27,10 +34,19 @@ typedef long int64_t;
 #define TYPE_Q5_K 36
 #define TYPE_Q6_K 37
 
-/* The numbers of clatch_reduction. */
+/* Numbers of clatch_reduction and clatch_pooling. */
 #define REDUCE_SUM 0
 #define REDUCE_MIN 2
 #define REDUCE_MAX 3
+#define REDUCE_PROD 4
+#define REDUCE_VAR 5
+#define REDUCE_ARGMIN 6
+#define REDUCE_ARGMAX 7
+#define REDUCE_LOGSUMEXP 10
+#define REDUCE_NRM2 11
+#define REDUCE_ASUM 12
+#define POOL_MAX 0
+#define POOL_MEAN 1
 
 #define MAX_AXES 8
 #define MAX_OPERANDS 7
@@ -52,25 +68,58 @@ typedef struct {
     } batch[LAYOUT_AXES];
 } kernel_layout;
 
+/* The fields of the code that describes a step of a map. There are three arguments. */
+enum {
+    STEP_TYPE,
+    STEP_VARIABLE_TYPE,
+    STEP_RESULT,
+    STEP_RESULT_TYPE,
+    STEP_ARGUMENTS,
+    STEP_ARGUMENT_TYPES = STEP_ARGUMENTS + 3,
+    STEP_FIELDS = STEP_ARGUMENT_TYPES + 3,
+    STEP_FIELD_BITS = 5,
+};
+
 typedef struct {
     int64_t vectors;
-    float constants[8];
+    uint64_t constants[8];
 } map_params;
+
+typedef struct {
+    int64_t rows, columns;
+} transpose_params;
 
 typedef struct {
     int64_t rows, length;
     /* Work-items that share a row: a power of two. */
     int32_t lanes;
-    /* RMSNorm's epsilon or softmax's scale. */
+    /* A norm's epsilon or softmax's scale. */
     float scalar;
 } row_params;
 
 typedef struct {
-    int64_t outputs, length, split_length;
-    int64_t axis_length[MAX_AXES], axis_stride[MAX_AXES];
-    int32_t lanes, splits;
-    float divisor;
+    int64_t outputs, length, split_length, splits;
+    /* A reduction with a factor has one axis. */
+    int64_t axis_length[MAX_AXES], axis_stride[MAX_AXES], factor_stride;
+    uint64_t divisor;
+    int32_t lanes;
 } reduce_params;
+
+typedef struct {
+    int64_t rows, length, split_length;
+    int32_t lanes;
+} scan_params;
+
+/* Operands of a layout that count an image's rows and columns rather than bytes. */
+#define WINDOW_ROW 4
+#define WINDOW_COLUMN 5
+
+typedef struct {
+    int64_t vectors, channels;
+    /* Each pair is for the rows and then the columns. */
+    int64_t size[2], padded_end[2];
+    int32_t taps[2], dilation[2];
+} window_params;
 
 typedef struct {
     int64_t pairs, length, rotated_pairs, index_stride, index_limit;

@@ -44,16 +44,18 @@ INLINE offsets locate(const kernel_layout *layout, long index)
 
 INLINE int size_of(int type)
 {
-    return type == TYPE_F32 ? 4 : type == TYPE_U8 ? 1 : 2;
+    if (type == TYPE_I64 || type == TYPE_U64 || type == TYPE_F64)
+        return 8;
+    if (type == TYPE_F32 || type == TYPE_I32 || type == TYPE_U32)
+        return 4;
+    return type == TYPE_U8 || type == TYPE_I8 || type == TYPE_BOOL ? 1 : 2;
 }
 
-/* Element `index` of a word of 16-bit or 8-bit elements. */
+/* Element `index` of a word of floats. */
 INLINE float unpack(int type, uint word, int index)
 {
     if (type == TYPE_F32)
         return as_float(word);
-    if (type == TYPE_U8)
-        return as_float(word >> 8 * index & 0xff);
     if (type != TYPE_F16)
         return as_float(index ? word & 0xffff0000 : word << 16);
     const ushort bits = word >> 16 * index;
@@ -66,14 +68,12 @@ INLINE float unpack(int type, uint word, int index)
 #endif
 }
 
-/* The bits of one element. U8 and BITS16 only move bits, which travel inside a float. */
+/* The bits of one element. */
 INLINE uint pack(int type, float value)
 {
     const uint word = as_uint(value);
-    if (type == TYPE_F32 || type == TYPE_U8)
+    if (type == TYPE_F32)
         return word;
-    if (type == TYPE_BITS16)
-        return word >> 16;
     if (type == TYPE_BF16)
         return (isnan(value) ? word | 0x400000 : word + 0x7fff + (word >> 16 & 1)) >> 16;
     ushort bits;
@@ -117,6 +117,10 @@ INLINE uint8 load_bits(int count, int type, input from)
     return loaded;
 }
 
+/* clang-format off */
+#define WORDS_OF(bits) {bits.s0, bits.s1, bits.s2, bits.s3, bits.s4, bits.s5, bits.s6, bits.s7}
+/* clang-format on */
+
 INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)
 {
     const int per_word = 4 / size_of(type);
@@ -126,8 +130,7 @@ INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)
         return;
     }
 #endif
-    const uint words[8] = {loaded.s0, loaded.s1, loaded.s2, loaded.s3,
-                           loaded.s4, loaded.s5, loaded.s6, loaded.s7};
+    const uint words[8] = WORDS_OF(loaded);
     FOR_UNROLLED (int i = 0; i < 8; i++)
         if (i < count)
             values[i] = unpack(type, words[i / per_word], i % per_word);
@@ -138,15 +141,8 @@ INLINE void load_vector(float *values, int count, int type, input from)
     unpack_vector(values, count, type, load_bits(count, type, from));
 }
 
-INLINE void store_vector(const float *values, int count, int type, output to)
+INLINE void store_words(const uint *words, int bytes, output to)
 {
-    const int bytes = count * size_of(type), per_word = 4 / size_of(type);
-    uint words[8] = {0};
-    FOR_UNROLLED (int i = 0; i < 8; i++)
-        if (per_word == 2 && i + 1 < count && i % 2 == 0)
-            words[i / 2] = pack_pair(type, values[i], values[i + 1]);
-        else if (i < count && (per_word != 2 || count == 1))
-            words[i / per_word] |= pack(type, values[i]) << 8 * (i % per_word);
     if (bytes == 32)
         ((__global uint4 *)to)[1] = (uint4)(words[4], words[5], words[6], words[7]);
     if (bytes >= 16)
@@ -159,6 +155,17 @@ INLINE void store_vector(const float *values, int count, int type, output to)
         *(__global ushort *)to = words[0];
     else
         *to = words[0];
+}
+
+INLINE void store_vector(const float *values, int count, int type, output to)
+{
+    uint words[8] = {0};
+    FOR_UNROLLED (int i = 0; i < 8; i++)
+        if (i < count && (type == TYPE_F32 || count == 1))
+            words[i] = pack(type, values[i]);
+        else if (i < count && i % 2 == 0)
+            words[i / 2] = pack_pair(type, values[i], values[i + 1]);
+    store_words(words, count * size_of(type), to);
 }
 
 INLINE float load(int type, input from)
@@ -204,20 +211,4 @@ INLINE void fetch_early(input address)
 #if WARP_TIER
     __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
-}
-
-#define K(literal) literal##f
-#define NEXT_AFTER nextafter
-#define APPLY_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
-    case number:                                                                    \
-        return formula;
-
-/* An op of the op list. Op 0 passes `a` through. */
-INLINE float apply(int op, float a, float b)
-{
-    const float c = a;
-    switch (op) {
-        CLATCH_OP_LIST(APPLY_CASE)
-    }
-    return a;
 }

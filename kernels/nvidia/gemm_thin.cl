@@ -8,7 +8,8 @@
 #define WARPS (GROUP / 32)
 #define MOST_WORDS ((TILE_M > TILE_N ? TILE_M : TILE_N) / 2)
 
-/* One operand's rows of a tile. `pitch` is the stride of whichever axis is not adjacent. */
+/* One operand's rows of a tile. `pitch` is the stride of whichever axis is not adjacent.
+ * `in_order` keeps the assembler from delaying loads until their use, which `b` cannot afford. */
 typedef struct {
     int tile, run, in_order;
     input start;
@@ -78,10 +79,10 @@ KERNEL gemm_thin(MATMUL_ARGUMENTS)
     const matrices m = OPEN_MATRICES(get_group_id(0));
     const int top = (uint)m.group % ROW_TILES * TILE_M, left = (uint)m.group / ROW_TILES * TILE_N;
     const strip a_strip = {
-        TILE_M,        A_RUN, ORDER & 1, m.a + cell(&layout, 1, top, 0), layout.step[1][!A_RUN],
+        TILE_M,        A_RUN, false, m.a + cell(&layout, 1, top, 0), layout.step[1][!A_RUN],
         (int)p.m - top};
     const strip b_strip = {
-        TILE_N,         B_RUN, ORDER & 2, m.b + cell(&layout, 2, left, 0), layout.step[2][!B_RUN],
+        TILE_N,         B_RUN, true, m.b + cell(&layout, 2, left, 0), layout.step[2][!B_RUN],
         (int)p.n - left};
     const int warp = get_local_id(0) / 32, lane = get_local_id(0) % 32, steps = (int)p.k / STEP;
 

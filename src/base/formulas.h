@@ -12,9 +12,7 @@
 #ifndef CLATCH_BASE_FORMULAS_H
 #define CLATCH_BASE_FORMULAS_H
 
-#ifdef __OPENCL_C_VERSION__
-typedef ulong uint64_t;
-#else
+#ifndef __OPENCL_C_VERSION__
 #include <stdint.h>
 #endif
 

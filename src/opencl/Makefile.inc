@@ -1,12 +1,14 @@
 pluginexec_LTLIBRARIES += clatch-opencl.la
 clatch_opencl_la_SOURCES = \
 	src/opencl/instance.c src/opencl/instance.h src/opencl/ops/attention.c src/opencl/ops/choose.h \
-	src/opencl/ops/dispatch.c src/opencl/ops/dispatch.h src/opencl/ops/gemm_mma.c \
+	src/opencl/ops/conv.c src/opencl/ops/dispatch.c src/opencl/ops/dispatch.h \
+	src/opencl/ops/formula.c src/opencl/ops/formula.h src/opencl/ops/gemm_mma.c \
 	src/opencl/ops/gemm_portable.c src/opencl/ops/gemm_simd.c src/opencl/ops/gemm_thin.c \
 	src/opencl/ops/gemm_wgmma.c src/opencl/ops/gemv.c src/opencl/ops/gemv_stream.c \
 	src/opencl/ops/indexed_rows.c src/opencl/ops/map.c src/opencl/ops/matmul.c \
 	src/opencl/ops/matmul.h src/opencl/ops/matmul_launch.c src/opencl/ops/operands.c \
-	src/opencl/ops/reduce.c src/opencl/ops/rows.c src/opencl/plan.c src/opencl/plan.h \
+	src/opencl/ops/reduce.c src/opencl/ops/rows.c src/opencl/ops/scan.c src/opencl/ops/transpose.c \
+	src/opencl/ops/window.c src/opencl/ops/window.h src/opencl/plan.c src/opencl/plan.h \
 	src/opencl/plugin.c src/opencl/runtime/compiler.c src/opencl/runtime/compiler.h \
 	src/opencl/runtime/device.c src/opencl/runtime/device.h src/opencl/runtime/disk_cache.c \
 	src/opencl/runtime/disk_cache.h src/opencl/runtime/launch.c src/opencl/runtime/launch.h \
@@ -23,15 +25,18 @@ clatch_opencl_la_LIBADD = libbase.la libclatch-loader.la
 clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/opencl/plugin.map
 
 kernel_sources = \
-	kernels/attention.cl kernels/attention_merge.cl kernels/common/lanes.cl \
-	kernels/common/matmul.cl kernels/common/params.h kernels/common/prelude.cl \
-	kernels/common/quantised.cl kernels/common/row.cl kernels/common/units.cl kernels/gemm.cl \
-	kernels/gemm_finish.cl kernels/gemv.cl kernels/indexed_rows.cl kernels/map.cl \
-	kernels/nvidia/attention_wgmma.cl kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl \
-	kernels/nvidia/gemm_wgmma.cl kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl \
-	kernels/nvidia/tma.cl kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rms_norm.cl \
-	kernels/rope.cl kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl
+	kernels/attention.cl kernels/attention_merge.cl kernels/common/activation.cl \
+	kernels/common/arithmetic.cl kernels/common/lanes.cl kernels/common/matmul.cl \
+	kernels/common/params.h kernels/common/parts.cl kernels/common/prelude.cl \
+	kernels/common/quantised.cl kernels/common/row.cl kernels/common/typed.cl \
+	kernels/common/units.cl kernels/gemm.cl kernels/gemm_finish.cl kernels/gemv.cl \
+	kernels/indexed_rows.cl kernels/map.cl kernels/nvidia/attention_wgmma.cl \
+	kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl kernels/nvidia/gemm_wgmma.cl \
+	kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl kernels/nvidia/tma.cl \
+	kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rope.cl kernels/row_norm.cl kernels/scan.cl \
+	kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl kernels/transpose.cl \
+	kernels/unfold.cl kernels/window.cl
 EXTRA_DIST += $(kernel_sources) src/opencl/plugin.map
 
 embedding_object = src/opencl/runtime/clatch_opencl_la-sources.lo
-$(embedding_object): $(kernel_sources) include/clatch/op_list.h src/base/formulas.h
+$(embedding_object): $(kernel_sources) src/base/formulas.h

@@ -36,8 +36,7 @@ BUILTINS
 
 {
     builtins
-    cat "$root/include/clatch/op_list.h"
-    (cd "$root/kernels" && cat common/params.h common/prelude.cl "${sources[@]}")
+    (cd "$root/kernels" && cat common/params.h ../src/base/formulas.h common/prelude.cl "${sources[@]}")
 } | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -O3 -S -w \
     -Xclang -target-feature -Xclang +ptx75 -DWARP_TIER=1 -DBATCH_AXES=1 -DWIDE_INDEX=0 "${@/#/-D}" -o - - |
     sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.target.*/.target sm_90a/; s/^\.version.*/.version 8.7/' \

@@ -14,13 +14,20 @@ clatch_status choose_map(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_fill(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_copy(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_rms_norm(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_scan(struct recipe *recipe, const clatch_task *task);
+/* RMSNorm or LayerNorm. */
+clatch_status choose_norm(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_rope(struct recipe *recipe, const clatch_task *task);
 /* A gather, a scatter, or a copy that expands a quantised type. */
 clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_attention(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_conv(struct recipe *recipe, const clatch_task *task);
+clatch_status choose_pool(struct recipe *recipe, const clatch_task *task);
+
+bool transpose_accepts(const struct recipe *recipe, const clatch_task *copy);
+clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy);
 
 /* The largest power of two within both `wanted` and the recipe's limit. */
 int group_size(const struct recipe *recipe, int64_t wanted);
@@ -32,11 +39,26 @@ int64_t power_of_two_above(int64_t value);
 clatch_status add_launch(struct recipe *recipe, const struct kernel_family *family,
                          const clatch_task *task, int group, struct launch **launch);
 
+/* Makes the innermost batch axis count vectors of `width` elements. */
+void count_in_vectors(struct launch *launch, int width);
+
+/* Fails for f64 on a device that lacks it. add_launch checks a task's operands. */
+clatch_status require_type(const struct recipe *recipe, clatch_dtype dtype);
+
 /* TYPE_ABSENT for an absent operand. */
 int operand_type(const clatch_task *task, int place);
 
-/* The kernel type that moves the bits of `dtype` untouched. It is 4 bytes wide at most. */
-int bits_type(clatch_dtype dtype);
+/* The unsigned integer that moves the bits of `dtype` untouched. */
+clatch_dtype bits_type(clatch_dtype dtype);
+
+/* A task that moves its first input to its output: as bits, if they have one type. */
+clatch_task as_move(const clatch_task *task);
+
+/* The type that gives the same bits for sums and products, and whose overflow is defined. */
+static inline clatch_dtype wrapping_type(clatch_dtype arithmetic)
+{
+    return arithmetic == CLATCH_I64 ? CLATCH_U64 : arithmetic;
+}
 
 /* Whether every run along `axis` starts on a multiple of `bytes`. */
 bool runs_aligned(const clatch_operand *operand, int axis, int64_t bytes);
@@ -47,7 +69,7 @@ bool has_vectors(const clatch_operand *operand, int axis, int width);
 /* Whether a quantised operand's blocks all start on a multiple of 16 bytes. */
 bool blocks_aligned(const clatch_operand *operand);
 
-/* The elements that fill 16 bytes of the task's narrowest float type. */
+/* The elements that fill 16 bytes of the narrowest operand, but at most 8, and 32 bytes of any. */
 int natural_width(const clatch_task *task);
 
 /* `like`'s shape in scratch memory. Rows along the last axis are padded to `row_multiple` elements,
@@ -55,12 +77,23 @@ int natural_width(const clatch_task *task);
 clatch_operand scratch_like(struct recipe *recipe, const clatch_operand *like, clatch_dtype dtype,
                             int64_t row_multiple, int shared_axes);
 
+/* What must be rewritten passes through scratch memory in slices of this size. */
+int64_t slice_bytes(const struct recipe *recipe);
+
+/* Appends an innermost batch axis to a task that has no other kind, or merges it with the one
+ * before. `strides` has one for each operand. */
+void add_batch_axis(clatch_task *task, int64_t length, const int64_t *strides);
+
+/* Copies between operands of one shape, but only once along the axes that `to` repeats. */
+clatch_status add_copy(struct recipe *recipe, const clatch_operand *to, const clatch_operand *from);
+
 /* Replaces an input by a copy in scratch memory, of `dtype`, whose rows are aligned to 16 bytes. */
 clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtype dtype);
 
 /* Keeps `count` positions of one axis, from `first` on. */
 void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t count);
 
+void swap_axes(clatch_operand *operand, int first, int second);
 void swap_last_axes(clatch_operand *operand);
 
 #endif

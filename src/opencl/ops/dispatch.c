@@ -16,7 +16,14 @@ static clatch_status choose_by_kind(struct recipe *recipe, const clatch_task *ta
     case CLATCH_TASK_REDUCE:
         return choose_reduce(recipe, task);
     case CLATCH_TASK_RMS_NORM:
-        return choose_rms_norm(recipe, task);
+    case CLATCH_TASK_LAYER_NORM:
+        return choose_norm(recipe, task);
+    case CLATCH_TASK_SCAN:
+        return choose_scan(recipe, task);
+    case CLATCH_TASK_CONV:
+        return choose_conv(recipe, task);
+    case CLATCH_TASK_POOL:
+        return choose_pool(recipe, task);
     case CLATCH_TASK_SOFTMAX:
         return choose_softmax(recipe, task);
     case CLATCH_TASK_ROPE:
@@ -28,24 +35,8 @@ static clatch_status choose_by_kind(struct recipe *recipe, const clatch_task *ta
         return choose_matmul(recipe, task);
     case CLATCH_TASK_ATTENTION:
         return choose_attention(recipe, task);
-    default:
-        break;
     }
     return FAIL(CLATCH_ERROR_UNSUPPORTED, "there is no kernel for tasks of kind %d", task->kind);
-}
-
-/* Kernels move 4 bytes of an element at most, so 64-bit elements go in two passes. */
-static clatch_status choose(struct recipe *recipe, const clatch_task *task)
-{
-    recipe->scratch_used = 0;
-    TRY(choose_by_kind(recipe, task));
-    if (task->operands[CLATCH_OPERAND_OUT].dtype != CLATCH_I64)
-        return CLATCH_OK;
-    clatch_task upper = *task;
-    upper.params.fill_bits >>= 32;
-    upper.operands[CLATCH_OPERAND_OUT].byte_offset += 4;
-    upper.operands[CLATCH_OPERAND_IN].byte_offset += 4;
-    return choose_by_kind(recipe, &upper);
 }
 
 /* Lowers the recipe's group limit if a kernel cannot run in the group that it was built for. */
@@ -77,7 +68,8 @@ clatch_status dispatch(struct recipe *recipe, const clatch_task *task)
     for (;;) {
         const int limit = recipe->group_limit;
         recipe->count = first;
-        TRY(choose(recipe, task));
+        recipe->scratch_used = 0;
+        TRY(choose_by_kind(recipe, task));
         const clatch_status status = find_programs(recipe, first);
         if (recipe->group_limit == limit || recipe->group_limit < 1)
             return status;

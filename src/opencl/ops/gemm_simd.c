@@ -6,10 +6,11 @@ static const struct kernel_family pack_kernel = {
     .sources = {source_quantised, source_simd_gemm_pack},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = 2};
-static const struct kernel_family gemm_simd_kernel = {.name = "gemm_simd",
-                                                      .sources = {source_matmul, source_simd_gemm},
-                                                      .params_bytes = sizeof(matmul_params),
-                                                      .buffer_count = MATMUL_BUFFERS};
+static const struct kernel_family gemm_simd_kernel = {
+    .name = "gemm_simd",
+    .sources = {source_activation, source_matmul, source_simd_gemm},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = MATMUL_BUFFERS};
 
 /* Replaces `b` by its panels. Batch entries that share their weights share those too. */
 static clatch_status pack_panels(struct recipe *recipe, clatch_operand *b, int batch_rank,

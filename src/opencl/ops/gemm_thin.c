@@ -8,7 +8,7 @@ enum {
 
 static const struct kernel_family gemm_thin_kernel = {
     .name = "gemm_thin",
-    .sources = {source_matmul, source_mma, source_gemm_thin},
+    .sources = {source_activation, source_matmul, source_mma, source_gemm_thin},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 
@@ -68,7 +68,6 @@ clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task)
     TRY(add_matmul_launch(recipe, &gemm_thin_kernel, task, tiling, &launch));
     define(launch, "TILE_M", tile.m);
     define(launch, "TILE_N", tile.n);
-    define(launch, "ORDER", 2);
     define(launch, "ROW_TILES", ceil_div(shape.m, tile.m));
     define(launch, "DEPTH", depth);
     define(launch, "A_RUN", run_of(&task->operands[CLATCH_OPERAND_IN], tile.m));

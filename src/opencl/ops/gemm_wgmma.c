@@ -12,7 +12,7 @@ enum {
 
 static const struct kernel_family gemm_wgmma_kernel = {
     .name = "gemm_wgmma",
-    .sources = {source_matmul, source_tma, source_wgmma, source_gemm_wgmma},
+    .sources = {source_activation, source_matmul, source_tma, source_wgmma, source_gemm_wgmma},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS,
     .needs_sm90a = true};

@@ -1,11 +1,12 @@
 /* Products with a few rows of `a`, whose time goes into reading `b`. */
 #include "opencl/ops/matmul.h"
 
-static const struct kernel_family gemv_kernel = {
-    .name = "gemv",
-    .sources = {source_lanes, source_quantised, source_units, source_matmul, source_gemv},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS};
+static const struct kernel_family gemv_kernel = {.name = "gemv",
+                                                 .sources = {source_lanes, source_quantised,
+                                                             source_units, source_activation,
+                                                             source_matmul, source_gemv},
+                                                 .params_bytes = sizeof(matmul_params),
+                                                 .buffer_count = MATMUL_BUFFERS};
 
 static bool has_weight_vectors(const clatch_operand *weights)
 {

@@ -12,13 +12,13 @@ enum {
     LEAST_K = 1024,
 };
 
-static const struct kernel_family gemv_stream_kernel = {.name = "gemv_stream",
-                                                        .sources = {source_lanes, source_quantised,
-                                                                    source_units, source_matmul,
-                                                                    source_tma, source_gemv_stream},
-                                                        .params_bytes = sizeof(matmul_params),
-                                                        .buffer_count = MATMUL_BUFFERS,
-                                                        .needs_sm90a = true};
+static const struct kernel_family gemv_stream_kernel = {
+    .name = "gemv_stream",
+    .sources = {source_lanes, source_quantised, source_units, source_activation, source_matmul,
+                source_tma, source_gemv_stream},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = MATMUL_BUFFERS,
+    .needs_sm90a = true};
 
 static bool has_aligned_rows(const clatch_operand *operand)
 {

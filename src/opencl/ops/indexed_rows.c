@@ -3,7 +3,7 @@
 
 static const struct kernel_family indexed_rows_kernel = {
     .name = "indexed_rows",
-    .sources = {source_quantised, source_indexed_rows},
+    .sources = {source_quantised, source_typed, source_indexed_rows},
     .params_bytes = sizeof(indexed_params),
     .buffer_count = 3};
 
@@ -13,17 +13,14 @@ static int vector_width(const clatch_task *task)
     const int width = natural_width(task), last = out->rank - 1;
     if (dtype_is_quantised(source->dtype))
         return 8;
-    return out->dtype != CLATCH_I64 && has_vectors(out, last, width) &&
-                   has_vectors(source, last, width)
-               ? width
-               : 1;
+    return has_vectors(out, last, width) && has_vectors(source, last, width) ? width : 1;
 }
 
 static clatch_status add_rows(struct recipe *recipe, const clatch_task *task)
 {
     const clatch_operand *out = &task->operands[0], *source = &task->operands[CLATCH_OPERAND_IN];
     const clatch_operand *indices = task_operand(task, CLATCH_ROWS_INDICES);
-    const bool scatter = task->kind == CLATCH_TASK_SCATTER, same = out->dtype == source->dtype;
+    const bool scatter = task->kind == CLATCH_TASK_SCATTER;
     const int width = vector_width(task), group = group_size(recipe, 256), last = out->rank - 1;
     indexed_params params = {.row_vectors = inner_length(out, 0) / width, .rows = 1};
     if (indices) {
@@ -38,8 +35,8 @@ static clatch_status add_rows(struct recipe *recipe, const clatch_task *task)
     TRY(add_launch(recipe, &indexed_rows_kernel, task, group, &launch));
     launch->params.indexed = params;
     launch->groups = ceil_div(params.vectors, group);
-    define(launch, "OUT_TYPE", same ? bits_type(out->dtype) : (int)out->dtype);
-    define(launch, "IN_TYPE", same ? bits_type(out->dtype) : (int)source->dtype);
+    define(launch, "OUT_TYPE", out->dtype);
+    define(launch, "IN_TYPE", source->dtype);
     define(launch, "INDEX_TYPE", operand_type(task, CLATCH_ROWS_INDICES));
     define(launch, "SCATTER", scatter);
     define(launch, "WIDTH", width);
@@ -50,10 +47,8 @@ static clatch_status add_rows(struct recipe *recipe, const clatch_task *task)
 
 clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task)
 {
-    if (task->kind != CLATCH_TASK_COPY)
-        return add_rows(recipe, task);
+    clatch_task rows = as_move(task);
     /* A copy's last batch axis is its row. */
-    clatch_task rows = *task;
-    rows.batch_rank--;
+    rows.batch_rank -= task->kind == CLATCH_TASK_COPY;
     return add_rows(recipe, &rows);
 }

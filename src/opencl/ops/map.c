@@ -1,22 +1,29 @@
-/* Elementwise programs, copies and fills. */
+/* Elementwise programs, and the copies and fills that are such programs. */
 #include "opencl/ops/choose.h"
-
-#include <string.h>
+#include "opencl/ops/formula.h"
 
 enum {
     /* From here on, a ragged end gets a launch of its own, so that the rest can use vectors. */
     WORTH_A_SECOND_LAUNCH = 1 << 16,
 };
 
-static const struct kernel_family map_kernel = {
-    .name = "map", .sources = {source_map}, .params_bytes = sizeof(map_params), .buffer_count = 7};
+#define MAP_KERNEL                                                                            \
+    .name = "map", .sources = {source_typed, source_map}, .params_bytes = sizeof(map_params), \
+    .buffer_count = MAX_OPERANDS
+static const struct kernel_family map_kernel = {MAP_KERNEL};
+static const struct kernel_family dividing_map_kernel = {MAP_KERNEL, .divides_exactly = true};
 
-/* What to compute, and the types that the kernel takes the operands for. */
-struct formula {
-    const clatch_map_params *steps;
-    /* Nonzero: a type from bits_type, for all operands. */
-    int bits;
-};
+/* People expect 6 / 3 to be 2. Activations do not need that, and are quicker without. */
+static bool divides(const clatch_map_params *map)
+{
+    for (int i = 0; i < map->step_count; i++) {
+        const clatch_op op = map->steps[i].op;
+        if (op == CLATCH_OP_DIVIDE || op == CLATCH_OP_FLOOR_DIVIDE || op == CLATCH_OP_RECIPROCAL ||
+            op == CLATCH_OP_SQRT)
+            return true;
+    }
+    return false;
+}
 
 static bool fits_width(const clatch_task *task, int width)
 {
@@ -24,14 +31,44 @@ static bool fits_width(const clatch_task *task, int width)
     for (int place = 0; place < task->operand_count; place++) {
         const clatch_operand *operand = &task->operands[place];
         const bool repeated = place > 0 && operand->strides[last] == 0;
-        if (!repeated && (operand->dtype == CLATCH_I64 || !has_vectors(operand, last, width)))
+        if (!repeated && !has_vectors(operand, last, width))
             return false;
     }
     return true;
 }
 
-static clatch_status add_map(struct recipe *recipe, const clatch_task *task, struct formula formula)
+static clatch_dtype argument_type(const clatch_task *task, clatch_map_step step, int number)
 {
+    if (number >= CLATCH_MAP_FIRST_STEP)
+        return step_result_type(task->params.map.steps[number - CLATCH_MAP_FIRST_STEP]);
+    return carried_type(number >= CLATCH_MAP_FIRST_CONSTANT ? step.dtype
+                                                            : task->operands[number].dtype);
+}
+
+static clatch_status define_step(const struct recipe *recipe, struct launch *launch,
+                                 const clatch_task *task, int index)
+{
+    const clatch_map_step step = task->params.map.steps[index];
+    int64_t fields[STEP_FIELDS] = {[STEP_TYPE] = step.dtype,
+                                   [STEP_VARIABLE_TYPE] = variable_type(step.dtype),
+                                   [STEP_RESULT] = CLATCH_MAP_FIRST_STEP + index,
+                                   [STEP_RESULT_TYPE] = step_result_type(step),
+                                   [STEP_ARGUMENTS] = step.a,
+                                   step.b,
+                                   step.c};
+    for (int i = 0; i < 3; i++)
+        fields[STEP_ARGUMENT_TYPES + i] =
+            argument_type(task, step, (int)fields[STEP_ARGUMENTS + i]);
+    int64_t code = 0;
+    for (int i = 0; i < STEP_FIELDS; i++)
+        code |= fields[i] << i * STEP_FIELD_BITS;
+    define_formula(launch, "STEPS", step.op, step.dtype, code);
+    return require_type(recipe, step.dtype);
+}
+
+static clatch_status add_map(struct recipe *recipe, const clatch_task *task)
+{
+    const clatch_map_params *map = &task->params.map;
     const int32_t *sizes = problem_sizes(recipe, PROBLEM_MAP);
     const int natural = natural_width(task), last = task->batch_rank - 1;
     const int width = fits_width(task, natural) ? natural : 1;
@@ -39,70 +76,70 @@ static clatch_status add_map(struct recipe *recipe, const clatch_task *task, str
     const int group = group_size(recipe, sizes[MAP_GROUP]),
               vectors = width > 1 ? sizes[MAP_VECTORS] : 4;
     struct launch *launch;
-    TRY(add_launch(recipe, &map_kernel, task, group, &launch));
+    TRY(add_launch(recipe, divides(map) ? &dividing_map_kernel : &map_kernel, task, group,
+                   &launch));
+    count_in_vectors(launch, width);
 
     int repeated = 0;
-    launch->layout.batch[0].length /= width;
     for (int place = 0; place < task->operand_count; place++) {
-        launch->layout.batch[0].stride[place] *= width;
         repeated |= (width > 1 && task->operands[place].strides[last] == 0) << place;
-        define(launch, "TYPES", formula.bits ? formula.bits : operand_type(task, place));
+        define(launch, "TYPES", task->operands[place].dtype);
     }
-    for (int i = 0; i < formula.steps->step_count; i++) {
-        const clatch_map_step step = formula.steps->steps[i];
-        define(launch, "STEPS", step.op << 16 | step.a << 8 | step.b);
-    }
-    define(launch, "STEP_COUNT", formula.steps->step_count);
+    for (int i = 0; i < map->step_count; i++)
+        TRY(define_step(recipe, launch, task, i));
+    define(launch, "OPERANDS", task->operand_count);
+    define(launch, "OUT_TYPE", task->operands[CLATCH_OPERAND_OUT].dtype);
+    define(launch, "RESULT", CLATCH_MAP_FIRST_STEP + map->step_count - 1);
+    define(launch, "RESULT_TYPE", step_result_type(map->steps[map->step_count - 1]));
     define(launch, "REPEATED", repeated);
     define(launch, "WIDTH", width);
     define(launch, "VECTORS", vectors);
 
     map_params *params = &launch->params.map;
     params->vectors = task_batch_count(task) / width;
-    for (int i = 0; i < formula.steps->constant_count; i++)
-        params->constants[i] = formula.steps->constants[i].f32;
+    for (int i = 0; i < map->constant_count; i++)
+        params->constants[i] = map->constants[i].integer;
     launch->groups = ceil_div(params->vectors, (int64_t)group * vectors);
     return CLATCH_OK;
 }
 
-static clatch_status add_map_with_tail(struct recipe *recipe, const clatch_task *task,
-                                       struct formula formula)
+clatch_status choose_map(struct recipe *recipe, const clatch_task *task)
 {
     const int64_t length = task->operands[0].shape[0], tail = length % 8;
     if (task->batch_rank > 1 || length < WORTH_A_SECOND_LAUNCH || tail == 0)
-        return add_map(recipe, task, formula);
+        return add_map(recipe, task);
     clatch_task part = *task;
     for (int place = 0; place < part.operand_count; place++)
         part.operands[place].shape[0] = length - tail;
-    TRY(add_map(recipe, &part, formula));
+    TRY(add_map(recipe, &part));
     for (int place = 0; place < part.operand_count; place++)
         operand_narrow(&part.operands[place], 0, length - tail, tail);
-    return add_map(recipe, &part, formula);
+    return add_map(recipe, &part);
 }
 
-clatch_status choose_map(struct recipe *recipe, const clatch_task *task)
+static clatch_map_params passing(uint8_t value, clatch_dtype dtype)
 {
-    return add_map_with_tail(recipe, task, (struct formula){.steps = &task->params.map});
+    return (clatch_map_params){
+        .step_count = 1, .steps = {{CLATCH_OP_NONE, value, value, value, carried_type(dtype)}}};
 }
 
 clatch_status choose_fill(struct recipe *recipe, const clatch_task *task)
 {
-    const int bits = bits_type(task->operands[0].dtype);
-    const uint32_t word = (uint32_t)task->params.fill_bits << (bits == TYPE_BITS16 ? 16 : 0);
-    clatch_map_params steps = {
-        .step_count = 1,
-        .constant_count = 1,
-        .steps = {{.a = CLATCH_MAP_FIRST_CONSTANT, .b = CLATCH_MAP_FIRST_CONSTANT}}};
-    memcpy(steps.constants, &word, sizeof word);
-    return add_map_with_tail(recipe, task, (struct formula){&steps, bits});
+    clatch_task fill = {
+        .batch_rank = task->batch_rank, .operand_count = 1, .operands = {task->operands[0]}};
+    fill.operands[0].dtype = bits_type(task->operands[0].dtype);
+    fill.params.map = passing(CLATCH_MAP_FIRST_CONSTANT, fill.operands[0].dtype);
+    fill.params.map.constants[fill.params.map.constant_count++].integer = task->params.fill_bits;
+    return choose_map(recipe, &fill);
 }
 
 clatch_status choose_copy(struct recipe *recipe, const clatch_task *task)
 {
-    static const clatch_map_params pass = {.step_count = 1, .steps = {{.a = 1, .b = 1}}};
-    const clatch_dtype from = task->operands[CLATCH_OPERAND_IN].dtype;
-    if (dtype_is_quantised(from))
+    if (dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype))
         return choose_indexed_rows(recipe, task);
-    const int bits = from == task->operands[0].dtype ? bits_type(from) : 0;
-    return add_map_with_tail(recipe, task, (struct formula){&pass, bits});
+    clatch_task copy = as_move(task);
+    if (transpose_accepts(recipe, &copy))
+        return choose_transpose(recipe, &copy);
+    copy.params.map = passing(CLATCH_OPERAND_IN, copy.operands[CLATCH_OPERAND_IN].dtype);
+    return choose_map(recipe, &copy);
 }

@@ -8,8 +8,6 @@ enum {
     LONGEST_SIDE = INT32_MAX - 1024,
     /* Up to this many rows, expanding quantised weights costs more than reading them again. */
     MOST_GEMV_ROWS = 8,
-    /* Weights that must be rewritten pass through scratch memory in slices of this size. */
-    SLICE_BYTES = 256 << 20,
     /* Below this many work-items, a group is no use to the tiled kernel. */
     LEAST_TILED_GROUP = 64,
 };
@@ -49,8 +47,7 @@ static clatch_status slice_weights(struct recipe *recipe, const clatch_task *tas
                                    int64_t element_bytes, chooser *choose)
 {
     const struct matmul_shape shape = matmul_shape(task);
-    const int64_t room =
-        min_i64(SLICE_BYTES, (int64_t)recipe->device->info.max_allocation_bytes / 2);
+    const int64_t room = slice_bytes(recipe);
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     const int64_t slices = ceil_div(matrices * shape.n * max_i64(shape.k, 1) * element_bytes, room);
     const int64_t rows = round_up(ceil_div(shape.n, slices), 256),
@@ -179,6 +176,6 @@ clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)
     clatch_task product = *task;
     const clatch_task norm = task_take_norm(
         &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], CLATCH_F32, 1, 0));
-    TRY(choose_rms_norm(recipe, &norm));
+    TRY(choose_norm(recipe, &norm));
     return choose_without_gain(recipe, &product);
 }

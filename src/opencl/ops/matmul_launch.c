@@ -1,6 +1,8 @@
 /* What the launches of all matrix kernels have in common. */
 #include "opencl/ops/matmul.h"
 
+#include "opencl/ops/formula.h"
+
 #include <stdlib.h>
 
 enum {
@@ -9,7 +11,7 @@ enum {
 
 static const struct kernel_family gemm_finish_kernel = {
     .name = "gemm_finish",
-    .sources = {source_matmul, source_gemm_finish},
+    .sources = {source_activation, source_matmul, source_gemm_finish},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 
@@ -52,7 +54,7 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     define(*launch, "GATED", task_operand(task, CLATCH_MATMUL_UP) != NULL);
     define(*launch, "BATCHED", task->batch_rank > 0);
     define(*launch, "SPLIT", params.splits > 1);
-    define(*launch, "ACTIVATION", task->params.matmul.activation);
+    define_formula(*launch, "ACTIVATION", task->params.matmul.activation, CLATCH_F32, 0);
     define(*launch, "OUT_VECTOR", has_vectors(out, out->rank - 1, 4));
     return CLATCH_OK;
 }

@@ -14,6 +14,8 @@ int group_size(const struct recipe *recipe, int64_t wanted)
 clatch_status add_launch(struct recipe *recipe, const struct kernel_family *family,
                          const clatch_task *task, int group, struct launch **launch)
 {
+    for (int place = 0; place < task->operand_count; place++)
+        TRY(require_type(recipe, operand_type(task, place)));
     TRY(recipe_add(recipe, family, task, group, launch));
     define(*launch, "WARP_TIER", group % 32 == 0 && has_tier(recipe, TIER_WARP));
     /* Every kernel counts over its output or its first input. The margin is for their padding. */
@@ -24,15 +26,40 @@ clatch_status add_launch(struct recipe *recipe, const struct kernel_family *fami
     return CLATCH_OK;
 }
 
+void count_in_vectors(struct launch *launch, int width)
+{
+    if (width == 1)
+        return;
+    launch->layout.batch[0].length /= width;
+    for (int place = 0; place < MAX_OPERANDS; place++)
+        launch->layout.batch[0].stride[place] *= width;
+}
+
+clatch_status require_type(const struct recipe *recipe, clatch_dtype dtype)
+{
+    if (dtype == CLATCH_F64 && !recipe->device->has_f64)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "the device has no f64");
+    return CLATCH_OK;
+}
+
 int operand_type(const clatch_task *task, int place)
 {
     return task_operand(task, place) ? (int)task->operands[place].dtype : TYPE_ABSENT;
 }
 
-int bits_type(clatch_dtype dtype)
+clatch_dtype bits_type(clatch_dtype dtype)
 {
     const int64_t bytes = dtype_bytes(dtype, 1);
-    return bytes == 1 ? TYPE_U8 : bytes == 2 ? TYPE_BITS16 : TYPE_F32;
+    return bytes == 1 ? CLATCH_U8 : bytes == 2 ? CLATCH_U16 : bytes == 4 ? CLATCH_U32 : CLATCH_U64;
+}
+
+clatch_task as_move(const clatch_task *task)
+{
+    clatch_task move = *task;
+    clatch_operand *out = &move.operands[0], *source = &move.operands[CLATCH_OPERAND_IN];
+    if (out->dtype == source->dtype)
+        out->dtype = source->dtype = bits_type(out->dtype);
+    return move;
 }
 
 bool runs_aligned(const clatch_operand *operand, int axis, int64_t bytes)
@@ -57,12 +84,16 @@ bool blocks_aligned(const clatch_operand *operand)
 
 int natural_width(const clatch_task *task)
 {
-    for (int place = 0; place < task->operand_count; place++) {
-        const int type = operand_type(task, place);
-        if (type == TYPE_F16 || type == TYPE_BF16 || type == TYPE_U8)
-            return 8;
+    int64_t narrowest = 8, widest = 4;
+    const int moved = task->kind == CLATCH_TASK_GATHER || task->kind == CLATCH_TASK_SCATTER
+                          ? CLATCH_ROWS_INDICES
+                          : task->operand_count;
+    for (int place = 0; place < moved; place++) {
+        const int64_t bytes = dtype_traits(task->operands[place].dtype)->block_bytes;
+        narrowest = min_i64(narrowest, bytes);
+        widest = max_i64(widest, bytes);
     }
-    return 4;
+    return narrowest == 8 ? 2 : narrowest == 4 || widest == 8 ? 4 : 8;
 }
 
 clatch_operand scratch_like(struct recipe *recipe, const clatch_operand *like, clatch_dtype dtype,
@@ -82,31 +113,49 @@ clatch_operand scratch_like(struct recipe *recipe, const clatch_operand *like, c
     return made;
 }
 
-/* Drops repeats, and merges axes that both sides of the copy hold as one. */
-static void add_copy_axis(clatch_task *copy, int64_t length, int64_t to_stride, int64_t from_stride)
+int64_t slice_bytes(const struct recipe *recipe)
 {
-    clatch_operand *to = &copy->operands[0], *from = &copy->operands[1];
-    int last = copy->batch_rank - 1;
-    if (last >= 0 && to->strides[last] == to_stride * length &&
-        from->strides[last] == from_stride * length)
-        length *= to->shape[last];
+    return min_i64(256 << 20, (int64_t)recipe->device->info.max_allocation_bytes / 4);
+}
+
+void add_batch_axis(clatch_task *task, int64_t length, const int64_t *strides)
+{
+    int axis = task->batch_rank - 1;
+    if (length == 1 && axis >= 0)
+        return;
+    bool merges = axis >= 0;
+    for (int place = 0; merges && place < task->operand_count; place++)
+        merges = task->operands[0].shape[axis] == 1 ||
+                 task->operands[place].strides[axis] == strides[place] * length;
+    if (merges)
+        length *= task->operands[0].shape[axis];
     else
-        last++;
-    to->shape[last] = from->shape[last] = length;
-    to->strides[last] = to_stride;
-    from->strides[last] = from_stride;
-    copy->batch_rank = to->rank = from->rank = last + 1;
+        axis = task->batch_rank++;
+    for (int place = 0; place < task->operand_count; place++) {
+        clatch_operand *operand = &task->operands[place];
+        operand->rank = task->batch_rank;
+        operand->shape[axis] = length;
+        operand->strides[axis] = strides[place];
+    }
+}
+
+clatch_status add_copy(struct recipe *recipe, const clatch_operand *to, const clatch_operand *from)
+{
+    if (operand_span(to, 0, to->rank) == 0)
+        return CLATCH_OK;
+    clatch_task copy = {.kind = CLATCH_TASK_COPY, .operand_count = 2, .operands = {*to, *from}};
+    for (int axis = 0; axis < to->rank; axis++)
+        if (to->strides[axis] != 0)
+            add_batch_axis(&copy, to->shape[axis],
+                           (const int64_t[]){to->strides[axis], from->strides[axis]});
+    return choose_copy(recipe, &copy);
 }
 
 clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtype dtype)
 {
     const clatch_operand from = *operand;
     *operand = scratch_like(recipe, &from, dtype, 16 / dtype_bytes(dtype, 1), from.rank - 2);
-    clatch_task copy = {.kind = CLATCH_TASK_COPY, .operand_count = 2, .operands = {*operand, from}};
-    for (int axis = 0; axis < from.rank; axis++)
-        if (axis == from.rank - 1 || (operand->strides[axis] != 0 && from.shape[axis] != 1))
-            add_copy_axis(&copy, from.shape[axis], operand->strides[axis], from.strides[axis]);
-    return task_batch_count(&copy) ? choose_copy(recipe, &copy) : CLATCH_OK;
+    return add_copy(recipe, operand, &from);
 }
 
 void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t count)
@@ -115,11 +164,16 @@ void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t co
     operand->shape[axis] = count;
 }
 
+void swap_axes(clatch_operand *operand, int first, int second)
+{
+    const int64_t length = operand->shape[first], stride = operand->strides[first];
+    operand->shape[first] = operand->shape[second];
+    operand->strides[first] = operand->strides[second];
+    operand->shape[second] = length;
+    operand->strides[second] = stride;
+}
+
 void swap_last_axes(clatch_operand *operand)
 {
-    const clatch_operand before = *operand;
-    for (int i = 0; i < 2; i++) {
-        operand->shape[operand->rank - 2 + i] = inner_length(&before, i);
-        operand->strides[operand->rank - 2 + i] = inner_stride(&before, i);
-    }
+    swap_axes(operand, operand->rank - 2, operand->rank - 1);
 }

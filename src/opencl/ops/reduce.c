@@ -1,110 +1,213 @@
-/* Reductions. A long one with few outputs is split over groups, and the parts are reduced again. */
+/* Reductions. A long one with few outputs is split over groups, and the parts are merged again. */
 #include "opencl/ops/choose.h"
 
 enum {
-    /* IN_FLIGHT in kernels/reduce.cl. */
+    /* BATCH in kernels/common/parts.cl. */
     LOADS_IN_FLIGHT = 4,
     /* Also bounds the terms that one work-item adds in a row, and so the rounding error. */
     MOST_ROUNDS = 256,
+    MOST_MERGING_ROUNDS = 16,
     LEAST_ROUNDS = 4,
+    /* What a work-item may bring to the group's local memory. */
+    MOST_EXCHANGED_BYTES = 64,
 };
 
-static const struct kernel_family reduce_kernel = {.name = "reduce",
-                                                   .sources = {source_lanes, source_reduce},
-                                                   .params_bytes = sizeof(reduce_params),
-                                                   .buffer_count = 2};
+static const struct kernel_family reduce_kernel = {
+    .name = "reduce",
+    .sources = {source_typed, source_arithmetic, source_parts, source_reduce},
+    .params_bytes = sizeof(reduce_params),
+    .buffer_count = 3,
+    .divides_exactly = true};
 
-struct shape {
-    bool across;
+/* A reduction in the kernel's terms, where fewer kinds are needed. */
+struct method {
+    clatch_reduction reduction;
+    clatch_dtype terms, arithmetic;
+    clatch_map_constant divisor;
+};
+
+/* One launch. Its task holds parts as bytes. */
+struct pass {
+    clatch_task task;
+    bool reads_parts, writes_parts, across;
     int width, group;
     reduce_params params;
 };
 
-static struct shape shape_of(struct recipe *recipe, const clatch_task *task)
+static struct method method_of(const clatch_reduce_params *reduce)
 {
-    const clatch_operand *out = &task->operands[0], *x = &task->operands[CLATCH_OPERAND_IN];
-    const int kept = task->batch_rank, width = x->dtype == CLATCH_F32 ? 4 : 8;
-    struct shape shape = {.across =
-                              kept > 0 && x->strides[kept - 1] == 1 && inner_stride(x, 0) != 1,
-                          .group = has_tier(recipe, TIER_SIMD) ? 1 : group_size(recipe, 256)};
-    const bool vectors = shape.across
-                             ? has_vectors(x, kept - 1, width) && has_vectors(out, kept - 1, width)
-                             : has_vectors(x, x->rank - 1, width);
-    shape.width = vectors ? width : 1;
+    struct method method = {reduce->reduction, reduce->arithmetic, reduce->arithmetic, {0}};
+    double divisor = 1;
+    switch (reduce->reduction) {
+    case CLATCH_REDUCE_MEAN:
+        method.reduction = CLATCH_REDUCE_SUM;
+        divisor = reduce->divisor;
+        break;
+    case CLATCH_REDUCE_VAR:
+        divisor = reduce->divisor;
+        break;
+    case CLATCH_REDUCE_ALL:
+        return (struct method){CLATCH_REDUCE_MIN, CLATCH_BOOL, CLATCH_U64, {0}};
+    case CLATCH_REDUCE_ANY:
+        return (struct method){CLATCH_REDUCE_MAX, CLATCH_BOOL, CLATCH_U64, {0}};
+    case CLATCH_REDUCE_SUM:
+    case CLATCH_REDUCE_PROD:
+        method.terms = method.arithmetic = wrapping_type(reduce->arithmetic);
+        break;
+    default:
+        break;
+    }
+    if (method.arithmetic == CLATCH_F32)
+        method.divisor.f32 = (float)divisor;
+    else
+        method.divisor.f64 = divisor;
+    return method;
+}
 
-    reduce_params *params = &shape.params;
+/* The size of `part` in kernels/common/parts.cl. */
+static int64_t part_bytes(const struct method *method)
+{
+    switch (method->reduction) {
+    case CLATCH_REDUCE_ARGMIN:
+    case CLATCH_REDUCE_ARGMAX:
+        return 16;
+    case CLATCH_REDUCE_VAR:
+    case CLATCH_REDUCE_NRM2:
+        return dtype_bytes(method->arithmetic, 3);
+    default:
+        return dtype_bytes(method->arithmetic,
+                           method->reduction == CLATCH_REDUCE_LOGSUMEXP ? 2 : 1);
+    }
+}
+
+static bool lies_across(const clatch_task *task)
+{
+    for (int place = CLATCH_OPERAND_IN; task->batch_rank > 0 && place < task->operand_count;
+         place++)
+        if (task->operands[place].strides[task->batch_rank - 1] == 1 &&
+            inner_stride(&task->operands[place], 0) != 1)
+            return true;
+    return false;
+}
+
+static int vector_width(const clatch_task *task, bool across, const struct method *method)
+{
+    int64_t width = 8;
+    for (int place = across ? 0 : CLATCH_OPERAND_IN; place < task->operand_count; place++)
+        width = min_i64(width, (place ? 16 : 32) / dtype_bytes(task->operands[place].dtype, 1));
+    while (width * part_bytes(method) > MOST_EXCHANGED_BYTES * (across ? 1 : 2))
+        width /= 2;
+    for (int place = across ? 0 : CLATCH_OPERAND_IN; place < task->operand_count; place++) {
+        const clatch_operand *operand = &task->operands[place];
+        if (!has_vectors(operand, (across ? task->batch_rank : operand->rank) - 1, (int)width))
+            return 1;
+    }
+    return (int)width;
+}
+
+static void describe_terms(struct pass *pass)
+{
+    const clatch_operand *x = &pass->task.operands[CLATCH_OPERAND_IN];
+    const clatch_operand *factor = task_operand(&pass->task, CLATCH_REDUCE_FACTOR);
+    const int kept = pass->task.batch_rank, along = pass->across ? 1 : pass->width;
+    reduce_params *params = &pass->params;
     for (int axis = 0; axis < x->rank - kept; axis++) {
-        const int64_t step = axis == 0 && !shape.across ? shape.width : 1;
+        const int64_t step = axis == 0 ? along : 1;
         params->axis_length[axis] = inner_length(x, axis) / step;
         params->axis_stride[axis] = dtype_bytes(x->dtype, inner_stride(x, axis)) * step;
     }
-    params->outputs = task_batch_count(task) / (shape.across ? shape.width : 1);
-    params->length = operand_span(x, kept, x->rank) / (shape.across ? 1 : shape.width);
+    if (factor)
+        params->factor_stride = dtype_bytes(factor->dtype, inner_stride(factor, 0)) * along;
+    params->outputs = task_batch_count(&pass->task) / (pass->width / along);
+    params->length = operand_span(x, kept, x->rank) / along;
+}
+
+static void share_out(const struct recipe *recipe, struct pass *pass)
+{
     /* Across outputs, a warp's neighbours read whole cache lines. Along a row, the fewest lanes
      * that do so have the least to exchange, if there are rows enough to fill the device. */
+    reduce_params *params = &pass->params;
     const int64_t units = recipe->device->info.compute_units;
-    const int64_t side_by_side = shape.across ? min_i64(power_of_two_above(params->outputs), 32)
-                                 : params->outputs >= 64 * units ? 8
-                                                                 : 1;
-    params->lanes = (int32_t)min_i64(max_i64(1, shape.group / side_by_side),
+    const int64_t side_by_side =
+        pass->across ? min_i64(power_of_two_above(params->outputs), pass->reads_parts ? 16 : 32)
+        : params->outputs >= 64 * units ? 8
+                                        : 1;
+    params->lanes = (int32_t)min_i64(max_i64(1, pass->group / side_by_side),
                                      power_of_two_above(ceil_div(params->length, LOADS_IN_FLIGHT)));
 
     const int64_t round = (int64_t)params->lanes * LOADS_IN_FLIGHT;
-    const int64_t tiles = ceil_div(params->outputs, shape.group / params->lanes);
+    const int64_t tiles = ceil_div(params->outputs, pass->group / params->lanes);
     const int64_t wanted = tiles >= 4 * units ? 1 : ceil_div(16 * units, tiles);
     const int64_t rounds = ceil_div(ceil_div(params->length, round), wanted);
-    params->split_length = round * max_i64(LEAST_ROUNDS, min_i64(rounds, MOST_ROUNDS));
-    params->splits = (int32_t)max_i64(1, ceil_div(params->length, params->split_length));
-    return shape;
+    params->split_length =
+        round * (pass->reads_parts ? MOST_MERGING_ROUNDS
+                                   : max_i64(LEAST_ROUNDS, min_i64(rounds, MOST_ROUNDS)));
+    params->splits = max_i64(1, ceil_div(params->length, params->split_length));
 }
 
-static clatch_status add_reduce(struct recipe *recipe, const clatch_task *task,
-                                const struct shape *shape, int64_t split_stride, float divisor)
+static clatch_status add_pass(struct recipe *recipe, const struct pass *pass,
+                              const struct method *method)
 {
-    const clatch_reduction reduction = task->params.reduce.reduction;
+    const clatch_task *task = &pass->task;
     struct launch *launch;
-    TRY(add_launch(recipe, &reduce_kernel, task, shape->group, &launch));
-    launch->params.reduce = shape->params;
-    launch->params.reduce.divisor = divisor;
-    launch->layout.step[0][0] = split_stride;
-    if (shape->across) {
-        launch->layout.batch[0].length /= shape->width;
-        launch->layout.batch[0].stride[0] *= shape->width;
-        launch->layout.batch[0].stride[1] *= shape->width;
-    }
+    TRY(add_launch(recipe, &reduce_kernel, task, pass->group, &launch));
+    launch->params.reduce = pass->params;
+    launch->params.reduce.divisor = method->divisor.integer;
+    count_in_vectors(launch, pass->across ? pass->width : 1);
     launch->groups =
-        ceil_div(shape->params.outputs, shape->group / shape->params.lanes) * shape->params.splits;
-    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
-    define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
-    define(launch, "REDUCTION", reduction == CLATCH_REDUCE_MEAN ? CLATCH_REDUCE_SUM : reduction);
+        ceil_div(pass->params.outputs, pass->group / pass->params.lanes) * pass->params.splits;
+    define(launch, "OUT_TYPE",
+           pass->writes_parts ? TYPE_ABSENT : operand_type(task, CLATCH_OPERAND_OUT));
+    define(launch, "IN_TYPE",
+           pass->reads_parts ? TYPE_ABSENT : operand_type(task, CLATCH_OPERAND_IN));
+    define(launch, "FACTOR_TYPE", operand_type(task, CLATCH_REDUCE_FACTOR));
+    define(launch, "TERM_TYPE", method->terms);
+    define(launch, "ARITHMETIC", method->arithmetic);
+    define(launch, "REDUCTION", method->reduction);
     define(launch, "REDUCED_AXES", task->operands[CLATCH_OPERAND_IN].rank - task->batch_rank);
-    define(launch, "WIDTH", shape->width);
-    define(launch, "ACROSS", shape->across);
+    define(launch, "WIDTH", pass->width);
+    define(launch, "ACROSS", pass->across);
     return CLATCH_OK;
+}
+
+/* Room for a part of each output and split. The splits are its last axis, but its outermost. */
+static clatch_operand scratch_parts(struct recipe *recipe, const clatch_operand *out,
+                                    int64_t splits, int64_t bytes)
+{
+    clatch_operand parts = *out;
+    for (int axis = out->rank - 1; axis >= 0; bytes *= out->shape[axis--])
+        parts.strides[axis] = bytes;
+    parts.shape[parts.rank] = splits;
+    parts.strides[parts.rank++] = bytes;
+    parts.dtype = CLATCH_U8;
+    parts.memory = scratch_memory;
+    parts.byte_offset = recipe_scratch(recipe, splits * bytes);
+    return parts;
 }
 
 clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
 {
-    const clatch_operand *x = &task->operands[CLATCH_OPERAND_IN];
-    const int kept = task->batch_rank;
-    const bool mean = task->params.reduce.reduction == CLATCH_REDUCE_MEAN;
-    const float divisor = mean ? (float)operand_span(x, kept, x->rank) : 1;
-    const int64_t outputs = task_batch_count(task);
+    const struct method method = method_of(&task->params.reduce);
+    struct pass pass = {.task = *task,
+                        .across = lies_across(task),
+                        .group = has_tier(recipe, TIER_SIMD) ? 1 : group_size(recipe, 256)};
+    pass.width = vector_width(task, pass.across, &method);
+    for (;;) {
+        describe_terms(&pass);
+        share_out(recipe, &pass);
+        pass.writes_parts = pass.params.splits > 1;
+        if (!pass.writes_parts)
+            return add_pass(recipe, &pass, &method);
+        clatch_operand *operands = pass.task.operands;
+        operands[0] =
+            scratch_parts(recipe, &task->operands[0], pass.params.splits, part_bytes(&method));
+        TRY(add_pass(recipe, &pass, &method));
 
-    for (clatch_task pass = *task;;) {
-        const struct shape shape = shape_of(recipe, &pass);
-        if (shape.params.splits == 1)
-            return add_reduce(recipe, &pass, &shape, 0, divisor);
-        const int64_t split_bytes = dtype_bytes(CLATCH_F32, outputs);
-        clatch_operand parts = scratch_like(recipe, &task->operands[0], CLATCH_F32, 1, 0);
-        recipe_scratch(recipe, (shape.params.splits - 1) * split_bytes);
-        pass.operands[0] = parts;
-        TRY(add_reduce(recipe, &pass, &shape, split_bytes, 1));
-
-        parts.rank++;
-        parts.shape[kept] = shape.params.splits;
-        parts.strides[kept] = outputs;
-        pass.operands[0] = task->operands[0];
-        pass.operands[CLATCH_OPERAND_IN] = parts;
+        operands[CLATCH_OPERAND_IN] = operands[0];
+        operands[0] = task->operands[0];
+        pass.task.operand_count = CLATCH_OPERAND_IN + 1;
+        pass.reads_parts = true;
+        pass.across = task->batch_rank > 0;
+        pass.width = 1;
     }
 }

@@ -1,4 +1,4 @@
-/* Ops that treat each row by itself: RMSNorm, softmax and RoPE. */
+/* Ops that treat each row by itself: norms, softmax and RoPE. */
 #include "opencl/ops/choose.h"
 
 #include <math.h>
@@ -8,11 +8,11 @@ enum {
     VECTORS_PER_LANE = 4,
 };
 
-static const struct kernel_family rms_norm_kernel = {
-    .name = "rms_norm",
-    .sources = {source_lanes, source_row, source_rms_norm},
+static const struct kernel_family norm_kernel = {
+    .name = "row_norm",
+    .sources = {source_lanes, source_row, source_row_norm},
     .params_bytes = sizeof(row_params),
-    .buffer_count = 5};
+    .buffer_count = 6};
 static const struct kernel_family softmax_kernel = {
     .name = "softmax",
     .sources = {source_lanes, source_row, source_softmax},
@@ -53,13 +53,15 @@ static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_f
     return CLATCH_OK;
 }
 
-clatch_status choose_rms_norm(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_norm(struct recipe *recipe, const clatch_task *task)
 {
     struct launch *launch;
-    TRY(add_row_launch(recipe, &rms_norm_kernel, task, task->params.norm_epsilon, &launch));
+    TRY(add_row_launch(recipe, &norm_kernel, task, task->params.norm_epsilon, &launch));
     define(launch, "WEIGHT_TYPE", operand_type(task, CLATCH_NORM_WEIGHT));
     define(launch, "RESIDUAL_TYPE", operand_type(task, CLATCH_NORM_RESIDUAL));
     define(launch, "SUM_TYPE", operand_type(task, CLATCH_NORM_SUM));
+    define(launch, "BIAS_TYPE", operand_type(task, CLATCH_NORM_BIAS));
+    define(launch, "CENTRED", task->kind == CLATCH_TASK_LAYER_NORM);
     return CLATCH_OK;
 }
 

@@ -10,13 +10,15 @@
 #include <string.h>
 
 /* Drivers print warnings, which is not for a guest to do. */
-static const char build_options[] = "-cl-std=CL1.2 -w";
+#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
 
 enum {
-    MACROS_BYTES = 64 * (MAX_DEFINES + 1),
+    LONGEST_DEFINE = 256,
+    MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 1),
     /* The identity and the options come before the source. */
+    OPTIONS_PART = 1,
     FIRST_SOURCE_PART = 2,
-    FIRST_FAMILY_PART = 7,
+    FIRST_FAMILY_PART = 6,
 };
 
 /* Everything that decides a program's binary. */
@@ -34,8 +36,11 @@ struct binary {
 static void make_key(const clatch_backend_device *device, const struct variant *variant,
                      struct key *key)
 {
-    *key = (struct key){.parts = {device->text.identity, build_options, key->macros, source_op_list,
-                                  source_formulas, source_params, source_prelude},
+    const char *options = variant->family->divides_exactly && device->divides_exactly
+                              ? BUILD_OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt"
+                              : BUILD_OPTIONS;
+    *key = (struct key){.parts = {device->text.identity, options, key->macros, source_params,
+                                  source_formulas, source_prelude},
                         .count = FIRST_FAMILY_PART};
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++)
         key->parts[key->count++] = variant->family->sources[i];
@@ -44,10 +49,13 @@ static void make_key(const clatch_backend_device *device, const struct variant *
                                       variant->group, variant->batch_axes);
     for (int i = 0; i < variant->define_count; i++) {
         const struct define *define = &variant->defines[i];
-        if (i > 0 && define->name == define[-1].name)
-            end += sprintf(end, ", %" PRId64, define->value);
+        const bool continues = i > 0 && define->name == define[-1].name;
+        if (!continues)
+            end += sprintf(end, "\n#define %.30s", define->name);
+        if (define->call)
+            end += sprintf(end, " %.180s%" PRId64 ")", define->call, define->value);
         else
-            end += sprintf(end, "\n#define %.30s %" PRId64, define->name, define->value);
+            end += sprintf(end, "%s %" PRId64, continues ? "," : "", define->value);
     }
     *end = '\n';
 }
@@ -67,11 +75,11 @@ static clatch_status fail_with_log(const clatch_backend_device *device, cl_progr
 }
 
 /* Takes over `created`. */
-static clatch_status build(const clatch_backend_device *device, cl_program created,
-                           cl_program *program)
+static clatch_status build(const clatch_backend_device *device, const struct key *key,
+                           cl_program created, cl_program *program)
 {
     const cl_int error =
-        device->api->clBuildProgram(created, 1, &device->id, build_options, NULL, NULL);
+        device->api->clBuildProgram(created, 1, &device->id, key->parts[OPTIONS_PART], NULL, NULL);
     clatch_status status = check_cl("clBuildProgram", error);
     if (status == CLATCH_ERROR_DEVICE)
         status = fail_with_log(device, created, error);
@@ -90,18 +98,18 @@ static clatch_status build_source(const clatch_backend_device *device, struct ke
         device->context, (cl_uint)(key->count - FIRST_SOURCE_PART), key->parts + FIRST_SOURCE_PART,
         NULL, &error);
     TRY(check_cl("clCreateProgramWithSource", error));
-    return build(device, created, program);
+    return build(device, key, created, program);
 }
 
-static clatch_status build_binary(const clatch_backend_device *device, const struct binary *binary,
-                                  cl_program *program)
+static clatch_status build_binary(const clatch_backend_device *device, const struct key *key,
+                                  const struct binary *binary, cl_program *program)
 {
     const unsigned char *bytes = binary->bytes;
     cl_int error;
     cl_program created = device->api->clCreateProgramWithBinary(
         device->context, 1, &device->id, &binary->size, &bytes, NULL, &error);
     TRY(check_cl("clCreateProgramWithBinary", error));
-    return build(device, created, program);
+    return build(device, key, created, program);
 }
 
 /* A 0 follows the bytes. The caller frees them, whatever the status. */
@@ -158,7 +166,7 @@ static clatch_status build_sm90a(const clatch_backend_device *device, struct key
     device->api->clReleaseProgram(first);
     TRY(status);
     TRY(retarget_to_sm90a(binary));
-    return build_binary(device, binary, program);
+    return build_binary(device, key, binary, program);
 }
 
 static bool load_cached(const clatch_backend_device *device, const struct key *key,
@@ -168,7 +176,7 @@ static bool load_cached(const clatch_backend_device *device, const struct key *k
     if (!disk_cache_load(device->settings->cache_dir, key->parts, key->count, &binary.bytes,
                          &binary.size))
         return false;
-    const bool built = build_binary(device, &binary, program) == CLATCH_OK;
+    const bool built = build_binary(device, key, &binary, program) == CLATCH_OK;
     free(binary.bytes);
     return built;
 }

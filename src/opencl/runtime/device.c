@@ -123,6 +123,10 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strstr(extensions, names[i][0]))
             add_capability(device, names[i][1]);
+    cl_device_fp_config f32;
+    TRY(query(device, CL_DEVICE_SINGLE_FP_CONFIG, &f32, sizeof f32));
+    device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    device->has_f64 = strstr(extensions, "cl_khr_fp64");
     /* A device may be older than its platform, and then refuses this query. */
     cl_device_svm_capabilities svm = 0;
     if (device->api->groups & CLATCH_CL_GROUP_SVM)

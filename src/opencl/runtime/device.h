@@ -37,6 +37,7 @@ struct clatch_backend_device {
     } text;
     int group_limit;
     int64_t local_bytes;
+    bool has_f64, divides_exactly;
     /* NVIDIA's compute capability, such as 90, or 0 on any other driver. */
     int nvidia_version;
 

@@ -10,7 +10,8 @@ static size_t bucket_of(const struct variant *variant)
 {
     uint64_t hash = (uintptr_t)variant->family + (uint64_t)variant->group;
     for (int i = 0; i < variant->define_count; i++)
-        hash = hash * 33 + (uint64_t)variant->defines[i].value;
+        hash =
+            hash * 33 + (uint64_t)variant->defines[i].value + (uintptr_t)variant->defines[i].call;
     return (hash * 0x9e3779b97f4a7c15 >> 32) % PROGRAM_BUCKETS;
 }
 

@@ -5,7 +5,7 @@
 #include "opencl/runtime/device.h"
 
 enum {
-    MAX_KERNEL_SOURCES = 6,
+    MAX_KERNEL_SOURCES = 7,
     MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
 };
@@ -19,18 +19,23 @@ struct kernel_family {
     unsigned buffer_count;
     /* The source hides sm_90a instructions from the OpenCL compiler. */
     bool needs_sm90a;
+    /* f32 division and square roots are correctly rounded, if the device can do that. */
+    bool divides_exactly;
 };
 
 struct define {
     /* A string literal. Neighbours of one name become one macro, a list with commas. */
     const char *name;
     int64_t value;
+    /* NULL, or a literal that opens a call of which the value is the last argument. Calls follow
+     * each other without commas. */
+    const char *call;
 };
 
 struct variant {
     const struct kernel_family *family;
     int group;
-    /* The layout's axes, rounded up to 1, 2, 4 or 8. */
+    /* The layout's axes, rounded up to 1 or an even number. */
     int batch_axes;
     int define_count;
     struct define defines[MAX_DEFINES];

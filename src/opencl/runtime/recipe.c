@@ -8,14 +8,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SAME_TYPE(name) (TYPE_##name == CLATCH_##name)
+#define SAME_NUMBER(name) ((name) == CLATCH_##name)
 static_assert(MAX_AXES == CLATCH_MAX_RANK && MAX_OPERANDS == CLATCH_TASK_MAX_OPERANDS &&
-                  TYPE_F32 == CLATCH_F32 && TYPE_F16 == CLATCH_F16 && TYPE_BF16 == CLATCH_BF16 &&
-                  TYPE_I32 == CLATCH_I32 && TYPE_I64 == CLATCH_I64 && TYPE_U8 == CLATCH_U8 &&
-                  TYPE_Q4_0 == CLATCH_Q4_0 && TYPE_Q5_0 == CLATCH_Q5_0 &&
-                  TYPE_Q8_0 == CLATCH_Q8_0 && TYPE_Q4_K == CLATCH_Q4_K &&
-                  TYPE_Q5_K == CLATCH_Q5_K && TYPE_Q6_K == CLATCH_Q6_K &&
-                  REDUCE_SUM == CLATCH_REDUCE_SUM && REDUCE_MIN == CLATCH_REDUCE_MIN &&
-                  REDUCE_MAX == CLATCH_REDUCE_MAX,
+                  SAME_TYPE(F32) && SAME_TYPE(F16) && SAME_TYPE(BF16) && SAME_TYPE(I32) &&
+                  SAME_TYPE(I64) && SAME_TYPE(U8) && SAME_TYPE(BOOL) && SAME_TYPE(I8) &&
+                  SAME_TYPE(I16) && SAME_TYPE(U16) && SAME_TYPE(U32) && SAME_TYPE(U64) &&
+                  SAME_TYPE(F64) && SAME_TYPE(Q4_0) && SAME_TYPE(Q5_0) && SAME_TYPE(Q8_0) &&
+                  SAME_TYPE(Q4_K) && SAME_TYPE(Q5_K) && SAME_TYPE(Q6_K) &&
+                  SAME_NUMBER(REDUCE_SUM) && SAME_NUMBER(REDUCE_MIN) && SAME_NUMBER(REDUCE_MAX) &&
+                  SAME_NUMBER(REDUCE_PROD) && SAME_NUMBER(REDUCE_VAR) &&
+                  SAME_NUMBER(REDUCE_ARGMIN) && SAME_NUMBER(REDUCE_ARGMAX) &&
+                  SAME_NUMBER(REDUCE_LOGSUMEXP) && SAME_NUMBER(REDUCE_NRM2) &&
+                  SAME_NUMBER(REDUCE_ASUM) && SAME_NUMBER(POOL_MAX) && SAME_NUMBER(POOL_MEAN),
               "the kernels' numbers must be the public ones");
 static_assert(sizeof(kernel_layout) + sizeof(((struct launch *)0)->params) +
                       sizeof(cl_ulong) * MAX_KERNEL_BUFFERS <=
@@ -67,8 +72,7 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
     added->variant.define_count = 0;
     memset(&added->program, 0, sizeof *added - offsetof(struct launch, program));
 
-    added->variant.batch_axes = task->batch_rank <= 2 ? (int)max_i64(task->batch_rank, 1)
-                                                      : (int)round_up(task->batch_rank, 4);
+    added->variant.batch_axes = task->batch_rank <= 1 ? 1 : (int)round_up(task->batch_rank, 2);
     for (int axis = 0; axis < added->variant.batch_axes; axis++)
         added->layout.batch[axis].length =
             axis < task->batch_rank ? task->operands[0].shape[task->batch_rank - 1 - axis] : 1;

@@ -13,6 +13,9 @@ struct launch {
     clatch_memory *buffers[MAX_KERNEL_BUFFERS];
     union {
         map_params map;
+        transpose_params transpose;
+        scan_params scan;
+        window_params window;
         row_params row;
         reduce_params reduce;
         rope_params rope;
@@ -53,7 +56,7 @@ int64_t recipe_scratch(struct recipe *recipe, int64_t bytes);
 static inline void define(struct launch *launch, const char *name, int64_t value)
 {
     struct variant *variant = &launch->variant;
-    variant->defines[variant->define_count++] = (struct define){name, value};
+    variant->defines[variant->define_count++] = (struct define){name, value, NULL};
 }
 
 #endif

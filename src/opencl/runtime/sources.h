@@ -3,10 +3,13 @@
 #define CLATCH_OPENCL_SOURCES_H
 
 #define KERNEL_SOURCES(X)                                          \
-    X(source_op_list, "include/clatch/op_list.h")                  \
     X(source_formulas, "src/base/formulas.h")                      \
     X(source_params, "kernels/common/params.h")                    \
     X(source_prelude, "kernels/common/prelude.cl")                 \
+    X(source_activation, "kernels/common/activation.cl")           \
+    X(source_arithmetic, "kernels/common/arithmetic.cl")           \
+    X(source_parts, "kernels/common/parts.cl")                     \
+    X(source_typed, "kernels/common/typed.cl")                     \
     X(source_lanes, "kernels/common/lanes.cl")                     \
     X(source_matmul, "kernels/common/matmul.cl")                   \
     X(source_quantised, "kernels/common/quantised.cl")             \
@@ -21,7 +24,11 @@
     X(source_indexed_rows, "kernels/indexed_rows.cl")              \
     X(source_map, "kernels/map.cl")                                \
     X(source_reduce, "kernels/reduce.cl")                          \
-    X(source_rms_norm, "kernels/rms_norm.cl")                      \
+    X(source_row_norm, "kernels/row_norm.cl")                      \
+    X(source_scan, "kernels/scan.cl")                              \
+    X(source_transpose, "kernels/transpose.cl")                    \
+    X(source_unfold, "kernels/unfold.cl")                          \
+    X(source_window, "kernels/window.cl")                          \
     X(source_rope, "kernels/rope.cl")                              \
     X(source_softmax, "kernels/softmax.cl")                        \
     X(source_simd_gemm, "kernels/simd/gemm.cl")                    \

@@ -94,11 +94,12 @@ static clatch_task task_of(struct trial_shape shape)
     const clatch_operand sum = {
         .dtype = CLATCH_F32, .rank = 1, .shape = {shape.m * shape.n}, .strides = {1}};
     if (shape.k == 0)
-        return (clatch_task){.kind = CLATCH_TASK_MAP,
-                             .batch_rank = 1,
-                             .operand_count = OPERANDS,
-                             .params.map = {.step_count = 1, .steps = {{CLATCH_OP_ADD, 1, 2}}},
-                             .operands = {sum, sum, sum}};
+        return (clatch_task){
+            .kind = CLATCH_TASK_MAP,
+            .batch_rank = 1,
+            .operand_count = OPERANDS,
+            .params.map = {.step_count = 1, .steps = {{CLATCH_OP_ADD, 1, 2, 1, CLATCH_F32}}},
+            .operands = {sum, sum, sum}};
     const clatch_dtype a = dtype_is_quantised(shape.weights) ? CLATCH_F32 : shape.weights;
     return (clatch_task){.kind = CLATCH_TASK_MATMUL,
                          .operand_count = OPERANDS,

@@ -1,0 +1,146 @@
+/* Elements of every unquantised type. A value is carried in the low bytes of a ulong, and its type
+ * is a constant beside it, so the compiler drops what the carrier does not need. */
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define IS_HALF(type) ((type) == TYPE_F16 || (type) == TYPE_BF16)
+#define IS_SIGNED(type) \
+    ((type) == TYPE_I8 || (type) == TYPE_I16 || (type) == TYPE_I32 || (type) == TYPE_I64)
+/* The type that an element has once it is loaded. */
+#define CARRIED(type) (IS_HALF(type) || (type) >= TYPE_Q4_0 ? TYPE_F32 : (type))
+
+/* Between a carrier and a variable of 4 or 8 bytes. */
+/* clang-format off */
+#define PUN(From, To, value) ((union { From given; To taken; }){value}).taken
+/* clang-format on */
+#define UNCARRY(Type, carried) PUN(ulong, Type, carried)
+#define CARRY(Type, variable) \
+    (sizeof(Type) == 8 ? PUN(Type, ulong, variable) : PUN(Type, uint, variable))
+
+/* An integer or bool in all 64 bits. */
+INLINE ulong widen(int type, ulong value)
+{
+    const int spare = 64 - 8 * size_of(type);
+    if (type == TYPE_BOOL)
+        return (uchar)value != 0;
+    return IS_SIGNED(type) ? (ulong)((long)(value << spare) >> spare) : value << spare >> spare;
+}
+
+/* These cast toward zero, saturate, and make 0 of a NaN. */
+#define SATURATE(Real, type, real)                                                      \
+    const int digits = 8 * size_of(type) - IS_SIGNED(type);                             \
+    const ulong most = ULONG_MAX >> (64 - digits), least = IS_SIGNED(type) ? ~most : 0; \
+    if (real >= 2 * (Real)(1UL << (digits - 1)))                                        \
+        return most;                                                                    \
+    if (!(real > (Real)(long)least))                                                    \
+        return real != real ? 0 : least;                                                \
+    return digits < 32 ? (ulong)(int)real : digits < 64 ? (ulong)(long)real : (ulong)real
+
+INLINE ulong integer_of_f32(int type, float real)
+{
+    SATURATE(float, type, real);
+}
+
+#define REAL_OF_INTEGER(Real, type, whole)                                      \
+    (size_of(type) < 8 ? IS_SIGNED(type) ? (Real)(int)whole : (Real)(uint)whole \
+     : IS_SIGNED(type) ? (Real)(long)whole                                      \
+                       : (Real)whole)
+
+#ifdef cl_khr_fp64
+INLINE ulong integer_of_f64(int type, double real)
+{
+    SATURATE(double, type, real);
+}
+#endif
+
+/* A cast between carried types, as clatch_copy does it. */
+INLINE ulong cast(int from, int to, ulong value)
+{
+    if (from == to)
+        return value;
+    if (from == TYPE_F32 && to == TYPE_BOOL)
+        return (uint)value << 1 != 0;
+    if (from == TYPE_F64 && to == TYPE_BOOL)
+        return value << 1 != 0;
+#ifdef cl_khr_fp64
+    if (from == TYPE_F64)
+        return to == TYPE_F32 ? as_uint((float)as_double(value))
+                              : integer_of_f64(to, as_double(value));
+    if (to == TYPE_F64)
+        return as_ulong(from == TYPE_F32 ? (double)as_float((uint)value)
+                                         : REAL_OF_INTEGER(double, from, widen(from, value)));
+#endif
+    if (from == TYPE_F32)
+        return integer_of_f32(to, as_float((uint)value));
+    value = widen(from, value);
+    if (to == TYPE_F32)
+        return as_uint(REAL_OF_INTEGER(float, from, value));
+    return to == TYPE_BOOL ? value != 0 : value;
+}
+
+/* A cast to f32 on the way to 16 bits. It rounds to odd, so that the two roundings equal one. */
+INLINE float odd_f32(int from, ulong value)
+{
+    const float nearest = as_float((uint)cast(from, TYPE_F32, value));
+    if (from == TYPE_F32 || size_of(from) < 4)
+        return nearest;
+#ifdef cl_khr_fp64
+    if (from == TYPE_F64) {
+        const double exact = fabs(as_double(value)), rounded = fabs((double)nearest);
+        return rounded < exact || rounded > exact
+                   ? as_float((as_uint(nearest) - (rounded > exact)) | 1)
+                   : nearest;
+    }
+#endif
+    const ulong whole = widen(from, value), size = nearest < 0 ? 0 - whole : whole;
+    const ulong dropped = (1UL << max(0, 40 - (int)clz(size))) - 1;
+    return copysign((float)(size & dropped ? (size & ~dropped) | (dropped + 1) : size), nearest);
+}
+
+INLINE void unpack_carried(ulong *values, int count, int type, uint8 loaded)
+{
+    const uint words[8] = WORDS_OF(loaded);
+    float reals[8];
+    if (IS_HALF(type))
+        unpack_vector(reals, count, type, loaded);
+    FOR_UNROLLED (int i = 0; i < 8; i++) {
+        const int byte = i * size_of(type);
+        if (i < count)
+            values[i] = IS_HALF(type)        ? as_uint(reals[i])
+                        : size_of(type) == 8 ? words[byte / 4] | (ulong)words[byte / 4 + 1] << 32
+                                             : words[byte / 4] >> byte % 4 * 8;
+    }
+}
+
+INLINE void load_carried(ulong *values, int count, int type, input from)
+{
+    unpack_carried(values, count, type, load_bits(count, type, from));
+}
+
+/* Casts values of the carried type `from` as it stores them. */
+INLINE void store_carried(const ulong *values, int count, int from, int type, output to)
+{
+    uint words[8] = {0};
+    float reals[8];
+    FOR_UNROLLED (int i = 0; i < 8; i++) {
+        const int byte = i * size_of(type);
+        if (i >= count)
+            continue;
+        if (IS_HALF(type)) {
+            reals[i] = odd_f32(from, values[i]);
+            continue;
+        }
+        const ulong bits = cast(from, type, values[i]),
+                    mask = ULONG_MAX >> (64 - 8 * size_of(type));
+        words[byte / 4] |= (uint)(type == TYPE_BOOL ? widen(type, bits) : bits & mask)
+                           << byte % 4 * 8;
+        if (size_of(type) == 8)
+            words[byte / 4 + 1] = bits >> 32;
+    }
+    if (IS_HALF(type))
+        store_vector(reals, count, type, to);
+    else
+        store_words(words, count * size_of(type), to);
+}

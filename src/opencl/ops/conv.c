@@ -1,0 +1,175 @@
+/* Convolution as a matrix product of the filters and the image's windows, both channels last. */
+#include "opencl/ops/window.h"
+
+enum {
+    /* Fewer filters in a group do not repay the copying of the windows. */
+    LEAST_FILTERS = 4,
+    /* A vector of channels. */
+    LEAST_REPACKED_CHANNELS = 8,
+    /* The axes of the patches, and of the product before they are merged. */
+    GROUPS = 0,
+    PIXELS = 3,
+};
+
+static clatch_operand channels_last(clatch_operand image)
+{
+    swap_axes(&image, IMAGE_CHANNELS, IMAGE_ROWS);
+    swap_axes(&image, IMAGE_ROWS, IMAGE_COLUMNS);
+    return image;
+}
+
+static clatch_status repack_channels_last(struct recipe *recipe, clatch_operand *image,
+                                          int64_t row_multiple)
+{
+    const clatch_operand from = channels_last(*image);
+    *image = scratch_like(recipe, &from, from.dtype, row_multiple, 0);
+    TRY(add_copy(recipe, image, &from));
+    swap_axes(image, IMAGE_ROWS, IMAGE_COLUMNS);
+    swap_axes(image, IMAGE_CHANNELS, IMAGE_ROWS);
+    return CLATCH_OK;
+}
+
+/* Whether each filter is one run, in the order of a patch. */
+static bool filters_are_rows(const clatch_operand *filters)
+{
+    const clatch_operand ordered = channels_last(*filters);
+    for (int axis = 1; axis < ordered.rank; axis++)
+        if (ordered.shape[axis] > 1 &&
+            ordered.strides[axis] != operand_span(&ordered, axis + 1, ordered.rank))
+            return false;
+    return true;
+}
+
+/* Whether each window is one pixel of the image, so that the image serves as the patches. */
+static bool is_pointwise(const clatch_task *conv)
+{
+    const clatch_window *window = &conv->params.conv.window;
+    return operand_span(&conv->operands[CLATCH_CONV_FILTERS], IMAGE_ROWS, IMAGE_COLUMNS + 1) == 1 &&
+           !(window->padding_before[0] | window->padding_before[1] | window->padding_after[0] |
+             window->padding_after[1]);
+}
+
+/* An operand along groups, N, P, Q and one more axis. */
+static clatch_operand by_pixel(const clatch_task *conv, const clatch_operand *image,
+                               const int32_t *steps)
+{
+    const int64_t *out = conv->operands[0].shape, *strides = image->strides,
+                  groups = conv->params.conv.groups,
+                  channels = image->shape[IMAGE_CHANNELS] / groups;
+    return (clatch_operand){
+        image->memory,
+        image->byte_offset,
+        image->dtype,
+        5,
+        {groups, out[IMAGE_BATCH], out[IMAGE_ROWS], out[IMAGE_COLUMNS], channels},
+        {channels * strides[IMAGE_CHANNELS], strides[IMAGE_BATCH], strides[IMAGE_ROWS] * steps[0],
+         strides[IMAGE_COLUMNS] * steps[1], strides[IMAGE_CHANNELS]}};
+}
+
+static void append_matrix(clatch_operand *operand, int64_t rows, int64_t row_stride,
+                          int64_t columns, int64_t column_stride)
+{
+    operand->shape[operand->rank] = rows;
+    operand->strides[operand->rank++] = row_stride;
+    operand->shape[operand->rank] = columns;
+    operand->strides[operand->rank++] = column_stride;
+}
+
+static clatch_status multiply(struct recipe *recipe, const clatch_task *conv,
+                              const clatch_operand *patches)
+{
+    static const int32_t every_pixel[2] = {1, 1};
+    const clatch_operand out = by_pixel(conv, &conv->operands[0], every_pixel);
+    const clatch_operand *filters = &conv->operands[CLATCH_CONV_FILTERS],
+                         *bias = task_operand(conv, CLATCH_CONV_BIAS);
+    const int64_t count = inner_length(&out, 0), depth = inner_length(patches, 0),
+                  bias_stride = bias ? bias->strides[0] : 0;
+
+    /* The innermost of the pixels' axes, once they are merged, is the product's M. */
+    clatch_task pixels = {.operand_count = 2};
+    for (int axis = GROUPS + 1; axis <= PIXELS; axis++)
+        add_batch_axis(&pixels, out.shape[axis],
+                       (const int64_t[]){out.strides[axis], patches->strides[axis]});
+    const clatch_operand *to = &pixels.operands[0], *from = &pixels.operands[1];
+
+    clatch_task product = {
+        .kind = CLATCH_TASK_MATMUL,
+        .operand_count = CLATCH_MATMUL_BIAS + 1,
+        .params.matmul = {.alpha = 1,
+                          .activation = conv->params.conv.activation,
+                          .precision = conv->params.conv.precision},
+        .operands = {out, *patches, *filters, bias ? *bias : (clatch_operand){0}}};
+    clatch_operand *operands = product.operands;
+    add_batch_axis(&product, out.shape[GROUPS],
+                   (const int64_t[]){out.strides[GROUPS], patches->strides[GROUPS],
+                                     count * filters->strides[0], count * bias_stride});
+    for (int axis = 0; axis < pixels.batch_rank - 1; axis++)
+        add_batch_axis(&product, to->shape[axis],
+                       (const int64_t[]){to->strides[axis], from->strides[axis], 0, 0});
+    const int64_t rows = inner_length(to, 0);
+    append_matrix(&operands[0], rows, inner_stride(to, 0), count, inner_stride(&out, 0));
+    append_matrix(&operands[CLATCH_OPERAND_IN], rows, inner_stride(from, 0), depth,
+                  inner_stride(patches, 0));
+    append_matrix(&operands[CLATCH_MATMUL_B], count, filters->strides[0], depth, 1);
+    append_matrix(&operands[CLATCH_MATMUL_BIAS], rows, 0, count, bias_stride);
+
+    /* Kernels store along N, so that should be the axis along which the output is adjacent. */
+    if (inner_stride(to, 0) == 1 && rows > 1) {
+        const clatch_operand a = operands[CLATCH_OPERAND_IN];
+        operands[CLATCH_OPERAND_IN] = operands[CLATCH_MATMUL_B];
+        operands[CLATCH_MATMUL_B] = a;
+        swap_last_axes(&operands[0]);
+        swap_last_axes(&operands[CLATCH_MATMUL_BIAS]);
+    }
+    return choose_matmul(recipe, &product);
+}
+
+/* The patches pass through scratch memory: some images at a time, or some rows of one. */
+static clatch_status multiply_in_slices(struct recipe *recipe, const clatch_task *conv)
+{
+    const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN];
+    const int64_t *out = conv->operands[0].shape, scratch_used = recipe->scratch_used;
+    const double row_bytes =
+        (double)dtype_bytes(x->dtype, conv->params.conv.groups) * (double)out[IMAGE_COLUMNS] *
+        (double)round_up(operand_span(&conv->operands[CLATCH_CONV_FILTERS], 1, 4), 8);
+    const int64_t rows = (int64_t)((double)slice_bytes(recipe) / row_bytes),
+                  images = max_i64(1, rows / out[IMAGE_ROWS]);
+    if (rows == 0)
+        return choose_direct_conv(recipe, conv);
+    for (int64_t image = 0; image < out[IMAGE_BATCH]; image += images)
+        for (int64_t row = 0; row < out[IMAGE_ROWS]; row += rows) {
+            clatch_task slice = *conv;
+            for (int place = 0; place <= CLATCH_OPERAND_IN; place++)
+                operand_narrow(&slice.operands[place], IMAGE_BATCH, image,
+                               min_i64(images, out[IMAGE_BATCH] - image));
+            operand_narrow(&slice.operands[0], IMAGE_ROWS, row,
+                           min_i64(rows, out[IMAGE_ROWS] - row));
+            clatch_window *window = &slice.params.conv.window;
+            window->padding_before[0] -= (int32_t)(row * window->stride[0]);
+            clatch_operand patches;
+            recipe->scratch_used = scratch_used;
+            TRY(unfold(recipe, &slice, &patches));
+            TRY(multiply(recipe, &slice, &patches));
+        }
+    return CLATCH_OK;
+}
+
+clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
+{
+    clatch_task conv = *task;
+    clatch_operand *x = &conv.operands[CLATCH_OPERAND_IN],
+                   *filters = &conv.operands[CLATCH_CONV_FILTERS];
+    const int64_t x_bytes = dtype_bytes(x->dtype, operand_span(x, 0, x->rank));
+    if (x_bytes == 0 || filters->shape[0] / conv.params.conv.groups < LEAST_FILTERS)
+        return choose_direct_conv(recipe, task);
+    if (!filters_are_rows(filters))
+        TRY(repack_channels_last(recipe, filters, 1));
+    if (is_pointwise(task)) {
+        const clatch_operand patches = by_pixel(task, x, task->params.conv.window.stride);
+        return multiply(recipe, &conv, &patches);
+    }
+    if (x->strides[IMAGE_CHANNELS] != 1 &&
+        filters->shape[IMAGE_CHANNELS] >= LEAST_REPACKED_CHANNELS && x_bytes <= slice_bytes(recipe))
+        TRY(repack_channels_last(recipe, x, 8));
+    return multiply_in_slices(recipe, &conv);
+}

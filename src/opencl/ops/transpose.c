@@ -1,0 +1,53 @@
+/* Copies whose two sides are adjacent along different axes. */
+#include "opencl/ops/choose.h"
+
+enum {
+    GROUP = 256,
+    /* Shorter sides would leave most of a tile empty. */
+    LEAST_SIDE = 16,
+};
+
+static const struct kernel_family transpose_kernel = {.name = "transpose",
+                                                      .sources = {source_typed, source_transpose},
+                                                      .params_bytes = sizeof(transpose_params),
+                                                      .buffer_count = 2};
+
+/* The axis before the last along which the input is adjacent, or -1. */
+static int turning_axis(const clatch_operand *x)
+{
+    int axis = x->rank - 2;
+    while (axis >= 0 && (x->strides[axis] != 1 || x->shape[axis] < LEAST_SIDE))
+        axis--;
+    return axis;
+}
+
+bool transpose_accepts(const struct recipe *recipe, const clatch_task *copy)
+{
+    const clatch_operand *out = &copy->operands[0], *x = &copy->operands[CLATCH_OPERAND_IN];
+    return inner_stride(x, 0) >= LEAST_SIDE && inner_stride(out, 0) == 1 &&
+           inner_length(out, 0) >= LEAST_SIDE && turning_axis(x) >= 0 &&
+           recipe->group_limit >= GROUP;
+}
+
+clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy)
+{
+    clatch_task task = *copy;
+    clatch_operand *out = &task.operands[0], *x = &task.operands[CLATCH_OPERAND_IN];
+    const int axis = turning_axis(x);
+    swap_axes(out, axis, out->rank - 2);
+    swap_axes(x, axis, x->rank - 2);
+    task.batch_rank -= 2;
+
+    const transpose_params params = {inner_length(out, 1), inner_length(out, 0)};
+    const int tile =
+        dtype_bytes(x->dtype, 1) < 8 && min_i64(params.rows, params.columns) >= 64 ? 64 : 32;
+    struct launch *launch;
+    TRY(add_launch(recipe, &transpose_kernel, &task, GROUP, &launch));
+    launch->params.transpose = params;
+    launch->groups =
+        task_batch_count(&task) * ceil_div(params.rows, tile) * ceil_div(params.columns, tile);
+    define(launch, "OUT_TYPE", out->dtype);
+    define(launch, "IN_TYPE", x->dtype);
+    define(launch, "TILE", tile);
+    return CLATCH_OK;
+}

@@ -1,0 +1,21 @@
+/* Launches of the kernels that slide a window over an image. */
+#ifndef CLATCH_OPENCL_WINDOW_H
+#define CLATCH_OPENCL_WINDOW_H
+
+#include "opencl/ops/choose.h"
+
+enum {
+    /* The axes of a convolution's operands. */
+    IMAGE_BATCH = 0,
+    IMAGE_CHANNELS = 1,
+    IMAGE_ROWS = 2,
+    IMAGE_COLUMNS = 3,
+};
+
+/* A convolution that makes each output by itself. */
+clatch_status choose_direct_conv(struct recipe *recipe, const clatch_task *conv);
+
+/* Writes a convolution's windows to patches[groups, N, P, Q, R * S * C / groups], in scratch. */
+clatch_status unfold(struct recipe *recipe, const clatch_task *conv, clatch_operand *patches);
+
+#endif
