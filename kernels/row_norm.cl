@@ -42,15 +42,20 @@ INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float mean, f
     store_vector(values, WIDTH, OUT_TYPE, out);
 }
 
-/* Sets `result` to the row's mean moment. */
-#define AVERAGE(result, centre, squared)                                                   \
-    {                                                                                      \
-        float total = 0;                                                                   \
-        FOR_KEPT (i)                                                                       \
-            total += moment(values[kept], centre, squared);                                \
-        FOR_REST (i)                                                                       \
-            total += moment(unpack_input(values[KEPT], INPUT_AT(i)), centre, squared);     \
-        result = reduce_lanes(REDUCE_SUM, total, p.lanes, exchange) / (row_index)p.length; \
+/* Sets `result` to the row's mean moment. `lost` is what a long row's additions round away. */
+#define AVERAGE(result, centre, squared)                                                         \
+    {                                                                                            \
+        float total = 0, lost = 0;                                                               \
+        FOR_KEPT (i)                                                                             \
+            total += moment(values[kept], centre, squared);                                      \
+        FOR_REST (i) {                                                                           \
+            const float term = moment(unpack_input(values[KEPT], INPUT_AT(i)), centre, squared); \
+            lost += term - (total + term - total);                                               \
+            total += term;                                                                       \
+        }                                                                                        \
+        if (LONG_ROWS && isfinite(total))                                                        \
+            total += lost;                                                                       \
+        result = reduce_lanes(REDUCE_SUM, total, p.lanes, exchange) / (row_index)p.length;       \
     }
 
 KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input weight,

@@ -30,7 +30,7 @@ ROUND_SECONDS = 0.01
 SHORT_SECONDS = 25e-6
 MOST_QUEUED = 400
 # Relative to the result's norm: a few roundings to the output's type.
-TOLERANCES = {torch.float32: 2e-5, torch.float16: 1e-3, torch.bfloat16: 4e-3}
+TOLERANCES = {torch.float32: 2e-5, torch.float16: 1e-3, torch.bfloat16: 4e-3, torch.int64: 0}
 
 
 def seconds_each(replay, wait, replays):
@@ -82,7 +82,7 @@ def record_ours(gpu, work, like, count, calls):
     if work.packed:
         columns.insert(0, gpu.copies(work.packed[0], count, *work.packed[1:]))
     outs = [gpu.empty(binding.DTYPES[like.dtype], like.shape) for _ in range(count)]
-    gpu.op("fill", outs[-1], math.nan)
+    gpu.op("fill", outs[-1], math.nan if like.is_floating_point() else -1.0)
     sets = list(zip(outs, *columns, strict=True))
     return gpu.record(lambda: [work.ours(gpu, *sets[i % count]) for i in range(calls)]), outs[-1]
 
@@ -109,7 +109,7 @@ def measure(gpu, case):
     peer, _alive = record_peer(work, count, calls)
     seconds = race(gpu, ours, peer, calls)
     exact = work.exact(*work.inputs) if work.exact else work.peer(*(x.double() for x in work.inputs))
-    error = ((gpu.read(out, like) - exact).norm() / exact.norm()).item()
+    error = ((gpu.read(out, like).double() - exact).norm() / exact.double().norm()).item()
     return {
         "name": case.name,
         "seconds": seconds[0],
@@ -118,7 +118,7 @@ def measure(gpu, case):
         "bytes": moved,
         "flops": work.flops,
         "error": error,
-        "correct": error < TOLERANCES[like.dtype],
+        "correct": error <= TOLERANCES[like.dtype],
         "target_of_peer": case.of_peer,
         "target_of_copy": case.of_copy,
     }

@@ -5,10 +5,10 @@ import math
 
 import torch
 
-DTYPES = {torch.float32: 1, torch.float16: 2, torch.bfloat16: 3, torch.uint8: 6}
+DTYPES = {torch.float32: 1, torch.float16: 2, torch.bfloat16: 3, torch.int64: 5, torch.uint8: 6}
 QUANTISED = {"q4_0": 32, "q5_0": 33, "q8_0": 34, "q4_K": 35, "q5_K": 36, "q6_K": 37}
 ADD, MULTIPLY, SWIGLU, SILU = 1, 3, 4, 5
-SUM, MAX = 0, 3
+SUM, MAX, VAR, ARGMAX, LOGSUMEXP, NRM2 = 0, 3, 5, 7, 10, 11
 
 
 class ContextOptions(C.Structure):
@@ -36,6 +36,21 @@ class AttentionOptions(C.Structure):
         ("mask", C.c_void_p),
         *((name, C.c_int32) for name in ("precision", "causal")),
     )
+
+
+class Conv2dOptions(C.Structure):
+    _fields_ = (
+        ("size", C.c_size_t),
+        ("bias", C.c_void_p),
+        *((name, C.c_int32 * 2) for name in ("stride", "dilation", "before", "after")),
+        ("groups", C.c_int64),
+        *((name, C.c_int32) for name in ("activation", "precision")),
+    )
+
+
+def conv2d_options(padding):
+    ones, paddings = (1, 1), (padding, padding)
+    return C.byref(Conv2dOptions(C.sizeof(Conv2dOptions), None, ones, ones, paddings, paddings, 1))
 
 
 def gemm_options(transpose_a=False, transpose_b=False):

@@ -74,12 +74,59 @@ def softmax(dtype, shape):
     )
 
 
-def total(axes, dtype, shape):
+def layer_norm(dtype, shape):
+    return Work(
+        [random(dtype, *shape), random(dtype, shape[-1]), random(dtype, shape[-1])],
+        lambda gpu, *tensors: gpu.op("layer_norm", *tensors, 1e-5),
+        lambda x, weight, bias: functional.layer_norm(x, shape[-1:], weight, bias, 1e-5),
+    )
+
+
+def reduction(kind, peer, axes, dtype, shape):
     listed = (C.c_int * len(axes))(*axes)
     return Work(
         [random(dtype, *shape)],
-        lambda gpu, *tensors: gpu.op("reduce", binding.SUM, *tensors, len(axes), listed),
-        lambda x: x.sum(axes),
+        lambda gpu, *tensors: gpu.op("reduce", kind, *tensors, len(axes), listed),
+        lambda x: peer(x, axes),
+    )
+
+
+REDUCTIONS = {
+    "sum_rows": (binding.SUM, torch.sum, (1,)),
+    "sum_columns": (binding.SUM, torch.sum, (0,)),
+    "sum_all": (binding.SUM, torch.sum, (0, 1)),
+    "max_rows": (binding.MAX, torch.amax, (1,)),
+    "var_rows": (binding.VAR, lambda x, axes: x.var(axes, correction=0), (1,)),
+    "argmax_rows": (binding.ARGMAX, lambda x, axes: x.argmax(*axes), (1,)),
+    "logsumexp_rows": (binding.LOGSUMEXP, torch.logsumexp, (1,)),
+    "nrm2_all": (binding.NRM2, lambda x, axes: torch.linalg.vector_norm(x, dim=axes), (0, 1)),
+}
+
+
+def cumulative_sum(dtype, shape):
+    return Work(
+        [random(dtype, *shape)],
+        lambda gpu, *tensors: gpu.op("cumulative_sum", *tensors, -1),
+        lambda x: x.cumsum(-1),
+    )
+
+
+def transpose(dtype, shape):
+    def ours(gpu, out, x):
+        gpu.op("copy", out, gpu.make("tensor", "tensor_permute", x, (C.c_int * 2)(1, 0)))
+
+    return Work([random(dtype, *shape)], ours, lambda x: x.T.contiguous())
+
+
+def convolution(dtype, shape):
+    """3 x 3, with as many filters as channels."""
+    images, channels, height, width = shape
+    options = binding.conv2d_options(padding=1)
+    return Work(
+        [random(dtype, *shape), random(dtype, channels, channels, 3, 3)],
+        lambda gpu, *tensors: gpu.op("conv2d", *tensors, options),
+        lambda x, filters: functional.conv2d(x, filters, padding=1),
+        flops=18 * images * channels**2 * height * width,
     )
 
 
@@ -149,11 +196,16 @@ def all_cases():
     yield Case("headline gemv f16 14336x4096", functools.partial(gemv, 14336, 4096), of_peer=0.95)
     yield gemm_case("headline gemm", F16, (4096,) * 3, of_peer=0.9)
 
-    large = {"add": add, "silu": silu, "rms_norm": rms_norm, "softmax": softmax}
-    for title, axes in ("sum_rows", (1,)), ("sum_columns", (0,)), ("sum_all", (0, 1)):
-        large[title] = functools.partial(total, axes)
+    large = {"add": add, "silu": silu, "rms_norm": rms_norm, "layer_norm": layer_norm}
+    large["softmax"] = softmax
+    large |= {title: functools.partial(reduction, *how) for title, how in REDUCTIONS.items()}
     for (title, make), dtype in itertools.product(large.items(), (F32, F16)):
         yield shaped(f"large {title}", make, dtype, (32768, 4096), of_peer=1.0, of_copy=0.85)
+    for dtype in F32, F16:
+        yield shaped("other transpose", transpose, dtype, (8192, 8192))
+        yield shaped("other cumulative_sum", cumulative_sum, dtype, (32768, 4096))
+    for shape in (32, 64, 56, 56), (32, 256, 14, 14):
+        yield shaped("other conv3x3", convolution, F16, shape)
     for name in binding.QUANTISED:
         make = functools.partial(quantised_gemv, name, 14336, 4096)
         yield Case(f"quantised gemv {name} 14336x4096", make, of_copy=0.7)
