@@ -2,6 +2,7 @@
 #ifndef CLATCH_BASE_HALF_H
 #define CLATCH_BASE_HALF_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -47,9 +48,8 @@ static inline float bf16_to_f32(uint16_t half)
 static inline uint16_t f32_to_bf16(float value)
 {
     const uint32_t bits = f32_bits(value);
-    if ((bits & 0x7fffffff) > 0x7f800000)
-        return (uint16_t)(bits >> 16 | 0x40);
-    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    const uint32_t rounded = isnan(value) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1);
+    return (uint16_t)(rounded >> 16);
 }
 
 #endif

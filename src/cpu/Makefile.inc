@@ -12,7 +12,7 @@ libcpu_la_LIBADD = libcpu-baseline.la
 
 # The inner loops, once for each instruction set. These flags keep infinities and NaNs.
 CPU_LOOPS = \
-	src/cpu/loops/angles.h src/cpu/loops/blocks.h src/cpu/loops/casts.h \
+	src/cpu/loops/angles.h src/cpu/loops/blocks.h src/cpu/loops/casts.h src/cpu/loops/doubles.h \
 	src/cpu/loops/elementwise.h src/cpu/loops/exponentials.h src/cpu/loops/generic_math.h \
 	src/cpu/loops/halves.h src/cpu/loops/moves.h src/cpu/loops/products.h \
 	src/cpu/loops/scaling.h src/cpu/loops/sums.h src/cpu/loops/table.c src/cpu/loops/vector.h

@@ -55,20 +55,25 @@ static struct total fold_integers(const struct reducer *reducer, const uint64_t 
 }
 
 /* Sets `result` to the `term` of each i, joined by `operator`. */
+/* clang-format off */
 #define CHAINED(result, start, operator, term)                                            \
     do {                                                                                  \
         double chains[CHAINS] = {start, start, start, start, start, start, start, start}; \
-        int64_t i = 0;                                                                    \
-        while (i + CHAINS <= count) {                                                     \
-            _Pragma("GCC unroll 8") for (int chain = 0; chain < CHAINS; chain++, i++)     \
-                chains[chain] =                                                           \
-                    chains[chain] operator(term);                                         \
+        int64_t done = 0;                                                                 \
+        for (; done + CHAINS <= count; done += CHAINS) {                                  \
+            _Pragma("GCC unroll 8")                                                       \
+            for (int chain = 0; chain < CHAINS; chain++) {                                \
+                const int64_t i = done + chain;                                           \
+                chains[chain] = chains[chain] operator (term);                            \
+            }                                                                             \
         }                                                                                 \
-        for ((result) = (start); i < count; i++)                                          \
-            (result) = (result) operator(term);                                           \
+        (result) = (start);                                                               \
+        for (int64_t i = done; i < count; i++)                                            \
+            (result) = (result) operator (term);                                          \
         for (int chain = 0; chain < CHAINS; chain++)                                      \
             (result) = (result) operator chains[chain];                                   \
     } while (0)
+/* clang-format on */
 
 static struct total extreme_f64(const double *x, double sign, int64_t count)
 {

@@ -1,5 +1,5 @@
 /* The inner loops. loops/table.c is compiled once for each instruction set; nothing else in the
- * backend depends on one. No loop touches memory outside the elements that it is given. */
+ * backend depends on one. No loop reads or writes outside the elements that it is given. */
 #ifndef CLATCH_CPU_LOOPS_H
 #define CLATCH_CPU_LOOPS_H
 
@@ -15,6 +15,7 @@ enum {
     PACKED_DEPTH = 256,
     /* Every vector's length divides this. */
     MAX_LANES = 16,
+    CACHE_LINE = 64,
 };
 
 /* Elements along one axis. An absent operand gives a row with no start. */
@@ -41,7 +42,7 @@ struct tap {
     float weight;
 };
 
-/* The type of at least 32 bits in which arithmetic on `dtype` is done. */
+/* The type of at least 32 bits that holds every value of `dtype`. */
 static inline clatch_dtype carrier_of(clatch_dtype dtype)
 {
     if (dtype == CLATCH_I8 || dtype == CLATCH_I16)
@@ -49,6 +50,12 @@ static inline clatch_dtype carrier_of(clatch_dtype dtype)
     if (dtype == CLATCH_BOOL || dtype == CLATCH_U8 || dtype == CLATCH_U16)
         return CLATCH_U32;
     return dtype_is_float(dtype) || dtype_is_quantised(dtype) ? CLATCH_F32 : dtype;
+}
+
+/* 16-bit floats are f32 while they are worked on. */
+static inline clatch_dtype held_as(clatch_dtype dtype)
+{
+    return dtype_is_float(dtype) ? CLATCH_F32 : dtype;
 }
 
 static inline bool op_is_test(clatch_op op)
@@ -67,7 +74,7 @@ struct loops {
     /* Copies the bits between matrices of one shape and one unquantised type. */
     void (*move)(const struct matrix *to, const struct matrix *from);
 
-    /* out = op(inputs[0], inputs[1], inputs[2]), all of type carrier_of(dtype), but that a test
+    /* out = op(inputs[0], inputs[1], inputs[2]), all of type held_as(dtype), but that a test
      * gives bool. All three inputs must be readable. */
     void (*apply)(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
                   int64_t count);

@@ -63,6 +63,30 @@ struct matrix task_block(const clatch_task *task, int place, const struct block 
                        block->rows, block->columns);
 }
 
+static int64_t neighbour_count(const clatch_task *task)
+{
+    return task->batch_rank ? inner_length(&task->operands[CLATCH_OPERAND_OUT], 1) : 1;
+}
+
+int64_t band_count(const clatch_task *task, int64_t rows)
+{
+    return task_batch_count(task) / neighbour_count(task) * ceil_div(neighbour_count(task), rows);
+}
+
+struct matrix task_band(const clatch_task *task, int place, int64_t rows, int64_t number)
+{
+    const clatch_operand *operand = task_operand(task, place);
+    if (!operand)
+        return (struct matrix){0};
+    const int64_t neighbours = neighbour_count(task), per_axis = ceil_div(neighbours, rows);
+    const int64_t first = number % per_axis * rows;
+    const struct position position =
+        position_of(operand, task->batch_rank, number / per_axis * neighbours + first);
+    return (struct matrix){task_row(task, place, &position),
+                           task->batch_rank ? inner_stride(operand, 1) : 0,
+                           min_i64(rows, neighbours - first), inner_length(operand, 0)};
+}
+
 int64_t row_integer(struct row row)
 {
     return row.dtype == CLATCH_I32 ? *(const int32_t *)row.start : *(const int64_t *)row.start;
@@ -94,6 +118,11 @@ void matrix_copy(const struct loops *loops, struct matrix to, struct matrix from
         return;
     if (to.first.dtype == from.first.dtype) {
         loops->move(&to, &from);
+        return;
+    }
+    if (is_dense(&to) && is_dense(&from)) {
+        loops->cast(to.first.dtype, to.first.start, from.first.dtype, from.first.start,
+                    to.rows * to.columns);
         return;
     }
     if (is_column_major(&from)) {

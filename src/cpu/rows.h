@@ -39,6 +39,11 @@ int64_t block_count(const clatch_operand *operand, int64_t rows, int64_t columns
 struct block block_at(const clatch_operand *operand, int64_t rows, int64_t columns, int64_t number);
 struct matrix task_block(const clatch_task *task, int place, const struct block *block);
 
+/* A band is up to `rows` neighbours along the last batch axis, in a task whose operands have one
+ * axis more. How many cover the task, and one of them by its number. */
+int64_t band_count(const clatch_task *task, int64_t rows);
+struct matrix task_band(const clatch_task *task, int place, int64_t rows, int64_t number);
+
 /* The row that starts `elements` further in memory. */
 static inline struct row row_moved(struct row row, int64_t elements)
 {

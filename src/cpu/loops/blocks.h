@@ -17,8 +17,8 @@ static inline float f16_at(const uint8_t *bytes)
 static inline void expand_q4_0(float *restrict out, const uint8_t *restrict block)
 {
     const float scale = f16_at(block);
-    SIMD for (int i = 0; i < 16; i++)
-    {
+    SIMD
+    for (int i = 0; i < 16; i++) {
         out[i] = scale * (float)((block[2 + i] & 15) - 8);
         out[i + 16] = scale * (float)((block[2 + i] >> 4) - 8);
     }
@@ -29,8 +29,8 @@ static inline void expand_q5_0(float *restrict out, const uint8_t *restrict bloc
 {
     const float scale = f16_at(block);
     const int low_fifths = block[2] | block[3] << 8, high_fifths = block[4] | block[5] << 8;
-    SIMD for (int i = 0; i < 16; i++)
-    {
+    SIMD
+    for (int i = 0; i < 16; i++) {
         out[i] = scale * (float)((block[6 + i] & 15) + (low_fifths >> i & 1) * 16 - 16);
         out[i + 16] = scale * (float)((block[6 + i] >> 4) + (high_fifths >> i & 1) * 16 - 16);
     }
@@ -40,7 +40,9 @@ static inline void expand_q5_0(float *restrict out, const uint8_t *restrict bloc
 static inline void expand_q8_0(float *restrict out, const uint8_t *restrict block)
 {
     const float scale = f16_at(block);
-    SIMD for (int i = 0; i < 32; i++) out[i] = scale * (float)(int8_t)block[2 + i];
+    SIMD
+    for (int i = 0; i < 32; i++)
+        out[i] = scale * (float)(int8_t)block[2 + i];
 }
 
 /* q4_K and q5_K begin with two f16 units and 12 bytes that hold a 6-bit scale (`which` = 0) and
@@ -60,8 +62,8 @@ static inline void expand_groups(float *restrict out, const uint8_t *restrict bl
     UNROLLED
     for (ptrdiff_t group = 0; group < 8; group++) {
         const float scale = group_factor(block, 0, group), offset = group_factor(block, 1, group);
-        SIMD for (int i = 0; i < 32; i++)
-        {
+        SIMD
+        for (int i = 0; i < 32; i++) {
             const int nibble = nibbles[group / 2 * 32 + i] >> group % 2 * 4 & 15;
             out[group * 32 + i] = scale * (float)(nibble | (fifths[i] >> group & 1) << 4) - offset;
         }
@@ -90,8 +92,8 @@ static inline void expand_q6_k(float *restrict out, const uint8_t *restrict bloc
         const uint8_t *nibbles = block + half * 64 + run % 2 * 32 + start;
         const uint8_t *tops = block + 128 + half * 32 + start;
         const float scale = unit * (float)(int8_t)block[192 + group];
-        SIMD for (int i = 0; i < 16; i++)
-        {
+        SIMD
+        for (int i = 0; i < 16; i++) {
             const int level = (nibbles[i] >> run / 2 * 4 & 15) | (tops[i] >> run * 2 & 3) << 4;
             out[group * 16 + i] = scale * (float)(level - 32);
         }

@@ -1,4 +1,5 @@
-/* The op list's formulas, as loops on each carrier type. */
+/* The op list's formulas, as loops on each type. They take whole groups, so they have no scalar
+ * tails to compile. */
 #ifndef CLATCH_CPU_LOOPS_ELEMENTWISE_H
 #define CLATCH_CPU_LOOPS_ELEMENTWISE_H
 
@@ -6,12 +7,6 @@
 #include "cpu/loops/angles.h"
 #include "cpu/loops/casts.h"
 #include "cpu/loops/generic_math.h"
-
-enum {
-    /* The loops take whole groups, so they have no scalar tails to compile. A group of bools fills
-     * the widest vector. */
-    GROUP = 64
-};
 
 /* The next value of a 16-bit float, from the bits of `a`. */
 static inline uint16_t next_half(uint16_t bits, float a, float b)
@@ -34,47 +29,83 @@ static float next_after(clatch_dtype dtype, float a, float b)
 #define NEXT_AFTER(a, b) \
     (dtype == CLATCH_F64 ? nextafter(a, b) : next_after(dtype, (float)(a), (float)(b)))
 
+/* A bool is read from any byte, and written as 0 or 1. */
+#define AS_HELD(value) (is_bool ? (Held)((value) != 0) : (Held)(value))
+
 /* clang-format off */
-#define OP_CASE(enumerator, is_test, formula)                        \
-    case enumerator:                                                 \
-        SIMD                                                         \
-        for (int64_t i = 0; i < groups * GROUP; i++) {               \
-            const T a = first[i], b = second[i], c = third[i];       \
-            (void)a, (void)b, (void)c;                               \
-            if (is_test)                                             \
-                ((uint8_t *)out)[i] = (uint8_t)(formula);            \
-            else                                                     \
-                ((T *)out)[i] = (T)(formula);                        \
-        }                                                            \
+#define OP_ON_ELEMENT(is_test, formula)                                                  \
+    do {                                                                                 \
+        const T a = AS_HELD(first[i]), b = AS_HELD(second[i]), c = AS_HELD(third[i]);    \
+        (void)a, (void)b, (void)c;                                                       \
+        if (is_test)                                                                     \
+            ((uint8_t *)out)[i] = (uint8_t)(formula);                                    \
+        else                                                                             \
+            ((Held *)out)[i] = AS_HELD((T)(formula));                                    \
+    } while (0)
+
+#define SHORT_LOOP(is_test, formula)                                                     \
+    SIMD                                                                                 \
+    for (int64_t i = 0; i < groups * GROUP; i++)                                         \
+        OP_ON_ELEMENT(is_test, formula)
+
+/* A long formula leaves the processor no room to run ahead to the next loads by itself. */
+#define LONG_LOOP(arity, formula)                                                        \
+    for (int64_t start = 0; start < groups * GROUP; start += GROUP) {                    \
+        FETCH_GROUP(first + start);                                                      \
+        if ((arity) > 1)                                                                 \
+            FETCH_GROUP(second + start);                                                 \
+        FETCH_GROUP((Held *)out + start);                                                \
+        SIMD_INTERLEAVED                                                                 \
+        for (int64_t i = start; i < start + GROUP; i++)                                  \
+            OP_ON_ELEMENT(false, formula);                                               \
+    }
+
+#define FLOAT_CASE(enumerator, number, name, arity, kind, formula, integer_formula)      \
+    case enumerator:                                                                     \
+        if (CLATCH_KIND_##kind == CLATCH_KIND_REAL || (enumerator) == CLATCH_OP_POW) {   \
+            LONG_LOOP(arity, formula)                                                    \
+        } else if (CLATCH_KIND_##kind < CLATCH_KIND_BITS) {                              \
+            SHORT_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, formula);                 \
+        }                                                                                \
+        break;
+#define INTEGER_CASE(enumerator, number, name, arity, kind, formula, integer_formula)    \
+    case enumerator:                                                                     \
+        if (CLATCH_KIND_##kind != CLATCH_KIND_REAL) {                                    \
+            SHORT_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula);         \
+        }                                                                                \
         break;
 
-#define FLOAT_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
-    OP_CASE(enumerator, CLATCH_KIND_##kind == CLATCH_KIND_TEST, formula)
-#define INTEGER_CASE(enumerator, number, name, arity, kind, formula, integer_formula) \
-    OP_CASE(enumerator, CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula)
-
-#define DEFINE_FORMULAS(function, Type, Unsigned, CASE)                                          \
+#define DEFINE_FORMULAS(function, HeldType, Type, Unsigned, CASE)                                \
     static void function(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs, \
                          int64_t groups)                                                         \
     {                                                                                            \
+        typedef __typeof__(_Generic((HeldType)0, bool: (uint8_t)0, default: (HeldType)0)) Held;  \
         typedef Type T;                                                                          \
         typedef Unsigned U;                                                                      \
-        const T *first = inputs[0], *second = inputs[1], *third = inputs[2];                     \
+        const bool is_bool = _Generic((HeldType)0, bool: true, default: false);                  \
+        const Held *first = inputs[0], *second = inputs[1], *third = inputs[2];                  \
         (void)dtype, (void)(U)0;                                                                 \
         switch (op) {                                                                            \
-            OP_CASE(CLATCH_OP_NONE, false, a)                                                    \
-            CLATCH_OP_LIST(CASE)                                                                 \
+        case CLATCH_OP_NONE:                                                                     \
+            SHORT_LOOP(false, a);                                                                \
+            break;                                                                               \
+        CLATCH_OP_LIST(CASE)                                                                     \
         }                                                                                        \
     }
 /* clang-format on */
 
 /* NOLINTBEGIN: the formulas are written for all types at once. */
-DEFINE_FORMULAS(formulas_f32, float, uint32_t, FLOAT_CASE)
-DEFINE_FORMULAS(formulas_f64, double, uint64_t, FLOAT_CASE)
-DEFINE_FORMULAS(formulas_i32, int32_t, uint32_t, INTEGER_CASE)
-DEFINE_FORMULAS(formulas_u32, uint32_t, uint32_t, INTEGER_CASE)
-DEFINE_FORMULAS(formulas_i64, int64_t, uint64_t, INTEGER_CASE)
-DEFINE_FORMULAS(formulas_u64, uint64_t, uint64_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_f32, float, float, uint32_t, FLOAT_CASE)
+DEFINE_FORMULAS(formulas_f64, double, double, uint64_t, FLOAT_CASE)
+DEFINE_FORMULAS(formulas_bool, bool, uint32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_i8, int8_t, int32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_u8, uint8_t, uint32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_i16, int16_t, int32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_u16, uint16_t, uint32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_i32, int32_t, int32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_u32, uint32_t, uint32_t, uint32_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_i64, int64_t, int64_t, uint64_t, INTEGER_CASE)
+DEFINE_FORMULAS(formulas_u64, uint64_t, uint64_t, uint64_t, INTEGER_CASE)
 /* NOLINTEND */
 
 static bool takes_angle(clatch_op op)
@@ -130,24 +161,26 @@ static void guarded_f32(clatch_op op, clatch_dtype dtype, void *out, const void 
 static void apply(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
                   int64_t count)
 {
-    static void (*const by_carrier[])(clatch_op, clatch_dtype, void *, const void *const *,
-                                      int64_t) = {
-        [CLATCH_F32] = guarded_f32,  [CLATCH_F64] = formulas_f64, [CLATCH_I32] = formulas_i32,
-        [CLATCH_U32] = formulas_u32, [CLATCH_I64] = formulas_i64, [CLATCH_U64] = formulas_u64,
+    static void (*const by_type[])(clatch_op, clatch_dtype, void *, const void *const *,
+                                   int64_t) = {
+        [CLATCH_F32] = guarded_f32,  [CLATCH_F64] = formulas_f64, [CLATCH_BOOL] = formulas_bool,
+        [CLATCH_I8] = formulas_i8,   [CLATCH_U8] = formulas_u8,   [CLATCH_I16] = formulas_i16,
+        [CLATCH_U16] = formulas_u16, [CLATCH_I32] = formulas_i32, [CLATCH_U32] = formulas_u32,
+        [CLATCH_I64] = formulas_i64, [CLATCH_U64] = formulas_u64,
     };
-    const clatch_dtype carrier = carrier_of(dtype);
+    const clatch_dtype held = held_as(dtype);
     const int64_t rest = count % GROUP, whole = count - rest;
-    by_carrier[carrier](op, dtype, out, inputs, whole / GROUP);
+    by_type[held](op, dtype, out, inputs, whole / GROUP);
     if (rest == 0)
         return;
 
-    const int64_t size = dtype_bytes(carrier, 1), out_size = op_is_test(op) ? 1 : size;
+    const int64_t size = dtype_bytes(held, 1), out_size = op_is_test(op) ? 1 : size;
     _Alignas(vector) uint64_t padded[3][GROUP], results[GROUP];
     for (int input = 0; input < 3; input++) {
         memset(padded[input], 0, GROUP * size);
         memcpy(padded[input], (const char *)inputs[input] + whole * size, rest * size);
     }
-    by_carrier[carrier](op, dtype, results, (const void *[]){padded[0], padded[1], padded[2]}, 1);
+    by_type[held](op, dtype, results, (const void *[]){padded[0], padded[1], padded[2]}, 1);
     memcpy((char *)out + whole * out_size, results, rest * out_size);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/half.h"
 #include "base/numbers.h"
-#include "cpu/loops/vector.h"
+#include "cpu/loops/doubles.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,16 +15,6 @@
 /* In two parts, the first so short that its product with an exponent is exact. */
 #define LN2_HIGH 0x1.62e4p-1f
 #define LN2_LOW 0x1.7f7d1cp-20f
-
-/* The coefficients go from the constant term up. */
-#define POLYNOMIAL(x, coefficients)                                          \
-    __extension__({                                                          \
-        __auto_type horner = (coefficients)[COUNT_OF(coefficients) - 1];     \
-        UNROLLED                                                             \
-        for (int degree = COUNT_OF(coefficients) - 2; degree >= 0; degree--) \
-            horner = horner * (x) + (coefficients)[degree];                  \
-        horner;                                                              \
-    })
 
 /* NaN passes through both. */
 INLINE float at_least(float x, float least)
@@ -236,27 +226,29 @@ INLINE float positive_power(float x, float y)
                  square = ratio * ratio;
     const double product =
         y * (log_or_special(x, (float)exponent) + ratio * POLYNOMIAL(square, log_series));
-    const double power = fabs(product) > 200 ? copysign(200, product) : product;
-    const double rounder = 0x1.8p52;
-    union {
-        double real;
-        uint64_t bits;
-    } scale = {power + rounder};
-    const double fraction = power - (scale.real - rounder);
-    scale.bits = (scale.bits + 1023) << 52;
-    return (float)(POLYNOMIAL(fraction, exp_series) * scale.real);
+    const double power = within(product, 200), whole = nearest_whole(power);
+    return (float)(POLYNOMIAL(power - whole, exp_series) * power_of_two_f64(whole));
+}
+
+/* A choice that compilers cannot turn back into a branch, which would stop a long loop vectorising.
+ */
+INLINE float choose(bool first, float a, float b)
+{
+    const uint32_t mask = -(uint32_t)first;
+    return f32_from_bits((f32_bits(a) & mask) | (f32_bits(b) & ~mask));
 }
 
 INLINE float simd_pow(float x, float y)
 {
     /* Larger powers are all even. */
-    const float small = fabsf(y) < 0x1p24f ? y : 0;
+    const float small = choose(fabsf(y) < 0x1p24f, y, 0);
     const int32_t whole = (int32_t)small;
     const bool fractional = (float)whole != small;
     const bool one = (y == 0) | (x == 1) | ((x == -1) & (fabsf(y) == INFINITY));
-    const float size = one ? 1 : positive_power(fabsf(x), y);
-    const uint32_t sign = f32_bits(x) & (fractional ? 0 : (uint32_t)whole << 31);
-    return fractional & (x < 0) & (x > -INFINITY) ? NAN : f32_from_bits(f32_bits(size) | sign);
+    const float size = choose(one, 1, positive_power(fabsf(x), y));
+    const uint32_t sign = f32_bits(x) & (uint32_t)(whole & !fractional) << 31;
+    return choose(fractional & (x < 0) & (x > -INFINITY), NAN,
+                  f32_from_bits(f32_bits(size) | sign));
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* Stands in for <tgmath.h> in the op list's formulas. It goes by the formula's type T: f32 takes
- * the functions that vectorise, and f64 those of libm. */
+ * the functions that vectorise, and f64 mostly those of libm. */
 #ifndef CLATCH_CPU_LOOPS_GENERIC_MATH_H
 #define CLATCH_CPU_LOOPS_GENERIC_MATH_H
 
@@ -20,13 +20,13 @@
 #define cosh(...) BY_TYPE(simd_cosh, cosh)(__VA_ARGS__)
 #define erf(...) BY_TYPE(simd_erf, erf)(__VA_ARGS__)
 #define erfc(...) BY_TYPE(simd_erfc, erfc)(__VA_ARGS__)
-#define exp(...) BY_TYPE(simd_exp, exp)(__VA_ARGS__)
+#define exp(...) BY_TYPE(simd_exp, simd_exp_f64)(__VA_ARGS__)
 #define expm1(...) BY_TYPE(simd_expm1, expm1)(__VA_ARGS__)
 #define fabs(...) BY_TYPE(fabsf, fabs)(__VA_ARGS__)
 #define floor(...) BY_TYPE(floorf, floor)(__VA_ARGS__)
 #define fmod(...) BY_TYPE(simd_fmod, fmod)(__VA_ARGS__)
 #define hypot(...) BY_TYPE(simd_hypot, hypot)(__VA_ARGS__)
-#define log(...) BY_TYPE(simd_log, log)(__VA_ARGS__)
+#define log(...) BY_TYPE(simd_log, simd_log_f64)(__VA_ARGS__)
 #define log10(...) BY_TYPE(simd_log10, log10)(__VA_ARGS__)
 #define log1p(...) BY_TYPE(simd_log1p, log1p)(__VA_ARGS__)
 #define log2(...) BY_TYPE(simd_log2, log2)(__VA_ARGS__)

@@ -1,4 +1,5 @@
-/* The last passes of norms, softmax and products. */
+/* The last passes of norms, softmax and products. What follows `x` is mostly the next row, so those
+ * that take longest fetch it meanwhile. */
 #ifndef CLATCH_CPU_LOOPS_SCALING_H
 #define CLATCH_CPU_LOOPS_SCALING_H
 
@@ -6,12 +7,16 @@
 
 static void scale(float *out, const float *x, float factor, int64_t count)
 {
-    SIMD for (int64_t i = 0; i < count; i++) out[i] = x[i] * factor;
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        out[i] = x[i] * factor;
 }
 
 static void add_scaled(float *out, const float *x, float factor, int64_t count)
 {
-    SIMD for (int64_t i = 0; i < count; i++) out[i] += x[i] * factor;
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        out[i] += x[i] * factor;
 }
 
 INLINE void normalise_with(float *out, const float *x, double centre, float factor,
@@ -20,11 +25,9 @@ INLINE void normalise_with(float *out, const float *x, double centre, float fact
 {
     /* In two parts, so that a mean far from zero costs no accuracy. */
     const float high = (float)centre, low = (float)(centre - high);
-    SIMD for (int64_t i = 0; i < count; i++)
-    {
-        const float value = (x[i] - high - low) * factor * (weighted ? weight[i] : 1.0f);
-        out[i] = biased ? value + bias[i] : value;
-    }
+    EACH_ELEMENT((FETCH_GROUP(x + count + start), FETCH_GROUP(out + start)),
+                 out[i] = (x[i] - high - low) * factor * (weighted ? weight[i] : 1.0f) +
+                          (biased ? bias[i] : -0.0f));
 }
 
 static void normalise(float *out, const float *x, double centre, float factor, const float *weight,
@@ -42,7 +45,8 @@ static void normalise(float *out, const float *x, double centre, float factor, c
 
 static void exponentiate(float *out, const float *x, float shift, int64_t count)
 {
-    SIMD for (int64_t i = 0; i < count; i++) out[i] = simd_exp_of_negative(x[i] - shift);
+    EACH_ELEMENT((FETCH_GROUP(x + count + start), FETCH_GROUP(out + start)),
+                 out[i] = simd_exp_of_negative(x[i] - shift));
 }
 
 #endif

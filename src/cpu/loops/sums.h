@@ -12,21 +12,22 @@ enum {
     CHAINS = 4,
 };
 
-/* Runs the statements on each vector of `count` elements, with `chain` cycling. In them, AT(array)
- * is that vector, with `rest` in any lanes past the end. */
+/* Runs the statements on each vector of `count` elements, with `chain` cycling. In them,
+ * AT(array) is that vector, with `rest` in any lanes past the end. */
 /* clang-format off */
 #define EACH_VECTOR(rest, ...)                                                        \
     do {                                                                              \
         const float filler = (rest);                                                  \
-        int64_t i = 0, lanes = LANES;                                                 \
-        while (i + CHAINS * LANES <= count) {                                         \
+        int64_t start = 0;                                                            \
+        for (; start + CHAINS * LANES <= count; start += CHAINS * LANES) {            \
             UNROLLED                                                                  \
-            for (int chain = 0; chain < CHAINS; chain++, i += LANES) {                \
+            for (int chain = 0; chain < CHAINS; chain++) {                            \
+                const int64_t i = start + chain * LANES, lanes = LANES;               \
                 __VA_ARGS__;                                                          \
             }                                                                         \
         }                                                                             \
-        for (const int chain = 0; i < count; i += LANES) {                            \
-            lanes = count - i;                                                        \
+        for (int64_t i = start; i < count; i += LANES) {                              \
+            const int64_t chain = 0, lanes = count - i;                               \
             __VA_ARGS__;                                                              \
         }                                                                             \
     } while (0)
@@ -50,7 +51,8 @@ static struct deviations deviate(const float *x, float centre, int64_t count)
 {
     vector sums[CHAINS] = {0}, squares[CHAINS] = {0};
     EACH_VECTOR(centre, const vector distance = AT(x) - centre; sums[chain] += distance;
-                squares[chain] += distance * distance);
+                squares[chain] += distance * distance;
+                fetch_ahead(x + i, chain * sizeof(vector) % CACHE_LINE == 0));
     return (struct deviations){chains_sum(sums), chains_sum(squares)};
 }
 
@@ -95,15 +97,19 @@ static void accumulate(clatch_reduction reduction, double *totals, const float *
 {
     if (reduction == CLATCH_REDUCE_MAX || reduction == CLATCH_REDUCE_MIN) {
         const double sign = reduction == CLATCH_REDUCE_MAX ? 1.0 : -1.0;
-        SIMD for (int64_t i = 0; i < count; i++)
-        {
+        SIMD
+        for (int64_t i = 0; i < count; i++) {
             const double value = x[i], total = totals[i];
             totals[i] = value * sign > total * sign || isnan(value) ? value : total;
         }
     } else if (reduction == CLATCH_REDUCE_ASUM) {
-        SIMD for (int64_t i = 0; i < count; i++) totals[i] += fabsf(x[i]);
+        SIMD
+        for (int64_t i = 0; i < count; i++)
+            totals[i] += fabsf(x[i]);
     } else {
-        SIMD for (int64_t i = 0; i < count; i++) totals[i] += x[i];
+        SIMD
+        for (int64_t i = 0; i < count; i++)
+            totals[i] += x[i];
     }
 }
 

@@ -2,6 +2,9 @@
 #ifndef CLATCH_CPU_LOOPS_VECTOR_H
 #define CLATCH_CPU_LOOPS_VECTOR_H
 
+#include "base/numbers.h"
+#include "cpu/loops.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -12,10 +15,13 @@
 
 #if defined(__AVX512F__)
 #define LANES 16
+#define FOR_LANES(of_4, of_8, of_16) of_16
 #elif defined(__AVX2__)
 #define LANES 8
+#define FOR_LANES(of_4, of_8, of_16) of_8
 #else
 #define LANES 4
+#define FOR_LANES(of_4, of_8, of_16) of_4
 #endif
 
 #if defined(__AVX512F__) || defined(__aarch64__)
@@ -28,6 +34,10 @@
 #define INLINE static inline __attribute__((always_inline))
 
 #define SIMD _Pragma("omp simd")
+/* Several vectors in step, which hides the latency of a long formula. */
+#define SIMD_INTERLEAVED                                                       \
+    FOR_LANES(_Pragma("omp simd simdlen(8)"), _Pragma("omp simd simdlen(16)"), \
+              _Pragma("omp simd simdlen(32)"))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 #ifdef __clang__
@@ -38,9 +48,54 @@
 #define SHUFFLE(mask_type, a, b, ...) __builtin_shuffle(a, b, (mask_type){__VA_ARGS__})
 #endif
 
+/* The coefficients go from the constant term up. */
+#define POLYNOMIAL(x, coefficients)                                          \
+    __extension__({                                                          \
+        __auto_type horner = (coefficients)[COUNT_OF(coefficients) - 1];     \
+        UNROLLED                                                             \
+        for (int degree = COUNT_OF(coefficients) - 2; degree >= 0; degree--) \
+            horner = horner * (x) + (coefficients)[degree];                  \
+        horner;                                                              \
+    })
+
+enum {
+    /* Elements from one round of prefetching to the next. As bools they fill the widest vector. */
+    GROUP = 64,
+    /* In bytes. */
+    FETCH_DISTANCE = 4096,
+};
+
+/* Runs the statement for each `i` below `count`, and `fetch` at the `start` of each group. */
+/* clang-format off */
+#define EACH_ELEMENT(fetch, statement)                         \
+    do {                                                       \
+        int64_t start = 0;                                     \
+        for (; start + GROUP <= count; start += GROUP) {       \
+            fetch;                                             \
+            SIMD_INTERLEAVED                                   \
+            for (int64_t i = start; i < start + GROUP; i++)    \
+                statement;                                     \
+        }                                                      \
+        SIMD                                                   \
+        for (int64_t i = start; i < count; i++)                \
+            statement;                                         \
+    } while (0)
+/* clang-format on */
+
 typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 /* What a comparison of vectors gives: -1 or 0 in each lane. */
 typedef int32_t int_vector __attribute__((vector_size(LANES * sizeof(float))));
+
+/* Keeps memory busy during a pass that computes, though it slows one that only waits for memory. A
+ * prefetch cannot fault, so it may go past the end. */
+INLINE void fetch_ahead(const void *at, int bytes)
+{
+    UNROLLED
+    for (int line = 0; line < bytes; line += CACHE_LINE)
+        __builtin_prefetch((const char *)at + FETCH_DISTANCE + line);
+}
+
+#define FETCH_GROUP(at) fetch_ahead(at, GROUP * sizeof *(at))
 
 INLINE vector vector_of(float value)
 {
@@ -102,31 +157,32 @@ INLINE int_vector vector_nans(vector value)
 #define ZIP_8(n) n, (n) + 8, (n) + 1, (n) + 9, (n) + 2, (n) + 10, (n) + 3, (n) + 11
 #define ZIP_16_HALF(n) n, (n) + 16, (n) + 1, (n) + 17, (n) + 2, (n) + 18, (n) + 3, (n) + 19
 #define ZIP_16(n) ZIP_16_HALF(n), ZIP_16_HALF((n) + 4)
-#if LANES == 16
-#define ZIP_LANES ZIP_16
-#elif LANES == 8
-#define ZIP_LANES ZIP_8
-#else
-#define ZIP_LANES ZIP_4
-#endif
+#define ZIP_LANES FOR_LANES(ZIP_4, ZIP_8, ZIP_16)
 
-/* Each round of these two joins a vector's halves, in a fixed order. */
+/* Each lane's partner, `gap` lanes away. With a gap of LANES or more, itself. */
+#define PARTNERS_4(n, gap) (n) ^ (gap), ((n) + 1) ^ (gap), ((n) + 2) ^ (gap), ((n) + 3) ^ (gap)
+#define PARTNERS_8(n, gap) PARTNERS_4(n, gap), PARTNERS_4((n) + 4, gap)
+#define PARTNERS_16(n, gap) PARTNERS_8(n, gap), PARTNERS_8((n) + 8, gap)
+#define PARTNERS FOR_LANES(PARTNERS_4, PARTNERS_8, PARTNERS_16)
+#define SWAPPED(value, gap) SHUFFLE(int_vector, value, value, PARTNERS(0, (gap) % LANES))
+
+/* These two join the lanes in a fixed order. */
 INLINE float vector_sum(vector value)
 {
-    UNROLLED
-    for (int width = LANES; width > 1; width /= 2)
-        value = SHUFFLE(int_vector, value, value, ZIP_LANES(0)) +
-                SHUFFLE(int_vector, value, value, ZIP_LANES(LANES / 2));
-    return value[0];
+    if (LANES > 8)
+        value += SWAPPED(value, 8);
+    if (LANES > 4)
+        value += SWAPPED(value, 4);
+    value += SWAPPED(value, 2);
+    return value[0] + value[1];
 }
 
 INLINE float vector_largest(vector value)
 {
-    UNROLLED
-    for (int width = LANES; width > 1; width /= 2)
-        value = vector_max(SHUFFLE(int_vector, value, value, ZIP_LANES(0)),
-                           SHUFFLE(int_vector, value, value, ZIP_LANES(LANES / 2)));
-    return value[0];
+    value = vector_max(value, SWAPPED(value, 8));
+    value = vector_max(value, SWAPPED(value, 4));
+    value = vector_max(value, SWAPPED(value, 2));
+    return vector_max(value, SWAPPED(value, 1))[0];
 }
 
 INLINE bool vector_any(int_vector mask)

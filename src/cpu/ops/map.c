@@ -12,7 +12,7 @@ enum {
 typedef uint64_t tile[TILE + 40];
 
 struct map_scratch {
-    tile arguments[3], between;
+    tile arguments[3];
     /* One for each value number in use. */
     tile values[];
 };
@@ -22,15 +22,14 @@ struct value {
     clatch_dtype dtype;
 };
 
+/* Where a tile lies in its panel. */
+struct area {
+    int64_t row, column, rows, columns;
+};
+
 static bool is_constant(int number)
 {
     return number >= CLATCH_MAP_FIRST_CONSTANT && number < CLATCH_MAP_FIRST_STEP;
-}
-
-/* 16-bit floats stay f32 between steps. */
-static clatch_dtype held_as(clatch_dtype dtype)
-{
-    return dtype_is_float(dtype) ? CLATCH_F32 : dtype;
 }
 
 static void spread_constants(const void *context, void *memory)
@@ -44,26 +43,19 @@ static void spread_constants(const void *context, void *memory)
         for (size_t i = 0; i < COUNT_OF(numbers); i++) {
             if (!is_constant(numbers[i]))
                 continue;
-            const struct row row = {(char *)scratch->values[numbers[i]], carrier_of(step->dtype),
-                                    1};
+            const struct row row = {(char *)scratch->values[numbers[i]], held_as(step->dtype), 1};
             matrix_fill(panels->loops, (struct matrix){row, 0, 1, count},
                         map->constants[numbers[i] - CLATCH_MAP_FIRST_CONSTANT].integer);
         }
     }
 }
 
-/* Casts a value to a step's type, and that to its carrier. */
 static const void *argument(const struct loops *loops, struct value value, clatch_dtype dtype,
-                            int64_t count, void *space, void *between)
+                            int64_t count, void *space)
 {
-    const clatch_dtype held = held_as(dtype), carrier = carrier_of(dtype);
-    if (held != carrier && value.dtype != held) {
-        loops->cast(held, between, value.dtype, value.data, count);
-        value = (struct value){between, held};
-    }
-    if (value.dtype == carrier)
+    if (value.dtype == held_as(dtype))
         return value.data;
-    loops->cast(carrier, space, value.dtype, value.data, count);
+    loops->cast(held_as(dtype), space, value.dtype, value.data, count);
     return space;
 }
 
@@ -79,54 +71,71 @@ static void run_step(const struct loops *loops, const clatch_map_step *step,
     const int numbers[] = {step->a, step->b, step->c};
     const void *inputs[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        inputs[i] = is_constant(numbers[i]) ? scratch->values[numbers[i]]
-                    : i && numbers[i] == step->a
-                        ? inputs[0]
-                        : argument(loops, values[numbers[i]], step->dtype, count,
-                                   scratch->arguments[i], scratch->between);
-    const clatch_dtype carrier = carrier_of(step->dtype);
-    const bool narrows = !op_is_test(step->op) && result_type(step) != carrier;
-    loops->apply(step->op, step->dtype, narrows ? scratch->between : result, inputs, count);
-    if (narrows)
-        loops->cast(step->dtype, result, carrier, scratch->between, count);
+        if (is_constant(numbers[i]))
+            inputs[i] = scratch->values[numbers[i]];
+        else if (i > 0 && numbers[i] == step->a)
+            inputs[i] = inputs[0];
+        else
+            inputs[i] =
+                argument(loops, values[numbers[i]], step->dtype, count, scratch->arguments[i]);
+    loops->apply(step->op, step->dtype, result, inputs, count);
 }
 
-static struct value load_input(const struct loops *loops, struct matrix input, void *space)
+/* NULL unless the tile of this panel is one array. Most are, and they are kept clear of matrices:
+ * copying those structs waits for all the stores of the tile before. */
+static char *array_of(const struct matrix *panel, const struct area *at)
 {
-    const clatch_dtype held = held_as(input.first.dtype);
-    if (is_dense(&input) && input.first.dtype == held)
-        return (struct value){input.first.start, held};
+    const bool joined = at->rows == 1 || panel->row_stride == at->columns;
+    return joined && panel->first.stride == 1 ? matrix_row(panel, at->row, at->column).start : NULL;
+}
+
+static struct matrix tile_of(const struct matrix *panel, const struct area *at)
+{
+    return matrix_part(*panel, at->row, at->column, at->rows, at->columns);
+}
+
+static struct value load_input(const struct loops *loops, const struct matrix *panel,
+                               const struct area *at, void *space)
+{
+    const clatch_dtype dtype = panel->first.dtype, held = held_as(dtype);
+    const struct value array = {array_of(panel, at), dtype};
+    if (array.data)
+        return (struct value){argument(loops, array, held, at->rows * at->columns, space), held};
+    const struct matrix input = tile_of(panel, at);
     matrix_copy(loops, matrix_over(space, held, input.columns, &input), input);
     return (struct value){space, held};
 }
 
 static void map_tile(const struct panels *panels, const struct matrix *operands,
-                     struct map_scratch *scratch)
+                     const struct area *at, struct map_scratch *scratch)
 {
     const struct loops *loops = panels->loops;
     const clatch_map_params *map = &panels->task.params.map;
     const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
-    struct value values[VALUE_COUNT];
+    char *array = array_of(out, at);
+    struct value values[VALUE_COUNT], last = {0};
     for (int place = CLATCH_OPERAND_IN; place < panels->task.operand_count; place++)
         if (operands[place].first.start)
-            values[place] = load_input(loops, operands[place], scratch->values[place]);
+            values[place] = load_input(loops, &operands[place], at, scratch->values[place]);
     for (int i = 0; i < map->step_count; i++) {
         const clatch_dtype dtype = result_type(&map->steps[i]);
-        const bool last = i == map->step_count - 1;
-        const bool direct = last && dtype == out->first.dtype && is_dense(out);
-        void *result =
-            direct ? (void *)out->first.start : scratch->values[CLATCH_MAP_FIRST_STEP + i];
-        run_step(loops, &map->steps[i], values, result, out->rows * out->columns, scratch);
-        values[CLATCH_MAP_FIRST_STEP + i] = (struct value){result, dtype};
-        if (last && !direct)
-            matrix_copy(loops, *out, matrix_over(result, dtype, out->columns, out));
+        const bool direct = i == map->step_count - 1 && dtype == out->first.dtype && array;
+        void *result = direct ? (void *)array : scratch->values[CLATCH_MAP_FIRST_STEP + i];
+        run_step(loops, &map->steps[i], values, result, at->rows * at->columns, scratch);
+        last = values[CLATCH_MAP_FIRST_STEP + i] = (struct value){result, dtype};
+    }
+    if (!array) {
+        const struct matrix part = tile_of(out, at);
+        matrix_copy(loops, part, matrix_over(last.data, last.dtype, part.columns, &part));
+    } else if (last.data != array) {
+        loops->cast(out->first.dtype, array, last.dtype, last.data, at->rows * at->columns);
     }
 }
 
 static void map_panel(const void *context, int64_t item, void *scratch)
 {
     const struct panels *panels = context;
-    struct matrix operands[CLATCH_TASK_MAX_OPERANDS], tiles[CLATCH_TASK_MAX_OPERANDS];
+    struct matrix operands[CLATCH_TASK_MAX_OPERANDS];
     panels_get(panels, item, operands);
     const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
     const int64_t widest = panels->crossed ? max_i64(CROSSED_COLUMNS, TILE / out->rows) : TILE;
@@ -134,9 +143,9 @@ static void map_panel(const void *context, int64_t item, void *scratch)
     const int64_t rows = columns >= DIRECT_COLUMNS && !panels->crossed ? 1 : TILE / columns;
     for (int64_t row = 0; row < out->rows; row += rows)
         for (int64_t column = 0; column < out->columns; column += columns) {
-            for (int place = 0; place < panels->task.operand_count; place++)
-                tiles[place] = matrix_part(operands[place], row, column, rows, columns);
-            map_tile(panels, tiles, scratch);
+            const struct area at = {row, column, min_i64(rows, out->rows - row),
+                                    min_i64(columns, out->columns - column)};
+            map_tile(panels, operands, &at, scratch);
         }
 }
 

@@ -1,10 +1,20 @@
-/* Norms and softmax. An item is a row: one pass finds its total and another writes it. A row that
- * is longer than a chunk is read twice. */
+/* Norms and softmax. An item is a band of short rows, or a chunk at a time of one long row. One
+ * pass finds each row's total and another writes the row. A row of several chunks is read twice. */
 #include "cpu/ops.h"
 #include "cpu/totals.h"
 
+#include <string.h>
+
 enum {
-    CHUNK = 32 * TILE
+    CHUNK = 32 * TILE,
+    MAX_BAND_ROWS = 64,
+};
+
+struct banding {
+    const struct cpu_call *call;
+    int64_t length, rows;
+    /* The floats that a chunk of a band takes. */
+    int64_t space;
 };
 
 /* A weight or a bias as f32, which rows mostly share. */
@@ -13,166 +23,210 @@ struct kept_row {
     float *values;
 };
 
-struct row_scratch {
+struct band_scratch {
+    struct total totals[MAX_BAND_ROWS];
     struct kept_row weight, bias;
     float *values, *addend;
-    _Alignas(64) float space[];
+    _Alignas(CACHE_LINE) float space[];
 };
-
-static int64_t row_length(const struct cpu_call *call)
-{
-    return inner_length(call_output(call), 0);
-}
-
-static int64_t chunk_space(const struct cpu_call *call)
-{
-    return round_up(min_i64(row_length(call), CHUNK), MAX_LANES);
-}
 
 static void divide_scratch(const void *context, void *memory)
 {
-    struct row_scratch *scratch = memory;
-    const int64_t size = chunk_space(context);
+    struct band_scratch *scratch = memory;
+    const int64_t size = ((const struct banding *)context)->space;
     scratch->values = scratch->space;
     scratch->addend = scratch->space + size;
     scratch->weight = (struct kept_row){NULL, scratch->space + 2 * size};
     scratch->bias = (struct kept_row){NULL, scratch->space + 3 * size};
 }
 
-static const float *load_kept(const struct loops *loops, struct row row, int64_t count,
-                              struct kept_row *kept)
+static struct matrix chunk_of(const struct banding *banding, int place, int64_t item, int64_t first)
 {
-    if (!row.start)
+    const struct matrix band = task_band(banding->call->task, place, banding->rows, item);
+    return matrix_part(band, 0, first, band.rows, CHUNK);
+}
+
+static float *floats_of(const struct matrix *matrix, int64_t row)
+{
+    return (float *)matrix->first.start + row * matrix->row_stride;
+}
+
+/* The matrix itself if it has contiguous rows of f32, or else a dense one in `space`. */
+static struct matrix target_for(const struct matrix *out, float *space)
+{
+    return row_target(out->first, space) == space
+               ? matrix_over(space, CLATCH_F32, out->columns, out)
+               : *out;
+}
+
+static void write_unless_there(const struct loops *loops, struct matrix out, struct matrix results)
+{
+    if (results.first.start != out.first.start)
+        matrix_copy(loops, out, results);
+}
+
+static const float *load_kept(const struct loops *loops, const struct matrix *matrix,
+                              int64_t number, struct kept_row *kept)
+{
+    if (!matrix->first.start)
         return NULL;
+    const struct row row = matrix_row(matrix, number, 0);
     if (row.start == kept->source)
         return row_target(row, kept->values);
     kept->source = row.start;
-    return row_load(loops, row, count, kept->values);
+    return row_load(loops, row, matrix->columns, kept->values);
 }
 
-/* x * scale + addend, where the addend may be absent. */
-static const float *load_chunk(const struct loops *loops, struct row x, float scale,
-                               struct row addend, int64_t first, int64_t count,
-                               struct row_scratch *scratch)
+/* A chunk of x * scale + the operand at `place`, which may be absent. */
+static struct matrix load_chunk(const struct banding *banding, float scale, int place, int64_t item,
+                                int64_t first, struct band_scratch *scratch)
 {
-    const float *values = row_load(loops, row_from(x, first), count, scratch->values);
+    const struct loops *loops = banding->call->loops;
+    struct matrix x = matrix_load(loops, chunk_of(banding, CLATCH_OPERAND_IN, item, first),
+                                  CLATCH_F32, scratch->values);
+    const struct matrix sum = matrix_over(scratch->values, CLATCH_F32, x.columns, &x);
     if (scale != 1) {
-        loops->scale(scratch->values, values, scale, count);
-        values = scratch->values;
+        for (int64_t row = 0; row < x.rows; row++)
+            loops->scale(floats_of(&sum, row), floats_of(&x, row), scale, x.columns);
+        x = sum;
     }
-    if (!addend.start)
-        return values;
-    apply_f32(loops, CLATCH_OP_ADD, scratch->values, values,
-              row_load(loops, row_from(addend, first), count, scratch->addend), count);
-    return scratch->values;
+    if (!task_operand(banding->call->task, place))
+        return x;
+    const struct matrix addend =
+        matrix_load(loops, chunk_of(banding, place, item, first), CLATCH_F32, scratch->addend);
+    for (int64_t row = 0; row < x.rows; row++)
+        apply_f32(loops, CLATCH_OP_ADD, floats_of(&sum, row), floats_of(&x, row),
+                  floats_of(&addend, row), x.columns);
+    return sum;
 }
 
-static void norm_row(const void *context, int64_t item, void *memory)
+static void write_norms(const struct banding *banding, const struct matrix *x, int64_t item,
+                        int64_t first, struct band_scratch *scratch)
 {
-    const struct cpu_call *call = context;
-    const clatch_task *task = call->task;
-    const struct loops *loops = call->loops;
-    struct row_scratch *scratch = memory;
-    const struct position position = call_batch(call, item);
-    const int64_t length = row_length(call);
-    const struct row x = task_row(task, CLATCH_OPERAND_IN, &position);
-    const struct row residual = task_row(task, CLATCH_NORM_RESIDUAL, &position);
-    const bool centred = task->kind == CLATCH_TASK_LAYER_NORM;
-    const struct reducer reducer = {loops, centred ? CLATCH_REDUCE_VAR : CLATCH_REDUCE_SUM,
-                                    CLATCH_F32};
+    const clatch_task *task = banding->call->task;
+    const struct loops *loops = banding->call->loops;
+    if (task_operand(task, CLATCH_NORM_SUM))
+        matrix_copy(loops, chunk_of(banding, CLATCH_NORM_SUM, item, first), *x);
+    const struct matrix weight = chunk_of(banding, CLATCH_NORM_WEIGHT, item, first);
+    const struct matrix bias = chunk_of(banding, CLATCH_NORM_BIAS, item, first);
+    const struct matrix out = chunk_of(banding, CLATCH_OPERAND_OUT, item, first);
+    const struct matrix results = target_for(&out, scratch->values);
+    float factors[MAX_BAND_ROWS];
+    for (int64_t row = 0; row < x->rows; row++)
+        factors[row] =
+            (float)(1 / sqrt(sum_value(scratch->totals[row].sum) / (double)banding->length +
+                             task->params.norm_epsilon));
+    for (int64_t row = 0; row < x->rows; row++)
+        loops->normalise(floats_of(&results, row), floats_of(x, row),
+                         task->kind == CLATCH_TASK_LAYER_NORM ? scratch->totals[row].value.real : 0,
+                         factors[row], load_kept(loops, &weight, row, &scratch->weight),
+                         load_kept(loops, &bias, row, &scratch->bias), x->columns);
+    write_unless_there(loops, out, results);
+}
 
-    struct total total = {0};
-    const float *values = NULL;
-    for (int64_t first = 0; first < length; first += CHUNK) {
-        const int64_t count = min_i64(CHUNK, length - first);
-        values = load_chunk(loops, x, 1, residual, first, count, scratch);
-        total_add(&reducer, &total, values, centred ? NULL : values, count);
+static void norm_band(const void *context, int64_t item, void *memory)
+{
+    const struct banding *banding = context;
+    struct band_scratch *scratch = memory;
+    const bool centred = banding->call->task->kind == CLATCH_TASK_LAYER_NORM;
+    const struct reducer reducer = {banding->call->loops,
+                                    centred ? CLATCH_REDUCE_VAR : CLATCH_REDUCE_SUM, CLATCH_F32};
+    memset(scratch->totals, 0, sizeof *scratch->totals * banding->rows);
+    struct matrix x = {0};
+    for (int64_t first = 0; first < banding->length; first += CHUNK) {
+        x = load_chunk(banding, 1, CLATCH_NORM_RESIDUAL, item, first, scratch);
+        for (int64_t row = 0; row < x.rows; row++)
+            total_add(&reducer, &scratch->totals[row], floats_of(&x, row),
+                      centred ? NULL : floats_of(&x, row), x.columns);
     }
-    const double factor =
-        1 / sqrt(sum_value(total.sum) / (double)length + task->params.norm_epsilon);
-
-    const struct row weight = task_row(task, CLATCH_NORM_WEIGHT, &position);
-    const struct row bias = task_row(task, CLATCH_NORM_BIAS, &position);
-    const struct row sum = task_row(task, CLATCH_NORM_SUM, &position);
-    for (int64_t first = 0; first < length; first += CHUNK) {
-        const int64_t count = min_i64(CHUNK, length - first);
-        if (length > CHUNK) {
-            values = load_chunk(loops, x, 1, residual, first, count, scratch);
+    for (int64_t first = 0; first < banding->length; first += CHUNK) {
+        if (banding->length > CHUNK) {
+            x = load_chunk(banding, 1, CLATCH_NORM_RESIDUAL, item, first, scratch);
             scratch->weight.source = scratch->bias.source = NULL;
         }
-        if (sum.start)
-            row_write(loops, row_from(sum, first), count, values);
-        const struct row out = row_from(task_row(task, CLATCH_OPERAND_OUT, &position), first);
-        float *result = row_target(out, scratch->values);
-        loops->normalise(result, values, centred ? total.value.real : 0, (float)factor,
-                         load_kept(loops, row_from(weight, first), count, &scratch->weight),
-                         load_kept(loops, row_from(bias, first), count, &scratch->bias), count);
-        row_write(loops, out, count, result);
+        write_norms(banding, &x, item, first, scratch);
     }
 }
 
-/* Leaves exp(x - largest) in the scratch, and gives their total. */
-static struct total weigh_chunk(const struct loops *loops, const float *x, int64_t count,
-                                float *weights)
+/* Leaves exp(x - the row's largest) in `weights`, and merges their sum into each row's total. */
+static void weigh(const struct loops *loops, const struct matrix *x, const struct matrix *weights,
+                  struct total *totals)
 {
-    const float largest = loops->fold(CLATCH_REDUCE_MAX, x, count);
-    loops->exponentiate(weights, x, (float)exp_shift(largest), count);
-    struct total total = {.count = count, .value.real = largest};
-    for (int64_t first = 0; first < count; first += TILE)
-        total.sum.rounded +=
-            loops->fold(CLATCH_REDUCE_SUM, weights + first, min_i64(TILE, count - first));
-    return total;
-}
-
-static void softmax_row(const void *context, int64_t item, void *memory)
-{
-    const struct cpu_call *call = context;
-    const clatch_task *task = call->task;
-    const struct loops *loops = call->loops;
-    struct row_scratch *scratch = memory;
-    const struct position position = call_batch(call, item);
-    const int64_t length = row_length(call);
-    const struct row x = task_row(task, CLATCH_OPERAND_IN, &position);
-    const struct row mask = task_row(task, CLATCH_SOFTMAX_MASK, &position);
-    const float scale = task->params.softmax_scale;
-
-    struct total total = {0};
-    for (int64_t first = 0; first < length; first += CHUNK) {
-        const int64_t count = min_i64(CHUNK, length - first);
-        const struct total next =
-            weigh_chunk(loops, load_chunk(loops, x, scale, mask, first, count, scratch), count,
-                        scratch->values);
-        total_merge(&(struct reducer){loops, CLATCH_REDUCE_LOGSUMEXP, CLATCH_F32}, &total, &next);
-    }
-    const double sum = sum_value(total.sum);
-    for (int64_t first = 0; first < length; first += CHUNK) {
-        const int64_t count = min_i64(CHUNK, length - first);
-        if (length > CHUNK)
-            loops->exponentiate(scratch->values,
-                                load_chunk(loops, x, scale, mask, first, count, scratch),
-                                (float)exp_shift(total.value.real), count);
-        const struct row out = row_from(task_row(task, CLATCH_OPERAND_OUT, &position), first);
-        float *result = row_target(out, scratch->values);
-        loops->scale(result, scratch->values, sum == 0 ? 0 : (float)(1 / sum), count);
-        row_write(loops, out, count, result);
+    float largest[MAX_BAND_ROWS];
+    for (int64_t row = 0; row < x->rows; row++)
+        largest[row] = loops->fold(CLATCH_REDUCE_MAX, floats_of(x, row), x->columns);
+    for (int64_t row = 0; row < x->rows; row++)
+        loops->exponentiate(floats_of(weights, row), floats_of(x, row),
+                            (float)exp_shift(largest[row]), x->columns);
+    for (int64_t row = 0; row < x->rows; row++) {
+        struct total next = {.count = x->columns, .value.real = largest[row]};
+        for (int64_t first = 0; first < x->columns; first += TILE)
+            next.sum.rounded += loops->fold(CLATCH_REDUCE_SUM, floats_of(weights, row) + first,
+                                            min_i64(TILE, x->columns - first));
+        total_merge(&(struct reducer){loops, CLATCH_REDUCE_LOGSUMEXP, CLATCH_F32}, &totals[row],
+                    &next);
     }
 }
 
-static clatch_status run_rows(const struct cpu_call *call,
-                              void (*run_item)(const void *, int64_t, void *))
+static void softmax_band(const void *context, int64_t item, void *memory)
 {
-    struct job job = job_over_rows(call, run_item);
-    job.scratch_bytes = sizeof(struct row_scratch) + sizeof(float) * 4 * chunk_space(call);
-    job.prepare = divide_scratch;
+    const struct banding *banding = context;
+    const struct loops *loops = banding->call->loops;
+    const float scale = banding->call->task->params.softmax_scale;
+    const bool rereads = banding->length > CHUNK;
+    struct band_scratch *scratch = memory;
+    memset(scratch->totals, 0, sizeof *scratch->totals * banding->rows);
+    for (int64_t first = 0; first < banding->length; first += CHUNK) {
+        const struct matrix x =
+            load_chunk(banding, scale, CLATCH_SOFTMAX_MASK, item, first, scratch);
+        const struct matrix out = chunk_of(banding, CLATCH_OPERAND_OUT, item, first);
+        /* The output may be x itself, which a second reading needs unchanged. */
+        const struct matrix weights = rereads
+                                          ? matrix_over(scratch->values, CLATCH_F32, x.columns, &x)
+                                          : target_for(&out, scratch->values);
+        weigh(loops, &x, &weights, scratch->totals);
+    }
+    for (int64_t first = 0; first < banding->length; first += CHUNK) {
+        const struct matrix out = chunk_of(banding, CLATCH_OPERAND_OUT, item, first);
+        const struct matrix weights = target_for(&out, scratch->values);
+        if (rereads) {
+            const struct matrix x =
+                load_chunk(banding, scale, CLATCH_SOFTMAX_MASK, item, first, scratch);
+            loops->exponentiate(floats_of(&weights, 0), floats_of(&x, 0),
+                                (float)exp_shift(scratch->totals[0].value.real), x.columns);
+        }
+        for (int64_t row = 0; row < out.rows; row++) {
+            const double sum = sum_value(scratch->totals[row].sum);
+            loops->scale(floats_of(&weights, row), floats_of(&weights, row),
+                         sum == 0 ? 0 : (float)(1 / sum), out.columns);
+        }
+        write_unless_there(loops, out, weights);
+    }
+}
+
+static clatch_status run_bands(const struct cpu_call *call,
+                               void (*run_item)(const void *, int64_t, void *))
+{
+    const int64_t length = inner_length(call_output(call), 0);
+    const int64_t rows = min_i64(ceil_div(2 * TILE, length), MAX_BAND_ROWS);
+    const struct banding banding = {call, length, rows,
+                                    round_up(rows * min_i64(length, CHUNK), MAX_LANES)};
+    const struct job job = {.item_count = band_count(call->task, rows),
+                            .item_cost = rows * length,
+                            .scratch_bytes =
+                                sizeof(struct band_scratch) + sizeof(float) * 4 * banding.space,
+                            .context = &banding,
+                            .prepare = divide_scratch,
+                            .run_item = run_item};
     return workers_run(call->workers, &job);
 }
 
 clatch_status cpu_norm(const struct cpu_call *call)
 {
-    return run_rows(call, norm_row);
+    return run_bands(call, norm_band);
 }
 
 clatch_status cpu_softmax(const struct cpu_call *call)
 {
-    return run_rows(call, softmax_row);
+    return run_bands(call, softmax_band);
 }

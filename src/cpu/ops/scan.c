@@ -1,4 +1,4 @@
-/* Running sums. An item is a few neighbouring rows, which advance together a stretch at a time. */
+/* Running sums. An item is a band of rows, which advance together a stretch at a time. */
 #include "cpu/ops.h"
 #include "cpu/totals.h"
 
@@ -9,8 +9,8 @@ enum {
 
 struct scan {
     const struct cpu_call *call;
-    /* The length of the last batch axis, and the size of a stretch. */
-    int64_t neighbours, rows, columns;
+    /* The size of a stretch. */
+    int64_t rows, columns;
 };
 
 struct scan_scratch {
@@ -38,26 +38,13 @@ static void run_sum(clatch_dtype dtype, struct total *total, void *out, const vo
     total->value.bits = bits;
 }
 
-static struct matrix rows_of(const struct scan *scan, int place, int64_t item)
-{
-    const clatch_task *task = scan->call->task;
-    const clatch_operand *operand = &task->operands[place];
-    const int64_t per_axis = ceil_div(scan->neighbours, scan->rows);
-    const int64_t first = item % per_axis * scan->rows;
-    const struct position position =
-        call_batch(scan->call, item / per_axis * scan->neighbours + first);
-    return (struct matrix){task_row(task, place, &position),
-                           task->batch_rank ? inner_stride(operand, 1) : 0,
-                           min_i64(scan->rows, scan->neighbours - first), inner_length(operand, 0)};
-}
-
 static void scan_rows(const void *context, int64_t item, void *memory)
 {
     const struct scan *scan = context;
     const struct loops *loops = scan->call->loops;
     const clatch_dtype dtype = scan->call->task->params.reduce.arithmetic;
-    const struct matrix x = rows_of(scan, CLATCH_OPERAND_IN, item);
-    const struct matrix out = rows_of(scan, CLATCH_OPERAND_OUT, item);
+    const struct matrix x = task_band(scan->call->task, CLATCH_OPERAND_IN, scan->rows, item);
+    const struct matrix out = task_band(scan->call->task, CLATCH_OPERAND_OUT, scan->rows, item);
     const bool direct = out.first.dtype == dtype && out.first.stride == 1;
     struct scan_scratch *scratch = memory;
     for (int64_t row = 0; row < x.rows; row++)
@@ -80,13 +67,13 @@ clatch_status cpu_scan(const struct cpu_call *call)
 {
     const clatch_operand *x = &call->task->operands[CLATCH_OPERAND_IN];
     const int64_t length = inner_length(x, 0);
-    struct scan scan = {call, call->task->batch_rank ? inner_length(x, 1) : 1, MAX_ROWS, 0};
-    if (scan.neighbours == 1 || llabs(inner_stride(x, 1)) >= llabs(inner_stride(x, 0)))
+    const int64_t neighbours = call->task->batch_rank ? inner_length(x, 1) : 1;
+    struct scan scan = {call, MAX_ROWS, 0};
+    if (neighbours == 1 || llabs(inner_stride(x, 1)) >= llabs(inner_stride(x, 0)))
         scan.rows = min_i64(ceil_div(TILE, length), MAX_ROWS);
-    scan.rows = min_i64(scan.rows, scan.neighbours);
+    scan.rows = min_i64(scan.rows, neighbours);
     scan.columns = STRETCH_ELEMENTS / scan.rows;
-    const struct job job = {.item_count = task_batch_count(call->task) / scan.neighbours *
-                                          ceil_div(scan.neighbours, scan.rows),
+    const struct job job = {.item_count = band_count(call->task, scan.rows),
                             .item_cost = scan.rows * length,
                             .scratch_bytes = sizeof(struct scan_scratch),
                             .context = &scan,
