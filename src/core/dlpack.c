@@ -36,6 +36,21 @@ static clatch_status read_type(const managed_tensor *source, clatch_dtype *dtype
                 source->type_code, source->type_bits, source->type_lanes);
 }
 
+static clatch_status check_address(const managed_tensor *source, const clatch_operand *view)
+{
+    REQUIRE(source->data);
+    struct footprint footprint;
+    footprint_of_view(view, &footprint);
+    uintptr_t first, end;
+    if (__builtin_add_overflow((uintptr_t)source->data, source->byte_offset, &first) ||
+        __builtin_add_overflow(first, footprint.start, &end) ||
+        __builtin_add_overflow(first, footprint.end, &end))
+        return REFUSE("source has a byte_offset or strides that leave the address space");
+    if (first % (uintptr_t)dtype_bytes(view->dtype, 1))
+        return REFUSE("source is not aligned to its %s elements", clatch_dtype_name(view->dtype));
+    return CLATCH_OK;
+}
+
 static clatch_status read_view(const managed_tensor *source, clatch_operand *view)
 {
     if (source->major != DLPACK_MAJOR)
@@ -55,10 +70,7 @@ static clatch_status read_view(const managed_tensor *source, clatch_operand *vie
         if (view->shape[axis] > 1)
             view->strides[axis] = source->strides[axis];
     TRY(prefix_failure("source", tensor_check_strides(view)));
-    REQUIRE(source->data);
-    if (((uintptr_t)source->data + source->byte_offset) % (uint64_t)dtype_bytes(dtype, 1))
-        return REFUSE("source is not aligned to its %s elements", clatch_dtype_name(dtype));
-    return CLATCH_OK;
+    return check_address(source, view);
 }
 
 static char *first_element(const managed_tensor *source)

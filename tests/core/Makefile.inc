@@ -9,10 +9,12 @@ libcorefixture_la_SOURCES = tests/core/fixture.c tests/core/fixture.h tests/core
 tests_core_test_core_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_test_core_LDADD = libcorefixture.la libscratch.la $(TEST_LIBS) libclatch.la
 tests_core_test_core_SOURCES = \
-	tests/core/discovery.c tests/core/fusion.c tests/core/hazards.c tests/core/llama.c \
-	tests/core/random_graphs.c tests/core/recording.c tests/core/refusals.c \
-	tests/core/scene.c tests/core/scene.h tests/core/streams.c tests/core/test_core.c \
-	tests/core/transfers.c tests/core/views.c
+	tests/core/composed_norm.c tests/core/discovery.c tests/core/exchange.c tests/core/fusion.c \
+	tests/core/hazards.c tests/core/lender.c tests/core/lender.h tests/core/llama.c \
+	tests/core/mixed_fusion.c tests/core/promotion.c tests/core/random_graphs.c \
+	tests/core/random_maps.c tests/core/recording.c tests/core/refusals.c tests/core/scene.c \
+	tests/core/scene.h tests/core/shared_memory.c tests/core/sizes.c tests/core/streams.c \
+	tests/core/test_core.c tests/core/transfers.c tests/core/views.c
 
 tests_core_test_stubbed_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_test_stubbed_LDADD = \

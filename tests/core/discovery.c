@@ -1,6 +1,7 @@
 /* The real search for a driver, and what becomes of one after fork. */
 #include "core/groups.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -81,10 +82,41 @@ START_TEST(a_forked_child_gets_an_error)
 }
 END_TEST
 
+/* A program that was built for one of them is of no use to the other. */
+START_TEST(devices_of_one_name_take_turns)
+{
+    const char *name = clatch_device_get_info(device)->name;
+    clatch_stream *streams[2] = {stream, NULL};
+    clatch_tensor *tensors[2] = {blank(CLATCH_F32, SHAPE(4)), NULL};
+    for (size_t index = 0; !streams[1] && index < clatch_context_device_count(context); index++) {
+        clatch_device *other = clatch_context_device(context, index);
+        const clatch_device_info *info = clatch_device_get_info(other);
+        if (other != device && strcmp(info->name, name) == 0 && strcmp(info->backend, "cpu") != 0) {
+            ck_assert_ok(clatch_stream_create(other, &streams[1]));
+            ck_assert_ok(clatch_tensor_create(other, CLATCH_F32, SHAPE(4), &tensors[1]));
+        }
+    }
+    if (!streams[1]) {
+        ck_assert_ptr_null(strstr(clatch_device_get_info(device)->platform, "Portable Computing"));
+        puts("SKIP: no second device has the name of the first");
+        return;
+    }
+    float values[4];
+    for (int turn = 0; turn < 6; turn++) {
+        ck_assert_ok(clatch_fill(streams[turn % 2], tensors[turn % 2], turn));
+        ck_assert_ok(clatch_tensor_read(streams[turn % 2], tensors[turn % 2], values, sizeof values));
+        ck_assert_float_eq(values[3], turn);
+    }
+    clatch_tensor_release(tensors[1]);
+    clatch_stream_release(streams[1]);
+}
+END_TEST
+
 void add_driver_tests(Suite *suite)
 {
     TCase *tests = add_device_case(suite, "driver");
     tcase_add_test(tests, the_plugin_is_the_last_step);
     tcase_add_test(tests, an_unknown_tier_is_an_error);
+    tcase_add_test(tests, devices_of_one_name_take_turns);
     tcase_add_test(tests, a_forked_child_gets_an_error);
 }

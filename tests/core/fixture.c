@@ -106,11 +106,21 @@ clatch_tensor *blank(clatch_dtype dtype, int rank, const int64_t *shape)
     return kept(tensor);
 }
 
-clatch_tensor *temporary(int rank, const int64_t *shape)
+clatch_tensor *temporary_of(clatch_dtype dtype, int rank, const int64_t *shape)
 {
     clatch_tensor *tensor = NULL;
-    ck_assert_ok(clatch_graph_temporary(stream, CLATCH_F32, rank, shape, &tensor));
+    ck_assert_ok(clatch_graph_temporary(stream, dtype, rank, shape, &tensor));
     return kept(tensor);
+}
+
+clatch_tensor *temporary(int rank, const int64_t *shape)
+{
+    return temporary_of(CLATCH_F32, rank, shape);
+}
+
+clatch_tensor *stretched(clatch_dtype dtype, int rank, const int64_t *shape)
+{
+    return viewed(blank(dtype, 0, NULL), dtype, rank, shape, (int64_t[CLATCH_MAX_RANK]){0}, 0);
 }
 
 clatch_tensor *viewed(const clatch_tensor *base, clatch_dtype dtype, int rank, const int64_t *shape,
@@ -146,6 +156,12 @@ clatch_tensor *swapped(const clatch_tensor *base, int first_axis, int second_axi
     return kept(view);
 }
 
+static double random_whole(clatch_dtype dtype, struct random *random)
+{
+    return (double)(dtype == CLATCH_BOOL ? random_below(random, 2)
+                                         : random_below(random, 401) - 200);
+}
+
 /* With neither values nor a generator, the elements count up. */
 static clatch_tensor *upload(clatch_dtype dtype, int rank, const int64_t *shape,
                              const double *values, struct random *random)
@@ -156,6 +172,8 @@ static clatch_tensor *upload(clatch_dtype dtype, int rank, const int64_t *shape,
     for (size_t index = 0; index * step < bytes; index++) {
         if (clatch_dtype_block_length(dtype) > 1)
             format_random_block(dtype, random, data + index * step);
+        else if (random && !format_is_float(dtype))
+            format_encode(dtype, random_whole(dtype, random), data + index * step);
         else if (random)
             format_encode(dtype, random_between(random, -1, 1), data + index * step);
         else

@@ -10,6 +10,13 @@
 /* The rank and the shape, as two arguments. */
 #define SHAPE(...) (int)COUNT_OF(LIST(__VA_ARGS__)), LIST(__VA_ARGS__)
 #define LIST(...) ((const int64_t[]){__VA_ARGS__})
+#define VALUES(...) ((const double[]){__VA_ARGS__})
+
+/* The count and the inputs of an elementwise op, as two arguments. */
+#define INPUTS(...) (int)COUNT_OF(((clatch_input[]){__VA_ARGS__})), (clatch_input[]){__VA_ARGS__}
+#define TENSOR clatch_input_tensor
+#define INTEGER clatch_input_integer
+#define REAL clatch_input_real
 
 #define ck_assert_fails(status, call, message)            \
     do {                                                  \
@@ -40,7 +47,10 @@ int count_logged(const char *part);
 /* The fixture releases all of these. */
 clatch_tensor *kept(clatch_tensor *tensor);
 clatch_tensor *blank(clatch_dtype dtype, int rank, const int64_t *shape);
+clatch_tensor *temporary_of(clatch_dtype dtype, int rank, const int64_t *shape);
 clatch_tensor *temporary(int rank, const int64_t *shape);
+/* One element, with all strides 0. */
+clatch_tensor *stretched(clatch_dtype dtype, int rank, const int64_t *shape);
 clatch_tensor *viewed(const clatch_tensor *base, clatch_dtype dtype, int rank, const int64_t *shape,
                       const int64_t *strides, int64_t byte_offset);
 clatch_tensor *reshaped(const clatch_tensor *base, int rank, const int64_t *shape);
@@ -48,7 +58,8 @@ clatch_tensor *sliced(const clatch_tensor *base, int axis, int64_t start, int64_
                       int64_t step);
 clatch_tensor *swapped(const clatch_tensor *base, int first_axis, int second_axis);
 
-/* These work while the stream records. `drawn` is from -1 to 1; `counting` is f32 0, 1, 2... */
+/* These work while the stream records. `drawn` is from -1 to 1, or for integers from -200 to 200,
+ * wrapped; `counting` is f32 0, 1, 2... */
 clatch_tensor *holding(clatch_dtype dtype, int rank, const int64_t *shape, const double *values);
 clatch_tensor *drawn(clatch_dtype dtype, int rank, const int64_t *shape);
 clatch_tensor *counting(int rank, const int64_t *shape);

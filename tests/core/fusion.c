@@ -6,10 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A few roundings to the type. */
-#define F16_TOLERANCE 0x1p-8
-#define BF16_TOLERANCE 0x1p-5
-
 static void maps_through_a_reshape_and_a_transpose(void)
 {
     clatch_tensor *sum = add(NULL, real(SHAPE(4, 6)), real(SHAPE(6)));

@@ -10,12 +10,19 @@ void add_driver_tests(Suite *suite);
 void add_view_tests(Suite *suite);
 void add_transfer_tests(Suite *suite);
 void add_refusal_tests(Suite *suite);
+void add_size_tests(Suite *suite);
+void add_promotion_tests(Suite *suite);
+void add_exchange_tests(Suite *suite);
+void add_shared_memory_tests(Suite *suite);
 void add_stream_tests(Suite *suite);
 void add_recording_tests(Suite *suite);
 void add_fusion_tests(Suite *suite);
+void add_mixed_fusion_tests(Suite *suite);
+void add_composed_norm_tests(Suite *suite);
 void add_llama_tests(Suite *suite);
 void add_hazard_tests(Suite *suite);
 void add_random_graph_tests(Suite *suite);
+void add_random_map_tests(Suite *suite);
 
 /* A case whose tests start with the stub's GPU open, not in strict mode. */
 TCase *add_stub_case(Suite *suite, const char *name);

@@ -76,11 +76,41 @@ static clatch_status gated_product(clatch_tensor *out, const clatch_tensor *a)
     return clatch_binary(stream, below(2) ? CLATCH_OP_SWIGLU : CLATCH_OP_MULTIPLY, out, gate, up);
 }
 
+/* Now and then a step goes to real memory, where it may disturb x or be seen. */
+static clatch_tensor *scratch(int64_t columns)
+{
+    return below(8) ? inner(SHAPE(SIDE, columns)) : sliced(window(), 1, 0, columns, 1);
+}
+
+static clatch_status composed_norm(clatch_tensor *out, const clatch_tensor *x)
+{
+    clatch_tensor *squares = scratch(SIDE), *factors = scratch(1);
+    if (!accepted(clatch_binary(stream, CLATCH_OP_MULTIPLY, squares, x, x)) ||
+        !accepted(clatch_reduce(stream, CLATCH_REDUCE_MEAN, factors, squares, 1, (int[]){1})))
+        return clatch_copy(stream, out, x);
+    apply_scalar(CLATCH_OP_ADD, factors, factors, REAL(0.1));
+    apply(CLATCH_OP_RSQRT, factors, factors, NULL);
+    op_count += 2;
+    if (below(3) == 0) {
+        clatch_tensor *weighted = scratch(SIDE);
+        if (accepted(clatch_binary(stream, CLATCH_OP_MULTIPLY, weighted, x, window())))
+            x = weighted;
+    }
+    return clatch_binary(stream, CLATCH_OP_MULTIPLY, out, x, factors);
+}
+
+static clatch_tensor *as_image(const clatch_tensor *square)
+{
+    const int64_t *strides = clatch_tensor_strides(square);
+    return viewed(square, CLATCH_F32, SHAPE(1, SIDE, 1, SIDE), LIST(0, strides[0], 0, strides[1]),
+                  0);
+}
+
 static clatch_status any_op(clatch_tensor *out, const clatch_tensor *a)
 {
     static const clatch_op binary[] = {CLATCH_OP_ADD, CLATCH_OP_ADD, CLATCH_OP_MULTIPLY,
                                        CLATCH_OP_SUBTRACT};
-    const int64_t choice = below(13);
+    const int64_t choice = below(17);
     switch (choice) {
     case 0:
         return clatch_scale(stream, out, a, 0.5, 0.25);
@@ -100,6 +130,15 @@ static clatch_status any_op(clatch_tensor *out, const clatch_tensor *a)
     case 8:
         /* The indices are a permutation, so this writes all of `out`. */
         return clatch_scatter_rows(stream, out, a, indices);
+    case 9:
+        return clatch_layer_norm(stream, out, a, NULL, NULL, 0.1);
+    case 10:
+        return composed_norm(out, a);
+    case 11:
+        return clatch_cumulative_sum(stream, out, a, (int)below(2));
+    case 12:
+        return clatch_conv2d(stream, as_image(out), as_image(a),
+                             reshaped(window(), SHAPE(SIDE, SIDE, 1, 1)), NULL);
     default:
         return clatch_binary(stream, binary[choice % 4], out, a, any_input());
     }

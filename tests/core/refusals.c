@@ -43,6 +43,61 @@ START_TEST(elementwise_ops)
 }
 END_TEST
 
+START_TEST(elementwise_types)
+{
+    const clatch_input x = TENSOR(floats(SHAPE(4))), truths = TENSOR(blank(CLATCH_BOOL, SHAPE(4)));
+    clatch_tensor *whole = blank(CLATCH_I32, SHAPE(4));
+    ck_assert_refused(clatch_elementwise(stream, CLATCH_OP_BITWISE_OR, out, INPUTS(x, x)),
+                      "clatch_elementwise: bitwise_or: the inputs promote to f32, but the op takes "
+                      "bool or integers");
+    ck_assert_refused(
+        clatch_binary(stream, CLATCH_OP_BITWISE_AND, out, whole, blank(CLATCH_U64, SHAPE(4))),
+        "promote to f64");
+    ck_assert_refused(clatch_elementwise(stream, CLATCH_OP_SUBTRACT, out, INPUTS(truths, truths)),
+                      "promote to bool, but the op takes integers or floats");
+    ck_assert_refused(
+        clatch_elementwise(stream, CLATCH_OP_BITWISE_LEFT_SHIFT, out, INPUTS(truths, truths)),
+        "promote to bool, but the op takes integers");
+    ck_assert_refused(clatch_elementwise(stream, CLATCH_OP_WHERE, out, INPUTS(x, x, x)),
+                      "where: inputs[0] has type f32, but a condition must have bool");
+    ck_assert_refused(clatch_elementwise(stream, CLATCH_OP_CLIP, out, INPUTS(x, x)),
+                      "clip: the op takes three inputs, not 2");
+    ck_assert_refused(clatch_elementwise(stream, CLATCH_OP_ABS, out, 1, NULL), "inputs is NULL");
+    ck_assert_refused(clatch_elementwise(stream, CLATCH_OP_ADD, out, INPUTS(x, TENSOR(NULL))),
+                      "inputs[1] is NULL");
+    ck_assert_refused(
+        clatch_elementwise(stream, CLATCH_OP_ADD, out, INPUTS(x, {.type = CLATCH_F32})),
+        "inputs[1] is a scalar of type 1, but must be one of bool, i64, u64 or f64");
+    ck_assert_refused(clatch_binary(stream, CLATCH_OP_DIVIDE, whole, whole, whole),
+                      "divide: out has type i32, which cannot hold a result of f64");
+    ck_assert_refused(clatch_unary(stream, CLATCH_OP_ABS, out, drawn(CLATCH_Q8_0, SHAPE(32))),
+                      "a has type q8_0, but must have a type that is not quantised");
+    ck_assert_refused(clatch_axpy(stream, whole, 1, whole), "clatch_axpy: y has type i32");
+    ck_assert_refused(clatch_axpy(stream, out, 1, floats(SHAPE(3))), "x has shape [3]");
+}
+END_TEST
+
+#define PARTS(...) 2, (const clatch_tensor *[]){__VA_ARGS__}
+
+/* Each has a first part that is in order, and must not be copied. */
+START_TEST(concatenation)
+{
+    const clatch_tensor *row = floats(SHAPE(1, 4));
+    ck_assert_refused(clatch_concat(stream, out, PARTS(row, floats(SHAPE(1, 3))), 0),
+                      "clatch_concat: parts[1] has shape [1, 3], but may differ from out's [2, 4] "
+                      "only along axis 0");
+    ck_assert_refused(clatch_concat(stream, out, PARTS(row, floats(SHAPE(2, 4))), 0),
+                      "parts[1] reaches past the end of axis 0");
+    ck_assert_refused(clatch_concat(stream, out, PARTS(row, floats(SHAPE(0, 4))), -2),
+                      "the parts add up to 1 along axis 0");
+    ck_assert_refused(clatch_concat(stream, out, PARTS(row, NULL), 0), "parts[1] is NULL");
+    ck_assert_refused(clatch_concat(stream, out, PARTS(row, sliced(out, 0, 0, 1, 1)), 0),
+                      "out overlaps parts[1]");
+    ck_assert_refused(clatch_concat(stream, out, PARTS(row, row), 2), "has no axis 2");
+    ck_assert_refused(clatch_concat(stream, out, 2, NULL, 0), "parts is NULL");
+}
+END_TEST
+
 START_TEST(overlap)
 {
     clatch_tensor *left = sliced(out, 1, 0, 2, 1), *middle = sliced(out, 1, 1, 2, 1);
@@ -73,6 +128,12 @@ START_TEST(ops_on_rows)
     clatch_tensor *x = floats(SHAPE(2, 4)), *indices = blank(CLATCH_I32, SHAPE(2));
     ck_assert_refused(clatch_rms_norm(stream, out, x, floats(SHAPE(2)), 0), "weight has shape [2]");
     ck_assert_refused(clatch_rms_norm(stream, out, x, NULL, -1), "epsilon is -1");
+    ck_assert_refused(clatch_layer_norm(stream, out, x, NULL, floats(SHAPE(3)), 0),
+                      "clatch_layer_norm: bias has shape [3]");
+    ck_assert_refused(clatch_layer_norm(stream, out, x, NULL, out, 0), "out overlaps bias");
+    ck_assert_refused(clatch_layer_norm(stream, out, x, NULL, NULL, NAN), "epsilon is nan");
+    ck_assert_refused(clatch_layer_norm(stream, out, blank(CLATCH_F64, SHAPE(4)), NULL, NULL, 0),
+                      "x has type f64, but must have f32, f16 or bf16");
     ck_assert_refused(clatch_softmax(stream, floats(0, NULL), x, NULL, 1), "rank of at least 1");
     ck_assert_refused(clatch_rope(stream, out, x, x, NULL), "positions has type f32");
     clatch_rope_options rope = CLATCH_ROPE_OPTIONS_INIT;
@@ -104,6 +165,118 @@ START_TEST(reductions)
     ck_assert_refused(
         clatch_reduce(stream, CLATCH_REDUCE_MAX, out, floats(SHAPE(2, 0, 4)), 1, (const int[]){1}),
         "no min or max of no elements");
+}
+END_TEST
+
+static clatch_status reduce_into(clatch_reduction reduction, clatch_dtype to, clatch_dtype from)
+{
+    return clatch_reduce(stream, reduction, blank(to, 0, NULL), blank(from, SHAPE(0)), 1,
+                         (const int[]){0});
+}
+
+START_TEST(reduction_types)
+{
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_SUM, CLATCH_I64, CLATCH_F16),
+                      "clatch_reduce: out has type i64, which cannot hold a result of f16");
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_PROD, CLATCH_BOOL, CLATCH_BOOL),
+                      "out has type bool, but must have an integer or floating-point type");
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_MEAN, CLATCH_I32, CLATCH_I32),
+                      "must have f64, f32, f16 or bf16");
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_ANY, CLATCH_U8, CLATCH_BOOL), "must have bool");
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_ARGMIN, CLATCH_F32, CLATCH_F32),
+                      "must have i32 or i64");
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_ARGMAX, CLATCH_I64, CLATCH_F32),
+                      "no argmin or argmax of no elements");
+    ck_assert_refused(reduce_into(CLATCH_REDUCE_NRM2, CLATCH_F32, CLATCH_Q8_0), "x has type q8_0");
+}
+END_TEST
+
+START_TEST(variances_dots_and_running_sums)
+{
+    clatch_tensor *x = floats(SHAPE(2, 4, 3));
+    ck_assert_refused(clatch_variance(stream, out, x, 1, (const int[]){2}, INFINITY),
+                      "clatch_variance: correction is inf");
+    ck_assert_refused(clatch_variance(stream, out, x, 1, NULL, 1), "axes is NULL");
+    ck_assert_refused(clatch_dot(stream, out, x, floats(SHAPE(1))),
+                      "clatch_dot: x has shape [2, 4, 3] and y has shape [1], which end in");
+    ck_assert_refused(clatch_dot(stream, out, x, floats(SHAPE(2, 3))),
+                      "y has shape [2, 3], which without its last axis does not broadcast");
+    ck_assert_refused(clatch_dot(stream, out, floats(0, NULL), x), "rank of at least 1");
+    ck_assert_refused(clatch_dot(stream, out, floats(SHAPE(4)), sliced(out, 0, 0, 1, 1)),
+                      "out overlaps y");
+    ck_assert_refused(clatch_cumulative_sum(stream, out, floats(SHAPE(4)), 0),
+                      "clatch_cumulative_sum: out has shape [2, 4], but x has shape [4]");
+    ck_assert_refused(clatch_cumulative_sum(stream, out, out, -3), "has no axis -3");
+    ck_assert_refused(clatch_cumulative_sum(stream, out, sliced(out, 1, 3, 4, -1), 1),
+                      "out overlaps x");
+    ck_assert_refused(clatch_cumulative_sum(stream, blank(CLATCH_I32, SHAPE(2, 4)), out, 0),
+                      "cannot hold a result of f32");
+}
+END_TEST
+
+START_TEST(convolution)
+{
+    clatch_tensor *y = reshaped(out, SHAPE(1, 2, 2, 2)), *x = floats(SHAPE(1, 4, 3, 3));
+    clatch_tensor *filters = floats(SHAPE(2, 4, 2, 2));
+    ck_assert_refused(clatch_conv2d(stream, out, x, filters, NULL),
+                      "clatch_conv2d: out has shape [2, 4], but needs a rank of 4");
+    ck_assert_refused(clatch_conv2d(stream, y, x, floats(SHAPE(2, 4, 1, 2)), NULL),
+                      "this window on x of shape [1, 4, 3, 3] gives [1, 2, 3, 2]");
+    ck_assert_refused(clatch_conv2d(stream, y, x, floats(SHAPE(2, 4, 2, 5)), NULL),
+                      "the window spans a width of 5, but the padded image has 3");
+    ck_assert_refused(clatch_conv2d(stream, y, x, floats(SHAPE(2, 4, 0, 2)), NULL),
+                      "the window's height is 0");
+    ck_assert_refused(clatch_conv2d(stream, y, x, blank(CLATCH_I8, SHAPE(2, 4, 2, 2)), NULL),
+                      "filters has type i8");
+    ck_assert_refused(clatch_conv2d(stream, y, y, floats(SHAPE(2, 2, 1, 1)), NULL),
+                      "out overlaps x");
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.bias = floats(SHAPE(4));
+    ck_assert_refused(clatch_conv2d(stream, y, x, filters, &options), "bias has shape [4]");
+    options.window.padding_after[1] = -1;
+    ck_assert_refused(clatch_conv2d(stream, y, x, filters, &options), "padding_after is [0, -1]");
+    options.groups = 2;
+    ck_assert_refused(clatch_conv2d(stream, y, x, filters, &options), "has 2 channels in a group");
+    options.groups = 4;
+    ck_assert_refused(clatch_conv2d(stream, y, x, filters, &options), "groups is 4");
+    options.groups = 0;
+    ck_assert_refused(clatch_conv2d(stream, y, x, filters, &options), "groups is 0");
+    options.activation = CLATCH_OP_ISNAN;
+    ck_assert_refused(clatch_conv2d(stream, y, x, filters, &options), "activation is 62");
+}
+END_TEST
+
+START_TEST(pooling)
+{
+    clatch_tensor *y = reshaped(out, SHAPE(1, 2, 2, 2)), *x = floats(SHAPE(1, 2, 4, 4));
+    ck_assert_refused(clatch_pool2d(stream, (clatch_pooling)3, y, x, 3, 3, NULL),
+                      "clatch_pool2d: pooling is 3");
+    ck_assert_refused(clatch_pool2d(stream, CLATCH_POOL_MAX, y, x, 3, -3, NULL), "width is -3");
+    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
+    options.window.stride[1] = 0;
+    ck_assert_refused(clatch_pool2d(stream, CLATCH_POOL_MAX, y, x, 3, 3, &options),
+                      "stride is [1, 0], but must be 1 or more");
+    options.window.stride[1] = 2;
+    ck_assert_refused(clatch_pool2d(stream, CLATCH_POOL_MAX, y, x, 3, 3, &options),
+                      "gives [1, 2, 2, 1]");
+    options.window.dilation[0] = 0;
+    ck_assert_refused(clatch_pool2d(stream, CLATCH_POOL_MAX, y, x, 3, 3, &options),
+                      "dilation is [0, 1]");
+}
+END_TEST
+
+START_TEST(products_of_other_types)
+{
+    clatch_tensor *a = blank(CLATCH_F64, SHAPE(2, 32)), *b = blank(CLATCH_I8, SHAPE(4, 32));
+    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    options.transpose_b = 1;
+    ck_assert_refused(clatch_gemm(stream, out, a, drawn(CLATCH_Q4_0, SHAPE(4, 32)), &options),
+                      "b has type q4_0, which goes only with f32, f16 and bf16");
+    ck_assert_refused(clatch_gemm(stream, blank(CLATCH_I32, SHAPE(2, 4)), a, b, &options),
+                      "c has type i32, which cannot hold a result of f64");
+    options.alpha = 2;
+    ck_assert_fails(CLATCH_ERROR_UNSUPPORTED, clatch_gemm(stream, out, a, b, &options),
+                    "takes no alpha");
 }
 END_TEST
 
@@ -150,10 +323,17 @@ void add_refusal_tests(Suite *suite)
     TCase *tests = add_device_case(suite, "refusals");
     tcase_add_checked_fixture(tests, make_output, check_output);
     tcase_add_test(tests, elementwise_ops);
+    tcase_add_test(tests, elementwise_types);
+    tcase_add_test(tests, concatenation);
     tcase_add_test(tests, overlap);
     tcase_add_test(tests, interleaved_views_are_no_overlap);
     tcase_add_test(tests, ops_on_rows);
     tcase_add_test(tests, reductions);
+    tcase_add_test(tests, reduction_types);
+    tcase_add_test(tests, variances_dots_and_running_sums);
+    tcase_add_test(tests, convolution);
+    tcase_add_test(tests, pooling);
+    tcase_add_test(tests, products_of_other_types);
     tcase_add_test(tests, products);
     tcase_add_test(tests, attention);
 }

@@ -29,9 +29,14 @@ clatch_tensor *real(int rank, const int64_t *shape)
     return real_of(CLATCH_F32, rank, shape);
 }
 
+clatch_tensor *inner_of(clatch_dtype dtype, int rank, const int64_t *shape)
+{
+    return (as_graph ? temporary_of : blank)(dtype, rank, shape);
+}
+
 clatch_tensor *inner(int rank, const int64_t *shape)
 {
-    return as_graph ? temporary(rank, shape) : blank(CLATCH_F32, rank, shape);
+    return inner_of(CLATCH_F32, rank, shape);
 }
 
 static clatch_tensor *or_inner_like(clatch_tensor *out, const clatch_tensor *model)
@@ -44,6 +49,14 @@ clatch_tensor *apply(clatch_op op, clatch_tensor *out, const clatch_tensor *a,
 {
     out = or_inner_like(out, a);
     ck_assert_ok(b ? clatch_binary(stream, op, out, a, b) : clatch_unary(stream, op, out, a));
+    return out;
+}
+
+clatch_tensor *apply_scalar(clatch_op op, clatch_tensor *out, const clatch_tensor *a,
+                            clatch_input b)
+{
+    out = or_inner_like(out, a);
+    ck_assert_ok(clatch_elementwise(stream, op, out, INPUTS(TENSOR(a), b)));
     return out;
 }
 
@@ -78,6 +91,26 @@ clatch_tensor *norm(clatch_tensor *out, const clatch_tensor *x)
     return out;
 }
 
+clatch_tensor *layer_norm(clatch_tensor *out, const clatch_tensor *x)
+{
+    out = or_inner_like(out, x);
+    ck_assert_ok(clatch_layer_norm(stream, out, x, NULL, NULL, 1e-2));
+    return out;
+}
+
+clatch_tensor *reduce(clatch_reduction reduction, clatch_tensor *out, const clatch_tensor *x,
+                      int axis)
+{
+    if (!out) {
+        int64_t shape[CLATCH_MAX_RANK];
+        memcpy(shape, clatch_tensor_shape(x), (size_t)clatch_tensor_rank(x) * sizeof *shape);
+        shape[axis] = 1;
+        out = inner(clatch_tensor_rank(x), shape);
+    }
+    ck_assert_ok(clatch_reduce(stream, reduction, out, x, 1, &axis));
+    return out;
+}
+
 clatch_tensor *rotate(clatch_tensor *out, const clatch_tensor *x, const clatch_tensor *positions)
 {
     out = or_inner_like(out, x);
@@ -97,6 +130,14 @@ clatch_tensor *project(clatch_tensor *out, const clatch_tensor *x, const clatch_
     return out;
 }
 
+static bool agrees(const struct scene *scene, double value, double expected, double largest)
+{
+    if (scene->exact)
+        return value == expected || (isnan(value) && isnan(expected));
+    return fabs(value - expected) <=
+           largest * (scene->tolerance ? scene->tolerance : F32_TOLERANCE);
+}
+
 static void compare(const struct scene *scene, size_t which, const double *expected)
 {
     const int64_t count = clatch_tensor_element_count(compared[which]);
@@ -104,9 +145,8 @@ static void compare(const struct scene *scene, size_t which, const double *expec
     double largest = 1;
     for (int64_t index = 0; index < count; index++)
         largest = fmax(largest, fabs(expected[index]));
-    const double allowed = largest * (scene->tolerance ? scene->tolerance : F32_TOLERANCE);
     for (int64_t index = 0; index < count; index++)
-        if (!(fabs(values[index] - expected[index]) <= allowed))
+        if (!agrees(scene, values[index], expected[index], largest))
             ck_abort_msg("%s: element %d of tensor %zu is %g, not %g\n%.2000s", scene->name,
                          (int)index, which, values[index], expected[index], logged());
     free(values);

@@ -5,13 +5,17 @@
 
 int main(void)
 {
+    /* PoCL then offers two devices of one name. */
+    setenv("POCL_DEVICES", "pthread pthread", 1);
     clatch_context_release(test_context_open(selector_under_test()));
     /* The debug log is how tests see what a graph was fused into. */
     setenv("CLATCH_LOG", "debug", 1);
     Suite *suite = suite_create("core");
     add_transfer_tests(suite);
+    add_exchange_tests(suite);
     add_stream_tests(suite);
     add_fusion_tests(suite);
+    add_mixed_fusion_tests(suite);
     add_llama_tests(suite);
     if (strcmp(selector_under_test(), "cpu") != 0) {
         add_driver_tests(suite);
@@ -21,8 +25,13 @@ int main(void)
     add_discovery_tests(suite);
     add_view_tests(suite);
     add_refusal_tests(suite);
+    add_size_tests(suite);
+    add_promotion_tests(suite);
+    add_shared_memory_tests(suite);
+    add_composed_norm_tests(suite);
     add_recording_tests(suite);
     add_hazard_tests(suite);
     add_random_graph_tests(suite);
+    add_random_map_tests(suite);
     return suite_run_in_process(suite);
 }
