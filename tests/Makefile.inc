@@ -6,5 +6,6 @@ include tests/ops/Makefile.inc
 include tests/opencl/Makefile.inc
 include tests/cli/Makefile.inc
 endif
+.PHONY: check-huge clean-test-cache
 include tests/hosts/Makefile.inc
 include tests/bench/Makefile.inc

@@ -41,20 +41,13 @@ OPS_RUNS += tests/ops/cpu.all.avx2
 endif
 
 TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual
-CLEANFILES += $(OPS_RUNS) tests/ops/oclgrind-*.log
-EXTRA_DIST += tests/ops/oclgrind.sh tests/ops/run-group.sh docs/ops.md
+CLEANFILES += $(OPS_RUNS)
+EXTRA_DIST += tests/ops/run-group.sh docs/ops.md
 
 $(OPS_RUNS): | tests/ops/check-ops
 	$(AM_V_at)ln -sf '$(abs_srcdir)/tests/ops/run-group.sh' $@
 
 # 77 means that there is no OpenCL device with room for the tensors.
-.PHONY: check-huge
 check-huge: all tests/ops/check-huge
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_TEST_DEVICE=cpu tests/ops/check-huge
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_TEST_DEVICE=opencl tests/ops/check-huge || test $$? = 77
-
-OCLGRIND_RUNS = $(OPS_OPENCL_RUNS:tests/ops/opencl.%=check-oclgrind-%)
-.PHONY: check-oclgrind $(OCLGRIND_RUNS)
-check-oclgrind: $(OCLGRIND_RUNS)
-$(OCLGRIND_RUNS): all tests/ops/check-ops
-	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/ops/oclgrind.sh $(@:check-oclgrind-%=%)

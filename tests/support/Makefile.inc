@@ -24,6 +24,5 @@ AM_TESTS_ENVIRONMENT = \
 		abs_top_srcdir='$(abs_top_srcdir)' abs_top_builddir='$(abs_top_builddir)';
 
 clean-local: clean-test-cache
-.PHONY: clean-test-cache
 clean-test-cache:
 	rm -rf '$(TEST_CACHE)'
