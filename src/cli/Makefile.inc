@@ -6,6 +6,8 @@ clatch_SOURCES = \
 	src/cli/suite.c src/cli/suite.h src/cli/table.c src/cli/table.h \
 	src/cli/target.c src/cli/target.h src/cli/text.c src/cli/text.h \
 	src/cli/timing.c src/cli/timing.h src/cli/tune.c src/cli/verdict.c src/cli/verdict.h \
-	src/cli/workload.c src/cli/workload.h
+	src/cli/workload.c src/cli/workload.h src/cli/workloads/elements.c src/cli/workloads/graphs.c \
+	src/cli/workloads/images.c src/cli/workloads/parts.h src/cli/workloads/products.c \
+	src/cli/workloads/rows.c src/cli/workloads/sums.c
 clatch_LDADD = libclatch.la
 clatch_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../lib'

@@ -55,10 +55,65 @@ static void add_streaming_ops(struct suite *suite, int64_t divisor)
         rms_norm_workload(CLATCH_F32, x, TENSOR(CLATCH_F32, 3072)));
     add(suite, BOUND_MEMORY, "softmax", CLATCH_F32, "rows",
         softmax_workload(CLATCH_F32, x, NO_TENSOR));
-    add(suite, BOUND_MEMORY, "sum", CLATCH_F32, "rows",
-        reduce_workload(CLATCH_REDUCE_SUM, TENSOR(CLATCH_F32, block.shape[0], 1), block));
+    add(suite, BOUND_MEMORY, "layer_norm", CLATCH_F32, "rows",
+        layer_norm_workload(x, TENSOR(CLATCH_F32, 3072)));
+    add(suite, BOUND_MEMORY, "graph", CLATCH_F16, "composed_norm",
+        composed_norm_workload(CLATCH_F16, rows, 3072));
     add(suite, BOUND_MEMORY, "rope", CLATCH_F32, "prompt",
         rope_workload(CLATCH_ROPE_INTERLEAVED, 0, TENSOR(CLATCH_F32, rows, HEADS, HEAD_SIZE)));
+}
+
+static void add_maps(struct suite *suite, int64_t divisor)
+{
+    const int64_t rows = 8192 / divisor;
+    const struct operand x = TENSOR(CLATCH_F32, rows, 4096), half = TENSOR(CLATCH_F16, rows, 4096);
+    const struct operand bytes = holding(CONTENT_SIGNED, 100, TENSOR(CLATCH_I8, rows, 8192));
+    add(suite, BOUND_MEMORY, "add", CLATCH_I8, "large",
+        elementwise_workload(CLATCH_OP_ADD, CLATCH_I8, bytes, bytes));
+    add(suite, BOUND_MEMORY, "exp", CLATCH_F32, "large",
+        elementwise_workload(CLATCH_OP_EXP, CLATCH_F32, x, NO_TENSOR));
+    add(suite, BOUND_MEMORY, "gelu", CLATCH_F16, "large",
+        elementwise_workload(CLATCH_OP_GELU, CLATCH_F16, half, NO_TENSOR));
+    add(suite, BOUND_MEMORY, "where", CLATCH_F32, "large",
+        elementwise_workload(CLATCH_OP_WHERE, CLATCH_F32, TENSOR(CLATCH_BOOL, rows, 4096), x));
+    add(suite, BOUND_MEMORY, "cast", CLATCH_F16, "from_f32", copy_workload(half, x));
+    add(suite, BOUND_MEMORY, "transpose", CLATCH_F32, "large",
+        copy_workload(x, laid_out(LAYOUT_TRANSPOSED, x)));
+}
+
+static void add_reductions(struct suite *suite, int64_t divisor)
+{
+    const int64_t rows = 16384 / divisor;
+    const struct operand x = TENSOR(CLATCH_F32, rows, 4096), each = TENSOR(CLATCH_F32, rows, 1);
+    add(suite, BOUND_MEMORY, "sum", CLATCH_F32, "rows",
+        reduce_workload(CLATCH_REDUCE_SUM, each, x));
+    add(suite, BOUND_MEMORY, "sum", CLATCH_F32, "columns",
+        reduce_workload(CLATCH_REDUCE_SUM, TENSOR(CLATCH_F32, 1, 4096), x));
+    add(suite, BOUND_MEMORY, "var", CLATCH_F32, "rows",
+        reduce_workload(CLATCH_REDUCE_VAR, each, x));
+    add(suite, BOUND_MEMORY, "argmax", CLATCH_F32, "rows",
+        reduce_workload(CLATCH_REDUCE_ARGMAX, TENSOR(CLATCH_I64, rows, 1), x));
+    add(suite, BOUND_MEMORY, "dot", CLATCH_F32, "large",
+        dot_workload(TENSOR(CLATCH_F32, 0),
+                     holding(CONTENT_POSITIVE, 1, TENSOR(CLATCH_F32, rows * 2048))));
+    add(suite, BOUND_MEMORY, "cumulative_sum", CLATCH_F32, "rows",
+        cumulative_sum_workload(CLATCH_F32, x, -1));
+}
+
+/* Layers of ResNet-50 and of MobileNet. */
+static void add_image_ops(struct suite *suite, int64_t divisor)
+{
+    const int64_t batch = 32 / divisor;
+    struct image_problem problem = {CLATCH_F32, batch, 128, 28, 3, 1, .filters = 128};
+    add(suite, BOUND_F32, "conv2d", CLATCH_F32, "3x3", conv_workload(problem));
+    problem.dtype = CLATCH_F16;
+    problem.layout = LAYOUT_CHANNELS_LAST;
+    add(suite, BOUND_F16, "conv2d", CLATCH_F16, "3x3", conv_workload(problem));
+    problem = (struct image_problem){CLATCH_F32, batch, 144, 56, 3, 1, 144, .groups = 144};
+    add(suite, BOUND_MEMORY, "conv2d", CLATCH_F32, "depthwise", conv_workload(problem));
+    problem = (struct image_problem){CLATCH_F32, batch, 64, 112, 3, .stride = 2};
+    add(suite, BOUND_MEMORY, "pool2d", CLATCH_F32, "maxima",
+        pool_workload(CLATCH_POOL_MAX, problem));
 }
 
 static void add_token_ops(struct suite *suite, int64_t divisor)
@@ -113,7 +168,10 @@ struct suite bench_suite(enum bench_size size)
 {
     struct suite suite = {0};
     add_streaming_ops(&suite, sizes[size].divisor);
+    add_maps(&suite, sizes[size].divisor);
+    add_reductions(&suite, sizes[size].divisor);
     add_token_ops(&suite, sizes[size].divisor);
     add_prompt_ops(&suite, sizes[size].divisor);
+    add_image_ops(&suite, sizes[size].divisor);
     return suite;
 }

@@ -6,23 +6,69 @@
 #define F32 CLATCH_F32
 #define F16 CLATCH_F16
 #define BF16 CLATCH_BF16
+#define F64 CLATCH_F64
 
-static const clatch_dtype halves[] = {F16, BF16};
+/* Inputs for which the op's results are finite, and not all alike. */
+static struct operand suited_to(clatch_op op, struct operand x)
+{
+    switch (op) {
+    case CLATCH_OP_DIVIDE:
+    case CLATCH_OP_POW:
+    case CLATCH_OP_RECIPROCAL:
+    case CLATCH_OP_SQRT:
+    case CLATCH_OP_RSQRT:
+    case CLATCH_OP_LOG:
+    case CLATCH_OP_LOG1P:
+    case CLATCH_OP_LOG2:
+    case CLATCH_OP_LOG10:
+    case CLATCH_OP_ACOSH:
+        return holding(CONTENT_POSITIVE, 5, x);
+    case CLATCH_OP_TAN:
+    case CLATCH_OP_ASIN:
+    case CLATCH_OP_ACOS:
+    case CLATCH_OP_ATANH:
+        return holding(CONTENT_SIGNED, 0.9f, x);
+    default:
+        return clatch_op_get_kind(op) == CLATCH_KIND_TEST ? holding(CONTENT_SPECIAL, 1, x)
+                                                          : holding(CONTENT_SIGNED, 6, x);
+    }
+}
 
 static void add_listed_op(struct suite *suite, clatch_op op, clatch_dtype dtype)
 {
-    const struct operand x = holding(CONTENT_SIGNED, 4, TENSOR(dtype, 37, 1031));
-    suite_add(suite, clatch_op_name(op), dtype, "odd", elementwise_workload(op, dtype, x, x));
+    struct operand a = suited_to(op, TENSOR(dtype, 37, 1031)), b = a;
+    if (op == CLATCH_OP_WHERE)
+        a.dtype = CLATCH_BOOL;
+    if (op == CLATCH_OP_FLOOR_DIVIDE || op == CLATCH_OP_REMAINDER)
+        b = holding(CONTENT_POSITIVE, 4, b);
+    const clatch_dtype out = clatch_op_get_kind(op) == CLATCH_KIND_TEST ? CLATCH_BOOL : dtype;
+    suite_add(suite, clatch_op_name(op), dtype, "odd", elementwise_workload(op, out, a, b));
+}
+
+/* Each case costs a compilation, so an op gets two types, of which the second varies. */
+static void add_listed_ops(struct suite *suite)
+{
+    static const clatch_dtype floats[] = {F16, BF16, F64};
+    static const clatch_dtype integers[] = {CLATCH_I8,  CLATCH_U8,  CLATCH_I16, CLATCH_U16,
+                                            CLATCH_U32, CLATCH_I64, CLATCH_U64};
+    for (clatch_op op = CLATCH_OP_ADD; clatch_op_name(op); op++) {
+        const clatch_op_kind kind = clatch_op_get_kind(op);
+        const bool takes_floats = kind != CLATCH_KIND_BITS && kind != CLATCH_KIND_INTEGER;
+        /* Some tests are false for every integer. */
+        const bool wants_floats =
+            kind == CLATCH_KIND_REAL || (kind == CLATCH_KIND_TEST && clatch_op_arity(op) == 1);
+        add_listed_op(suite, op, takes_floats ? F32 : CLATCH_I32);
+        add_listed_op(suite, op,
+                      wants_floats ? floats[op % COUNT_OF(floats)]
+                                   : integers[op % COUNT_OF(integers)]);
+    }
+    add_listed_op(suite, CLATCH_OP_ADD, F16);
+    add_listed_op(suite, CLATCH_OP_MULTIPLY, BF16);
+    add_listed_op(suite, CLATCH_OP_LOGICAL_XOR, CLATCH_BOOL);
 }
 
 static void add_elementwise(struct suite *suite)
 {
-#define ENUMERATOR(enumerator, number, name, arity, ...) enumerator,
-    static const clatch_op ops[] = {CLATCH_OP_LIST(ENUMERATOR)};
-    for (size_t i = 0; i < COUNT_OF(ops); i++) {
-        add_listed_op(suite, ops[i], F32);
-        add_listed_op(suite, ops[i], halves[i % COUNT_OF(halves)]);
-    }
     const struct operand x = TENSOR(F32, 3, 17, 129);
     suite_add(suite, "add", F32, "broadcast",
               elementwise_workload(CLATCH_OP_ADD, F32, x, TENSOR(F16, 17, 1)));
@@ -34,11 +80,35 @@ static void add_elementwise(struct suite *suite)
     suite_add(suite, "swiglu", F32, "huge_gate",
               elementwise_workload(CLATCH_OP_SWIGLU, F32, holding(CONTENT_SIGNED, 120, x), x));
     suite_add(suite, "scale", F32, "odd", scale_workload(F32, x));
+    suite_add(suite, "axpy", F32, "odd", axpy_workload(x));
+    suite_add(suite, "add", CLATCH_I16, "promoted",
+              elementwise_workload(CLATCH_OP_ADD, CLATCH_I16,
+                                   holding(CONTENT_SIGNED, 127, TENSOR(CLATCH_I8, 17, 129)),
+                                   holding(CONTENT_SIGNED, 255, TENSOR(CLATCH_U8, 129))));
+}
+
+static void add_cast(struct suite *suite, clatch_dtype to, const char *variant, clatch_dtype from,
+                     float range)
+{
+    suite_add(suite, "copy", to, variant,
+              copy_workload(TENSOR(to, 3, 17, 129),
+                            holding(CONTENT_SIGNED, range, TENSOR(from, 3, 17, 129))));
+}
+
+static void add_moves(struct suite *suite)
+{
+    const struct operand x = TENSOR(F32, 3, 17, 129);
     suite_add(suite, "fill", F16, "unaligned",
               fill_workload(laid_out(LAYOUT_UNALIGNED, TENSOR(F16, 19, 67))));
     suite_add(suite, "copy", F32, "transposed", copy_workload(x, laid_out(LAYOUT_TRANSPOSED, x)));
-    suite_add(suite, "copy", F16, "from_f32", copy_workload(TENSOR(F16, 3, 17, 129), x));
-    suite_add(suite, "copy", BF16, "from_f32", copy_workload(TENSOR(BF16, 3, 17, 129), x));
+    add_cast(suite, F16, "from_f32", F32, 1);
+    add_cast(suite, BF16, "from_f32", F32, 1);
+    add_cast(suite, F16, "from_f64", F64, 1);
+    add_cast(suite, BF16, "from_i64", CLATCH_I64, 0x1p40f);
+    add_cast(suite, CLATCH_I8, "saturated", F32, 300);
+    add_cast(suite, CLATCH_U16, "wrapped", CLATCH_I32, 0x1p20f);
+    add_cast(suite, CLATCH_BOOL, "from_i16", CLATCH_I16, 2);
+    suite_add(suite, "concat", F32, "mixed", concat_workload(x, TENSOR(F16, 3, 17, 5)));
     suite_add(suite, "copy", CLATCH_Q8_0, "to_f16",
               copy_workload(TENSOR(F16, 7, 96), TENSOR(CLATCH_Q8_0, 7, 96)));
 }
@@ -54,6 +124,60 @@ static void add_reductions(struct suite *suite)
               reduce_workload(CLATCH_REDUCE_MIN, TENSOR(F32, 1, 131), TENSOR(F32, 77, 131)));
     suite_add(suite, "max", BF16, "two_axes",
               reduce_workload(CLATCH_REDUCE_MAX, TENSOR(BF16, 1, 43, 1), TENSOR(BF16, 3, 43, 5)));
+
+    static const struct {
+        const char *name;
+        clatch_reduction kind;
+        clatch_dtype out, x;
+        enum content content;
+        float range;
+        int length;
+    } others[] = {
+        {"sum", CLATCH_REDUCE_SUM, CLATCH_I64, CLATCH_I32, CONTENT_SIGNED, 2e9f, 1001},
+        {"sum", CLATCH_REDUCE_SUM, F64, F64, CONTENT_SIGNED, 1, 1001},
+        {"prod", CLATCH_REDUCE_PROD, F32, F32, CONTENT_POSITIVE, 1.35f, 61},
+        {"var", CLATCH_REDUCE_VAR, F32, F32, CONTENT_POSITIVE, 100, 20011},
+        {"argmin", CLATCH_REDUCE_ARGMIN, CLATCH_I32, CLATCH_U8, CONTENT_SIGNED, 255, 1001},
+        {"argmax", CLATCH_REDUCE_ARGMAX, CLATCH_I64, F16, CONTENT_SIGNED, 1, 20011},
+        {"all", CLATCH_REDUCE_ALL, CLATCH_BOOL, CLATCH_I16, CONTENT_SIGNED, 2000, 1001},
+        {"any", CLATCH_REDUCE_ANY, CLATCH_BOOL, CLATCH_BOOL, CONTENT_SIGNED, 1, 2},
+        {"logsumexp", CLATCH_REDUCE_LOGSUMEXP, F32, F32, CONTENT_SIGNED, 200, 1001},
+        {"nrm2", CLATCH_REDUCE_NRM2, F32, F32, CONTENT_SIGNED, 1e30f, 1001},
+        {"asum", CLATCH_REDUCE_ASUM, F32, BF16, CONTENT_SIGNED, 1, 1001},
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        suite_add(suite, others[i].name, others[i].x, "rows",
+                  reduce_workload(others[i].kind, TENSOR(others[i].out, 33, 1),
+                                  holding(others[i].content, others[i].range,
+                                          TENSOR(others[i].x, 33, others[i].length))));
+    suite_add(suite, "variance", F16, "columns",
+              sample_variance_workload(TENSOR(F32, 1, 131), TENSOR(F16, 77, 131)));
+    suite_add(suite, "dot", F32, "rows", dot_workload(TENSOR(F32, 33), TENSOR(F32, 33, 1001)));
+    suite_add(suite, "cumulative_sum", F32, "long",
+              cumulative_sum_workload(F32, holding(CONTENT_POSITIVE, 1, TENSOR(F32, 3, 70001)), 1));
+    suite_add(suite, "cumulative_sum", CLATCH_BOOL, "columns",
+              cumulative_sum_workload(CLATCH_I32, TENSOR(CLATCH_BOOL, 77, 131), 0));
+}
+
+static void add_conv(struct suite *suite, const char *variant, struct image_problem problem)
+{
+    suite_add(suite, "conv2d", problem.dtype, variant, conv_workload(problem));
+}
+
+static void add_image_ops(struct suite *suite)
+{
+    add_conv(suite, "strided", (struct image_problem){F32, 2, 3, 37, 7, 2, .filters = 19});
+    add_conv(suite, "dilated_groups",
+             (struct image_problem){F32, 2, 12, 19, 3, 1, 18, .groups = 3, .dilation = 2});
+    add_conv(suite, "depthwise", (struct image_problem){BF16, 2, 24, 19, 3, 1, 24, .groups = 24});
+    add_conv(suite, "pointwise", (struct image_problem){F16, 2, 64, 16, 1, 1, .filters = 128});
+    add_conv(suite, "channels_last_aligned",
+             (struct image_problem){F16, 2, 64, 16, 3, 1, 128, .layout = LAYOUT_CHANNELS_LAST});
+    suite_add(
+        suite, "pool2d", F32, "maxima",
+        pool_workload(CLATCH_POOL_MAX, (struct image_problem){F32, 2, 5, 37, 3, .stride = 2}));
+    const struct image_problem means = {F16, 2, 24, 19, 5, 1, .layout = LAYOUT_CHANNELS_LAST};
+    suite_add(suite, "pool2d", F16, "means", pool_workload(CLATCH_POOL_MEAN, means));
 }
 
 static void add_row_ops(struct suite *suite)
@@ -62,6 +186,10 @@ static void add_row_ops(struct suite *suite)
               rms_norm_workload(F32, TENSOR(F32, 9, 4096), TENSOR(F32, 4096)));
     suite_add(suite, "rms_norm", F16, "huge_values",
               rms_norm_workload(F16, holding(CONTENT_SIGNED, 900, TENSOR(F16, 5, 577)), NO_TENSOR));
+    suite_add(suite, "layer_norm", F32, "weighted",
+              layer_norm_workload(TENSOR(F32, 9, 768), TENSOR(F32, 768)));
+    suite_add(suite, "layer_norm", F16, "huge_values",
+              layer_norm_workload(holding(CONTENT_POSITIVE, 900, TENSOR(F16, 5, 577)), NO_TENSOR));
     suite_add(suite, "softmax", F32, "masked",
               softmax_workload(F32, TENSOR(F32, 3, 11, 301), TENSOR(F16, 11, 301)));
     suite_add(suite, "softmax", BF16, "long",
@@ -121,6 +249,7 @@ static void add_products(struct suite *suite)
     static const clatch_dtype quantised[] = {CLATCH_Q4_0, CLATCH_Q5_0, CLATCH_Q8_0,
                                              CLATCH_Q4_K, CLATCH_Q5_K, CLATCH_Q6_K};
     add_float_gemms(suite);
+    add_gemm(suite, "nn", (struct gemm_problem){F64, .transposes = "nn", 35, 45, 29});
     add_gemm(suite, "exact", (struct gemm_problem){F32, CLATCH_Q5_0, F32, "nt", 37, 67, .k = 96});
     add_gemm(suite, "narrowed_f32",
              (struct gemm_problem){F32, CLATCH_Q4_K, F32, "nt", 256, 384, 512,
@@ -163,11 +292,15 @@ static void add_attentions(struct suite *suite)
 struct suite check_suite(void)
 {
     struct suite suite = {0};
+    add_listed_ops(&suite);
     add_elementwise(&suite);
+    add_moves(&suite);
     add_reductions(&suite);
     add_row_ops(&suite);
     add_products(&suite);
     add_attentions(&suite);
+    add_image_ops(&suite);
+    suite_add(&suite, "graph", F16, "composed_norm", composed_norm_workload(F16, 5, 577));
     suite_add(&suite, "graph", F16, "feed_forward", feed_forward_workload(F16, 1, 192, 520));
     return suite;
 }

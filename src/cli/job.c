@@ -98,14 +98,14 @@ clatch_status job_keep_last_rows(struct job *job, int64_t rows)
     return CLATCH_OK;
 }
 
-clatch_status job_read_output(const struct job *job, float **values, bool *contained)
+clatch_status job_read_output(const struct job *job, void **elements, bool *contained)
 {
     const struct operand *output = &job->workload->operands[0];
     const size_t bytes = clatch_tensor_byte_count(job->images[0]);
     unsigned char *image = resize_array(NULL, bytes, 1);
     const clatch_status status = clatch_tensor_read(job->stream, job->images[0], image, bytes);
     if (status == CLATCH_OK) {
-        *values = image_take_values(output, image);
+        *elements = image_take_elements(output, image);
         *contained = image_is_all_poison(output, image);
     }
     free(image);

@@ -29,6 +29,6 @@ clatch_status job_keep_last_rows(struct job *job, int64_t rows);
 
 /* Waits for the output and gives its elements, which the caller frees. `*contained` tells whether
  * the memory round them is untouched. */
-clatch_status job_read_output(const struct job *job, float **values, bool *contained);
+clatch_status job_read_output(const struct job *job, void **elements, bool *contained);
 
 #endif

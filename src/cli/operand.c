@@ -1,9 +1,12 @@
 #include "cli/operand.h"
 
+#include "base/dtype.h"
 #include "base/half.h"
+#include "base/numbers.h"
 #include "cli/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     POISON = 0xff,
@@ -79,6 +82,8 @@ static int depth_in_shape(enum layout layout, int depth)
         return 1 - depth;
     if (layout == LAYOUT_TOKENS_FIRST && (depth == 1 || depth == 2))
         return 3 - depth;
+    if (layout == LAYOUT_CHANNELS_LAST && depth < 3)
+        return (depth + 2) % 3;
     return depth;
 }
 
@@ -153,6 +158,9 @@ static float random_value(enum content content, float range, uint64_t *state)
     const float fraction = (float)(bits >> 8) * 0x1p-24f;
     if (content == CONTENT_POSITIVE)
         return range * (1 + fraction) / 2;
+    static const float special[] = {0, 1, 2, -1, -0.0f, INFINITY, -INFINITY, NAN};
+    if (content == CONTENT_SPECIAL)
+        return special[(bits >> 8) % COUNT_OF(special)];
     if (content == CONTENT_MASK && bits % 4 == 0)
         return -INFINITY;
     return range * (2 * fraction - 1);
@@ -168,13 +176,29 @@ static void store_float(clatch_dtype dtype, unsigned char *place, float value)
     }
 }
 
-static void store_index(clatch_dtype dtype, unsigned char *place, int64_t index)
+/* The low bytes come first, as on every device. */
+static void store_integer(clatch_dtype dtype, unsigned char *place, int64_t value)
 {
-    const int32_t narrow = (int32_t)index;
-    if (dtype == CLATCH_I32)
-        memcpy(place, &narrow, sizeof narrow);
-    else
-        memcpy(place, &index, sizeof index);
+    memcpy(place, &value, clatch_dtype_block_bytes(dtype));
+}
+
+static void store_random_element(const struct operand *operand, unsigned char *place,
+                                 uint64_t *state)
+{
+    const clatch_dtype dtype = operand->dtype;
+    const float value = random_value(operand->content, operand->range, state);
+    if (dtype_is_float(dtype)) {
+        store_float(dtype, place, value);
+    } else if (dtype == CLATCH_F64) {
+        /* With bits that f32 lacks. */
+        const double wide = value * (1 - 0x1p-30);
+        memcpy(place, &wide, sizeof wide);
+    } else if (dtype == CLATCH_BOOL) {
+        *place = value > 0;
+    } else {
+        const int64_t whole = isfinite(value) ? (int64_t)value : 0;
+        store_integer(dtype, place, dtype_is_signed_integer(dtype) ? whole : llabs(whole));
+    }
 }
 
 static void store_random_block(const struct operand *operand, unsigned char *block, uint64_t *state)
@@ -197,44 +221,66 @@ unsigned char *image_create(const struct operand *operand, uint64_t seed)
     memset(image, POISON, (size_t)walk.placement.image_bytes);
     if (operand->content == CONTENT_POISON || operand->content == CONTENT_TEMPORARY)
         return image;
-    const bool quantised = clatch_dtype_block_length(operand->dtype) > 1;
     uint64_t state = seed;
     const int64_t first_index = random_bits(&state);
     for (int64_t i = 0; i < walk.block_count; i++) {
         unsigned char *place = image + walk_next(&walk);
-        if (quantised)
+        if (dtype_is_quantised(operand->dtype))
             store_random_block(operand, place, &state);
         else if (operand->content == CONTENT_INDICES)
-            store_index(operand->dtype, place,
-                        (first_index + i * INDEX_STEP) % (int64_t)operand->range);
+            store_integer(operand->dtype, place,
+                          (first_index + i * INDEX_STEP) % (int64_t)operand->range);
         else
-            store_float(operand->dtype, place,
-                        random_value(operand->content, operand->range, &state));
+            store_random_element(operand, place, &state);
     }
     return image;
 }
 
-static float take_float(clatch_dtype dtype, unsigned char *place)
-{
-    if (dtype == CLATCH_F32) {
-        float value;
-        memcpy(&value, place, sizeof value);
-        memset(place, POISON, sizeof value);
-        return value;
-    }
-    uint16_t half;
-    memcpy(&half, place, sizeof half);
-    memset(place, POISON, sizeof half);
-    return dtype == CLATCH_F16 ? f16_to_f32(half) : bf16_to_f32(half);
-}
-
-float *image_take_values(const struct operand *operand, unsigned char *image)
+void *image_take_elements(const struct operand *operand, unsigned char *image)
 {
     struct walk walk = walk_start(operand);
-    float *values = resize_array(NULL, (size_t)walk.block_count, sizeof *values);
-    for (int64_t i = 0; i < walk.block_count; i++)
-        values[i] = take_float(operand->dtype, image + walk_next(&walk));
-    return values;
+    const size_t size = clatch_dtype_block_bytes(operand->dtype);
+    unsigned char *elements = resize_array(NULL, (size_t)walk.block_count, size);
+    for (int64_t i = 0; i < walk.block_count; i++) {
+        unsigned char *place = image + walk_next(&walk);
+        for (size_t byte = 0; byte < size; byte++) {
+            elements[(size_t)i * size + byte] = place[byte];
+            place[byte] = POISON;
+        }
+    }
+    return elements;
+}
+
+double element_value(clatch_dtype dtype, const void *elements, int64_t index)
+{
+#define AS(type) ((const type *)elements)[index]
+    switch (dtype) {
+    case CLATCH_F64:
+        return AS(double);
+    case CLATCH_F32:
+        return AS(float);
+    case CLATCH_F16:
+        return f16_to_f32(AS(uint16_t));
+    case CLATCH_BF16:
+        return bf16_to_f32(AS(uint16_t));
+    case CLATCH_I8:
+        return AS(int8_t);
+    case CLATCH_I16:
+        return AS(int16_t);
+    case CLATCH_I32:
+        return AS(int32_t);
+    case CLATCH_I64:
+        return (double)AS(int64_t);
+    case CLATCH_U16:
+        return AS(uint16_t);
+    case CLATCH_U32:
+        return AS(uint32_t);
+    case CLATCH_U64:
+        return (double)AS(uint64_t);
+    default:
+        return AS(uint8_t);
+    }
+#undef AS
 }
 
 bool image_is_all_poison(const struct operand *operand, const unsigned char *image)

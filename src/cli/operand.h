@@ -1,7 +1,7 @@
 /* One tensor of a workload, and its image: the bytes of the memory that it is a view of.
  *
  * An image has a guard zone at each end. The zones, the gaps between elements and outputs that are
- * yet to be written hold poison, which reads as NaN in every float type. */
+ * yet to be written hold poison, which reads as NaN in every float type and is no bool. */
 #ifndef CLATCH_CLI_OPERAND_H
 #define CLATCH_CLI_OPERAND_H
 
@@ -21,15 +21,19 @@ enum layout {
     LAYOUT_TRANSPOSED,
     /* The two axes before the last are swapped in memory, as heads and tokens usually are. */
     LAYOUT_TOKENS_FIRST,
+    /* The third axis from the end is the innermost in memory. */
+    LAYOUT_CHANNELS_LAST,
 };
 
 enum content {
-    /* Random between -range and range. */
+    /* Random between -range and range. Integers are cut, and if unsigned lose their sign. */
     CONTENT_SIGNED,
     /* Random between range / 2 and range. */
     CONTENT_POSITIVE,
     /* Signed, with a quarter of the elements -infinity. */
     CONTENT_MASK,
+    /* A few values that often tie: small whole numbers, and for floats -0, infinities and NaN. */
+    CONTENT_SPECIAL,
     /* Whole numbers below range, all different as long as they can be. */
     CONTENT_INDICES,
     CONTENT_POISON,
@@ -71,9 +75,11 @@ struct placement operand_placement(const struct operand *operand);
 /* The same seed gives the same image. The caller frees it. */
 unsigned char *image_create(const struct operand *operand, uint64_t seed);
 
-/* Moves the elements of a float operand out of its image, in row-major order, and leaves poison
- * in their place. The caller frees them. */
-float *image_take_values(const struct operand *operand, unsigned char *image);
+/* Packs the elements of an unquantised operand in row-major order, and leaves poison in their place
+ * in the image. The caller frees them. */
+void *image_take_elements(const struct operand *operand, unsigned char *image);
+
+double element_value(clatch_dtype dtype, const void *elements, int64_t index);
 
 bool image_is_all_poison(const struct operand *operand, const unsigned char *image);
 

@@ -13,7 +13,7 @@ enum {
 
 struct comparison {
     const struct workload *workload;
-    float *values, *expected;
+    void *values, *expected;
     /* Elements in each of the output's matrices, and how many at its start have no reference. */
     int64_t matrix_length, skipped;
 };
@@ -40,12 +40,18 @@ static bool has_reference(const struct comparison *comparison, int64_t index)
     return comparison->skipped == 0 || index % comparison->matrix_length >= comparison->skipped;
 }
 
+static double value_at(const struct comparison *comparison, const void *elements, int64_t index)
+{
+    return element_value(comparison->workload->operands[0].dtype, elements, index);
+}
+
 static double root_mean_square(const struct comparison *comparison, int64_t count)
 {
     double sum = 0, terms = 0;
     for (int64_t i = 0; i < count; i++) {
         if (has_reference(comparison, i)) {
-            sum += (double)comparison->expected[i] * comparison->expected[i];
+            const double reference = value_at(comparison, comparison->expected, i);
+            sum += reference * reference;
             terms++;
         }
     }
@@ -55,9 +61,9 @@ static double root_mean_square(const struct comparison *comparison, int64_t coun
 static struct verdict compare(const struct comparison *comparison)
 {
     const int64_t count = operand_element_count(&comparison->workload->operands[0]);
-    const float *values = comparison->values, *expected = comparison->expected;
+    const void *values = comparison->values, *expected = comparison->expected;
     for (int64_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
+        if (!isfinite(value_at(comparison, values, i)))
             return (struct verdict){
                 NAN, text_format("element %" PRId64 " is not finite, or was not written", i)};
     const double typical = root_mean_square(comparison, count);
@@ -66,16 +72,20 @@ static struct verdict compare(const struct comparison *comparison)
     struct verdict verdict = {0};
     int64_t worst = 0;
     for (int64_t i = 0; i < count; i++) {
-        const double reference = expected[i];
-        const double error = fabs(values[i] - reference) / (fabs(reference) + typical);
+        const double reference = value_at(comparison, expected, i);
+        const double error =
+            fabs(value_at(comparison, values, i) - reference) / (fabs(reference) + typical);
         if (error > verdict.error && has_reference(comparison, i)) {
             verdict.error = error;
             worst = i;
         }
     }
+    const int digits =
+        clatch_dtype_block_bytes(comparison->workload->operands[0].dtype) > 4 ? 17 : 10;
     if (verdict.error > comparison->workload->tolerance)
-        verdict.failure = text_format("element %" PRId64 " is %.9g, and %.9g on the CPU", worst,
-                                      values[worst], expected[worst]);
+        verdict.failure = text_format("element %" PRId64 " is %.*g, and %.*g on the CPU", worst,
+                                      digits, value_at(comparison, values, worst), digits,
+                                      value_at(comparison, expected, worst));
     return verdict;
 }
 

@@ -5,7 +5,7 @@
 
 #include "cli/operand.h"
 
-#include <clatch/ops.h>
+#include <clatch/image.h>
 
 #define WORKLOAD_MAX_OPERANDS 13
 
@@ -20,6 +20,13 @@ struct workload {
             int axis_count;
             int axes[OPERAND_MAX_RANK];
         } reduce;
+        int axis;
+        clatch_conv2d_options conv;
+        struct {
+            clatch_pooling pooling;
+            int32_t length;
+            clatch_pool2d_options options;
+        } pool;
         clatch_rope_options rope;
         clatch_gemm_options gemm;
         clatch_attention_options attention;
@@ -30,7 +37,7 @@ struct workload {
     bool separable_rows;
     /* The largest error that the op's contract allows, as `struct verdict` measures it. */
     double tolerance;
-    /* Multiplications and additions of matrix products. 0 for other work. */
+    /* Multiplications and additions of products and convolutions. 0 for other work. */
     double flops;
     /* The sizes that matter, such as M, N and K. Ends at the first 0. */
     int64_t sizes[OPERAND_MAX_RANK];
@@ -39,19 +46,33 @@ struct workload {
 /* The bytes of all inputs and the output, each moved once. */
 double workload_bytes(const struct workload *workload);
 
+bool workload_has_type(const struct workload *workload, clatch_dtype dtype);
+
 /* Here the output has the type `out` and the shape of the first input. A binary op without `b`
- * works in place: out = op(out, a). */
+ * works in place: out = op(out, a). A third input is like `b`. */
 struct workload elementwise_workload(clatch_op op, clatch_dtype out, struct operand a,
                                      struct operand b);
 struct workload scale_workload(clatch_dtype out, struct operand x);
 struct workload rms_norm_workload(clatch_dtype out, struct operand x, struct operand weight);
 struct workload softmax_workload(clatch_dtype out, struct operand x, struct operand mask);
+struct workload cumulative_sum_workload(clatch_dtype out, struct operand x, int axis);
+
+/* Here it has its type too. The bias is like the weight. */
+struct workload layer_norm_workload(struct operand x, struct operand weight);
+struct workload axpy_workload(struct operand x);
 
 struct workload fill_workload(struct operand out);
 struct workload copy_workload(struct operand out, struct operand x);
 
+/* Along the last axis. */
+struct workload concat_workload(struct operand first, struct operand second);
+
 /* Reduces the axes on which `out` has length 1, or all of them if it is a scalar. */
 struct workload reduce_workload(clatch_reduction kind, struct operand out, struct operand x);
+struct workload sample_variance_workload(struct operand out, struct operand x);
+
+/* Of `x` and another like it. */
+struct workload dot_workload(struct operand out, struct operand x);
 
 /* `x` is [tokens, heads, D]. With `dimensions` other than 0, there are divisors too. */
 struct workload rope_workload(clatch_rope_layout layout, int64_t dimensions, struct operand x);
@@ -89,6 +110,25 @@ struct attention_problem {
 };
 
 struct workload attention_workload(struct attention_problem problem);
+
+/* Square images and windows of odd length, padded so that a stride of 1 keeps the size. */
+struct image_problem {
+    clatch_dtype dtype;
+    int64_t batch, channels, side;
+    int32_t window, stride;
+    int64_t filters;
+    /* Both default to 1. */
+    int64_t groups;
+    int32_t dilation;
+    enum layout layout;
+};
+
+/* With a bias and ReLU. */
+struct workload conv_workload(struct image_problem problem);
+struct workload pool_workload(clatch_pooling pooling, struct image_problem problem);
+
+/* RMSNorm from six plain ops, as a graph. */
+struct workload composed_norm_workload(clatch_dtype dtype, int64_t rows, int64_t width);
 
 /* A transformer's feed-forward block, with the residual additions on both sides, as a graph. */
 struct workload feed_forward_workload(clatch_dtype weights, int64_t tokens, int64_t width,

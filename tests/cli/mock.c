@@ -18,13 +18,18 @@ static bool fault_is(const char *name)
 
 const clatch_device_info *clatch_device_get_info(const clatch_device *device)
 {
-    static clatch_device_info renamed;
+    static clatch_device_info changed;
     const clatch_device_info *info = REAL(clatch_device_get_info)(device);
-    if (!info || !getenv("MOCK_NAME"))
+    if (!info || (!getenv("MOCK_NAME") && !fault_is("no_f64")))
         return info;
-    renamed = *info;
-    renamed.name = getenv("MOCK_NAME");
-    return &renamed;
+    changed = *info;
+    if (getenv("MOCK_NAME"))
+        changed.name = getenv("MOCK_NAME");
+    if (fault_is("no_f64")) {
+        changed.backend = "opencl";
+        changed.capabilities = "fp16 svm";
+    }
+    return &changed;
 }
 
 /* Sets the f32 element that lies `index` elements after the first. */

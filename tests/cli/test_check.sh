@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 run_without_driver 0 clatch check --json
 json 'j["reference"] == "self" and j["fallback_reason"]' \
-    'j["failed"] == 0 and j["passed"] == len({c["name"] for c in j["cases"]}) >= 60' \
+    'j["failed"] == 0 and j["passed"] == len({c["name"] for c in j["cases"]}) >= 200' \
     'all(c["passed"] and c["max_error"] <= c["tolerance"] for c in j["cases"])'
 lacks err .
 run_without_driver 3 CLATCH_STRICT=1 clatch check
@@ -17,9 +17,18 @@ while read -r op; do
     has out "^$op\."
 done < <(
     sed -nE 's/^ *X\(CLATCH_OP_[^"]*"([a-z0-9_]+)".*/\1/p' "$headers/op_list.h"
-    sed -nE 's/^ *CLATCH_REDUCE_([A-Z]+) =.*/\L\1/p' "$headers/ops.h"
-    sed -nE '/unary|binary|reduce/d; s/.* clatch_([a-z_]+)\(clatch_stream.*/\1/p' "$headers/ops.h"
+    sed -nE 's/^ *CLATCH_REDUCE_([A-Z0-9]+) =.*/\L\1/p' "$headers/reduce.h"
+    sed -nE '/_(unary|binary|elementwise|reduce)\(/d; s/.* clatch_(\w+)\(clatch_stream.*/\1/p' \
+        "$headers"/{elementwise,reduce,ops,image}.h
 )
+for type in bool {i,u}{8,16,32,64} f16 bf16 f32 f64; do
+    has out "\.$type\."
+done
+
+run 0 MOCK_FAULT=no_f64 clatch-mocked check --device cpu --json sum
+json 'j["skipped"] == 1 and [c["name"] for c in j["cases"]] == ["sum.f32.rows", "sum.i32.rows"]'
+run 0 MOCK_FAULT=no_f64 clatch-mocked check --device cpu sum
+has out 'no f64, so 1 more did not run'
 
 run 0 clatch check --list --json rope.f16 'gemv.q?_k.exact'
 json '[c["name"] for c in j["cases"]] == ["rope.f16.partial_halves"] + [
@@ -42,6 +51,8 @@ caught last_element add.f32.odd 'element 38146 is 100,'
 caught before add.f32.odd 'outside the output'
 caught after add.f32.odd 'outside the output'
 caught between_rows multiply.f32.views 'outside the output'
+caught unwritten bitwise_xor.i32.odd 'is -1, and .* on the CPU'
+caught unwritten less.f32.odd 'is 255, and 0 on the CPU'
 caught refused add.f32.odd 'NULL'
 run 1 MOCK_FAULT=unwritten clatch-mocked check --device cpu --json add.f32.odd
 json 'j["failed"] == 1 and j["cases"][0]["failure"] and j["cases"][0]["max_error"] is None'

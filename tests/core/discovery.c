@@ -104,7 +104,8 @@ START_TEST(devices_of_one_name_take_turns)
     float values[4];
     for (int turn = 0; turn < 6; turn++) {
         ck_assert_ok(clatch_fill(streams[turn % 2], tensors[turn % 2], turn));
-        ck_assert_ok(clatch_tensor_read(streams[turn % 2], tensors[turn % 2], values, sizeof values));
+        ck_assert_ok(
+            clatch_tensor_read(streams[turn % 2], tensors[turn % 2], values, sizeof values));
         ck_assert_float_eq(values[3], turn);
     }
     clatch_tensor_release(tensors[1]);

@@ -78,10 +78,10 @@ START_TEST(an_export_outlives_everything_else)
 END_TEST
 
 /* Spoils one field of a good offer. */
-#define assert_import_fails(status, field, value, message)                                    \
-    do {                                                                                      \
-        managed_tensor spoilt = *good;                                                        \
-        spoilt.field = (value);                                                               \
+#define assert_import_fails(status, field, value, message)                                     \
+    do {                                                                                       \
+        managed_tensor spoilt = *good;                                                         \
+        spoilt.field = (value);                                                                \
         ck_assert_fails(status, clatch_tensor_from_dlpack(stream, &spoilt, &tensor), message); \
     } while (0)
 
@@ -128,7 +128,8 @@ START_TEST(some_tensors_cannot_go_out)
     ck_assert_refused(clatch_tensor_to_dlpack(stream, drawn(CLATCH_Q8_0, SHAPE(32)), &managed),
                       "clatch_tensor_to_dlpack: tensor has type q8_0");
     ck_assert_refused(clatch_tensor_to_dlpack(stream, NULL, &managed), "tensor is NULL");
-    ck_assert_refused(clatch_tensor_to_dlpack(stream, counting(SHAPE(1)), NULL), "exported is NULL");
+    ck_assert_refused(clatch_tensor_to_dlpack(stream, counting(SHAPE(1)), NULL),
+                      "exported is NULL");
     ck_assert_ok(clatch_graph_begin(stream));
     ck_assert_refused(clatch_tensor_to_dlpack(stream, temporary(SHAPE(1)), &managed), "temporary");
     ck_assert_ptr_null(managed);

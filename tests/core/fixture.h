@@ -13,7 +13,11 @@
 #define VALUES(...) ((const double[]){__VA_ARGS__})
 
 /* The count and the inputs of an elementwise op, as two arguments. */
-#define INPUTS(...) (int)COUNT_OF(((clatch_input[]){__VA_ARGS__})), (clatch_input[]){__VA_ARGS__}
+#define INPUTS(...)                                                  \
+    (int)COUNT_OF(((clatch_input[]){__VA_ARGS__})), (clatch_input[]) \
+    {                                                                \
+        __VA_ARGS__                                                  \
+    }
 #define TENSOR clatch_input_tensor
 #define INTEGER clatch_input_integer
 #define REAL clatch_input_real

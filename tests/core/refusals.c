@@ -77,7 +77,11 @@ START_TEST(elementwise_types)
 }
 END_TEST
 
-#define PARTS(...) 2, (const clatch_tensor *[]){__VA_ARGS__}
+#define PARTS(...)               \
+    2, (const clatch_tensor *[]) \
+    {                            \
+        __VA_ARGS__              \
+    }
 
 /* Each has a first part that is in order, and must not be copied. */
 START_TEST(concatenation)

@@ -84,7 +84,8 @@ END_TEST
 
 START_TEST(graphs_see_through_a_second_import)
 {
-    clatch_tensor *x = imported(offer(0, SHAPE(2), NULL)), *same = imported(offer(0, SHAPE(2), NULL));
+    clatch_tensor *x = imported(offer(0, SHAPE(2), NULL)),
+                  *same = imported(offer(0, SHAPE(2), NULL));
     clatch_tensor *seen = blank(CLATCH_F32, SHAPE(2));
     ck_assert_ok(clatch_graph_begin(stream));
     ck_assert_ok(clatch_scale(stream, x, x, 1, 10));

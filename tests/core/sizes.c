@@ -34,7 +34,8 @@ END_TEST
 
 START_TEST(work_that_cannot_be_counted)
 {
-    clatch_tensor *out = blank(CLATCH_F32, SHAPE(1024)), *row = stretched(CLATCH_F32, SHAPE(BIT(56)));
+    clatch_tensor *out = blank(CLATCH_F32, SHAPE(1024)),
+                  *row = stretched(CLATCH_F32, SHAPE(BIT(56)));
     ck_assert_refused(clatch_dot(stream, out, row, row), "more than 2^56 terms");
     ck_assert_refused(clatch_gemm(stream, reshaped(out, SHAPE(1024, 1, 1)),
                                   reshaped(row, SHAPE(1, BIT(56))),
