@@ -35,9 +35,9 @@ OPS_OPENCL_RUNS = \
 OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.gemm.portable \
 	tests/ops/opencl.answers.portable.256 \
 	tests/ops/opencl.answers.portable.12 tests/ops/opencl.answers.portable.1 \
-	tests/ops/cpu.all tests/ops/cpu.all.portable
+	tests/ops/cpu.all tests/ops/cpu.all.portable.1
 if HOST_X86_64
-OPS_RUNS += tests/ops/cpu.all.avx2
+OPS_RUNS += tests/ops/cpu.all.avx2.8
 endif
 
 TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual

@@ -182,7 +182,9 @@ int main(void)
     tcase_add_loop_test(pool, the_thread_count_changes_no_bit, 2, 6);
     tcase_add_test(pool, threads_start_with_the_first_large_op);
     tcase_add_test(pool, several_streams_share_the_pool);
-    tcase_add_test(pool, a_forked_child_gets_threads_of_its_own);
     tcase_add_test(pool, workers_take_no_signals);
+    TCase *forks = suite_add_case(suite, "fork");
+    tcase_set_tags(forks, "fork");
+    tcase_add_test(forks, a_forked_child_gets_threads_of_its_own);
     return suite_run(suite);
 }

@@ -33,7 +33,8 @@ clatch_context *test_context_open(const char *selector)
     options.strict = 1;
     options.log = print_log;
     /* Work is shared among threads even where the machine has one core. */
-    options.cpu_threads = 3;
+    const char *threads = getenv("CLATCH_TEST_THREADS");
+    options.cpu_threads = threads ? (int32_t)strtol(threads, NULL, 10) : 3;
     clatch_context *context = NULL;
     require(clatch_context_create(&options, &context));
     return context;
