@@ -102,12 +102,9 @@ def test_all_special_values_of_every_type_on_the_cpu(name, cpu):
         check_special_values(name, dtype, cpu)
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["floor_divide", "logaddexp", "maximum", "nextafter", "pow", "remainder", "sign", "signbit"],
-)
-def test_all_special_values_of_the_intricate_formulas_on_opencl(name, opencl):
-    check_special_values(name, "float32", opencl)
+@pytest.mark.parametrize("name", references.NAMES)
+def test_all_special_values_of_one_type_on_opencl(name, opencl):
+    check_special_values(name, "int32" if "bitwise" in name else "float32", opencl)
 
 
 @pytest.mark.parametrize("name", references.NAMES)

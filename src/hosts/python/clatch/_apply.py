@@ -49,7 +49,7 @@ def _within_64_bits(value: "_native.Tensor | float") -> "_native.Tensor | float"
     return float(value) if isinstance(value, int) and value.bit_length() > 63 else value
 
 
-def _named(function: _Function, name: str, summary: str) -> _Function:
+def named(function: _Function, name: str, summary: str) -> _Function:
     names = {"__name__": name, "__qualname__": name, "__module__": "clatch", "__doc__": summary}
     for attribute, value in names.items():
         setattr(function, attribute, value)
@@ -60,11 +60,11 @@ def unary(name: str, summary: str = "") -> Unary:
     def function(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
         return apply(name, (x,), out)
 
-    return _named(function, name, summary or f"{name}(x) of the array API, for each element.")
+    return named(function, name, summary or f"{name}(x) of the array API, for each element.")
 
 
 def binary(name: str, summary: str = "") -> Binary:
     def function(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
         return apply(name, (x1, x2), out)
 
-    return _named(function, name, summary or f"{name}(x1, x2) of the array API, for each element.")
+    return named(function, name, summary or f"{name}(x1, x2) of the array API, for each element.")

@@ -1,8 +1,12 @@
 """Reductions over any axes, and running sums."""
 
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
+
 from numpy.lib.array_utils import normalize_axis_index
 
 from clatch import _dtypes, _native
+from clatch._apply import named
 from clatch._calls import ShapeLike, as_tensor, device_of, output, write
 from clatch._dtypes import DType, DTypeLike, as_dtype, promote
 from clatch._elementwise import not_equal, sqrt
@@ -29,13 +33,15 @@ __all__ = [
     "var",
 ]
 
+Axes: TypeAlias = ShapeLike | None
+
 
 def _input(x: Array, out: Tensor | None) -> Tensor:
     return as_tensor(x, device_of(x, out))
 
 
 def _reduced(
-    x: Tensor, axis: ShapeLike | None, keepdims: bool, dtype: DType, out: Tensor | None
+    x: Tensor, axis: Axes, keepdims: bool, dtype: DType, out: Tensor | None
 ) -> tuple[Tensor, "_native.Tensor", tuple[int, ...]]:
     """The first arguments of a reduction."""
     axes = axes_of(axis, x.ndim)
@@ -47,28 +53,37 @@ def _reduced(
     return output(out, shape, dtype, x.device), x._handle, axes
 
 
-def _reduce(
-    name: str,
-    x: Array,
-    axis: ShapeLike | None,
-    keepdims: bool,
-    out: Tensor | None,
-    dtype: DType | None = None,
-) -> Tensor:
-    x = _input(x, out)
-    arguments = _reduced(x, axis, keepdims, dtype or x.dtype, out)
-    return write(_native.reduce, *arguments, _native.reductions[name])
-
-
 def _float_type(x: Tensor) -> DType:
     return x.dtype if x.dtype.kind == "f" else _dtypes.float64
 
 
-def _reduce_to_float(
-    name: str, x: Array, axis: ShapeLike | None, keepdims: bool, out: Tensor | None
-) -> Tensor:
-    x = _input(x, out)
-    return _reduce(name, x, axis, keepdims, out, _float_type(x))
+class Reduction(Protocol):
+    def __call__(
+        self, x: Array, /, *, axis: Axes = None, keepdims: bool = False, out: Tensor | None = None
+    ) -> Tensor: ...
+
+
+def _reduction(name: str, type_for: Callable[[Tensor], DType], summary: str) -> Reduction:
+    def function(
+        x: Array, /, *, axis: Axes = None, keepdims: bool = False, out: Tensor | None = None
+    ) -> Tensor:
+        x = _input(x, out)
+        arguments = _reduced(x, axis, keepdims, type_for(x), out)
+        return write(_native.reduce, *arguments, _native.reductions[name])
+
+    return named(function, name, summary)
+
+
+min = _reduction("min", lambda x: x.dtype, "The least element, or NaN if there is one.")
+max = _reduction("max", lambda x: x.dtype, "The greatest element, or NaN if there is one.")
+argmin = _reduction("argmin", lambda _: _dtypes.int64, "The first place of `min`.")
+argmax = _reduction("argmax", lambda _: _dtypes.int64, "The first place of `max`.")
+all = _reduction("all", lambda _: _dtypes.bool, "Whether no element is zero.")
+any = _reduction("any", lambda _: _dtypes.bool, "Whether some element is not zero.")
+mean = _reduction("mean", _float_type, "The mean. Of integers it is float64.")
+logsumexp = _reduction("logsumexp", _float_type, "log(sum(exp(x))), with no overflow on the way.")
+nrm2 = _reduction("nrm2", _float_type, "sqrt(sum(x * x)), with no overflow on the way.")
+asum = _reduction("asum", _float_type, "sum(abs(x)), as a float.")
 
 
 def _for_accumulating(
@@ -87,97 +102,36 @@ def sum(
     x: Array,
     /,
     *,
-    axis: ShapeLike | None = None,
+    axis: Axes = None,
     dtype: "DTypeLike | None" = None,
     keepdims: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
     """By default floats keep their type, and the rest become 64-bit integers."""
     x, dtype = _for_accumulating(x, dtype, out)
-    return _reduce("sum", x, axis, keepdims, out, dtype)
+    return write(
+        _native.reduce, *_reduced(x, axis, keepdims, dtype, out), _native.reductions["sum"]
+    )
 
 
 def prod(
     x: Array,
     /,
     *,
-    axis: ShapeLike | None = None,
+    axis: Axes = None,
     dtype: "DTypeLike | None" = None,
     keepdims: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
     """By default floats keep their type, and the rest become 64-bit integers."""
     x, dtype = _for_accumulating(x, dtype, out)
-    return _reduce("prod", x, axis, keepdims, out, dtype)
-
-
-def min(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    return _reduce("min", x, axis, keepdims, out)
-
-
-def max(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    return _reduce("max", x, axis, keepdims, out)
-
-
-def argmin(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    """The place of the first least element, or of the first NaN."""
-    return _reduce("argmin", x, axis, keepdims, out, _dtypes.int64)
-
-
-def argmax(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    """The place of the first greatest element, or of the first NaN."""
-    return _reduce("argmax", x, axis, keepdims, out, _dtypes.int64)
-
-
-def all(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    return _reduce("all", x, axis, keepdims, out, _dtypes.bool)
-
-
-def any(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    return _reduce("any", x, axis, keepdims, out, _dtypes.bool)
-
-
-def mean(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    return _reduce_to_float("mean", x, axis, keepdims, out)
-
-
-def logsumexp(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    """log(sum(exp(x))), with no overflow on the way."""
-    return _reduce_to_float("logsumexp", x, axis, keepdims, out)
-
-
-def nrm2(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    """sqrt(sum(x * x)), with no overflow or underflow on the way."""
-    return _reduce_to_float("nrm2", x, axis, keepdims, out)
-
-
-def asum(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
-) -> Tensor:
-    """sum(abs(x)), as a float."""
-    return _reduce_to_float("asum", x, axis, keepdims, out)
+    return write(
+        _native.reduce, *_reduced(x, axis, keepdims, dtype, out), _native.reductions["prod"]
+    )
 
 
 def count_nonzero(
-    x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, out: Tensor | None = None
+    x: Array, /, *, axis: Axes = None, keepdims: bool = False, out: Tensor | None = None
 ) -> Tensor:
     return sum(not_equal(_input(x, out), False), axis=axis, keepdims=keepdims, out=out)
 
@@ -186,7 +140,7 @@ def var(
     x: Array,
     /,
     *,
-    axis: ShapeLike | None = None,
+    axis: Axes = None,
     correction: float = 0.0,
     keepdims: bool = False,
     out: Tensor | None = None,
@@ -200,7 +154,7 @@ def std(
     x: Array,
     /,
     *,
-    axis: ShapeLike | None = None,
+    axis: Axes = None,
     correction: float = 0.0,
     keepdims: bool = False,
     out: Tensor | None = None,
