@@ -40,7 +40,7 @@ refused 'whole number' check --seed 1x
 refused 'whole number' check --seed -1
 refused 'whole number' check --seed 4294967296
 refused 'small, medium or large' bench --size huge
-refused "no case matches 'gemm.f64'" check add gemm.f64
+refused "no case matches 'gemm.f65'" check add gemm.f65
 refused "no case matches ''" bench ''
 refused "no tier 'turbo'; its tiers are portable" check --device cpu --tier turbo
 

@@ -21,7 +21,7 @@ tests_ops_cpu_threads_SOURCES = tests/ops/cpu_threads.c
 tests_ops_cpu_threads_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_cpu_threads_LDADD = $(TEST_LIBS) libclatch.la
 
-tests_ops_manual_SOURCES = tests/ops/manual.c
+tests_ops_manual_SOURCES = tests/ops/manual.c $(OPS_FUNCTIONS)
 tests_ops_manual_CPPFLAGS = $(TEST_CPPFLAGS) -DOPS_MANUAL='"$(abs_top_srcdir)/docs/ops.md"'
 tests_ops_manual_LDADD = $(TEST_LIBS) libclatch.la
 

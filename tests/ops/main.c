@@ -1,4 +1,5 @@
-/* check-ops [GROUP...] tests the ops on the device that CLATCH_TEST_DEVICE selects. */
+/* check-ops [GROUP...] tests the ops on the device that CLATCH_TEST_DEVICE selects.
+ * check-ops --list names the groups. */
 #include "ops/groups.h"
 
 #include <stdio.h>
@@ -37,16 +38,18 @@ static bool add_groups(Suite *suite, const char *name)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], "--list") == 0) {
+        for (size_t i = 0; i < COUNT_OF(groups); i++)
+            puts(groups[i].name);
+        return EXIT_SUCCESS;
+    }
     test_device_open();
     Suite *suite = suite_create("ops");
     if (argc == 1)
         add_groups(suite, "all");
     for (int i = 1; i < argc; i++)
         if (!add_groups(suite, argv[i])) {
-            printf("There is no group \"%s\". The groups are: all", argv[i]);
-            for (size_t group = 0; group < COUNT_OF(groups); group++)
-                printf(", %s", groups[group].name);
-            printf("\n");
+            printf("There is no group \"%s\"; --list names them.\n", argv[i]);
             return EXIT_FAILURE;
         }
     return suite_run_on_device(suite);

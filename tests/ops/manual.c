@@ -1,9 +1,11 @@
 /* Keeps the tables of docs/ops.md in step with the library. */
+#include "ops/functions.h"
 #include "support/suite.h"
 
 #include <clatch/clatch.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static char manual[1 << 16];
@@ -16,12 +18,36 @@ static void read_manual(void)
     (void)fclose(file);
 }
 
-#define OP_ROW(enumerator, number, name, arity, ...) "| " name " | " #arity " |\n"
-
-START_TEST(the_elementwise_table_is_the_op_list)
+static void print_op_row(FILE *table, clatch_op op)
 {
-    static const char table[] = "---|\n" CLATCH_OP_LIST(OP_ROW) "\n";
-    ck_assert_msg(strstr(manual, table), "the manual's rows should be:\n%s", strchr(table, '\n'));
+    static const char *const kinds[] = {
+        [CLATCH_KIND_ANY] = "any",   [CLATCH_KIND_NUMBER] = "number",
+        [CLATCH_KIND_REAL] = "real", [CLATCH_KIND_TEST] = "test",
+        [CLATCH_KIND_BITS] = "bits", [CLATCH_KIND_INTEGER] = "integer",
+    };
+    (void)fprintf(table, "| %s | %d | %s | %d", clatch_op_name(op), clatch_op_arity(op),
+                  kinds[clatch_op_get_kind(op)], function_ulps(op));
+    if (function_extra_error(op))
+        (void)fprintf(table, ", and %s", function_extra_error(op));
+    (void)fputs(" |\n", table);
+}
+
+START_TEST(the_elementwise_table_is_the_op_list_with_the_tested_accuracy)
+{
+    char *rows = NULL;
+    size_t size = 0;
+    FILE *table = open_memstream(&rows, &size);
+    ck_assert_ptr_nonnull(table);
+    (void)fputs("---|\n", table);
+    for (clatch_op op = CLATCH_OP_ADD; clatch_op_name(op); op++)
+        print_op_row(table, op);
+    (void)fputs("\n", table);
+    ck_assert_int_eq(fclose(table), 0);
+    const bool found = strstr(manual, rows);
+    if (!found)
+        (void)fprintf(stderr, "The manual's rows should be:%s", strchr(rows, '\n'));
+    free(rows);
+    ck_assert(found);
 }
 END_TEST
 
@@ -43,7 +69,7 @@ int main(void)
     Suite *suite = suite_create("ops manual");
     TCase *tables = suite_add_case(suite, "tables");
     tcase_add_checked_fixture(tables, read_manual, NULL);
-    tcase_add_test(tables, the_elementwise_table_is_the_op_list);
+    tcase_add_test(tables, the_elementwise_table_is_the_op_list_with_the_tested_accuracy);
     tcase_add_test(tables, each_quantised_type_has_its_row);
     return suite_run(suite);
 }
