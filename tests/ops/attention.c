@@ -78,6 +78,9 @@ START_TEST(attention_over_long_caches)
         check_attention(&causal_f16, (struct size){4, 1, 3, keys[i], 64, 64});
     }
     check_attention(&llama, (struct size){8, 2, 4, 2048, 128, 128});
+    /* Small enough for a simulator. */
+    check_attention(&causal_f16, (struct size){2, 1, 2, 300, 64, 64});
+    check_attention(&masked_f32, (struct size){1, 1, 1, 700, 40, 40});
 }
 END_TEST
 

@@ -44,6 +44,7 @@ START_TEST(running_sums_of_every_length)
     check_running_sum(plain, SHAPE(3, 1025), 1, false);
     check_running_sum(plain, SHAPE(5, 1031), 0, false);
     check_running_sum(plain, SHAPE(19999), 0, false);
+    check_running_sum(plain, SHAPE(70001), 0, true);
     check_running_sum(plain, SHAPE(300001), 0, true);
     for (int axis = 0; cases_include_large() && axis < 2; axis++)
         check_running_sum(plain, SHAPE(300, 4104), axis, true);
