@@ -24,14 +24,14 @@ INLINE void absorb_terms(part *parts, const reduce_params *p, input x, input fac
         merged(parts[0], *(const __global part *)(x + i * p->axis_stride[0]));
 #else
     /* Distances from the first term keep their digits, however far from 0 the mean is. */
-    T pivots[WIDTH] = {0};
+    T pivots[OUT_WIDTH] = {0};
     if (REDUCTION == REDUCE_VAR && first < end)
         unpack_terms(pivots, OUT_WIDTH, IN_TYPE, TERM_TYPE, load_bits(OUT_WIDTH, IN_TYPE, x));
     int seen = 0;
-    FOR_ROLLED (long i = first; i < end; i += BATCH * p->lanes, seen += BATCH) {
-        uint8 bits[BATCH] = {0}, factor_bits[BATCH] = {0};
+    FOR_ROLLED (long i = first; i < end; i += IN_FLIGHT * p->lanes, seen += IN_FLIGHT) {
+        uint8 bits[IN_FLIGHT] = {0}, factor_bits[IN_FLIGHT] = {0};
         int valid = 0;
-        FOR_UNROLLED (int v = 0; v < BATCH; v++) {
+        FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++) {
             const long index = i + v * p->lanes;
             if (index >= end)
                 continue;
@@ -40,18 +40,21 @@ INLINE void absorb_terms(part *parts, const reduce_params *p, input x, input fac
             if (FACTOR_TYPE)
                 factor_bits[v] = load_bits(WIDTH, FACTOR_TYPE, factor + index * p->factor_stride);
         }
-        T terms[WIDTH][BATCH];
-        FOR_UNROLLED (int v = 0; v < BATCH; v++) {
-            T values[WIDTH], factors[WIDTH];
-            unpack_terms(values, WIDTH, IN_TYPE, TERM_TYPE, bits[v]);
+        T columns[WIDTH][IN_FLIGHT];
+        FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++) {
+            T terms[WIDTH], factors[WIDTH];
+            unpack_terms(terms, WIDTH, IN_TYPE, TERM_TYPE, bits[v]);
             if (FACTOR_TYPE)
                 unpack_terms(factors, WIDTH, FACTOR_TYPE, TERM_TYPE, factor_bits[v]);
             FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-                terms[e][v] = FACTOR_TYPE ? values[e] * factors[e] : values[e] - pivots[ACROSS * e];
+                columns[e][v] = terms[e] =
+                    FACTOR_TYPE ? terms[e] * factors[e] : terms[e] - pivots[ACROSS * e];
+            if (BY_VECTOR && v < valid)
+                absorb(parts, terms, WIDTH, (seen + v) * WIDTH, (i + v * p->lanes) * WIDTH, 1);
         }
-        FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-            absorb(&parts[e], terms[e], valid, seen, ACROSS ? i : i * WIDTH + e,
-                   p->lanes * (ACROSS ? 1 : WIDTH));
+        FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
+            if (!BY_VECTOR)
+                absorb(&parts[e], columns[e], valid, seen, i, p->lanes);
     }
 #endif
 }
@@ -100,12 +103,10 @@ KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x, input 
     const long end = index < p.outputs ? min(p.length, (split + 1) * p.split_length) : 0;
     const offsets at = locate(&layout, min(index, p.outputs - 1));
 
-    part parts[WIDTH];
-    FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+    part parts[OUT_WIDTH];
+    FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
         parts[e] = nothing();
     absorb_terms(parts, &p, x + at.of[1], factor + at.of[2], split * p.split_length + lane, end);
-    FOR_UNROLLED (int e = OUT_WIDTH; e < WIDTH; e++)
-        parts[0] = merged(parts[0], parts[e]);
 #if WARP_TIER && !ACROSS
     FOR_UNROLLED (int distance = 1; distance < 32; distance *= 2)
         if (distance < p.lanes)

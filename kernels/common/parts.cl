@@ -5,7 +5,10 @@
  *   result_of()   the carried result, of type RESULT_TYPE
  * The plugin's part_bytes() knows the size of each kind of part. */
 
-#define BATCH 4
+#define IN_FLIGHT 4
+/* A batch is one vector along the terms, or else one element of each load in flight. */
+#define BY_VECTOR (!ACROSS && WIDTH > 1)
+#define BATCH (BY_VECTOR ? WIDTH : IN_FLIGHT)
 #define FINDS_PLACE (REDUCTION == REDUCE_ARGMIN || REDUCTION == REDUCE_ARGMAX)
 #define RESULT_TYPE (FINDS_PLACE ? TYPE_I64 : ARITHMETIC)
 #define ABSORB_ARGUMENTS part *all, const T *terms, int valid, int seen, long place, long spacing
@@ -63,7 +66,7 @@ INLINE ulong result_of(part all, T divisor)
 }
 
 #elif REDUCTION == REDUCE_VAR
-/* Welford's update and Chan's merge. */
+/* Two passes over each batch, and Chan's merge. */
 typedef struct {
     T count, mean, squares;
 } part;
@@ -73,22 +76,24 @@ INLINE part nothing(void)
     return (part){0, 0, 0};
 }
 
-INLINE void absorb(ABSORB_ARGUMENTS)
-{
-    FOR_UNROLLED (int i = 0; i < BATCH; i++)
-        if (i < valid) {
-            const T before = terms[i] - all->mean;
-            all->count = seen + i + 1;
-            all->mean += before * (1 / all->count);
-            all->squares += before * (terms[i] - all->mean);
-        }
-}
-
 INLINE part merged(part a, part b)
 {
     const T count = a.count + b.count, share = b.count / fmax(count, (T)1), gap = b.mean - a.mean;
     return (part){count, a.mean + gap * share,
                   a.squares + b.squares + gap * share * (gap * a.count)};
+}
+
+INLINE void absorb(ABSORB_ARGUMENTS)
+{
+    part batch = {valid, 0, 0};
+    FOR_UNROLLED (int i = 0; i < BATCH; i++)
+        batch.mean += i < valid ? terms[i] : 0;
+    batch.mean /= batch.count;
+    FOR_UNROLLED (int i = 0; i < BATCH; i++)
+        batch.squares += i < valid ? (terms[i] - batch.mean) * (terms[i] - batch.mean) : 0;
+    /* The same for all of a work-item's outputs, which then share the merge's division. */
+    all->count = seen;
+    *all = merged(*all, batch);
 }
 
 INLINE ulong result_of(part all, T divisor)
@@ -138,16 +143,15 @@ INLINE ulong result_of(part all, T divisor)
     return carry(isfinite(all.peak) ? all.peak + log(all.sum) : all.peak);
 }
 
-#else
-#if REDUCTION == REDUCE_NRM2
-/* Blue's method: tiny and huge terms are scaled by powers of two and summed apart. With these
- * bounds no square underflows, and 2^56 of them do not overflow. */
+#elif REDUCTION == REDUCE_NRM2
+/* Blue's method: tiny and huge batches are scaled by powers of two and summed apart. With these
+ * bounds no square that matters underflows, and 2^50 of them do not overflow. */
 typedef struct {
     T tiny, plain, huge;
 } part;
 
 #if ARITHMETIC == TYPE_F32
-#define TINY 0x1p-52f
+#define TINY 0x1p-48f
 #define TINY_SCALE 0x1p86f
 #define HUGE 0x1p32f
 #define HUGE_SCALE 0x1p-94f
@@ -163,11 +167,19 @@ INLINE part nothing(void)
     return (part){0, 0, 0};
 }
 
-INLINE part part_of(T term)
+INLINE void absorb(ABSORB_ARGUMENTS)
 {
-    const bool tiny = fabs(term)<TINY, huge = fabs(term)> HUGE;
-    const T scaled = term * (tiny ? TINY_SCALE : huge ? HUGE_SCALE : 1), square = scaled * scaled;
-    return (part){tiny ? square : 0, tiny || huge ? 0 : square, huge ? square : 0};
+    T peak = 0, squares = 0;
+    FOR_UNROLLED (int i = 0; i < BATCH; i++)
+        peak = fmax(peak, i < valid ? fabs(terms[i]) : 0);
+    const bool tiny = peak<TINY, huge = peak> HUGE;
+    FOR_UNROLLED (int i = 0; i < BATCH; i++) {
+        const T scaled = terms[i] * (tiny ? TINY_SCALE : huge ? HUGE_SCALE : 1);
+        squares += i < valid ? scaled * scaled : 0;
+    }
+    all->tiny += tiny ? squares : 0;
+    all->plain += tiny || huge ? 0 : squares;
+    all->huge += huge ? squares : 0;
 }
 
 INLINE part merged(part a, part b)
@@ -177,7 +189,7 @@ INLINE part merged(part a, part b)
 
 INLINE ulong result_of(part all, T divisor)
 {
-    if (all.huge > 0)
+    if (all.huge != 0 && !isnan(all.tiny))
         return carry(sqrt(all.huge + all.plain * HUGE_SCALE * HUGE_SCALE) / HUGE_SCALE);
     if (all.plain == 0)
         return carry(sqrt(all.tiny) / TINY_SCALE);
@@ -210,13 +222,15 @@ INLINE ulong result_of(part all, T divisor)
 {
     return carry(IS_REAL && divisor != 1 ? all / divisor : all);
 }
-#endif
 
 INLINE void absorb(ABSORB_ARGUMENTS)
 {
-    part parts[BATCH];
+    /* A tree, with the terms as its leaves. */
+    part parts[2 * BATCH - 1];
     FOR_UNROLLED (int i = 0; i < BATCH; i++)
         parts[i] = i < valid ? part_of(terms[i]) : nothing();
-    *all = merged(*all, merged(merged(parts[0], parts[1]), merged(parts[2], parts[3])));
+    FOR_UNROLLED (int i = 0; i < BATCH - 1; i++)
+        parts[BATCH + i] = merged(parts[2 * i], parts[2 * i + 1]);
+    *all = merged(*all, parts[2 * BATCH - 2]);
 }
 #endif

@@ -5,6 +5,11 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
+/* Whether a NaN keeps its sign on the way from and to 16 bits, which NVIDIA's conversions drop. */
+#ifndef KEEPS_SIGNS
+#define KEEPS_SIGNS 0
+#endif
+
 #define IS_HALF(type) ((type) == TYPE_F16 || (type) == TYPE_BF16)
 #define IS_SIGNED(type) \
     ((type) == TYPE_I8 || (type) == TYPE_I16 || (type) == TYPE_I32 || (type) == TYPE_I64)
@@ -107,10 +112,13 @@ INLINE void unpack_carried(ulong *values, int count, int type, uint8 loaded)
         unpack_vector(reals, count, type, loaded);
     FOR_UNROLLED (int i = 0; i < 8; i++) {
         const int byte = i * size_of(type);
-        if (i < count)
-            values[i] = IS_HALF(type)        ? as_uint(reals[i])
-                        : size_of(type) == 8 ? words[byte / 4] | (ulong)words[byte / 4 + 1] << 32
-                                             : words[byte / 4] >> byte % 4 * 8;
+        if (i >= count)
+            continue;
+        values[i] = words[byte / 4] >> byte % 4 * 8;
+        if (size_of(type) == 8)
+            values[i] |= (ulong)words[byte / 4 + 1] << 32;
+        if (IS_HALF(type))
+            values[i] = as_uint(reals[i]) | (KEEPS_SIGNS ? (values[i] & 0x8000) << 16 : 0);
     }
 }
 
@@ -119,28 +127,35 @@ INLINE void load_carried(ulong *values, int count, int type, input from)
     unpack_carried(values, count, type, load_bits(count, type, from));
 }
 
+/* The bits of one element, with zeros above them. */
+INLINE ulong element_bits(int from, int type, ulong value)
+{
+    if (IS_HALF(type))
+        return pack(type, odd_f32(from, value)) | (as_uint(odd_f32(from, value)) >> 16 & 0x8000);
+    value = cast(from, type, value);
+    return type == TYPE_BOOL ? widen(type, value) : value & ULONG_MAX >> (64 - 8 * size_of(type));
+}
+
 /* Casts values of the carried type `from` as it stores them. */
 INLINE void store_carried(const ulong *values, int count, int from, int type, output to)
 {
+    if (IS_HALF(type) && !KEEPS_SIGNS) {
+        float reals[8];
+        FOR_UNROLLED (int i = 0; i < 8; i++)
+            if (i < count)
+                reals[i] = odd_f32(from, values[i]);
+        store_vector(reals, count, type, to);
+        return;
+    }
     uint words[8] = {0};
-    float reals[8];
     FOR_UNROLLED (int i = 0; i < 8; i++) {
         const int byte = i * size_of(type);
         if (i >= count)
             continue;
-        if (IS_HALF(type)) {
-            reals[i] = odd_f32(from, values[i]);
-            continue;
-        }
-        const ulong bits = cast(from, type, values[i]),
-                    mask = ULONG_MAX >> (64 - 8 * size_of(type));
-        words[byte / 4] |= (uint)(type == TYPE_BOOL ? widen(type, bits) : bits & mask)
-                           << byte % 4 * 8;
+        const ulong bits = element_bits(from, type, values[i]);
+        words[byte / 4] |= (uint)bits << byte % 4 * 8;
         if (size_of(type) == 8)
             words[byte / 4 + 1] = bits >> 32;
     }
-    if (IS_HALF(type))
-        store_vector(reals, count, type, to);
-    else
-        store_words(words, count * size_of(type), to);
+    store_words(words, count * size_of(type), to);
 }

@@ -62,7 +62,10 @@ def delay_for(gpu):
 def race(gpu, ours, peer, calls):
     """Median seconds of a call: ours, the peer's, and ours with the host. They take turns, since
     the card's clock drifts."""
-    ours = (lambda graph=ours: gpu.call("graph_launch", graph), lambda: gpu.op("stream_synchronize"))
+    ours = (
+        lambda graph=ours: gpu.call("graph_launch", graph),
+        lambda: gpu.op("stream_synchronize"),
+    )
     peer = (peer.replay, torch.cuda.synchronize)
     seconds_each(*ours, 1), seconds_each(*peer, 1)
     seconds = seconds_each(*peer, 1)
@@ -108,7 +111,9 @@ def measure(gpu, case):
     ours, out = record_ours(gpu, work, like, count, calls)
     peer, _alive = record_peer(work, count, calls)
     seconds = race(gpu, ours, peer, calls)
-    exact = work.exact(*work.inputs) if work.exact else work.peer(*(x.double() for x in work.inputs))
+    exact = (
+        work.exact(*work.inputs) if work.exact else work.peer(*(x.double() for x in work.inputs))
+    )
     error = ((gpu.read(out, like).double() - exact).norm() / exact.double().norm()).item()
     return {
         "name": case.name,
@@ -160,9 +165,13 @@ def main():
         print(describe(row), flush=True)
 
     print(f"copy bandwidth: {bandwidth / 1e9:.0f} GB/s")
-    sweep = [row["peer_seconds"] / row["seconds"] for row in rows if row["name"].startswith("sweep")]
+    sweep = [
+        row["peer_seconds"] / row["seconds"] for row in rows if row["name"].startswith("sweep")
+    ]
     if sweep:
-        print(f"sweep: geometric mean {statistics.geometric_mean(sweep):.3f}, least {min(sweep):.2f}")
+        print(
+            f"sweep: geometric mean {statistics.geometric_mean(sweep):.3f}, least {min(sweep):.2f}"
+        )
     if arguments.json:
         arguments.json.write_text(json.dumps({"card": card, "rows": rows}, indent=1))
     return 0 if all(row["correct"] for row in rows) else 1

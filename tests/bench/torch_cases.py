@@ -134,7 +134,10 @@ def gemm(dtype, m, n, k, transposes):
     flip_a, flip_b = (letter == "T" for letter in transposes)
     options = binding.gemm_options(flip_a, flip_b)
     return Work(
-        [random(dtype, *((k, m) if flip_a else (m, k))), random(dtype, *((n, k) if flip_b else (k, n)))],
+        [
+            random(dtype, *((k, m) if flip_a else (m, k))),
+            random(dtype, *((n, k) if flip_b else (k, n))),
+        ],
         lambda gpu, *tensors: gpu.op("gemm", *tensors, options),
         lambda a, b: (a.T if flip_a else a) @ (b.T if flip_b else b),
         flops=2 * m * n * k if m > 64 else 0,
@@ -169,7 +172,10 @@ def attention(heads, kv_heads, queries, keys, size):
         return torch.cat([peer(*(each.double() for each in part)) for part in parts], 1)
 
     return Work(
-        [random(F16, 1, heads, queries, size), *(random(F16, 1, kv_heads, keys, size) for _ in "kv")],
+        [
+            random(F16, 1, heads, queries, size),
+            *(random(F16, 1, kv_heads, keys, size) for _ in "kv"),
+        ],
         lambda gpu, *tensors: gpu.op("attention", *tensors, options),
         peer,
         flops=2 * heads * queries * keys * size if causal else 0,
@@ -214,7 +220,9 @@ def all_cases():
     yield Case("attention decode 32/8x16384x128", lambda: attention(32, 8, 1, 16384, 128))
     yield gemm_case("tier portable", F32, (4096,) * 3, "NN", of_peer=0.8, tier="portable")
     yield gemm_case("tier mma", F16, (4096,) * 3, of_peer=0.5, tier="mma")
-    for dtype, n, transposes in itertools.product((F32, F16), (1024, 2048), ("NN", "NT", "TN", "TT")):
+    for dtype, n, transposes in itertools.product(
+        (F32, F16), (1024, 2048), ("NN", "NT", "TN", "TT")
+    ):
         yield gemm_case("small", dtype, (50, n, 768), transposes, of_peer=0.9)
     for dtype in F16, BF16:
         for side in 1024, 2048, 4096, 8192:

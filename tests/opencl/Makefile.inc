@@ -14,7 +14,7 @@ tests_opencl_tuning_file_LDADD = libscratch.la libbase.la $(TEST_LIBS)
 PLUGIN_TESTS = tests/opencl/fallback tests/opencl/plugin
 check_PROGRAMS += $(PLUGIN_TESTS)
 TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh
-EXTRA_DIST += tests/opencl/linkage.sh
+EXTRA_DIST += tests/opencl/assemble_for_nvidia.sh tests/opencl/linkage.sh
 
 check_LTLIBRARIES += test-guest.la
 test_guest_la_SOURCES = tests/opencl/guest.c tests/opencl/guest.h

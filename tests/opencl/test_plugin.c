@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "fake/scratch.h"
 #include "opencl/guest.h"
+#include "opencl/runtime/device.h"
 #include "support/suite.h"
 
 #include <clatch/plugin.h>
@@ -135,36 +136,68 @@ END_TEST
 
 #define ck_assert_table(call) ck_assert_msg(table->call == CLATCH_OK, "%s", table->last_error())
 
-START_TEST(a_host_runs_a_task_through_the_table)
+static const clatch_backend *table;
+static clatch_backend_instance *instance;
+static clatch_backend_device *device;
+static clatch_queue *queue;
+static clatch_memory *memory;
+
+/* A task that adds three elements. The output and the two inputs each have room for four. */
+static clatch_task open_sum(clatch_dtype dtype, const void *values, size_t bytes)
 {
-    const clatch_backend *table = open_plugin()(CLATCH_PLUGIN_ABI_VERSION, NULL);
+    table = open_plugin()(CLATCH_PLUGIN_ABI_VERSION, NULL);
     const clatch_backend_config config = {.size = sizeof config};
-    clatch_backend_instance *instance;
-    clatch_queue *queue;
-    clatch_memory *memory;
     ck_assert_table(open(&config, &instance));
-    clatch_backend_device *device = table->device(instance, 0);
+    device = table->device(instance, 0);
     ck_assert_str_eq(table->device_info(device)->backend, "opencl");
-
-    /* The output and the two inputs, with a guard after the output. */
-    float values[] = {-1, -1, -1, -1, 1, 2, 3, 0, 10, 20, 30, 0};
-    const float expected[] = {11, 22, 33, -1, 1, 2, 3, 0, 10, 20, 30, 0};
     ck_assert_table(queue_create(device, &queue));
-    ck_assert_table(memory_create(device, sizeof values, &memory));
+    ck_assert_table(memory_create(device, bytes, &memory));
+    ck_assert_table(write(queue, memory, 0, values, bytes));
     clatch_task task = {.kind = CLATCH_TASK_MAP, .batch_rank = 1, .operand_count = 3};
-    task.params.map = (clatch_map_params){.step_count = 1, .steps = {{CLATCH_OP_ADD, 1, 2}}};
+    task.params.map =
+        (clatch_map_params){.step_count = 1, .steps = {{CLATCH_OP_ADD, 1, 2, 1, dtype}}};
     for (int i = 0; i < 3; i++)
-        task.operands[i] = (clatch_operand){memory, 16 * i, CLATCH_F32, 1, {3}, {1}};
-    ck_assert_table(write(queue, memory, 0, values, sizeof values));
-    ck_assert_table(run(queue, &task));
-    ck_assert_table(read(queue, memory, 0, values, sizeof values));
-    for (size_t i = 0; i < COUNT_OF(values); i++)
-        ck_assert_float_eq(values[i], expected[i]);
-    ck_assert_ptr_null(dlopen("libclatch.so.0", RTLD_LAZY | RTLD_NOLOAD));
+        task.operands[i] = (clatch_operand){memory, (int64_t)bytes / 3 * i, dtype, 1, {3}, {1}};
+    return task;
+}
 
+static void close_expecting(const void *expected, size_t bytes)
+{
+    void *values = malloc(bytes);
+    ck_assert_table(read(queue, memory, 0, values, bytes));
+    ck_assert_mem_eq(values, expected, bytes);
+    free(values);
     table->memory_release(device, memory);
     table->queue_release(queue);
     table->close(instance);
+}
+
+START_TEST(a_host_runs_a_task_through_the_table)
+{
+    const float values[] = {-1, -1, -1, -1, 1, 2, 3, 0, 10, 20, 30, 0};
+    const clatch_task task = open_sum(CLATCH_F32, values, sizeof values);
+    ck_assert_table(run(queue, &task));
+    ck_assert_ptr_null(dlopen("libclatch.so.0", RTLD_LAZY | RTLD_NOLOAD));
+    close_expecting((float[]){11, 22, 33, -1, 1, 2, 3, 0, 10, 20, 30, 0}, sizeof values);
+}
+END_TEST
+
+/* The core answers that status by running the task on the CPU. */
+START_TEST(a_device_without_f64_moves_it_but_refuses_arithmetic)
+{
+    const double values[] = {-1, -1, -1, -1, 1, 2, 3, 0, 10, 20, 30, 0};
+    clatch_task task = open_sum(CLATCH_F64, values, sizeof values);
+    device->has_f64 = false;
+    ck_assert_int_eq(table->run(queue, &task), CLATCH_ERROR_UNSUPPORTED);
+    ck_assert_contains(table->last_error(), "f64");
+    clatch_task on_integers = task;
+    for (int i = 0; i < 3; i++)
+        on_integers.operands[i].dtype = CLATCH_I64;
+    ck_assert_int_eq(table->run(queue, &on_integers), CLATCH_ERROR_UNSUPPORTED);
+    task.kind = CLATCH_TASK_COPY;
+    task.operand_count = 2;
+    ck_assert_table(run(queue, &task));
+    close_expecting((double[]){1, 2, 3, -1, 1, 2, 3, 0, 10, 20, 30, 0}, sizeof values);
 }
 END_TEST
 
@@ -184,5 +217,6 @@ int main(void)
     tcase_add_test(tests, the_entry_point_explains_a_wrong_abi_version);
     tcase_add_test(tests, the_plugin_by_itself_explains_a_missing_driver);
     tcase_add_test(tests, a_host_runs_a_task_through_the_table);
+    tcase_add_test(tests, a_device_without_f64_moves_it_but_refuses_arithmetic);
     return suite_run(suite);
 }

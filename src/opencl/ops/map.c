@@ -13,16 +13,19 @@ enum {
 static const struct kernel_family map_kernel = {MAP_KERNEL};
 static const struct kernel_family dividing_map_kernel = {MAP_KERNEL, .divides_exactly = true};
 
+static bool has_op(const clatch_map_params *map, clatch_op op)
+{
+    for (int i = 0; i < map->step_count; i++)
+        if (map->steps[i].op == op)
+            return true;
+    return false;
+}
+
 /* People expect 6 / 3 to be 2. Activations do not need that, and are quicker without. */
 static bool divides(const clatch_map_params *map)
 {
-    for (int i = 0; i < map->step_count; i++) {
-        const clatch_op op = map->steps[i].op;
-        if (op == CLATCH_OP_DIVIDE || op == CLATCH_OP_FLOOR_DIVIDE || op == CLATCH_OP_RECIPROCAL ||
-            op == CLATCH_OP_SQRT)
-            return true;
-    }
-    return false;
+    return has_op(map, CLATCH_OP_DIVIDE) || has_op(map, CLATCH_OP_FLOOR_DIVIDE) ||
+           has_op(map, CLATCH_OP_RECIPROCAL) || has_op(map, CLATCH_OP_SQRT);
 }
 
 static bool fits_width(const clatch_task *task, int width)
@@ -91,6 +94,8 @@ static clatch_status add_map(struct recipe *recipe, const clatch_task *task)
     define(launch, "OUT_TYPE", task->operands[CLATCH_OPERAND_OUT].dtype);
     define(launch, "RESULT", CLATCH_MAP_FIRST_STEP + map->step_count - 1);
     define(launch, "RESULT_TYPE", step_result_type(map->steps[map->step_count - 1]));
+    define(launch, "KEEPS_SIGNS",
+           has_op(map, CLATCH_OP_SIGNBIT) || has_op(map, CLATCH_OP_COPYSIGN));
     define(launch, "REPEATED", repeated);
     define(launch, "WIDTH", width);
     define(launch, "VECTORS", vectors);

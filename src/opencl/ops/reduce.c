@@ -2,10 +2,10 @@
 #include "opencl/ops/choose.h"
 
 enum {
-    /* BATCH in kernels/common/parts.cl. */
+    /* IN_FLIGHT in kernels/common/parts.cl. */
     LOADS_IN_FLIGHT = 4,
     /* Also bounds the terms that one work-item adds in a row, and so the rounding error. */
-    MOST_ROUNDS = 256,
+    MOST_ROUNDS = 64,
     MOST_MERGING_ROUNDS = 16,
     LEAST_ROUNDS = 4,
     /* What a work-item may bring to the group's local memory. */
@@ -95,7 +95,7 @@ static int vector_width(const clatch_task *task, bool across, const struct metho
     int64_t width = 8;
     for (int place = across ? 0 : CLATCH_OPERAND_IN; place < task->operand_count; place++)
         width = min_i64(width, (place ? 16 : 32) / dtype_bytes(task->operands[place].dtype, 1));
-    while (width * part_bytes(method) > MOST_EXCHANGED_BYTES * (across ? 1 : 2))
+    while (across && width * part_bytes(method) > MOST_EXCHANGED_BYTES)
         width /= 2;
     for (int place = across ? 0 : CLATCH_OPERAND_IN; place < task->operand_count; place++) {
         const clatch_operand *operand = &task->operands[place];
