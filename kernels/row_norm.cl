@@ -77,6 +77,8 @@ KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input w
     float pivot = 0;
     if (row.end)
         pivot = unpack_input(values[KEPT], INPUT_AT(0))[0];
+    /* In place, another lane will overwrite it. */
+    barrier(CLK_GLOBAL_MEM_FENCE);
 #endif
     FOR_KEPT (i)
         unpack_input(values[kept], x_bits[kept], residual_bits[kept]);

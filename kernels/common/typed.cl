@@ -99,7 +99,7 @@ INLINE float odd_f32(int from, ulong value)
                    : nearest;
     }
 #endif
-    const ulong whole = widen(from, value), size = nearest < 0 ? 0 - whole : whole;
+    const ulong whole = widen(from, value), size = IS_SIGNED(from) ? abs((long)whole) : whole;
     const ulong dropped = (1UL << max(0, 40 - (int)clz(size))) - 1;
     return copysign((float)(size & dropped ? (size & ~dropped) | (dropped + 1) : size), nearest);
 }
