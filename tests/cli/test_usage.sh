@@ -42,7 +42,8 @@ refused 'whole number' check --seed 4294967296
 refused 'small, medium or large' bench --size huge
 refused "no case matches 'gemm.f65'" check add gemm.f65
 refused "no case matches ''" bench ''
-refused "no tier 'turbo'; its tiers are portable" check --device cpu --tier turbo
+refused 'no kernel tier "turbo"; the CPU has portable' check --device cpu --tier turbo
+refused "no tier 'wgmma'; its tiers are portable" check --device cpu --tier wgmma
 
 run 0 clatch --json ' CHECK ' -d ' CPU ' --tier ' Portable ' --seed ' 7 ' -- ' Scale . F32 '
 json 'j["tier"] == "portable" and j["seed"] == 7 and j["passed"] == 1'
