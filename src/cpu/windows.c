@@ -69,7 +69,7 @@ static struct bundling bundling_of(const struct slider *slider, int axis)
         common = other;
         other = rest;
     }
-    const int64_t tap_step = stride / common, shift = dilation / common;
+    const int64_t tap_step = stride / common, shift = max_i64(dilation / common, 1);
     return (struct bundling){
         tap_step, shift, min_i64(1 + MAX_HALO / shift, ceil_div(slider->lengths[axis], tap_step))};
 }
@@ -147,10 +147,10 @@ void slider_add(const struct slider *slider, const struct block *block, const st
                                          slider->pitch,
                                          block->rows + halo_of(down, r.count),
                                          slider->pitch};
-            window_gather(loops, &slider->window, block, image, r.first_tap, s.first_tap,
-                          slider->is_max ? -INFINITY : 0, &plane);
             /* The last vector reads on, into results that are dropped. */
             memset(space->plane + plane.rows * plane.columns, 0, sizeof(float[MAX_LANES]));
+            window_gather(loops, &slider->window, block, image, r.first_tap, s.first_tap,
+                          slider->is_max ? -INFINITY : 0, &plane);
             int count = 0;
             for (int64_t i = 0; i < r.count; i++)
                 for (int64_t j = 0; j < s.count; j++)

@@ -106,7 +106,7 @@ INLINE float simd_atan2(float y, float x)
 INLINE float simd_hypot(float x, float y)
 {
     const float length = (float)sqrt((double)x * x + (double)y * y);
-    return (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY : length;
+    return ((fabsf(x) == INFINITY) | (fabsf(y) == INFINITY)) ? INFINITY : length;
 }
 
 /* Exact, since f64 holds the product of a small quotient and y. */

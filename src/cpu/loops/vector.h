@@ -65,20 +65,20 @@ enum {
     FETCH_DISTANCE = 4096,
 };
 
-/* Runs the statement for each `i` below `count`, and `fetch` at the `start` of each group. */
+/* Runs the assignment for each `i` below `count`, and `fetch` at the `start` of each group. */
 /* clang-format off */
-#define EACH_ELEMENT(fetch, statement)                         \
+#define EACH_ELEMENT(fetch, assignment)                        \
     do {                                                       \
         int64_t start = 0;                                     \
         for (; start + GROUP <= count; start += GROUP) {       \
             fetch;                                             \
             SIMD_INTERLEAVED                                   \
             for (int64_t i = start; i < start + GROUP; i++)    \
-                statement;                                     \
+                (assignment);                                  \
         }                                                      \
         SIMD                                                   \
         for (int64_t i = start; i < count; i++)                \
-            statement;                                         \
+            (assignment);                                      \
     } while (0)
 /* clang-format on */
 

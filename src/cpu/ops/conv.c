@@ -179,7 +179,7 @@ static clatch_status convolve_as_product(struct conv *conv)
         conv->filters.first.stride = 1;
         return multiply_blocks(conv);
     }
-    clatch_memory dense = {.bytes = calloc(count * taps, sizeof(float))};
+    clatch_memory dense = {.bytes = calloc(count * taps, dtype_bytes(CLATCH_F32, 1))};
     if (!dense.bytes)
         return FAIL_NO_HOST_MEMORY();
     const clatch_task copy = {.kind = CLATCH_TASK_COPY,

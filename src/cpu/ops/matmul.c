@@ -130,7 +130,7 @@ clatch_status cpu_matmul(const struct cpu_call *call)
     if (!task_operand(call->task, CLATCH_MATMUL_GAIN))
         return multiply_blocks(call);
     const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
-    clatch_memory row = {.bytes = malloc((size_t)k * sizeof(float))};
+    clatch_memory row = {.bytes = malloc(dtype_bytes(CLATCH_F32, k))};
     if (!row.bytes)
         return FAIL_NO_HOST_MEMORY();
     clatch_task product = *call->task;

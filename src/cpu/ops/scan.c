@@ -18,6 +18,7 @@ struct scan_scratch {
     struct total totals[MAX_ROWS];
 };
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an absent operand has no start. */
 static void run_sum(clatch_dtype dtype, struct total *total, void *out, const void *x,
                     int64_t count)
 {
@@ -37,6 +38,7 @@ static void run_sum(clatch_dtype dtype, struct total *total, void *out, const vo
     total->sum = sum;
     total->value.bits = bits;
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 static void scan_rows(const void *context, int64_t item, void *memory)
 {
