@@ -1,3 +1,4 @@
+EXTRA_DIST += tests/bench/against_cpu.py tests/bench/cpu_cases.py
 EXTRA_DIST += tests/bench/against_torch.py tests/bench/binding.py tests/bench/chart.py \
 	tests/bench/random_blocks.py tests/bench/torch_cases.py
 

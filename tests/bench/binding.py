@@ -8,7 +8,7 @@ import torch
 DTYPES = {torch.float32: 1, torch.float16: 2, torch.bfloat16: 3, torch.int64: 5, torch.uint8: 6}
 QUANTISED = {"q4_0": 32, "q5_0": 33, "q8_0": 34, "q4_K": 35, "q5_K": 36, "q6_K": 37}
 ADD, MULTIPLY, SWIGLU, SILU = 1, 3, 4, 5
-SUM, MAX, VAR, ARGMAX, LOGSUMEXP, NRM2 = 0, 3, 5, 7, 10, 11
+SUM, MEAN, MAX, VAR, ARGMAX, LOGSUMEXP, NRM2 = 0, 1, 3, 5, 7, 10, 11
 
 
 class ContextOptions(C.Structure):
