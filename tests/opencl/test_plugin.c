@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static struct guest_job job = {.device = "opencl", .is_strict = true};
@@ -165,7 +166,7 @@ static void close_expecting(const void *expected, size_t bytes)
 {
     void *values = malloc(bytes);
     ck_assert_table(read(queue, memory, 0, values, bytes));
-    ck_assert_mem_eq(values, expected, bytes);
+    ck_assert_int_eq(memcmp(values, expected, bytes), 0);
     free(values);
     table->memory_release(device, memory);
     table->queue_release(queue);

@@ -4,12 +4,12 @@
 
 /* clang-format off */
 #define TEXTS(real, whole) { \
-    [CLATCH_F32] = "FORMULA(float, uint, " real ", ", \
-    [CLATCH_F64] = "FORMULA(double, ulong, " real ", ", \
-    [CLATCH_I32] = "FORMULA(int, uint, " whole ", ", \
-    [CLATCH_U32] = "FORMULA(uint, uint, " whole ", ", \
-    [CLATCH_I64] = "FORMULA(long, ulong, " whole ", ", \
-    [CLATCH_U64] = "FORMULA(ulong, ulong, " whole ", "}
+    [CLATCH_F32] = ("FORMULA(float, uint, " real ", "), \
+    [CLATCH_F64] = ("FORMULA(double, ulong, " real ", "), \
+    [CLATCH_I32] = ("FORMULA(int, uint, " whole ", "), \
+    [CLATCH_U32] = ("FORMULA(uint, uint, " whole ", "), \
+    [CLATCH_I64] = ("FORMULA(long, ulong, " whole ", "), \
+    [CLATCH_U64] = ("FORMULA(ulong, ulong, " whole ", ")}
 #define OP_ENTRY(enumerator, number, name, arity, kind, real, whole) \
     [number] = {CLATCH_KIND_##kind, TEXTS(#real, #whole)},
 /* clang-format on */

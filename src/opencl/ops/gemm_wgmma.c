@@ -47,7 +47,7 @@ static double estimate(struct matmul_shape shape, struct design design, int64_t 
 static struct design best_design(struct matmul_shape shape, int64_t matrices, int64_t n_multiple,
                                  int64_t units)
 {
-    struct design best = {0};
+    struct design best = {64, n_multiple, 1};
     double least = INFINITY;
     for (int64_t m = 64; m <= (shape.m > 64 ? 128 : 64); m += 64)
         for (int64_t n = n_multiple; n <= 256; n += n_multiple)

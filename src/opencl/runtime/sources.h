@@ -41,7 +41,7 @@
     X(source_tma, "kernels/nvidia/tma.cl")                         \
     X(source_wgmma, "kernels/nvidia/wgmma.cl")
 
-#define DECLARE_SOURCE(name, path) extern const char name[];
+#define DECLARE_SOURCE(name, path) extern const char(name)[];
 KERNEL_SOURCES(DECLARE_SOURCE)
 #undef DECLARE_SOURCE
 

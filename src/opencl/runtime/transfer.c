@@ -83,7 +83,7 @@ static clatch_status move_share(const struct share *share)
             memcpy(share->to + done, pinned, bytes);
             /* The blocking read has drained the queue, and so the slot. */
             share->lane->used = 0;
-        } else {
+        } else if (share->from) {
             memcpy(pinned, share->from + done, bytes);
             TRY(CALL_CL(queue->device, clEnqueueWriteBuffer, queue->handle, share->buffer, CL_FALSE,
                         share->offset + done, bytes, pinned, 0, NULL, NULL));
