@@ -66,8 +66,8 @@ START_TEST(an_export_outlives_everything_else)
     fixture_open(selector_under_test(), true);
     drawn(CLATCH_F32, SHAPE(2, 6));
     ck_assert_uint_eq(managed->version[0], 1);
-    ck_assert_mem_eq(managed->tensor.device, ((int32_t[]){1, 0}), sizeof managed->tensor.device);
-    ck_assert_mem_eq(managed->tensor.shape, LIST(2, 2), 2 * sizeof(int64_t));
+    ck_assert(managed->tensor.device[0] == 1 && managed->tensor.device[1] == 0);
+    ck_assert(managed->tensor.shape[0] == 2 && managed->tensor.shape[1] == 2);
     ck_assert_uint_eq(managed->tensor.byte_offset, 0);
     const float *first = managed->tensor.data;
     const int64_t *strides = managed->tensor.strides;

@@ -7,7 +7,8 @@ START_TEST(writes_show_on_both_sides)
     clatch_tensor *x = imported(offer(1, SHAPE(2), LIST(3)));
     lent_values[4] = 50;
     ck_assert_ok(clatch_scale(stream, x, x, 2, 0));
-    ck_assert_mem_eq(lent_values, ((float[]){0, 2, 2, 3, 100, 5}), 6 * sizeof(float));
+    for (int i = 0; i < 6; i++)
+        ck_assert_double_eq(lent_values[i], VALUES(0, 2, 2, 3, 100, 5)[i]);
     managed_tensor *managed = exported(x);
     ck_assert_ptr_eq(managed->tensor.data, &lent_values[1]);
     managed->deleter(managed);

@@ -18,8 +18,7 @@ static struct test_tensor *expecting(clatch_dtype dtype, struct shape shape, con
                                      double error)
 {
     struct test_tensor *out = case_output("out", (struct form){dtype, DENSE}, shape);
-    for (int64_t i = 0; i < out->count; i++)
-        tensor_expect(out, i, (struct bounded){values[i], error});
+    tensor_expect_values(out, values, error);
     return out;
 }
 
@@ -70,7 +69,7 @@ static void check_sum(clatch_dtype dtype, int64_t count, double value, double ro
     if (!case_begin(count, "sum of %" PRId64 " times %g in %s", count, value,
                     clatch_dtype_name(dtype)))
         return;
-    const double sum = (double)count * format_round(dtype, value);
+    const double sum = (double)count * (double)format_round(dtype, value);
     struct test_tensor *x = filled("x", dtype, SHAPE(count), value);
     struct test_tensor *out = expecting(dtype, SHAPE(1), &sum, roundings * F32_ROUNDING * sum);
     CASE_RUN(clatch_reduce(test_stream(), CLATCH_REDUCE_SUM, out->view, x->view, 1, (int[]){0}));

@@ -25,7 +25,7 @@ static void check_op(struct variant variant, struct shapes shapes)
         shapes.inputs[0] = shapes.out;
     struct test_tensor *inputs[3] = {0};
     struct argument arguments[3] = {0};
-    for (int i = 0; i < clatch_op_arity(variant.op); i++) {
+    for (int i = 0; i < arity_of(variant.op); i++) {
         const struct form form = variant.inputs[i];
         const char *name = (const char *[]){"a", "b", "c"}[i];
         arguments[i].is_scalar = form.layout == LAYOUT_COUNT;
@@ -150,7 +150,7 @@ static struct variant random_variant(struct random *random, clatch_op op)
 {
     const enum format_class lowest = op_takes(op, CLATCH_BOOL) ? FORMAT_BOOL : FORMAT_INTEGER;
     const enum format_class highest = op_takes(op, CLATCH_F32) ? FORMAT_FLOAT : FORMAT_INTEGER;
-    const int arity = clatch_op_arity(op);
+    const int arity = arity_of(op);
     struct variant variant = {.op = op};
     clatch_dtype dtype = CLATCH_BOOL;
     for (int i = op == CLATCH_OP_WHERE; i < arity; i++) {

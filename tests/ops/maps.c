@@ -28,7 +28,7 @@ static clatch_input input_of(struct argument argument)
 
 void run_map(clatch_op op, struct test_tensor *out, const struct argument *arguments)
 {
-    const int count = clatch_op_arity(op);
+    const int count = arity_of(op);
     clatch_input inputs[3];
     for (int i = 0; i < count; i++)
         inputs[i] = input_of(arguments[i]);

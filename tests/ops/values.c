@@ -23,7 +23,7 @@ static void check_values(clatch_op op, clatch_dtype first, clatch_dtype others)
     if (!case_begin(RANDOM_VALUES, "%s on values of %s and %s", clatch_op_name(op),
                     clatch_dtype_name(first), clatch_dtype_name(others)))
         return;
-    const int arity = clatch_op_arity(op);
+    const int arity = arity_of(op);
     const clatch_dtype types[] = {op == CLATCH_OP_WHERE ? CLATCH_BOOL : first,
                                   arity == 3 ? first : others, others};
     int64_t specials[3], combinations = 1;
@@ -128,7 +128,7 @@ static void check_many_values(clatch_op op, clatch_dtype dtype)
 START_TEST(real_functions_on_many_values)
 {
     for (int op = 1; op <= op_count(); op++)
-        if (clatch_op_get_kind(op) == CLATCH_KIND_REAL && clatch_op_arity(op) == 1) {
+        if (clatch_op_get_kind(op) == CLATCH_KIND_REAL && arity_of(op) == 1) {
             check_many_values(op, CLATCH_F32);
             check_many_values(op, CLATCH_F64);
         }

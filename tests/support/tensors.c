@@ -227,6 +227,12 @@ void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expe
     tensor->written[flat] = true;
 }
 
+void tensor_expect_values(struct test_tensor *tensor, const double *values, double error)
+{
+    for (int64_t flat = 0; flat < tensor->count; flat++)
+        tensor_expect(tensor, flat, (struct bounded){values[flat], error});
+}
+
 void tensor_expect_within(struct test_tensor *tensor, int64_t flat, struct interval expected)
 {
     if (!tensor->intervals)

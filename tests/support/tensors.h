@@ -91,6 +91,7 @@ long double tensor_get(const struct test_tensor *tensor, int64_t flat);
 
 /* Say what the op should write. The rounding to the tensor's type needs no allowance. */
 void tensor_expect(struct test_tensor *tensor, int64_t flat, struct bounded expected);
+void tensor_expect_values(struct test_tensor *tensor, const double *values, double error);
 void tensor_expect_within(struct test_tensor *tensor, int64_t flat, struct interval expected);
 
 /* Where the last `inner_rank` axes start, at place `flat` of the shape that the others broadcast

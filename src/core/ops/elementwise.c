@@ -32,7 +32,7 @@ static clatch_status check_inputs(clatch_op op, int count, const clatch_input *i
     if (count != op_traits(op)->arity)
         return REFUSE("the op takes %s, not %d", counts[op_traits(op)->arity], count);
     REQUIRE(inputs);
-    for (int at = 0; at < count; at++)
+    for (int at = 0; at < count && at < MAX_ARITY; at++)
         TRY(check_input(&inputs[at], names[at]));
     if (op == CLATCH_OP_WHERE && type_of(&inputs[0]) != CLATCH_BOOL)
         return REFUSE("%s has type %s, but a condition must have bool", names[0],
@@ -132,7 +132,7 @@ static clatch_status add_op(struct call *call, clatch_op op, const clatch_input 
     clatch_map_params *map = &call->op.task.params.map;
     const int arity = op_traits(op)->arity;
     int values[MAX_ARITY] = {0};
-    for (int at = 0; at < arity; at++)
+    for (int at = 0; at < arity && at < MAX_ARITY; at++)
         TRY(add_input(call, &inputs[at], names[at], op_type, &values[at]));
     if (compares_across_signs(op, inputs, op_type))
         compare_across_signs(map, op, dtype_is_signed_integer(type_of(&inputs[0])));
