@@ -18,6 +18,7 @@ pkginclude_HEADERS = \
 	include/clatch/dlpack.h include/clatch/elementwise.h include/clatch/image.h \
 	include/clatch/reduce.h include/clatch/graph.h include/clatch/op_list.h include/clatch/ops.h \
 	include/clatch/plugin.h include/clatch/status.h include/clatch/stream.h \
+	include/clatch/kernel.h include/clatch/memory.h include/clatch/opencl.h \
 	include/clatch/task.h include/clatch/tensor.h
 
 lib_LTLIBRARIES =

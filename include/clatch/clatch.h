@@ -7,6 +7,8 @@
 #include <clatch/dlpack.h>
 #include <clatch/graph.h>
 #include <clatch/image.h>
+#include <clatch/kernel.h>
+#include <clatch/memory.h>
 #include <clatch/ops.h>
 #include <clatch/status.h>
 #include <clatch/stream.h>

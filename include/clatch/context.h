@@ -30,11 +30,16 @@ typedef struct clatch_context_options {
     int32_t cpu_threads;
     /* Nonzero, or CLATCH_STRICT=1: falling back to the CPU is an error. */
     int32_t strict;
+    /* CLATCH_MEMORY: the name of the kind of memory that OpenCL devices use by default. One that
+     * lacks it keeps its own choice, unless it is the default device, which is then an error. */
+    const char *memory;
+    /* CLATCH_TRACE: a file to write a timeline of all work to, for Perfetto. */
+    const char *trace;
 } clatch_context_options;
 
-#define CLATCH_CONTEXT_OPTIONS_INIT                                              \
-    {                                                                            \
-        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0 \
+#define CLATCH_CONTEXT_OPTIONS_INIT                                                          \
+    {                                                                                        \
+        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL \
     }
 
 /* One step of the search for a driver: a library, a platform or the plugin. */
@@ -50,6 +55,14 @@ typedef struct clatch_search_step {
  * device that it would have provided. */
 CLATCH_API clatch_status clatch_context_create(const clatch_context_options *options,
                                                clatch_context **context);
+
+/* A context whose OpenCL devices are parts of `device`, each with that many compute units. They
+ * share one OpenCL context. The default device is the first, unless the options name another.
+ * CLATCH_DEVICE and CLATCH_OPENCL_LIBRARY do not apply. */
+CLATCH_API clatch_status clatch_context_create_sub_devices(const clatch_context_options *options,
+                                                           clatch_device *device, size_t count,
+                                                           const uint32_t *compute_units,
+                                                           clatch_context **context);
 
 /* Streams, tensors, events and graphs keep their context alive. */
 CLATCH_API void clatch_context_release(clatch_context *context);

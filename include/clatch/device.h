@@ -20,6 +20,19 @@ typedef enum clatch_device_type {
     CLATCH_DEVICE_ACCELERATOR = 3,
 } clatch_device_type;
 
+typedef enum clatch_memory_kind {
+    /* The device's default. */
+    CLATCH_MEMORY_AUTO = 0,
+    CLATCH_MEMORY_BUFFER = 1,
+    /* OpenCL 2.0's shared virtual memory, with buffer granularity or with byte granularity. */
+    CLATCH_MEMORY_COARSE_SVM = 2,
+    CLATCH_MEMORY_FINE_SVM = 3,
+    /* Intel's unified shared memory. Clatch makes "shared" allocations. */
+    CLATCH_MEMORY_USM = 4,
+    /* The one kind of the CPU device. */
+    CLATCH_MEMORY_HOST = 5,
+} clatch_memory_kind;
+
 /* Lives as long as the device. No string is NULL. */
 typedef struct clatch_device_info {
     size_t size;
@@ -41,6 +54,13 @@ typedef struct clatch_device_info {
     uint64_t max_allocation_bytes;
     /* The last-level cache, or 0 if unknown. */
     uint64_t cache_bytes;
+    /* The bit 1 << kind for each kind of memory that the device has, and its default. */
+    uint32_t memory_kinds;
+    clatch_memory_kind default_memory;
+    /* The bytes that a sub-buffer's start must be a multiple of. */
+    uint32_t buffer_alignment;
+    /* 0 if the device cannot be partitioned. */
+    uint32_t max_sub_devices;
 } clatch_device_info;
 
 /* A family of kernels that needs certain hardware. Lives as long as the device. */

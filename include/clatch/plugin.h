@@ -6,6 +6,8 @@
 #ifndef CLATCH_PLUGIN_H
 #define CLATCH_PLUGIN_H
 
+#include <clatch/kernel.h>
+#include <clatch/memory.h>
 #include <clatch/task.h>
 
 #ifdef __cplusplus
@@ -20,7 +22,14 @@ typedef struct clatch_backend_device clatch_backend_device;
 typedef struct clatch_queue clatch_queue;
 typedef struct clatch_fence clatch_fence;
 typedef struct clatch_plan clatch_plan;
+typedef struct clatch_backend_program clatch_backend_program;
+typedef struct clatch_backend_kernel clatch_backend_kernel;
 struct clatch_loader;
+struct clatch_cl_api;
+
+/* Receives one finished command of a queue, with times in nanoseconds of CLOCK_MONOTONIC. */
+typedef void (*clatch_trace_fn)(void *user_data, const clatch_queue *queue, const char *name,
+                                int64_t start, int64_t end);
 
 /* A backend reads no environment variable. Every pointer may be NULL. */
 typedef struct clatch_backend_config {
@@ -34,7 +43,78 @@ typedef struct clatch_backend_config {
     clatch_log_fn log;
     void *log_user_data;
     int32_t cpu_threads;
+    /* The default of the devices that have it. */
+    clatch_memory_kind memory;
+    clatch_trace_fn trace;
+    void *trace_user_data;
+    /* In place of a loader's devices: those of a cl_context, or parts of a cl_device_id. */
+    void *host_context;
+    void *parent_device;
+    size_t part_count;
+    const uint32_t *part_compute_units;
 } clatch_backend_config;
+
+typedef struct clatch_memory_info {
+    clatch_memory_kind kind;
+    /* The cl_mem, or else the address. */
+    void *handle;
+    /* Where the first byte lies: `origin` bytes into the buffer `root`, or with no root at that
+     * address. Two memories overlap only if they have one root. */
+    const void *root;
+    uint64_t origin;
+    uint64_t bytes;
+    int32_t is_read_only;
+} clatch_memory_info;
+
+/* The OpenCL objects under a device. */
+typedef struct clatch_device_handles {
+    const struct clatch_cl_api *api;
+    void *context, *device;
+} clatch_device_handles;
+
+/* What a backend that is built on OpenCL can do besides. A `handle` is the matching OpenCL object.
+ */
+typedef struct clatch_backend_interop {
+    size_t size;
+    clatch_status (*device_handles)(clatch_backend_device *device, clatch_device_handles *handles);
+
+    /* `kind` is one that the device has. */
+    clatch_status (*memory_create_in)(clatch_backend_device *device, clatch_memory_kind kind,
+                                      size_t bytes, clatch_memory **memory);
+    /* A buffer knows its own size. */
+    clatch_status (*memory_adopt)(clatch_backend_device *device, clatch_memory_kind kind,
+                                  void *handle, size_t bytes, clatch_memory **memory);
+    const clatch_memory_info *(*memory_info)(const clatch_memory *memory);
+    /* Mapping blocks. A memory has one mapping at a time, which releasing it also ends. */
+    clatch_status (*map)(clatch_queue *queue, clatch_memory *memory, size_t offset, size_t bytes,
+                         clatch_access access, void **data);
+    clatch_status (*unmap)(clatch_queue *queue, clatch_memory *memory);
+
+    clatch_status (*queue_create_timed)(clatch_backend_device *device, clatch_queue **queue);
+    /* Fails with CLATCH_ERROR_NO_DEVICE if the queue is of another device or context. */
+    clatch_status (*queue_adopt)(clatch_backend_device *device, void *handle, clatch_queue **queue);
+    void *(*queue_handle)(const clatch_queue *queue);
+    clatch_status (*queue_wait_for_handles)(clatch_queue *queue, size_t count,
+                                            void *const *handles);
+    void *(*fence_handle)(const clatch_fence *fence);
+    /* When a fence that has completed did so, in nanoseconds of the device's clock. */
+    clatch_status (*fence_time)(const clatch_fence *fence, int64_t *time);
+
+    /* As in kernel.h, except that a tensor argument is a clatch_memory, and `bytes` its offset. */
+    clatch_status (*program_create)(clatch_backend_device *device, clatch_code_format format,
+                                    const void *code, size_t bytes, const char *options, char **log,
+                                    clatch_backend_program **program);
+    clatch_status (*program_binary)(const clatch_backend_program *program, void **binary,
+                                    size_t *bytes);
+    void (*program_release)(clatch_backend_program *program);
+    clatch_status (*kernel_create)(const clatch_backend_program *program, const char *name,
+                                   clatch_backend_kernel **kernel);
+    void (*kernel_release)(clatch_backend_kernel *kernel);
+    clatch_status (*kernel_launch)(clatch_queue *queue, clatch_backend_kernel *kernel,
+                                   int dimensions, const size_t *global_size,
+                                   const size_t *local_size, size_t argument_count,
+                                   const clatch_argument *arguments);
+} clatch_backend_interop;
 
 typedef struct clatch_backend {
     size_t size;
@@ -71,7 +151,8 @@ typedef struct clatch_backend {
     clatch_status (*read)(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
                           size_t bytes);
 
-    /* A fence completes when the queue's earlier work has. It orders queues of one device. */
+    /* A fence completes when the queue's earlier work has. It orders queues of one device, or
+     * of one OpenCL context. */
     clatch_status (*fence_create)(clatch_queue *queue, clatch_fence **fence);
     void (*fence_release)(clatch_fence *fence);
     clatch_status (*fence_wait)(clatch_fence *fence);
@@ -94,6 +175,9 @@ typedef struct clatch_backend {
     clatch_status (*memory_wrap)(clatch_backend_device *device, void *data, size_t bytes,
                                  clatch_memory **memory);
     void *(*memory_address)(clatch_memory *memory);
+
+    /* NULL unless the backend is built on OpenCL. */
+    const clatch_backend_interop *interop;
 } clatch_backend;
 
 #define CLATCH_PLUGIN_ENTRY_NAME "clatch_plugin_entry"

@@ -15,6 +15,9 @@ typedef struct clatch_event clatch_event;
 
 CLATCH_API clatch_status clatch_stream_create(clatch_device *device, clatch_stream **stream);
 
+/* The same, for a stream whose events can be timed. That may slow its launches. */
+CLATCH_API clatch_status clatch_stream_create_timed(clatch_device *device, clatch_stream **stream);
+
 /* Work in flight still finishes. */
 CLATCH_API void clatch_stream_release(clatch_stream *stream);
 
@@ -26,13 +29,18 @@ CLATCH_API clatch_status clatch_stream_synchronize(clatch_stream *stream);
 /* Makes an event that completes when the work enqueued so far has. */
 CLATCH_API clatch_status clatch_stream_record_event(clatch_stream *stream, clatch_event **event);
 
-/* Makes later work wait for the event. It blocks only if the event is another device's. */
+/* Makes later work wait for the event. It blocks only if the event is from a device that
+ * shares no OpenCL context with the stream's. */
 CLATCH_API clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event);
 
 CLATCH_API clatch_status clatch_event_synchronize(clatch_event *event);
 
 /* Sets `*done` to 1 or 0, without blocking. */
 CLATCH_API clatch_status clatch_event_query(clatch_event *event, int *done);
+
+/* Waits for two events of one device's timed streams, and gives the time from one to the other. */
+CLATCH_API clatch_status clatch_event_elapsed(clatch_event *start, clatch_event *end,
+                                              double *seconds);
 
 CLATCH_API void clatch_event_release(clatch_event *event);
 

@@ -1,0 +1,44 @@
+/* Choosing the memory that a tensor lives in, and reaching it from the host. Every op takes
+ * tensors of any kinds, in any mix. */
+#ifndef CLATCH_MEMORY_H
+#define CLATCH_MEMORY_H
+
+#include <clatch/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum clatch_access {
+    CLATCH_ACCESS_READ = 1,
+    /* Elements that the host leaves alone keep their values. */
+    CLATCH_ACCESS_WRITE = 2,
+    CLATCH_ACCESS_READ_WRITE = 3,
+} clatch_access;
+
+/* Such as "buffer" or "fine-svm", as CLATCH_MEMORY takes it. NULL past the last kind. */
+CLATCH_API const char *clatch_memory_kind_name(clatch_memory_kind kind);
+
+/* clatch_tensor_create, in a kind of memory that the device must have. */
+CLATCH_API clatch_status clatch_tensor_create_in(clatch_device *device, clatch_memory_kind kind,
+                                                 clatch_dtype dtype, int rank, const int64_t *shape,
+                                                 clatch_tensor **tensor);
+
+/* CLATCH_MEMORY_AUTO for a graph's temporary. */
+CLATCH_API clatch_memory_kind clatch_tensor_memory_kind(const clatch_tensor *tensor);
+
+/* Waits for the stream's earlier work and hands the tensor to the host. `*data` is its first
+ * element, from which the others lie at the tensor's strides. Nothing is copied where the device
+ * shares the host's memory. Until it is unmapped, every use of this tensor or of another view of
+ * its memory is refused, and so is a second mapping. */
+CLATCH_API clatch_status clatch_tensor_map(clatch_stream *stream, const clatch_tensor *tensor,
+                                           clatch_access access, void **data);
+
+/* Hands the memory back, ahead of the stream's later work. Releasing its last view does so too. */
+CLATCH_API clatch_status clatch_tensor_unmap(clatch_stream *stream, const clatch_tensor *tensor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
