@@ -82,11 +82,11 @@ static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor
     pthread_mutex_unlock(&engine->lock);
 }
 
-/* On false, ggml copies through the host. */
+/* On false, ggml copies through the host, which is also the way between two devices. */
 static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *source,
                         struct ggml_tensor *destination)
 {
-    if (!buffer_holds(source))
+    if (!buffer_holds(source) || root_of(source)->buffer->buft != buffer->buft)
         return false;
     struct engine *engine = lock_engine(buffer->buft);
     const size_t size = host.ggml_nbytes(source);

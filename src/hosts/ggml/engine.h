@@ -1,6 +1,6 @@
-/* The one Clatch device that the adapter offers.
+/* A Clatch device that the adapter offers.
  *
- * All buffers and backends share one stream. Each therefore sees the others' work with no event
+ * Its buffers and backends share one stream. Each therefore sees the others' work with no event
  * and no wait, and an upload never has to block. */
 #ifndef CLATCH_GGML_ENGINE_H
 #define CLATCH_GGML_ENGINE_H
@@ -11,7 +11,13 @@
 
 #include <pthread.h>
 
+/* ggml's scheduler takes 16 backends, one of which is its CPU. */
+#define MAX_ENGINES 15
+
 struct engine {
+    char name[16];
+    struct ggml_backend_device ggml_device;
+    struct ggml_backend_buffer_type buffer_type;
     clatch_device *device;
     const clatch_device_info *info;
     /* Guards everything below. A stream that is recording can serve nobody else. */
@@ -25,8 +31,9 @@ struct engine {
     bool damaged;
 };
 
-/* Fails, and logs why, if there is no device to offer. An engine lasts as long as the process. */
-bool engine_open(struct engine *engine);
+/* Opens one for each device to offer, and returns their number. If that is 0, it logs why.
+ * Engines last as long as the process. */
+size_t engines_open(struct engine engines[MAX_ENGINES]);
 
 /* For ggml's calls that cannot return a failure: logs it, and makes later graphs report it. */
 void engine_check(struct engine *engine, const char *action, clatch_status status);

@@ -1,4 +1,4 @@
-/* The entry points that ggml looks for, and the device that they offer. */
+/* The entry points that ggml looks for, and the devices that they offer. */
 #include "backend.h"
 #include "buffer.h"
 #include "engine.h"
@@ -9,38 +9,40 @@
 CLATCH_API int ggml_backend_score(void);
 CLATCH_API ggml_backend_reg_t ggml_backend_init(void);
 
-static struct engine engine = {.lock = PTHREAD_MUTEX_INITIALIZER};
-static struct ggml_backend_buffer_type buffer_type;
+static struct engine engines[MAX_ENGINES];
+static size_t engine_count;
 static struct ggml_backend_reg registry;
-static bool has_device;
+
+static struct engine *engine_of(ggml_backend_dev_t device)
+{
+    return device->context;
+}
 
 static const char *get_device_name(ggml_backend_dev_t device)
 {
-    (void)device;
-    return "Clatch0";
+    return engine_of(device)->name;
 }
 
 static const char *get_description(ggml_backend_dev_t device)
 {
-    (void)device;
-    return engine.info->name;
+    return engine_of(device)->info->name;
 }
 
 /* OpenCL cannot say what other processes hold. Pooled memory counts as free. */
 static void get_memory(ggml_backend_dev_t device, size_t *free_bytes, size_t *total_bytes)
 {
-    (void)device;
-    const uint64_t used = clatch_device_counter(engine.device, CLATCH_COUNTER_BYTES_IN_USE);
-    *total_bytes = engine.info->memory_bytes;
+    const struct engine *engine = engine_of(device);
+    const uint64_t used = clatch_device_counter(engine->device, CLATCH_COUNTER_BYTES_IN_USE);
+    *total_bytes = engine->info->memory_bytes;
     *free_bytes = used < *total_bytes ? *total_bytes - used : 0;
 }
 
 /* llama.cpp offloads layers only to GPUs, so any device that was chosen is presented as one. */
 static enum ggml_backend_dev_type get_type(ggml_backend_dev_t device)
 {
-    (void)device;
-    return engine.info->type == CLATCH_DEVICE_INTEGRATED_GPU ? GGML_BACKEND_DEVICE_TYPE_IGPU
-                                                             : GGML_BACKEND_DEVICE_TYPE_GPU;
+    return engine_of(device)->info->type == CLATCH_DEVICE_INTEGRATED_GPU
+               ? GGML_BACKEND_DEVICE_TYPE_IGPU
+               : GGML_BACKEND_DEVICE_TYPE_GPU;
 }
 
 /* Newer hosts have `mmap_support` after `events`, where older ones have padding. */
@@ -60,8 +62,7 @@ static void get_properties(ggml_backend_dev_t device, struct ggml_backend_dev_pr
 
 static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t device)
 {
-    (void)device;
-    return &buffer_type;
+    return &engine_of(device)->buffer_type;
 }
 
 static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
@@ -72,11 +73,10 @@ static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor *nod
 
 static bool supports_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
 {
-    (void)device;
-    return type == &buffer_type;
+    return type == get_buffer_type(device);
 }
 
-static struct ggml_backend_device the_device = {
+static const struct ggml_backend_device device_template = {
     .iface.get_name = get_device_name,
     .iface.get_description = get_description,
     .iface.get_memory = get_memory,
@@ -87,7 +87,6 @@ static struct ggml_backend_device the_device = {
     .iface.supports_op = supports_op,
     .iface.supports_buft = supports_buffer_type,
     .reg = &registry,
-    .context = &engine,
 };
 
 static const char *get_registry_name(ggml_backend_reg_t reg)
@@ -99,19 +98,24 @@ static const char *get_registry_name(ggml_backend_reg_t reg)
 static size_t get_device_count(ggml_backend_reg_t reg)
 {
     (void)reg;
-    return 1;
+    return engine_count;
 }
 
 static ggml_backend_dev_t get_device(ggml_backend_reg_t reg, size_t index)
 {
     (void)reg;
-    return index == 0 ? &the_device : NULL;
+    return index < engine_count ? &engines[index].ggml_device : NULL;
 }
 
 static void start(void)
 {
-    has_device = host_connect() && engine_open(&engine);
-    buffer_type = (struct ggml_backend_buffer_type){buffer_type_interface, &the_device, &engine};
+    engine_count = host_connect() ? engines_open(engines) : 0;
+    for (struct engine *engine = engines; engine < engines + engine_count; engine++) {
+        engine->ggml_device = device_template;
+        engine->ggml_device.context = engine;
+        engine->buffer_type =
+            (struct ggml_backend_buffer_type){buffer_type_interface, &engine->ggml_device, engine};
+    }
     registry = (struct ggml_backend_reg){
         .api_version = GGML_BACKEND_API_VERSION,
         .iface.get_name = get_registry_name,
@@ -125,7 +129,7 @@ int ggml_backend_score(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
-    return has_device;
+    return engine_count > 0;
 }
 
 ggml_backend_reg_t ggml_backend_init(void)

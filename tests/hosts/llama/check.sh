@@ -2,7 +2,7 @@
 # Tests the adapter inside llama.cpp, on an OpenCL device in strict mode. Run from the build tree.
 set -euo pipefail
 
-all_groups=(configure refusals graphs logits perplexity ops)
+all_groups=(configure refusals graphs logits devices perplexity ops)
 if [[ $# -lt 1 ]]; then
     echo "usage: $0 HOST_FOLDER [GROUP]...   with groups from: ${all_groups[*]}" >&2
     exit 2
@@ -96,6 +96,32 @@ check_logits() {
     expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 -g 10 "$f16"
 }
 
+# Usage: offers SELECTOR NAMES
+offers() {
+    CLATCH_DEVICE=$1 "$bin/llama-completion" --list-devices | grep -o 'Clatch[0-9]*:' | xargs |
+        grep -x "$2"
+}
+
+# Usage: splits_layers OPTION...  The third split is the second device's.
+splits_layers() {
+    ./llama-logits -v -g 3 "$@" 2>"$work/split.log" &&
+        grep -q 'layer *0 assigned to device Clatch0' "$work/split.log" &&
+        grep -q 'layer *3 assigned to device Clatch1' "$work/split.log"
+}
+
+# Two devices of PoCL alone, which have one name.
+check_devices() {
+    local f16
+    f16=$(small_model f16)
+    local -x POCL_DEVICES="pthread pthread" CLATCH_OPENCL_LIBRARY=libpocl.so.2 CLATCH_DEVICE=opencl
+    expect "devices, all" offers " OpenCL " "Clatch0: Clatch1:"
+    expect "devices, by name" offers pthread "Clatch0: Clatch1:"
+    expect "devices, by id" offers " OpenCL:1 " "Clatch0:"
+    expect "devices, split layers" splits_layers "$f16"
+    expect "devices, split layers and a shifting cache" splits_layers -y -s "$f16"
+    expect "devices, one of two" env CLATCH_DEVICE=opencl:1 ./llama-logits "$f16"
+}
+
 # Usage: perplexity LOG OPTION...
 perplexity() {
     "$bin/llama-perplexity" --file "$here/prose.txt" --ctx-size 128 --batch-size 256 --chunks 8 \
@@ -146,6 +172,7 @@ for group in "${groups[@]}"; do
     refusals) check_refusals ;;
     graphs) check_graphs ;;
     logits) check_logits ;;
+    devices) check_devices ;;
     perplexity) check_perplexity ;;
     ops) check_ops ;;
     *) expect "group $group, which is none of: ${all_groups[*]}" false ;;
