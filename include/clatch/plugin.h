@@ -28,8 +28,8 @@ struct clatch_loader;
 struct clatch_cl_api;
 
 /* Receives one finished command of a queue, with times in nanoseconds of CLOCK_MONOTONIC. */
-typedef void (*clatch_trace_fn)(void *user_data, const clatch_queue *queue, const char *name,
-                                int64_t start, int64_t end);
+typedef void (*clatch_trace_fn)(void *user_data, const char *device, const clatch_queue *queue,
+                                const char *name, int64_t start, int64_t end);
 
 /* A backend reads no environment variable. Every pointer may be NULL. */
 typedef struct clatch_backend_config {

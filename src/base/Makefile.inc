@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += libbase.la
 libbase_la_SOURCES = \
-	src/base/dtype.c src/base/dtype.h src/base/error.c src/base/error.h \
+	src/base/clock.h src/base/dtype.c src/base/dtype.h src/base/error.c src/base/error.h \
 	src/base/formulas.h src/base/half.h src/base/numbers.h \
 	src/base/private_files.c src/base/private_files.h src/base/task.h \
 	src/base/typed_text.c src/base/typed_text.h

@@ -4,6 +4,8 @@ EXTRA_DIST += src/core/libclatch.map
 # Everything but the search for a driver, which tests replace with a backend of their own.
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES = \
+	src/core/borrowing.c src/core/event.h src/core/kernel.c src/core/mapping.c src/core/trace.c \
+	src/core/trace.h \
 	src/core/api.c src/core/api.h src/core/context.c src/core/context.h src/core/device.c \
 	src/core/device.h src/core/discovery.h src/core/dlpack.c src/core/dlpack_layout.h \
 	src/core/event.c src/core/fallback.c src/core/fallback.h src/core/footprint.c \

@@ -6,6 +6,7 @@
 #include "core/discovery.h"
 #include "core/selector.h"
 #include "core/tier.h"
+#include "core/trace.h"
 #include "cpu/backend.h"
 
 #include <stdlib.h>
@@ -39,16 +40,18 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
                                    struct open_backend *backend)
 {
     struct settings *settings = &context->settings;
-    const clatch_backend_config config = {
-        .size = sizeof config,
-        .loader = context->loader,
-        .cache_dir = settings->cache_dir,
-        .tier =
-            backend == &context->cpu || tier_is_for_opencl(settings->tier) ? settings->tier : NULL,
-        .log = settings->logger.sink ? log_forward : NULL,
-        .log_user_data = &settings->logger,
-        .cpu_threads = settings->cpu_threads,
-    };
+    clatch_backend_config config = context->lent ? *context->lent : (clatch_backend_config){0};
+    config.size = sizeof config;
+    config.loader = context->loader;
+    config.cache_dir = settings->cache_dir;
+    if (backend == &context->cpu || tier_is_for_opencl(settings->tier))
+        config.tier = settings->tier;
+    config.log = settings->logger.sink ? log_forward : NULL;
+    config.log_user_data = &settings->logger;
+    config.cpu_threads = settings->cpu_threads;
+    config.memory = settings->memory;
+    config.trace = context->trace ? trace_span : NULL;
+    config.trace_user_data = context->trace;
     clatch_backend_instance *instance;
     const clatch_status status = table->open(&config, &instance);
     if (status != CLATCH_OK)
@@ -76,6 +79,8 @@ static clatch_status choose_default_device(clatch_context *context)
     const struct settings *settings = &context->settings;
     TRY(select_device(context, settings->device, &context->default_device));
     const clatch_device_info *info = context->default_device->info;
+    if (settings->memory && context->default_device->is_opencl)
+        TRY(device_check_memory_kind(context->default_device, settings->memory));
     if (selector_is_automatic(settings->device) && !context->default_device->is_opencl) {
         explain_automatic_cpu(context);
         TRY(keep_text(error_message(), &context->fallback_reason));
@@ -89,7 +94,9 @@ static clatch_status choose_default_device(clatch_context *context)
 
 static clatch_status set_up(clatch_context *context, const clatch_context_options *options)
 {
-    TRY(settings_read(&context->settings, options));
+    TRY(settings_read(&context->settings, options, context->lent ? "opencl" : NULL));
+    if (context->settings.trace)
+        TRY(trace_open(context->settings.trace, &context->trace));
     TRY(context_open_backend(context, cpu_backend(), &context->cpu));
     TRY(check_tier(context->settings.tier, &context->cpu));
     if (typed_equals(typed_trim(context->settings.device), "cpu"))
@@ -101,14 +108,17 @@ static clatch_status set_up(clatch_context *context, const clatch_context_option
     return choose_default_device(context);
 }
 
-static clatch_status create(const clatch_context_options *options, clatch_context **context)
+clatch_status context_create(const clatch_context_options *options,
+                             const clatch_backend_config *lent, clatch_context **context)
 {
     REQUIRE(context);
     clatch_context *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
     atomic_init(&made->references, 1);
+    made->lent = lent;
     const clatch_status status = set_up(made, options);
+    made->lent = NULL;
     if (status == CLATCH_OK)
         *context = made;
     else
@@ -118,7 +128,7 @@ static clatch_status create(const clatch_context_options *options, clatch_contex
 
 clatch_status clatch_context_create(const clatch_context_options *options, clatch_context **context)
 {
-    return API_RESULT(create(options, context));
+    return API_RESULT(context_create(options, NULL, context));
 }
 
 void clatch_context_release(clatch_context *context)

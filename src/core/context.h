@@ -17,6 +17,10 @@ struct clatch_context {
     atomic_size_t references;
     struct settings settings;
 
+    struct trace *trace;
+    /* Where the devices come from if the host gives them. It is set only while they are opened. */
+    const clatch_backend_config *lent;
+
     struct clatch_loader *loader;
     struct open_backend opencl, cpu;
     /* Why there is no OpenCL device, or NULL if there is one. */
@@ -29,6 +33,10 @@ struct clatch_context {
     clatch_device *default_device;
     char *fallback_reason;
 };
+
+/* `lent` is NULL, or has just the fields that stand in for a loader. */
+clatch_status context_create(const clatch_context_options *options,
+                             const clatch_backend_config *lent, clatch_context **context);
 
 clatch_device *context_cpu_device(const clatch_context *context);
 

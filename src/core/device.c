@@ -1,5 +1,6 @@
 #include "core/device.h"
 
+#include "base/numbers.h"
 #include "core/api.h"
 
 void device_init(clatch_device *device, clatch_context *context, const struct open_backend *backend,
@@ -28,6 +29,44 @@ void device_note_failure(clatch_device *device, clatch_status status)
     /* Drivers allocate lazily, so any call can run out. Making room lets the next one succeed. */
     if (status == CLATCH_ERROR_OUT_OF_MEMORY)
         pool_trim(&device->pool);
+}
+
+clatch_status require_interop(const clatch_device *device)
+{
+    REQUIRE(device);
+    if (!device->backend->interop)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "this needs an OpenCL device, and the device is %s",
+                    device->info->id);
+    return device_check(device);
+}
+
+const char *clatch_memory_kind_name(clatch_memory_kind kind)
+{
+    static const char *const names[] = {"auto", "buffer", "coarse-svm", "fine-svm", "usm", "host"};
+    return (size_t)kind < COUNT_OF(names) ? names[kind] : NULL;
+}
+
+clatch_status device_check_memory_kind(const clatch_device *device, clatch_memory_kind kind)
+{
+    if (!clatch_memory_kind_name(kind))
+        return REFUSE("kind is %d, which is no kind of memory", (int)kind);
+    if (device->info->memory_kinds >> kind & 1)
+        return CLATCH_OK;
+    error_set("%s (%s) has no %s memory, only", device->info->id, device->info->name,
+              clatch_memory_kind_name(kind));
+    for (clatch_memory_kind other = 0; clatch_memory_kind_name(other); other++)
+        if (device->info->memory_kinds >> other & 1)
+            error_set("%s %s", error_message(), clatch_memory_kind_name(other));
+    return CLATCH_ERROR_UNSUPPORTED;
+}
+
+bool devices_share_context(clatch_device *a, clatch_device *b)
+{
+    clatch_device_handles first, second;
+    return require_interop(a) == CLATCH_OK && require_interop(b) == CLATCH_OK &&
+           a->backend->interop->device_handles(a->handle, &first) == CLATCH_OK &&
+           b->backend->interop->device_handles(b->handle, &second) == CLATCH_OK &&
+           first.context == second.context;
 }
 
 const clatch_device_info *clatch_device_get_info(const clatch_device *device)

@@ -18,6 +18,8 @@ struct clatch_device {
     pthread_mutex_t streams_lock;
     clatch_stream *streams;
 
+    /* How much of its storage the host has mapped. */
+    atomic_size_t mapped_count;
     atomic_uint_fast64_t fallback_ops;
     /* A bit for each kind of task whose fallback was logged. */
     atomic_uint logged_fallbacks;
@@ -40,6 +42,14 @@ static inline clatch_status device_check(const clatch_device *device)
                     "an OpenCL device cannot be used after fork; make a new context in the child");
     return CLATCH_OK;
 }
+
+/* Refuses NULL, the CPU device, and one that was lost to a fork. */
+clatch_status require_interop(const clatch_device *device);
+
+clatch_status device_check_memory_kind(const clatch_device *device, clatch_memory_kind kind);
+
+/* Whether both are usable OpenCL devices of one OpenCL context. */
+bool devices_share_context(clatch_device *a, clatch_device *b);
 
 /* Takes over the backend's message for a call that failed. */
 void device_note_failure(clatch_device *device, clatch_status status);

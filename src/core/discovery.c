@@ -67,7 +67,7 @@ static clatch_status use_plugin(clatch_context *context)
     if (status == CLATCH_OK)
         return context_add_step(context, path, "opened", true);
     /* A mistake in the options is the caller's to mend, and no reason to fall back. */
-    if (status == CLATCH_ERROR_INVALID_ARGUMENT)
+    if (status == CLATCH_ERROR_INVALID_ARGUMENT || context->lent)
         return status;
     TRY(context_add_step(context, path, error_message(), false));
     error_set("there is an OpenCL driver, but the plugin %s cannot be used: %s", path,
@@ -82,8 +82,9 @@ clatch_status discover_opencl(clatch_context *context)
                   "that; fork before making a context, or exec in the child");
         return context_do_without_opencl(context);
     }
-    TRY(search_for_drivers(context));
-    if (!clatch_loader_platform_count(context->loader)) {
+    if (!context->lent)
+        TRY(search_for_drivers(context));
+    if (!context->lent && !clatch_loader_platform_count(context->loader)) {
         error_set("%s", clatch_loader_reason(context->loader));
         return context_do_without_opencl(context);
     }

@@ -1,13 +1,11 @@
 /* Events: the public face of a backend's fences. */
+#include "core/event.h"
+
+#include "base/clock.h"
 #include "core/api.h"
 #include "core/stream.h"
 
 #include <stdlib.h>
-
-struct clatch_event {
-    clatch_device *device;
-    clatch_fence *fence;
-};
 
 static clatch_status record(clatch_stream *stream, clatch_event **event)
 {
@@ -22,7 +20,7 @@ static clatch_status record(clatch_stream *stream, clatch_event **event)
         device->backend->fence_release(fence);
         return FAIL_NO_HOST_MEMORY();
     }
-    *made = (clatch_event){device, fence};
+    *made = (clatch_event){device, fence, clock_nanoseconds()};
     refcount_take(&device->context->references);
     *event = made;
     return CLATCH_OK;
@@ -50,7 +48,7 @@ static clatch_status wait_for(clatch_stream *stream, clatch_event *event)
     REQUIRE(event);
     TRY(stream_enter(stream));
     clatch_device *device = stream->device;
-    if (event->device != device)
+    if (event->device != device && !devices_share_context(event->device, device))
         return stream_leave(stream, synchronize(event));
     return stream_leave(
         stream, device_result(device, device->backend->queue_wait(stream->queue, event->fence)));
@@ -72,6 +70,34 @@ static clatch_status query(clatch_event *event, int *done)
 clatch_status clatch_event_query(clatch_event *event, int *done)
 {
     return API_RESULT(query(event, done));
+}
+
+static clatch_status completion_time(clatch_event *event, int64_t *time)
+{
+    const clatch_backend_interop *interop = event->device->backend->interop;
+    TRY(synchronize(event));
+    *time = event->host_time;
+    return interop ? device_result(event->device, interop->fence_time(event->fence, time))
+                   : CLATCH_OK;
+}
+
+static clatch_status elapsed(clatch_event *start, clatch_event *end, double *seconds)
+{
+    REQUIRE(start);
+    REQUIRE(end);
+    REQUIRE(seconds);
+    if (start->device != end->device)
+        return REFUSE("the events are of two devices, whose clocks differ");
+    int64_t first, second;
+    TRY(completion_time(start, &first));
+    TRY(completion_time(end, &second));
+    *seconds = (double)(second - first) * 1e-9;
+    return CLATCH_OK;
+}
+
+clatch_status clatch_event_elapsed(clatch_event *start, clatch_event *end, double *seconds)
+{
+    return API_RESULT(elapsed(start, end, seconds));
 }
 
 void clatch_event_release(clatch_event *event)

@@ -34,7 +34,7 @@ bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_pla
 /* What to add to an offset in `from` to make it one in `to`. */
 static int64_t distance(const struct storage *to, const struct storage *from)
 {
-    return (int64_t)((uintptr_t)from->address - (uintptr_t)to->address);
+    return (int64_t)(from->origin - to->origin);
 }
 
 bool op_may_overlap(const struct op *a, int a_place, const struct op *b, int b_place)

@@ -61,45 +61,57 @@ static void shrink_to(struct pool *pool, uint64_t bytes)
             free_memory(unlink_first(pool, &pool->classes[index]));
 }
 
-static struct storage *find_pooled(struct pool *pool, int64_t capacity)
+static struct storage *find_pooled(struct pool *pool, clatch_memory_kind kind, int64_t capacity)
 {
     pthread_mutex_lock(&pool->lock);
     struct storage **link = class_of(pool, capacity);
-    while (*link && (*link)->capacity < capacity)
+    while (*link && ((*link)->capacity < capacity || (*link)->kind != kind))
         link = &(*link)->next_pooled;
     struct storage *storage = *link ? unlink_first(pool, link) : NULL;
     pthread_mutex_unlock(&pool->lock);
     return storage;
 }
 
-static clatch_status allocate(clatch_device *device, int64_t capacity, struct storage **storage)
+static clatch_status create_memory(clatch_device *device, struct storage *storage)
+{
+    const clatch_backend *backend = device->backend;
+    const size_t bytes = (size_t)storage->capacity;
+    return storage->kind == device->info->default_memory
+               ? backend->memory_create(device->handle, bytes, &storage->memory)
+               : backend->interop->memory_create_in(device->handle, storage->kind, bytes,
+                                                    &storage->memory);
+}
+
+static clatch_status allocate(clatch_device *device, clatch_memory_kind kind, int64_t capacity,
+                              struct storage **storage)
 {
     struct storage *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
-    const clatch_backend *backend = device->backend;
-    clatch_status status = backend->memory_create(device->handle, (size_t)capacity, &made->memory);
+    made->kind = kind;
+    made->capacity = capacity;
+    clatch_status status = create_memory(device, made);
     if (status == CLATCH_ERROR_OUT_OF_MEMORY && device->pool.bytes_pooled) {
         pool_trim(&device->pool);
-        status = backend->memory_create(device->handle, (size_t)capacity, &made->memory);
+        status = create_memory(device, made);
     }
     if (status != CLATCH_OK) {
         free(made);
         return FAIL(status, "%s cannot allocate %" PRId64 " bytes, with %" PRIu64 " in use: %s",
                     device->info->id, capacity, (uint64_t)device->pool.bytes_in_use,
-                    backend->last_error());
+                    device->backend->last_error());
     }
-    made->capacity = capacity;
     *storage = made;
     return CLATCH_OK;
 }
 
-clatch_status pool_take(clatch_device *device, int64_t bytes, struct storage **storage)
+clatch_status pool_take(clatch_device *device, clatch_memory_kind kind, int64_t bytes,
+                        struct storage **storage)
 {
     const int64_t capacity = capacity_for(device, bytes);
-    *storage = find_pooled(&device->pool, capacity);
+    *storage = find_pooled(&device->pool, kind, capacity);
     if (!*storage)
-        TRY(allocate(device, capacity, storage));
+        TRY(allocate(device, kind, capacity, storage));
     device->pool.bytes_in_use += (uint64_t)(*storage)->capacity;
     return CLATCH_OK;
 }

@@ -23,8 +23,9 @@ struct pool {
 void pool_init(struct pool *pool, uint64_t device_bytes);
 void pool_destroy(struct pool *pool);
 
-/* Storage whose memory, capacity and former users are set. */
-clatch_status pool_take(clatch_device *device, int64_t bytes, struct storage **storage);
+/* Storage whose memory, kind, capacity and former users are set. */
+clatch_status pool_take(clatch_device *device, clatch_memory_kind kind, int64_t bytes,
+                        struct storage **storage);
 void pool_give(struct pool *pool, struct storage *storage, bool worth_keeping);
 
 void pool_set_limit(struct pool *pool, uint64_t bytes);

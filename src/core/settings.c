@@ -4,6 +4,8 @@
 #include "base/typed_text.h"
 #include "core/api.h"
 
+#include <clatch/memory.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +72,24 @@ static clatch_status read_strict(const clatch_context_options *options, bool *st
     return REFUSE("CLATCH_STRICT is \"%.*s\"; use 1 or 0", (int)text.length, text.start);
 }
 
-clatch_status settings_read(struct settings *settings, const clatch_context_options *given)
+static clatch_status read_memory(const clatch_context_options *options, clatch_memory_kind *memory)
+{
+    const struct typed_text text = typed_option(options->memory, "CLATCH_MEMORY");
+    char name[16] = "auto";
+    if (text.length)
+        snprintf(name, sizeof name, "%.*s", (int)text.length, text.start);
+    for (char *at = name; (at = strpbrk(at, " _"));)
+        *at = '-';
+    for (*memory = CLATCH_MEMORY_AUTO; *memory < CLATCH_MEMORY_HOST; ++*memory)
+        if (typed_equals(typed_trim(name), clatch_memory_kind_name(*memory)))
+            return CLATCH_OK;
+    return REFUSE(
+        "there is no kind of memory \"%.*s\"; use auto, buffer, coarse-svm, fine-svm or usm",
+        (int)text.length, text.start);
+}
+
+clatch_status settings_read(struct settings *settings, const clatch_context_options *given,
+                            const char *default_device)
 {
     clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
     TRY(options_read(&options, sizeof options, given));
@@ -79,6 +98,10 @@ clatch_status settings_read(struct settings *settings, const clatch_context_opti
     settings->cpu_threads = options.cpu_threads;
     TRY(read_logger(&options, &settings->logger));
     TRY(read_strict(&options, &settings->strict));
+    TRY(read_memory(&options, &settings->memory));
+    TRY(read_text(options.trace, "CLATCH_TRACE", &settings->trace));
+    if (!typed_trim(options.device).length)
+        options.device = default_device;
     TRY(read_text(options.device, "CLATCH_DEVICE", &settings->device));
     TRY(read_text(options.opencl_library, "CLATCH_OPENCL_LIBRARY", &settings->opencl_library));
     TRY(read_text(options.tier, "CLATCH_TIER", &settings->tier));
@@ -94,4 +117,5 @@ void settings_free(struct settings *settings)
     free(settings->opencl_library);
     free(settings->cache_dir);
     free(settings->tier);
+    free(settings->trace);
 }

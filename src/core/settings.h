@@ -8,14 +8,17 @@
 
 struct settings {
     /* Each is trimmed, or NULL if it was not given. */
-    char *device, *opencl_library, *cache_dir, *tier;
+    char *device, *opencl_library, *cache_dir, *tier, *trace;
+    clatch_memory_kind memory;
     struct logger logger;
     int32_t cpu_threads;
     bool strict;
 };
 
-/* `settings` starts zeroed, and needs settings_free after a failure too. */
-clatch_status settings_read(struct settings *settings, const clatch_context_options *given);
+/* `settings` starts zeroed, and needs settings_free after a failure too. A `default_device` that
+ * is not NULL takes the place of CLATCH_DEVICE. */
+clatch_status settings_read(struct settings *settings, const clatch_context_options *given,
+                            const char *default_device);
 void settings_free(struct settings *settings);
 
 #endif

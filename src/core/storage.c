@@ -23,15 +23,27 @@ static void begin_life(struct storage *storage, clatch_device *device, int64_t b
     storage->bytes = bytes;
     if (storage->memory && device->backend->memory_address)
         storage->address = device->backend->memory_address(storage->memory);
+    storage->origin = (uintptr_t)storage->address;
+    if (storage->memory && device->backend->interop) {
+        const clatch_memory_info *info = device->backend->interop->memory_info(storage->memory);
+        storage->root = info->root;
+        storage->origin = info->origin;
+    }
     refcount_take(&device->context->references);
+}
+
+clatch_status storage_create_in(clatch_device *device, clatch_memory_kind kind, int64_t bytes,
+                                struct storage **storage)
+{
+    TRY(check_size(device, bytes));
+    TRY(pool_take(device, kind, bytes, storage));
+    begin_life(*storage, device, bytes);
+    return CLATCH_OK;
 }
 
 clatch_status storage_create(clatch_device *device, int64_t bytes, struct storage **storage)
 {
-    TRY(check_size(device, bytes));
-    TRY(pool_take(device, bytes, storage));
-    begin_life(*storage, device, bytes);
-    return CLATCH_OK;
+    return storage_create_in(device, device->info->default_memory, bytes, storage);
 }
 
 clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
@@ -51,7 +63,8 @@ clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool i
     struct storage *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
-    *made = (struct storage){.is_wrapped = true, .is_read_only = is_read_only};
+    *made = (struct storage){
+        .kind = CLATCH_MEMORY_HOST, .is_wrapped = true, .is_read_only = is_read_only};
     const clatch_status status =
         cpu->backend->memory_wrap(cpu->handle, data, (size_t)bytes, &made->memory);
     if (status != CLATCH_OK) {
@@ -63,9 +76,39 @@ clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool i
     return CLATCH_OK;
 }
 
+clatch_status storage_adopt(clatch_device *device, clatch_memory_kind kind, void *handle,
+                            size_t bytes, struct storage **storage)
+{
+    const clatch_backend_interop *interop = device->backend->interop;
+    clatch_memory *memory;
+    TRY(device_result(device, interop->memory_adopt(device->handle, kind, handle, bytes, &memory)));
+    struct storage *made = malloc(sizeof *made);
+    if (!made) {
+        device->backend->memory_release(device->handle, memory);
+        return FAIL_NO_HOST_MEMORY();
+    }
+    const clatch_memory_info *info = interop->memory_info(memory);
+    *made = (struct storage){
+        .memory = memory, .kind = kind, .is_wrapped = true, .is_read_only = info->is_read_only};
+    begin_life(made, device, (int64_t)info->bytes);
+    *storage = made;
+    return CLATCH_OK;
+}
+
+bool storage_set_mapped(struct storage *storage, bool is_mapped)
+{
+    if (atomic_exchange(&storage->is_mapped, is_mapped) == is_mapped)
+        return false;
+    storage->device->mapped_count += is_mapped ? 1 : (size_t)-1;
+    return true;
+}
+
 static void end_life(struct storage *storage, bool worth_keeping)
 {
     clatch_device *device = storage->device;
+    /* The backend ends a mapping only as it frees the memory. */
+    if (storage->is_mapped && storage_set_mapped(storage, false))
+        worth_keeping = false;
     if (storage_is_temporary(storage) || device_lost_to_fork(device)) {
         free(storage);
     } else if (storage->is_wrapped) {

@@ -13,6 +13,11 @@ struct storage {
     clatch_memory *memory;
     /* Where the memory lies, if it is the host's own. Otherwise NULL. */
     char *address;
+    clatch_memory_kind kind;
+    /* As in clatch_memory_info. */
+    const void *root;
+    uint64_t origin;
+    atomic_bool is_mapped;
     /* What was asked for, and what was allocated. */
     int64_t bytes, capacity;
 
@@ -41,15 +46,24 @@ static inline bool storage_is_temporary(const struct storage *storage)
 /* Whether a byte could belong to both. Either may be NULL. */
 static inline bool storages_may_meet(const struct storage *a, const struct storage *b)
 {
-    return a && b && (a == b || ((a->is_wrapped || b->is_wrapped) && a->address && b->address));
+    return a && b &&
+           (a == b ||
+            ((a->is_wrapped || b->is_wrapped) && a->memory && b->memory && a->root == b->root));
 }
 
 /* All keep the device's context alive. */
 clatch_status storage_create(clatch_device *device, int64_t bytes, struct storage **storage);
+clatch_status storage_create_in(clatch_device *device, clatch_memory_kind kind, int64_t bytes,
+                                struct storage **storage);
 clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
                                        struct storage **storage);
 clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool is_read_only,
                            struct storage **storage);
+clatch_status storage_adopt(clatch_device *device, clatch_memory_kind kind, void *handle,
+                            size_t bytes, struct storage **storage);
+
+/* False if it was in that state already. */
+bool storage_set_mapped(struct storage *storage, bool is_mapped);
 
 void storage_release(struct storage *storage);
 

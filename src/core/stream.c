@@ -1,8 +1,10 @@
 #include "core/stream.h"
 
+#include "base/clock.h"
 #include "core/api.h"
 #include "core/fallback.h"
 #include "core/graph/recording.h"
+#include "core/trace.h"
 
 #include <stdlib.h>
 
@@ -31,19 +33,14 @@ static void remove_from_device(clatch_stream *stream)
     pthread_mutex_unlock(&device->streams_lock);
 }
 
-static clatch_status create(clatch_device *device, clatch_stream **stream)
+clatch_status stream_open(clatch_device *device, clatch_queue *queue, clatch_stream **stream)
 {
-    REQUIRE(device);
-    REQUIRE(stream);
-    TRY(device_check(device));
     clatch_stream *made = calloc(1, sizeof *made);
-    if (!made)
+    if (!made) {
+        device->backend->queue_release(queue);
         return FAIL_NO_HOST_MEMORY();
-    const clatch_status status = device->backend->queue_create(device->handle, &made->queue);
-    if (status != CLATCH_OK) {
-        free(made);
-        return device_result(device, status);
     }
+    made->queue = queue;
     atomic_init(&made->references, 1);
     made->device = device;
     pthread_mutex_init(&made->lock, NULL);
@@ -54,9 +51,27 @@ static clatch_status create(clatch_device *device, clatch_stream **stream)
     return CLATCH_OK;
 }
 
+static clatch_status create(clatch_device *device, bool is_timed, clatch_stream **stream)
+{
+    REQUIRE(device);
+    REQUIRE(stream);
+    TRY(device_check(device));
+    const clatch_backend *backend = device->backend;
+    clatch_queue *queue;
+    TRY(device_result(device, is_timed && backend->interop
+                                  ? backend->interop->queue_create_timed(device->handle, &queue)
+                                  : backend->queue_create(device->handle, &queue)));
+    return stream_open(device, queue, stream);
+}
+
 clatch_status clatch_stream_create(clatch_device *device, clatch_stream **stream)
 {
-    return API_RESULT(create(device, stream));
+    return API_RESULT(create(device, false, stream));
+}
+
+clatch_status clatch_stream_create_timed(clatch_device *device, clatch_stream **stream)
+{
+    return API_RESULT(create(device, true, stream));
 }
 
 static clatch_status finish(clatch_stream *stream)
@@ -64,6 +79,20 @@ static clatch_status finish(clatch_stream *stream)
     TRY(device_result(stream->device, stream->device->backend->queue_finish(stream->queue)));
     stream->busy = false;
     return CLATCH_OK;
+}
+
+clatch_status streams_finish(clatch_device *device, uint64_t marks)
+{
+    clatch_status status = CLATCH_OK;
+    pthread_mutex_lock(&device->streams_lock);
+    for (clatch_stream *stream = device->streams; stream && status == CLATCH_OK;
+         stream = stream->next_of_device)
+        if (stream->mark & marks) {
+            pthread_mutex_lock(&stream->lock);
+            status = stream_leave(stream, stream->busy ? finish(stream) : CLATCH_OK);
+        }
+    pthread_mutex_unlock(&device->streams_lock);
+    return status;
 }
 
 void clatch_stream_release(clatch_stream *stream)
@@ -111,7 +140,13 @@ clatch_status stream_run(clatch_stream *stream, const clatch_task *task)
 {
     clatch_device *device = stream->device;
     stream->busy = true;
+    /* The plugin reports its own commands, since only it knows when they ran. */
+    struct trace *trace = device->is_opencl ? NULL : device->context->trace;
+    const int64_t start = trace ? clock_nanoseconds() : 0;
     const clatch_status status = device_result(device, device->backend->run(stream->queue, task));
+    if (trace)
+        trace_span(trace, device->info->id, stream->queue, task_kind_name(task->kind), start,
+                   clock_nanoseconds());
     return device->is_opencl && backend_declined(status) ? fall_back_to_cpu(stream, task, status)
                                                          : status;
 }

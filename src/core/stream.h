@@ -28,6 +28,12 @@ struct clatch_stream {
 /* The mark of every stream for which no bit of its own was left. */
 #define STREAM_SHARED_MARK ((uint64_t)1 << 63)
 
+/* Takes over `queue`, also when it fails. */
+clatch_status stream_open(clatch_device *device, clatch_queue *queue, clatch_stream **stream);
+
+/* Waits for the device's streams that have one of these marks. None of them is locked. */
+clatch_status streams_finish(clatch_device *device, uint64_t marks);
+
 /* Locks the stream for work that cannot be recorded, or refuses. */
 clatch_status stream_enter(clatch_stream *stream);
 

@@ -3,6 +3,7 @@
 #include "base/dtype.h"
 #include "base/numbers.h"
 #include "core/api.h"
+#include "core/device.h"
 
 #include <stdlib.h>
 
@@ -71,15 +72,18 @@ clatch_status tensor_resolve_axis(const clatch_tensor *tensor, int axis, int *re
     return CLATCH_OK;
 }
 
-static clatch_status create(clatch_device *device, clatch_dtype dtype, int rank,
-                            const int64_t *shape, clatch_tensor **tensor)
+static clatch_status create(clatch_device *device, clatch_memory_kind kind, clatch_dtype dtype,
+                            int rank, const int64_t *shape, clatch_tensor **tensor)
 {
     REQUIRE(device);
     REQUIRE(tensor);
+    if (kind != CLATCH_MEMORY_AUTO)
+        TRY(device_check_memory_kind(device, kind));
     clatch_operand view;
     TRY(tensor_describe(dtype, rank, shape, &view));
     struct storage *storage;
-    TRY(storage_create(device, dtype_bytes(dtype, layout_count(&view)), &storage));
+    TRY(storage_create_in(device, kind ? kind : device->info->default_memory,
+                          dtype_bytes(dtype, layout_count(&view)), &storage));
     const clatch_status status = tensor_wrap(storage, &view, tensor);
     storage_release(storage);
     return status;
@@ -88,7 +92,19 @@ static clatch_status create(clatch_device *device, clatch_dtype dtype, int rank,
 clatch_status clatch_tensor_create(clatch_device *device, clatch_dtype dtype, int rank,
                                    const int64_t *shape, clatch_tensor **tensor)
 {
-    return API_RESULT(create(device, dtype, rank, shape, tensor));
+    return API_RESULT(create(device, CLATCH_MEMORY_AUTO, dtype, rank, shape, tensor));
+}
+
+clatch_status clatch_tensor_create_in(clatch_device *device, clatch_memory_kind kind,
+                                      clatch_dtype dtype, int rank, const int64_t *shape,
+                                      clatch_tensor **tensor)
+{
+    return API_RESULT(create(device, kind, dtype, rank, shape, tensor));
+}
+
+clatch_memory_kind clatch_tensor_memory_kind(const clatch_tensor *tensor)
+{
+    return tensor ? tensor->storage->kind : CLATCH_MEMORY_AUTO;
 }
 
 void clatch_tensor_release(clatch_tensor *tensor)

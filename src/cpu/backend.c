@@ -45,6 +45,8 @@ static clatch_status open_instance(const clatch_backend_config *config,
         .memory_bytes = cpu->machine.memory_bytes,
         .max_allocation_bytes = cpu->machine.memory_bytes,
         .cache_bytes = cpu->machine.cache_bytes,
+        .memory_kinds = 1U << CLATCH_MEMORY_HOST,
+        .default_memory = CLATCH_MEMORY_HOST,
     };
     *instance = (clatch_backend_instance *)cpu;
     return CLATCH_OK;

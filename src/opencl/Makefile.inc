@@ -1,21 +1,25 @@
 pluginexec_LTLIBRARIES += clatch-opencl.la
 clatch_opencl_la_SOURCES = \
-	src/opencl/instance.c src/opencl/instance.h src/opencl/ops/attention.c src/opencl/ops/choose.h \
-	src/opencl/ops/conv.c src/opencl/ops/dispatch.c src/opencl/ops/dispatch.h \
-	src/opencl/ops/formula.c src/opencl/ops/formula.h src/opencl/ops/gemm_mma.c \
-	src/opencl/ops/gemm_portable.c src/opencl/ops/gemm_simd.c src/opencl/ops/gemm_thin.c \
-	src/opencl/ops/gemm_wgmma.c src/opencl/ops/gemv.c src/opencl/ops/gemv_stream.c \
-	src/opencl/ops/indexed_rows.c src/opencl/ops/map.c src/opencl/ops/matmul.c \
-	src/opencl/ops/matmul.h src/opencl/ops/matmul_launch.c src/opencl/ops/operands.c \
-	src/opencl/ops/reduce.c src/opencl/ops/rows.c src/opencl/ops/scan.c src/opencl/ops/transpose.c \
-	src/opencl/ops/window.c src/opencl/ops/window.h src/opencl/plan.c src/opencl/plan.h \
-	src/opencl/plugin.c src/opencl/runtime/compiler.c src/opencl/runtime/compiler.h \
-	src/opencl/runtime/device.c src/opencl/runtime/device.h src/opencl/runtime/disk_cache.c \
-	src/opencl/runtime/disk_cache.h src/opencl/runtime/launch.c src/opencl/runtime/launch.h \
-	src/opencl/runtime/memory.c src/opencl/runtime/memory.h src/opencl/runtime/program.c \
-	src/opencl/runtime/program.h src/opencl/runtime/queue.c src/opencl/runtime/queue.h \
-	src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h src/opencl/runtime/sources.c \
-	src/opencl/runtime/sources.h src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h \
+	src/opencl/instance.c src/opencl/instance.h src/opencl/lent.c src/opencl/lent.h \
+	src/opencl/ops/attention.c src/opencl/ops/choose.h src/opencl/ops/conv.c \
+	src/opencl/ops/dispatch.c src/opencl/ops/dispatch.h src/opencl/ops/formula.c \
+	src/opencl/ops/formula.h src/opencl/ops/gemm_mma.c src/opencl/ops/gemm_portable.c \
+	src/opencl/ops/gemm_simd.c src/opencl/ops/gemm_thin.c src/opencl/ops/gemm_wgmma.c \
+	src/opencl/ops/gemv.c src/opencl/ops/gemv_stream.c src/opencl/ops/indexed_rows.c \
+	src/opencl/ops/map.c src/opencl/ops/matmul.c src/opencl/ops/matmul.h \
+	src/opencl/ops/matmul_launch.c src/opencl/ops/operands.c src/opencl/ops/reduce.c \
+	src/opencl/ops/rows.c src/opencl/ops/scan.c src/opencl/ops/transpose.c src/opencl/ops/window.c \
+	src/opencl/ops/window.h src/opencl/plan.c src/opencl/plan.h src/opencl/plugin.c \
+	src/opencl/runtime/builder.c src/opencl/runtime/builder.h src/opencl/runtime/compiler.c \
+	src/opencl/runtime/compiler.h src/opencl/runtime/custom.h src/opencl/runtime/custom_kernel.c \
+	src/opencl/runtime/custom_program.c src/opencl/runtime/device.c src/opencl/runtime/device.h \
+	src/opencl/runtime/disk_cache.c src/opencl/runtime/disk_cache.h src/opencl/runtime/fence.c \
+	src/opencl/runtime/fence.h src/opencl/runtime/launch.c src/opencl/runtime/launch.h \
+	src/opencl/runtime/mapping.c src/opencl/runtime/memory.c src/opencl/runtime/memory.h \
+	src/opencl/runtime/program.c src/opencl/runtime/program.h src/opencl/runtime/queue.c \
+	src/opencl/runtime/queue.h src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h \
+	src/opencl/runtime/sources.c src/opencl/runtime/sources.h src/opencl/runtime/timeline.c \
+	src/opencl/runtime/timeline.h src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h \
 	src/opencl/runtime/tuning_file.c src/opencl/runtime/tuning_file.h src/opencl/tuning/problems.c \
 	src/opencl/tuning/problems.h src/opencl/tuning/tiers.c src/opencl/tuning/tiers.h \
 	src/opencl/tuning/trial.c src/opencl/tuning/trial.h src/opencl/tuning/tuner.c \

@@ -21,8 +21,23 @@ static clatch_status add_device(clatch_backend_instance *instance,
     }
     TRY(status);
     instance->device_count++;
+    if (instance->lent.context)
+        TRY(CALL_CL(device, clRetainContext, instance->lent.context));
+    device->context = instance->lent.context;
     TRY(tiers_create(device, highest));
     return choices_create(device);
+}
+
+/* `total` counts the devices of all platforms. */
+static clatch_status add_platform(clatch_backend_instance *instance,
+                                  const clatch_cl_platform *platform, size_t total,
+                                  enum tier highest)
+{
+    if (!instance->devices && !(instance->devices = calloc(total, sizeof *instance->devices)))
+        return FAIL_NO_HOST_MEMORY();
+    for (size_t i = 0; i < platform->device_count; i++)
+        TRY(add_device(instance, platform, platform->devices[i], highest));
+    return CLATCH_OK;
 }
 
 static clatch_status add_devices(clatch_backend_instance *instance, const clatch_loader *loader,
@@ -33,17 +48,8 @@ static clatch_status add_devices(clatch_backend_instance *instance, const clatch
         count += clatch_loader_platform(loader, i)->device_count;
     if (count == 0)
         return FAIL(CLATCH_ERROR_NO_DEVICE, "%s", clatch_loader_reason(loader));
-    instance->devices = calloc(count, sizeof *instance->devices);
-    if (!instance->devices)
-        return FAIL_NO_HOST_MEMORY();
-    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++) {
-        const clatch_cl_platform *platform = clatch_loader_platform(loader, i);
-        for (size_t j = 0; j < platform->device_count; j++)
-            TRY(add_device(instance, platform, platform->devices[j], highest));
-    }
-    if (instance->device_count == 0)
-        return FAIL(CLATCH_ERROR_NO_DEVICE, "no OpenCL device describes itself: %s",
-                    error_message());
+    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++)
+        TRY(add_platform(instance, clatch_loader_platform(loader, i), count, highest));
     return CLATCH_OK;
 }
 
@@ -51,9 +57,15 @@ static clatch_status set_up(clatch_backend_instance *instance, const clatch_back
 {
     enum tier highest;
     TRY(tier_by_name(config->tier, &highest));
-    instance->settings = (struct settings){NULL, config->log, config->log_user_data};
+    instance->settings = (struct settings){NULL,           config->log,   config->log_user_data,
+                                           config->memory, config->trace, config->trace_user_data};
     if (config->cache_dir && !(instance->settings.cache_dir = strdup(config->cache_dir)))
         return FAIL_NO_HOST_MEMORY();
+    if (config->host_context || config->parent_device) {
+        TRY(lent_devices_open(&instance->lent, config));
+        return add_platform(instance, &instance->lent.platform,
+                            instance->lent.platform.device_count, highest);
+    }
     if (config->loader)
         return add_devices(instance, config->loader, highest);
     const clatch_status status = clatch_loader_open(NULL, &instance->own_loader);
@@ -70,7 +82,10 @@ clatch_status instance_open(const clatch_backend_config *config, clatch_backend_
     clatch_backend_instance *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
-    const clatch_status status = set_up(made, &known);
+    clatch_status status = set_up(made, &known);
+    if (status == CLATCH_OK && made->device_count == 0)
+        status =
+            FAIL(CLATCH_ERROR_NO_DEVICE, "no OpenCL device describes itself: %s", error_message());
     if (status == CLATCH_OK)
         *instance = made;
     else
@@ -85,6 +100,7 @@ void instance_close(clatch_backend_instance *instance)
         tiers_release(&instance->devices[i]);
         device_finish(&instance->devices[i]);
     }
+    lent_devices_close(&instance->lent);
     clatch_loader_close(instance->own_loader);
     free(instance->settings.cache_dir);
     free(instance->devices);

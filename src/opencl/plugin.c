@@ -1,6 +1,8 @@
 /* The plugin's table and its one exported function. */
 #include "opencl/instance.h"
 #include "opencl/plan.h"
+#include "opencl/runtime/custom.h"
+#include "opencl/runtime/fence.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
 #include "opencl/tuning/tiers.h"
@@ -41,6 +43,45 @@ static uint64_t get_counter(const clatch_backend_device *device, clatch_counter 
     }
 }
 
+static clatch_status get_handles(clatch_backend_device *device, clatch_device_handles *handles)
+{
+    TRY(device_activate(device));
+    *handles = (clatch_device_handles){device->api, device->context, device->id};
+    return CLATCH_OK;
+}
+
+static const clatch_memory_info *get_memory_info(const clatch_memory *memory)
+{
+    return &memory->info;
+}
+
+static void *get_queue_handle(const clatch_queue *queue)
+{
+    return queue->handle;
+}
+
+static const clatch_backend_interop interop = {
+    .size = sizeof interop,
+    .device_handles = get_handles,
+    .memory_create_in = memory_create_in,
+    .memory_adopt = memory_adopt,
+    .memory_info = get_memory_info,
+    .map = memory_map,
+    .unmap = memory_unmap,
+    .queue_create_timed = queue_create_timed,
+    .queue_adopt = queue_adopt,
+    .queue_handle = get_queue_handle,
+    .queue_wait_for_handles = queue_wait_for_handles,
+    .fence_handle = fence_handle,
+    .fence_time = fence_time,
+    .program_create = custom_program_create,
+    .program_binary = custom_program_binary,
+    .program_release = custom_program_release,
+    .kernel_create = custom_kernel_create,
+    .kernel_release = custom_kernel_release,
+    .kernel_launch = custom_kernel_launch,
+};
+
 static const clatch_backend table = {
     .size = sizeof table,
     .last_error = error_message,
@@ -69,6 +110,7 @@ static const clatch_backend table = {
     .plan_create = plan_create,
     .plan_release = plan_release,
     .plan_run = plan_run,
+    .interop = &interop,
 };
 
 const clatch_backend *clatch_plugin_entry(uint32_t abi_version, const char **reason)

@@ -148,6 +148,10 @@ static clatch_status launch(clatch_graph *graph)
 {
     REQUIRE(graph);
     TRY(device_check(graph->stream->device));
+    for (int index = 0; graph->stream->device->mapped_count && index < graph->held_count; index++)
+        if (graph->held[index]->is_mapped)
+            return REFUSE(
+                "a tensor of the graph is mapped to the host; call clatch_tensor_unmap first");
     pthread_mutex_lock(&graph->stream->arena.lock);
     const clatch_status status = settle_and_run(graph);
     pthread_mutex_unlock(&graph->stream->arena.lock);

@@ -46,8 +46,8 @@ clatch_status check_type(clatch_dtype dtype, const char *name, enum type_class t
     return CLATCH_OK;
 }
 
-clatch_status check_tensor(const clatch_stream *stream, const clatch_tensor *tensor,
-                           const char *name, enum type_class types)
+clatch_status check_device(const clatch_stream *stream, const clatch_tensor *tensor,
+                           const char *name)
 {
     if (!tensor)
         return REFUSE("%s is NULL", name);
@@ -56,6 +56,15 @@ clatch_status check_tensor(const clatch_stream *stream, const clatch_tensor *ten
         return REFUSE("%s is on device %s%s, but the stream is on %s", name, device->info->id,
                       device->context == stream->device->context ? "" : " of another context",
                       stream->device->info->id);
+    return CLATCH_OK;
+}
+
+clatch_status check_tensor(const clatch_stream *stream, const clatch_tensor *tensor,
+                           const char *name, enum type_class types)
+{
+    TRY(check_device(stream, tensor, name));
+    if (tensor->storage->is_mapped)
+        return REFUSE("%s is mapped to the host; call clatch_tensor_unmap first", name);
     return check_type(tensor->view.dtype, name, types);
 }
 

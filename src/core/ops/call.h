@@ -35,7 +35,11 @@ static inline clatch_status check_stream(const clatch_stream *stream)
 
 clatch_status check_type(clatch_dtype dtype, const char *name, enum type_class types);
 
-/* The tensor is there, on the stream's device, and of such a type. */
+/* The tensor is there, and on the stream's device. */
+clatch_status check_device(const clatch_stream *stream, const clatch_tensor *tensor,
+                           const char *name);
+
+/* It is also not mapped, and of such a type. */
 clatch_status check_tensor(const clatch_stream *stream, const clatch_tensor *tensor,
                            const char *name, enum type_class types);
 clatch_status check_writable(const clatch_tensor *tensor, const char *name);

@@ -1,7 +1,7 @@
 #include "opencl/runtime/compiler.h"
 
 #include "base/numbers.h"
-#include "opencl/runtime/disk_cache.h"
+#include "opencl/runtime/builder.h"
 #include "opencl/runtime/sources.h"
 
 #include <inttypes.h>
@@ -15,9 +15,7 @@
 enum {
     LONGEST_DEFINE = 256,
     MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 1),
-    /* The identity and the options come before the source. */
     OPTIONS_PART = 1,
-    FIRST_SOURCE_PART = 2,
     FIRST_FAMILY_PART = 6,
 };
 
@@ -26,11 +24,6 @@ struct key {
     char macros[MACROS_BYTES];
     const char *parts[FIRST_FAMILY_PART + MAX_KERNEL_SOURCES];
     size_t count;
-};
-
-struct binary {
-    unsigned char *bytes;
-    size_t size;
 };
 
 static void make_key(const clatch_backend_device *device, const struct variant *variant,
@@ -58,71 +51,6 @@ static void make_key(const clatch_backend_device *device, const struct variant *
             end += sprintf(end, "%s %" PRId64, continues ? "," : "", define->value);
     }
     *end = '\n';
-}
-
-static clatch_status fail_with_log(const clatch_backend_device *device, cl_program program,
-                                   cl_int error)
-{
-    size_t size = 0;
-    device->api->clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(1, size + 1);
-    if (log)
-        device->api->clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log,
-                                           NULL);
-    error_set("clBuildProgram failed with %s: %s", clatch_cl_error_name(error), log ? log : "");
-    free(log);
-    return CLATCH_ERROR_BUILD;
-}
-
-/* Takes over `created`. */
-static clatch_status build(const clatch_backend_device *device, const struct key *key,
-                           cl_program created, cl_program *program)
-{
-    const cl_int error =
-        device->api->clBuildProgram(created, 1, &device->id, key->parts[OPTIONS_PART], NULL, NULL);
-    clatch_status status = check_cl("clBuildProgram", error);
-    if (status == CLATCH_ERROR_DEVICE)
-        status = fail_with_log(device, created, error);
-    if (status == CLATCH_OK)
-        *program = created;
-    else
-        device->api->clReleaseProgram(created);
-    return status;
-}
-
-static clatch_status build_source(const clatch_backend_device *device, struct key *key,
-                                  cl_program *program)
-{
-    cl_int error;
-    cl_program created = device->api->clCreateProgramWithSource(
-        device->context, (cl_uint)(key->count - FIRST_SOURCE_PART), key->parts + FIRST_SOURCE_PART,
-        NULL, &error);
-    TRY(check_cl("clCreateProgramWithSource", error));
-    return build(device, key, created, program);
-}
-
-static clatch_status build_binary(const clatch_backend_device *device, const struct key *key,
-                                  const struct binary *binary, cl_program *program)
-{
-    const unsigned char *bytes = binary->bytes;
-    cl_int error;
-    cl_program created = device->api->clCreateProgramWithBinary(
-        device->context, 1, &device->id, &binary->size, &bytes, NULL, &error);
-    TRY(check_cl("clCreateProgramWithBinary", error));
-    return build(device, key, created, program);
-}
-
-/* A 0 follows the bytes. The caller frees them, whatever the status. */
-static clatch_status get_binary(const clatch_backend_device *device, cl_program program,
-                                struct binary *binary)
-{
-    TRY(CALL_CL(device, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof binary->size,
-                &binary->size, NULL));
-    binary->bytes = calloc(1, binary->size + 1);
-    if (!binary->bytes)
-        return FAIL_NO_HOST_MEMORY();
-    return CALL_CL(device, clGetProgramInfo, program, CL_PROGRAM_BINARIES, sizeof binary->bytes,
-                   (void *)&binary->bytes, NULL);
 }
 
 /* NVIDIA's binary is PTX text. This uncovers the instructions that SM90A() hid in comments. It also
@@ -157,37 +85,16 @@ static clatch_status retarget_to_sm90a(struct binary *binary)
     return failed ? FAIL_NO_HOST_MEMORY() : CLATCH_OK;
 }
 
-static clatch_status build_sm90a(const clatch_backend_device *device, struct key *key,
-                                 struct binary *binary, cl_program *program)
+static clatch_status build_sm90a(const struct build *build, struct binary *binary,
+                                 cl_program *program)
 {
     cl_program first;
-    TRY(build_source(device, key, &first));
-    const clatch_status status = get_binary(device, first, binary);
-    device->api->clReleaseProgram(first);
+    TRY(build_source(build, &first));
+    const clatch_status status = get_binary(build->device, first, binary);
+    build->device->api->clReleaseProgram(first);
     TRY(status);
     TRY(retarget_to_sm90a(binary));
-    return build_binary(device, key, binary, program);
-}
-
-static bool load_cached(const clatch_backend_device *device, const struct key *key,
-                        cl_program *program)
-{
-    struct binary binary;
-    if (!disk_cache_load(device->settings->cache_dir, key->parts, key->count, &binary.bytes,
-                         &binary.size))
-        return false;
-    const bool built = build_binary(device, key, &binary, program) == CLATCH_OK;
-    free(binary.bytes);
-    return built;
-}
-
-static clatch_status store_cached(const clatch_backend_device *device, const struct key *key,
-                                  cl_program program, struct binary *binary)
-{
-    if (!binary->bytes)
-        TRY(get_binary(device, program, binary));
-    return disk_cache_store(device->settings->cache_dir, key->parts, key->count, binary->bytes,
-                            binary->size);
+    return build_binary(build, binary, program);
 }
 
 clatch_status compile(clatch_backend_device *device, const struct variant *variant,
@@ -196,20 +103,18 @@ clatch_status compile(clatch_backend_device *device, const struct variant *varia
     const struct kernel_family *family = variant->family;
     struct key key;
     make_key(device, variant, &key);
-    if (load_cached(device, &key, program)) {
-        device->programs_loaded++;
+    const struct build build = {device, key.parts[OPTIONS_PART], key.parts, key.count, NULL};
+    if (load_cached(&build, program))
         return CLATCH_OK;
-    }
 
     device_log(device, CLATCH_LOG_DEBUG, "compiling %s", family->name);
     struct binary binary = {0};
-    const clatch_status status = family->needs_sm90a ? build_sm90a(device, &key, &binary, program)
-                                                     : build_source(device, &key, program);
-    if (status != CLATCH_OK)
+    const clatch_status status =
+        family->needs_sm90a ? build_sm90a(&build, &binary, program) : build_source(&build, program);
+    if (status == CLATCH_OK)
+        store_cached(&build, family->name, *program, &binary);
+    else
         error_set("the %s kernel: %s", family->name, error_message());
-    else if (device->settings->cache_dir && store_cached(device, &key, *program, &binary))
-        device_log(device, CLATCH_LOG_INFO, "%s was not cached: %s", family->name, error_message());
-    device->programs_built += status == CLATCH_OK;
     free(binary.bytes);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "opencl/runtime/device.h"
 
 #include "base/numbers.h"
+#include "opencl/runtime/memory.h"
 #include "opencl/runtime/program.h"
 
 #include <limits.h>
@@ -71,6 +72,7 @@ static clatch_status query_limits(clatch_backend_device *device)
 {
     clatch_device_info *info = &device->info;
     size_t group_limit;
+    cl_uint alignment_bits;
     cl_ulong local_bytes;
     TRY(query(device, CL_DEVICE_MAX_COMPUTE_UNITS, &info->compute_units, sizeof(cl_uint)));
     TRY(query(device, CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory_bytes, sizeof(cl_ulong)));
@@ -78,6 +80,12 @@ static clatch_status query_limits(clatch_backend_device *device)
     TRY(query(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, &info->cache_bytes, sizeof(cl_ulong)));
     TRY(query(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group_limit, sizeof group_limit));
     TRY(query(device, CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes, sizeof local_bytes));
+    TRY(query(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, &alignment_bits, sizeof alignment_bits));
+    info->buffer_alignment = (uint32_t)max_i64(16, alignment_bits / 8);
+    TRY(query(device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES, &info->max_sub_devices,
+              sizeof(cl_uint)));
+    if (info->compute_units < 2)
+        info->max_sub_devices = 0;
     void *item_limits;
     const clatch_status status = query_whole(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, &item_limits);
     if (status == CLATCH_OK && *(size_t *)item_limits < group_limit)
@@ -111,14 +119,53 @@ static void add_capability(clatch_backend_device *device, const char *name)
     snprintf(text + used, sizeof device->text.capabilities - used, "%s%s", used ? " " : "", name);
 }
 
+/* A device may be older than its platform, and then refuses these queries. */
+static void query_optional_features(clatch_backend_device *device, const char *extensions)
+{
+    const uint32_t groups = device->api->groups;
+    cl_device_svm_capabilities svm = 0;
+    cl_device_unified_shared_memory_capabilities_intel usm = 0;
+    char languages[DEVICE_TEXT_BYTES] = "";
+    if (groups & CLATCH_CL_GROUP_SVM)
+        query(device, CL_DEVICE_SVM_CAPABILITIES, &svm, sizeof svm);
+    if (groups & CLATCH_CL_GROUP_INTEL_USM && strstr(extensions, "cl_intel_unified_shared_memory"))
+        query(device, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, &usm, sizeof usm);
+    if (groups & (CLATCH_CL_GROUP_IL | CLATCH_CL_GROUP_KHR_IL))
+        query_text(device, CL_DEVICE_IL_VERSION, languages);
+    device->has_spirv = strstr(languages, "SPIR-V");
+    device->info.memory_kinds =
+        1U << CLATCH_MEMORY_BUFFER | (svm ? 1U << CLATCH_MEMORY_COARSE_SVM : 0) |
+        (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER ? 1U << CLATCH_MEMORY_FINE_SVM : 0) |
+        (usm ? 1U << CLATCH_MEMORY_USM : 0);
+    if (device->has_spirv)
+        add_capability(device, "spirv");
+    if (usm)
+        add_capability(device, "usm");
+    if (svm)
+        add_capability(device, "svm");
+}
+
+/* Shared memory saves copies only where the device works in the host's. An integrated GPU may have
+ * to bypass its caches for fine SVM. */
+static clatch_memory_kind default_memory(const clatch_backend_device *device)
+{
+    const clatch_device_type type = device->info.type;
+    const bool shares = type == CLATCH_DEVICE_CPU || type == CLATCH_DEVICE_INTEGRATED_GPU;
+    const clatch_memory_kind choices[] = {
+        device->settings->memory, type == CLATCH_DEVICE_CPU ? CLATCH_MEMORY_FINE_SVM : 0,
+        shares ? CLATCH_MEMORY_USM : 0, shares ? CLATCH_MEMORY_COARSE_SVM : 0};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (device->info.memory_kinds >> choices[i] & 1)
+            return choices[i];
+    return CLATCH_MEMORY_BUFFER;
+}
+
 static clatch_status query_features(clatch_backend_device *device, const char *extensions)
 {
     static const char *const names[][2] = {
         {"cl_khr_fp16", "fp16"},
         {"cl_khr_fp64", "fp64"},
         {"cl_khr_subgroups", "subgroups"},
-        {"cl_khr_il_program", "spirv"},
-        {"cl_intel_unified_shared_memory", "usm"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strstr(extensions, names[i][0]))
@@ -127,12 +174,8 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
     TRY(query(device, CL_DEVICE_SINGLE_FP_CONFIG, &f32, sizeof f32));
     device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     device->has_f64 = strstr(extensions, "cl_khr_fp64");
-    /* A device may be older than its platform, and then refuses this query. */
-    cl_device_svm_capabilities svm = 0;
-    if (device->api->groups & CLATCH_CL_GROUP_SVM)
-        query(device, CL_DEVICE_SVM_CAPABILITIES, &svm, sizeof svm);
-    if (svm)
-        add_capability(device, "svm");
+    query_optional_features(device, extensions);
+    device->info.default_memory = default_memory(device);
     if (!strstr(extensions, "cl_nv_device_attribute_query") ||
         !strstr(device->text.platform, "NVIDIA CUDA"))
         return CLATCH_OK;
@@ -166,6 +209,7 @@ clatch_status device_init(clatch_backend_device *device, const struct settings *
                  .driver_version = device->text.driver,
                  .capabilities = device->text.capabilities},
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .queues_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     snprintf(device->text.id, sizeof device->text.id, "opencl:%zu", index);
     TRY(query_names(device, platform));
@@ -181,9 +225,18 @@ clatch_status device_init(clatch_backend_device *device, const struct settings *
 
 void device_finish(clatch_backend_device *device)
 {
+    memory_collect(device, true);
     programs_release(device);
     if (device->context)
         device->api->clReleaseContext(device->context);
+}
+
+bool has_ended(const clatch_backend_device *device, cl_event event)
+{
+    cl_int state = CL_COMPLETE;
+    device->api->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                                NULL);
+    return state <= CL_COMPLETE;
 }
 
 clatch_status device_activate(clatch_backend_device *device)

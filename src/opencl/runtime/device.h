@@ -21,6 +21,9 @@ struct settings {
     char *cache_dir;
     clatch_log_fn log;
     void *log_user_data;
+    clatch_memory_kind memory;
+    clatch_trace_fn trace;
+    void *trace_user_data;
 };
 
 struct clatch_backend_device {
@@ -37,7 +40,7 @@ struct clatch_backend_device {
     } text;
     int group_limit;
     int64_t local_bytes;
-    bool has_f64, divides_exactly;
+    bool has_f64, has_spirv, divides_exactly;
     /* NVIDIA's compute capability, such as 90, or 0 on any other driver. */
     int nvidia_version;
 
@@ -46,6 +49,13 @@ struct clatch_backend_device {
     cl_context context;
     struct program *programs[PROGRAM_BUCKETS];
     size_t program_count;
+
+    /* Guards these three. No other lock is taken while it is held. */
+    pthread_mutex_t queues_lock;
+    clatch_queue *queues;
+    size_t queue_count;
+    /* Released SVM and USM that work in flight may still use. */
+    clatch_memory *_Atomic retired;
 
     /* Owned by tuning/. */
     struct tiers *tiers;
@@ -60,6 +70,16 @@ void device_finish(clatch_backend_device *device);
 
 /* Makes `device->context`. That takes long and uses device memory, so listing does not do it. */
 clatch_status device_activate(clatch_backend_device *device);
+
+/* Whether an OpenCL object is one that the device's driver can be asked about. Every object begins
+ * with its driver's dispatch table. */
+static inline bool is_of_driver(const clatch_backend_device *device, const void *object)
+{
+    return *(const void *const *)object == *(const void *const *)device->id;
+}
+
+/* Whether the event has completed or failed, or the driver cannot say. */
+bool has_ended(const clatch_backend_device *device, cl_event event);
 
 PRINTF_LIKE(3)
 void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,

@@ -49,10 +49,11 @@ static clatch_status set_arguments(const clatch_queue *queue, struct bound_kerne
         clatch_memory *memory = launch->buffers[i];
         if (!memory && kernel->absent >> i & 1)
             continue;
-        cl_mem buffer = memory_buffer(memory == scratch_memory ? queue->scratch : memory);
+        const clatch_memory *bound = memory == scratch_memory ? queue->scratch : memory;
         kernel->absent &= ~(1U << i);
-        TRY(CALL_CL(device, clSetKernelArg, kernel->handle, FIRST_BUFFER_ARGUMENT + i,
-                    sizeof(cl_mem), (void *)&buffer));
+        TRY(set_memory_argument(device, kernel->handle, FIRST_BUFFER_ARGUMENT + i,
+                                bound ? bound->info.kind : CLATCH_MEMORY_BUFFER,
+                                bound ? bound->info.handle : NULL));
         kernel->absent |= (unsigned)!memory << i;
     }
     return CLATCH_OK;
@@ -71,7 +72,7 @@ static clatch_status reserve_scratch(clatch_queue *queue, int64_t bytes)
         return CLATCH_OK;
     drop_scratch(queue);
     bytes = round_up(bytes, 1 << 20);
-    TRY(memory_create(queue->device, (size_t)bytes, &queue->scratch));
+    TRY(memory_create_in(queue->device, CLATCH_MEMORY_BUFFER, (size_t)bytes, &queue->scratch));
     queue->scratch_bytes = bytes;
     return CLATCH_OK;
 }
@@ -82,8 +83,8 @@ static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)
     TRY(find_kernel(queue, launch->program, &kernel));
     TRY(set_arguments(queue, kernel, launch));
     const size_t local = (size_t)launch->variant.group, global = local * (size_t)launch->groups;
-    return CALL_CL(queue->device, clEnqueueNDRangeKernel, queue->handle, kernel->handle, 1, NULL,
-                   &global, &local, 0, NULL, NULL);
+    return ENQUEUE(queue, launch->variant.family->name, clEnqueueNDRangeKernel, kernel->handle, 1,
+                   NULL, &global, &local);
 }
 
 clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)

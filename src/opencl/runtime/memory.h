@@ -1,17 +1,39 @@
-/* Device memory. A clatch_memory is a cl_mem. */
+/* Device memory of every kind: making, adopting, mapping and freeing it. */
 #ifndef CLATCH_OPENCL_MEMORY_H
 #define CLATCH_OPENCL_MEMORY_H
 
 #include "opencl/runtime/device.h"
 
-static inline cl_mem memory_buffer(clatch_memory *memory)
-{
-    return (cl_mem)memory;
-}
+struct clatch_memory {
+    clatch_memory_info info;
+    bool is_adopted, is_hidden_from_host;
+    /* What the host was given, while the memory is mapped. */
+    void *mapping;
+    /* Once SVM or USM is released: the work that must end before it is freed. */
+    clatch_memory *next_retired;
+    cl_event *last_uses;
+    cl_uint last_use_count;
+};
 
+/* In the device's default kind. */
 clatch_status memory_create(clatch_backend_device *device, size_t bytes, clatch_memory **memory);
+clatch_status memory_create_in(clatch_backend_device *device, clatch_memory_kind kind, size_t bytes,
+                               clatch_memory **memory);
+clatch_status memory_adopt(clatch_backend_device *device, clatch_memory_kind kind, void *handle,
+                           size_t bytes, clatch_memory **memory);
 
-/* Accepts NULL. The driver keeps a buffer until the work that uses it is done. */
+/* Accepts NULL. The memory lasts until the work that uses it is done. */
 void memory_release(clatch_backend_device *device, clatch_memory *memory);
+
+/* Frees the released SVM and USM that is no longer in use, or with `waits` all of it. */
+void memory_collect(clatch_backend_device *device, bool waits);
+
+clatch_status memory_map(clatch_queue *queue, clatch_memory *memory, size_t offset, size_t bytes,
+                         clatch_access access, void **data);
+clatch_status memory_unmap(clatch_queue *queue, clatch_memory *memory);
+
+/* Sets a kernel's argument to a buffer, or to an address. A NULL `handle` is a null pointer. */
+clatch_status set_memory_argument(const clatch_backend_device *device, cl_kernel kernel,
+                                  cl_uint index, clatch_memory_kind kind, const void *handle);
 
 #endif

@@ -5,85 +5,157 @@
 
 #include <stdlib.h>
 
-struct clatch_fence {
-    const clatch_backend_device *device;
-    cl_event event;
-};
+/* Takes over one reference to `handle`. */
+static clatch_status open_queue(clatch_backend_device *device, cl_command_queue handle,
+                                cl_command_queue_properties properties, clatch_queue **queue)
+{
+    clatch_queue *made = calloc(1, sizeof *made);
+    if (!made) {
+        device->api->clReleaseCommandQueue(handle);
+        return FAIL_NO_HOST_MEMORY();
+    }
+    made->device = device;
+    made->handle = handle;
+    made->is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    made->is_traced = device->settings->trace && properties & CL_QUEUE_PROFILING_ENABLE;
+    if (device->settings->trace && !made->is_traced)
+        device_log(device, CLATCH_LOG_WARNING,
+                   "a queue without profiling is left out of the trace");
+    pthread_mutex_lock(&device->queues_lock);
+    made->next_of_device = device->queues;
+    device->queues = made;
+    device->queue_count++;
+    pthread_mutex_unlock(&device->queues_lock);
+    *queue = made;
+    return CLATCH_OK;
+}
+
+static clatch_status create(clatch_backend_device *device, bool is_timed, clatch_queue **queue)
+{
+    TRY(device_activate(device));
+    const cl_command_queue_properties properties = is_timed ? CL_QUEUE_PROFILING_ENABLE : 0;
+    cl_int error;
+    cl_command_queue handle =
+        device->api->clCreateCommandQueue(device->context, device->id, properties, &error);
+    TRY(check_cl("clCreateCommandQueue", error));
+    return open_queue(device, handle, properties, queue);
+}
 
 clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue)
 {
-    TRY(device_activate(device));
-    clatch_queue *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
-    cl_int error;
-    made->device = device;
-    made->handle = device->api->clCreateCommandQueue(device->context, device->id, 0, &error);
-    const clatch_status status = check_cl("clCreateCommandQueue", error);
-    if (status == CLATCH_OK)
-        *queue = made;
-    else
-        free(made);
-    return status;
+    return create(device, device->settings->trace != NULL, queue);
+}
+
+clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue)
+{
+    return create(device, true, queue);
+}
+
+#define QUERY_QUEUE(name, answer) \
+    CALL_CL(device, clGetCommandQueueInfo, handle, name, sizeof(answer), (void *)&(answer), NULL)
+
+clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue)
+{
+    cl_context context = NULL;
+    cl_device_id id = NULL;
+    if (is_of_driver(device, handle)) {
+        TRY(QUERY_QUEUE(CL_QUEUE_CONTEXT, context));
+        TRY(QUERY_QUEUE(CL_QUEUE_DEVICE, id));
+    }
+    /* PoCL lists a context's sub-devices as their parent. */
+    while (id && id != device->id)
+        TRY(CALL_CL(device, clGetDeviceInfo, id, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id),
+                    (void *)&id, NULL));
+    if (!id || context != device->context)
+        return FAIL(CLATCH_ERROR_NO_DEVICE, "queue is of another OpenCL context or device");
+    cl_command_queue_properties properties;
+    TRY(QUERY_QUEUE(CL_QUEUE_PROPERTIES, properties));
+    TRY(CALL_CL(device, clRetainCommandQueue, handle));
+    return open_queue(device, handle, properties, queue);
 }
 
 void queue_release(clatch_queue *queue)
 {
+    clatch_backend_device *device = queue->device;
     staging_release(queue);
-    queue->device->api->clFinish(queue->handle);
+    queue_finish(queue);
+    pthread_mutex_lock(&device->queues_lock);
+    clatch_queue **link = &device->queues;
+    while (*link != queue)
+        link = &(*link)->next_of_device;
+    *link = queue->next_of_device;
+    device->queue_count--;
+    pthread_mutex_unlock(&device->queues_lock);
+    timeline_release(queue);
     kernels_release(queue);
-    memory_release(queue->device, queue->scratch);
+    memory_release(device, queue->scratch);
     recipe_free(&queue->recipe);
-    queue->device->api->clReleaseCommandQueue(queue->handle);
+    device->api->clReleaseCommandQueue(queue->handle);
     free(queue);
+}
+
+/* Takes over the reference to `event`, which may be NULL. */
+static void set_last(clatch_queue *queue, cl_event event)
+{
+    if (queue->last)
+        queue->device->api->clReleaseEvent(queue->last);
+    queue->last = event;
+}
+
+void keep_newest_event(clatch_queue *queue, const char *name)
+{
+    if (queue->is_traced)
+        timeline_add(queue, name, queue->newest);
+    if (queue->is_out_of_order)
+        set_last(queue, queue->newest);
+    else
+        queue->device->api->clReleaseEvent(queue->newest);
 }
 
 clatch_status queue_finish(clatch_queue *queue)
 {
-    return CALL_CL(queue->device, clFinish, queue->handle);
-}
-
-clatch_status fence_create(clatch_queue *queue, clatch_fence **fence)
-{
-    clatch_fence *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
-    made->device = queue->device;
-    clatch_status status =
-        CALL_CL(queue->device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL, &made->event);
-    /* Queries and other queues would wait for ever on work that was never submitted. */
-    if (status == CLATCH_OK)
-        status = CALL_CL(queue->device, clFlush, queue->handle);
-    if (status == CLATCH_OK)
-        *fence = made;
-    else
-        fence_release(made);
+    clatch_status status = CLATCH_OK;
+    if (!queue->is_out_of_order)
+        status = CALL_CL(queue->device, clFinish, queue->handle);
+    else if (queue->last)
+        status = CALL_CL(queue->device, clWaitForEvents, 1, &queue->last);
+    set_last(queue, NULL);
+    timeline_report(queue);
+    if (queue->device->retired)
+        memory_collect(queue->device, false);
     return status;
 }
 
-void fence_release(clatch_fence *fence)
+clatch_status queue_mark(clatch_queue *queue, cl_event *event)
 {
-    if (fence->event)
-        fence->device->api->clReleaseEvent(fence->event);
-    free(fence);
+    return CALL_CL(queue->device, clEnqueueMarkerWithWaitList, queue->handle, queue->last != NULL,
+                   queue->last ? &queue->last : NULL, event);
 }
 
-clatch_status fence_wait(clatch_fence *fence)
+static clatch_status wait_for(clatch_queue *queue, cl_event event)
 {
-    return CALL_CL(fence->device, clWaitForEvents, 1, &fence->event);
+    if (!queue->is_out_of_order)
+        return CALL_CL(queue->device, clEnqueueBarrierWithWaitList, queue->handle, 1, &event, NULL);
+    /* A barrier would hold up the host's own commands too. */
+    cl_event both;
+    TRY(CALL_CL(queue->device, clEnqueueMarkerWithWaitList, queue->handle, queue->last ? 2 : 1,
+                (cl_event[]){event, queue->last}, &both));
+    set_last(queue, both);
+    return CLATCH_OK;
 }
 
-clatch_status fence_query(clatch_fence *fence, int *done)
+clatch_status queue_wait_for_handles(clatch_queue *queue, size_t count, void *const *handles)
 {
-    cl_int state;
-    TRY(CALL_CL(fence->device, clGetEventInfo, fence->event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                sizeof state, &state, NULL));
-    *done = state == CL_COMPLETE;
-    return state < 0 ? check_cl("the work before the event", state) : CLATCH_OK;
-}
-
-clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence)
-{
-    return CALL_CL(queue->device, clEnqueueBarrierWithWaitList, queue->handle, 1, &fence->event,
-                   NULL);
+    for (size_t i = 0; i < count; i++) {
+        cl_context context = NULL;
+        if (handles[i] && is_of_driver(queue->device, handles[i]))
+            TRY(CALL_CL(queue->device, clGetEventInfo, handles[i], CL_EVENT_CONTEXT,
+                        sizeof(cl_context), (void *)&context, NULL));
+        if (context != queue->device->context)
+            return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "event %zu is %s", i,
+                        handles[i] ? "of another OpenCL context" : "NULL");
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(wait_for(queue, handles[i]));
+    return CLATCH_OK;
 }

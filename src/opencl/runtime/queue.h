@@ -1,13 +1,20 @@
-/* An in-order command queue, with its fences and what its work needs on the side. */
+/* A command queue that runs its work in order, with what that work needs on the side. */
 #ifndef CLATCH_OPENCL_QUEUE_H
 #define CLATCH_OPENCL_QUEUE_H
 
 #include "opencl/runtime/recipe.h"
+#include "opencl/runtime/timeline.h"
 #include "opencl/runtime/transfer.h"
 
 struct clatch_queue {
     clatch_backend_device *device;
+    clatch_queue *next_of_device;
     cl_command_queue handle;
+    /* On a host's out-of-order queue, each command waits for the `last`. A traced queue needs each
+     * command's event too. Both get it in `newest`. */
+    bool is_out_of_order, is_traced;
+    cl_event last, newest;
+    struct timeline timeline;
     struct staging staging;
     /* Kernel objects hold their arguments, so each queue has its own, by program number. */
     struct bound_kernel *kernels;
@@ -19,13 +26,40 @@ struct clatch_queue {
 };
 
 clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue);
+clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue);
+clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue);
 void queue_release(clatch_queue *queue);
 clatch_status queue_finish(clatch_queue *queue);
 
-clatch_status fence_create(clatch_queue *queue, clatch_fence **fence);
-void fence_release(clatch_fence *fence);
-clatch_status fence_wait(clatch_fence *fence);
-clatch_status fence_query(clatch_fence *fence, int *done);
-clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence);
+/* An event that completes when the queue's work so far has. The caller releases it. */
+clatch_status queue_mark(clatch_queue *queue, cl_event *event);
+
+clatch_status queue_wait_for_handles(clatch_queue *queue, size_t count, void *const *handles);
+
+static inline bool queue_keeps_events(const clatch_queue *queue)
+{
+    return queue->is_out_of_order || queue->is_traced;
+}
+
+/* The wait list and the event of a command, whose status must then go through command_enqueued. */
+#define IN_TURN(queue)                                            \
+    (queue)->last != NULL, (queue)->last ? &(queue)->last : NULL, \
+        queue_keeps_events(queue) ? &(queue)->newest : NULL
+
+void keep_newest_event(clatch_queue *queue, const char *name);
+
+static inline clatch_status command_enqueued(clatch_queue *queue, const char *name,
+                                             clatch_status status)
+{
+    if (status == CLATCH_OK && queue_keeps_events(queue))
+        keep_newest_event(queue, name);
+    return status;
+}
+
+/* Calls a clEnqueue function with the arguments between its queue and its wait list. */
+#define ENQUEUE(queue, name, function, ...) \
+    command_enqueued(                       \
+        queue, name,                        \
+        CALL_CL((queue)->device, function, (queue)->handle, __VA_ARGS__, IN_TURN(queue)))
 
 #endif

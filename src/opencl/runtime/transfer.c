@@ -19,7 +19,7 @@ enum {
 struct share {
     clatch_queue *queue;
     struct staging_lane *lane;
-    cl_mem buffer;
+    const clatch_memory_info *memory;
     size_t offset, bytes;
     /* One of these is NULL. */
     const unsigned char *from;
@@ -52,8 +52,7 @@ static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, siz
 {
     const clatch_backend_device *device = queue->device;
     if (lane->used + bytes > SLOT_BYTES) {
-        TRY(CALL_CL(device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL,
-                    &lane->slots[lane->current].drained));
+        TRY(queue_mark(queue, &lane->slots[lane->current].drained));
         lane->current = !lane->current;
         lane->used = 0;
         TRY(CALL_CL(device, clFlush, queue->handle));
@@ -70,6 +69,26 @@ static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, siz
     return CLATCH_OK;
 }
 
+/* A download blocks. */
+static clatch_status copy(const struct share *share, size_t done, size_t bytes, void *pinned)
+{
+    clatch_queue *queue = share->queue;
+    const clatch_memory_info *memory = share->memory;
+    const size_t offset = share->offset + done;
+    const cl_bool reads = share->to != NULL;
+    const char *name = reads ? "read" : "write";
+    if (memory->kind == CLATCH_MEMORY_BUFFER)
+        return reads ? ENQUEUE(queue, name, clEnqueueReadBuffer, memory->handle, reads, offset,
+                               bytes, pinned)
+                     : ENQUEUE(queue, name, clEnqueueWriteBuffer, memory->handle, reads, offset,
+                               bytes, pinned);
+    void *shared = (char *)memory->handle + offset, *to = reads ? pinned : shared,
+         *from = reads ? shared : pinned;
+    return memory->kind == CLATCH_MEMORY_USM
+               ? ENQUEUE(queue, name, clEnqueueMemcpyINTEL, reads, to, from, bytes)
+               : ENQUEUE(queue, name, clEnqueueSVMMemcpy, reads, to, from, bytes);
+}
+
 static clatch_status move_share(const struct share *share)
 {
     clatch_queue *queue = share->queue;
@@ -78,15 +97,14 @@ static clatch_status move_share(const struct share *share)
         unsigned char *pinned;
         TRY(reserve(queue, share->lane, bytes, &pinned));
         if (share->to) {
-            TRY(CALL_CL(queue->device, clEnqueueReadBuffer, queue->handle, share->buffer, CL_TRUE,
-                        share->offset + done, bytes, pinned, 0, NULL, NULL));
+            TRY(copy(share, done, bytes, pinned));
+            timeline_report(queue);
             memcpy(share->to + done, pinned, bytes);
             /* The blocking read has drained the queue, and so the slot. */
             share->lane->used = 0;
         } else if (share->from) {
             memcpy(pinned, share->from + done, bytes);
-            TRY(CALL_CL(queue->device, clEnqueueWriteBuffer, queue->handle, share->buffer, CL_FALSE,
-                        share->offset + done, bytes, pinned, 0, NULL, NULL));
+            TRY(copy(share, done, bytes, pinned));
             share->lane->used += (size_t)round_up((int64_t)bytes, 64);
         }
     }
@@ -116,7 +134,8 @@ static bool start_thread(pthread_t *thread, struct share *share)
 static clatch_status move(struct share whole)
 {
     whole.lane = whole.queue->staging.lanes;
-    if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD)
+    /* Only one thread at a time can keep a queue's events. */
+    if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD || queue_keeps_events(whole.queue))
         return move_share(&whole);
 
     const int64_t most = max_i64(1, min_i64(STAGING_LANES, sysconf(_SC_NPROCESSORS_ONLN)));
@@ -151,21 +170,15 @@ static clatch_status move(struct share whole)
 clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t offset,
                              const void *data, size_t bytes)
 {
-    return move((struct share){.queue = queue,
-                               .buffer = memory_buffer(memory),
-                               .offset = offset,
-                               .bytes = bytes,
-                               .from = data});
+    return move((struct share){
+        .queue = queue, .memory = &memory->info, .offset = offset, .bytes = bytes, .from = data});
 }
 
 clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
                             size_t bytes)
 {
-    return move((struct share){.queue = queue,
-                               .buffer = memory_buffer(memory),
-                               .offset = offset,
-                               .bytes = bytes,
-                               .to = data});
+    return move((struct share){
+        .queue = queue, .memory = &memory->info, .offset = offset, .bytes = bytes, .to = data});
 }
 
 void staging_release(clatch_queue *queue)
@@ -176,7 +189,7 @@ void staging_release(clatch_queue *queue)
         if (slot->drained)
             api->clReleaseEvent(slot->drained);
         if (slot->bytes)
-            api->clEnqueueUnmapMemObject(queue->handle, slot->buffer, slot->bytes, 0, NULL, NULL);
+            ENQUEUE(queue, "unmap", clEnqueueUnmapMemObject, slot->buffer, slot->bytes);
         if (slot->buffer)
             api->clReleaseMemObject(slot->buffer);
     }

@@ -1,5 +1,6 @@
 #include "opencl/tuning/trial.h"
 
+#include "base/clock.h"
 #include "base/dtype.h"
 #include "base/half.h"
 #include "base/numbers.h"
@@ -11,7 +12,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     OPERANDS = 3,
@@ -203,21 +203,14 @@ clatch_status trial_check(struct trial *trial, const struct forced *forced)
     return CLATCH_OK;
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static clatch_status time_runs(struct trial *trial, const struct forced *forced, int runs,
                                double *seconds)
 {
-    const double start = now();
+    const int64_t start = clock_nanoseconds();
     for (int i = 0; i < runs; i++)
         TRY(run(trial, forced));
     TRY(queue_finish(trial->queue));
-    *seconds = (now() - start) / runs;
+    *seconds = (double)(clock_nanoseconds() - start) * 1e-9 / runs;
     return CLATCH_OK;
 }
 

@@ -1,0 +1,17 @@
+/* A timeline in the Trace Event format, which Perfetto opens. */
+#ifndef CLATCH_CORE_TRACE_H
+#define CLATCH_CORE_TRACE_H
+
+#include <clatch/plugin.h>
+
+struct trace;
+
+/* A process empties a file once. All its contexts that name the file then add to it, so it stays
+ * open until the process ends. It is valid JSON after every span. */
+clatch_status trace_open(const char *path, struct trace **trace);
+
+/* A clatch_trace_fn. Each queue gets a track. */
+void trace_span(void *trace, const char *device, const clatch_queue *queue, const char *name,
+                int64_t start, int64_t end);
+
+#endif
