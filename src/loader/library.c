@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <string.h>
 
@@ -66,11 +67,22 @@ static bool says_not_installed(const char *message, const char *name)
            strstr(message, strerror_r(ENOENT, buffer, sizeof buffer));
 }
 
+/* A driver that is kept apart also misses a replacement for malloc, such as a sanitiser's, and
+ * would then free memory to the wrong heap. */
+bool library_must_be_kept_apart(void)
+{
+    if (!dlsym(RTLD_DEFAULT, "LLVMContextCreate"))
+        return false;
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    return libc && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
+}
+
 /* No library is ever closed: drivers start threads and register exit handlers as they load. */
 static void *open_library(clatch_loader *loader, enum library_role role, const char *name,
                           const char *subject)
 {
-    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    const bool is_kept_apart = role != LIBRARY_SYSTEM_LOADER && library_must_be_kept_apart();
+    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | (is_kept_apart ? RTLD_DEEPBIND : 0));
     if (handle)
         return handle;
     const char *message = findings_format(loader, "%s", dlerror());

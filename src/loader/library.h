@@ -12,6 +12,10 @@ enum library_role {
     LIBRARY_UNREGISTERED_DRIVER,
 };
 
+/* Whether the host exports an LLVM of its own. A driver's LLVM would bind to parts of it and crash,
+ * so drivers are then opened to prefer their own symbols. */
+bool library_must_be_kept_apart(void);
+
 /* Notes the outcome under `subject`, and returns whether this is an OpenCL library that loads. */
 bool library_examine(clatch_loader *loader, enum library_role role, const char *name,
                      const char *subject);

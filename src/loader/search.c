@@ -22,6 +22,17 @@ static const char *const vendor_drivers[] = {
 /* Some drivers break when two threads make their first calls at once. */
 static pthread_mutex_t search_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* A library's symbols are bound by whoever opens it first. The findings are dropped, so that the
+ * platforms keep the system loader's order. */
+static void open_drivers_before_system_loader(clatch_loader *loader)
+{
+    clatch_loader *rehearsal = calloc(1, sizeof *rehearsal);
+    if (rehearsal)
+        registry_examine(rehearsal);
+    loader->out_of_memory |= !rehearsal || rehearsal->out_of_memory;
+    clatch_loader_close(rehearsal);
+}
+
 static void search_machine(clatch_loader *loader)
 {
     for (size_t i = 0; i < COUNT_OF(system_loaders); i++)
@@ -83,6 +94,8 @@ static void search(clatch_loader *loader, const clatch_loader_options *options)
     if (loader->out_of_memory)
         return;
     pthread_mutex_lock(&search_lock);
+    if ((!library || strstr(library, "libOpenCL.so")) && library_must_be_kept_apart())
+        open_drivers_before_system_loader(loader);
     if (library)
         library_examine(loader, LIBRARY_NAMED, library, library);
     else
