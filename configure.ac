@@ -27,6 +27,9 @@ AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 
 CLATCH_WITH_GGML
 
+AC_ARG_ENABLE([mlir], [AS_HELP_STRING([--disable-mlir], [leave out the runtime library for MLIR])])
+AM_CONDITIONAL([ENABLE_MLIR], [test "$enable_mlir" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

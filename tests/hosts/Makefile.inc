@@ -1,1 +1,2 @@
 include tests/hosts/llama/Makefile.inc
+include tests/hosts/mlir/Makefile.inc

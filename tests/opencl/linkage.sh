@@ -31,4 +31,8 @@ check_needs clatch 'clatch|clatch-loader'
 check_exports libclatch-loader.so '^clatch_(cl|loader)_'
 check_exports libclatch.so '^clatch_'
 check_exports clatch-opencl.so '^clatch_plugin_entry$'
+if [ -e libclatch-mlir.so ]; then
+    check_needs libclatch-mlir.so 'clatch|clatch-loader'
+    check_exports libclatch-mlir.so '^(m?gpu[A-Z]|clatch_mlir_)'
+fi
 exit $status

@@ -1,0 +1,18 @@
+/* One launch, in the form that both families of calls are turned into. */
+#ifndef CLATCH_MLIR_LAUNCH_H
+#define CLATCH_MLIR_LAUNCH_H
+
+#include "module.h"
+
+struct launch {
+    size_t grid[3], block[3];
+    size_t local_bytes;
+    /* Only the first SPIRV_MAX_PARAMETERS are read. An unknown size is 0. */
+    size_t count;
+    const clatch_mlir_argument *arguments;
+};
+
+void launch_kernel(clatch_mlir_stream *stream, const clatch_mlir_kernel *kernel,
+                   const struct launch *launch);
+
+#endif
