@@ -76,6 +76,7 @@ def build_libraries(tree: Path) -> Path:
         "configure",
         "--quiet",
         "--libdir=/usr/lib",
+        "--disable-mlir",
         f"CC={shlex.join(COMPILER)}",
         f"CFLAGS={flags}",
     )
