@@ -4,6 +4,7 @@ include tests/loader/Makefile.inc
 include tests/core/Makefile.inc
 include tests/ops/Makefile.inc
 include tests/opencl/Makefile.inc
+include tests/interop/Makefile.inc
 include tests/cli/Makefile.inc
 endif
 .PHONY: check-huge clean-test-cache

@@ -29,6 +29,21 @@ static void add_property(struct table *table, const char *name, const char *valu
     }
 }
 
+struct kind_names {
+    char text[64];
+};
+
+static struct kind_names memory_kinds(const clatch_device_info *info)
+{
+    struct kind_names names = {""};
+    int used = 0;
+    for (clatch_memory_kind kind = 0; clatch_memory_kind_name(kind); kind++)
+        if (info->memory_kinds >> kind & 1)
+            used += snprintf(names.text + used, sizeof names.text - (size_t)used, "%s%s",
+                             used ? " " : "", clatch_memory_kind_name(kind));
+    return names;
+}
+
 static void print_device(clatch_device *device, bool chosen)
 {
     const clatch_device_info *info = clatch_device_get_info(device);
@@ -43,6 +58,9 @@ static void print_device(clatch_device *device, bool chosen)
     table_add(&table, "memory");
     table_add(&table, "%s, at most %s in one tensor", format_bytes((double)info->memory_bytes).text,
               format_bytes((double)info->max_allocation_bytes).text);
+    table_add(&table, "memory kinds");
+    table_add(&table, "%s; by default %s", memory_kinds(info).text,
+              clatch_memory_kind_name(info->default_memory));
     if (info->cache_bytes)
         add_property(&table, "cache", format_bytes((double)info->cache_bytes).text);
     add_property(&table, "capabilities", info->capabilities);
@@ -109,6 +127,8 @@ static void write_device(struct json *json, clatch_device *device)
     json_integer(json, "memory_bytes", info->memory_bytes);
     json_integer(json, "max_allocation_bytes", info->max_allocation_bytes);
     json_integer(json, "cache_bytes", info->cache_bytes);
+    write_words(json, "memory_kinds", memory_kinds(info).text);
+    json_string(json, "default_memory", clatch_memory_kind_name(info->default_memory));
     write_words(json, "capabilities", info->capabilities);
     json_begin_array(json, "tiers");
     for (size_t i = 0; i < clatch_device_tier_count(device); i++) {

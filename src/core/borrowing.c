@@ -179,7 +179,8 @@ static clatch_status get_memory(const clatch_tensor *tensor, cl_mem *buffer, voi
     TRY(require_interop(storage->device));
     TRY(check_has_memory(tensor));
     /* The host's commands would not wait for the work of whoever had the memory before. */
-    TRY(streams_finish(storage->device, storage->former_users));
+    if (!storage->users)
+        TRY(streams_finish(storage->device, storage->former_users));
     void *handle = storage->device->backend->interop->memory_info(storage->memory)->handle;
     const bool is_buffer = storage->kind == CLATCH_MEMORY_BUFFER;
     if (buffer)
