@@ -91,7 +91,9 @@ def llama_speeds(results):
 def draw(speeds, card, path):
     titles, values = zip(*reversed(speeds), strict=True)
     figure, axes = plt.subplots(figsize=(8, 0.3 * len(titles) + 1), layout="constrained")
-    axes.bar_label(axes.barh(titles, values, color="#3b6ea5"), fmt="%.2f", padding=3)
+    axes.bar_label(
+        axes.barh(titles, values, color="#3b6ea5"), fmt="%.2f", padding=-30, color="white"
+    )
     axes.axvline(1, color="black", linewidth=0.8, zorder=0)
     axes.set_xlabel(f"Clatch's speed over the CUDA stack's, {card}")
     axes.spines[["top", "right"]].set_visible(False)

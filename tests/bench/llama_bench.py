@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import json
 import os
+import statistics
 import subprocess
 import sys
 import threading
@@ -71,8 +72,9 @@ def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
         return result
     for test in json.loads(run.stdout):
         name = f"pp{test['n_prompt']}" if test["n_prompt"] else f"tg{test['n_gen']}"
-        result |= {"device": test["gpu_info"], name: test["avg_ts"]}
-        result[f"{name}_deviation"] = test["stddev_ts"]
+        # The mean would hold each backend's one-off recording of its graphs against it.
+        result |= {"device": test["gpu_info"], name: statistics.median(test["samples_ts"])}
+        result[f"{name}_samples"] = test["samples_ts"]
     return result
 
 
@@ -92,7 +94,7 @@ def main() -> int:
     parser.add_argument("--cuda", type=Path, help="libggml-cuda.so, away from llama-bench's folder")
     parser.add_argument("--prompt", type=int, default=512)
     parser.add_argument("--generate", type=int, default=128)
-    parser.add_argument("--repetitions", type=int, default=5)
+    parser.add_argument("--repetitions", type=int, default=7)
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     arguments = parser.parse_args()
 
