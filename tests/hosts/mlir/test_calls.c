@@ -12,6 +12,7 @@
 enum {
     COUNT = 64,
     BYTES = COUNT * sizeof(uint32_t),
+    VERSION_WORD = 1,
     GENERATOR_WORD = 2,
 };
 
@@ -370,6 +371,20 @@ START_TEST(bad_launches_name_their_cause)
 }
 END_TEST
 
+START_TEST(a_module_that_the_driver_refuses_is_a_failure)
+{
+    uint32_t *values = shared_numbers(NULL);
+    const uint32_t version = code[VERSION_WORD];
+    code[VERSION_WORD] = 0x00090900;
+    add(NULL, values, 1);
+    code[VERSION_WORD] = version;
+    gpuWait(NULL);
+    expect_poison(values);
+    expect_failure("clatch_program_create");
+    gpuMemFree(NULL, values);
+}
+END_TEST
+
 START_TEST(other_bad_calls_name_their_cause)
 {
     ck_assert_ptr_null(mgpuModuleLoad("not a module", 12));
@@ -429,6 +444,7 @@ int main(void)
     tcase_add_test(tests, threads_share_a_kernel_on_two_devices);
     tcase_add_test(tests, a_failure_voids_results_until_it_is_cleared);
     tcase_add_test(tests, bad_launches_name_their_cause);
+    tcase_add_test(tests, a_module_that_the_driver_refuses_is_a_failure);
     tcase_add_test(tests, other_bad_calls_name_their_cause);
     const int status = suite_run_in_process(suite);
     clatch_loader_close(loader);
