@@ -84,6 +84,11 @@ typedef struct clatch_backend_interop {
     /* A buffer knows its own size. */
     clatch_status (*memory_adopt)(clatch_backend_device *device, clatch_memory_kind kind,
                                   void *handle, size_t bytes, clatch_memory **memory);
+    /* A range of a buffer that is the `root` of some memory in the device's context. `origin` is a
+     * multiple of the device's buffer_alignment. */
+    clatch_status (*sub_buffer_create)(clatch_backend_device *device, const void *root,
+                                       size_t origin, size_t bytes, int is_read_only,
+                                       clatch_memory **memory);
     const clatch_memory_info *(*memory_info)(const clatch_memory *memory);
     /* Mapping blocks. A memory has one mapping at a time, which releasing it also ends. */
     clatch_status (*map)(clatch_queue *queue, clatch_memory *memory, size_t offset, size_t bytes,
@@ -93,6 +98,9 @@ typedef struct clatch_backend_interop {
     clatch_status (*queue_create_timed)(clatch_backend_device *device, clatch_queue **queue);
     /* Fails with CLATCH_ERROR_NO_DEVICE if the queue is of another device or context. */
     clatch_status (*queue_adopt)(clatch_backend_device *device, void *handle, clatch_queue **queue);
+    /* Says that a new queue's tasks will run at the same time as those of queues in other lanes.
+     * Every queue starts in lane 0. */
+    void (*queue_set_lane)(clatch_queue *queue, int lane);
     void *(*queue_handle)(const clatch_queue *queue);
     clatch_status (*queue_wait_for_handles)(clatch_queue *queue, size_t count,
                                             void *const *handles);

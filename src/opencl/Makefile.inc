@@ -20,6 +20,7 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/runtime/queue.h src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h \
 	src/opencl/runtime/sources.c src/opencl/runtime/sources.h src/opencl/runtime/timeline.c \
 	src/opencl/runtime/timeline.h src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h \
+	src/opencl/runtime/sub_buffer.c src/opencl/runtime/sub_buffer.h \
 	src/opencl/runtime/tuning_file.c src/opencl/runtime/tuning_file.h src/opencl/tuning/problems.c \
 	src/opencl/tuning/problems.h src/opencl/tuning/tiers.c src/opencl/tuning/tiers.h \
 	src/opencl/tuning/trial.c src/opencl/tuning/trial.h src/opencl/tuning/tuner.c \

@@ -5,6 +5,7 @@
 #include "opencl/runtime/fence.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/sub_buffer.h"
 #include "opencl/tuning/tiers.h"
 #include "opencl/tuning/tuner.h"
 
@@ -65,11 +66,13 @@ static const clatch_backend_interop interop = {
     .device_handles = get_handles,
     .memory_create_in = memory_create_in,
     .memory_adopt = memory_adopt,
+    .sub_buffer_create = sub_buffer_create,
     .memory_info = get_memory_info,
     .map = memory_map,
     .unmap = memory_unmap,
     .queue_create_timed = queue_create_timed,
     .queue_adopt = queue_adopt,
+    .queue_set_lane = queue_set_lane,
     .queue_handle = get_queue_handle,
     .queue_wait_for_handles = queue_wait_for_handles,
     .fence_handle = fence_handle,

@@ -50,6 +50,8 @@ static void make_key(const clatch_backend_device *device, const struct variant *
         else
             end += sprintf(end, "%s %" PRId64, continues ? "," : "", define->value);
     }
+    if (variant->lane)
+        end += sprintf(end, "\ntypedef int lane_%d;", variant->lane);
     *end = '\n';
 }
 

@@ -37,6 +37,8 @@ struct variant {
     int group;
     /* The layout's axes, rounded up to 1 or an even number. */
     int batch_axes;
+    /* Variants that differ only here do the same, but no driver takes them for one kernel. */
+    int lane;
     int define_count;
     struct define defines[MAX_DEFINES];
 };

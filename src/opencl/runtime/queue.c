@@ -4,6 +4,7 @@
 #include "opencl/runtime/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Takes over one reference to `handle`. */
 static clatch_status open_queue(clatch_backend_device *device, cl_command_queue handle,
@@ -72,6 +73,16 @@ clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_qu
     TRY(QUERY_QUEUE(CL_QUEUE_PROPERTIES, properties));
     TRY(CALL_CL(device, clRetainCommandQueue, handle));
     return open_queue(device, handle, properties, queue);
+}
+
+/* Before 6.0, PoCL miscounts the users of a kernel that runs on two queues at once with grids of
+ * different sizes, and aborts. It tells kernels apart by their code, so each lane gets its own. */
+void queue_set_lane(clatch_queue *queue, int lane)
+{
+    const clatch_device_info *info = &queue->device->info;
+    if (strstr(info->platform, "Portable Computing Language") &&
+        strtol(info->driver_version, NULL, 10) < 6)
+        queue->recipe.lane = lane;
 }
 
 void queue_release(clatch_queue *queue)

@@ -28,6 +28,7 @@ struct clatch_queue {
 clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue);
+void queue_set_lane(clatch_queue *queue, int lane);
 void queue_release(clatch_queue *queue);
 clatch_status queue_finish(clatch_queue *queue);
 

@@ -35,6 +35,7 @@ void recipe_reset(struct recipe *recipe, clatch_backend_device *device)
     *recipe = (struct recipe){.device = device,
                               .launches = recipe->launches,
                               .capacity = recipe->capacity,
+                              .lane = recipe->lane,
                               .group_limit = device->group_limit};
 }
 
@@ -69,6 +70,7 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
     struct launch *added = *launch = &recipe->launches[recipe->count++];
     added->variant.family = family;
     added->variant.group = group;
+    added->variant.lane = recipe->lane;
     added->variant.define_count = 0;
     memset(&added->program, 0, sizeof *added - offsetof(struct launch, program));
 

@@ -34,6 +34,8 @@ struct recipe {
     int64_t scratch_used, scratch_needed;
     /* The device's limit, until a kernel turns out to have a lower one. */
     int group_limit;
+    /* For the variants of its launches. */
+    int lane;
     /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
     const struct forced *forced;
 };

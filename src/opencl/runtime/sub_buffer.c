@@ -1,0 +1,17 @@
+#include "opencl/runtime/sub_buffer.h"
+
+#include "opencl/runtime/memory.h"
+
+clatch_status sub_buffer_create(clatch_backend_device *device, const void *root, size_t origin,
+                                size_t bytes, int is_read_only, clatch_memory **memory)
+{
+    const cl_buffer_region region = {origin, bytes};
+    cl_int error;
+    /* With no flags it has the root's. A driver need not write a read-only one back. */
+    cl_mem part = device->api->clCreateSubBuffer((cl_mem)root, is_read_only ? CL_MEM_READ_ONLY : 0,
+                                                 CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+    TRY(check_cl("clCreateSubBuffer", error));
+    const clatch_status status = memory_adopt(device, CLATCH_MEMORY_BUFFER, part, bytes, memory);
+    device->api->clReleaseMemObject(part);
+    return status;
+}
