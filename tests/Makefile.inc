@@ -6,7 +6,8 @@ include tests/ops/Makefile.inc
 include tests/opencl/Makefile.inc
 include tests/interop/Makefile.inc
 include tests/cli/Makefile.inc
+include tests/group/Makefile.inc
 endif
-.PHONY: check-huge clean-test-cache
+.PHONY: check-huge check-platforms clean-test-cache
 include tests/hosts/Makefile.inc
 include tests/bench/Makefile.inc

@@ -6,6 +6,7 @@
 #include <clatch/device.h>
 #include <clatch/dlpack.h>
 #include <clatch/graph.h>
+#include <clatch/group.h>
 #include <clatch/image.h>
 #include <clatch/kernel.h>
 #include <clatch/memory.h>

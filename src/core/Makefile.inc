@@ -32,6 +32,11 @@ libcore_la_SOURCES = \
 	src/core/ops/elementwise.c src/core/ops/image.c src/core/ops/indexed.c \
 	src/core/ops/matmul.c src/core/ops/moves.c src/core/ops/reduce.c src/core/ops/reduction.c \
 	src/core/ops/reduction.h src/core/ops/rowwise.c
+libcore_la_SOURCES += \
+	src/core/group/copy.c src/core/group/copy.h src/core/group/group.c src/core/group/group.h \
+	src/core/group/job.c src/core/group/job.h src/core/group/loan.c src/core/group/loan.h \
+	src/core/group/measure.c src/core/group/measure.h src/core/group/ops.c src/core/group/part.c \
+	src/core/group/part.h src/core/group/split.c src/core/group/split.h
 
 lib_LTLIBRARIES += libclatch.la
 libclatch_la_SOURCES = src/core/discovery.c

@@ -117,6 +117,7 @@ clatch_status context_create(const clatch_context_options *options,
         return FAIL_NO_HOST_MEMORY();
     atomic_init(&made->references, 1);
     made->lent = lent;
+    made->is_of_parts = lent && lent->parent_device;
     const clatch_status status = set_up(made, options);
     made->lent = NULL;
     if (status == CLATCH_OK)

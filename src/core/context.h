@@ -20,6 +20,8 @@ struct clatch_context {
     struct trace *trace;
     /* Where the devices come from if the host gives them. It is set only while they are opened. */
     const clatch_backend_config *lent;
+    /* Its OpenCL devices are sub-devices of one parent. */
+    bool is_of_parts;
 
     struct clatch_loader *loader;
     struct open_backend opencl, cpu;

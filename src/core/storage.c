@@ -82,14 +82,22 @@ clatch_status storage_adopt(clatch_device *device, clatch_memory_kind kind, void
     const clatch_backend_interop *interop = device->backend->interop;
     clatch_memory *memory;
     TRY(device_result(device, interop->memory_adopt(device->handle, kind, handle, bytes, &memory)));
+    return storage_take_over(device, memory, storage);
+}
+
+clatch_status storage_take_over(clatch_device *device, clatch_memory *memory,
+                                struct storage **storage)
+{
     struct storage *made = malloc(sizeof *made);
     if (!made) {
         device->backend->memory_release(device->handle, memory);
         return FAIL_NO_HOST_MEMORY();
     }
-    const clatch_memory_info *info = interop->memory_info(memory);
-    *made = (struct storage){
-        .memory = memory, .kind = kind, .is_wrapped = true, .is_read_only = info->is_read_only};
+    const clatch_memory_info *info = device->backend->interop->memory_info(memory);
+    *made = (struct storage){.memory = memory,
+                             .kind = info->kind,
+                             .is_wrapped = true,
+                             .is_read_only = info->is_read_only};
     begin_life(made, device, (int64_t)info->bytes);
     *storage = made;
     return CLATCH_OK;

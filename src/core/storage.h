@@ -61,6 +61,9 @@ clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool i
                            struct storage **storage);
 clatch_status storage_adopt(clatch_device *device, clatch_memory_kind kind, void *handle,
                             size_t bytes, struct storage **storage);
+/* For adopted memory, which it releases if it fails. */
+clatch_status storage_take_over(clatch_device *device, clatch_memory *memory,
+                                struct storage **storage);
 
 /* False if it was in that state already. */
 bool storage_set_mapped(struct storage *storage, bool is_mapped);

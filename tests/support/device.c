@@ -77,3 +77,10 @@ clatch_stream *test_stream(void)
 {
     return stream;
 }
+
+clatch_stream *test_stream_exchange(clatch_stream *other)
+{
+    clatch_stream *old = stream;
+    stream = other;
+    return old;
+}

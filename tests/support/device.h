@@ -23,4 +23,7 @@ int suite_run_on_device(Suite *suite);
 clatch_device *test_device(void);
 clatch_stream *test_stream(void);
 
+/* Moves the tests to another stream and its device. Give the old one back before the suite ends. */
+clatch_stream *test_stream_exchange(clatch_stream *other);
+
 #endif

@@ -6,3 +6,12 @@ example: all
 	@./clatch-example .libs/libclatch.so
 
 .PHONY: example
+
+noinst_PROGRAMS += clatch-split-image
+clatch_split_image_SOURCES = src/hosts/example/split_image.c
+clatch_split_image_LDADD = libclatch.la
+
+bench-groups: all
+	@./clatch-split-image && CLATCH_MEMORY=buffer ./clatch-split-image
+
+.PHONY: bench-groups
