@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define POCL "libpocl.so.2"
+
 enum {
     MAX_TEAMS = 4,
     MAX_CONTEXTS = 8,
@@ -65,7 +67,7 @@ static void open_cpu_teams(void)
 static void open_sub_device_teams(void)
 {
     setenv("POCL_MAX_PTHREAD_COUNT", "3", 1);
-    clatch_device *parent = OPEN_DEVICE(.device = "pthread");
+    clatch_device *parent = OPEN_DEVICE(.device = "opencl", .opencl_library = POCL);
     static const char *const kinds[] = {"buffer", "fine-svm", "coarse-svm"};
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         clatch_context *context =
@@ -83,22 +85,21 @@ static void open_device_teams(void)
 {
     setenv("POCL_DEVICES", "pthread pthread", 1);
     clatch_context *context = open_context(
-        (clatch_context_options){
-            .device = "opencl:1", .opencl_library = "libpocl.so.2", .memory = "buffer"},
+        (clatch_context_options){.device = "opencl:1", .opencl_library = POCL, .memory = "buffer"},
         NULL);
     clatch_device *first = clatch_context_device(context, 0),
                   *second = clatch_context_device(context, 1),
                   *cpu = clatch_context_device(context, 2);
     add_team("two of one name and the CPU", first, first, second, cpu);
     add_team("tensors on the CPU, which is no member", cpu, second,
-             OPEN_DEVICE(.device = "opencl:0", .opencl_library = "libpocl.so.2"), NULL);
+             OPEN_DEVICE(.device = "opencl:0", .opencl_library = POCL), NULL);
 }
 
 /* Debian does not register Oclgrind, which above -O1 miscomputes some comparisons. */
 static void open_platform_teams(void)
 {
     setenv("OCLGRIND_BUILD_OPTIONS", "-O1", 1);
-    clatch_device *pocl = OPEN_DEVICE(.device = "pthread");
+    clatch_device *pocl = OPEN_DEVICE(.device = "opencl", .opencl_library = POCL);
     add_team("PoCL and Oclgrind", pocl, pocl,
              OPEN_DEVICE(.device = "oclgrind",
                          .opencl_library = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"),
