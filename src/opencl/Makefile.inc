@@ -18,13 +18,12 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/runtime/mapping.c src/opencl/runtime/memory.c src/opencl/runtime/memory.h \
 	src/opencl/runtime/program.c src/opencl/runtime/program.h src/opencl/runtime/queue.c \
 	src/opencl/runtime/queue.h src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h \
-	src/opencl/runtime/sources.c src/opencl/runtime/sources.h src/opencl/runtime/timeline.c \
-	src/opencl/runtime/timeline.h src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h \
-	src/opencl/runtime/sub_buffer.c src/opencl/runtime/sub_buffer.h \
-	src/opencl/runtime/tuning_file.c src/opencl/runtime/tuning_file.h src/opencl/tuning/problems.c \
-	src/opencl/tuning/problems.h src/opencl/tuning/tiers.c src/opencl/tuning/tiers.h \
-	src/opencl/tuning/trial.c src/opencl/tuning/trial.h src/opencl/tuning/tuner.c \
-	src/opencl/tuning/tuner.h
+	src/opencl/runtime/sources.c src/opencl/runtime/sources.h src/opencl/runtime/sub_buffer.c \
+	src/opencl/runtime/sub_buffer.h src/opencl/runtime/timeline.c src/opencl/runtime/timeline.h \
+	src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h src/opencl/runtime/tuning_file.c \
+	src/opencl/runtime/tuning_file.h src/opencl/tuning/problems.c src/opencl/tuning/problems.h \
+	src/opencl/tuning/tiers.c src/opencl/tuning/tiers.h src/opencl/tuning/trial.c \
+	src/opencl/tuning/trial.h src/opencl/tuning/tuner.c src/opencl/tuning/tuner.h
 clatch_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels -DSOURCE_ROOT='"$(srcdir)"'
 clatch_opencl_la_LIBADD = libbase.la libclatch-loader.la
 clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/opencl/plugin.map

@@ -85,8 +85,9 @@ clatch_status memory_create(clatch_backend_device *device, size_t bytes, clatch_
     return memory_create_in(device, device->info.default_memory, bytes, memory);
 }
 
-#define QUERY_BUFFER(name, answer) \
-    CALL_CL(device, clGetMemObjectInfo, buffer, name, sizeof(answer), (void *)&(answer), NULL)
+#define QUERY_BUFFER(name, answer)                                                \
+    CALL_CL(device, clGetMemObjectInfo, buffer, name, sizeof(__typeof__(answer)), \
+            (void *)&(answer), NULL)
 
 static clatch_status describe_buffer(const clatch_backend_device *device, cl_mem buffer,
                                      clatch_memory_info *info)

@@ -52,8 +52,9 @@ clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **q
     return create(device, true, queue);
 }
 
-#define QUERY_QUEUE(name, answer) \
-    CALL_CL(device, clGetCommandQueueInfo, handle, name, sizeof(answer), (void *)&(answer), NULL)
+#define QUERY_QUEUE(name, answer)                                                    \
+    CALL_CL(device, clGetCommandQueueInfo, handle, name, sizeof(__typeof__(answer)), \
+            (void *)&(answer), NULL)
 
 clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue)
 {
