@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-static struct {
+static struct host {
     cl_context context;
     cl_command_queue queue;
     cl_mem buffer;
@@ -65,48 +65,48 @@ struct counts {
     cl_uint context, queue, buffer;
 };
 
-static struct counts reference_counts(void)
+static struct counts counts_of(const struct host *of)
 {
     struct counts counts;
     ck_assert_cl(
-        cl->clGetContextInfo(host.context, CL_CONTEXT_REFERENCE_COUNT, 4, &counts.context, NULL));
+        cl->clGetContextInfo(of->context, CL_CONTEXT_REFERENCE_COUNT, 4, &counts.context, NULL));
     ck_assert_cl(
-        cl->clGetCommandQueueInfo(host.queue, CL_QUEUE_REFERENCE_COUNT, 4, &counts.queue, NULL));
+        cl->clGetCommandQueueInfo(of->queue, CL_QUEUE_REFERENCE_COUNT, 4, &counts.queue, NULL));
     ck_assert_cl(
-        cl->clGetMemObjectInfo(host.buffer, CL_MEM_REFERENCE_COUNT, 4, &counts.buffer, NULL));
+        cl->clGetMemObjectInfo(of->buffer, CL_MEM_REFERENCE_COUNT, 4, &counts.buffer, NULL));
     return counts;
 }
 
-/* A driver's own threads drop their references a little after a command has completed. */
-static void expect_counts(struct counts before)
+/* Drivers hold references for their last commands, and drop others a little late. So the counts
+ * must come to equal those of twin objects that had the same last command but were never lent. */
+static void expect_counts_of(const struct host *twin)
 {
-    struct counts after = reference_counts();
-    for (int tries = 0; tries < 1000 && memcmp(&after, &before, sizeof after) != 0; tries++) {
+    struct counts got = counts_of(&host), wanted = counts_of(twin);
+    for (int tries = 0; tries < 1000 && memcmp(&got, &wanted, sizeof got) != 0; tries++) {
         usleep(10000);
-        after = reference_counts();
+        got = counts_of(&host);
+        wanted = counts_of(twin);
     }
-    ck_assert_uint_eq(after.context, before.context);
-    ck_assert_uint_eq(after.queue, before.queue);
-    ck_assert_uint_eq(after.buffer, before.buffer);
+    ck_assert_uint_eq(got.context, wanted.context);
+    ck_assert_uint_eq(got.queue, wanted.queue);
+    ck_assert_uint_eq(got.buffer, wanted.buffer);
 }
 
-/* PoCL keeps the last event of a queue and of a buffer, and these hold references. So the counts
- * are taken after the host's own command has been the last. */
-static struct counts counts_after_reading(float *values, cl_event after)
+static void read_as_host(float *values, cl_event after)
 {
     ck_assert_cl(cl->clEnqueueReadBuffer(host.queue, host.buffer, CL_TRUE, 0,
                                          LENGTH * sizeof *values, values, after != NULL,
                                          after ? &after : NULL, NULL));
     ck_assert_cl(cl->clFinish(host.queue));
-    usleep(50000);
-    return reference_counts();
 }
 
 static void work_on_the_hosts_queue(cl_command_queue_properties properties)
 {
     float values[LENGTH];
     lend(properties);
-    const struct counts before = counts_after_reading(values, NULL);
+    read_as_host(values, NULL);
+    const struct host twin = host;
+    lend(properties);
     adopt();
     cl_command_queue queue;
     ck_assert_ok(clatch_opencl_get_queue(host.stream, &queue));
@@ -126,7 +126,7 @@ static void work_on_the_hosts_queue(cl_command_queue_properties properties)
     ck_assert_ok(clatch_event_query(event, &is_done));
     open_gate(gate);
     ck_assert(!is_done);
-    counts_after_reading(values, done);
+    read_as_host(values, done);
     expect_values(values, 1023, 1024);
     expect_ramp(host.stream, x, 1023, 1024);
 
@@ -134,8 +134,10 @@ static void work_on_the_hosts_queue(cl_command_queue_properties properties)
     clatch_tensor_release(ones);
     clatch_tensor_release(x);
     let_go();
-    counts_after_reading(values, NULL);
-    expect_counts(before);
+    read_as_host(values, NULL);
+    expect_counts_of(&twin);
+    take_back();
+    host = twin;
     take_back();
 }
 

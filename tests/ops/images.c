@@ -139,6 +139,15 @@ START_TEST(convolution_at_large)
 }
 END_TEST
 
+/* The windows of these take more than the 256 MiB that OpenCL unfolds at once: first those of one
+ * image, and then those of the batch. */
+START_TEST(convolution_in_slices)
+{
+    check_conv(&convolutions[0], &(struct size){2, 8, 401, 399, 4, 15, 15, WINDOW(2, 1, 7), 1});
+    check_conv(&convolutions[0], &(struct size){3, 8, 121, 119, 4, 15, 15, WINDOW(1, 1, 7), 1});
+}
+END_TEST
+
 struct pool {
     clatch_pooling pooling;
     struct form out, x;
@@ -228,6 +237,8 @@ void add_image_tests(Suite *suite)
     ADD_TEST(suite, convolution_types_and_layouts);
     ADD_TEST(suite, pooling);
     ADD_TEST(suite, images_at_random);
-    if (cases_include_large())
+    if (cases_include_large()) {
         ADD_TEST(suite, convolution_at_large);
+        ADD_TEST(suite, convolution_in_slices);
+    }
 }
