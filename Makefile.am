@@ -30,7 +30,6 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 pkgconfig_DATA =
 TESTS =
-BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
 

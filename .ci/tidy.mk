@@ -2,5 +2,5 @@
 # of all programs together.
 tidy_flags = $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name)))
 
-%.tidy: $(BUILT_SOURCES)
+%.tidy:
 	@clang-tidy --quiet $(srcdir)/$* -- -std=c11 -fno-caret-diagnostics $(DEFS) -I. $(tidy_flags)
