@@ -5,8 +5,8 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvis
 
 # Libraries find each other beside themselves, and stay mapped after dlclose, because drivers and
 # worker threads may still point into them.
-LINK_SHARED = -no-undefined -Wl,-z,defs -Wl,-z,nodelete \
-	-Wl,-rpath,'$$ORIGIN' -Wl,-rpath,'$$ORIGIN/..'
+FIND_SIBLINGS = -Wl,-rpath,'$$ORIGIN' -Wl,-rpath,'$$ORIGIN/..'
+LINK_SHARED = -no-undefined -Wl,-z,defs -Wl,-z,nodelete $(FIND_SIBLINGS)
 LINK_MODULE = $(LINK_SHARED) -module -avoid-version
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -35,11 +35,17 @@ typedef struct clatch_context_options {
     const char *memory;
     /* CLATCH_TRACE: a file to write a timeline of all work to, for Perfetto. */
     const char *trace;
+    /* Nonzero, or CLATCH_SLEEPING_WAIT=1: a thread that waits for an OpenCL device sleeps, where
+     * the driver might spin. A wait may then end up to a millisecond late. */
+    int32_t sleeping_wait;
+    /* The time that a helper process gets to try the drivers, or a negative number to open them
+     * untried. 0 takes CLATCH_PROBE and CLATCH_PROBE_SECONDS, and the default is 10. */
+    int32_t probe_seconds;
 } clatch_context_options;
 
-#define CLATCH_CONTEXT_OPTIONS_INIT                                                          \
-    {                                                                                        \
-        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL \
+#define CLATCH_CONTEXT_OPTIONS_INIT                                                                \
+    {                                                                                              \
+        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, 0, 0 \
     }
 
 /* One step of the search for a driver: a library, a platform or the plugin. */

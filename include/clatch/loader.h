@@ -95,11 +95,16 @@ typedef struct clatch_loader_options {
     /* The only library to try: an ICD loader, or a driver. If it is NULL or blank, the value of
      * CLATCH_OPENCL_LIBRARY is taken. Without that too, the loader searches. */
     const char *library;
+    /* Where to remember harmless drivers. NULL or blank takes CLATCH_CACHE_DIR or its default. */
+    const char *cache_dir;
+    /* The time that a helper process gets to try the drivers, or a negative number to open them
+     * untried. 0 takes CLATCH_PROBE and CLATCH_PROBE_SECONDS, and the default is 10. */
+    int64_t probe_seconds;
 } clatch_loader_options;
 
-#define CLATCH_LOADER_OPTIONS_INIT          \
-    {                                       \
-        sizeof(clatch_loader_options), NULL \
+#define CLATCH_LOADER_OPTIONS_INIT                   \
+    {                                                \
+        sizeof(clatch_loader_options), NULL, NULL, 0 \
     }
 
 /* A usable platform: OpenCL 1.2 or later, with at least one usable device. */

@@ -37,7 +37,8 @@ CLATCH_API clatch_status clatch_opencl_wrap_pointer(clatch_device *device, clatc
                                                     void *pointer, size_t bytes,
                                                     clatch_tensor **tensor);
 
-/* Makes the stream's later work wait for events of its device's context, without blocking. */
+/* Makes the stream's later work wait for events of its device's context, without blocking. The
+ * host flushes the queues that they come from. */
 CLATCH_API clatch_status clatch_opencl_wait_for_events(clatch_stream *stream, size_t count,
                                                        const cl_event *events);
 

@@ -52,6 +52,7 @@ typedef struct clatch_backend_config {
     void *parent_device;
     size_t part_count;
     const uint32_t *part_compute_units;
+    int32_t sleeping_wait;
 } clatch_backend_config;
 
 typedef struct clatch_memory_info {

@@ -3,6 +3,7 @@
 #define CLATCH_CORE_API_H
 
 #include "base/error.h"
+#include "base/options.h"
 
 #include <stddef.h>
 
@@ -23,8 +24,5 @@ static inline clatch_status prefix_failure(const char *prefix, clatch_status sta
     } while (0)
 
 #define REFUSE(...) FAIL(CLATCH_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
-
-/* Copies a caller's options, which may be NULL, older or newer, over the defaults in `options`. */
-clatch_status options_read(void *options, size_t size, const void *given);
 
 #endif

@@ -1,26 +1,19 @@
 #include "core/discovery.h"
 
-#include "base/numbers.h"
+#include "base/companion.h"
 #include "core/api.h"
 #include "core/system.h"
 
 #include <clatch/loader.h>
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
-
-#define PLUGIN_NAME "clatch-opencl.so"
-
-enum {
-    PLUGIN_PATH_BYTES = PATH_MAX + sizeof "/clatch/" PLUGIN_NAME
-};
 
 static clatch_status search_for_drivers(clatch_context *context)
 {
     clatch_loader_options options = CLATCH_LOADER_OPTIONS_INIT;
     options.library = context->settings.opencl_library;
+    options.cache_dir = context->settings.cache_dir;
+    options.probe_seconds = context->settings.probe_seconds;
     const clatch_status status = clatch_loader_open(&options, &context->loader);
     if (status != CLATCH_OK)
         return FAIL(status, "%s", clatch_loader_last_error());
@@ -31,22 +24,9 @@ static clatch_status search_for_drivers(clatch_context *context)
     return CLATCH_OK;
 }
 
-/* The plugin is in a folder of its own once installed, and beside the library in a build tree. */
-static clatch_status find_plugin(char *path)
-{
-    static const char *const folders[] = {"/clatch", ""};
-    for (size_t index = 0; index < COUNT_OF(folders) && library_folder()[0]; index++) {
-        snprintf(path, PLUGIN_PATH_BYTES, "%s%s/" PLUGIN_NAME, library_folder(), folders[index]);
-        if (access(path, F_OK) == 0)
-            return CLATCH_OK;
-    }
-    snprintf(path, PLUGIN_PATH_BYTES, PLUGIN_NAME);
-    return FAIL(CLATCH_ERROR_IO, "it is not in %s/clatch; install Clatch again", library_folder());
-}
-
 static clatch_status open_plugin(clatch_context *context, char *path)
 {
-    TRY(find_plugin(path));
+    TRY(companion_find("clatch-opencl.so", path));
     /* Never closed: a driver's threads may still call into it. */
     void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const clatch_plugin_entry_fn entry =
@@ -62,7 +42,7 @@ static clatch_status open_plugin(clatch_context *context, char *path)
 
 static clatch_status use_plugin(clatch_context *context)
 {
-    char path[PLUGIN_PATH_BYTES];
+    char path[PATH_MAX];
     const clatch_status status = open_plugin(context, path);
     if (status == CLATCH_OK)
         return context_add_step(context, path, "opened", true);
@@ -82,14 +62,15 @@ clatch_status discover_opencl(clatch_context *context)
                   "that; fork before making a context, or exec in the child");
         return context_do_without_opencl(context);
     }
+    /* From before the search, as another thread may fork while this one is inside a driver. */
+    TRY(watch_for_fork());
     if (!context->lent)
         TRY(search_for_drivers(context));
-    if (!context->lent && !clatch_loader_platform_count(context->loader)) {
-        error_set("%s", clatch_loader_reason(context->loader));
-        return context_do_without_opencl(context);
-    }
-    TRY(watch_for_fork());
-    return use_plugin(context);
+    if (context->lent || clatch_loader_platform_count(context->loader))
+        return use_plugin(context);
+    end_watch_for_fork();
+    error_set("%s", clatch_loader_reason(context->loader));
+    return context_do_without_opencl(context);
 }
 
 void close_opencl(clatch_context *context)

@@ -1,6 +1,6 @@
 #include "core/settings.h"
 
-#include "base/numbers.h"
+#include "base/environment.h"
 #include "base/typed_text.h"
 #include "core/api.h"
 
@@ -17,24 +17,6 @@ static clatch_status read_text(const char *option, const char *variable, char **
         return CLATCH_OK;
     *value = strndup(text.start, text.length);
     return *value ? CLATCH_OK : FAIL_NO_HOST_MEMORY();
-}
-
-/* The XDG specification has relative paths ignored. */
-static const char *absolute_path_in(const char *variable)
-{
-    const char *path = secure_getenv(variable);
-    return path && path[0] == '/' ? path : NULL;
-}
-
-static clatch_status default_cache_dir(char **folder)
-{
-    const char *cache = absolute_path_in("XDG_CACHE_HOME");
-    const char *root = cache ? cache : absolute_path_in("HOME");
-    if (root && asprintf(folder, "%s%s/clatch", root, cache ? "" : "/.cache") < 0) {
-        *folder = NULL;
-        return FAIL_NO_HOST_MEMORY();
-    }
-    return CLATCH_OK;
 }
 
 static clatch_status read_logger(const clatch_context_options *options, struct logger *logger)
@@ -55,21 +37,11 @@ static clatch_status read_logger(const clatch_context_options *options, struct l
                   text.start);
 }
 
-static clatch_status read_strict(const clatch_context_options *options, bool *strict)
+static clatch_status read_switch(int32_t option, const char *variable, bool *on)
 {
-    static const struct {
-        const char *word;
-        bool value;
-    } words[] = {{"", false}, {"0", false},   {"false", false}, {"no", false}, {"off", false},
-                 {"1", true}, {"true", true}, {"yes", true},    {"on", true}};
-    const struct typed_text text = typed_trim(secure_getenv("CLATCH_STRICT"));
-    for (size_t at = 0; at < COUNT_OF(words); at++) {
-        if (typed_equals(text, words[at].word)) {
-            *strict = options->strict || words[at].value;
-            return CLATCH_OK;
-        }
-    }
-    return REFUSE("CLATCH_STRICT is \"%.*s\"; use 1 or 0", (int)text.length, text.start);
+    TRY(environment_switch(variable, on));
+    *on |= option != 0;
+    return CLATCH_OK;
 }
 
 static clatch_status read_memory(const clatch_context_options *options, clatch_memory_kind *memory)
@@ -96,8 +68,10 @@ clatch_status settings_read(struct settings *settings, const clatch_context_opti
     if (options.cpu_threads < 0)
         return REFUSE("cpu_threads is %d; use 0 for one on each core", options.cpu_threads);
     settings->cpu_threads = options.cpu_threads;
+    settings->probe_seconds = options.probe_seconds;
     TRY(read_logger(&options, &settings->logger));
-    TRY(read_strict(&options, &settings->strict));
+    TRY(read_switch(options.strict, "CLATCH_STRICT", &settings->strict));
+    TRY(read_switch(options.sleeping_wait, "CLATCH_SLEEPING_WAIT", &settings->sleeping_wait));
     TRY(read_memory(&options, &settings->memory));
     TRY(read_text(options.trace, "CLATCH_TRACE", &settings->trace));
     if (!typed_trim(options.device).length)
@@ -107,8 +81,7 @@ clatch_status settings_read(struct settings *settings, const clatch_context_opti
     TRY(read_text(options.tier, "CLATCH_TIER", &settings->tier));
     if (settings->tier)
         lower_case(settings->tier);
-    TRY(read_text(options.cache_dir, "CLATCH_CACHE_DIR", &settings->cache_dir));
-    return settings->cache_dir ? CLATCH_OK : default_cache_dir(&settings->cache_dir);
+    return environment_cache_dir(options.cache_dir, &settings->cache_dir);
 }
 
 void settings_free(struct settings *settings)

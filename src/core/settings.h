@@ -11,8 +11,8 @@ struct settings {
     char *device, *opencl_library, *cache_dir, *tier, *trace;
     clatch_memory_kind memory;
     struct logger logger;
-    int32_t cpu_threads;
-    bool strict;
+    int32_t cpu_threads, probe_seconds;
+    bool strict, sleeping_wait;
 };
 
 /* `settings` starts zeroed, and needs settings_free after a failure too. A `default_device` that

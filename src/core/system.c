@@ -2,41 +2,31 @@
 
 #include "base/error.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdint.h>
 
 bool opencl_lost_to_fork;
 
-static char folder[PATH_MAX];
+static _Atomic int64_t watch_count;
 
 static void note_fork(void)
 {
-    opencl_lost_to_fork = true;
+    opencl_lost_to_fork = watch_count > 0;
 }
 
 clatch_status watch_for_fork(void)
 {
     /* Threads that race here register the handler twice, which does no harm. */
-    static atomic_bool watching;
-    if (!watching && pthread_atfork(NULL, NULL, note_fork) != 0)
+    static atomic_bool is_registered;
+    if (!is_registered && pthread_atfork(NULL, NULL, note_fork) != 0)
         return FAIL_NO_HOST_MEMORY();
-    watching = true;
+    is_registered = true;
+    watch_count++;
     return CLATCH_OK;
 }
 
-/* At load time, because the library's name may be relative to a working folder that changes. */
-__attribute__((constructor)) static void find_library_folder(void)
+void end_watch_for_fork(void)
 {
-    Dl_info library;
-    const bool found = dladdr(folder, &library) && realpath(library.dli_fname, folder);
-    *(found ? strrchr(folder, '/') : folder) = '\0';
-}
-
-const char *library_folder(void)
-{
-    return folder;
+    watch_count--;
 }

@@ -11,7 +11,7 @@
 extern bool opencl_lost_to_fork;
 clatch_status watch_for_fork(void);
 
-/* The folder that holds this library, or "" if that is unknown. */
-const char *library_folder(void);
+/* Takes back one watch, after a search that found no device. */
+void end_watch_for_fork(void);
 
 #endif

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +17,8 @@
 
 enum {
     /* Later queues take over the tracks of the oldest. */
-    MOST_TRACKS = 256
+    MOST_TRACKS = 256,
+    LONGEST_EVENT = 2048,
 };
 
 struct trace {
@@ -40,11 +42,22 @@ static bool end_event(FILE *file)
     return fputs(ENDING, file) >= 0 && fseek(file, -(long)strlen(ENDING), SEEK_CUR) == 0;
 }
 
+/* Writing past the process's file size limit would kill the host with SIGXFSZ. */
+static bool has_room(const struct trace *trace)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
+        (rlim_t)ftell(trace->file) + LONGEST_EVENT <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
 static clatch_status begin(const char *path, struct trace *trace)
 {
     trace->process = getpid();
     trace->file = fopen(path, "we");
-    if (trace->file && fstat(fileno(trace->file), &trace->identity) == 0 &&
+    if (trace->file && has_room(trace) && fstat(fileno(trace->file), &trace->identity) == 0 &&
         fprintf(
             trace->file,
             "[\n{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":\"Clatch\"}}",
@@ -116,14 +129,9 @@ static void write_microseconds(FILE *file, const char *key, int64_t nanoseconds)
     fprintf(file, ",\"%s\":%" PRId64 ".%03" PRId64, key, nanoseconds / 1000, nanoseconds % 1000);
 }
 
-void trace_span(void *user_data, const char *device, const clatch_queue *queue, const char *name,
-                int64_t start, int64_t end)
+static void write_span(struct trace *trace, const char *device, const clatch_queue *queue,
+                       const char *name, int64_t start, int64_t end)
 {
-    struct trace *trace = user_data;
-    /* A forked child shares the file's position, and would write over its parent. */
-    if (trace->process != getpid())
-        return;
-    pthread_mutex_lock(&lock);
     const size_t track = track_of(trace, device, queue);
     fprintf(trace->file, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%zu", trace->process, track);
     write_microseconds(trace->file, "ts", start);
@@ -132,5 +140,17 @@ void trace_span(void *user_data, const char *device, const clatch_queue *queue, 
     write_name(trace->file, name);
     fputs("\"}", trace->file);
     end_event(trace->file);
+}
+
+void trace_span(void *user_data, const char *device, const clatch_queue *queue, const char *name,
+                int64_t start, int64_t end)
+{
+    struct trace *trace = user_data;
+    /* A forked child shares the file's position, and would write over its parent. */
+    if (trace->process != getpid())
+        return;
+    pthread_mutex_lock(&lock);
+    if (has_room(trace))
+        write_span(trace, device, queue, name, start, end);
     pthread_mutex_unlock(&lock);
 }

@@ -7,6 +7,7 @@
 #include "cpu/ops.h"
 #include "cpu/tiers.h"
 
+#include <fenv.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -178,7 +179,14 @@ static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the CPU device has no task of kind %d", task->kind);
     struct cpu_device *cpu = (struct cpu_device *)queue;
     atomic_fetch_add_explicit(&cpu->launches, 1, memory_order_relaxed);
-    return ops[task->kind](&(struct cpu_call){task, cpu->tiers.loops, &cpu->workers});
+    /* The host may round otherwise, flush subnormals or trap. Workers inherit the default. */
+    femode_t host_mode;
+    fegetmode(&host_mode);
+    fesetmode(FE_DFL_MODE);
+    const clatch_status status =
+        ops[task->kind](&(struct cpu_call){task, cpu->tiers.loops, &cpu->workers});
+    fesetmode(&host_mode);
+    return status;
 }
 
 const clatch_backend *cpu_backend(void)

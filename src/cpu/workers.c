@@ -2,11 +2,10 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -75,16 +74,11 @@ static void *help(void *argument)
     return NULL;
 }
 
-/* Helpers inherit a full mask, so that the host's signals go to the host's threads. */
 static void start_helpers(struct crew *crew, int wanted)
 {
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
     while (crew->helper_count < wanted &&
-           pthread_create(&crew->helpers[crew->helper_count], NULL, help, crew) == 0)
+           thread_start(&crew->helpers[crew->helper_count], help, crew))
         crew->helper_count++;
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
 /* NULL if another thread has the crew, or there is no memory for one. */
@@ -109,8 +103,7 @@ static struct crew *claim_crew(struct workers *workers)
 
 static void share(struct crew *crew, int wanted, struct progress *progress, void *scratch)
 {
-    if (crew->helper_count < wanted)
-        start_helpers(crew, wanted);
+    start_helpers(crew, wanted);
     const int tickets = (int)min_i64(wanted, crew->helper_count);
     crew->progress = progress;
     for (int i = 0; i < tickets; i++)

@@ -74,6 +74,7 @@ void clatch_loader_close(clatch_loader *loader)
     for (size_t i = 0; i < loader->allocations.count; i++)
         free(loader->allocations.items[i]);
     free(loader->allocations.items);
+    free(loader->candidates.items);
     free(loader->seen_platforms.items);
     free(loader->attempts.items);
     free(loader->platforms.items);

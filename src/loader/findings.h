@@ -18,6 +18,8 @@ struct clatch_loader {
     struct pointer_list attempts;
     const char *reason;
 
+    /* The libraries to open; see candidates.h. */
+    struct pointer_list candidates;
     /* Every platform that was examined, usable or not. */
     struct pointer_list seen_platforms;
     bool has_library;

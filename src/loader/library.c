@@ -128,12 +128,17 @@ static void note_platform_count(clatch_loader *loader, enum library_role role, c
                                       seen == count ? ", examined above" : ""));
 }
 
-bool library_examine(clatch_loader *loader, enum library_role role, const char *name,
-                     const char *subject)
+void library_examine(clatch_loader *loader, const struct candidate *candidate)
 {
+    const enum library_role role = candidate->role;
+    const char *name = candidate->name, *subject = candidate->subject;
+    if (candidate->objection) {
+        findings_note(loader, candidate->verdict, subject, candidate->objection);
+        return;
+    }
     void *handle = open_library(loader, role, name, subject);
     if (!handle)
-        return false;
+        return;
     struct platform_origin origin = {
         .library = findings_format(loader, "%s", name),
         .only_if_new = role == LIBRARY_UNREGISTERED_DRIVER,
@@ -141,17 +146,16 @@ bool library_examine(clatch_loader *loader, enum library_role role, const char *
     const list_platforms_fn list = find_entry(handle, role, &origin);
     if (!list) {
         findings_note(loader, VERDICT_FAULT, subject, "it loads, but is not an OpenCL library");
-        return false;
+        return;
     }
     loader->has_library = true;
 
     cl_platform_id ids[MAX_PLATFORMS] = {0};
     size_t count;
     if (!findings_check(loader, subject, list_platforms(list, ids, &count)))
-        return true;
+        return;
     note_platform_count(loader, role, subject, ids, count);
     for (size_t i = 0; i < count; i++)
         if (!platform_was_seen(loader, ids[i]))
             platform_examine(loader, &origin, ids[i]);
-    return true;
 }

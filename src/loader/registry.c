@@ -1,6 +1,6 @@
 #include "loader/registry.h"
 
-#include "loader/library.h"
+#include "loader/candidates.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -55,55 +55,73 @@ static clatch_status read_icd_file(const char *path, char line[PATH_MAX], const 
     return end ? CLATCH_OK : FAIL(CLATCH_ERROR_IO, "it names no library");
 }
 
-static void examine_icd_file(clatch_loader *loader, const char *path)
+static void add_driver(clatch_loader *loader, const char *name, const char *source)
+{
+    candidates_add(loader, (struct candidate){
+                               .role = LIBRARY_REGISTERED_DRIVER,
+                               .name = findings_format(loader, "%s", name),
+                               .subject = findings_format(loader, "%s (from %s)", name, source),
+                           });
+}
+
+/* Its objection is the error message. */
+static void add_barren_place(clatch_loader *loader, const char *path, enum verdict verdict)
+{
+    candidates_add(loader, (struct candidate){
+                               LIBRARY_REGISTERED_DRIVER, NULL, findings_format(loader, "%s", path),
+                               findings_format(loader, "%s", error_message()), verdict});
+}
+
+static void list_icd_file(clatch_loader *loader, const char *path)
 {
     char line[PATH_MAX];
     const char *library = NULL;
-    if (findings_check(loader, path, read_icd_file(path, line, &library)))
-        library_examine(loader, LIBRARY_REGISTERED_DRIVER, library,
-                        findings_format(loader, "%s (from %s)", library, path));
+    if (read_icd_file(path, line, &library) == CLATCH_OK)
+        add_driver(loader, library, path);
+    else
+        add_barren_place(loader, path, VERDICT_FAULT);
 }
 
-static void examine_folder(clatch_loader *loader, const char *folder)
+static void list_folder(clatch_loader *loader, const char *folder)
 {
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, is_icd_entry, compare_names);
-    if (count == 0 || (count < 0 && errno == ENOENT))
-        findings_note(loader, VERDICT_ABSENT, folder, "no driver is registered here");
-    else if (count < 0)
-        findings_check(loader, folder,
-                       FAIL(errno == ENOMEM ? CLATCH_ERROR_OUT_OF_MEMORY : CLATCH_ERROR_IO,
-                            "it cannot be read: %m"));
+    if (count == 0 || (count < 0 && errno == ENOENT)) {
+        error_set("no driver is registered here");
+        add_barren_place(loader, folder, VERDICT_ABSENT);
+    } else if (count < 0) {
+        loader->out_of_memory |= errno == ENOMEM;
+        error_set("it cannot be read: %m");
+        add_barren_place(loader, folder, VERDICT_FAULT);
+    }
     for (int i = 0; i < count; i++) {
-        examine_icd_file(loader, findings_format(loader, "%s/%s", folder, entries[i]->d_name));
+        list_icd_file(loader, findings_format(loader, "%s/%s", folder, entries[i]->d_name));
         free(entries[i]);
     }
     free(entries);
 }
 
 /* The value is a folder, an .icd file (by itself, one in the usual folder) or a library. */
-static void examine_selection(clatch_loader *loader, const char *selection, const char *folder)
+static void list_selection(clatch_loader *loader, const char *selection)
 {
     struct stat status;
     if (stat(selection, &status) == 0 && S_ISDIR(status.st_mode)) {
-        examine_folder(loader, selection);
+        list_folder(loader, selection);
     } else if (is_icd_name(selection)) {
-        const char *path = findings_format(loader, "%s/%s", folder, selection);
+        const char *path = findings_format(loader, "%s/%s", registry_folder(), selection);
         const bool is_in_folder = !strchr(selection, '/') && access(path, F_OK) == 0;
-        examine_icd_file(loader, is_in_folder ? path : selection);
+        list_icd_file(loader, is_in_folder ? path : selection);
     } else {
-        library_examine(loader, LIBRARY_REGISTERED_DRIVER, selection,
-                        findings_format(loader, "%s (from OCL_ICD_VENDORS)", selection));
+        add_driver(loader, selection, "OCL_ICD_VENDORS");
     }
 }
 
-static void examine_file_names(clatch_loader *loader, const char *list)
+static void list_file_names(clatch_loader *loader, const char *list)
 {
     for (char *rest = findings_keep(loader, strdup(list)); rest;) {
         const char *name = strsep(&rest, ":");
         if (*name)
-            library_examine(loader, LIBRARY_REGISTERED_DRIVER, name,
-                            findings_format(loader, "%s (from OCL_ICD_FILENAMES)", name));
+            add_driver(loader, name, "OCL_ICD_FILENAMES");
     }
 }
 
@@ -112,17 +130,19 @@ const char *registry_selection(void)
     return variable("OCL_ICD_VENDORS");
 }
 
-void registry_examine(clatch_loader *loader)
+const char *registry_folder(void)
+{
+    const char *folder = variable("OPENCL_VENDOR_PATH");
+    return folder ? folder : "/etc/OpenCL/vendors";
+}
+
+void registry_list(clatch_loader *loader)
 {
     const char *file_names = variable("OCL_ICD_FILENAMES");
-    const char *selection = registry_selection();
-    const char *folder = variable("OPENCL_VENDOR_PATH");
-    if (!folder)
-        folder = "/etc/OpenCL/vendors";
     if (file_names)
-        examine_file_names(loader, file_names);
-    if (selection)
-        examine_selection(loader, selection, folder);
+        list_file_names(loader, file_names);
+    if (registry_selection())
+        list_selection(loader, registry_selection());
     else
-        examine_folder(loader, folder);
+        list_folder(loader, registry_folder());
 }

@@ -8,6 +8,10 @@
 /* The value of OCL_ICD_VENDORS, or NULL. With it, the user has chosen the drivers. */
 const char *registry_selection(void);
 
-void registry_examine(clatch_loader *loader);
+/* The folder of .icd files, unless there is a selection. */
+const char *registry_folder(void);
+
+/* Adds the drivers to the loader's candidates. */
+void registry_list(clatch_loader *loader);
 
 #endif

@@ -1,22 +1,20 @@
 /* The order of the search, and its verdict. */
-#include "base/numbers.h"
+#include "base/environment.h"
+#include "base/options.h"
 #include "base/typed_text.h"
+#include "loader/host_state.h"
 #include "loader/library.h"
+#include "loader/probe/probe.h"
 #include "loader/registry.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The plain name comes only with a development package on most systems. */
-static const char *const system_loaders[] = {"libOpenCL.so.1", "libOpenCL.so"};
-
-/* Container runtimes mount these, or a package installs them, often with no .icd file. */
-static const char *const vendor_drivers[] = {
-    "libnvidia-opencl.so.1",
-    "libamdocl64.so",
-    "/opt/rocm/lib/libamdocl64.so",
-    "/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so",
+enum {
+    DEFAULT_PROBE_SECONDS = 10,
+    MAX_PROBE_SECONDS = 3600,
 };
 
 /* Some drivers break when two threads make their first calls at once. */
@@ -24,28 +22,28 @@ static pthread_mutex_t search_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A library's symbols are bound by whoever opens it first. The findings are dropped, so that the
  * platforms keep the system loader's order. */
-static void open_drivers_before_system_loader(clatch_loader *loader)
+static void open_drivers_before_system_loader(clatch_loader *loader, bool is_loader_named)
 {
     clatch_loader *rehearsal = calloc(1, sizeof *rehearsal);
-    if (rehearsal)
-        registry_examine(rehearsal);
+    if (rehearsal && is_loader_named && !candidate_at(loader, 0)->objection)
+        registry_list(rehearsal);
+    const struct candidate *candidate;
+    for (size_t i = 0;
+         rehearsal && (candidate = candidate_at(is_loader_named ? rehearsal : loader, i)); i++)
+        if (candidate->role == LIBRARY_REGISTERED_DRIVER)
+            library_examine(rehearsal, candidate);
     loader->out_of_memory |= !rehearsal || rehearsal->out_of_memory;
     clatch_loader_close(rehearsal);
 }
 
-static void search_machine(clatch_loader *loader)
+static void open_candidates(clatch_loader *loader, const char *named_library)
 {
-    for (size_t i = 0; i < COUNT_OF(system_loaders); i++)
-        if (library_examine(loader, LIBRARY_SYSTEM_LOADER, system_loaders[i], system_loaders[i]))
-            break;
-    registry_examine(loader);
-    if (registry_selection()) {
-        findings_note(loader, VERDICT_ABSENT, "unregistered drivers",
-                      "not looked for, because OCL_ICD_VENDORS chooses the drivers");
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(vendor_drivers); i++)
-        library_examine(loader, LIBRARY_UNREGISTERED_DRIVER, vendor_drivers[i], vendor_drivers[i]);
+    if ((!named_library || strstr(named_library, "libOpenCL.so")) && library_must_be_kept_apart())
+        open_drivers_before_system_loader(loader, named_library != NULL);
+    const struct candidate *candidate;
+    for (size_t i = 0; (candidate = candidate_at(loader, i)); i++)
+        if (candidate->role != LIBRARY_SYSTEM_LOADER || !loader->has_library)
+            library_examine(loader, candidate);
 }
 
 static const char *advice(clatch_loader *loader, const char *named_library)
@@ -83,23 +81,53 @@ static const char *explain(clatch_loader *loader, const char *named_library)
 /* NULL if neither the options nor the environment name one. */
 static const char *named_library(clatch_loader *loader, const clatch_loader_options *options)
 {
-    const struct typed_text name =
-        typed_option(options ? options->library : NULL, "CLATCH_OPENCL_LIBRARY");
+    const struct typed_text name = typed_option(options->library, "CLATCH_OPENCL_LIBRARY");
     return name.length ? findings_keep(loader, strndup(name.start, name.length)) : NULL;
+}
+
+/* Replaces 0 by what the environment says. */
+static clatch_status settle_probe_seconds(int64_t *seconds)
+{
+    if (*seconds > MAX_PROBE_SECONDS)
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
+                    "probe_seconds is %" PRId64 ", and the limit is %d", *seconds,
+                    MAX_PROBE_SECONDS);
+    if (*seconds)
+        return CLATCH_OK;
+    bool is_on = true;
+    TRY(environment_switch("CLATCH_PROBE", &is_on));
+    const struct typed_text text = typed_option(NULL, "CLATCH_PROBE_SECONDS");
+    char *end = (char *)text.start;
+    const long given = text.length ? strtol(text.start, &end, 10) : DEFAULT_PROBE_SECONDS;
+    if (end != text.start + text.length || given < 1 || given > MAX_PROBE_SECONDS)
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
+                    "CLATCH_PROBE_SECONDS is \"%.*s\"; use a whole number from 1 to %d",
+                    (int)text.length, text.start, MAX_PROBE_SECONDS);
+    *seconds = is_on ? given : -1;
+    return CLATCH_OK;
+}
+
+static void probe(clatch_loader *loader, const clatch_loader_options *options)
+{
+    char *cache_dir;
+    if (environment_cache_dir(options->cache_dir, &cache_dir) == CLATCH_OK)
+        probe_candidates(loader, cache_dir, (int)options->probe_seconds);
+    else
+        loader->out_of_memory = true;
+    free(cache_dir);
 }
 
 static void search(clatch_loader *loader, const clatch_loader_options *options)
 {
     const char *library = named_library(loader, options);
-    if (loader->out_of_memory)
-        return;
+    candidates_list(loader, library);
+    if (options->probe_seconds > 0 && !loader->out_of_memory)
+        probe(loader, options);
     pthread_mutex_lock(&search_lock);
-    if ((!library || strstr(library, "libOpenCL.so")) && library_must_be_kept_apart())
-        open_drivers_before_system_loader(loader);
-    if (library)
-        library_examine(loader, LIBRARY_NAMED, library, library);
-    else
-        search_machine(loader);
+    struct host_state *host = host_state_save(loader);
+    if (!loader->out_of_memory)
+        open_candidates(loader, library);
+    host_state_restore(host);
     pthread_mutex_unlock(&search_lock);
     if (loader->platforms.count == 0)
         loader->reason = explain(loader, library);
@@ -109,15 +137,13 @@ clatch_status clatch_loader_open(const clatch_loader_options *options, clatch_lo
 {
     if (!loader)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "clatch_loader_open: loader is NULL");
-    if (options && options->size < sizeof *options)
-        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
-                    "clatch_loader_open: options->size is %zu; start from "
-                    "CLATCH_LOADER_OPTIONS_INIT",
-                    options->size);
+    clatch_loader_options settings = CLATCH_LOADER_OPTIONS_INIT;
+    TRY(options_read(&settings, sizeof settings, options));
+    TRY(settle_probe_seconds(&settings.probe_seconds));
     clatch_loader *result = calloc(1, sizeof *result);
     if (!result)
         return FAIL_NO_HOST_MEMORY();
-    search(result, options);
+    search(result, &settings);
     if (result->out_of_memory) {
         clatch_loader_close(result);
         return FAIL_NO_HOST_MEMORY();

@@ -13,14 +13,15 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/runtime/builder.c src/opencl/runtime/builder.h src/opencl/runtime/compiler.c \
 	src/opencl/runtime/compiler.h src/opencl/runtime/custom.h src/opencl/runtime/custom_kernel.c \
 	src/opencl/runtime/custom_program.c src/opencl/runtime/device.c src/opencl/runtime/device.h \
-	src/opencl/runtime/disk_cache.c src/opencl/runtime/disk_cache.h src/opencl/runtime/fence.c \
-	src/opencl/runtime/fence.h src/opencl/runtime/launch.c src/opencl/runtime/launch.h \
-	src/opencl/runtime/mapping.c src/opencl/runtime/memory.c src/opencl/runtime/memory.h \
-	src/opencl/runtime/program.c src/opencl/runtime/program.h src/opencl/runtime/queue.c \
-	src/opencl/runtime/queue.h src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h \
-	src/opencl/runtime/sources.c src/opencl/runtime/sources.h src/opencl/runtime/sub_buffer.c \
-	src/opencl/runtime/sub_buffer.h src/opencl/runtime/timeline.c src/opencl/runtime/timeline.h \
-	src/opencl/runtime/transfer.c src/opencl/runtime/transfer.h src/opencl/runtime/tuning_file.c \
+	src/opencl/runtime/disk_cache.c src/opencl/runtime/disk_cache.h src/opencl/runtime/events.c \
+	src/opencl/runtime/events.h src/opencl/runtime/fence.c src/opencl/runtime/fence.h \
+	src/opencl/runtime/launch.c src/opencl/runtime/launch.h src/opencl/runtime/mapping.c \
+	src/opencl/runtime/memory.c src/opencl/runtime/memory.h src/opencl/runtime/program.c \
+	src/opencl/runtime/program.h src/opencl/runtime/queue.c src/opencl/runtime/queue.h \
+	src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h src/opencl/runtime/sources.c \
+	src/opencl/runtime/sources.h src/opencl/runtime/sub_buffer.c src/opencl/runtime/sub_buffer.h \
+	src/opencl/runtime/timeline.c src/opencl/runtime/timeline.h src/opencl/runtime/transfer.c \
+	src/opencl/runtime/transfer.h src/opencl/runtime/tuning_file.c \
 	src/opencl/runtime/tuning_file.h src/opencl/tuning/problems.c src/opencl/tuning/problems.h \
 	src/opencl/tuning/tiers.c src/opencl/tuning/tiers.h src/opencl/tuning/trial.c \
 	src/opencl/tuning/trial.h src/opencl/tuning/tuner.c src/opencl/tuning/tuner.h

@@ -57,8 +57,13 @@ static clatch_status set_up(clatch_backend_instance *instance, const clatch_back
 {
     enum tier highest;
     TRY(tier_by_name(config->tier, &highest));
-    instance->settings = (struct settings){NULL,           config->log,   config->log_user_data,
-                                           config->memory, config->trace, config->trace_user_data};
+    instance->settings = (struct settings){NULL,
+                                           config->log,
+                                           config->log_user_data,
+                                           config->memory,
+                                           config->trace,
+                                           config->trace_user_data,
+                                           config->sleeping_wait};
     if (config->cache_dir && !(instance->settings.cache_dir = strdup(config->cache_dir)))
         return FAIL_NO_HOST_MEMORY();
     if (config->host_context || config->parent_device) {

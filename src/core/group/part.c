@@ -1,6 +1,7 @@
 #include "core/group/part.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "core/api.h"
 #include "core/group/copy.h"
 #include "core/group/loan.h"
@@ -125,7 +126,7 @@ static void *compute_and_keep_status(void *argument)
 static clatch_status compute_side_by_side(struct part *parts, size_t count)
 {
     for (struct part *part = parts + 1; part < parts + count; part++)
-        part->has_thread = pthread_create(&part->thread, NULL, compute_and_keep_status, part) == 0;
+        part->has_thread = thread_start(&part->thread, compute_and_keep_status, part);
     clatch_status status = CLATCH_OK;
     for (struct part *part = parts; part < parts + count; part++) {
         if (part->has_thread)
@@ -133,7 +134,7 @@ static clatch_status compute_side_by_side(struct part *parts, size_t count)
         else
             compute_and_keep_status(part);
         if (status == CLATCH_OK && part->status != CLATCH_OK)
-            status = FAIL(part->status, "%s", part->message ? part->message : "a member failed");
+            status = FAIL(part->status, "%s", part->message ? part->message : "out of host memory");
     }
     return status;
 }

@@ -115,7 +115,7 @@ INLINE vector vector_load_first(const float *from, int64_t count, float rest)
 #ifdef __AVX512F__
     return _mm512_mask_loadu_ps(vector_of(rest), (__mmask16)((1u << count) - 1), from);
 #else
-    vector value;
+    vector value = {0};
     UNROLLED
     for (int lane = 0; lane < LANES; lane++)
         value[lane] = lane < count ? from[lane] : rest;

@@ -201,9 +201,18 @@ static bool copy(clatch_mlir_stream *stream, void *to, const void *from, size_t 
     if (!uses_svm && !api->clEnqueueMemcpyINTEL)
         return FAIL("%s has neither USM nor SVM", stream->engine->info->name);
     const cl_bool waits = to_kind == CLATCH_MEMORY_HOST || from_kind == CLATCH_MEMORY_HOST;
-    return driver_succeeded("copy",
-                            (uses_svm ? api->clEnqueueSVMMemcpy : api->clEnqueueMemcpyINTEL)(
-                                stream->queue, waits, to, from, bytes, 0, NULL, NULL));
+    cl_event copied;
+    if (!driver_succeeded(
+            "copy", (uses_svm ? api->clEnqueueSVMMemcpy : api->clEnqueueMemcpyINTEL)(
+                        stream->queue, waits, to, from, bytes, 0, NULL, waits ? &copied : NULL)))
+        return false;
+    if (!waits)
+        return true;
+    /* Even a blocking copy may return success and fail only in its event. */
+    const cl_int outcome = api->clWaitForEvents(1, &copied);
+    api->clReleaseEvent(copied);
+    return driver_succeeded("copy", outcome) &&
+           succeeded(clatch_stream_synchronize(stream->stream));
 }
 
 void memory_copy(clatch_mlir_stream *stream, void *to, const void *from, size_t bytes)

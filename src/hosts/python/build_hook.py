@@ -82,8 +82,8 @@ def build_libraries(tree: Path) -> Path:
     )
     # Unpacking may have changed the files' times, which must not call for the autotools.
     make = ["make", "--silent", "ACLOCAL=:", "AUTOCONF=:", "AUTOMAKE=:", f"DESTDIR={tree}/stage"]
-    for target in "install-libLTLIBRARIES", "install-pluginexecLTLIBRARIES":
-        run(tree, *make, f"--jobs={len(os.sched_getaffinity(0))}", target)
+    for target in "libLTLIBRARIES", "pluginexecLTLIBRARIES", "pluginexecPROGRAMS":
+        run(tree, *make, f"--jobs={len(os.sched_getaffinity(0))}", f"install-{target}")
     return tree / "stage/usr/lib"
 
 
@@ -106,6 +106,7 @@ def build_binaries(tree: Path) -> dict[str, str]:
     )
     # A wheel has no links, so each library goes in once, under its soname.
     files = [*libraries.glob("*.so.?"), *libraries.glob("clatch/*.so")]
+    files.append(libraries / "clatch/clatch-probe")
     places = {str(file.resolve()): f"clatch/lib/{file.relative_to(libraries)}" for file in files}
     return {**places, str(extension): f"clatch/{extension.name}"}
 

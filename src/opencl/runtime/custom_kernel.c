@@ -53,7 +53,7 @@ static clatch_status open_kernel(clatch_backend_kernel *kernel,
     kernel->parameters = calloc(kernel->parameter_count + 1, sizeof *kernel->parameters);
     if (!kernel->name || !kernel->parameters)
         return FAIL_NO_HOST_MEMORY();
-    for (cl_uint i = 0; i < kernel->parameter_count; i++)
+    for (cl_uint i = 0; i < kernel->parameter_count && device->api->clGetKernelArgInfo; i++)
         device->api->clGetKernelArgInfo(kernel->handle, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
                                         sizeof kernel->parameters[i].space,
                                         &kernel->parameters[i].space, NULL);
@@ -193,6 +193,7 @@ clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *k
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "%s takes %u arguments, not %zu", kernel->name,
                     kernel->parameter_count, argument_count);
     TRY(check_local_memory(kernel, arguments));
+    TRY(check_not_lost(queue->device));
     pthread_mutex_lock(&kernel->lock);
     const clatch_status status =
         set_and_enqueue(queue, kernel, dimensions, global_size, local_size, arguments);

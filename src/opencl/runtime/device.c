@@ -82,10 +82,6 @@ static clatch_status query_limits(clatch_backend_device *device)
     TRY(query(device, CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes, sizeof local_bytes));
     TRY(query(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, &alignment_bits, sizeof alignment_bits));
     info->buffer_alignment = (uint32_t)max_i64(16, alignment_bits / 8);
-    TRY(query(device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES, &info->max_sub_devices,
-              sizeof(cl_uint)));
-    if (info->compute_units < 2)
-        info->max_sub_devices = 0;
     void *item_limits;
     const clatch_status status = query_whole(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, &item_limits);
     if (status == CLATCH_OK && *(size_t *)item_limits < group_limit)
@@ -95,6 +91,28 @@ static clatch_status query_limits(clatch_backend_device *device)
     device->group_limit = (int)max_i64(1, min_i64((int64_t)group_limit, INT_MAX));
     device->local_bytes = (int64_t)local_bytes;
     return status;
+}
+
+static clatch_status query_partitioning(clatch_backend_device *device)
+{
+    if (!(device->api->groups & CLATCH_CL_GROUP_SUB_DEVICES))
+        return CLATCH_OK;
+    void *answer;
+    clatch_status status = query_whole(device, CL_DEVICE_PARTITION_PROPERTIES, &answer);
+    for (const cl_device_partition_property *way = answer; status == CLATCH_OK && *way; way++)
+        if (*way == CL_DEVICE_PARTITION_BY_COUNTS && device->info.compute_units > 1)
+            status = query(device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
+                           &device->info.max_sub_devices, sizeof(cl_uint));
+    free(answer);
+    return status;
+}
+
+/* Kernels unpack elements from words, and take structs as the host lays them out. */
+static clatch_status require_little_endian(const clatch_backend_device *device)
+{
+    cl_bool little;
+    TRY(query(device, CL_DEVICE_ENDIAN_LITTLE, &little, sizeof little));
+    return little ? CLATCH_OK : FAIL(CLATCH_ERROR_DEVICE, "it is big-endian");
 }
 
 static clatch_status query_type(clatch_backend_device *device)
@@ -215,6 +233,8 @@ clatch_status device_init(clatch_backend_device *device, const struct settings *
     TRY(query_names(device, platform));
     TRY(query_limits(device));
     TRY(query_type(device));
+    TRY(query_partitioning(device));
+    TRY(require_little_endian(device));
     void *extensions;
     clatch_status status = query_whole(device, CL_DEVICE_EXTENSIONS, &extensions);
     if (status == CLATCH_OK)
@@ -229,14 +249,6 @@ void device_finish(clatch_backend_device *device)
     programs_release(device);
     if (device->context)
         device->api->clReleaseContext(device->context);
-}
-
-bool has_ended(const clatch_backend_device *device, cl_event event)
-{
-    cl_int state = CL_COMPLETE;
-    device->api->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                                NULL);
-    return state <= CL_COMPLETE;
 }
 
 clatch_status device_activate(clatch_backend_device *device)

@@ -24,6 +24,7 @@ struct settings {
     clatch_memory_kind memory;
     clatch_trace_fn trace;
     void *trace_user_data;
+    bool sleeping_wait;
 };
 
 struct clatch_backend_device {
@@ -57,6 +58,9 @@ struct clatch_backend_device {
     /* Released SVM and USM that work in flight may still use. */
     clatch_memory *_Atomic retired;
 
+    /* Why enqueued work failed, or 0; see events.h. */
+    _Atomic cl_int loss;
+
     /* Owned by tuning/. */
     struct tiers *tiers;
     struct choices *choices;
@@ -77,9 +81,6 @@ static inline bool is_of_driver(const clatch_backend_device *device, const void 
 {
     return *(const void *const *)object == *(const void *const *)device->id;
 }
-
-/* Whether the event has completed or failed, or the driver cannot say. */
-bool has_ended(const clatch_backend_device *device, cl_event event);
 
 PRINTF_LIKE(3)
 void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,

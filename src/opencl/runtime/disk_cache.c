@@ -3,6 +3,7 @@
 #include "opencl/runtime/disk_cache.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/private_files.h"
 
@@ -42,27 +43,6 @@ struct file_use {
     struct timespec time;
     int64_t bytes;
 };
-
-/* Each step is one to one, so a change within one word always changes the hash. */
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ (hash >> 32);
-}
-
-static uint64_t hash_bytes(const void *data, size_t size)
-{
-    const char *bytes = data;
-    uint64_t hash = mix(1, size);
-    uint64_t word;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = mix(hash, word);
-    }
-    word = 0;
-    memcpy(&word, bytes, size);
-    return mix(hash, word);
-}
 
 static clatch_status make_key(const char *const *parts, size_t part_count, struct key *key)
 {

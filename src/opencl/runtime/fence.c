@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 struct clatch_fence {
-    const clatch_backend_device *device;
+    clatch_backend_device *device;
     cl_event event;
 };
 
@@ -35,16 +35,12 @@ void fence_release(clatch_fence *fence)
 
 clatch_status fence_wait(clatch_fence *fence)
 {
-    return CALL_CL(fence->device, clWaitForEvents, 1, &fence->event);
+    return event_wait(fence->device, fence->event);
 }
 
 clatch_status fence_query(clatch_fence *fence, int *done)
 {
-    cl_int state;
-    TRY(CALL_CL(fence->device, clGetEventInfo, fence->event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                sizeof state, &state, NULL));
-    *done = state == CL_COMPLETE;
-    return state < 0 ? check_cl("the work before the event", state) : CLATCH_OK;
+    return event_query(fence->device, fence->event, done);
 }
 
 clatch_status fence_time(const clatch_fence *fence, int64_t *time)

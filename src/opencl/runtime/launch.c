@@ -89,6 +89,7 @@ static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)
 
 clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)
 {
+    TRY(check_not_lost(queue->device));
     TRY(reserve_scratch(queue, recipe->scratch_needed));
     for (size_t i = 0; i < recipe->count; i++) {
         const clatch_status status = enqueue(queue, &recipe->launches[i]);

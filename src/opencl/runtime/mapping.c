@@ -16,6 +16,7 @@ clatch_status memory_map(clatch_queue *queue, clatch_memory *memory, size_t offs
 {
     if (memory->is_hidden_from_host)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the host cannot reach a USM device allocation");
+    TRY(check_not_lost(queue->device));
     const cl_map_flags flags = (access & CLATCH_ACCESS_READ ? CL_MAP_READ : 0) |
                                (access & CLATCH_ACCESS_WRITE ? CL_MAP_WRITE : 0);
     void *address = (char *)memory->info.handle + offset;

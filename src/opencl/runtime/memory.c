@@ -157,25 +157,25 @@ clatch_status memory_adopt(clatch_backend_device *device, clatch_memory_kind kin
 static void retire(clatch_backend_device *device, clatch_memory *memory)
 {
     memory->last_uses = (cl_event *)calloc(device->queue_count + 1, sizeof(cl_event));
-    for (const clatch_queue *queue = device->queues; queue; queue = queue->next_of_device)
-        if (memory->last_uses &&
+    for (const clatch_queue *queue = device->queues; queue; queue = queue->next_of_device) {
+        const bool is_marked =
+            memory->last_uses &&
             device->api->clEnqueueMarkerWithWaitList(
-                queue->handle, 0, NULL, &memory->last_uses[memory->last_use_count]) == CL_SUCCESS) {
-            memory->last_use_count++;
-            device->api->clFlush(queue->handle);
-        } else {
-            device->api->clFinish(queue->handle);
-        }
+                queue->handle, 0, NULL, &memory->last_uses[memory->last_use_count]) == CL_SUCCESS;
+        memory->last_use_count += is_marked;
+        if (!is_marked || device->api->clFlush(queue->handle) != CL_SUCCESS)
+            finish_blindly(device, queue->handle);
+    }
     memory->next_retired = device->retired;
     device->retired = memory;
 }
 
-static bool is_idle(const clatch_backend_device *device, clatch_memory *memory, bool waits)
+static bool is_idle(clatch_backend_device *device, clatch_memory *memory, bool waits)
 {
     for (; memory->last_use_count > 0; memory->last_use_count--) {
         cl_event use = memory->last_uses[memory->last_use_count - 1];
         if (waits)
-            device->api->clWaitForEvents(1, &use);
+            event_wait(device, use);
         else if (!has_ended(device, use))
             return false;
         device->api->clReleaseEvent(use);

@@ -124,13 +124,35 @@ void keep_newest_event(clatch_queue *queue, const char *name)
         queue->device->api->clReleaseEvent(queue->newest);
 }
 
+clatch_status queue_await(clatch_queue *queue, cl_event event)
+{
+    const cl_int error = queue->device->api->clFlush(queue->handle);
+    /* A sleeping wait would never see the end of work that was not submitted. */
+    if (error != CL_SUCCESS)
+        queue->device->api->clWaitForEvents(1, &event);
+    TRY(event_wait(queue->device, event));
+    return check_cl("clFlush", error);
+}
+
+/* clFinish does not report a command that failed, but a marker behind that command does. */
+static clatch_status await_marker(clatch_queue *queue)
+{
+    cl_event marker;
+    TRY(queue_mark(queue, &marker));
+    const clatch_status status = queue_await(queue, marker);
+    queue->device->api->clReleaseEvent(marker);
+    return status;
+}
+
 clatch_status queue_finish(clatch_queue *queue)
 {
     clatch_status status = CLATCH_OK;
     if (!queue->is_out_of_order)
-        status = CALL_CL(queue->device, clFinish, queue->handle);
+        status = await_marker(queue);
     else if (queue->last)
-        status = CALL_CL(queue->device, clWaitForEvents, 1, &queue->last);
+        status = queue_await(queue, queue->last);
+    if (status != CLATCH_OK && !queue->is_out_of_order)
+        finish_blindly(queue->device, queue->handle);
     set_last(queue, NULL);
     timeline_report(queue);
     if (queue->device->retired)
@@ -140,8 +162,8 @@ clatch_status queue_finish(clatch_queue *queue)
 
 clatch_status queue_mark(clatch_queue *queue, cl_event *event)
 {
-    return CALL_CL(queue->device, clEnqueueMarkerWithWaitList, queue->handle, queue->last != NULL,
-                   queue->last ? &queue->last : NULL, event);
+    return CALL_CL(queue->device, clEnqueueMarkerWithWaitList, queue->handle, WAIT_LIST(queue),
+                   event);
 }
 
 static clatch_status wait_for(clatch_queue *queue, cl_event event)

@@ -2,6 +2,7 @@
 #ifndef CLATCH_OPENCL_QUEUE_H
 #define CLATCH_OPENCL_QUEUE_H
 
+#include "opencl/runtime/events.h"
 #include "opencl/runtime/recipe.h"
 #include "opencl/runtime/timeline.h"
 #include "opencl/runtime/transfer.h"
@@ -32,6 +33,9 @@ void queue_set_lane(clatch_queue *queue, int lane);
 void queue_release(clatch_queue *queue);
 clatch_status queue_finish(clatch_queue *queue);
 
+/* Flushes the queue and waits for one of its events. */
+clatch_status queue_await(clatch_queue *queue, cl_event event);
+
 /* An event that completes when the queue's work so far has. The caller releases it. */
 clatch_status queue_mark(clatch_queue *queue, cl_event *event);
 
@@ -42,10 +46,10 @@ static inline bool queue_keeps_events(const clatch_queue *queue)
     return queue->is_out_of_order || queue->is_traced;
 }
 
+#define WAIT_LIST(queue) (queue)->last != NULL, (queue)->last ? &(queue)->last : NULL
+
 /* The wait list and the event of a command, whose status must then go through command_enqueued. */
-#define IN_TURN(queue)                                            \
-    (queue)->last != NULL, (queue)->last ? &(queue)->last : NULL, \
-        queue_keeps_events(queue) ? &(queue)->newest : NULL
+#define IN_TURN(queue) WAIT_LIST(queue), queue_keeps_events(queue) ? &(queue)->newest : NULL
 
 void keep_newest_event(clatch_queue *queue, const char *name);
 

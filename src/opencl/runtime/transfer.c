@@ -1,10 +1,10 @@
 #include "opencl/runtime/transfer.h"
 
 #include "base/numbers.h"
+#include "base/thread.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,29 +28,44 @@ struct share {
     char message[256];
 };
 
-static clatch_status open_slot(const clatch_backend_device *device, struct staging_slot *slot)
+/* Mapping blocks, so it gets a queue of its own, where no work is ahead of it. */
+static clatch_status map_slot(clatch_backend_device *device, struct staging_slot *slot)
 {
     cl_int error;
-    /* Mapping blocks, so it gets a queue of its own, where no work is ahead of it. */
     cl_command_queue idle =
         device->api->clCreateCommandQueue(device->context, device->id, 0, &error);
     TRY(check_cl("clCreateCommandQueue", error));
-    if (!slot->buffer)
-        slot->buffer = device->api->clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR,
-                                                   SLOT_BYTES, NULL, &error);
-    if (slot->buffer)
-        slot->bytes =
-            device->api->clEnqueueMapBuffer(idle, slot->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                            0, SLOT_BYTES, 0, NULL, NULL, &error);
+    cl_event mapped;
+    unsigned char *bytes =
+        device->api->clEnqueueMapBuffer(idle, slot->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                        SLOT_BYTES, 0, NULL, &mapped, &error);
     device->api->clReleaseCommandQueue(idle);
-    return check_cl("allocating pinned memory", error);
+    TRY(check_cl("clEnqueueMapBuffer", error));
+    const clatch_status status = event_wait(device, mapped);
+    device->api->clReleaseEvent(mapped);
+    slot->bytes = status == CLATCH_OK ? bytes : NULL;
+    return status;
+}
+
+static clatch_status open_slot(clatch_backend_device *device, struct staging_slot *slot)
+{
+    cl_int error;
+    slot->buffer = device->api->clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, SLOT_BYTES,
+                                               NULL, &error);
+    TRY(check_cl("allocating pinned memory", error));
+    const clatch_status status = map_slot(device, slot);
+    if (status != CLATCH_OK) {
+        device->api->clReleaseMemObject(slot->buffer);
+        slot->buffer = NULL;
+    }
+    return status;
 }
 
 /* Gives `bytes` of the lane that nothing in flight uses. */
 static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, size_t bytes,
                              unsigned char **place)
 {
-    const clatch_backend_device *device = queue->device;
+    clatch_backend_device *device = queue->device;
     if (lane->used + bytes > SLOT_BYTES) {
         TRY(queue_mark(queue, &lane->slots[lane->current].drained));
         lane->current = !lane->current;
@@ -59,9 +74,12 @@ static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, siz
     }
     struct staging_slot *slot = &lane->slots[lane->current];
     if (slot->drained) {
-        TRY(CALL_CL(device, clWaitForEvents, 1, &slot->drained));
-        device->api->clReleaseEvent(slot->drained);
-        slot->drained = NULL;
+        const clatch_status status = queue_await(queue, slot->drained);
+        if (status == CLATCH_OK || has_ended(device, slot->drained)) {
+            device->api->clReleaseEvent(slot->drained);
+            slot->drained = NULL;
+        }
+        TRY(status);
     }
     if (!slot->bytes)
         TRY(open_slot(device, slot));
@@ -69,24 +87,52 @@ static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, siz
     return CLATCH_OK;
 }
 
-/* A download blocks. */
-static clatch_status copy(const struct share *share, size_t done, size_t bytes, void *pinned)
+#define ENQUEUE_COPY(function, ...) \
+    CALL_CL(queue->device, function, queue->handle, __VA_ARGS__, WAIT_LIST(queue), event)
+
+static clatch_status enqueue_copy(const struct share *share, size_t done, size_t bytes,
+                                  void *pinned, cl_event *event)
 {
     clatch_queue *queue = share->queue;
     const clatch_memory_info *memory = share->memory;
     const size_t offset = share->offset + done;
-    const cl_bool reads = share->to != NULL;
-    const char *name = reads ? "read" : "write";
+    const cl_bool reads = share->to != NULL,
+                  blocks = reads && !queue->device->settings->sleeping_wait;
     if (memory->kind == CLATCH_MEMORY_BUFFER)
-        return reads ? ENQUEUE(queue, name, clEnqueueReadBuffer, memory->handle, reads, offset,
-                               bytes, pinned)
-                     : ENQUEUE(queue, name, clEnqueueWriteBuffer, memory->handle, reads, offset,
-                               bytes, pinned);
+        return reads ? ENQUEUE_COPY(clEnqueueReadBuffer, memory->handle, blocks, offset, bytes,
+                                    pinned)
+                     : ENQUEUE_COPY(clEnqueueWriteBuffer, memory->handle, blocks, offset, bytes,
+                                    pinned);
     void *shared = (char *)memory->handle + offset, *to = reads ? pinned : shared,
          *from = reads ? shared : pinned;
     return memory->kind == CLATCH_MEMORY_USM
-               ? ENQUEUE(queue, name, clEnqueueMemcpyINTEL, reads, to, from, bytes)
-               : ENQUEUE(queue, name, clEnqueueSVMMemcpy, reads, to, from, bytes);
+               ? ENQUEUE_COPY(clEnqueueMemcpyINTEL, blocks, to, from, bytes)
+               : ENQUEUE_COPY(clEnqueueSVMMemcpy, blocks, to, from, bytes);
+}
+
+static clatch_status upload(const struct share *share, size_t done, size_t bytes, void *pinned)
+{
+    clatch_queue *queue = share->queue;
+    return command_enqueued(queue, "write",
+                            enqueue_copy(share, done, bytes, pinned,
+                                         queue_keeps_events(queue) ? &queue->newest : NULL));
+}
+
+/* Even a blocking read may return success and fail only in its event. */
+static clatch_status download(const struct share *share, size_t done, size_t bytes, void *pinned)
+{
+    clatch_queue *queue = share->queue;
+    cl_event event;
+    TRY(enqueue_copy(share, done, bytes, pinned, &event));
+    const clatch_status status = queue_await(queue, event);
+    if (queue_keeps_events(queue)) {
+        queue->newest = event;
+        keep_newest_event(queue, "read");
+        timeline_report(queue);
+    } else {
+        queue->device->api->clReleaseEvent(event);
+    }
+    return status;
 }
 
 static clatch_status move_share(const struct share *share)
@@ -97,14 +143,13 @@ static clatch_status move_share(const struct share *share)
         unsigned char *pinned;
         TRY(reserve(queue, share->lane, bytes, &pinned));
         if (share->to) {
-            TRY(copy(share, done, bytes, pinned));
-            timeline_report(queue);
+            TRY(download(share, done, bytes, pinned));
             memcpy(share->to + done, pinned, bytes);
-            /* The blocking read has drained the queue, and so the slot. */
+            /* The read has drained the queue, and so the slot. */
             share->lane->used = 0;
         } else if (share->from) {
             memcpy(pinned, share->from + done, bytes);
-            TRY(copy(share, done, bytes, pinned));
+            TRY(upload(share, done, bytes, pinned));
             share->lane->used += (size_t)round_up((int64_t)bytes, 64);
         }
     }
@@ -120,19 +165,9 @@ static void *run_share(void *argument)
     return NULL;
 }
 
-/* The host's signal handlers must not run on our threads. */
-static bool start_thread(pthread_t *thread, struct share *share)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started = pthread_create(thread, NULL, run_share, share) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 static clatch_status move(struct share whole)
 {
+    TRY(check_not_lost(whole.queue->device));
     whole.lane = whole.queue->staging.lanes;
     /* Only one thread at a time can keep a queue's events. */
     if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD || queue_keeps_events(whole.queue))
@@ -153,7 +188,8 @@ static clatch_status move(struct share whole)
         share->bytes = (size_t)min_i64((int64_t)each, (int64_t)(whole.bytes - done));
         share->from = whole.from ? whole.from + done : NULL;
         share->to = whole.to ? whole.to + done : NULL;
-        started[count] = done + each < whole.bytes && start_thread(&threads[count], share);
+        started[count] =
+            done + each < whole.bytes && thread_start(&threads[count], run_share, share);
         if (!started[count])
             run_share(share);
     }
