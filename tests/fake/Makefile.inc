@@ -5,7 +5,7 @@ FAKE_MACHINE_LIBS = libfake-machine.la libscratch.la $(TEST_LIBS)
 LINK_FAKE = -module -avoid-version -rpath $(abs_builddir)
 
 check_LTLIBRARIES += fake-driver.la fake-unloadable.la libfake-machine.la libscratch.la
-fake_driver_la_SOURCES = tests/fake/driver.c tests/fake/driver.h
+fake_driver_la_SOURCES = tests/fake/dispatch.h tests/fake/driver.c tests/fake/driver.h
 fake_driver_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_driver_la_LDFLAGS = $(LINK_FAKE)
 fake_unloadable_la_SOURCES = tests/fake/unloadable.c
@@ -14,3 +14,17 @@ libfake_machine_la_SOURCES = tests/fake/machine.c tests/fake/machine.h
 libfake_machine_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 libscratch_la_SOURCES = tests/fake/scratch.c tests/fake/scratch.h
 libscratch_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+
+check_LTLIBRARIES += fake-harmful.la fake-wrapper.la
+fake_harmful_la_SOURCES = tests/fake/driver.c tests/fake/harmful.c
+fake_harmful_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+fake_harmful_la_LDFLAGS = $(LINK_FAKE) -Wl,-Bsymbolic
+fake_wrapper_la_SOURCES = \
+	tests/fake/wrapper/commands.c tests/fake/wrapper/commands.h tests/fake/wrapper/devices.c \
+	tests/fake/wrapper/entry.c tests/fake/wrapper/kernels.c tests/fake/wrapper/memory.c \
+	tests/fake/wrapper/memory.h tests/fake/wrapper/objects.c tests/fake/wrapper/objects.h \
+	tests/fake/wrapper/programs.c tests/fake/wrapper/programs.h tests/fake/wrapper/queues.c \
+	tests/fake/wrapper/real.c tests/fake/wrapper/real.h tests/fake/wrapper/transfers.c \
+	tests/fake/wrapper/wrapper.h
+fake_wrapper_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+fake_wrapper_la_LDFLAGS = $(LINK_FAKE)

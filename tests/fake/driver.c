@@ -1,5 +1,7 @@
 #include "fake/driver.h"
 
+#include "fake/dispatch.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -26,17 +28,6 @@ static void must_not_be_called(void)
     abort();
 }
 
-static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *needed)
-{
-    if (out && room < size)
-        return CL_INVALID_VALUE;
-    if (out)
-        memcpy(out, value, size);
-    if (needed)
-        *needed = size;
-    return CL_SUCCESS;
-}
-
 static cl_int answer_text(const char *text, const char *otherwise, size_t room, void *out,
                           size_t *needed)
 {
@@ -51,6 +42,8 @@ static cl_int answer_flag(cl_bool flag, size_t room, void *out, size_t *needed)
 
 static cl_int get_platforms(cl_uint room, cl_platform_id *ids, cl_uint *count)
 {
+    if (driver.on_call)
+        driver.on_call("-on-platforms");
     if (driver.get_platforms_error)
         return driver.get_platforms_error;
     for (cl_uint i = 0; i < room && i < platform_count; i++)
@@ -82,6 +75,8 @@ static cl_int get_devices(cl_platform_id id, cl_device_type type, cl_uint room, 
                           cl_uint *count)
 {
     struct platform *platform = (struct platform *)id;
+    if (driver.on_call)
+        driver.on_call("-on-devices");
     if (platform->description->get_devices_error)
         return platform->description->get_devices_error;
     const cl_uint total = type & CL_DEVICE_TYPE_GPU ? platform->device_count : 0;
@@ -135,31 +130,17 @@ static void *get_extension(cl_platform_id id, const char *name)
     return has_function(platform, name) ? (void *)must_not_be_called : NULL;
 }
 
-#define SLOT(name, group) {#name, offsetof(cl_icd_dispatch, name)},
-#define NO_SLOT(name, group, type)
-static const struct slot {
-    const char *name;
-    size_t offset;
-} slots[] = {CLATCH_CL_ENTRY_POINTS(SLOT, NO_SLOT){NULL, 0}};
-
-static void set_slot(cl_icd_dispatch *table, const struct slot *slot, void (*function)(void))
-{
-    memcpy((char *)table + slot->offset, &function, sizeof function);
-}
-
 static const cl_icd_dispatch *make_table(const struct fake_platform *platform)
 {
     cl_icd_dispatch table = {0};
-    for (const struct slot *slot = slots; slot->name; slot++)
-        set_slot(&table, slot, must_not_be_called);
+    fill_slots(&table, must_not_be_called);
     table.clGetPlatformInfo = get_platform_info;
     table.clGetDeviceIDs = get_devices;
     table.clGetDeviceInfo = get_device_info;
     table.clCreateContext = create_context;
     table.clGetExtensionFunctionAddressForPlatform = get_extension;
-    for (const struct slot *slot = slots; slot->name; slot++)
-        if (!has_function(platform, slot->name))
-            set_slot(&table, slot, NULL);
+    if (platform->missing_function)
+        clear_slot(&table, platform->missing_function);
 
     const size_t page = (size_t)getpagesize();
     const size_t size = platform->has_short_table

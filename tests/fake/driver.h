@@ -37,6 +37,8 @@ struct fake_platform {
 };
 
 struct fake_driver {
+    /* May be NULL. Gets "-on-platforms" or "-on-devices" before either is listed. */
+    void (*on_call)(const char *moment);
     cl_int get_platforms_error;
     struct fake_platform platforms[FAKE_MAX_PLATFORMS];
 };

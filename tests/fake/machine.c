@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "fake/scratch.h"
+#include "support/suite.h"
 
 #include <check.h>
 #include <dlfcn.h>
@@ -10,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static struct redirection {
     const char *name;
@@ -42,6 +45,7 @@ void machine_setup(void)
     scratch_create();
     ck_assert_int_eq(mkdir(scratch_path("vendors"), S_IRWXU), 0);
     setenv("OPENCL_VENDOR_PATH", scratch_path("vendors"), 1);
+    setenv("CLATCH_CACHE_DIR", scratch_path("cache"), 1);
     unsetenv("OCL_ICD_VENDORS");
     unsetenv("OCL_ICD_FILENAMES");
     unsetenv("CLATCH_OPENCL_LIBRARY");
@@ -85,4 +89,31 @@ static int has_in_path(struct dl_phdr_info *library, size_t size, void *part)
 bool machine_has_loaded(const char *part_of_path)
 {
     return dl_iterate_phdr(has_in_path, (void *)part_of_path);
+}
+
+/* Other ICD loaders ignore OPENCL_VENDOR_PATH, and would add the machine's real drivers. */
+static bool is_system_loader_ocl_icd(void)
+{
+    enum {
+        LOADER_VENDOR = 4
+    };
+    typedef cl_int (*get_info_fn)(cl_uint, size_t, void *, size_t *);
+    char vendor[64] = "";
+    void *library = dlopen(SYSTEM_LOADER, RTLD_LAZY);
+    void *(*find)(const char *) =
+        library ? (void *(*)(const char *))dlsym(library, "clGetExtensionFunctionAddress") : NULL;
+    const get_info_fn get_info = find ? (get_info_fn)find("clGetICDLoaderInfoOCLICD") : NULL;
+    return get_info && get_info(LOADER_VENDOR, sizeof vendor, vendor, NULL) == CL_SUCCESS &&
+           strstr(vendor, "OCL Icd");
+}
+
+void machine_require_ocl_icd(void)
+{
+    /* An ICD loader reads its drivers only once, so this process must not be the one to ask. */
+    int status = -1;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(!is_system_loader_ocl_icd());
+    if (waitpid(child, &status, 0) != child || status != 0)
+        skip_or_fail(SYSTEM_LOADER " is missing or is not ocl-icd (Debian: ocl-icd-libopencl1)");
 }

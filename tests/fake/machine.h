@@ -8,6 +8,9 @@
 #define UNLOADABLE_DRIVER TEST_LIBRARY_DIR "/fake-unloadable.so"
 #define SYSTEM_LOADER "libOpenCL.so.1"
 
+/* Skips the program unless the system's ICD loader can be confined to a folder of drivers. */
+void machine_require_ocl_icd(void);
+
 /* A checked fixture, with scratch_remove as its teardown: the real ICD loader, and no driver. */
 void machine_setup(void);
 

@@ -2,13 +2,11 @@
 #include "base/numbers.h"
 #include "fake/machine.h"
 #include "fake/scratch.h"
+#include "loader/outcome.h"
 #include "support/suite.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define NVIDIA "libnvidia-opencl.so.1"
 
@@ -30,29 +28,15 @@ static const char *working_driver(const char *name)
     return driver_with((struct fake_platform){.name = name, .devices = {{.name = "GPU"}}});
 }
 
-/* Returns the names of the platforms found, each followed by a semicolon. */
 static const char *search(const char *library)
 {
     clatch_loader_options options = CLATCH_LOADER_OPTIONS_INIT;
     options.library = library;
     clatch_loader_close(loader);
     ck_assert_int_eq(clatch_loader_open(&options, &loader), CLATCH_OK);
-    const char *names = "";
-    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++)
-        names = scratch_format("%s%s;", names, clatch_loader_platform(loader, i)->name);
+    const char *names = platform_names(loader);
     ck_assert_int_eq(clatch_loader_reason(loader) == NULL, *names != '\0');
     return names;
-}
-
-static const char *report(void)
-{
-    const char *text = "";
-    for (size_t i = 0; i < clatch_loader_attempt_count(loader); i++) {
-        const clatch_loader_attempt_info *attempt = clatch_loader_attempt(loader, i);
-        text = scratch_format("%s%c %s: %s\n", text, attempt->succeeded ? '+' : '-',
-                              attempt->subject, attempt->outcome);
-    }
-    return text;
 }
 
 static const char *device_name(size_t index)
@@ -102,7 +86,7 @@ START_TEST(no_platform_is_listed_twice)
     ck_assert_str_eq(clatch_loader_platform(loader, 0)->library, _i ? driver : SYSTEM_LOADER);
     machine_redirect(NVIDIA, working_driver("NVIDIA CUDA"));
     ck_assert_str_eq(search(NULL), "NVIDIA CUDA;");
-    ck_assert_contains(report(), "another copy");
+    ck_assert_contains(search_report(loader), "another copy");
 }
 END_TEST
 
@@ -115,7 +99,7 @@ START_TEST(icd_vendors_chooses_the_drivers)
     setenv("OCL_ICD_VENDORS", forms[_i / 2], 1);
     machine_redirect(NVIDIA, working_driver("NVIDIA CUDA"));
     ck_assert_str_eq(search(NULL), "Chosen;");
-    ck_assert_contains(report(), "- unregistered drivers: not looked for");
+    ck_assert_contains(search_report(loader), "- unregistered drivers: not looked for");
 }
 END_TEST
 
@@ -149,9 +133,9 @@ START_TEST(odd_icd_files_do_not_hide_the_next)
     machine_register("c", "libm.so.6");
     machine_register("d", scratch_format(" %s \r\nmore\r\n", working_driver("Good")));
     ck_assert_str_eq(search(NULL), "Good;");
-    ck_assert_contains(report(), "a.icd: it names no library");
-    ck_assert_contains(report(), "b.icd: it cannot be read");
-    ck_assert_contains(report(), "c.icd): it loads, but is not an OpenCL library");
+    ck_assert_contains(search_report(loader), "a.icd: it names no library");
+    ck_assert_contains(search_report(loader), "b.icd: it cannot be read");
+    ck_assert_contains(search_report(loader), "c.icd): it loads, but is not an OpenCL library");
 }
 END_TEST
 
@@ -176,7 +160,7 @@ START_TEST(a_bad_platform_is_explained_and_does_not_hide_the_next)
     ck_assert_contains(clatch_loader_reason(loader), bad_platforms[_i].complaint);
     machine_register("both", machine_add_driver(&(struct fake_driver){.platforms = {bad, good}}));
     ck_assert_str_eq(search(NULL), "Good;");
-    ck_assert_contains(report(), bad_platforms[_i].complaint);
+    ck_assert_contains(search_report(loader), bad_platforms[_i].complaint);
 }
 END_TEST
 
@@ -187,7 +171,8 @@ START_TEST(a_driver_that_fails_does_not_hide_the_next)
     machine_register("a", machine_add_driver(&failing));
     machine_register("b", working_driver("Good"));
     ck_assert_str_eq(search(NULL), "Good;");
-    ck_assert_contains(report(), "a.icd): clGetPlatformIDs returned CL_OUT_OF_HOST_MEMORY");
+    ck_assert_contains(search_report(loader),
+                       "a.icd): clGetPlatformIDs returned CL_OUT_OF_HOST_MEMORY");
 }
 END_TEST
 
@@ -203,7 +188,7 @@ START_TEST(only_usable_devices_are_listed)
     ck_assert_uint_eq(clatch_loader_platform(loader, 0)->device_count, 2);
     ck_assert_str_eq(device_name(0), "first");
     ck_assert_str_eq(device_name(1), "second");
-    ck_assert_contains(report(), "- device \"bare\": it has no compiler");
+    ck_assert_contains(search_report(loader), "- device \"bare\": it has no compiler");
 }
 END_TEST
 
@@ -213,7 +198,7 @@ START_TEST(an_empty_machine_is_told_what_to_install)
     ck_assert_str_eq(search(NULL), "");
     ck_assert_contains(clatch_loader_reason(loader), _i ? "No OpenCL library was found. Install"
                                                         : "No OpenCL platform was found. Install");
-    ck_assert_contains(report(), "- " NVIDIA ": not installed");
+    ck_assert_contains(search_report(loader), "- " NVIDIA ": not installed");
 }
 END_TEST
 
@@ -270,7 +255,7 @@ START_TEST(bad_arguments_are_harmless)
     const clatch_loader_options no_size = {0};
     ck_assert_int_eq(clatch_loader_open(NULL, NULL), CLATCH_ERROR_INVALID_ARGUMENT);
     ck_assert_int_eq(clatch_loader_open(&no_size, &loader), CLATCH_ERROR_INVALID_ARGUMENT);
-    ck_assert_contains(clatch_loader_last_error(), "CLATCH_LOADER_OPTIONS_INIT");
+    ck_assert_contains(clatch_loader_last_error(), "_INIT macro");
     ck_assert_ptr_null(loader);
     ck_assert(!clatch_loader_platform(NULL, 0) && !clatch_loader_attempt(NULL, 0));
     ck_assert_int_eq(clatch_loader_open(NULL, &loader), CLATCH_OK);
@@ -279,31 +264,9 @@ START_TEST(bad_arguments_are_harmless)
 }
 END_TEST
 
-/* Other ICD loaders ignore OPENCL_VENDOR_PATH, and would add the machine's real drivers. */
-static bool is_system_loader_ocl_icd(void)
-{
-    enum {
-        LOADER_VENDOR = 4
-    };
-    typedef cl_int (*get_info_fn)(cl_uint, size_t, void *, size_t *);
-    char vendor[64] = "";
-    void *library = dlopen(SYSTEM_LOADER, RTLD_LAZY);
-    void *(*find)(const char *) =
-        library ? (void *(*)(const char *))dlsym(library, "clGetExtensionFunctionAddress") : NULL;
-    const get_info_fn get_info = find ? (get_info_fn)find("clGetICDLoaderInfoOCLICD") : NULL;
-    return get_info && get_info(LOADER_VENDOR, sizeof vendor, vendor, NULL) == CL_SUCCESS &&
-           strstr(vendor, "OCL Icd");
-}
-
 int main(void)
 {
-    /* An ICD loader reads its drivers only once, so this process must not be the one to ask. */
-    int status = -1;
-    const pid_t child = fork();
-    if (child == 0)
-        _exit(!is_system_loader_ocl_icd());
-    if (waitpid(child, &status, 0) != child || status != 0)
-        skip_or_fail(SYSTEM_LOADER " is missing or is not ocl-icd (Debian: ocl-icd-libopencl1)");
+    machine_require_ocl_icd();
     Suite *suite = suite_create("loader search");
     TCase *tests = suite_add_case(suite, "search");
     tcase_add_checked_fixture(tests, machine_setup, teardown);

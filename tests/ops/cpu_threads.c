@@ -116,12 +116,16 @@ END_TEST
 
 START_TEST(threads_start_with_the_first_large_op)
 {
+    /* ThreadSanitizer starts a thread of its own along with the program's first. */
+    clatch_context *earlier = open_cpu(2);
+    free(compute(earlier));
     const size_t before = thread_count();
     clatch_context *context = open_cpu(3);
     ck_assert_uint_eq(thread_count(), before);
     free(compute(context));
     ck_assert_uint_eq(thread_count(), before + 2);
     clatch_context_release(context);
+    clatch_context_release(earlier);
 }
 END_TEST
 

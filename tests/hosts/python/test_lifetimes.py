@@ -158,3 +158,8 @@ def test_without_a_driver_the_cpu_runs_and_says_why(tmp_path):
     variables = {"CLATCH_DEVICE": "", "CLATCH_OPENCL_LIBRARY": str(tmp_path / "missing.so")}
     first, second = run_python(source, CLATCH_STRICT="", **variables).splitlines()
     assert first.startswith("6 cpu ") and "missing.so" in first and second == "refused"
+
+
+def test_the_package_brings_the_helper_that_tries_drivers(opencl, tmp_path):
+    run_python("clatch.devices()", CLATCH_CACHE_DIR=str(tmp_path), CLATCH_DEVICE="opencl")
+    assert len(list(tmp_path.glob("drivers/*"))) == 1

@@ -1,0 +1,15 @@
+#ifndef CLATCH_TESTS_FAKE_WRAPPER_PROGRAMS_H
+#define CLATCH_TESTS_FAKE_WRAPPER_PROGRAMS_H
+
+#include "fake/wrapper/objects.h"
+
+struct program {
+    struct object object;
+    char *source;
+    cl_program real;
+    bool is_from_binary, has_argument_info;
+    /* For each device of the context. */
+    bool is_built[MAX_DEVICES];
+};
+
+#endif

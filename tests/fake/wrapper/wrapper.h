@@ -1,0 +1,64 @@
+/* An ICD driver that has PoCL compile and run kernels, and does the rest itself, as strictly as the
+ * specification allows:
+ *
+ * - No command runs until something waits for it, or polls it after a flush.
+ * - Mapped buffers and coarse SVM have a host copy of their own, and unmapped SVM is unreadable.
+ * - Buffers get their memory at first use.
+ * - A failed command fails only those that were waiting for it, and clFinish says nothing.
+ * - What the specification leaves undefined aborts, with a message.
+ *
+ * FAKE_OPENCL sets the pose, as in "version=12 svm=0 without=clSVMAlloc". */
+#ifndef CLATCH_TESTS_FAKE_WRAPPER_H
+#define CLATCH_TESTS_FAKE_WRAPPER_H
+
+#include <clatch/loader.h>
+
+#include <stdbool.h>
+
+#define WRAPPER_LIBRARY TEST_LIBRARY_DIR "/fake-wrapper.so"
+
+/* Each with its default. `version` is 11, 12 or 30, and `svm` 0, 1 for coarse or 2 for fine. A
+ * kernel takes at least `kernel_milliseconds`, and a wait for it spins. */
+#define WRAPPER_POSE(SETTING)            \
+    SETTING(version, 30)                 \
+    SETTING(driver_version, 1)           \
+    SETTING(devices, 1)                  \
+    SETTING(svm, 1)                      \
+    SETTING(unified_memory, 1)           \
+    SETTING(group_limit, 256)            \
+    SETTING(kernel_group_limit, 256)     \
+    SETTING(alignment, 512)              \
+    SETTING(allocation_limit, 256 << 20) \
+    SETTING(memory, 1 << 30)             \
+    SETTING(kernel_milliseconds, 0)
+
+#define WRAPPER_FIELD(name, initial) int64_t name;
+
+/* Fails the one numbered `at`, counted from 1, or with `persists` that and all later ones. */
+struct fault {
+    int64_t count, at;
+    bool persists;
+};
+
+static inline bool fault_strikes(struct fault *fault)
+{
+    fault->count++;
+    return fault->at &&
+           (fault->count == fault->at || (fault->persists && fault->count > fault->at));
+}
+
+/* Tests read and change this while no OpenCL call is running. */
+struct wrapper {
+    WRAPPER_POSE(WRAPPER_FIELD)
+    /* Calls fail by returning `error`, and commands by ending with it as their status. A release
+     * that fails still releases. Once calls fail for good, no command runs any more. */
+    struct fault calls, commands;
+    cl_int error;
+    /* Objects that the host has not released, SVM allocations among them. */
+    int64_t live_objects;
+    int64_t rejected_binaries;
+};
+
+CLATCH_API extern struct wrapper wrapper;
+
+#endif

@@ -1,0 +1,40 @@
+check_LTLIBRARIES += librig.la
+librig_la_SOURCES = \
+	tests/faults/rig.c tests/faults/rig.h tests/faults/scenarios.c tests/faults/scenarios.h
+librig_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+RIG_LIBS = librig.la libscratch.la $(TEST_LIBS) libclatch.la
+
+FAULT_TESTS = \
+	tests/faults/sweeps tests/faults/drivers tests/faults/surroundings tests/faults/misuse/check \
+	tests/faults/soak
+check_PROGRAMS += $(FAULT_TESTS)
+TESTS += $(FAULT_TESTS)
+
+tests_faults_sweeps_SOURCES = \
+	tests/faults/allocations.c tests/faults/allocations.h tests/faults/test_sweeps.c
+tests_faults_sweeps_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_sweeps_LDADD = $(RIG_LIBS)
+
+tests_faults_drivers_SOURCES = tests/faults/test_drivers.c
+tests_faults_drivers_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_drivers_LDADD = $(RIG_LIBS)
+
+tests_faults_surroundings_SOURCES = tests/faults/test_surroundings.c
+tests_faults_surroundings_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_surroundings_LDADD = $(RIG_LIBS)
+
+tests_faults_misuse_check_SOURCES = \
+	tests/faults/misuse/calls.c tests/faults/misuse/main.c tests/faults/misuse/world.c \
+	tests/faults/misuse/world.h
+tests_faults_misuse_check_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_misuse_check_LDADD = $(RIG_LIBS)
+
+tests_faults_soak_SOURCES = tests/faults/test_soak.c
+tests_faults_soak_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_soak_LDADD = $(RIG_LIBS)
+
+check-soak: all fake-wrapper.la tests/faults/soak
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_SOAK_OPS=1000000 tests/faults/soak
+
+TESTS += tests/faults/other_suites.sh tests/faults/installation.sh
+EXTRA_DIST += tests/faults/other_suites.sh tests/faults/installation.sh

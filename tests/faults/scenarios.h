@@ -1,0 +1,19 @@
+/* A short use of each subsystem. Each stops at the first error, and asserts whatever it reads. */
+#ifndef CLATCH_TESTS_FAULTS_SCENARIOS_H
+#define CLATCH_TESTS_FAULTS_SCENARIOS_H
+
+#include "faults/rig.h"
+
+enum {
+    SCENARIO_COUNT = 11
+};
+
+extern const struct scenario {
+    const char *name;
+    clatch_status (*run)(struct rig *rig);
+    bool needs_opencl;
+} scenarios[SCENARIO_COUNT];
+
+clatch_status run_arithmetic(struct rig *rig);
+
+#endif
