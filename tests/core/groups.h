@@ -19,6 +19,7 @@ void add_recording_tests(Suite *suite);
 void add_fusion_tests(Suite *suite);
 void add_mixed_fusion_tests(Suite *suite);
 void add_composed_norm_tests(Suite *suite);
+void add_spelled_out_tests(Suite *suite);
 void add_llama_tests(Suite *suite);
 void add_hazard_tests(Suite *suite);
 void add_random_graph_tests(Suite *suite);

@@ -17,7 +17,7 @@ static void neither_op_can_move(void)
 static void the_output_would_overlap_an_input(void)
 {
     clatch_tensor *x = real(SHAPE(4, 4));
-    scale(swapped(x, 0, 1), scale(NULL, x, 2, 0), 3, 0);
+    scale(swapped(x, 0, 1), scale(NULL, x, 2, 0), 3, 1);
     add(x, project(NULL, x, real(SHAPE(4, 4))), real(SHAPE(4)));
 }
 

@@ -11,8 +11,13 @@ struct pass {
 /* Those that look for a map of one step come before the one that makes longer maps. An add between
  * a matmul and a norm goes to the matmul, where it saves a trip to memory. */
 static const struct pass passes[] = {
+    {CLATCH_TASK_CONV, rewrite_pointwise_conv},
     {CLATCH_TASK_MAP, fuse_copy_into_map},
     {CLATCH_TASK_MAP, fuse_composed_norm},
+    {CLATCH_TASK_RMS_NORM, fuse_centred_norm},
+    {CLATCH_TASK_SOFTMAX, fuse_softmax_prologue},
+    {CLATCH_TASK_MATMUL, fuse_scale_into_matmul},
+    {CLATCH_TASK_MATMUL, fuse_attention},
     {CLATCH_TASK_MAP, fuse_matmul_epilogue},
     {CLATCH_TASK_MAP, fuse_conv_epilogue},
     {CLATCH_TASK_MAP, fuse_gated_matmul},
@@ -21,6 +26,7 @@ static const struct pass passes[] = {
     {CLATCH_TASK_LAYER_NORM, fuse_norm_residual},
     {CLATCH_TASK_SCATTER, fuse_rope_scatter},
     {CLATCH_TASK_MAP, fuse_maps},
+    {CLATCH_TASK_MAP, fuse_composed_activation},
     {CLATCH_TASK_COPY, fuse_copy},
     {CLATCH_TASK_COPY, fuse_maps},
 };

@@ -9,8 +9,13 @@ void run_passes(struct recording *recording);
 
 /* Each tries to fuse the op at `consumer` with the producer of its input at `place`, and returns
  * the place of the fused op, or NO_OP. */
+int rewrite_pointwise_conv(struct recording *recording, int consumer, int place);
 int fuse_copy_into_map(struct recording *recording, int consumer, int place);
 int fuse_composed_norm(struct recording *recording, int consumer, int place);
+int fuse_centred_norm(struct recording *recording, int consumer, int place);
+int fuse_softmax_prologue(struct recording *recording, int consumer, int place);
+int fuse_scale_into_matmul(struct recording *recording, int consumer, int place);
+int fuse_attention(struct recording *recording, int consumer, int place);
 int fuse_matmul_epilogue(struct recording *recording, int consumer, int place);
 int fuse_conv_epilogue(struct recording *recording, int consumer, int place);
 int fuse_gated_matmul(struct recording *recording, int consumer, int place);
@@ -18,6 +23,7 @@ int fuse_norm_weight(struct recording *recording, int consumer, int place);
 int fuse_norm_residual(struct recording *recording, int consumer, int place);
 int fuse_rope_scatter(struct recording *recording, int consumer, int place);
 int fuse_maps(struct recording *recording, int consumer, int place);
+int fuse_composed_activation(struct recording *recording, int consumer, int place);
 int fuse_copy(struct recording *recording, int consumer, int place);
 
 /* These work on normalised ops. */

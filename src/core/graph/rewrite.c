@@ -2,6 +2,8 @@
 
 #include "core/promotion.h"
 
+#include <math.h>
+
 bool is_float_copy(const struct op *op)
 {
     return op->task.kind == CLATCH_TASK_COPY &&
@@ -53,6 +55,22 @@ clatch_op single_map_op(const struct op *op)
         return CLATCH_OP_NONE;
     const clatch_op step = (clatch_op)map->steps[0].op;
     return op->task.operand_count == 1 + clatch_op_arity(step) ? step : CLATCH_OP_NONE;
+}
+
+bool absorb_constant_factor(const struct op *op, float *factor)
+{
+    const clatch_map_params *map = &op->task.params.map;
+    if (!is_float_map(op) || map->step_count != 1 || map->constant_count != 1 ||
+        op->task.operand_count != 2)
+        return false;
+    const clatch_map_step *step = &map->steps[0];
+    if (step->op == CLATCH_OP_MULTIPLY)
+        *factor *= map->constants[0].f32;
+    else if (step->op == CLATCH_OP_DIVIDE && step->a == CLATCH_OPERAND_IN)
+        *factor /= map->constants[0].f32;
+    else
+        return false;
+    return isnormal(*factor);
 }
 
 bool is_bare_product(const struct op *op)

@@ -19,6 +19,10 @@ bool is_float_map(const struct op *op);
  */
 clatch_op single_map_op(const struct op *op);
 
+/* Whether the op is such a map that multiplies or divides its one input by a constant. If so, it
+ * does the same to `*factor`, which must come out as a normal number. */
+bool absorb_constant_factor(const struct op *op, float *factor);
+
 /* Whether the op is a matmul with no epilogue. */
 bool is_bare_product(const struct op *op);
 
