@@ -24,6 +24,7 @@ pkginclude_HEADERS = \
 lib_LTLIBRARIES =
 pluginexec_LTLIBRARIES =
 noinst_LTLIBRARIES =
+EXTRA_LTLIBRARIES =
 check_LTLIBRARIES =
 bin_PROGRAMS =
 noinst_PROGRAMS =

@@ -26,6 +26,7 @@ AC_CHECK_LIB([:libsubunit.a], [subunit_test_start], [CHECK_LIBS=$(echo "$CHECK_L
 AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 
 CLATCH_WITH_GGML
+CLATCH_WITH_ONNXRUNTIME
 
 AC_ARG_ENABLE([mlir], [AS_HELP_STRING([--disable-mlir], [leave out the runtime library for MLIR])])
 AM_CONDITIONAL([ENABLE_MLIR], [test "$enable_mlir" != no])

@@ -1,13 +1,12 @@
 # The llama.cpp that `make llama` installs. Without --with-ggml, the adapter is built against it.
 LLAMA_PACKAGE_VERSION = 0.3.35
-LLAMA_HOSTS_DIR = $${CLATCH_HOSTS_DIR:-$${XDG_CACHE_HOME:-$$HOME/.cache}/clatch-hosts}
-LLAMA_HOST = $(LLAMA_HOSTS_DIR)/llama-$(LLAMA_PACKAGE_VERSION)
+LLAMA_HOST = $(HOSTS_DIR)/llama-$(LLAMA_PACKAGE_VERSION)
 
 if WITH_GGML
 pluginexec_LTLIBRARIES += libggml-clatch.la
 ggml_tree = $(GGML_TREE)
 else
-EXTRA_LTLIBRARIES = libggml-clatch.la
+EXTRA_LTLIBRARIES += libggml-clatch.la
 CLEANFILES += libggml-clatch.la
 ggml_tree = $(LLAMA_HOST)/source/ggml
 ggml_shared = -rpath $(pluginexecdir)

@@ -1,0 +1,17 @@
+/* The one context of the process. It is never released, since the host's tensors may outlive its
+ * sessions and its registration of this library. */
+#ifndef CLATCH_ONNXRUNTIME_ENGINE_H
+#define CLATCH_ONNXRUNTIME_ENGINE_H
+
+#include "host.h"
+
+/* Makes the context, unless an earlier call did. All other functions need it. */
+OrtStatus *engine_start(void);
+
+clatch_context *engine_context(void);
+clatch_device *engine_cpu(void);
+
+/* A stream that never records, for transfers and for work that is finished at once. */
+clatch_stream *engine_stream(const clatch_device *device);
+
+#endif

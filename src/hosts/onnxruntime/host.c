@@ -1,0 +1,93 @@
+#include "host.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    MESSAGE_BYTES = 2048,
+    /* The oldest API, which is enough to make a status. */
+    FIRST_API_VERSION = 1,
+};
+
+const OrtApi *ort;
+const OrtEpApi *ort_ep;
+
+OrtStatus *host_connect(const OrtApiBase *base)
+{
+    const OrtApi *api = base->GetApi(HOST_API_VERSION);
+    if (!api)
+        return base->GetApi(FIRST_API_VERSION)
+            ->CreateStatus(ORT_EP_FAIL, "Clatch needs ONNX Runtime 1.24 or later");
+    ort = api;
+    ort_ep = api->GetEpApi();
+    return NULL;
+}
+
+OrtStatus *host_error(OrtErrorCode code, const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    return ort->CreateStatus(code, message);
+}
+
+OrtStatus *host_out_of_memory(void)
+{
+    return host_error(ORT_FAIL, "Clatch: the host is out of memory");
+}
+
+/* Not ORT_EP_FAIL, on which Python quietly moves the whole session to the CPU provider. */
+OrtStatus *host_status(clatch_status status)
+{
+    return status == CLATCH_OK ? NULL : host_error(ORT_FAIL, "Clatch: %s", clatch_last_error());
+}
+
+void host_log(const OrtLogger *logger, OrtLoggingLevel level, const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    ort->ReleaseStatus(ort->Logger_LogMessage(logger, level, message, "clatch", 0, PROVIDER_NAME));
+}
+
+clatch_dtype host_dtype(ONNXTensorElementDataType type)
+{
+    static const clatch_dtype dtypes[] = {
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL] = CLATCH_BOOL,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8] = CLATCH_I8,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16] = CLATCH_I16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32] = CLATCH_I32,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64] = CLATCH_I64,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8] = CLATCH_U8,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16] = CLATCH_U16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32] = CLATCH_U32,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64] = CLATCH_U64,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16] = CLATCH_F16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16] = CLATCH_BF16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT] = CLATCH_F32,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE] = CLATCH_F64,
+    };
+    return (size_t)type < sizeof dtypes / sizeof *dtypes ? dtypes[type] : (clatch_dtype)0;
+}
+
+OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor)
+{
+    ONNXTensorElementDataType type;
+    const int64_t *shape;
+    size_t rank;
+    *tensor = (struct host_tensor){0};
+    ORT_TRY(ort->GetTensorElementTypeAndShapeDataReference(value, &type, &shape, &rank));
+    if (rank > CLATCH_MAX_RANK)
+        return host_error(ORT_NOT_IMPLEMENTED, "Clatch: a tensor has %zu axes, and the limit is %d",
+                          rank, CLATCH_MAX_RANK);
+    tensor->dtype = host_dtype(type);
+    tensor->rank = (int)rank;
+    for (size_t axis = 0; axis < rank; axis++)
+        tensor->shape[axis] = shape[axis];
+    ORT_TRY(ort->GetTensorSizeInBytes(value, &tensor->bytes));
+    return ort->GetTensorData(value, &tensor->data);
+}

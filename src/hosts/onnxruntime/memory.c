@@ -1,0 +1,132 @@
+#include "memory.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+
+enum {
+    ADDRESS_ALIGNMENT = 4096
+};
+
+/* Above the user addresses of 64-bit machines, and below their pointers' tags. */
+#define FIRST_ADDRESS ((uintptr_t)1 << 55)
+#define END_ADDRESS ((uintptr_t)1 << 56)
+
+struct block {
+    uintptr_t start, end;
+    clatch_tensor *bytes;
+};
+
+struct allocator {
+    OrtAllocator table;
+    clatch_device *device;
+    const OrtMemoryInfo *info;
+};
+
+static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *blocks;
+static uintptr_t next_address = FIRST_ADDRESS;
+
+/* Ranges that overlap are equal, so a search finds the block round an address. */
+static int compare_blocks(const void *first, const void *second)
+{
+    const struct block *a = first, *b = second;
+    return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static struct block *find_block(const void *address)
+{
+    const struct block key = {(uintptr_t)address, (uintptr_t)address + 1, NULL};
+    pthread_mutex_lock(&blocks_lock);
+    struct block *const *found = tfind(&key, &blocks, compare_blocks);
+    struct block *block = found ? *found : NULL;
+    pthread_mutex_unlock(&blocks_lock);
+    return block;
+}
+
+/* Addresses come round again in a process that lives long enough, and then skip live blocks. */
+static bool add_block(struct block *block, size_t bytes)
+{
+    const uintptr_t span = (bytes / ADDRESS_ALIGNMENT + 1) * ADDRESS_ALIGNMENT;
+    struct block *const *holder;
+    pthread_mutex_lock(&blocks_lock);
+    do {
+        block->start = next_address + span <= END_ADDRESS ? next_address : FIRST_ADDRESS;
+        block->end = block->start + span;
+        holder = tsearch(block, &blocks, compare_blocks);
+        next_address = holder ? (*holder)->end : next_address;
+    } while (holder && *holder != block);
+    pthread_mutex_unlock(&blocks_lock);
+    return holder;
+}
+
+static void *allocate(OrtAllocator *table, size_t bytes)
+{
+    const struct allocator *allocator = (struct allocator *)table;
+    struct block *block = calloc(1, sizeof *block);
+    if (!block)
+        return NULL;
+    const int64_t length = (int64_t)bytes;
+    if (clatch_tensor_create(allocator->device, CLATCH_U8, 1, &length, &block->bytes) ==
+            CLATCH_OK &&
+        add_block(block, bytes))
+        return (void *)block->start; /* NOLINT(performance-no-int-to-ptr) */
+    clatch_tensor_release(block->bytes);
+    free(block);
+    return NULL;
+}
+
+static void deallocate(OrtAllocator *table, void *address)
+{
+    (void)table;
+    struct block *block = find_block(address);
+    if (!block)
+        return;
+    pthread_mutex_lock(&blocks_lock);
+    tdelete(block, &blocks, compare_blocks);
+    pthread_mutex_unlock(&blocks_lock);
+    clatch_tensor_release(block->bytes);
+    free(block);
+}
+
+static const OrtMemoryInfo *get_info(const OrtAllocator *table)
+{
+    return ((const struct allocator *)table)->info;
+}
+
+OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info)
+{
+    struct allocator *allocator = malloc(sizeof *allocator);
+    if (!allocator)
+        return NULL;
+    *allocator = (struct allocator){{.version = HOST_API_VERSION,
+                                     .Alloc = allocate,
+                                     .Reserve = allocate,
+                                     .Free = deallocate,
+                                     .Info = get_info},
+                                    device,
+                                    info};
+    return &allocator->table;
+}
+
+void allocator_release(OrtAllocator *allocator)
+{
+    free(allocator);
+}
+
+clatch_device *memory_device(const void *address)
+{
+    const struct block *block = find_block(address);
+    return block ? clatch_tensor_device(block->bytes) : NULL;
+}
+
+OrtStatus *memory_view(const struct host_tensor *tensor, clatch_tensor **view)
+{
+    const struct block *block = find_block(tensor->data);
+    if (!block)
+        return host_error(ORT_INVALID_ARGUMENT, "Clatch: %p is not an address of a device's memory",
+                          tensor->data);
+    return host_status(clatch_tensor_view(block->bytes, tensor->dtype, tensor->rank, tensor->shape,
+                                          NULL, (int64_t)((uintptr_t)tensor->data - block->start),
+                                          view));
+}

@@ -1,0 +1,18 @@
+/* Device memory for the host's tensors. The host does arithmetic on pointers, and a buffer has
+ * none, so each block gets a range of addresses that no real memory can have. */
+#ifndef CLATCH_ONNXRUNTIME_MEMORY_H
+#define CLATCH_ONNXRUNTIME_MEMORY_H
+
+#include "host.h"
+
+/* NULL if the host is out of memory. `info` must outlive the allocator. */
+OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info);
+void allocator_release(OrtAllocator *allocator);
+
+/* The device that holds an address, or NULL if it is the host's own memory. */
+clatch_device *memory_device(const void *address);
+
+/* The packed tensor that starts at a device's address. */
+OrtStatus *memory_view(const struct host_tensor *tensor, clatch_tensor **view);
+
+#endif

@@ -1,0 +1,93 @@
+/* Arithmetic on shapes and axes. */
+#include "tensors.h"
+
+#include <inttypes.h>
+
+struct shape shape_of(const clatch_tensor *tensor)
+{
+    struct shape shape = {.rank = clatch_tensor_rank(tensor)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.lengths[axis] = clatch_tensor_shape(tensor)[axis];
+    return shape;
+}
+
+void append_axis(struct recorder *recorder, struct shape *shape, int64_t length)
+{
+    if (shape->rank == CLATCH_MAX_RANK)
+        refuse(recorder, "a tensor would have more than %d axes", CLATCH_MAX_RANK);
+    else
+        shape->lengths[shape->rank++] = length;
+}
+
+struct shape shape_from(struct recorder *recorder, struct integers lengths)
+{
+    struct shape shape = {0};
+    for (int axis = 0; axis < lengths.count; axis++)
+        append_axis(recorder, &shape, lengths.items[axis]);
+    return shape;
+}
+
+int64_t span(struct shape shape, int first, int end)
+{
+    uint64_t product = 1;
+    for (int axis = first; axis < end; axis++)
+        product *= (uint64_t)shape.lengths[axis];
+    return (int64_t)product;
+}
+
+int64_t checked_sum(struct recorder *recorder, int64_t a, int64_t b)
+{
+    int64_t sum;
+    if (!__builtin_add_overflow(a, b, &sum))
+        return sum;
+    refuse(recorder, "a length overflows");
+    return 0;
+}
+
+int64_t checked_product(struct recorder *recorder, int64_t a, int64_t b)
+{
+    int64_t product;
+    if (!__builtin_mul_overflow(a, b, &product))
+        return product;
+    refuse(recorder, "a length overflows");
+    return 0;
+}
+
+struct shape broadcast_shapes(struct recorder *recorder, struct shape a, struct shape b)
+{
+    struct shape longer = a.rank >= b.rank ? a : b;
+    const struct shape shorter = a.rank >= b.rank ? b : a;
+    for (int axis = 0; axis < shorter.rank; axis++) {
+        int64_t *length = &longer.lengths[longer.rank - shorter.rank + axis];
+        if (*length == 1)
+            *length = shorter.lengths[axis];
+        else if (shorter.lengths[axis] != 1 && shorter.lengths[axis] != *length)
+            refuse(recorder, "the lengths %" PRId64 " and %" PRId64 " do not broadcast", *length,
+                   shorter.lengths[axis]);
+    }
+    return longer;
+}
+
+int resolve_axis(struct recorder *recorder, int64_t axis, int rank)
+{
+    if (rank <= CLATCH_MAX_RANK && axis >= -rank && axis < rank)
+        return (int)(axis < 0 ? axis + rank : axis);
+    if (rank > CLATCH_MAX_RANK)
+        refuse(recorder, "a tensor would have more than %d axes", CLATCH_MAX_RANK);
+    refuse(recorder, "there is no axis %" PRId64 " among %d", axis, rank);
+    return 0;
+}
+
+unsigned resolve_axes(struct recorder *recorder, struct integers axes, int rank)
+{
+    unsigned mask = 0;
+    for (int index = 0; index < axes.count; index++)
+        mask |= 1u << resolve_axis(recorder, axes.items[index], rank);
+    return mask;
+}
+
+int axis_attribute(struct recorder *recorder, int64_t absent)
+{
+    return resolve_axis(recorder, integer_attribute(recorder->node, "axis", absent),
+                        clatch_tensor_rank(input_anywhere(recorder, 0)));
+}

@@ -1,0 +1,242 @@
+/* Arithmetic, comparisons, logic and casts. */
+#include "tensors.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A constant of one element is a scalar beside the tensor `other`, which lets the core fuse it. */
+static clatch_input operand(struct recorder *recorder, int index, const clatch_tensor *other)
+{
+    const struct value *value = recorder->node->inputs.items[index];
+    if (value->is_constant && clatch_tensor_element_count(value->on_host) == 1 &&
+        clatch_tensor_rank(value->on_host) <= clatch_tensor_rank(other) &&
+        value->dtype == clatch_tensor_dtype(other))
+        return host_scalar(recorder, index);
+    return TENSOR(input(recorder, index));
+}
+
+/* The inputs at `first` and after it, of which at least one is a tensor. */
+static void operand_pair(struct recorder *recorder, int first, clatch_input *pair)
+{
+    const int varying = recorder->node->inputs.items[first]->is_constant;
+    pair[varying] = TENSOR(input(recorder, first + varying));
+    pair[!varying] = operand(recorder, first + !varying, pair[varying].tensor);
+}
+
+static clatch_op variant(const struct recorder *recorder)
+{
+    return (clatch_op)recorder->node->operation->variant;
+}
+
+static void record_unary(struct recorder *recorder)
+{
+    set_output(recorder, 0, unary(recorder, variant(recorder), input(recorder, 0)));
+}
+
+static clatch_tensor *fold_inputs(struct recorder *recorder, clatch_op op)
+{
+    if (recorder->node->inputs.count == 1)
+        return input(recorder, 0);
+    clatch_input pair[2];
+    operand_pair(recorder, 0, pair);
+    clatch_tensor *out = apply(recorder, op, pair);
+    for (int index = 2; index < recorder->node->inputs.count; index++)
+        out = APPLY(recorder, op, TENSOR(out), operand(recorder, index, out));
+    return out;
+}
+
+static void record_fold(struct recorder *recorder)
+{
+    set_output(recorder, 0, fold_inputs(recorder, variant(recorder)));
+}
+
+static void record_mean(struct recorder *recorder)
+{
+    const clatch_tensor *sum = fold_inputs(recorder, CLATCH_OP_ADD);
+    set_output(recorder, 0,
+               APPLY(recorder, CLATCH_OP_DIVIDE, TENSOR(sum), REAL(recorder->node->inputs.count)));
+}
+
+static bool has_real_input(const struct recorder *recorder)
+{
+    return has_type(recorder->node->inputs.items[0], REAL_TYPES);
+}
+
+/* Where a quotient that is cut toward zero is one more than the floored one. */
+static clatch_tensor *is_cut_upward(struct recorder *recorder, const clatch_input *pair)
+{
+    const clatch_tensor *floored = apply(recorder, CLATCH_OP_FLOOR_DIVIDE, pair);
+    return binary(recorder, CLATCH_OP_LOGICAL_AND, apply(recorder, CLATCH_OP_REMAINDER, pair),
+                  unary(recorder, CLATCH_OP_SIGNBIT, floored));
+}
+
+static void record_divide(struct recorder *recorder)
+{
+    clatch_input pair[2];
+    operand_pair(recorder, 0, pair);
+    set_output(recorder, 0,
+               has_real_input(recorder)
+                   ? apply(recorder, CLATCH_OP_DIVIDE, pair)
+                   : binary(recorder, CLATCH_OP_ADD, apply(recorder, CLATCH_OP_FLOOR_DIVIDE, pair),
+                            is_cut_upward(recorder, pair)));
+}
+
+static clatch_tensor *remainder_with_sign_of_dividend(struct recorder *recorder)
+{
+    const clatch_tensor *a = input(recorder, 0), *b = input(recorder, 1);
+    if (has_real_input(recorder)) {
+        const clatch_tensor *size =
+            binary(recorder, CLATCH_OP_REMAINDER, unary(recorder, CLATCH_OP_ABS, a),
+                   unary(recorder, CLATCH_OP_ABS, b));
+        return binary(recorder, CLATCH_OP_COPYSIGN, size, a);
+    }
+    const clatch_input pair[] = {TENSOR(a), TENSOR(b)};
+    return binary(recorder, CLATCH_OP_SUBTRACT, apply(recorder, CLATCH_OP_REMAINDER, pair),
+                  binary(recorder, CLATCH_OP_MULTIPLY, is_cut_upward(recorder, pair), b));
+}
+
+static void record_mod(struct recorder *recorder)
+{
+    set_output(recorder, 0,
+               integer_attribute(recorder->node, "fmod", 0)
+                   ? remainder_with_sign_of_dividend(recorder)
+                   : fold_inputs(recorder, CLATCH_OP_REMAINDER));
+}
+
+static bool accepts_pow(const struct node *node)
+{
+    return has_type(node->inputs.items[0], REAL_TYPES) ||
+           node->inputs.items[0]->dtype == node->inputs.items[1]->dtype;
+}
+
+static void record_pow(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    const struct value *power = recorder->node->inputs.items[1];
+    clatch_input exponent = operand(recorder, 1, x);
+    /* Beside an integer, promotion would ask for f64. */
+    if (has_real_input(recorder) && !has_type(power, REAL_TYPES))
+        exponent = TENSOR(cast(recorder, input(recorder, 1),
+                               clatch_promote_types(clatch_tensor_dtype(x), CLATCH_F32)));
+    set_output(recorder, 0,
+               cast(recorder, APPLY(recorder, CLATCH_OP_POW, TENSOR(x), exponent),
+                    output_type(recorder, 0)));
+}
+
+static void record_shift(struct recorder *recorder)
+{
+    const bool is_left = strcmp(text_attribute(recorder->node, "direction", ""), "LEFT") == 0;
+    set_output(recorder, 0,
+               fold_inputs(recorder,
+                           is_left ? CLATCH_OP_BITWISE_LEFT_SHIFT : CLATCH_OP_BITWISE_RIGHT_SHIFT));
+}
+
+static void record_is_infinite(struct recorder *recorder)
+{
+    const bool positive = integer_attribute(recorder->node, "detect_positive", 1),
+               negative = integer_attribute(recorder->node, "detect_negative", 1);
+    const clatch_tensor *x = input(recorder, 0);
+    const double wanted = positive ? INFINITY : negative ? -INFINITY : NAN;
+    set_output(recorder, 0,
+               positive && negative ? unary(recorder, CLATCH_OP_ISINF, x)
+                                    : APPLY(recorder, CLATCH_OP_EQUAL, TENSOR(x), REAL(wanted)));
+}
+
+static void record_where(struct recorder *recorder)
+{
+    clatch_input inputs[3] = {TENSOR(input(recorder, 0))};
+    operand_pair(recorder, 1, inputs + 1);
+    set_output(recorder, 0, apply(recorder, CLATCH_OP_WHERE, inputs));
+}
+
+static void record_clip(struct recorder *recorder)
+{
+    static const struct {
+        const char *attribute;
+        clatch_op op;
+    } bounds[] = {{"min", CLATCH_OP_MAXIMUM}, {"max", CLATCH_OP_MINIMUM}};
+    const struct node *node = recorder->node;
+    clatch_tensor *x = input(recorder, 0);
+    for (int side = 0; side < 2; side++) {
+        if (value_at(&node->inputs, side + 1))
+            x = APPLY(recorder, bounds[side].op, TENSOR(x), operand(recorder, side + 1, x));
+        else if (find_attribute(node, bounds[side].attribute))
+            x = APPLY(recorder, bounds[side].op, TENSOR(x),
+                      REAL(real_attribute(node, bounds[side].attribute, 0)));
+    }
+    set_output(recorder, 0, x);
+}
+
+static void record_cast(struct recorder *recorder)
+{
+    set_output(recorder, 0, cast(recorder, input(recorder, 0), output_type(recorder, 0)));
+}
+
+#define UNARY(type, version, types, op)                     \
+    {                                                       \
+        type, version, types, record_unary, .variant = (op) \
+    }
+#define FOLD(type, version, types, op)                     \
+    {                                                      \
+        type, version, types, record_fold, .variant = (op) \
+    }
+
+const struct operation elementwise_operations[] = {
+    UNARY("Abs", 6, NUMBER_TYPES, CLATCH_OP_ABS),
+    UNARY("Acos", 7, REAL_TYPES, CLATCH_OP_ACOS),
+    UNARY("Acosh", 9, REAL_TYPES, CLATCH_OP_ACOSH),
+    UNARY("Asin", 7, REAL_TYPES, CLATCH_OP_ASIN),
+    UNARY("Asinh", 9, REAL_TYPES, CLATCH_OP_ASINH),
+    UNARY("Atan", 7, REAL_TYPES, CLATCH_OP_ATAN),
+    UNARY("Atanh", 9, REAL_TYPES, CLATCH_OP_ATANH),
+    UNARY("BitwiseNot", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_INVERT),
+    UNARY("Ceil", 6, REAL_TYPES, CLATCH_OP_CEIL),
+    UNARY("Cos", 7, REAL_TYPES, CLATCH_OP_COS),
+    UNARY("Cosh", 9, REAL_TYPES, CLATCH_OP_COSH),
+    UNARY("Erf", 9, REAL_TYPES, CLATCH_OP_ERF),
+    UNARY("Exp", 6, REAL_TYPES, CLATCH_OP_EXP),
+    UNARY("Floor", 6, REAL_TYPES, CLATCH_OP_FLOOR),
+    UNARY("IsNaN", 9, REAL_TYPES, CLATCH_OP_ISNAN),
+    UNARY("Log", 6, REAL_TYPES, CLATCH_OP_LOG),
+    UNARY("Neg", 6, NUMBER_TYPES, CLATCH_OP_NEGATIVE),
+    UNARY("Not", 1, ALL_TYPES, CLATCH_OP_LOGICAL_NOT),
+    UNARY("Reciprocal", 6, REAL_TYPES, CLATCH_OP_RECIPROCAL),
+    UNARY("Relu", 6, NUMBER_TYPES, CLATCH_OP_RELU),
+    UNARY("Round", 11, REAL_TYPES, CLATCH_OP_ROUND),
+    UNARY("Sigmoid", 6, REAL_TYPES, CLATCH_OP_SIGMOID),
+    UNARY("Sign", 9, NUMBER_TYPES, CLATCH_OP_SIGN),
+    UNARY("Sin", 7, REAL_TYPES, CLATCH_OP_SIN),
+    UNARY("Sinh", 9, REAL_TYPES, CLATCH_OP_SINH),
+    UNARY("Sqrt", 6, REAL_TYPES, CLATCH_OP_SQRT),
+    UNARY("Tan", 7, REAL_TYPES, CLATCH_OP_TAN),
+    UNARY("Tanh", 6, REAL_TYPES, CLATCH_OP_TANH),
+    FOLD("Add", 7, NUMBER_TYPES, CLATCH_OP_ADD),
+    FOLD("And", 7, ALL_TYPES, CLATCH_OP_LOGICAL_AND),
+    FOLD("BitwiseAnd", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_AND),
+    FOLD("BitwiseOr", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_OR),
+    FOLD("BitwiseXor", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_XOR),
+    FOLD("Equal", 7, ALL_TYPES, CLATCH_OP_EQUAL),
+    FOLD("Greater", 7, NUMBER_TYPES, CLATCH_OP_GREATER),
+    FOLD("GreaterOrEqual", 12, NUMBER_TYPES, CLATCH_OP_GREATER_EQUAL),
+    FOLD("Less", 7, NUMBER_TYPES, CLATCH_OP_LESS),
+    FOLD("LessOrEqual", 12, NUMBER_TYPES, CLATCH_OP_LESS_EQUAL),
+    FOLD("Max", 6, NUMBER_TYPES, CLATCH_OP_MAXIMUM),
+    FOLD("Min", 6, NUMBER_TYPES, CLATCH_OP_MINIMUM),
+    FOLD("Mul", 7, NUMBER_TYPES, CLATCH_OP_MULTIPLY),
+    FOLD("Or", 7, ALL_TYPES, CLATCH_OP_LOGICAL_OR),
+    FOLD("Sub", 7, NUMBER_TYPES, CLATCH_OP_SUBTRACT),
+    FOLD("Sum", 6, REAL_TYPES, CLATCH_OP_ADD),
+    FOLD("Xor", 7, ALL_TYPES, CLATCH_OP_LOGICAL_XOR),
+    {"BitShift", 11, INTEGER_TYPES, .record = record_shift},
+    {"Cast", 6, ALL_TYPES, .record = record_cast},
+    {"CastLike", 15, ALL_TYPES, .record = record_cast},
+    {"Clip", 6, NUMBER_TYPES, .record = record_clip},
+    {"Div", 7, NUMBER_TYPES, .record = record_divide},
+    {"Identity", 1, ALL_TYPES, .record = record_cast},
+    {"IsInf", 10, REAL_TYPES, .record = record_is_infinite},
+    {"Mean", 6, REAL_TYPES, .record = record_mean},
+    {"Mod", 10, NUMBER_TYPES, .record = record_mod},
+    {"Pow", 7, NUMBER_TYPES, record_pow, .accepts = accepts_pow},
+    {"Where", 9, ALL_TYPES, .record = record_where},
+    {0},
+};

@@ -1,0 +1,79 @@
+/* Ops that make their own outputs. */
+#include "tensors.h"
+
+static clatch_tensor *result(struct recorder *recorder, clatch_status status, clatch_tensor *out)
+{
+    return check(recorder, status) ? out : NULL;
+}
+
+clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dtype)
+{
+    if (clatch_tensor_dtype(x) == dtype)
+        return x;
+    clatch_tensor *out = new_like(recorder, dtype, shape_of(x), x);
+    return result(recorder, clatch_copy(recorder->stream, out, x), out);
+}
+
+clatch_tensor *filled(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
+                      double value)
+{
+    clatch_tensor *out = new_tensor(recorder, dtype, shape);
+    return result(recorder, clatch_fill(recorder->stream, out, value), out);
+}
+
+clatch_tensor *counting(struct recorder *recorder, int64_t count)
+{
+    clatch_tensor *sums = filled(recorder, CLATCH_I64, (struct shape){1, {count}}, 1);
+    check(recorder, clatch_cumulative_sum(recorder->stream, sums, sums, 0));
+    return APPLY(recorder, CLATCH_OP_SUBTRACT, TENSOR(sums), INTEGER(1));
+}
+
+/* The output lies in memory like the largest input, so that a layout carries through a network. */
+clatch_tensor *apply(struct recorder *recorder, clatch_op op, const clatch_input *inputs)
+{
+    const int count = clatch_op_arity(op);
+    const clatch_tensor *largest = NULL;
+    struct shape shape = {0};
+    for (int index = 0; index < count; index++) {
+        const clatch_tensor *tensor = inputs[index].tensor;
+        shape = broadcast_shapes(recorder, shape, shape_of(tensor));
+        if (clatch_tensor_element_count(tensor) > clatch_tensor_element_count(largest))
+            largest = tensor;
+    }
+    clatch_dtype dtype;
+    if (!check(recorder, clatch_result_type(op, count, inputs, &dtype)))
+        return NULL;
+    clatch_tensor *out = new_like(recorder, dtype, shape, largest);
+    return result(recorder, clatch_elementwise(recorder->stream, op, out, count, inputs), out);
+}
+
+clatch_tensor *unary(struct recorder *recorder, clatch_op op, const clatch_tensor *a)
+{
+    return APPLY(recorder, op, TENSOR(a));
+}
+
+clatch_tensor *binary(struct recorder *recorder, clatch_op op, const clatch_tensor *a,
+                      const clatch_tensor *b)
+{
+    return APPLY(recorder, op, TENSOR(a), TENSOR(b));
+}
+
+clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double factor, double term)
+{
+    clatch_tensor *out = new_like(recorder, clatch_tensor_dtype(x), shape_of(x), x);
+    return result(recorder, clatch_scale(recorder->stream, out, x, factor, term), out);
+}
+
+clatch_tensor *reduce(struct recorder *recorder, clatch_reduction reduction, clatch_dtype dtype,
+                      const clatch_tensor *x, unsigned axes)
+{
+    struct shape shape = shape_of(x);
+    int list[CLATCH_MAX_RANK], count = 0;
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (axes >> axis & 1) {
+            list[count++] = axis;
+            shape.lengths[axis] = 1;
+        }
+    clatch_tensor *out = new_tensor(recorder, dtype, shape);
+    return result(recorder, clatch_reduce(recorder->stream, reduction, out, x, count, list), out);
+}

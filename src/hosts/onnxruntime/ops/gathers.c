@@ -1,0 +1,115 @@
+/* Operators that pick by index. */
+#include "tensors.h"
+
+static clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tensor *indices,
+                                         int64_t length)
+{
+    if (length > INT32_MAX)
+        indices = cast(recorder, indices, CLATCH_I64);
+    const clatch_tensor *is_negative = unary(recorder, CLATCH_OP_SIGNBIT, indices),
+                        *wrapped = APPLY(recorder, CLATCH_OP_ADD, TENSOR(indices), INTEGER(length));
+    return APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_negative), TENSOR(wrapped), TENSOR(indices));
+}
+
+static clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor *table,
+                                  clatch_tensor *indices, struct shape shape)
+{
+    const struct shape from = shape_of(table);
+    const clatch_tensor *rows =
+        counted_from_start(recorder, indices, from.lengths[resolve_axis(recorder, -2, from.rank)]);
+    clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(table), shape);
+    check(recorder, clatch_gather_rows(recorder->stream, out, table, rows));
+    return out;
+}
+
+static void record_gather(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    const int axis = axis_attribute(recorder, 0);
+    const struct shape old = shape_of(x), listed = shape_of(input_anywhere(recorder, 1));
+    struct shape shape = old;
+    shape.rank = axis;
+    for (int place = 0; place < listed.rank; place++)
+        append_axis(recorder, &shape, listed.lengths[place]);
+    for (int place = axis + 1; place < old.rank; place++)
+        append_axis(recorder, &shape, old.lengths[place]);
+
+    const int64_t length = old.lengths[axis], count = span(listed, 0, listed.rank);
+    const clatch_tensor *picked;
+    if (count == 1 && recorder->node->inputs.items[1]->on_host) {
+        const int64_t index = host_scalar(recorder, 1).value.i64;
+        picked = slice(recorder, x, axis, index < 0 ? index + length : index, 1, 1);
+    } else {
+        const int64_t outer = span(old, 0, axis), inner = span(old, axis + 1, old.rank);
+        picked =
+            gather_rows(recorder, reshape(recorder, x, (struct shape){3, {outer, length, inner}}),
+                        reshape(recorder, input(recorder, 1), (struct shape){1, {count}}),
+                        (struct shape){3, {outer, count, inner}});
+    }
+    set_output(recorder, 0, reshape(recorder, picked, shape));
+}
+
+static bool has_a_spare_axis(const struct node *node)
+{
+    return node->inputs.items[0]->rank < CLATCH_MAX_RANK;
+}
+
+/* Each element is a row of length 1, and the other axes are the batch. */
+static void record_gather_elements(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0), *listed = input(recorder, 1);
+    const int axis = axis_attribute(recorder, 0), last = clatch_tensor_rank(x) - 1;
+    if (clatch_tensor_rank(listed) != last + 1)
+        refuse(recorder, "the indices and the data differ in their number of axes");
+    for (int other = 0; other <= last; other++)
+        if (other != axis)
+            x = slice(recorder, x, other, 0, shape_of(listed).lengths[other], 1);
+    clatch_tensor *indices = move_axis(recorder, listed, axis, last);
+    struct shape shape = shape_of(indices);
+    append_axis(recorder, &shape, 1);
+    const clatch_tensor *table =
+                            insert_axis(recorder, move_axis(recorder, x, axis, last), last + 1),
+                        *rows = gather_rows(recorder, table, indices, shape);
+    set_output(recorder, 0, move_axis(recorder, remove_axis(recorder, rows, last + 1), last, axis));
+}
+
+/* The indexed axes become one, whose rows are gathered. */
+static void record_gather_nd(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0), *listed = input(recorder, 1);
+    const struct shape old = shape_of(x);
+    struct shape shape = shape_of(listed);
+    const int last = resolve_axis(recorder, -1, shape.rank),
+              batch = resolve_axis(recorder, integer_attribute(recorder->node, "batch_dims", 0),
+                                   shape.rank);
+    if (recorder->failure || shape.lengths[last] < 1 || shape.lengths[last] > old.rank - batch) {
+        refuse(recorder, "the indices do not fit the axes of the data");
+        return;
+    }
+    const int end = batch + (int)shape.lengths[last];
+    clatch_tensor *rows = NULL;
+    for (int axis = batch; axis < end; axis++) {
+        clatch_tensor *places = counted_from_start(
+            recorder, slice(recorder, listed, last, axis - batch, 1, 1), old.lengths[axis]);
+        if (rows)
+            rows = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(rows), INTEGER(old.lengths[axis]));
+        rows = rows ? binary(recorder, CLATCH_OP_ADD, rows, places) : places;
+    }
+    const int64_t outer = span(old, 0, batch), count = span(shape, batch, last),
+                  inner = span(old, end, old.rank);
+    const clatch_tensor *picked = gather_rows(
+        recorder, reshape(recorder, x, (struct shape){3, {outer, span(old, batch, end), inner}}),
+        reshape(recorder, rows, (struct shape){2, {outer, count}}),
+        (struct shape){3, {outer, count, inner}});
+    shape.rank = last;
+    for (int axis = end; axis < old.rank; axis++)
+        append_axis(recorder, &shape, old.lengths[axis]);
+    set_output(recorder, 0, reshape(recorder, picked, shape));
+}
+
+const struct operation gather_operations[] = {
+    {"Gather", 1, ALL_TYPES, .record = record_gather},
+    {"GatherElements", 11, ALL_TYPES, record_gather_elements, .accepts = has_a_spare_axis},
+    {"GatherND", 11, ALL_TYPES, .record = record_gather_nd},
+    {0},
+};

@@ -1,0 +1,161 @@
+/* Convolution and pooling along one or two axes. Results are stored with their channels last. */
+#include "tensors.h"
+
+#include <string.h>
+
+enum {
+    BATCH,
+    CHANNELS,
+    ROWS,
+    COLUMNS,
+    IMAGE_RANK,
+};
+
+struct geometry {
+    clatch_window window;
+    /* Of the window, and of the output. */
+    int32_t lengths[2];
+    int64_t outputs[2];
+};
+
+/* A signal is an image of one row. */
+static clatch_tensor *as_image(struct recorder *recorder, clatch_tensor *x)
+{
+    if (clatch_tensor_rank(x) == IMAGE_RANK - 1)
+        return insert_axis(recorder, x, ROWS);
+    if (clatch_tensor_rank(x) != IMAGE_RANK)
+        refuse(recorder, "an input has %d axes, and not 3 or 4", clatch_tensor_rank(x));
+    return x;
+}
+
+static int spatial_rank(struct recorder *recorder)
+{
+    return clatch_tensor_rank(input(recorder, 0)) - ROWS;
+}
+
+static int32_t narrow(struct recorder *recorder, const char *name, int64_t value, int64_t least)
+{
+    if (value >= least && value <= INT32_MAX)
+        return (int32_t)value;
+    refuse(recorder, "its %s are out of range", name);
+    return (int32_t)least;
+}
+
+/* The entry for rows (0) or columns (1) in one of the attribute's lists of spatial axes. */
+static int32_t setting(struct recorder *recorder, const char *name, int list, int side,
+                       int32_t neutral)
+{
+    const struct integers values = integers_attribute(recorder->node, name);
+    const int rank = spatial_rank(recorder), axis = side - (2 - rank);
+    if (!values.count || axis < 0 || recorder->failure)
+        return neutral;
+    if (list * rank + axis < values.count)
+        return narrow(recorder, name, values.items[list * rank + axis], neutral);
+    refuse(recorder, "it has too few %s", name);
+    return neutral;
+}
+
+static void lay_out_side(struct recorder *recorder, struct geometry *geometry, int side,
+                         int64_t length, bool rounds_up)
+{
+    clatch_window *window = &geometry->window;
+    const char *padding = text_attribute(recorder->node, "auto_pad", "NOTSET");
+    const int64_t stride = window->stride[side] = setting(recorder, "strides", 0, side, 1);
+    window->dilation[side] = setting(recorder, "dilations", 0, side, 1);
+    const int64_t reach = (int64_t)window->dilation[side] * (geometry->lengths[side] - 1) + 1;
+    if (strncmp(padding, "SAME", strlen("SAME")) == 0) {
+        const int64_t missing = ((length + stride - 1) / stride - 1) * stride + reach - length;
+        const int32_t total = narrow(recorder, "pads", missing > 0 ? missing : 0, 0);
+        window->padding_before[side] = total / 2 + (strcmp(padding, "SAME_LOWER") == 0) * total % 2;
+        window->padding_after[side] = total - window->padding_before[side];
+    } else if (strcmp(padding, "VALID") != 0) {
+        window->padding_before[side] = setting(recorder, "pads", 0, side, 0);
+        window->padding_after[side] = setting(recorder, "pads", 1, side, 0);
+    }
+    const int64_t image_end = length + window->padding_before[side],
+                  room = image_end + window->padding_after[side] - reach;
+    const int64_t count = room / stride + 1;
+    geometry->outputs[side] = count + (rounds_up && room % stride && count * stride < image_end);
+}
+
+static clatch_tensor *new_image(struct recorder *recorder, const clatch_tensor *x, int64_t channels,
+                                struct geometry *geometry, bool rounds_up)
+{
+    const struct shape shape = shape_of(x);
+    for (int side = 0; side < 2; side++)
+        lay_out_side(recorder, geometry, side, shape.lengths[ROWS + side], rounds_up);
+    const struct shape stored = {
+        IMAGE_RANK, {shape.lengths[BATCH], geometry->outputs[0], geometry->outputs[1], channels}};
+    return move_axis(recorder, new_tensor(recorder, clatch_tensor_dtype(x), stored), IMAGE_RANK - 1,
+                     CHANNELS);
+}
+
+static void set_image_output(struct recorder *recorder, clatch_tensor *out)
+{
+    set_output(recorder, 0, spatial_rank(recorder) == 1 ? remove_axis(recorder, out, ROWS) : out);
+}
+
+static void record_conv(struct recorder *recorder)
+{
+    const clatch_tensor *x = as_image(recorder, input(recorder, 0)),
+                        *filters = as_image(recorder, input(recorder, 1));
+    const struct shape shape = shape_of(filters);
+    struct geometry geometry = {
+        .lengths = {narrow(recorder, "filters", shape.lengths[ROWS], 1),
+                    narrow(recorder, "filters", shape.lengths[COLUMNS], 1)}};
+    clatch_tensor *out = new_image(recorder, x, shape.lengths[0], &geometry, false);
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.bias = input(recorder, 2);
+    options.window = geometry.window;
+    options.groups = integer_attribute(recorder->node, "group", 1);
+    check(recorder, clatch_conv2d(recorder->stream, out, x, filters, &options));
+    set_image_output(recorder, out);
+}
+
+static void record_pool(struct recorder *recorder)
+{
+    const struct node *node = recorder->node;
+    const clatch_tensor *x = as_image(recorder, input(recorder, 0));
+    struct geometry geometry = {.lengths = {setting(recorder, "kernel_shape", 0, 0, 1),
+                                            setting(recorder, "kernel_shape", 0, 1, 1)}};
+    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
+    options.round_up = integer_attribute(node, "ceil_mode", 0) != 0;
+    clatch_tensor *out =
+        new_image(recorder, x, shape_of(x).lengths[CHANNELS], &geometry, options.round_up);
+    options.window = geometry.window;
+    const clatch_pooling pooling = integer_attribute(node, "count_include_pad", 0)
+                                       ? CLATCH_POOL_MEAN_WITH_PADDING
+                                       : (clatch_pooling)node->operation->variant;
+    check(recorder, clatch_pool2d(recorder->stream, pooling, out, x, geometry.lengths[0],
+                                  geometry.lengths[1], &options));
+    set_image_output(recorder, out);
+}
+
+static bool has_flat_window(const struct node *node)
+{
+    const int listed = integers_attribute(node, "kernel_shape").count;
+    const int rank = listed ? listed : node->inputs.items[node->inputs.count > 1]->rank - ROWS;
+    return (rank == 1 || rank == 2) && has_one_output(node);
+}
+
+/* With automatic padding, ONNX's texts and runtimes differ on what ceil_mode does. */
+static bool accepts_pool(const struct node *node)
+{
+    return has_flat_window(node) &&
+           (!integer_attribute(node, "ceil_mode", 0) ||
+            strcmp(text_attribute(node, "auto_pad", "NOTSET"), "NOTSET") == 0);
+}
+
+static int channel_axis(const struct node *node, int rank)
+{
+    (void)node;
+    (void)rank;
+    return CHANNELS;
+}
+
+const struct operation image_operations[] = {
+    {"AveragePool", 7, FLOAT_TYPES, record_pool, CLATCH_POOL_MEAN, .accepts = accepts_pool},
+    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = has_flat_window, .summed_axis = channel_axis},
+    {"MaxPool", 1, FLOAT_TYPES, record_pool, CLATCH_POOL_MAX, .accepts = accepts_pool},
+    {0},
+};

@@ -1,0 +1,142 @@
+/* Operators that cut, join and pad. */
+#include "tensors.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static int64_t clamp_place(int64_t place, int64_t length, int64_t least, int64_t most)
+{
+    if (place < 0)
+        place += length;
+    return place > most ? most : place < least ? least : place;
+}
+
+static clatch_tensor *slice_between(struct recorder *recorder, const clatch_tensor *x, int axis,
+                                    int64_t start, int64_t end, int64_t step)
+{
+    const int64_t length = shape_of(x).lengths[axis];
+    const int backward = step < 0;
+    start = clamp_place(start, length, 0, length - backward);
+    end = clamp_place(end, length, -backward, length - backward);
+    if (!step)
+        refuse(recorder, "a step is 0");
+    const bool is_empty = !step || !length || (backward ? end >= start : end <= start);
+    return slice(recorder, x, axis, start,
+                 is_empty ? 0 : (end - start + (backward ? 1 : -1)) / step + 1, step);
+}
+
+static void record_slice(struct recorder *recorder)
+{
+    const struct integers starts = listed_integers(recorder, "starts", 1),
+                          ends = listed_integers(recorder, "ends", 2),
+                          axes = listed_integers(recorder, "axes", 3),
+                          steps = host_integers(recorder, 4);
+    if (ends.count != starts.count || (axes.count && axes.count != starts.count) ||
+        (steps.count && steps.count != starts.count)) {
+        refuse(recorder, "its starts, ends, axes and steps differ in number");
+        return;
+    }
+    clatch_tensor *x = input(recorder, 0);
+    for (int index = 0; index < starts.count; index++) {
+        const int axis =
+            resolve_axis(recorder, axes.count ? axes.items[index] : index, clatch_tensor_rank(x));
+        x = slice_between(recorder, x, axis, starts.items[index], ends.items[index],
+                          steps.count ? steps.items[index] : 1);
+    }
+    set_output(recorder, 0, x);
+}
+
+static void record_split(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    const int axis = axis_attribute(recorder, 0), parts = recorder->node->outputs.count;
+    const int64_t length = shape_of(x).lengths[axis], even = (length + parts - 1) / parts;
+    const struct integers lengths = listed_integers(recorder, "split", 1);
+    if (lengths.count && lengths.count != parts) {
+        refuse(recorder, "it has %d lengths for %d outputs", lengths.count, parts);
+        return;
+    }
+    int64_t start = 0;
+    for (int part = 0; part < parts; part++) {
+        const int64_t rest = length - start, count = lengths.count ? lengths.items[part]
+                                                     : even < rest ? even
+                                                                   : rest;
+        set_output(recorder, part, slice(recorder, x, axis, start, count, 1));
+        if (recorder->failure)
+            return;
+        start += count;
+    }
+    if (start != length)
+        refuse(recorder, "its parts have %" PRId64 " of %" PRId64 " places", start, length);
+}
+
+/* A copy into a slice for each part, which the core can fuse with what made that part. */
+static void record_concat(struct recorder *recorder)
+{
+    const int axis = axis_attribute(recorder, 0), parts = recorder->node->inputs.count;
+    struct shape shape = shape_of(input(recorder, 0));
+    for (int part = 1; part < parts; part++)
+        shape.lengths[axis] = checked_sum(recorder, shape.lengths[axis],
+                                          shape_of(input(recorder, part)).lengths[axis]);
+    clatch_tensor *out =
+        new_like(recorder, output_type(recorder, 0), shape, input(recorder, parts - 1));
+    int64_t start = 0;
+    for (int part = 0; part < parts && !recorder->failure; part++) {
+        const clatch_tensor *x = input(recorder, part);
+        const int64_t count = shape_of(x).lengths[axis];
+        check(recorder, clatch_concat(recorder->stream, slice(recorder, out, axis, start, count, 1),
+                                      1, &x, axis));
+        start += count;
+    }
+    set_output(recorder, 0, out);
+}
+
+static bool pads_with_a_constant(const struct node *node)
+{
+    return strcmp(text_attribute(node, "mode", "constant"), "constant") == 0;
+}
+
+static void record_pad(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    struct shape shape = shape_of(x);
+    const struct integers pads = host_integers(recorder, 1), axes = host_integers(recorder, 3);
+    const int count = axes.count ? axes.count : shape.rank;
+    if (pads.count != 2 * count) {
+        refuse(recorder, "it has %d pads for %d axes", pads.count, count);
+        return;
+    }
+    int64_t before[CLATCH_MAX_RANK] = {0};
+    for (int index = 0; index < count; index++) {
+        const int axis = resolve_axis(recorder, axes.count ? axes.items[index] : index, shape.rank);
+        before[axis] = pads.items[index];
+        shape.lengths[axis] =
+            checked_sum(recorder, checked_sum(recorder, shape.lengths[axis], before[axis]),
+                        pads.items[count + index]);
+    }
+    clatch_tensor *out = new_like(recorder, clatch_tensor_dtype(x), shape, x), *inside = out;
+    check(recorder, input_anywhere(recorder, 2)
+                        ? clatch_copy(recorder->stream, out,
+                                      reshape(recorder, input(recorder, 2), (struct shape){0}))
+                        : clatch_fill(recorder->stream, out, 0));
+    /* A negative pad cuts, so this copies what the input and the output have in common. */
+    for (int axis = 0; axis < shape.rank && !recorder->failure; axis++) {
+        const int64_t start = before[axis] > 0 ? before[axis] : 0,
+                      input_end = before[axis] + shape_of(x).lengths[axis],
+                      end = input_end < shape.lengths[axis] ? input_end : shape.lengths[axis],
+                      common = end > start ? end - start : 0;
+        x = slice(recorder, x, axis, common ? start - before[axis] : 0, common, 1);
+        inside = slice(recorder, inside, axis, start, common, 1);
+    }
+    check(recorder, clatch_copy(recorder->stream, inside, x));
+    set_output(recorder, 0, out);
+}
+
+const struct operation piece_operations[] = {
+    {"Concat", 4, ALL_TYPES, .record = record_concat},
+    {"Pad", 11, ALL_TYPES, record_pad, .host_inputs = INPUT(1) | INPUT(3),
+     .accepts = pads_with_a_constant},
+    {"Slice", 1, ALL_TYPES, record_slice, .host_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4)},
+    {"Split", 2, ALL_TYPES, record_split, .host_inputs = INPUT(1)},
+    {0},
+};

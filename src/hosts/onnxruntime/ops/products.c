@@ -1,0 +1,59 @@
+/* Matrix products. */
+#include "tensors.h"
+
+static clatch_tensor *multiply(struct recorder *recorder, const clatch_tensor *a,
+                               const clatch_tensor *b, const clatch_gemm_options *options)
+{
+    struct shape left = shape_of(a), right = shape_of(b);
+    if (left.rank < 2 || right.rank < 2) {
+        refuse(recorder, "an input has too few axes");
+        return NULL;
+    }
+    left.rank -= 2;
+    right.rank -= 2;
+    struct shape shape = broadcast_shapes(recorder, left, right);
+    append_axis(recorder, &shape, left.lengths[left.rank + options->transpose_a]);
+    append_axis(recorder, &shape, right.lengths[right.rank + !options->transpose_b]);
+    clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(a), shape);
+    check(recorder, clatch_gemm(recorder->stream, out, a, b, options));
+    return out;
+}
+
+static void record_matmul(struct recorder *recorder)
+{
+    const clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    const clatch_tensor *a = input(recorder, 0), *b = input(recorder, 1);
+    const bool is_row = clatch_tensor_rank(a) == 1, is_column = clatch_tensor_rank(b) == 1;
+    clatch_tensor *out = multiply(recorder, is_row ? insert_axis(recorder, a, 0) : a,
+                                  is_column ? insert_axis(recorder, b, 1) : b, &options);
+    if (is_row)
+        out = remove_axis(recorder, out, clatch_tensor_rank(out) - 2);
+    if (is_column)
+        out = remove_axis(recorder, out, clatch_tensor_rank(out) - 1);
+    set_output(recorder, 0, out);
+}
+
+static void record_gemm(struct recorder *recorder)
+{
+    const struct node *node = recorder->node;
+    const double beta = real_attribute(node, "beta", 1);
+    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    options.alpha = real_attribute(node, "alpha", 1);
+    options.transpose_a = integer_attribute(node, "transA", 0) != 0;
+    options.transpose_b = integer_attribute(node, "transB", 0) != 0;
+    options.bias = beta == 0 ? NULL : input(recorder, 2);
+    if (options.bias && beta != 1)
+        options.bias = scale(recorder, options.bias, beta, 0);
+    set_output(recorder, 0, multiply(recorder, input(recorder, 0), input(recorder, 1), &options));
+}
+
+static int summed_axis(const struct node *node, int rank)
+{
+    return rank - (integer_attribute(node, "transB", 0) ? 1 : 2);
+}
+
+const struct operation product_operations[] = {
+    {"Gemm", 7, FLOAT_TYPES, record_gemm, .summed_axis = summed_axis},
+    {"MatMul", 1, NUMBER_TYPES, record_matmul, .summed_axis = summed_axis},
+    {0},
+};

@@ -1,0 +1,66 @@
+/* Operators that make elements from their places. */
+#include "tensors.h"
+
+#include <math.h>
+
+static void record_constant_of_shape(struct recorder *recorder)
+{
+    static const uint64_t zero;
+    const struct attribute *value = find_attribute(recorder->node, "value");
+    const clatch_dtype dtype = output_type(recorder, 0);
+    if (value && value->bytes != clatch_dtype_block_bytes(dtype))
+        refuse(recorder, "its value must have one element");
+    const clatch_tensor *element = literal(recorder, dtype, 0, NULL, value ? value->data : &zero);
+    set_output(recorder, 0,
+               expand(recorder, element, shape_from(recorder, host_integers(recorder, 0))));
+}
+
+static int64_t range_length(struct recorder *recorder, clatch_input start, clatch_input limit,
+                            clatch_input step)
+{
+    /* A long double holds every i64 and their differences exactly. */
+    const bool is_real = start.type == CLATCH_F64;
+    const long double distance = is_real ? limit.value.f64 - start.value.f64
+                                         : (long double)limit.value.i64 - start.value.i64;
+    const long double steps = is_real ? ceil((double)distance / step.value.f64)
+                                      : ceill(distance / (long double)step.value.i64);
+    if (isfinite(steps) && steps < (long double)INT64_MAX)
+        return steps > 0 ? (int64_t)steps : 0;
+    refuse(recorder, "the range has no end");
+    return 0;
+}
+
+static void record_range(struct recorder *recorder)
+{
+    const clatch_input start = host_scalar(recorder, 0), step = host_scalar(recorder, 2);
+    const int64_t count = range_length(recorder, start, host_scalar(recorder, 1), step);
+    const clatch_tensor *places =
+        cast(recorder, counting(recorder, count), output_type(recorder, 0));
+    const clatch_tensor *offsets = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(places), step);
+    set_output(recorder, 0, APPLY(recorder, CLATCH_OP_ADD, TENSOR(offsets), start));
+}
+
+static void record_triangle(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    const struct shape shape = shape_of(x);
+    const int64_t rows = shape.lengths[resolve_axis(recorder, -2, shape.rank)],
+                  columns = shape.lengths[resolve_axis(recorder, -1, shape.rank)];
+    const clatch_tensor *diagonals =
+        binary(recorder, CLATCH_OP_SUBTRACT, counting(recorder, columns),
+               insert_axis(recorder, counting(recorder, rows), 1));
+    const clatch_op test = integer_attribute(recorder->node, "upper", 1) ? CLATCH_OP_GREATER_EQUAL
+                                                                         : CLATCH_OP_LESS_EQUAL;
+    const clatch_tensor *is_kept =
+        APPLY(recorder, test, TENSOR(diagonals),
+              input_anywhere(recorder, 1) ? host_scalar(recorder, 1) : INTEGER(0));
+    const clatch_input zero = {.type = CLATCH_BOOL};
+    set_output(recorder, 0, APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_kept), TENSOR(x), zero));
+}
+
+const struct operation source_operations[] = {
+    {"ConstantOfShape", 9, ALL_TYPES, record_constant_of_shape, .host_inputs = INPUT(0)},
+    {"Range", 11, NUMBER_TYPES, record_range, .host_inputs = INPUT(0) | INPUT(1) | INPUT(2)},
+    {"Trilu", 14, ALL_TYPES, record_triangle, .host_inputs = INPUT(1)},
+    {0},
+};

@@ -1,0 +1,78 @@
+/* Tensors as expressions: new ones, views and elementwise results, all owned by the recorder. */
+#ifndef CLATCH_ONNXRUNTIME_TENSORS_H
+#define CLATCH_ONNXRUNTIME_TENSORS_H
+
+#include "operations.h"
+
+/* Lengths past the rank are 0. */
+struct shape {
+    int rank;
+    int64_t lengths[CLATCH_MAX_RANK];
+};
+
+struct shape shape_of(const clatch_tensor *tensor);
+struct shape shape_from(struct recorder *recorder, struct integers lengths);
+void append_axis(struct recorder *recorder, struct shape *shape, int64_t length);
+
+/* The product of the lengths from `first` up to `end`. */
+int64_t span(struct shape shape, int first, int end);
+
+/* Sums and products of a model's numbers, which may be absurd. */
+int64_t checked_sum(struct recorder *recorder, int64_t a, int64_t b);
+int64_t checked_product(struct recorder *recorder, int64_t a, int64_t b);
+
+struct shape broadcast_shapes(struct recorder *recorder, struct shape a, struct shape b);
+
+/* An axis that may count from the end, as one of `rank`. */
+int resolve_axis(struct recorder *recorder, int64_t axis, int rank);
+
+/* The same for a list, as the bits 1 << axis. */
+unsigned resolve_axes(struct recorder *recorder, struct integers axes, int rank);
+
+/* The node's `axis` attribute, for its first input. */
+int axis_attribute(struct recorder *recorder, int64_t absent);
+
+clatch_tensor *new_tensor(struct recorder *recorder, clatch_dtype dtype, struct shape shape);
+
+/* Its axes lie in memory in the order of those of `model`, which has the same rank. */
+clatch_tensor *new_like(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
+                        const clatch_tensor *model);
+
+/* A view if the strides allow, or else a copy. */
+clatch_tensor *reshape(struct recorder *recorder, const clatch_tensor *x, struct shape shape);
+clatch_tensor *permute(struct recorder *recorder, const clatch_tensor *x, const int *axes);
+clatch_tensor *move_axis(struct recorder *recorder, const clatch_tensor *x, int from, int to);
+clatch_tensor *insert_axis(struct recorder *recorder, const clatch_tensor *x, int axis);
+clatch_tensor *remove_axis(struct recorder *recorder, const clatch_tensor *x, int axis);
+clatch_tensor *slice(struct recorder *recorder, const clatch_tensor *x, int axis, int64_t start,
+                     int64_t count, int64_t step);
+clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int axis);
+clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct shape shape);
+
+clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dtype);
+clatch_tensor *filled(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
+                      double value);
+
+/* i64 from 0 to count - 1. */
+clatch_tensor *counting(struct recorder *recorder, int64_t count);
+
+/* An elementwise op on as many inputs as it takes. */
+clatch_tensor *apply(struct recorder *recorder, clatch_op op, const clatch_input *inputs);
+
+#define APPLY(recorder, op, ...) apply((recorder), (op), (const clatch_input[3]){__VA_ARGS__})
+#define TENSOR(tensor) clatch_input_tensor(tensor)
+#define INTEGER(number) clatch_input_integer(number)
+#define REAL(number) clatch_input_real(number)
+
+clatch_tensor *unary(struct recorder *recorder, clatch_op op, const clatch_tensor *a);
+clatch_tensor *binary(struct recorder *recorder, clatch_op op, const clatch_tensor *a,
+                      const clatch_tensor *b);
+
+/* x * factor + term, without rounding those to the type of x. */
+clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double factor, double term);
+
+/* Over the axes in the mask, which keep the length 1. */
+clatch_tensor *reduce(struct recorder *recorder, clatch_reduction reduction, clatch_dtype dtype,
+                      const clatch_tensor *x, unsigned axes);
+
+#endif

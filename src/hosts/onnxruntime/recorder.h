@@ -1,0 +1,61 @@
+/* Turns nodes into Clatch's ops, for one set of input shapes.
+ *
+ * The first failure sticks. After it, functions do nothing and give NULL or zeros, so the
+ * operations need not check each step. The recorder owns every tensor that it hands out. */
+#ifndef CLATCH_ONNXRUNTIME_RECORDER_H
+#define CLATCH_ONNXRUNTIME_RECORDER_H
+
+#include "model.h"
+
+struct recorder {
+    /* The session's stream, which is recording. */
+    clatch_stream *device_stream;
+    /* The node at hand and its stream: that one, or for arithmetic on shapes the CPU's. */
+    const struct node *node;
+    clatch_stream *stream;
+    OrtStatus *failure;
+    struct kept_tensor *kept;
+};
+
+/* Records the nodes, whose inputs must have their tensors. */
+void recorder_add_nodes(struct recorder *recorder, const struct model *model);
+
+/* Takes the tensors from all values but constants, releases them, and returns the failure. */
+OrtStatus *recorder_finish(struct recorder *recorder, struct model *model);
+
+__attribute__((format(printf, 2, 3))) void refuse(struct recorder *recorder, const char *format,
+                                                  ...);
+
+/* Whether this and all earlier calls succeeded. */
+bool check(struct recorder *recorder, clatch_status status);
+
+/* Hands the tensor that a call made to the recorder. */
+clatch_tensor *keep(struct recorder *recorder, clatch_status status, clatch_tensor *const *made);
+
+/* A value's tensor on the session's device. One that only the CPU has is uploaded. */
+clatch_tensor *device_tensor(struct recorder *recorder, struct value *value);
+
+/* An input of the node where the node runs, or NULL if it is absent. */
+clatch_tensor *input(struct recorder *recorder, int index);
+
+/* An input wherever it is, for its shape. */
+const clatch_tensor *input_anywhere(const struct recorder *recorder, int index);
+
+/* Ignored if the node has no such output. */
+void set_output(struct recorder *recorder, int index, clatch_tensor *tensor);
+clatch_dtype output_type(const struct recorder *recorder, int index);
+
+/* The elements of an input that the operation reads on the host. None if it is absent. */
+struct integers host_integers(struct recorder *recorder, int index);
+
+/* The attribute, in opsets that have it, or else that input. */
+struct integers listed_integers(struct recorder *recorder, const char *attribute, int index);
+
+/* Such an input of one element, or a constant of one element, as a scalar. */
+clatch_input host_scalar(struct recorder *recorder, int index);
+
+/* Elements in the CPU's memory as a tensor where the node runs. */
+clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,
+                       const int64_t *shape, const void *data);
+
+#endif

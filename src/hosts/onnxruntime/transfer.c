@@ -1,0 +1,124 @@
+#include "transfer.h"
+
+#include "engine.h"
+#include "memory.h"
+
+#include <stdlib.h>
+
+/* Each stream is on its tensor's device. */
+static OrtStatus *copy(clatch_stream *writer, clatch_tensor *to, clatch_stream *reader,
+                       const clatch_tensor *from)
+{
+    if (writer == reader)
+        return host_status(clatch_copy(writer, to, from));
+    const size_t bytes = clatch_tensor_byte_count(from);
+    void *passing = malloc(bytes);
+    if (!passing)
+        return host_out_of_memory();
+    clatch_status status = clatch_tensor_read(reader, from, passing, bytes);
+    if (status == CLATCH_OK)
+        status = clatch_tensor_write(writer, to, passing, bytes);
+    free(passing);
+    return host_status(status == CLATCH_OK ? clatch_stream_synchronize(writer) : status);
+}
+
+static clatch_stream *stream_for(const clatch_tensor *tensor, clatch_stream *preferred)
+{
+    const clatch_device *device = clatch_tensor_device(tensor);
+    return clatch_stream_device(preferred) == device ? preferred : engine_stream(device);
+}
+
+OrtStatus *transfer_from_host(clatch_stream *stream, clatch_tensor *to,
+                              const struct host_tensor *from)
+{
+    if (!from->bytes)
+        return NULL;
+    if (!memory_device(from->data))
+        return host_status(clatch_tensor_write(stream, to, from->data, from->bytes));
+    clatch_tensor *view;
+    ORT_TRY(memory_view(from, &view));
+    OrtStatus *status = copy(stream, to, stream_for(view, stream), view);
+    clatch_tensor_release(view);
+    return status;
+}
+
+OrtStatus *transfer_to_host(clatch_stream *stream, const struct host_tensor *to,
+                            const clatch_tensor *from)
+{
+    if (!to->bytes)
+        return NULL;
+    if (!memory_device(to->data))
+        return host_status(clatch_tensor_read(stream, from, (void *)to->data, to->bytes));
+    clatch_tensor *view;
+    ORT_TRY(memory_view(to, &view));
+    OrtStatus *status = copy(stream_for(view, stream), view, stream, from);
+    clatch_tensor_release(view);
+    return status;
+}
+
+/* As bytes, so that tensors of any type and rank can be moved. */
+static OrtStatus *describe_bytes(const OrtValue *value, struct host_tensor *tensor)
+{
+    *tensor = (struct host_tensor){.dtype = CLATCH_U8, .rank = 1};
+    ORT_TRY(ort->GetTensorSizeInBytes(value, &tensor->bytes));
+    tensor->shape[0] = (int64_t)tensor->bytes;
+    return ort->GetTensorData(value, &tensor->data);
+}
+
+static OrtStatus *copy_value(const OrtValue *source, const OrtValue *destination)
+{
+    struct host_tensor from, to;
+    ORT_TRY(describe_bytes(source, &from));
+    ORT_TRY(describe_bytes(destination, &to));
+    if (from.bytes != to.bytes)
+        return host_error(ORT_INVALID_ARGUMENT, "Clatch: a copy of %zu bytes goes into %zu bytes",
+                          from.bytes, to.bytes);
+    if (!from.bytes)
+        return NULL;
+    const bool is_upload = memory_device(to.data);
+    clatch_tensor *view;
+    ORT_TRY(memory_view(is_upload ? &to : &from, &view));
+    clatch_stream *stream = engine_stream(clatch_tensor_device(view));
+    OrtStatus *status =
+        is_upload ? transfer_from_host(stream, view, &from) : transfer_to_host(stream, &to, view);
+    clatch_tensor_release(view);
+    return status ? status : host_status(clatch_stream_synchronize(stream));
+}
+
+static OrtStatus *copy_values(OrtDataTransferImpl *table, const OrtValue **sources,
+                              OrtValue **destinations, OrtSyncStream **streams, size_t count)
+{
+    (void)table;
+    (void)streams;
+    for (size_t index = 0; index < count; index++)
+        ORT_TRY(copy_value(sources[index], destinations[index]));
+    return NULL;
+}
+
+static bool is_ours(const OrtMemoryDevice *device)
+{
+    return ort_ep->MemoryDevice_GetVendorId(device) == MEMORY_VENDOR;
+}
+
+static bool is_reachable(const OrtMemoryDevice *device)
+{
+    return is_ours(device) ||
+           ort_ep->MemoryDevice_GetDeviceType(device) == OrtMemoryInfoDeviceType_CPU;
+}
+
+static bool can_copy(const OrtDataTransferImpl *table, const OrtMemoryDevice *from,
+                     const OrtMemoryDevice *to)
+{
+    (void)table;
+    return (is_ours(from) || is_ours(to)) && is_reachable(from) && is_reachable(to);
+}
+
+static void keep_table(OrtDataTransferImpl *table)
+{
+    (void)table;
+}
+
+OrtDataTransferImpl transfer_table = {.ort_version_supported = HOST_API_VERSION,
+                                      .Release = keep_table,
+                                      .CanCopy = can_copy,
+                                      .CopyTensors = copy_values};

@@ -1,0 +1,21 @@
+/* Copies between Clatch's tensors and the host's, which may be in any memory. */
+#ifndef CLATCH_ONNXRUNTIME_TRANSFER_H
+#define CLATCH_ONNXRUNTIME_TRANSFER_H
+
+#include "host.h"
+
+enum {
+    /* Marks Clatch's memory for the host. No PCI vendor has it. */
+    MEMORY_VENDOR = 0xc1a7
+};
+
+/* Both tensors have one type and shape. The copy is done when the stream's work is. */
+OrtStatus *transfer_from_host(clatch_stream *stream, clatch_tensor *to,
+                              const struct host_tensor *from);
+OrtStatus *transfer_to_host(clatch_stream *stream, const struct host_tensor *to,
+                            const clatch_tensor *from);
+
+/* What the host calls for its own copies. They are done on return. */
+extern OrtDataTransferImpl transfer_table;
+
+#endif

@@ -1,0 +1,111 @@
+"""What depends on a process's variables and drivers, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PRELUDE = """
+import json, numpy, onnxruntime, sessions
+from sessions import *
+onnxruntime.register_execution_provider_library(PROVIDER, str(LIBRARY))
+model = parse("g (float[N] x) => (float[N] y) { y = Neg(x) }")
+"""
+REPORT = """
+offered = [device.ep_metadata["id"] for device in offered_devices()]
+session = on_clatch(model, alone=False, **{options}) if offered else on_host(model)
+assert session.run(None, {{"x": numpy.ones(2, "f")}})[0].tolist() == [-1, -1]
+print(json.dumps([offered, bool(offered and groups_of(session))]))
+"""
+
+
+def run(script, **variables):
+    environment = {**os.environ, "CLATCH_DEVICE": "auto", "CLATCH_STRICT": "0", **variables}
+    command = [sys.executable, "-B", "-c", PRELUDE + script]
+    return subprocess.run(
+        command, cwd=Path(__file__).parent, env=environment, capture_output=True, text=True
+    )
+
+
+def report(options=None, **variables):
+    """The ids of the offered devices, whether Clatch ran the model, and what was logged."""
+    done = run(REPORT.format(options=options or {}), **variables)
+    assert done.returncode == 0, done.stderr
+    return *json.loads(done.stdout), done.stderr
+
+
+def test_without_a_driver_the_cpu_provider_runs():
+    offered, ran, log = report(CLATCH_OPENCL_LIBRARY="/no/such/library.so")
+    assert (offered, ran) == ([], False)
+    assert "Clatch offers no device" in log and "/no/such/library.so" in log
+
+
+def test_cpu_switches_the_provider_off():
+    assert report(CLATCH_DEVICE="cpu") == ([], False, "")
+
+
+def test_a_cpu_driver_is_used_only_when_asked_for():
+    only_pocl = {"CLATCH_OPENCL_LIBRARY": "libpocl.so.2"}
+    offered, ran, log = report(**only_pocl)
+    assert (offered, ran) == (["opencl:0"], False)
+    assert "CLATCH_DEVICE=opencl" in log
+    assert report({"device": "opencl"}, **only_pocl) == (["opencl:0"], True, "")
+
+
+@pytest.mark.parametrize(("options", "used"), [({}, 1), ({"device": "opencl:0"}, 0)])
+def test_the_variable_and_the_option_choose_the_device(options, used):
+    script = f"""
+options = onnxruntime.SessionOptions()
+options.log_severity_level = 1
+options.add_provider_for_devices(offered_devices(), {options})
+open_session(model, options)"""
+    done = run(
+        script,
+        CLATCH_DEVICE="opencl:1",
+        CLATCH_OPENCL_LIBRARY="libpocl.so.2",
+        POCL_DEVICES="pthread pthread",
+    )
+    assert f"Clatch runs on opencl:{used}" in done.stderr
+
+
+def test_a_missing_device_is_an_error():
+    done = run("", CLATCH_DEVICE="abacus")
+    assert done.returncode == 1 and "abacus" in done.stderr
+
+
+def test_registering_again_and_exiting_with_live_objects():
+    done = run(
+        """
+for _ in range(3):
+    onnxruntime.unregister_execution_provider_library(PROVIDER)
+    onnxruntime.register_execution_provider_library(PROVIDER, str(LIBRARY))
+session = on_clatch(model)
+vendor = offered_devices()[0].device.vendor_id
+x = onnxruntime.OrtValue.ortvalue_from_numpy(numpy.ones(2, "f"), "gpu", 0, vendor)
+assert session.run_with_ort_values(None, {"x": x})[0].numpy().tolist() == [-1, -1]""",
+        CLATCH_DEVICE="opencl",
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_memory_stays_flat_over_runs_of_varying_shape():
+    """PoCL's device memory is the process's. Keeping each shape's tensors would take 4 GB."""
+    done = run(
+        """
+import resource
+session, rng = on_clatch(model), numpy.random.default_rng(0)
+x = numpy.ones(1 << 20, "f")
+def peak_after(runs):
+    for length in rng.integers(1, len(x), runs):
+        session.run(None, {"x": x[:length]})
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+warm = peak_after(500)
+print(peak_after(1000) - warm)""",
+        CLATCH_DEVICE="opencl",
+        CLATCH_MEMORY="buffer",
+    )
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) < 16 << 10
