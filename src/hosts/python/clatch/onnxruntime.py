@@ -1,0 +1,47 @@
+"""Clatch as an execution provider of ONNX Runtime."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+from clatch import _native
+from clatch._errors import NoDeviceError
+
+__all__ = ["PROVIDER", "library_path", "register"]
+
+PROVIDER = "ClatchExecutionProvider"
+
+_lock = threading.Lock()
+_is_registered = False
+
+
+def library_path() -> str:
+    """The provider's library, for hosts that register it themselves."""
+    path = Path(_native.__file__).parent / "lib/clatch/libclatch-onnxruntime.so"
+    if not path.exists():
+        raise FileNotFoundError(
+            "Clatch was built without ONNX Runtime's headers. Install it again, with "
+            "CLATCH_ONNXRUNTIME naming the prefix that has include/onnxruntime."
+        )
+    return str(path)
+
+
+def register(options: Any = None, *, device: str | None = None) -> Any:
+    """Adds the provider to ONNX Runtime's `SessionOptions`, or to new ones, and returns them.
+
+    `device` is a selector, as for CLATCH_DEVICE. With no driver the options stay as they are, so
+    the session runs on the CPU provider, unless `device` asks for an OpenCL device.
+    """
+    import onnxruntime
+
+    global _is_registered
+    with _lock:
+        if not _is_registered:
+            onnxruntime.register_execution_provider_library(PROVIDER, library_path())
+            _is_registered = True
+    options = onnxruntime.SessionOptions() if options is None else options
+    if offered := [each for each in onnxruntime.get_ep_devices() if each.ep_name == PROVIDER]:
+        options.add_provider_for_devices(offered, {} if device is None else {"device": device})
+    elif (device or "").strip().lower() not in ("", "auto", "cpu"):
+        raise NoDeviceError(f'Clatch offers no device, so there is none for "{device}"')
+    return options

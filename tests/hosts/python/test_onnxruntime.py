@@ -1,0 +1,51 @@
+"""The README's lines for ONNX Runtime, each time in a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+
+README = (Path(__file__).parents[3] / "README.md").read_text()
+EXAMPLE = re.search(r"```python\n(.*?)```", README, re.DOTALL).group(1)
+MODEL = """<ir_version: 10, opset_import: ["" : 17]>
+    g (float[N] x) => (float[N] y) { y = Neg(x) }"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    onnx.save(onnx.parser.parse_model(MODEL), tmp_path / "model.onnx")
+
+    def run(script, **variables):
+        script = f"import numpy\ninputs = dict(x=numpy.ones(2, 'f'))\n{EXAMPLE}\n{script}"
+        return subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            env={**os.environ, **variables},
+            capture_output=True,
+            text=True,
+        )
+
+    return run
+
+
+def test_the_example_runs_on_the_device(run, opencl):
+    done = run(
+        "clatch.onnxruntime.register(device='cpu'); print(outputs[0], session.get_providers()[0])",
+        CLATCH_DEVICE="opencl",
+        CLATCH_LOG="debug",
+    )
+    assert done.stdout == "[-1. -1.] ClatchExecutionProvider\n"
+    assert "map negative" in done.stderr
+
+
+def test_the_example_runs_without_a_driver(run):
+    done = run(
+        "print(outputs[0], session.get_providers()); clatch.onnxruntime.register(device='gpu')",
+        CLATCH_OPENCL_LIBRARY="/no/such/library.so",
+    )
+    assert done.stdout == "[-1. -1.] ['CPUExecutionProvider']\n"
+    assert "clatch.NoDeviceError" in done.stderr
