@@ -21,9 +21,6 @@ static OrtStatus *deliver(clatch_stream *stream, OrtKernelContext *call, int ind
     ORT_TRY(ort->KernelContext_GetOutput(call, (size_t)index, clatch_tensor_shape(result),
                                          (size_t)clatch_tensor_rank(result), &value));
     ORT_TRY(host_describe(value, &output));
-    if (output.bytes && !output.data)
-        return host_error(ORT_FAIL, "Clatch: the device has no room for an output of %zu bytes",
-                          output.bytes);
     return transfer_to_host(stream, &output, result);
 }
 

@@ -14,7 +14,7 @@ test_onnxruntime = $(install_onnxruntime) $(1) && \
 	CLATCH_TEST_LIBRARIES="$(abs_builddir)/.libs" "$(ONNXRUNTIME_HOST)/$(1)/bin/python" -B -m pytest \
 	--quiet -p no:cacheprovider $(srcdir)/tests/hosts/onnxruntime $(2)
 
-check-onnxruntime: onnxruntime
+check-onnxruntime: onnxruntime fake-wrapper.la
 	$(AM_V_at)$(call test_onnxruntime,oldest,-m "not slow")
 	$(AM_V_at)$(call test_onnxruntime,newest,-m "not slow")
 

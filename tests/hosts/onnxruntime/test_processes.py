@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from sessions import LIBRARIES
 
 PRELUDE = """
 import json, numpy, onnxruntime, sessions
@@ -109,3 +110,23 @@ print(peak_after(1000) - warm)""",
     )
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) < 16 << 10
+
+
+def test_a_full_device_is_an_error_that_the_session_survives():
+    """The fake driver also delays all work until something waits for it."""
+    done = run(
+        """
+model = parse("g (float[N] x, float[M, 1] w) => (float[M, N] y) { y = Mul(x, w) }")
+session = on_clatch(model)
+for n, m in (1 << 26, 1), (3, 2), (1 << 13, 1 << 13), (3, 2):
+    try:
+        print(session.run(None, {"x": numpy.ones(n, "f"), "w": numpy.ones((m, 1), "f")})[0].sum())
+    except Exception as error:
+        print(str(error).replace("\\n", " "))""",
+        CLATCH_DEVICE="opencl",
+        CLATCH_OPENCL_LIBRARY=str(LIBRARIES / "fake-wrapper.so"),
+        FAKE_OPENCL=f"allocation_limit={128 << 20}",
+    )
+    too_large_input, first, too_large_output, second = done.stdout.splitlines()
+    assert str(4 << 26) in too_large_input and str(4 << 26) in too_large_output
+    assert (first, second) == ("6.0", "6.0")
