@@ -9,6 +9,9 @@ FIND_SIBLINGS = -Wl,-rpath,'$$ORIGIN' -Wl,-rpath,'$$ORIGIN/..'
 LINK_SHARED = -no-undefined -Wl,-z,defs -Wl,-z,nodelete $(FIND_SIBLINGS)
 LINK_MODULE = $(LINK_SHARED) -module -avoid-version
 
+# Installed files name each other by relative paths, so that the prefix can be moved.
+path_between = $(shell realpath --canonicalize-missing --no-symlinks --relative-to="$(1)" "$(2)")
+
 pkgconfigdir = $(libdir)/pkgconfig
 # Named so that automake installs, and relinks, these after the libraries they need.
 pluginexecdir = $(pkglibdir)
@@ -31,8 +34,13 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 pkgconfig_DATA =
 TESTS =
-CLEANFILES =
-EXTRA_DIST =
+CLEANFILES = $(pkgconfig_DATA)
+EXTRA_DIST = $(pkgconfig_DATA:=.in) README.md docs .ci pyproject.toml quickstart
+
+%.pc: %.pc.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@version[@]|$(VERSION)|' \
+		-e 's|@to_libdir[@]|$(call path_between,$(pkgconfigdir),$(libdir))|' \
+		-e 's|@to_includedir[@]|$(call path_between,$(pkgconfigdir),$(includedir))|' $< >$@
 
 include src/base/Makefile.inc
 include src/loader/Makefile.inc

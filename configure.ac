@@ -36,6 +36,4 @@ AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
 AC_CONFIG_FILES([Makefile])
-AC_CONFIG_FILES([src/loader/clatch-loader.pc])
-AC_CONFIG_FILES([src/core/clatch.pc])
 AC_OUTPUT

@@ -10,4 +10,5 @@ clatch_SOURCES = \
 	src/cli/workloads/images.c src/cli/workloads/parts.h src/cli/workloads/products.c \
 	src/cli/workloads/rows.c src/cli/workloads/sums.c
 clatch_LDADD = libclatch.la
-clatch_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../lib'
+clatch_LDFLAGS = -Wl,-rpath,'$$ORIGIN/$(call path_between,$(bindir),$(libdir))'
+dist_man1_MANS = src/cli/clatch.1
