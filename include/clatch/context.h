@@ -8,6 +8,7 @@
 extern "C" {
 #endif
 
+/* The devices that one search found, with the options that they work by. */
 typedef struct clatch_context clatch_context;
 
 /* A string left NULL or blank takes the value of the environment variable named beside it. */
@@ -47,15 +48,6 @@ typedef struct clatch_context_options {
     {                                                                                              \
         sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, 0, 0 \
     }
-
-/* One step of the search for a driver: a library, a platform or the plugin. */
-typedef struct clatch_search_step {
-    size_t size;
-    const char *subject;
-    /* What was found, or why nothing was. */
-    const char *outcome;
-    int32_t succeeded;
-} clatch_search_step;
 
 /* A missing or broken driver is no failure, unless the options ask for strict mode or name a
  * device that it would have provided. */

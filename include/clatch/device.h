@@ -4,15 +4,14 @@
 
 #include <clatch/status.h>
 
-#include <stddef.h>
-#include <stdint.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+/* Belongs to its context, and is never released. */
 typedef struct clatch_device clatch_device;
 
+/* The CPU type covers Clatch's own CPU device and OpenCL devices on the CPU. */
 typedef enum clatch_device_type {
     CLATCH_DEVICE_CPU = 0,
     CLATCH_DEVICE_DISCRETE_GPU = 1,
@@ -20,6 +19,7 @@ typedef enum clatch_device_type {
     CLATCH_DEVICE_ACCELERATOR = 3,
 } clatch_device_type;
 
+/* What a tensor lives in: see memory.h. */
 typedef enum clatch_memory_kind {
     /* The device's default. */
     CLATCH_MEMORY_AUTO = 0,
@@ -71,6 +71,7 @@ typedef struct clatch_tier_info {
     const char *off_reason;
 } clatch_tier_info;
 
+/* Each covers one device of one context. */
 typedef enum clatch_counter {
     /* Bytes held by live tensors and graphs. */
     CLATCH_COUNTER_BYTES_IN_USE = 0,
@@ -105,12 +106,14 @@ typedef struct clatch_tune_report {
 /* Returns nonzero to stop early. The winners of finished problems are kept. */
 typedef int (*clatch_tune_fn)(void *user_data, const clatch_tune_report *report);
 
+/* The device's names, sizes and features. */
 CLATCH_API const clatch_device_info *clatch_device_get_info(const clatch_device *device);
 
 /* Tiers go from the portable one to the fastest. Asking for one runs its self-test, once. */
 CLATCH_API size_t clatch_device_tier_count(const clatch_device *device);
 CLATCH_API const clatch_tier_info *clatch_device_tier(clatch_device *device, size_t index);
 
+/* The counter's value at this moment. */
 CLATCH_API uint64_t clatch_device_counter(const clatch_device *device, clatch_counter counter);
 
 /* Caps the bytes that the device's pool keeps for reuse. */

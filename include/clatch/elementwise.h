@@ -10,6 +10,7 @@
 extern "C" {
 #endif
 
+/* An elementwise op. op_list.h has them all. */
 #define CLATCH_OP_ENUMERATOR(enumerator, number, ...) enumerator = (number),
 typedef enum clatch_op {
     CLATCH_OP_NONE = 0,
@@ -53,6 +54,7 @@ typedef struct clatch_input {
     } value;
 } clatch_input;
 
+/* These make an input of a tensor, an integer and a real number. */
 static inline clatch_input clatch_input_tensor(const clatch_tensor *tensor)
 {
     const clatch_input input = {tensor, (clatch_dtype)0, {0}};

@@ -14,6 +14,7 @@ extern "C" {
 
 typedef struct clatch_graph clatch_graph;
 
+/* Starts a recording on a stream that has none. */
 CLATCH_API clatch_status clatch_graph_begin(clatch_stream *stream);
 
 /* A contiguous tensor for an intermediate result of the graph that is being recorded. It has no
@@ -32,6 +33,7 @@ CLATCH_API clatch_status clatch_graph_launch(clatch_graph *graph);
 /* How many ops are left after fusion. */
 CLATCH_API size_t clatch_graph_op_count(const clatch_graph *graph);
 
+/* Launches in flight still finish. */
 CLATCH_API void clatch_graph_release(clatch_graph *graph);
 
 #ifdef __cplusplus

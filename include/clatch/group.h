@@ -15,6 +15,7 @@
 extern "C" {
 #endif
 
+/* clatch_group_create refuses more. */
 #define CLATCH_MAX_GROUP_MEMBERS 256
 
 typedef struct clatch_group clatch_group;
@@ -26,12 +27,13 @@ typedef enum clatch_work_kind {
     CLATCH_WORK_CONV2D = 2,
 } clatch_work_kind;
 
-typedef enum clatch_group_count {
+/* Each counts from the group's creation. */
+typedef enum clatch_group_counter_kind {
     /* Bytes of tensors that were copied because a member could not work on them where they lay. */
     CLATCH_GROUP_BYTES_COPIED = 0,
     /* How often the members' speeds were measured. */
     CLATCH_GROUP_MEASUREMENTS = 1,
-} clatch_group_count;
+} clatch_group_counter_kind;
 
 /* Copies the elements of `x` to `out`, which has its type and shape. Each is on the device of its
  * own stream. Any two devices will do, of any contexts, and any strides. */
@@ -44,9 +46,13 @@ CLATCH_API clatch_status clatch_group_create(size_t count, clatch_device *const 
                                              clatch_group **group);
 CLATCH_API void clatch_group_release(clatch_group *group);
 
+/* The members are in the order that they were listed in. */
 CLATCH_API size_t clatch_group_member_count(const clatch_group *group);
 CLATCH_API clatch_device *clatch_group_member(const clatch_group *group, size_t index);
-CLATCH_API uint64_t clatch_group_counter(const clatch_group *group, clatch_group_count counter);
+
+/* The counter's value at this moment. */
+CLATCH_API uint64_t clatch_group_counter(const clatch_group *group,
+                                         clatch_group_counter_kind counter);
 
 /* The part of such work that each member gets. `count` is the number of members. Shares add up to
  * 1, and are equal until they are measured or set. */

@@ -20,6 +20,7 @@ typedef struct clatch_window {
 #define CLATCH_WINDOW_INIT {{1, 1}, {1, 1}, {0, 0}, {0, 0}}
 /* clang-format on */
 
+/* The terms of the formula at clatch_conv2d. */
 typedef struct clatch_conv2d_options {
     size_t size;
     /* Floats [F], or NULL. */
@@ -44,6 +45,7 @@ CLATCH_API clatch_status clatch_conv2d(clatch_stream *stream, clatch_tensor *out
                                        const clatch_tensor *x, const clatch_tensor *filters,
                                        const clatch_conv2d_options *options);
 
+/* What clatch_pool2d takes from each window. */
 typedef enum clatch_pooling {
     /* NaN spreads, and a window of only padding gives -infinity. */
     CLATCH_POOL_MAX = 0,
@@ -53,6 +55,7 @@ typedef enum clatch_pooling {
     CLATCH_POOL_MEAN_WITH_PADDING = 2,
 } clatch_pooling;
 
+/* Where the windows of clatch_pool2d lie. */
 typedef struct clatch_pool2d_options {
     size_t size;
     clatch_window window;

@@ -9,9 +9,11 @@
 extern "C" {
 #endif
 
+/* Code that is built for one device, and one of its kernels. */
 typedef struct clatch_program clatch_program;
 typedef struct clatch_kernel clatch_kernel;
 
+/* What the code of clatch_program_create is. */
 typedef enum clatch_code_format {
     CLATCH_CODE_OPENCL_C = 0,
     /* For devices with the capability "spirv". */
@@ -34,10 +36,12 @@ CLATCH_API clatch_status clatch_program_binary(const clatch_program *program, vo
 /* Its kernels stay usable. */
 CLATCH_API void clatch_program_release(clatch_program *program);
 
+/* Finds the program's kernel of that name. */
 CLATCH_API clatch_status clatch_kernel_create(const clatch_program *program, const char *name,
                                               clatch_kernel **kernel);
 CLATCH_API void clatch_kernel_release(clatch_kernel *kernel);
 
+/* What a kernel's parameter takes. */
 typedef enum clatch_argument_kind {
     /* A global or constant pointer to the tensor's first element, or a null one for NULL. In a
      * buffer, that element must lie on a multiple of the device's `buffer_alignment`. */
@@ -51,6 +55,7 @@ typedef enum clatch_argument_kind {
     CLATCH_ARGUMENT_USM = 5,
 } clatch_argument_kind;
 
+/* One argument of a launch. */
 typedef struct clatch_argument {
     clatch_argument_kind kind;
     /* The tensor, the value or the address. */
@@ -58,6 +63,7 @@ typedef struct clatch_argument {
     size_t bytes;
 } clatch_argument;
 
+/* These make an argument of each of the first three kinds. */
 static inline clatch_argument clatch_argument_tensor(const clatch_tensor *tensor)
 {
     const clatch_argument argument = {CLATCH_ARGUMENT_TENSOR, tensor, 0};

@@ -11,9 +11,6 @@
 #include <clatch/cl_entry_points.h>
 #include <clatch/status.h>
 
-#include <stddef.h>
-#include <stdint.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -90,6 +87,7 @@ CLATCH_API const char *clatch_cl_error_name(cl_int error);
 /* The result of one search. It never changes, and owns everything that it returns. */
 typedef struct clatch_loader clatch_loader;
 
+/* Where and how to search. */
 typedef struct clatch_loader_options {
     size_t size;
     /* The only library to try: an ICD loader, or a driver. If it is NULL or blank, the value of
@@ -121,30 +119,22 @@ typedef struct clatch_cl_platform {
     const char *library;
 } clatch_cl_platform;
 
-/* One step of the search: a library, a platform or a device. */
-typedef struct clatch_loader_attempt_info {
-    size_t size;
-    const char *subject;
-    /* What was found, or why nothing was. */
-    const char *outcome;
-    int32_t succeeded;
-} clatch_loader_attempt_info;
-
 /* Searches for drivers. Finding none is no failure: see clatch_loader_reason. */
-CLATCH_API clatch_status clatch_loader_open(const clatch_loader_options *options,
-                                            clatch_loader **loader);
+CLATCH_API clatch_status clatch_loader_create(const clatch_loader_options *options,
+                                              clatch_loader **loader);
 
 /* Drivers stay loaded, so OpenCL objects and copies of tables stay valid. */
-CLATCH_API void clatch_loader_close(clatch_loader *loader);
+CLATCH_API void clatch_loader_release(clatch_loader *loader);
 
+/* The usable platforms, in the order that they were found. */
 CLATCH_API size_t clatch_loader_platform_count(const clatch_loader *loader);
 CLATCH_API const clatch_cl_platform *clatch_loader_platform(const clatch_loader *loader,
                                                             size_t index);
 
 /* What the search tried, in order. */
-CLATCH_API size_t clatch_loader_attempt_count(const clatch_loader *loader);
-CLATCH_API const clatch_loader_attempt_info *clatch_loader_attempt(const clatch_loader *loader,
-                                                                   size_t index);
+CLATCH_API size_t clatch_loader_search_step_count(const clatch_loader *loader);
+CLATCH_API const clatch_search_step *clatch_loader_search_step(const clatch_loader *loader,
+                                                               size_t index);
 
 /* Why there is no usable device and what to do about it, or NULL if there is one. */
 CLATCH_API const char *clatch_loader_reason(const clatch_loader *loader);

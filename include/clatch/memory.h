@@ -9,6 +9,7 @@
 extern "C" {
 #endif
 
+/* What the host will do with mapped memory. */
 typedef enum clatch_access {
     CLATCH_ACCESS_READ = 1,
     /* Elements that the host leaves alone keep their values. */

@@ -11,6 +11,7 @@
 extern "C" {
 #endif
 
+/* The handles that compiled programs pass round. */
 typedef struct clatch_mlir_stream clatch_mlir_stream;
 typedef struct clatch_mlir_event clatch_mlir_event;
 typedef struct clatch_mlir_module clatch_mlir_module;
@@ -32,22 +33,26 @@ CLATCH_API clatch_device *clatch_mlir_stream_device(clatch_mlir_stream *stream);
 /* Makes "opencl:INDEX" the calling thread's default device. */
 CLATCH_API void mgpuSetDefaultDevice(int32_t index);
 
+/* Streams are independent and in order. Destroying one waits for it. */
 CLATCH_API clatch_mlir_stream *mgpuStreamCreate(void);
 CLATCH_API void mgpuStreamDestroy(clatch_mlir_stream *stream);
 CLATCH_API void mgpuStreamSynchronize(clatch_mlir_stream *stream);
 CLATCH_API void mgpuStreamWaitEvent(clatch_mlir_stream *stream, clatch_mlir_event *event);
 
+/* An event that was never recorded counts as complete. */
 CLATCH_API clatch_mlir_event *mgpuEventCreate(void);
 CLATCH_API void mgpuEventDestroy(clatch_mlir_event *event);
 CLATCH_API void mgpuEventRecord(clatch_mlir_event *event, clatch_mlir_stream *stream);
 CLATCH_API void mgpuEventSynchronize(clatch_mlir_event *event);
 
+/* Freeing waits for the stream. Copies and fills wait if they touch the host's own memory. */
 CLATCH_API void *mgpuMemAlloc(uint64_t bytes, clatch_mlir_stream *stream, bool is_host_shared);
 CLATCH_API void mgpuMemFree(void *address, clatch_mlir_stream *stream);
 CLATCH_API void mgpuMemcpy(void *to, const void *from, size_t bytes, clatch_mlir_stream *stream);
 CLATCH_API void mgpuMemset16(void *to, uint16_t value, size_t count, clatch_mlir_stream *stream);
 CLATCH_API void mgpuMemset32(void *to, uint32_t value, size_t count, clatch_mlir_stream *stream);
 
+/* Kernels may use the host's own memory while it is registered. */
 CLATCH_API void mgpuMemHostRegister(void *address, uint64_t bytes);
 CLATCH_API void mgpuMemHostUnregister(void *address);
 CLATCH_API void mgpuMemHostRegisterMemRef(int64_t rank, const void *descriptor,
@@ -55,11 +60,14 @@ CLATCH_API void mgpuMemHostRegisterMemRef(int64_t rank, const void *descriptor,
 CLATCH_API void mgpuMemHostUnregisterMemRef(int64_t rank, const void *descriptor,
                                             int64_t element_bytes);
 
+/* Takes SPIR-V for OpenCL, with 64-bit addresses. */
 CLATCH_API clatch_mlir_module *mgpuModuleLoad(const void *spirv, size_t bytes);
 /* Always fails: MLIR calls it for assembly, and gives no size. */
 CLATCH_API clatch_mlir_module *mgpuModuleLoadJIT(const void *assembly, int optimisation);
 CLATCH_API void mgpuModuleUnload(clatch_mlir_module *module);
 CLATCH_API clatch_mlir_kernel *mgpuModuleGetFunction(clatch_mlir_module *module, const char *name);
+
+/* The grid counts blocks. `arguments` points to each argument's value. */
 CLATCH_API void mgpuLaunchKernel(clatch_mlir_kernel *kernel, size_t grid_x, size_t grid_y,
                                  size_t grid_z, size_t block_x, size_t block_y, size_t block_z,
                                  int32_t local_bytes, clatch_mlir_stream *stream, void **arguments,
@@ -79,11 +87,13 @@ CLATCH_API clatch_mlir_stream *gpuCreateStream(void *device, void *context);
 CLATCH_API void gpuStreamDestroy(clatch_mlir_stream *stream);
 CLATCH_API void gpuWait(clatch_mlir_stream *stream);
 
+/* Alignment is a power of two up to 1 GiB. Freeing and copying wait for the stream. */
 CLATCH_API void *gpuMemAlloc(clatch_mlir_stream *stream, size_t bytes, size_t alignment,
                              bool is_host_shared);
 CLATCH_API void gpuMemFree(clatch_mlir_stream *stream, void *address);
 CLATCH_API void gpuMemCopy(clatch_mlir_stream *stream, void *to, const void *from, size_t bytes);
 
+/* As mgpuModuleLoad, mgpuModuleGetFunction and mgpuLaunchKernel, on the stream's device. */
 CLATCH_API clatch_mlir_module *gpuModuleLoad(clatch_mlir_stream *stream, const void *spirv,
                                              size_t bytes);
 CLATCH_API clatch_mlir_kernel *gpuKernelGet(clatch_mlir_stream *stream, clatch_mlir_module *module,

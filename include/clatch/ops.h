@@ -39,6 +39,7 @@ CLATCH_API clatch_status clatch_softmax(clatch_stream *stream, clatch_tensor *ou
                                         const clatch_tensor *x, const clatch_tensor *mask,
                                         double scale);
 
+/* Which elements of a row rotate together. */
 typedef enum clatch_rope_layout {
     /* Pair i is elements 2i and 2i + 1, as in the original Llama. */
     CLATCH_ROPE_INTERLEAVED = 0,
@@ -83,6 +84,7 @@ CLATCH_API clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tenso
                                              const clatch_tensor *rows,
                                              const clatch_tensor *indices);
 
+/* How far a product may round its inputs to gain speed. */
 typedef enum clatch_precision {
     /* Every input keeps its value, up to f32 rounding. */
     CLATCH_PRECISION_EXACT = 0,
@@ -92,6 +94,7 @@ typedef enum clatch_precision {
     CLATCH_PRECISION_NARROW = 1,
 } clatch_precision;
 
+/* The terms of the formula at clatch_gemm. */
 typedef struct clatch_gemm_options {
     size_t size;
     double alpha;
@@ -125,8 +128,10 @@ CLATCH_API clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y,
                                      const clatch_tensor *a, const clatch_tensor *x,
                                      const clatch_gemm_options *options);
 
+/* The longest rows of queries, keys and values. */
 #define CLATCH_MAX_HEAD_SIZE 256
 
+/* The terms of the formula at clatch_attention. */
 typedef struct clatch_attention_options {
     size_t size;
     /* Multiplies the scores. NaN, the default, means 1 / sqrt(D). */

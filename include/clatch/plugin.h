@@ -17,6 +17,8 @@ extern "C" {
 /* Covers this header and the layout and meaning of tasks. */
 #define CLATCH_PLUGIN_ABI_VERSION 1
 
+/* Each backend gives these types its own meaning. A queue is under a stream, a fence under an
+ * event, and a plan under a graph. */
 typedef struct clatch_backend_instance clatch_backend_instance;
 typedef struct clatch_backend_device clatch_backend_device;
 typedef struct clatch_queue clatch_queue;
@@ -55,6 +57,7 @@ typedef struct clatch_backend_config {
     int32_t sleeping_wait;
 } clatch_backend_config;
 
+/* What lies under a clatch_memory. */
 typedef struct clatch_memory_info {
     clatch_memory_kind kind;
     /* The cl_mem, or else the address. */
@@ -125,6 +128,7 @@ typedef struct clatch_backend_interop {
                                    const clatch_argument *arguments);
 } clatch_backend_interop;
 
+/* The table. */
 typedef struct clatch_backend {
     size_t size;
     /* The cause of the calling thread's last failure in this table. */
@@ -189,6 +193,7 @@ typedef struct clatch_backend {
     const clatch_backend_interop *interop;
 } clatch_backend;
 
+/* For dlsym. */
 #define CLATCH_PLUGIN_ENTRY_NAME "clatch_plugin_entry"
 
 /* Returns the table for that ABI version, or NULL with `*reason` set, if `reason` is not NULL. */

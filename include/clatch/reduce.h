@@ -12,6 +12,7 @@
 extern "C" {
 #endif
 
+/* What clatch_reduce computes. */
 typedef enum clatch_reduction {
     /* The output is an integer or a float. */
     CLATCH_REDUCE_SUM = 0,

@@ -2,24 +2,33 @@
  *
  * - A call that can fail returns a status. When it refuses its arguments, it changes nothing.
  * - Getters cannot fail: given NULL or an index past the end, they return 0 or NULL.
- * - Structs begin with their size, so that they can grow. Start an options struct from its
- *   CLATCH_*_INIT macro, or pass NULL for the defaults. Enums only grow.
+ * - A handle that a call gives through its last argument is the caller's to release. Devices, and
+ *   all that getters return, belong to the object that they came from.
+ * - A struct that begins with its size may grow, and the others never do. Start an options struct
+ *   from its CLATCH_*_INIT macro, or pass NULL for the defaults. Enums only grow.
+ * - Ranks, axes and arities are int. Other lists have a size_t count, just before them.
  * - Release functions accept NULL. Objects may be released in any order, and while work that
  *   uses them is in flight.
  * - Every object may be used from several threads at once, unless its header says otherwise. */
 #ifndef CLATCH_STATUS_H
 #define CLATCH_STATUS_H
 
+#include <stddef.h>
+#include <stdint.h>
+
+/* The version of these headers. */
 #define CLATCH_VERSION_MAJOR 0
 #define CLATCH_VERSION_MINOR 1
 #define CLATCH_VERSION_PATCH 0
 
+/* Marks what the libraries export. */
 #define CLATCH_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+/* What a call that can fail returns. clatch_last_error has the details. */
 typedef enum clatch_status {
     CLATCH_OK = 0,
     /* A pointer, shape, type or option is wrong. */
@@ -38,6 +47,7 @@ typedef enum clatch_status {
     CLATCH_ERROR_IO = 7,
 } clatch_status;
 
+/* From the most to the least urgent. */
 typedef enum clatch_log_level {
     CLATCH_LOG_ERROR = 0,
     CLATCH_LOG_WARNING = 1,
@@ -47,6 +57,16 @@ typedef enum clatch_log_level {
 
 /* Receives one line, without its newline, on any thread. It must not call into Clatch. */
 typedef void (*clatch_log_fn)(void *user_data, clatch_log_level level, const char *message);
+
+/* One step of the search for a driver: a library, a platform, a device or the plugin. It lasts as
+ * long as the context or loader that searched. */
+typedef struct clatch_search_step {
+    size_t size;
+    const char *subject;
+    /* What was found, or why nothing was. */
+    const char *outcome;
+    int32_t succeeded;
+} clatch_search_step;
 
 /* The version of the library that is loaded, such as "0.1.0". */
 CLATCH_API const char *clatch_version(void);

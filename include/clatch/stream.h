@@ -11,16 +11,20 @@ extern "C" {
 #endif
 
 typedef struct clatch_stream clatch_stream;
+
+/* A point in one stream's work. */
 typedef struct clatch_event clatch_event;
 
+/* A stream of its own for each thread lets them enqueue without taking turns. */
 CLATCH_API clatch_status clatch_stream_create(clatch_device *device, clatch_stream **stream);
 
 /* The same, for a stream whose events can be timed. That may slow its launches. */
 CLATCH_API clatch_status clatch_stream_create_timed(clatch_device *device, clatch_stream **stream);
 
-/* Work in flight still finishes. */
+/* Waits for the stream's work, unless a graph still keeps the stream alive. */
 CLATCH_API void clatch_stream_release(clatch_stream *stream);
 
+/* The device that the stream's work runs on. */
 CLATCH_API clatch_device *clatch_stream_device(const clatch_stream *stream);
 
 /* Blocks until all enqueued work is done, and reports a failure of that work. */
@@ -33,6 +37,7 @@ CLATCH_API clatch_status clatch_stream_record_event(clatch_stream *stream, clatc
  * shares no OpenCL context with the stream's. */
 CLATCH_API clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event);
 
+/* Blocks until the event completes. */
 CLATCH_API clatch_status clatch_event_synchronize(clatch_event *event);
 
 /* Sets `*done` to 1 or 0, without blocking. */
@@ -42,6 +47,7 @@ CLATCH_API clatch_status clatch_event_query(clatch_event *event, int *done);
 CLATCH_API clatch_status clatch_event_elapsed(clatch_event *start, clatch_event *end,
                                               double *seconds);
 
+/* Streams that wait for the event still do. */
 CLATCH_API void clatch_event_release(clatch_event *event);
 
 #ifdef __cplusplus

@@ -9,6 +9,7 @@
 
 #include <clatch/image.h>
 
+/* The lengths of the arrays below. */
 #define CLATCH_TASK_MAX_OPERANDS 7
 #define CLATCH_MAP_MAX_CONSTANTS 8
 #define CLATCH_MAP_MAX_STEPS 16
@@ -16,6 +17,7 @@
 /* One allocation. Each backend gives this type its own meaning. */
 typedef struct clatch_memory clatch_memory;
 
+/* A strided view of one allocation. Strides count elements. */
 typedef struct clatch_operand {
     clatch_memory *memory;
     /* Of the element whose indices are all 0. */
@@ -26,6 +28,7 @@ typedef struct clatch_operand {
     int64_t strides[CLATCH_MAX_RANK];
 } clatch_operand;
 
+/* Each with its operands, in order. */
 typedef enum clatch_task_kind {
     /* Elementwise, with at least one batch axis and no others. Operands from 1 on are inputs. */
     CLATCH_TASK_MAP = 1,
@@ -133,6 +136,7 @@ typedef struct clatch_map_params {
     clatch_map_constant constants[CLATCH_MAP_MAX_CONSTANTS];
 } clatch_map_params;
 
+/* The parameters of each kind mean what the options of its op do. */
 typedef struct clatch_reduce_params {
     clatch_reduction reduction;
     /* F32, F64, I64 or U64: what elements are cast to. For min, max, their places, all and any, it
@@ -175,6 +179,7 @@ typedef struct clatch_attention_params {
     clatch_precision precision;
 } clatch_attention_params;
 
+/* `kind` says which member of `params` counts. */
 typedef struct clatch_task {
     clatch_task_kind kind;
     int32_t batch_rank;

@@ -10,10 +10,12 @@
 extern "C" {
 #endif
 
+/* The most axes that a tensor can have. */
 #define CLATCH_MAX_RANK 8
 
 typedef struct clatch_tensor clatch_tensor;
 
+/* The type of a tensor's elements. No type has the number 0. */
 typedef enum clatch_dtype {
     CLATCH_F32 = 1,
     CLATCH_F16 = 2,
@@ -74,8 +76,10 @@ CLATCH_API clatch_status clatch_tensor_permute(const clatch_tensor *base, const 
 CLATCH_API clatch_status clatch_tensor_slice(const clatch_tensor *base, int axis, int64_t start,
                                              int64_t count, int64_t step, clatch_tensor **view);
 
+/* The memory is given up with its last view. */
 CLATCH_API void clatch_tensor_release(clatch_tensor *tensor);
 
+/* What the tensor was made with. The shape and the strides have one entry for each axis. */
 CLATCH_API clatch_device *clatch_tensor_device(const clatch_tensor *tensor);
 CLATCH_API clatch_dtype clatch_tensor_dtype(const clatch_tensor *tensor);
 CLATCH_API int clatch_tensor_rank(const clatch_tensor *tensor);

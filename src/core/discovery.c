@@ -14,12 +14,12 @@ static clatch_status search_for_drivers(clatch_context *context)
     options.library = context->settings.opencl_library;
     options.cache_dir = context->settings.cache_dir;
     options.probe_seconds = context->settings.probe_seconds;
-    const clatch_status status = clatch_loader_open(&options, &context->loader);
+    const clatch_status status = clatch_loader_create(&options, &context->loader);
     if (status != CLATCH_OK)
         return FAIL(status, "%s", clatch_loader_last_error());
-    for (size_t index = 0; index < clatch_loader_attempt_count(context->loader); index++) {
-        const clatch_loader_attempt_info *attempt = clatch_loader_attempt(context->loader, index);
-        TRY(context_add_step(context, attempt->subject, attempt->outcome, attempt->succeeded));
+    for (size_t index = 0; index < clatch_loader_search_step_count(context->loader); index++) {
+        const clatch_search_step *step = clatch_loader_search_step(context->loader, index);
+        TRY(context_add_step(context, step->subject, step->outcome, step->succeeded));
     }
     return CLATCH_OK;
 }
@@ -77,5 +77,5 @@ void close_opencl(clatch_context *context)
 {
     if (context->opencl.instance && !opencl_lost_to_fork)
         context->opencl.table->close(context->opencl.instance);
-    clatch_loader_close(context->loader);
+    clatch_loader_release(context->loader);
 }

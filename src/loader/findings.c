@@ -41,16 +41,16 @@ const char *findings_format(clatch_loader *loader, const char *format, ...)
 void findings_note(clatch_loader *loader, enum verdict verdict, const char *subject,
                    const char *outcome)
 {
-    clatch_loader_attempt_info *attempt = findings_keep(loader, malloc(sizeof *attempt));
-    if (!attempt)
+    clatch_search_step *step = findings_keep(loader, malloc(sizeof *step));
+    if (!step)
         return;
-    *attempt = (clatch_loader_attempt_info){
-        .size = sizeof *attempt,
+    *step = (clatch_search_step){
+        .size = sizeof *step,
         .subject = findings_format(loader, "%s", subject),
         .outcome = findings_format(loader, "%s", outcome),
         .succeeded = verdict == VERDICT_FOUND,
     };
-    findings_append(loader, &loader->attempts, attempt);
+    findings_append(loader, &loader->steps, step);
     if (verdict != VERDICT_FAULT)
         return;
     loader->faults = loader->faults
@@ -67,7 +67,7 @@ bool findings_check(clatch_loader *loader, const char *subject, clatch_status st
     return status == CLATCH_OK;
 }
 
-void clatch_loader_close(clatch_loader *loader)
+void clatch_loader_release(clatch_loader *loader)
 {
     if (!loader)
         return;
@@ -76,7 +76,7 @@ void clatch_loader_close(clatch_loader *loader)
     free(loader->allocations.items);
     free(loader->candidates.items);
     free(loader->seen_platforms.items);
-    free(loader->attempts.items);
+    free(loader->steps.items);
     free(loader->platforms.items);
     free(loader);
 }
@@ -91,14 +91,14 @@ const clatch_cl_platform *clatch_loader_platform(const clatch_loader *loader, si
     return index < clatch_loader_platform_count(loader) ? loader->platforms.items[index] : NULL;
 }
 
-size_t clatch_loader_attempt_count(const clatch_loader *loader)
+size_t clatch_loader_search_step_count(const clatch_loader *loader)
 {
-    return loader ? loader->attempts.count : 0;
+    return loader ? loader->steps.count : 0;
 }
 
-const clatch_loader_attempt_info *clatch_loader_attempt(const clatch_loader *loader, size_t index)
+const clatch_search_step *clatch_loader_search_step(const clatch_loader *loader, size_t index)
 {
-    return index < clatch_loader_attempt_count(loader) ? loader->attempts.items[index] : NULL;
+    return index < clatch_loader_search_step_count(loader) ? loader->steps.items[index] : NULL;
 }
 
 const char *clatch_loader_reason(const clatch_loader *loader)

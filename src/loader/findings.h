@@ -15,7 +15,7 @@ struct pointer_list {
 
 struct clatch_loader {
     struct pointer_list platforms;
-    struct pointer_list attempts;
+    struct pointer_list steps;
     const char *reason;
 
     /* The libraries to open; see candidates.h. */
@@ -23,7 +23,7 @@ struct clatch_loader {
     /* Every platform that was examined, usable or not. */
     struct pointer_list seen_platforms;
     bool has_library;
-    /* The faults among the attempts, as one line, or NULL. */
+    /* The faults among the steps, as one line, or NULL. */
     const char *faults;
 
     /* Everything that is freed with the loader. */

@@ -33,7 +33,7 @@ static void open_drivers_before_system_loader(clatch_loader *loader, bool is_loa
         if (candidate->role == LIBRARY_REGISTERED_DRIVER)
             library_examine(rehearsal, candidate);
     loader->out_of_memory |= !rehearsal || rehearsal->out_of_memory;
-    clatch_loader_close(rehearsal);
+    clatch_loader_release(rehearsal);
 }
 
 static void open_candidates(clatch_loader *loader, const char *named_library)
@@ -133,10 +133,10 @@ static void search(clatch_loader *loader, const clatch_loader_options *options)
         loader->reason = explain(loader, library);
 }
 
-clatch_status clatch_loader_open(const clatch_loader_options *options, clatch_loader **loader)
+clatch_status clatch_loader_create(const clatch_loader_options *options, clatch_loader **loader)
 {
     if (!loader)
-        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "clatch_loader_open: loader is NULL");
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "clatch_loader_create: loader is NULL");
     clatch_loader_options settings = CLATCH_LOADER_OPTIONS_INIT;
     TRY(options_read(&settings, sizeof settings, options));
     TRY(settle_probe_seconds(&settings.probe_seconds));
@@ -145,7 +145,7 @@ clatch_status clatch_loader_open(const clatch_loader_options *options, clatch_lo
         return FAIL_NO_HOST_MEMORY();
     search(result, &settings);
     if (result->out_of_memory) {
-        clatch_loader_close(result);
+        clatch_loader_release(result);
         return FAIL_NO_HOST_MEMORY();
     }
     *loader = result;

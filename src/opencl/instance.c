@@ -73,7 +73,7 @@ static clatch_status set_up(clatch_backend_instance *instance, const clatch_back
     }
     if (config->loader)
         return add_devices(instance, config->loader, highest);
-    const clatch_status status = clatch_loader_open(NULL, &instance->own_loader);
+    const clatch_status status = clatch_loader_create(NULL, &instance->own_loader);
     if (status != CLATCH_OK)
         return FAIL(status, "%s", clatch_loader_last_error());
     return add_devices(instance, instance->own_loader, highest);
@@ -106,7 +106,7 @@ void instance_close(clatch_backend_instance *instance)
         device_finish(&instance->devices[i]);
     }
     lent_devices_close(&instance->lent);
-    clatch_loader_close(instance->own_loader);
+    clatch_loader_release(instance->own_loader);
     free(instance->settings.cache_dir);
     free(instance->devices);
     free(instance);

@@ -35,7 +35,7 @@ struct rivals rivals_open(void)
     const char *wanted = clatch_device_get_info(rivals.device)->name;
 
     clatch_loader *loader;
-    require(clatch_loader_open(NULL, &loader) == CLATCH_OK, "the search for drivers");
+    require(clatch_loader_create(NULL, &loader) == CLATCH_OK, "the search for drivers");
     for (size_t i = 0; i < clatch_loader_platform_count(loader); i++) {
         const clatch_cl_platform *platform = clatch_loader_platform(loader, i);
         for (size_t j = 0; j < platform->device_count && !rivals.cl; j++) {

@@ -19,7 +19,7 @@ static void search(const clatch_loader_options *options, double *milliseconds)
     if (fork() == 0) {
         clatch_loader *loader;
         const int64_t start = clock_nanoseconds();
-        const clatch_status status = clatch_loader_open(options, &loader);
+        const clatch_status status = clatch_loader_create(options, &loader);
         *milliseconds = (double)(clock_nanoseconds() - start) / 1e6;
         _exit(status != CLATCH_OK || clatch_loader_platform_count(loader) == 0);
     }

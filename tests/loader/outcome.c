@@ -13,10 +13,10 @@ const char *platform_names(const clatch_loader *loader)
 const char *search_report(const clatch_loader *loader)
 {
     const char *text = "";
-    for (size_t i = 0; i < clatch_loader_attempt_count(loader); i++) {
-        const clatch_loader_attempt_info *attempt = clatch_loader_attempt(loader, i);
-        text = scratch_format("%s%c %s: %s\n", text, attempt->succeeded ? '+' : '-',
-                              attempt->subject, attempt->outcome);
+    for (size_t i = 0; i < clatch_loader_search_step_count(loader); i++) {
+        const clatch_search_step *step = clatch_loader_search_step(loader, i);
+        text = scratch_format("%s%c %s: %s\n", text, step->succeeded ? '+' : '-', step->subject,
+                              step->outcome);
     }
     return text;
 }

@@ -7,7 +7,7 @@
 /* Each followed by a semicolon. */
 const char *platform_names(const clatch_loader *loader);
 
-/* A line for each attempt. */
+/* A line for each step. */
 const char *search_report(const clatch_loader *loader);
 
 #endif

@@ -26,7 +26,7 @@ static void setup(void)
 
 static void teardown(void)
 {
-    clatch_loader_close(loader);
+    clatch_loader_release(loader);
     scratch_remove();
 }
 
@@ -54,8 +54,8 @@ static int load_count(const char *name)
 
 static const char *search(void)
 {
-    clatch_loader_close(loader);
-    ck_assert_int_eq(clatch_loader_open(NULL, &loader), CLATCH_OK);
+    clatch_loader_release(loader);
+    ck_assert_int_eq(clatch_loader_create(NULL, &loader), CLATCH_OK);
     return platform_names(loader);
 }
 
@@ -158,7 +158,7 @@ START_TEST(the_probe_can_be_switched_off)
     clatch_loader_options options = CLATCH_LOADER_OPTIONS_INIT;
     options.probe_seconds = _i ? -1 : 0;
     setenv("CLATCH_PROBE", _i ? "1" : " OFF ", true);
-    ck_assert_int_eq(clatch_loader_open(&options, &loader), CLATCH_OK);
+    ck_assert_int_eq(clatch_loader_create(&options, &loader), CLATCH_OK);
     ck_assert_str_eq(platform_names(loader), "good;");
     ck_assert_int_eq(load_count("good"), 1);
 }
@@ -171,7 +171,7 @@ START_TEST(bad_settings_are_named)
                                               {"CLATCH_PROBE_SECONDS", "2.5"},
                                               {"CLATCH_PROBE_SECONDS", "99999999999999999999"}};
     setenv(settings[_i][0], settings[_i][1], true);
-    ck_assert_int_eq(clatch_loader_open(NULL, &loader), CLATCH_ERROR_INVALID_ARGUMENT);
+    ck_assert_int_eq(clatch_loader_create(NULL, &loader), CLATCH_ERROR_INVALID_ARGUMENT);
     ck_assert_contains(clatch_loader_last_error(), settings[_i][0]);
     ck_assert_contains(clatch_loader_last_error(), settings[_i][1]);
 }

@@ -74,7 +74,7 @@ END_TEST
 
 int main(void)
 {
-    if (clatch_loader_open(NULL, &loader) != CLATCH_OK)
+    if (clatch_loader_create(NULL, &loader) != CLATCH_OK)
         return 1;
     if (clatch_loader_reason(loader))
         skip_or_fail(clatch_loader_reason(loader));
@@ -84,6 +84,6 @@ int main(void)
     tcase_add_loop_test(tests, the_table_of_the_search_runs_a_kernel, 0, platforms);
     tcase_add_loop_test(tests, the_dispatch_table_runs_a_kernel, 0, platforms);
     const int status = suite_run_in_process(suite);
-    clatch_loader_close(loader);
+    clatch_loader_release(loader);
     return status;
 }

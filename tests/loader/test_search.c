@@ -14,7 +14,7 @@ static clatch_loader *loader;
 
 static void teardown(void)
 {
-    clatch_loader_close(loader);
+    clatch_loader_release(loader);
     scratch_remove();
 }
 
@@ -32,8 +32,8 @@ static const char *search(const char *library)
 {
     clatch_loader_options options = CLATCH_LOADER_OPTIONS_INIT;
     options.library = library;
-    clatch_loader_close(loader);
-    ck_assert_int_eq(clatch_loader_open(&options, &loader), CLATCH_OK);
+    clatch_loader_release(loader);
+    ck_assert_int_eq(clatch_loader_create(&options, &loader), CLATCH_OK);
     const char *names = platform_names(loader);
     ck_assert_int_eq(clatch_loader_reason(loader) == NULL, *names != '\0');
     return names;
@@ -253,14 +253,14 @@ END_TEST
 START_TEST(bad_arguments_are_harmless)
 {
     const clatch_loader_options no_size = {0};
-    ck_assert_int_eq(clatch_loader_open(NULL, NULL), CLATCH_ERROR_INVALID_ARGUMENT);
-    ck_assert_int_eq(clatch_loader_open(&no_size, &loader), CLATCH_ERROR_INVALID_ARGUMENT);
+    ck_assert_int_eq(clatch_loader_create(NULL, NULL), CLATCH_ERROR_INVALID_ARGUMENT);
+    ck_assert_int_eq(clatch_loader_create(&no_size, &loader), CLATCH_ERROR_INVALID_ARGUMENT);
     ck_assert_contains(clatch_loader_last_error(), "_INIT macro");
     ck_assert_ptr_null(loader);
-    ck_assert(!clatch_loader_platform(NULL, 0) && !clatch_loader_attempt(NULL, 0));
-    ck_assert_int_eq(clatch_loader_open(NULL, &loader), CLATCH_OK);
+    ck_assert(!clatch_loader_platform(NULL, 0) && !clatch_loader_search_step(NULL, 0));
+    ck_assert_int_eq(clatch_loader_create(NULL, &loader), CLATCH_OK);
     ck_assert_ptr_null(clatch_loader_platform(loader, 0));
-    ck_assert_ptr_null(clatch_loader_attempt(loader, clatch_loader_attempt_count(loader)));
+    ck_assert_ptr_null(clatch_loader_search_step(loader, clatch_loader_search_step_count(loader)));
 }
 END_TEST
 

@@ -94,7 +94,7 @@ clatch_device *clatch_group_member(const clatch_group *group, size_t index)
     return index < clatch_group_member_count(group) ? group->members[index]->device : NULL;
 }
 
-uint64_t clatch_group_counter(const clatch_group *group, clatch_group_count counter)
+uint64_t clatch_group_counter(const clatch_group *group, clatch_group_counter_kind counter)
 {
     if (group && counter == CLATCH_GROUP_BYTES_COPIED)
         return group->bytes_copied;

@@ -76,8 +76,8 @@ static _Noreturn void open_libraries(char **names, const sigset_t *signals)
     for (char **name = names; *name; name++) {
         clatch_loader *loader = NULL;
         options.library = *name;
-        clatch_loader_open(&options, &loader);
-        clatch_loader_close(loader);
+        clatch_loader_create(&options, &loader);
+        clatch_loader_release(loader);
         progress->harmless_count += name[1] != NULL;
     }
     note_file("", "/etc/ld.so.cache");

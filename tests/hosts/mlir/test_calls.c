@@ -424,7 +424,7 @@ int main(void)
 {
     code_bytes = fread(code, 1, sizeof code, stdin);
     clatch_loader *loader;
-    if (clatch_loader_open(NULL, &loader) != CLATCH_OK)
+    if (clatch_loader_create(NULL, &loader) != CLATCH_OK)
         skip_or_fail(clatch_loader_last_error());
     platform = clatch_loader_platform(loader, 0);
     if (!platform || platform->device_count < 2 || !platform->api->clSharedMemAllocINTEL)
@@ -447,6 +447,6 @@ int main(void)
     tcase_add_test(tests, a_module_that_the_driver_refuses_is_a_failure);
     tcase_add_test(tests, other_bad_calls_name_their_cause);
     const int status = suite_run_in_process(suite);
-    clatch_loader_close(loader);
+    clatch_loader_release(loader);
     return status;
 }
