@@ -13,4 +13,4 @@ endif
 include tests/hosts/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/fuzz/Makefile.inc
-EXTRA_DIST += tests/install/examples.py tests/install/surroundings.c
+EXTRA_DIST += tests/abi/clatch.abi tests/install/examples.py tests/install/surroundings.c

@@ -75,7 +75,7 @@ typedef enum clatch_task_kind {
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
-enum {
+typedef enum clatch_operand_place {
     CLATCH_OPERAND_OUT = 0,
     /* The first input of every kind: x, the source of a gather or scatter, a, or q. */
     CLATCH_OPERAND_IN = 1,
@@ -99,14 +99,14 @@ enum {
     CLATCH_ATTENTION_K = 2,
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
-};
+} clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and
  * the results of steps from these bases. */
-enum {
+typedef enum clatch_map_base {
     CLATCH_MAP_FIRST_CONSTANT = 8,
     CLATCH_MAP_FIRST_STEP = CLATCH_MAP_FIRST_CONSTANT + CLATCH_MAP_MAX_CONSTANTS,
-};
+} clatch_map_base;
 
 /* A step casts its values to `dtype` as clatch_copy would, and gives a result of that type, or bool
  * if the op is a test. But f16 and bf16 are carried as f32, unrounded. The op suits the type;
