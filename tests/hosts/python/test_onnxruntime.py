@@ -1,4 +1,4 @@
-"""The README's lines for ONNX Runtime, each time in a process of its own."""
+"""The manual's lines for ONNX Runtime, each time in a process of its own."""
 
 import os
 import re
@@ -9,18 +9,21 @@ from pathlib import Path
 import onnx
 import pytest
 
-README = (Path(__file__).parents[3] / "README.md").read_text()
-EXAMPLE = re.search(r"```python\n(.*?)```", README, re.DOTALL).group(1)
 MODEL = """<ir_version: 10, opset_import: ["" : 17]>
     g (float[N] x) => (float[N] y) { y = Neg(x) }"""
+
+
+def example_in(page):
+    text = (Path(__file__).parents[3] / page).read_text()
+    return re.search(r"```python\n(.*?)```", text, re.DOTALL).group(1)
 
 
 @pytest.fixture
 def run(tmp_path):
     onnx.save(onnx.parser.parse_model(MODEL), tmp_path / "model.onnx")
 
-    def run(script, **variables):
-        script = f"import numpy\ninputs = dict(x=numpy.ones(2, 'f'))\n{EXAMPLE}\n{script}"
+    def run(*parts, **variables):
+        script = "\n".join(["import numpy; inputs = dict(x=numpy.ones(2, 'f'))", *parts])
         return subprocess.run(
             [sys.executable, "-c", script],
             cwd=tmp_path,
@@ -34,6 +37,7 @@ def run(tmp_path):
 
 def test_the_example_runs_on_the_device(run, opencl):
     done = run(
+        example_in("README.md"),
         "clatch.onnxruntime.register(device='cpu'); print(outputs[0], session.get_providers()[0])",
         CLATCH_DEVICE="opencl",
         CLATCH_LOG="debug",
@@ -44,8 +48,22 @@ def test_the_example_runs_on_the_device(run, opencl):
 
 def test_the_example_runs_without_a_driver(run):
     done = run(
+        example_in("README.md"),
         "print(outputs[0], session.get_providers()); clatch.onnxruntime.register(device='gpu')",
         CLATCH_OPENCL_LIBRARY="/no/such/library.so",
     )
     assert done.stdout == "[-1. -1.] ['CPUExecutionProvider']\n"
     assert "clatch.NoDeviceError" in done.stderr
+
+
+def test_the_steps_by_hand_choose_a_device(run, opencl):
+    done = run(
+        "import clatch.onnxruntime, onnxruntime",
+        "path, options = clatch.onnxruntime.library_path(), onnxruntime.SessionOptions()",
+        example_in("docs/onnxruntime.md"),
+        "session = onnxruntime.InferenceSession('model.onnx', options)",
+        "print(session.run(None, inputs)[0])",
+        CLATCH_LOG="debug",
+    )
+    assert done.stdout == "[-1. -1.]\n"
+    assert "map negative" in done.stderr
