@@ -129,7 +129,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
             for (int lane = 0; lane < KEY_LANES; lane++)
                 sum += parts[lane][column];
             if (!SPLIT)
-                store(total == 0 ? 0 : sum / total, OUT_TYPE,
+                store(gives_zeros(total) ? 0 : sum / total, OUT_TYPE,
                       out + at.of[0] + row_offset(&layout, 0, rows[r]) +
                           column * layout.step[0][0]);
             else

@@ -21,7 +21,7 @@ KERNEL attention_merge(kernel_layout layout, attention_params p, output out, inp
         total += weight * partial[split * pitch + 1];
         sum += weight * partial[split * pitch + 2 + column];
     }
-    store(total == 0 ? 0 : sum / total, OUT_TYPE,
+    store(gives_zeros(total) ? 0 : sum / total, OUT_TYPE,
           out + locate(&layout, batch).of[0] + head * layout.step[0][2] +
               query * layout.step[0][1] + column * layout.step[0][0]);
 }

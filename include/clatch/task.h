@@ -177,6 +177,8 @@ typedef struct clatch_attention_params {
     float scale;
     int32_t causal;
     clatch_precision precision;
+    /* Nonzero: a query whose weights are NaN gives zeros, like one that sees no key. */
+    int32_t clears_nans;
 } clatch_attention_params;
 
 /* `kind` says which member of `params` counts. */

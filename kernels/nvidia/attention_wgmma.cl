@@ -128,9 +128,11 @@ INLINE void narrow_weights(uint *weights, const float *scores)
 INLINE void store_row(const float *sums, float total, output to, int size)
 {
     const int first = get_local_id(0) % 4 * 2;
-    const float factor = total == 0 ? 0 : 1 / total;
+    const bool zeros = gives_zeros(total);
+    const float factor = 1 / total;
     FOR_UNROLLED (int j = 0; j < VALUE_SIZE / 8; j++) {
-        const float pair[2] = {sums[4 * j] * factor, sums[4 * j + 1] * factor};
+        const float pair[2] = {zeros ? 0 : sums[4 * j] * factor,
+                               zeros ? 0 : sums[4 * j + 1] * factor};
         if (8 * j < size)
             store_vector(pair, 2, OUT_TYPE, to + (first + 8 * j) * size_of(OUT_TYPE));
     }

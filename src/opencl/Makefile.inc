@@ -31,16 +31,16 @@ clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/ope
 
 kernel_sources = \
 	kernels/attention.cl kernels/attention_merge.cl kernels/common/activation.cl \
-	kernels/common/arithmetic.cl kernels/common/lanes.cl kernels/common/matmul.cl \
-	kernels/common/params.h kernels/common/parts.cl kernels/common/prelude.cl \
-	kernels/common/quantised.cl kernels/common/row.cl kernels/common/typed.cl \
-	kernels/common/units.cl kernels/gemm.cl kernels/gemm_finish.cl kernels/gemv.cl \
-	kernels/indexed_rows.cl kernels/map.cl kernels/nvidia/attention_wgmma.cl \
+	kernels/common/arithmetic.cl kernels/common/attention.cl kernels/common/lanes.cl \
+	kernels/common/matmul.cl kernels/common/params.h kernels/common/parts.cl \
+	kernels/common/prelude.cl kernels/common/quantised.cl kernels/common/row.cl \
+	kernels/common/typed.cl kernels/common/units.cl kernels/gemm.cl kernels/gemm_finish.cl \
+	kernels/gemv.cl kernels/indexed_rows.cl kernels/map.cl kernels/nvidia/attention_wgmma.cl \
 	kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl kernels/nvidia/gemm_wgmma.cl \
 	kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl kernels/nvidia/tma.cl \
-	kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rope.cl kernels/row_norm.cl kernels/scan.cl \
-	kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl kernels/transpose.cl \
-	kernels/unfold.cl kernels/window.cl
+	kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rope.cl kernels/row_norm.cl \
+	kernels/scan.cl kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl \
+	kernels/transpose.cl kernels/unfold.cl kernels/window.cl
 EXTRA_DIST += $(kernel_sources) src/opencl/plugin.map
 
 embedding_object = src/opencl/runtime/clatch_opencl_la-sources.lo

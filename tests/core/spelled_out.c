@@ -3,6 +3,7 @@
 #include "core/scene.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static clatch_tensor *rows(void)
 {
@@ -147,6 +148,52 @@ static void attention_with_scaled_queries_and_keys(void)
     mix_values(softmax(scores(), add(NULL, raw, real(SHAPE(6, 6)))));
 }
 
+static clatch_tensor *nans_replaced(const clatch_tensor *x, double value)
+{
+    const int rank = clatch_tensor_rank(x);
+    const int64_t *shape = clatch_tensor_shape(x);
+    const clatch_tensor *nans = apply(CLATCH_OP_ISNAN, inner_of(CLATCH_BOOL, rank, shape), x, NULL);
+    clatch_tensor *out = inner_of(clatch_tensor_dtype(x), rank, shape);
+    ck_assert_ok(clatch_elementwise(stream, CLATCH_OP_WHERE, out,
+                                    INPUTS(TENSOR(nans), REAL(value), TENSOR(x))));
+    return out;
+}
+
+/* The mask spoils the first three queries: by a NaN, by an infinity, and by hiding every key. */
+static void guarded_attention_of(clatch_dtype dtype, int64_t queries, int64_t keys)
+{
+    const clatch_tensor *q = real_of(dtype, SHAPE(2, queries, 8));
+    const clatch_tensor *k = real_of(dtype, SHAPE(2, keys, 8));
+    double *added = calloc((size_t)(queries * keys), sizeof *added);
+    ck_assert_ptr_nonnull(added);
+    added[1] = NAN;
+    added[2 * keys - 1] = INFINITY;
+    for (int64_t key = 0; key < keys; key++)
+        added[2 * keys + key] = -INFINITY;
+    const clatch_tensor *mask = holding(dtype, SHAPE(queries, keys), added);
+    free(added);
+    clatch_tensor *raw = product(inner_of(dtype, SHAPE(2, queries, keys)), q, swapped(k, 1, 2));
+    const clatch_tensor *masked = add(inner_of(dtype, SHAPE(2, queries, keys)), raw, mask);
+    const clatch_tensor *weights = softmax(inner_of(dtype, SHAPE(2, queries, keys)), masked);
+    const clatch_tensor *v = real_of(dtype, SHAPE(2, keys, 8));
+    product(real_of(dtype, SHAPE(2, queries, 8)), nans_replaced(weights, 0), v);
+}
+
+static void guarded_attention_on_a_long_cache(void)
+{
+    guarded_attention_of(CLATCH_F32, 4, 600);
+}
+
+static void guarded_attention_on_a_prompt(void)
+{
+    guarded_attention_of(CLATCH_F16, 20, 20);
+}
+
+static void the_guard_gives_ones(void)
+{
+    mix_values(nans_replaced(softmax(scores(), raw_scores(8)), 1));
+}
+
 static void the_weights_are_kept(void)
 {
     const clatch_tensor *raw = raw_scores(8);
@@ -210,6 +257,8 @@ static const struct scene layers[] = {
     SCENE(a_pointwise_convolution_takes_the_residual, .tasks = 1, "matmul relu out=f32[12, 5]"),
     SCENE(gelu_by_erf, .tasks = 1, "matmul gelu out"),
     SCENE(attention_with_scaled_queries_and_keys, .tasks = 1, "attention"),
+    SCENE(guarded_attention_on_a_long_cache, .tasks = 1, "attention"),
+    SCENE(guarded_attention_on_a_prompt, .tasks = 1, "attention", F16_TOLERANCE),
     SCENE(layer_norm_op_by_op, .tasks = 1, "layer_norm"),
     SCENE(gelu_with_f16_constants, .tasks = 1, "matmul gelu out", F16_TOLERANCE),
     SCENE(gelu_by_tanh, .tasks = 1, "map gelu_tanh out"),
@@ -223,6 +272,7 @@ static const struct scene look_alikes[] = {
     SCENE(gelu_with_a_rough_root, .tasks = 2, "erf"),
     SCENE(gelu_with_another_offset, .tasks = 2, "erf"),
     SCENE(gelu_with_a_square, .tasks = 1, " tanh"),
+    SCENE(the_guard_gives_ones, .tasks = 4, "softmax"),
     SCENE(the_weights_are_kept, .tasks = 3, "softmax"),
     SCENE(the_weights_are_transposed, .tasks = 3, "softmax"),
     SCENE(the_heads_are_too_large, .tasks = 3, "softmax"),

@@ -26,6 +26,8 @@ static const struct pass passes[] = {
     {CLATCH_TASK_LAYER_NORM, fuse_norm_residual},
     {CLATCH_TASK_SCATTER, fuse_rope_scatter},
     {CLATCH_TASK_MAP, fuse_maps},
+    /* Again, now that a guard against NaN is one map. */
+    {CLATCH_TASK_MATMUL, fuse_attention},
     {CLATCH_TASK_MAP, fuse_composed_activation},
     {CLATCH_TASK_COPY, fuse_copy},
     {CLATCH_TASK_COPY, fuse_maps},

@@ -83,8 +83,10 @@ static clatch_status attention(clatch_stream *stream, clatch_tensor *out, const 
         TRY(bind_heads(&call, CLATCH_ATTENTION_MASK, options.mask, "mask", size.heads, size.queries,
                        size.keys));
     }
-    call.op.task.params.attention = (clatch_attention_params){
-        scale_of(&options, size.key_size), options.causal != 0, options.precision};
+    call.op.task.params.attention =
+        (clatch_attention_params){.scale = scale_of(&options, size.key_size),
+                                  .causal = options.causal != 0,
+                                  .precision = options.precision};
     return call_submit(&call);
 }
 

@@ -118,7 +118,10 @@ static void attend(const void *context, int64_t item, void *memory)
     for (int64_t query = 0; query < head.out.rows; query++) {
         float *row = scratch->sums[query];
         const double total = scratch->totals[query];
-        call->loops->scale(row, row, total == 0.0 ? 0.0f : (float)(1.0 / total), head.out.columns);
+        if (total == 0.0 || (isnan(total) && call->task->params.attention.clears_nans))
+            memset(row, 0, sizeof scratch->sums[query]);
+        else
+            call->loops->scale(row, row, (float)(1.0 / total), head.out.columns);
         row_write(call->loops, matrix_row(&head.out, query, 0), head.out.columns, row);
     }
 }

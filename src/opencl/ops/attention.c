@@ -10,20 +10,23 @@ enum {
     MOST_SPLITS = 64,
 };
 
-static const struct kernel_family attention_kernel = {.name = "attention",
-                                                      .sources = {source_lanes, source_attention},
-                                                      .params_bytes = sizeof(attention_params),
-                                                      .buffer_count = SCRATCH_BUFFER + 1};
-static const struct kernel_family merge_kernel = {.name = "attention_merge",
-                                                  .sources = {source_attention_merge},
-                                                  .params_bytes = sizeof(attention_params),
-                                                  .buffer_count = 2};
-static const struct kernel_family wgmma_kernel = {
-    .name = "attention_wgmma",
-    .sources = {source_lanes, source_tma, source_wgmma, source_attention_wgmma},
+static const struct kernel_family attention_kernel = {
+    .name = "attention",
+    .sources = {source_lanes, source_attention_parts, source_attention},
     .params_bytes = sizeof(attention_params),
-    .buffer_count = SCRATCH_BUFFER + 1,
-    .needs_sm90a = true};
+    .buffer_count = SCRATCH_BUFFER + 1};
+static const struct kernel_family merge_kernel = {
+    .name = "attention_merge",
+    .sources = {source_attention_parts, source_attention_merge},
+    .params_bytes = sizeof(attention_params),
+    .buffer_count = 2};
+static const struct kernel_family wgmma_kernel = {.name = "attention_wgmma",
+                                                  .sources = {source_lanes, source_tma,
+                                                              source_wgmma, source_attention_parts,
+                                                              source_attention_wgmma},
+                                                  .params_bytes = sizeof(attention_params),
+                                                  .buffer_count = SCRATCH_BUFFER + 1,
+                                                  .needs_sm90a = true};
 
 static attention_params params_of(const clatch_task *task)
 {
@@ -39,6 +42,12 @@ static attention_params params_of(const clatch_task *task)
         .causal = task->params.attention.causal != 0,
         .scale = task->params.attention.scale,
     };
+}
+
+static void define_output(struct launch *launch, const clatch_task *task)
+{
+    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define(launch, "CLEARS_NANS", task->params.attention.clears_nans != 0);
 }
 
 static bool has_row_vectors(const clatch_operand *operand, int width)
@@ -92,7 +101,7 @@ static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
             if (inner_length(&ready.operands[place], axis) == 1)
                 launch->layout.step[place][axis] = 16;
     define(launch, "MMA_TYPE", type);
-    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define_output(launch, task);
     define(launch, "MASK_TYPE", operand_type(task, CLATCH_ATTENTION_MASK));
     define(launch, "KEY_SIZE", round_up(params.key_size, 64));
     define(launch, "VALUE_SIZE", round_up(params.value_size, 64));
@@ -109,7 +118,7 @@ static clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
     launch->params.attention = params;
     launch->buffers[1] = scratch_memory;
     launch->groups = ceil_div(params.items, group);
-    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define_output(launch, task);
     return CLATCH_OK;
 }
 
@@ -144,7 +153,7 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
     launch->params.attention = params;
     launch->buffers[SCRATCH_BUFFER] = params.splits > 1 ? scratch_memory : NULL;
     launch->groups = tiles * params.splits;
-    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define_output(launch, task);
     define(launch, "Q_TYPE", operand_type(task, CLATCH_OPERAND_IN));
     define(launch, "K_TYPE", operand_type(task, CLATCH_ATTENTION_K));
     define(launch, "V_TYPE", operand_type(task, CLATCH_ATTENTION_V));

@@ -8,6 +8,7 @@
     X(source_prelude, "kernels/common/prelude.cl")                 \
     X(source_activation, "kernels/common/activation.cl")           \
     X(source_arithmetic, "kernels/common/arithmetic.cl")           \
+    X(source_attention_parts, "kernels/common/attention.cl")       \
     X(source_parts, "kernels/common/parts.cl")                     \
     X(source_typed, "kernels/common/typed.cl")                     \
     X(source_lanes, "kernels/common/lanes.cl")                     \
