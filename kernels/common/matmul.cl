@@ -81,6 +81,14 @@ INLINE void store_run(const kernel_layout *layout, const matmul_params *p, const
 INLINE void finish_run(const kernel_layout *layout, const matmul_params *p, const matrices *m,
                        long row, long column, const float *sums, int count)
 {
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    /* PoCL 6.0 aborts the process if one round of LLVM's instcombine leaves work for another, as
+     * with sums that only branches use. This is a use that cannot move. */
+    volatile float pinned;
+    FOR_UNROLLED (int i = 0; i < 4; i++)
+        if (i < count)
+            pinned = sums[i];
+#endif
     float values[4];
     FOR_UNROLLED (int i = 0; i < 4; i++)
         if (i < count && row < p->m && column + i < p->n)
