@@ -10,11 +10,17 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from llama_gguf import Shape, Tensor, Type, write_model
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+
+
+def download_model() -> Path:
+    """Asks for each file by name: a mirror that serves them may not list the repository."""
+    paths = [Path(hf_hub_download(MODEL, name)) for name in FILES]
+    return paths[0].parent
 
 
 def read_json(path: Path) -> dict:
@@ -76,7 +82,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     output = parser.parse_args().output
 
-    folder = Path(snapshot_download(MODEL, allow_patterns=FILES))
+    folder = download_model()
     shape = read_shape(read_json(folder / "config.json"))
     tensors = read_tensors(folder / "model.safetensors", shape)
     file_type = gguf.LlamaFileType.MOSTLY_F16

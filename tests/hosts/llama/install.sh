@@ -15,7 +15,7 @@ version=$2
 install_python() {
     echo "Installing numpy, pyyaml and huggingface_hub into $PWD/python"
     python3 -m venv python
-    python/bin/pip install --quiet numpy pyyaml huggingface_hub
+    python/bin/pip install --quiet numpy pyyaml huggingface_hub==1.33.0
     touch python/complete
 }
 
