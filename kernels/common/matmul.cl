@@ -50,17 +50,33 @@ INLINE long cell(const kernel_layout *layout, int place, long row, long column)
     return row * layout->step[place][1] + column * layout->step[place][0];
 }
 
-/* The output's value, from its sum and that of the `up` matrix. */
-INLINE float epilogue(const kernel_layout *layout, const matmul_params *p, const matrices *m,
-                      long row, long column, float sum, float up_sum)
+INLINE float addend_at(const kernel_layout *layout, const matrices *m, long row, long column)
+{
+    return ADDEND_TYPE ? load(ADDEND_TYPE, m->addend + cell(layout, 4, row, column)) : 0;
+}
+
+INLINE float bias_at(const kernel_layout *layout, const matrices *m, long row, long column)
+{
+    return BIAS_TYPE ? load(BIAS_TYPE, m->bias + cell(layout, 3, row, column)) : 0;
+}
+
+/* `up_sum` is the sum with the `up` matrix. */
+INLINE float output_value(const matmul_params *p, float sum, float up_sum, float addend, float bias)
 {
     float value = p->alpha * sum;
     if (ADDEND_TYPE)
-        value += p->beta * load(ADDEND_TYPE, m->addend + cell(layout, 4, row, column));
+        value += p->beta * addend;
     if (BIAS_TYPE)
-        value += load(BIAS_TYPE, m->bias + cell(layout, 3, row, column));
+        value += bias;
     value = activate(value);
     return GATED ? value * (p->alpha * up_sum) : value;
+}
+
+INLINE float epilogue(const kernel_layout *layout, const matmul_params *p, const matrices *m,
+                      long row, long column, float sum, float up_sum)
+{
+    return output_value(p, sum, up_sum, addend_at(layout, m, row, column),
+                        bias_at(layout, m, row, column));
 }
 
 /* Stores those of 1, 2 or 4 adjacent values that lie inside the output. */

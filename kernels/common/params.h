@@ -131,6 +131,12 @@ typedef struct {
     int64_t vectors, row_vectors, rows, table_rows;
 } indexed_params;
 
+/* The windows that a product takes as its `a`. Each pair is for the rows and then the columns. */
+typedef struct {
+    int32_t size[2], outputs[2], stride[2], dilation[2], padding[2];
+    int32_t row_taps, channels;
+} gather_params;
+
 typedef struct {
     int64_t m, n, k;
     /* Each split sums `split_length` of K into its own output, `split_stride` bytes apart. */
@@ -143,6 +149,7 @@ typedef struct {
     /* Work-groups for one split of one batch entry. */
     int32_t groups;
     float alpha, beta, norm_epsilon;
+    gather_params gather;
 } matmul_params;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #define QUERIES 128
 #define STAGES 2
 #define CONSUMER_WARPS 8
+#define LOADER_REGISTERS 40
 #define Q_BYTES (QUERIES * KEY_SIZE * 2)
 #define K_BYTES (KEYS * KEY_SIZE * 2)
 #define V_BYTES (KEYS * VALUE_SIZE * 2)
@@ -162,9 +163,9 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
     const int group = take(&batch, p.groups);
     const offsets at = locate(&layout, batch);
 
-    open_ring(q_ring, CONSUMER_WARPS);
-    open_ring(k_ring, CONSUMER_WARPS);
-    open_ring(v_ring, CONSUMER_WARPS);
+    open_ring(q_ring, 1, CONSUMER_WARPS);
+    open_ring(k_ring, 1, CONSUMER_WARPS);
+    open_ring(v_ring, 1, CONSUMER_WARPS);
     FOR_UNROLLED (int map = MAP_Q; map <= MAP_V; map++) {
         const boxed_tensor boxed = {(map == MAP_Q   ? q
                                      : map == MAP_K ? k
@@ -185,7 +186,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
 
     uint turn = 0;
     if (warp >= CONSUMER_WARPS) {
-        give_up_registers();
+        GIVE_UP_REGISTERS(LOADER_REGISTERS);
         if (warp != CONSUMER_WARPS || !is_elected())
             return;
         FOR_UNROLLED (int map = MAP_Q; map <= MAP_V; map++)
@@ -211,7 +212,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         }
     }
 
-    take_registers();
+    TAKE_REGISTERS(LOADER_REGISTERS);
     const int warpgroup = warp / 4, lead = p.causal ? p.keys - p.queries : p.keys;
     const uint q_rows = shared + warpgroup * 64 * 128;
     if (warpgroup == 1)

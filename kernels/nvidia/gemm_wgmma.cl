@@ -1,19 +1,14 @@
 /* GEMM on wgmma, for sm_90a. `a` and `b` have one 16-bit type and rows aligned to 16 bytes. A
  * group stays resident and takes tiles of TILE_M x TILE_N sums in turn: one warp feeds a ring of
  * STAGES steps of K, and a warpgroup multiplies each 64 rows. When GATED, half of the columns come
- * from `up`. A_ALONG_K, B_ALONG_K: which axis is adjacent. OUT_BOXED: the copy engine can store. */
+ * from `up`. A_ALONG_K, B_ALONG_K: which axis is adjacent. GATHERED: `a` is an image's windows,
+ * which the feeding warp's whole warpgroup copies. */
 
 #define TILE_K 64
-#define OUT_N (TILE_N / (GATED + 1))
 #define CONSUMER_WARPS (TILE_M / 16)
+#define LOADER_REGISTERS (GATHERED ? 88 : 40)
 #define A_BYTES (TILE_M * 128)
-#define STAGE_BYTES ((TILE_M + TILE_N) * 128)
 #define BOX_BYTES (64 * 128)
-
-/* Each consumer warp stores boxes of 16 x 32 outputs through staging of its own. */
-#define STAGING_BYTES 4096
-#define OUT_LINE_BYTES (OUT_TYPE == TYPE_F32 ? 128 : 64)
-#define OUT_SLOTS (STAGING_BYTES / 16 / OUT_LINE_BYTES)
 #define STAGING (STAGES * STAGE_BYTES)
 #define BARRIERS (STAGING + CONSUMER_WARPS * STAGING_BYTES)
 
@@ -21,8 +16,24 @@ enum {
     MAP_A,
     MAP_B,
     MAP_UP,
+    /* No launch has both. */
+    MAP_ADDEND = MAP_UP,
     MAP_OUT
 };
+
+INLINE bool has_map(int map)
+{
+    return map == MAP_A    ? !GATHERED
+           : map == MAP_UP ? GATED || ADDEND_BOXED
+                           : map == MAP_B || (map == MAP_OUT && OUT_BOXED);
+}
+
+INLINE boxed_tensor boxed_like_out(input start, long pitch, int type, const matmul_params *p,
+                                   uint lines)
+{
+    const boxed_tensor result = {start, p->n, p->m, 1, pitch, 0, size_of(type), 32, lines};
+    return result;
+}
 
 INLINE boxed_tensor boxed_input(input start, const long *steps, bool along_k, uint rows, uint depth,
                                 uint tile)
@@ -49,35 +60,19 @@ INLINE void load_tile(uint to, input map, bool along_k, int tile, int first_row,
                 load_box(to + box * BOX_BYTES, map, first_row + 64 * box, k, 0, full);
 }
 
-/* A lane holds the sums of rows lane / 4 and 8 further, in pairs 8 columns apart. */
-INLINE int2 place_in_warp(int sum)
+INLINE bool is_feeder(int warp)
 {
-    const int lane = get_local_id(0) % 32;
-    return (int2)(lane / 4 + sum / 2 % 2 * 8, sum / 4 * 8 + lane % 4 * 2 + sum % 2);
+    return warp == CONSUMER_WARPS && is_elected();
 }
 
-INLINE void store_boxes(const float *values, input map, uint staging, uint *turn, int2 corner)
+INLINE void load_step(uint stage, input maps, int2 corner, int k, uint full)
 {
-    FOR_UNROLLED (int box = 0; box < OUT_N / 32; box++) {
-        const uint slot = staging + (*turn)++ % OUT_SLOTS * 16 * OUT_LINE_BYTES;
-        __asm__ volatile("cp.async.bulk.wait_group.read %0;" ::"n"(OUT_SLOTS - 1) : "memory");
-        sync_warp();
-        FOR_UNROLLED (int i = 0; i < 16; i += 2) {
-            const int2 at = place_in_warp(i);
-            const uint plain = at.x * OUT_LINE_BYTES + at.y * size_of(OUT_TYPE);
-            const uint to = slot + (plain ^ (plain >> 3 & (OUT_LINE_BYTES - 16)));
-            const float low = values[16 * box + i], high = values[16 * box + i + 1];
-            if (OUT_TYPE == TYPE_F32)
-                __asm__ volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(to), "f"(low), "f"(high));
-            else
-                __asm__ volatile("st.shared.b32 [%0], %1;" ::"r"(to),
-                                 "r"(pack_pair(OUT_TYPE, low, high)));
-        }
-        __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
-        sync_warp();
-        if (is_elected())
-            store_box(slot, map, corner.y + 32 * box, corner.x);
-    }
+    load_tile(stage + A_BYTES, maps + MAP_B * MAP_BYTES, B_ALONG_K, OUT_N, corner.y, k, full);
+    if (GATED)
+        load_tile(stage + A_BYTES + OUT_N * 128, maps + MAP_UP * MAP_BYTES, B_ALONG_K, OUT_N,
+                  corner.y, k, full);
+    if (!GATHERED)
+        load_tile(stage, maps + MAP_A * MAP_BYTES, A_ALONG_K, TILE_M, corner.x, k, full);
 }
 
 KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
@@ -91,58 +86,71 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     const int tiles_m = (p.m + TILE_M - 1) / TILE_M, tiles_n = (p.n + OUT_N - 1) / OUT_N;
     const int step_count = (m.k_end - m.k_begin + TILE_K - 1) / TILE_K;
     /* The copy engine is slow to make zeros, and what lies in rows past M is never stored. */
-    const int a_lines = A_ALONG_K ? min((int)p.m, TILE_M) : TILE_M;
+    const int lines = min((int)p.m, TILE_M), a_lines = GATHERED ? 0 : A_ALONG_K ? lines : TILE_M;
 
-    open_ring(steps, CONSUMER_WARPS);
-    if (own_map >= 0 && (GATED || own_map != MAP_UP) && (OUT_BOXED || own_map != MAP_OUT)) {
-        const boxed_tensor boxed_out = {m.out, p.n, p.m, 1, layout.step[0][1], 0, size_of(OUT_TYPE),
-                                        32,    16};
+    open_ring(steps, 1 + GATHERED * GATHERERS, CONSUMER_WARPS);
+    if (has_map(own_map)) {
         boxed_tensor boxed =
             boxed_input(own_map == MAP_B ? m.b : m.up, layout.step[2], B_ALONG_K, p.n, p.k, OUT_N);
         if (own_map == MAP_A)
             boxed = boxed_input(m.a, layout.step[1], A_ALONG_K, p.m, p.k, a_lines);
+        if (own_map == MAP_ADDEND && ADDEND_BOXED)
+            boxed = boxed_like_out(m.addend, layout.step[4][1], ADDEND_TYPE, &p, lines);
         if (own_map == MAP_OUT)
-            boxed = boxed_out;
+            boxed = boxed_like_out(m.out, layout.step[0][1], OUT_TYPE, &p, 16);
         make_map(maps + own_map * MAP_BYTES, shared + STAGING + own_map * MAP_BYTES, boxed);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     uint turn = 0;
     if (warp >= CONSUMER_WARPS) {
-        give_up_registers();
-        if (warp != CONSUMER_WARPS || !is_elected())
+        GIVE_UP_REGISTERS(LOADER_REGISTERS);
+        if (!GATHERED && !is_feeder(warp))
             return;
-        FOR_UNROLLED (int map = MAP_A; map <= MAP_B + GATED; map++)
-            acquire_map(maps + map * MAP_BYTES);
+        FOR_UNROLLED (int map = MAP_A; map < MAP_OUT; map++)
+            if (has_map(map) && (!GATHERED || is_feeder(warp)))
+                acquire_map(maps + map * MAP_BYTES);
         for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
             const int2 corner = tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N);
+            window_corners windows;
+            if (GATHERED)
+                find_corners(&windows, &layout, &p, m.a, corner.x);
             FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
-                const uint full = claim_stage(steps, turn, (a_lines + TILE_N) * 128);
+                const uint full = await_free_stage(steps, turn);
                 const uint stage = shared + turn % STAGES * STAGE_BYTES;
                 const int k = m.k_begin + step * TILE_K;
-                load_tile(stage + A_BYTES, maps + MAP_B * MAP_BYTES, B_ALONG_K, OUT_N, corner.y, k,
-                          full);
-                if (GATED)
-                    load_tile(stage + A_BYTES + OUT_N * 128, maps + MAP_UP * MAP_BYTES, B_ALONG_K,
-                              OUT_N, corner.y, k, full);
-                load_tile(stage, maps + MAP_A * MAP_BYTES, A_ALONG_K, TILE_M, corner.x, k, full);
+                if (!GATHERED || is_feeder(warp))
+                    load_step(stage, maps, corner, k, expect_bytes(full, (a_lines + TILE_N) * 128));
+                if (GATHERED)
+                    gather_windows(&windows, &layout, &p, k, stage, full);
             }
+            if (ADDEND_BOXED)
+                load_addend(steps, &turn, shared, maps + MAP_ADDEND * MAP_BYTES, corner, lines);
         }
+        if (GATHERED)
+            __asm__ volatile("cp.async.wait_all;" ::: "memory");
         return;
     }
 
-    take_registers();
+    TAKE_REGISTERS(LOADER_REGISTERS);
     if (OUT_BOXED && is_elected())
         acquire_map(maps + MAP_OUT * MAP_BYTES);
     float sums[TILE_N / 2] = {0};
     uint store_turn = 0;
     for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
+        const int2 corner =
+            tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N) + (int2)(16 * warp, 0);
+        uint bias_bits[BOXES] = {0};
+        if (BIAS_IS_ROW)
+            fetch_bias(bias_bits, &layout, &p, &m, corner.y);
         PIN(TILE_N, sums);
         FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
             const uint stage = shared + turn % STAGES * STAGE_BYTES;
             const ulong a_tile = describe(stage + warp / 4 * BOX_BYTES, BOX_BYTES);
             const ulong b_tile = describe(stage + A_BYTES, BOX_BYTES);
             await_stage(steps, turn);
+            if (GATHERED)
+                fence_shared();
             WGMMA_BEGIN();
             FOR_UNROLLED (int j = 0; j < TILE_K / 16; j++)
                 WGMMA(TILE_N, sums, a_tile + j * (A_ALONG_K ? 2 : 128), A_ALONG_K,
@@ -156,26 +164,24 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
         PIN(TILE_N, sums);
         free_stage(steps, turn - 1);
 
-        const int2 corner =
-            tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N) + (int2)(16 * warp, 0);
-        if (corner.x >= p.m)
+        if (corner.x >= p.m && !ADDEND_BOXED)
             continue;
-        /* Places past the edge repeat the last, so that the epilogue's loads need no branch. */
-        FOR_UNROLLED (int i = 0; i < OUT_N / 2; i++) {
-            const int2 at = min(corner + place_in_warp(i), (int2)(p.m - 1, p.n - 1));
-            sums[i] = epilogue(&layout, &p, &m, at.x, at.y, sums[i], sums[i + GATED * OUT_N / 2]);
-            /* More loads in flight than this would spill. */
-            if ((BIAS_TYPE || ADDEND_TYPE) && i % 32 == 31)
-                sync_warp();
+        FOR_UNROLLED (int box = 0; box < BOXES; box++) {
+            const int2 at = corner + (int2)(0, 32 * box);
+            const uint addend = shared + turn % STAGES * STAGE_BYTES +
+                                box % STAGE_BOXES * ADDEND_BOX_BYTES +
+                                16 * warp * LINE_BYTES(ADDEND_TYPE);
+            if (ADDEND_BOXED && box % STAGE_BOXES == 0)
+                await_stage(steps, turn);
+            finish_box(sums + 16 * box, &layout, &p, &m, at, addend, bias_bits[box]);
+            if (OUT_BOXED)
+                store_staged(sums + 16 * box, maps + MAP_OUT * MAP_BYTES,
+                             shared + STAGING + warp * STAGING_BYTES, store_turn++, at);
+            else
+                store_directly(sums + 16 * box, &layout, &p, &m, at);
+            if (ADDEND_BOXED && ((box + 1) % STAGE_BOXES == 0 || box + 1 == BOXES))
+                free_stage(steps, turn++);
         }
-        if (OUT_BOXED)
-            store_boxes(sums, maps + MAP_OUT * MAP_BYTES, shared + STAGING + warp * STAGING_BYTES,
-                        &store_turn, corner);
-        else
-            FOR_UNROLLED (int i = 0; i < OUT_N / 2; i += 2) {
-                const int2 at = corner + place_in_warp(i);
-                store_run(&layout, &p, &m, at.x, at.y, &sums[i], 2);
-            }
     }
     __asm__ volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }

@@ -50,7 +50,7 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
     const uint first_row = m.group * (uint)p.items,
                rows = min((uint)p.items, (uint)p.n - first_row);
 
-    open_ring(stages, TEAMS * WARPS);
+    open_ring(stages, 1, TEAMS * WARPS);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (warp_index() == TEAMS * WARPS) {
         if (is_elected())

@@ -10,12 +10,16 @@
                      : "=r"(address)                                                              \
                      : "n"(bytes))
 
+INLINE uint from_lane(uint value, int lane)
+{
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(lane));
+    return value;
+}
+
 /* The warp's number, in a form that the assembler knows to be the same in all its lanes. */
 INLINE int warp_index(void)
 {
-    int warp = get_local_id(0) / 32;
-    __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(warp));
-    return warp;
+    return from_lane(get_local_id(0) / 32, 0);
 }
 
 /* True in one lane, always the same. The assembler then knows that lane to be alone, and issues
@@ -31,6 +35,12 @@ INLINE bool is_elected(void)
 INLINE void sync_warp(void)
 {
     __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+}
+
+/* Stands between ordinary writes to shared memory and the copy engine or the tensor cores. */
+INLINE void fence_shared(void)
+{
+    __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 /* Planes of lines of adjacent elements, copied in boxes whose lines have 64 or 128 bytes. */
@@ -116,14 +126,16 @@ INLINE uint full_barrier(ring of, uint turn)
 }
 
 /* The first work-items of the group call this, and a barrier follows. */
-INLINE void open_ring(ring of, uint consumers)
+INLINE void open_ring(ring of, uint producers, uint consumers)
 {
-    if (get_local_id(0) < of.stages)
-        __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
-                         "mbarrier.init.shared::cta.b64 [%0 + 8], %1;"
-                         "fence.proxy.async.shared::cta;" ::"r"(full_barrier(of, get_local_id(0))),
-                         "r"(consumers)
-                         : "memory");
+    if (get_local_id(0) >= of.stages)
+        return;
+    __asm__ volatile(
+        "mbarrier.init.shared::cta.b64 [%0], %1;"
+        "mbarrier.init.shared::cta.b64 [%0 + 8], %2;" ::"r"(full_barrier(of, get_local_id(0))),
+        "r"(producers), "r"(consumers)
+        : "memory");
+    fence_shared();
 }
 
 /* Bounded, so that a wrong phase is a device error and not a hung card. */
@@ -137,15 +149,25 @@ INLINE void wait_for_phase(uint barrier_address, uint phase)
                      : "memory");
 }
 
-/* The producer waits for a free stage, and gets the barrier that `bytes` of loads must signal. */
-INLINE uint claim_stage(ring of, uint turn, uint bytes)
+/* A producer gets the barrier that its loads must signal. */
+INLINE uint await_free_stage(ring of, uint turn)
 {
     const uint full = full_barrier(of, turn);
     wait_for_phase(full + 8, turn / of.stages + 1);
+    return full;
+}
+
+INLINE uint expect_bytes(uint full, uint bytes)
+{
     __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full),
                      "r"(bytes)
                      : "memory");
     return full;
+}
+
+INLINE uint claim_stage(ring of, uint turn, uint bytes)
+{
+    return expect_bytes(await_free_stage(of, turn), bytes);
 }
 
 INLINE void await_stage(ring of, uint turn)

@@ -40,6 +40,12 @@
 #define FLOORED_INTEGER_QUOTIENT(a, b) \
     ((b) == 0 ? 0 : IS_MINUS_ONE(b) ? (T)(0 - (U)(a)) : (a) / (b)-NEEDS_FLOORING((a) % (b), b))
 
+/* In floats, erfc(x) is exp(-x^2) t P(t - 0.5), with t = 2.5 / (2.5 + x) and x from 0 on. These are
+ * P's coefficients, from the constant up. */
+#define ERFC_SERIES                                                                            \
+    0.4216127f, 0.6437213f, 0.72626907f, 0.54802626f, 0.18120883f, -0.10791509f, -0.11841778f, \
+        0.024312755f, 0.04180328f
+
 static inline uint64_t wrapping_power(uint64_t base, uint64_t exponent)
 {
     uint64_t power = 1;

@@ -36,8 +36,9 @@ kernel_sources = \
 	kernels/common/prelude.cl kernels/common/quantised.cl kernels/common/row.cl \
 	kernels/common/typed.cl kernels/common/units.cl kernels/gemm.cl kernels/gemm_finish.cl \
 	kernels/gemv.cl kernels/indexed_rows.cl kernels/map.cl kernels/nvidia/attention_wgmma.cl \
-	kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl kernels/nvidia/gemm_wgmma.cl \
-	kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl kernels/nvidia/tma.cl \
+	kernels/nvidia/gathered_windows.cl kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl \
+	kernels/nvidia/gemm_wgmma.cl kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl \
+	kernels/nvidia/tile_output.cl kernels/nvidia/tma.cl \
 	kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rope.cl kernels/row_norm.cl \
 	kernels/scan.cl kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl \
 	kernels/transpose.cl kernels/unfold.cl kernels/window.cl

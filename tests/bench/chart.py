@@ -30,7 +30,8 @@ LINES = (
     ("f16 GEMM, 4096^3, mma tier", "tier mma", False),
     ("f16 causal attention, 32 x 4096 x 128", "attention causal", True),
     ("f16 attention, 1 token, 16384 keys", "attention decode", True),
-    ("f16 convolution, 3 x 3", "other conv", True),
+    ("f16 convolution, 3 x 3", "other conv nchw", True),
+    ("f16 convolution, channels last", "other conv nhwc", True),
 )
 
 

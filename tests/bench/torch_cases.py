@@ -111,21 +111,33 @@ def cumulative_sum(dtype, shape):
     )
 
 
+def permuted(gpu, x, axes):
+    return gpu.make("tensor", "tensor_permute", x, (C.c_int * len(axes))(*axes))
+
+
 def transpose(dtype, shape):
     def ours(gpu, out, x):
-        gpu.op("copy", out, gpu.make("tensor", "tensor_permute", x, (C.c_int * 2)(1, 0)))
+        gpu.op("copy", out, permuted(gpu, x, (1, 0)))
 
     return Work([random(dtype, *shape)], ours, lambda x: x.T.contiguous())
 
 
-def convolution(dtype, shape):
-    """3 x 3, with as many filters as channels."""
+def convolution(stored, dtype, shape):
+    """3 x 3, with as many filters as channels. `stored` is the order of the axes in memory."""
     images, channels, height, width = shape
     options = binding.conv2d_options(padding=1)
+    axes = [stored.index(axis) for axis in range(4)]
+
+    def peer(x, filters):
+        return functional.conv2d(x.permute(axes), filters.permute(axes), padding=1).permute(stored)
+
     return Work(
-        [random(dtype, *shape), random(dtype, channels, channels, 3, 3)],
-        lambda gpu, *tensors: gpu.op("conv2d", *tensors, options),
-        lambda x, filters: functional.conv2d(x, filters, padding=1),
+        [
+            random(dtype, *(lengths[axis] for axis in stored))
+            for lengths in (shape, (channels, channels, 3, 3))
+        ],
+        lambda gpu, *tensors: gpu.op("conv2d", *(permuted(gpu, x, axes) for x in tensors), options),
+        peer,
         flops=18 * images * channels**2 * height * width,
     )
 
@@ -211,7 +223,8 @@ def all_cases():
         yield shaped("other transpose", transpose, dtype, (8192, 8192))
         yield shaped("other cumulative_sum", cumulative_sum, dtype, (32768, 4096))
     for shape in (32, 64, 56, 56), (32, 256, 14, 14):
-        yield shaped("other conv3x3", convolution, F16, shape)
+        yield shaped("other conv nchw", functools.partial(convolution, (0, 1, 2, 3)), F16, shape)
+        yield shaped("other conv nhwc", functools.partial(convolution, (0, 2, 3, 1)), F16, shape)
     for name in binding.QUANTISED:
         make = functools.partial(quantised_gemv, name, 14336, 4096)
         yield Case(f"quantised gemv {name} 14336x4096", make, of_copy=0.7)

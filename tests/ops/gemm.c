@@ -75,6 +75,7 @@ START_TEST(gemm_options_and_mixes)
         {BF16(TRANSPOSED), BF16(PADDED), F32(DENSE), "TN", F32(STEPPED), CLATCH_OP_RELU,
          .precision = CLATCH_PRECISION_NARROW},
         {F32(UNALIGNED), F16(UNALIGNED), F16(UNALIGNED), "NT", .scaled = true},
+        {F32(DENSE), BF16(DENSE), BF16(DENSE), "NT", F32(STEPPED), CLATCH_OP_GELU, .scaled = true},
         {F32(STEPPED), F32(REVERSED), F32(STEPPED), "TT", .activation = CLATCH_OP_SILU,
          .precision = CLATCH_PRECISION_NARROW},
     };
@@ -91,7 +92,7 @@ START_TEST(gemm_batches)
     const struct product products[] = {
         {F32(DENSE), F32(DENSE), F32(DENSE), "NN", .c_batch = SHAPE(2, 3), SHAPE(2, 1), SHAPE(3)},
         {F32(INTERLEAVED), F16(INTERLEAVED), F16(INTERLEAVED), "NT", .c_batch = SHAPE(2, 3),
-         SHAPE(2, 3), SHAPE(2, 1)},
+         SHAPE(2, 3), SHAPE(2, 1), .scaled = true},
     };
     for (size_t i = 0; i < COUNT_OF(products); i++) {
         check_product(&products[i], (struct product_size){1, 40, 64});

@@ -231,6 +231,25 @@ START_TEST(images_at_random)
 }
 END_TEST
 
+/* Tensor cores gather the windows of these, where the layouts allow it. */
+START_TEST(convolution_of_16_bit_types_at_random)
+{
+    static const enum layout layouts[] = {CHANNELS_LAST, DENSE, CHANNELS_LAST, PADDED, REVERSED};
+    struct random random = {12};
+    for (int i = 0; i < 60; i++) {
+        struct convolution conv = {.out = {i % 4 ? CLATCH_F16 : CLATCH_F32}, .bias = F16(DENSE)};
+        conv.x.dtype = conv.filters.dtype = i % 7 ? CLATCH_F16 : CLATCH_BF16;
+        struct form *forms[] = {&conv.out, &conv.x, &conv.filters};
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
+            forms[form]->layout = layouts[random_below(&random, COUNT_OF(layouts))];
+        struct size size = random_size(&random);
+        size.c *= i % 3 ? 8 * (1 + random_below(&random, 9)) : 1 + random_below(&random, 5);
+        size.f *= 8;
+        check_conv(&conv, &size);
+    }
+}
+END_TEST
+
 void add_image_tests(Suite *suite)
 {
     ADD_TEST(suite, convolution_windows);
@@ -240,5 +259,6 @@ void add_image_tests(Suite *suite)
     if (cases_include_large()) {
         ADD_TEST(suite, convolution_at_large);
         ADD_TEST(suite, convolution_in_slices);
+        ADD_TEST(suite, convolution_of_16_bit_types_at_random);
     }
 }

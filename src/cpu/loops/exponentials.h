@@ -3,6 +3,7 @@
 #ifndef CLATCH_CPU_LOOPS_EXPONENTIALS_H
 #define CLATCH_CPU_LOOPS_EXPONENTIALS_H
 
+#include "base/formulas.h"
 #include "base/half.h"
 #include "base/numbers.h"
 #include "cpu/loops/doubles.h"
@@ -116,9 +117,7 @@ INLINE float simd_erf(float x)
  */
 INLINE float simd_erfc(float x)
 {
-    static const float series[] = {0.4216127f,   0.6437213f,   0.72626907f,
-                                   0.54802626f,  0.18120883f,  -0.10791509f,
-                                   -0.11841778f, 0.024312755f, 0.04180328f};
+    static const float series[] = {ERFC_SERIES};
     const float t = 2.5f / (2.5f + fabsf(x)), centred = t - 0.5f;
     const float tail = simd_exp_of_negative(-x * x) * (t * POLYNOMIAL(centred, series));
     return x < 0 ? 2 - tail : tail;

@@ -1,11 +1,12 @@
 /* Convolution as a matrix product of the filters and the image's windows, both channels last. */
+#include "opencl/ops/matmul.h"
 #include "opencl/ops/window.h"
 
 enum {
     /* Fewer filters in a group do not repay the copying of the windows. */
     LEAST_FILTERS = 4,
-    /* A vector of channels. */
-    LEAST_REPACKED_CHANNELS = 8,
+    /* The channels in 16 bytes of a 16-bit type. */
+    VECTOR = 8,
     /* The axes of the patches, and of the product before they are merged. */
     GROUPS = 0,
     PIXELS = 3,
@@ -19,10 +20,15 @@ static clatch_operand channels_last(clatch_operand image)
 }
 
 static clatch_status repack_channels_last(struct recipe *recipe, clatch_operand *image,
-                                          int64_t row_multiple)
+                                          int64_t row_multiple, bool pads_with_zeros)
 {
     const clatch_operand from = channels_last(*image);
     *image = scratch_like(recipe, &from, from.dtype, row_multiple, 0);
+    if (pads_with_zeros && inner_length(image, 0) % row_multiple) {
+        clatch_task fill = {.kind = CLATCH_TASK_FILL, .operand_count = 1, .operands = {*image}};
+        add_batch_axis(&fill, image->shape[0] * image->strides[0], (const int64_t[]){1});
+        TRY(choose_fill(recipe, &fill));
+    }
     TRY(add_copy(recipe, image, &from));
     swap_axes(image, IMAGE_ROWS, IMAGE_COLUMNS);
     swap_axes(image, IMAGE_CHANNELS, IMAGE_ROWS);
@@ -40,11 +46,16 @@ static bool filters_are_rows(const clatch_operand *filters)
     return true;
 }
 
+static int64_t pixel_count(const clatch_operand *image)
+{
+    return operand_span(image, IMAGE_ROWS, IMAGE_COLUMNS + 1);
+}
+
 /* Whether each window is one pixel of the image, so that the image serves as the patches. */
 static bool is_pointwise(const clatch_task *conv)
 {
     const clatch_window *window = &conv->params.conv.window;
-    return operand_span(&conv->operands[CLATCH_CONV_FILTERS], IMAGE_ROWS, IMAGE_COLUMNS + 1) == 1 &&
+    return pixel_count(&conv->operands[CLATCH_CONV_FILTERS]) == 1 &&
            !(window->padding_before[0] | window->padding_before[1] | window->padding_after[0] |
              window->padding_after[1]);
 }
@@ -75,21 +86,30 @@ static void append_matrix(clatch_operand *operand, int64_t rows, int64_t row_str
     operand->strides[operand->rank++] = column_stride;
 }
 
-static clatch_status multiply(struct recipe *recipe, const clatch_task *conv,
-                              const clatch_operand *patches)
+/* The axes of the pixels in the output and the patches, merged. The innermost is the product's M.
+ */
+static clatch_task merge_pixels(const clatch_operand *out, const clatch_operand *patches)
 {
-    static const int32_t every_pixel[2] = {1, 1};
-    const clatch_operand out = by_pixel(conv, &conv->operands[0], every_pixel);
+    clatch_task pixels = {.operand_count = 2};
+    for (int axis = GROUPS + 1; axis <= PIXELS; axis++)
+        add_batch_axis(&pixels, out->shape[axis],
+                       (const int64_t[]){out->strides[axis], patches->strides[axis]});
+    return pixels;
+}
+
+static clatch_operand out_by_pixel(const clatch_task *conv)
+{
+    return by_pixel(conv, &conv->operands[0], (const int32_t[]){1, 1});
+}
+
+static clatch_task as_product(const clatch_task *conv, const clatch_operand *patches)
+{
+    const clatch_operand out = out_by_pixel(conv);
     const clatch_operand *filters = &conv->operands[CLATCH_CONV_FILTERS],
                          *bias = task_operand(conv, CLATCH_CONV_BIAS);
     const int64_t count = inner_length(&out, 0), depth = inner_length(patches, 0),
                   bias_stride = bias ? bias->strides[0] : 0;
-
-    /* The innermost of the pixels' axes, once they are merged, is the product's M. */
-    clatch_task pixels = {.operand_count = 2};
-    for (int axis = GROUPS + 1; axis <= PIXELS; axis++)
-        add_batch_axis(&pixels, out.shape[axis],
-                       (const int64_t[]){out.strides[axis], patches->strides[axis]});
+    const clatch_task pixels = merge_pixels(&out, patches);
     const clatch_operand *to = &pixels.operands[0], *from = &pixels.operands[1];
 
     clatch_task product = {
@@ -112,9 +132,16 @@ static clatch_status multiply(struct recipe *recipe, const clatch_task *conv,
                   inner_stride(patches, 0));
     append_matrix(&operands[CLATCH_MATMUL_B], count, filters->strides[0], depth, 1);
     append_matrix(&operands[CLATCH_MATMUL_BIAS], rows, 0, count, bias_stride);
+    return product;
+}
 
+static clatch_status multiply(struct recipe *recipe, const clatch_task *conv,
+                              const clatch_operand *patches)
+{
+    clatch_task product = as_product(conv, patches);
+    clatch_operand *operands = product.operands;
     /* Kernels store along N, so that should be the axis along which the output is adjacent. */
-    if (inner_stride(to, 0) == 1 && rows > 1) {
+    if (inner_stride(&operands[0], 1) == 1 && inner_length(&operands[0], 1) > 1) {
         const clatch_operand a = operands[CLATCH_OPERAND_IN];
         operands[CLATCH_OPERAND_IN] = operands[CLATCH_MATMUL_B];
         operands[CLATCH_MATMUL_B] = a;
@@ -154,6 +181,81 @@ static clatch_status multiply_in_slices(struct recipe *recipe, const clatch_task
     return CLATCH_OK;
 }
 
+static bool has_channel_vectors(const clatch_operand *image)
+{
+    return image->strides[IMAGE_CHANNELS] == 1 && runs_aligned(image, IMAGE_CHANNELS, 16);
+}
+
+/* The pixels that the output holds at even steps. */
+static int64_t pixels_in_a_run(const clatch_task *conv)
+{
+    const clatch_operand out = out_by_pixel(conv);
+    const clatch_task pixels = merge_pixels(&out, &out);
+    return inner_length(&pixels.operands[0], 0);
+}
+
+/* Of one image or filter, with its channels padded to vectors. */
+static int64_t padded_count(const clatch_operand *image)
+{
+    return pixel_count(image) * round_up(image->shape[IMAGE_CHANNELS], VECTOR);
+}
+
+static bool gains_by_gathering(const struct recipe *recipe, const clatch_task *conv)
+{
+    const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
+                         *filters = &conv->operands[CLATCH_CONV_FILTERS];
+    const int64_t run = pixels_in_a_run(conv), pixels = pixel_count(&conv->operands[0]);
+    if (x->dtype == CLATCH_F32 || x->dtype != filters->dtype || run % pixels ||
+        max_i64(run, max_i64(filters->shape[0], padded_count(filters))) > LONGEST_SIDE ||
+        (conv->params.conv.groups > 1 && filters->shape[IMAGE_CHANNELS] % VECTOR) ||
+        !has_tier(recipe, TIER_WGMMA))
+        return false;
+    /* With a stride, the pixels make many short matrices. */
+    if (is_pointwise(conv))
+        return has_channel_vectors(x) && pixels < pixel_count(x);
+    return has_channel_vectors(x) ||
+           dtype_bytes(x->dtype, padded_count(x)) <= slice_bytes(recipe) / x->shape[IMAGE_BATCH];
+}
+
+static struct gathered_windows windows_of(const clatch_task *conv)
+{
+    const clatch_window *window = &conv->params.conv.window;
+    const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN];
+    const int64_t *filter = conv->operands[CLATCH_CONV_FILTERS].shape;
+    struct gathered_windows windows = {.params = {.row_taps = (int32_t)filter[IMAGE_COLUMNS],
+                                                  .channels = (int32_t)filter[IMAGE_CHANNELS]},
+                                       .steps[2] = dtype_bytes(x->dtype, x->strides[IMAGE_BATCH])};
+    for (int i = 0; i < 2; i++) {
+        windows.params.size[i] = (int32_t)x->shape[IMAGE_ROWS + i];
+        windows.params.outputs[i] = (int32_t)conv->operands[0].shape[IMAGE_ROWS + i];
+        windows.params.stride[i] = window->stride[i];
+        windows.params.dilation[i] = window->dilation[i];
+        windows.params.padding[i] = window->padding_before[i];
+        windows.steps[i] = dtype_bytes(x->dtype, inner_stride(x, i));
+    }
+    return windows;
+}
+
+/* The product reads the windows from the image, so the patches are stored nowhere. */
+static clatch_status multiply_gathered(struct recipe *recipe, clatch_task *conv)
+{
+    clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
+                   *filters = &conv->operands[CLATCH_CONV_FILTERS];
+    if (!has_channel_vectors(x))
+        TRY(repack_channels_last(recipe, x, VECTOR, false));
+    if (!filters_are_rows(filters) || !has_channel_vectors(filters) || filters->strides[0] <= 0 ||
+        filters->shape[IMAGE_CHANNELS] % VECTOR)
+        TRY(repack_channels_last(recipe, filters, VECTOR, true));
+    /* Strides of 0 merge wherever the output's do. */
+    clatch_operand patches = by_pixel(conv, x, (const int32_t[]){0, 0});
+    if (pixels_in_a_run(conv) > pixel_count(&conv->operands[0]))
+        patches.strides[GROUPS + 1] = 0;
+    patches.shape[PIXELS + 1] = padded_count(filters);
+    const clatch_task product = as_product(conv, &patches);
+    const struct gathered_windows windows = windows_of(conv);
+    return choose_gemm_wgmma(recipe, &product, &windows);
+}
+
 clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
 {
     clatch_task conv = *task;
@@ -162,14 +264,16 @@ clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
     const int64_t x_bytes = dtype_bytes(x->dtype, operand_span(x, 0, x->rank));
     if (x_bytes == 0 || filters->shape[0] / conv.params.conv.groups < LEAST_FILTERS)
         return choose_direct_conv(recipe, task);
+    if (gains_by_gathering(recipe, task))
+        return multiply_gathered(recipe, &conv);
     if (!filters_are_rows(filters))
-        TRY(repack_channels_last(recipe, filters, 1));
+        TRY(repack_channels_last(recipe, filters, 1, false));
     if (is_pointwise(task)) {
         const clatch_operand patches = by_pixel(task, x, task->params.conv.window.stride);
         return multiply(recipe, &conv, &patches);
     }
-    if (x->strides[IMAGE_CHANNELS] != 1 &&
-        filters->shape[IMAGE_CHANNELS] >= LEAST_REPACKED_CHANNELS && x_bytes <= slice_bytes(recipe))
-        TRY(repack_channels_last(recipe, x, 8));
+    if (x->strides[IMAGE_CHANNELS] != 1 && filters->shape[IMAGE_CHANNELS] >= VECTOR &&
+        x_bytes <= slice_bytes(recipe))
+        TRY(repack_channels_last(recipe, x, VECTOR, false));
     return multiply_in_slices(recipe, &conv);
 }

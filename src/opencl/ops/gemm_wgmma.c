@@ -2,6 +2,7 @@
 #include "opencl/ops/matmul.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     TILE_K = 64,
@@ -12,7 +13,8 @@ enum {
 
 static const struct kernel_family gemm_wgmma_kernel = {
     .name = "gemm_wgmma",
-    .sources = {source_activation, source_matmul, source_tma, source_wgmma, source_gemm_wgmma},
+    .sources = {source_activation, source_matmul, source_tma, source_wgmma, source_tile_output,
+                source_gathered_windows, source_gemm_wgmma},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS,
     .needs_sm90a = true};
@@ -64,18 +66,34 @@ static struct design best_design(struct matmul_shape shape, int64_t matrices, in
     return best;
 }
 
-/* Whether the copy engine can write the launch's output, which may be the partial sums. */
-static bool out_is_boxed(const struct launch *launch, int64_t element_bytes)
+/* Whether the copy engine can move the addend or the output, which may be the partial sums. */
+static bool is_boxed(const struct launch *launch, int place, clatch_dtype dtype)
 {
     const kernel_layout *layout = &launch->layout;
-    int64_t bits = layout->offset[0] | layout->step[0][1] | launch->params.matmul.split_stride |
-                   launch->params.matmul.n * element_bytes;
+    const int64_t *steps = layout->step[place];
+    int64_t bits = layout->offset[place] | steps[1] | launch->params.matmul.split_stride |
+                   dtype_bytes(dtype, launch->params.matmul.n);
     for (int axis = 0; axis < MAX_AXES; axis++)
-        bits |= layout->batch[axis].stride[0];
-    return bits % 16 == 0 && layout->step[0][0] == element_bytes && layout->step[0][1] > 0;
+        bits |= layout->batch[axis].stride[place];
+    return bits % 16 == 0 && steps[0] == dtype_bytes(dtype, 1) && steps[1] > 0;
 }
 
-clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task)
+/* The macros of kernels/nvidia/tile_output.cl. Partial sums have no epilogue. */
+static void define_output(struct launch *launch, const clatch_task *task)
+{
+    const bool whole = launch->params.matmul.splits == 1;
+    const clatch_operand *bias = task_operand(task, CLATCH_MATMUL_BIAS),
+                         *addend = task_operand(task, CLATCH_MATMUL_ADDEND);
+    const bool boxed = is_boxed(launch, 0, whole ? task->operands[0].dtype : CLATCH_F32);
+    define(launch, "BIAS_IS_ROW", whole && bias && inner_stride(bias, 1) == 0);
+    define(launch, "OUT_BOXED", boxed);
+    define(launch, "ADDEND_BOXED",
+           whole && boxed && addend && !task_operand(task, CLATCH_MATMUL_UP) &&
+               is_boxed(launch, CLATCH_MATMUL_ADDEND, addend->dtype));
+}
+
+clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
+                                const struct gathered_windows *windows)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
@@ -100,16 +118,21 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task)
         if (inner_length(&task->operands[place], pitch_axis) == 1)
             launch->layout.step[place][pitch_axis] = 16;
     }
+    if (windows) {
+        params->gather = windows->params;
+        memcpy(launch->layout.step[CLATCH_OPERAND_IN], windows->steps, sizeof windows->steps);
+    }
 
-    const clatch_dtype out = params->splits > 1 ? CLATCH_F32 : task->operands[0].dtype;
     const int64_t staging = design.m / 16 * 4096, stage = (design.m + design.n) * TILE_K * 2;
     define(launch, "MMA_TYPE", a->dtype);
     define(launch, "TILE_M", design.m);
     define(launch, "TILE_N", design.n);
     const int64_t stages = min_i64(MOST_STAGES, (SHARED_BYTES - staging) / stage);
     define(launch, "STAGES", stages);
+    define(launch, "STAGE_BYTES", stage);
     define(launch, "A_ALONG_K", along_k(a));
     define(launch, "B_ALONG_K", along_k(b));
-    define(launch, "OUT_BOXED", out_is_boxed(launch, dtype_bytes(out, 1)));
+    define(launch, "GATHERED", windows != NULL);
+    define_output(launch, task);
     return CLATCH_OK;
 }

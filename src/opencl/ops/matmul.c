@@ -4,8 +4,6 @@
 #include <inttypes.h>
 
 enum {
-    /* Kernels hold places within a matrix in 32 bits. */
-    LONGEST_SIDE = INT32_MAX - 1024,
     /* Up to this many rows, expanding quantised weights costs more than reading them again. */
     MOST_GEMV_ROWS = 8,
     /* Below this many work-items, a group is no use to the tiled kernel. */
@@ -119,7 +117,7 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
     }
     if (gemm_thin_accepts(recipe, &ready, type))
         return choose_gemm_thin(recipe, &ready);
-    return has_tier(recipe, TIER_WGMMA) ? choose_gemm_wgmma(recipe, &ready)
+    return has_tier(recipe, TIER_WGMMA) ? choose_gemm_wgmma(recipe, &ready, NULL)
                                         : ungate(recipe, &ready, choose_gemm_mma);
 }
 

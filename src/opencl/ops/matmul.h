@@ -8,6 +8,8 @@ enum {
     /* The buffers of MATMUL_ARGUMENTS are a task's operands, and then the scratch memory. */
     MATMUL_SCRATCH = CLATCH_MATMUL_GAIN + 1,
     MATMUL_BUFFERS,
+    /* Kernels hold places within a matrix in 32 bits. */
+    LONGEST_SIDE = INT32_MAX - 1024,
 };
 
 struct matmul_shape {
@@ -54,7 +56,15 @@ clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task);
 
-/* Like the mma kernel, this takes inputs of one 16-bit type, in lines aligned to 16 bytes. */
-clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task);
+/* An image whose windows stand for the rows of `a`: see kernels/nvidia/gathered_windows.cl. */
+struct gathered_windows {
+    gather_params params;
+    int64_t steps[MAX_INNER_AXES];
+};
+
+/* Like the mma kernel, this takes inputs of one 16-bit type, in lines aligned to 16 bytes.
+ * `windows` may be NULL. With them, the task has no addend. */
+clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
+                                const struct gathered_windows *windows);
 
 #endif
