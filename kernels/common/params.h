@@ -4,6 +4,7 @@
 
 #ifdef __OPENCL_C_VERSION__
 typedef int int32_t;
+typedef uint uint32_t;
 typedef long int64_t;
 typedef ulong uint64_t;
 #define LAYOUT_AXES BATCH_AXES
@@ -131,10 +132,17 @@ typedef struct {
     int64_t vectors, row_vectors, rows, table_rows;
 } indexed_params;
 
+/* The quotient of x and `length` is ((x * multiplier >> 32) + x) >> shift. */
+typedef struct {
+    uint32_t length, multiplier, shift;
+} fixed_divisor;
+
 /* The windows that a product takes as its `a`. Each pair is for the rows and then the columns. */
 typedef struct {
-    int32_t size[2], outputs[2], stride[2], dilation[2], padding[2];
-    int32_t row_taps, channels;
+    fixed_divisor outputs[2], row_taps, tap_vectors;
+    uint32_t size[2], stride[2], dilation[2], padding[2];
+    /* In vectors. */
+    int32_t pitch[2], image_pitch;
 } gather_params;
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 #define TILE_K 64
 #define CONSUMER_WARPS (TILE_M / 16)
-#define LOADER_REGISTERS (GATHERED ? 88 : 40)
+#define LOADER_REGISTERS (GATHERED ? 72 : 40)
 #define A_BYTES (TILE_M * 128)
 #define BOX_BYTES (64 * 128)
 #define STAGING (STAGES * STAGE_BYTES)
@@ -114,7 +114,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
             const int2 corner = tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N);
             window_corners windows;
             if (GATHERED)
-                find_corners(&windows, &layout, &p, m.a, corner.x);
+                find_corners(&windows, &p, corner.x);
             FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
                 const uint full = await_free_stage(steps, turn);
                 const uint stage = shared + turn % STAGES * STAGE_BYTES;
@@ -122,7 +122,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
                 if (!GATHERED || is_feeder(warp))
                     load_step(stage, maps, corner, k, expect_bytes(full, (a_lines + TILE_N) * 128));
                 if (GATHERED)
-                    gather_windows(&windows, &layout, &p, k, stage, full);
+                    gather_windows(&windows, &p, m.a, k, stage, full);
             }
             if (ADDEND_BOXED)
                 load_addend(steps, &turn, shared, maps + MAP_ADDEND * MAP_BYTES, corner, lines);

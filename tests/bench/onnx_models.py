@@ -99,6 +99,13 @@ def median_seconds(runs, rounds):
     return [statistics.median(seconds[1:]) for seconds in times]
 
 
+def kernel_seconds(run):
+    """The card's share of a run in PyTorch, whose eager mode may be bound by its launches."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        run()
+    return sum(kernel.device_time_total for kernel in profile.key_averages()) * 1e-6
+
+
 def race(name, network, make_inputs, varying, arguments):
     peer = arguments.peer
     half = FirstOutput(network).eval().to(peer).half()
@@ -127,13 +134,15 @@ def race(name, network, make_inputs, varying, arguments):
     )
     if not errors[0] <= TOLERANCE:
         sys.exit(f"{name}: Clatch's result is wrong")
-    return session
+    return session, run_peer
 
 
 def report_memory(session, largest_batch):
-    for runs in range(1, 1001):
-        batch, length = numpy.random.randint((1, 2), (largest_batch + 1, 129))
+    """The first run has the largest shape, and does not count."""
+    batch, length = largest_batch, 128
+    for runs in range(1001):
         session.run(None, {name: x.numpy() for name, x in bert_inputs(batch, length).items()})
+        batch, length = numpy.random.randint((1, 2), (largest_batch + 1, 129))
         if runs % 250 == 0:
             free, total = torch.cuda.mem_get_info()
             print(f"After {runs} runs of varying shape: {(total - free) >> 20} MiB in use")
@@ -151,10 +160,13 @@ def main():
     numpy.random.seed(0)
     onnxruntime.register_execution_provider_library(PROVIDER, arguments.library)
     print(offered_device().ep_metadata["name"])
-    race("ResNet-50", resnet(), resnet_inputs, 1, arguments)
-    session = race("BERT-base", bert(), bert_inputs, 2, arguments)
+    _, run_resnet = race("ResNet-50", resnet(), resnet_inputs, 1, arguments)
+    session, run_bert = race("BERT-base", bert(), bert_inputs, 2, arguments)
     if arguments.peer == "cuda":
         report_memory(session, arguments.batch)
+        # Last, since a profiler that has once run may slow PyTorch's launches.
+        for name, run in ("ResNet-50", run_resnet), ("BERT-base", run_bert):
+            print(f"{name}: PyTorch's kernels alone {kernel_seconds(run) * 1e3:.2f} ms")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 #include "opencl/ops/matmul.h"
 #include "opencl/ops/window.h"
 
+#include <stdlib.h>
+
 enum {
     /* Fewer filters in a group do not repay the copying of the windows. */
     LEAST_FILTERS = 4,
@@ -19,12 +21,13 @@ static clatch_operand channels_last(clatch_operand image)
     return image;
 }
 
+/* Pads the channels with zeros. */
 static clatch_status repack_channels_last(struct recipe *recipe, clatch_operand *image,
-                                          int64_t row_multiple, bool pads_with_zeros)
+                                          int64_t row_multiple)
 {
     const clatch_operand from = channels_last(*image);
     *image = scratch_like(recipe, &from, from.dtype, row_multiple, 0);
-    if (pads_with_zeros && inner_length(image, 0) % row_multiple) {
+    if (inner_length(image, 0) % row_multiple) {
         clatch_task fill = {.kind = CLATCH_TASK_FILL, .operand_count = 1, .operands = {*image}};
         add_batch_axis(&fill, image->shape[0] * image->strides[0], (const int64_t[]){1});
         TRY(choose_fill(recipe, &fill));
@@ -181,9 +184,13 @@ static clatch_status multiply_in_slices(struct recipe *recipe, const clatch_task
     return CLATCH_OK;
 }
 
+/* The gatherers count vectors in 32 bits. */
 static bool has_channel_vectors(const clatch_operand *image)
 {
-    return image->strides[IMAGE_CHANNELS] == 1 && runs_aligned(image, IMAGE_CHANNELS, 16);
+    int64_t reach = 0;
+    for (int axis = 0; axis < image->rank; axis++)
+        reach += (image->shape[axis] - 1) * llabs(image->strides[axis]);
+    return has_vectors(image, IMAGE_CHANNELS, VECTOR) && reach / VECTOR < INT32_MAX;
 }
 
 /* The pixels that the output holds at even steps. */
@@ -217,21 +224,28 @@ static bool gains_by_gathering(const struct recipe *recipe, const clatch_task *c
            dtype_bytes(x->dtype, padded_count(x)) <= slice_bytes(recipe) / x->shape[IMAGE_BATCH];
 }
 
-static struct gathered_windows windows_of(const clatch_task *conv)
+static fixed_divisor divisor_of(int64_t length)
+{
+    const int64_t power = power_of_two_above(length);
+    return (fixed_divisor){(uint32_t)length, (uint32_t)(((power - length) << 32) / length + 1),
+                           (uint32_t)__builtin_ctzll((uint64_t)power)};
+}
+
+static gather_params windows_of(const clatch_task *conv)
 {
     const clatch_window *window = &conv->params.conv.window;
     const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN];
     const int64_t *filter = conv->operands[CLATCH_CONV_FILTERS].shape;
-    struct gathered_windows windows = {.params = {.row_taps = (int32_t)filter[IMAGE_COLUMNS],
-                                                  .channels = (int32_t)filter[IMAGE_CHANNELS]},
-                                       .steps[2] = dtype_bytes(x->dtype, x->strides[IMAGE_BATCH])};
+    gather_params windows = {.row_taps = divisor_of(filter[IMAGE_COLUMNS]),
+                             .tap_vectors = divisor_of(ceil_div(filter[IMAGE_CHANNELS], VECTOR)),
+                             .image_pitch = (int32_t)(x->strides[IMAGE_BATCH] / VECTOR)};
     for (int i = 0; i < 2; i++) {
-        windows.params.size[i] = (int32_t)x->shape[IMAGE_ROWS + i];
-        windows.params.outputs[i] = (int32_t)conv->operands[0].shape[IMAGE_ROWS + i];
-        windows.params.stride[i] = window->stride[i];
-        windows.params.dilation[i] = window->dilation[i];
-        windows.params.padding[i] = window->padding_before[i];
-        windows.steps[i] = dtype_bytes(x->dtype, inner_stride(x, i));
+        windows.outputs[i] = divisor_of(conv->operands[0].shape[IMAGE_ROWS + i]);
+        windows.size[i] = (uint32_t)x->shape[IMAGE_ROWS + i];
+        windows.stride[i] = (uint32_t)window->stride[i];
+        windows.dilation[i] = (uint32_t)window->dilation[i];
+        windows.padding[i] = (uint32_t)window->padding_before[i];
+        windows.pitch[i] = (int32_t)(x->strides[IMAGE_ROWS + i] / VECTOR);
     }
     return windows;
 }
@@ -242,17 +256,16 @@ static clatch_status multiply_gathered(struct recipe *recipe, clatch_task *conv)
     clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
                    *filters = &conv->operands[CLATCH_CONV_FILTERS];
     if (!has_channel_vectors(x))
-        TRY(repack_channels_last(recipe, x, VECTOR, false));
-    if (!filters_are_rows(filters) || !has_channel_vectors(filters) || filters->strides[0] <= 0 ||
-        filters->shape[IMAGE_CHANNELS] % VECTOR)
-        TRY(repack_channels_last(recipe, filters, VECTOR, true));
+        TRY(repack_channels_last(recipe, x, VECTOR));
+    if (!filters_are_rows(filters) || !has_channel_vectors(filters) || filters->strides[0] <= 0)
+        TRY(repack_channels_last(recipe, filters, VECTOR));
     /* Strides of 0 merge wherever the output's do. */
     clatch_operand patches = by_pixel(conv, x, (const int32_t[]){0, 0});
     if (pixels_in_a_run(conv) > pixel_count(&conv->operands[0]))
         patches.strides[GROUPS + 1] = 0;
     patches.shape[PIXELS + 1] = padded_count(filters);
     const clatch_task product = as_product(conv, &patches);
-    const struct gathered_windows windows = windows_of(conv);
+    const gather_params windows = windows_of(conv);
     return choose_gemm_wgmma(recipe, &product, &windows);
 }
 
@@ -267,13 +280,13 @@ clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
     if (gains_by_gathering(recipe, task))
         return multiply_gathered(recipe, &conv);
     if (!filters_are_rows(filters))
-        TRY(repack_channels_last(recipe, filters, 1, false));
+        TRY(repack_channels_last(recipe, filters, 1));
     if (is_pointwise(task)) {
         const clatch_operand patches = by_pixel(task, x, task->params.conv.window.stride);
         return multiply(recipe, &conv, &patches);
     }
     if (x->strides[IMAGE_CHANNELS] != 1 && filters->shape[IMAGE_CHANNELS] >= VECTOR &&
         x_bytes <= slice_bytes(recipe))
-        TRY(repack_channels_last(recipe, x, VECTOR, false));
+        TRY(repack_channels_last(recipe, x, VECTOR));
     return multiply_in_slices(recipe, &conv);
 }

@@ -2,7 +2,6 @@
 #include "opencl/ops/matmul.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     TILE_K = 64,
@@ -93,7 +92,7 @@ static void define_output(struct launch *launch, const clatch_task *task)
 }
 
 clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
-                                const struct gathered_windows *windows)
+                                const gather_params *windows)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
@@ -118,10 +117,8 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
         if (inner_length(&task->operands[place], pitch_axis) == 1)
             launch->layout.step[place][pitch_axis] = 16;
     }
-    if (windows) {
-        params->gather = windows->params;
-        memcpy(launch->layout.step[CLATCH_OPERAND_IN], windows->steps, sizeof windows->steps);
-    }
+    if (windows)
+        params->gather = *windows;
 
     const int64_t staging = design.m / 16 * 4096, stage = (design.m + design.n) * TILE_K * 2;
     define(launch, "MMA_TYPE", a->dtype);

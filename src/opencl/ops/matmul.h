@@ -56,15 +56,9 @@ clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task);
 
-/* An image whose windows stand for the rows of `a`: see kernels/nvidia/gathered_windows.cl. */
-struct gathered_windows {
-    gather_params params;
-    int64_t steps[MAX_INNER_AXES];
-};
-
 /* Like the mma kernel, this takes inputs of one 16-bit type, in lines aligned to 16 bytes.
- * `windows` may be NULL. With them, the task has no addend. */
+ * With `windows`, which may be NULL, `a` is an image and the task has no addend. */
 clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
-                                const struct gathered_windows *windows);
+                                const gather_params *windows);
 
 #endif
