@@ -140,10 +140,10 @@ def race(name, network, make_inputs, varying, arguments):
 def report_memory(session, largest_batch):
     """The first run has the largest shape, and does not count."""
     batch, length = largest_batch, 128
-    for runs in range(1001):
+    for runs in range(2001):
         session.run(None, {name: x.numpy() for name, x in bert_inputs(batch, length).items()})
         batch, length = numpy.random.randint((1, 2), (largest_batch + 1, 129))
-        if runs % 250 == 0:
+        if runs % 500 == 0:
             free, total = torch.cuda.mem_get_info()
             print(f"After {runs} runs of varying shape: {(total - free) >> 20} MiB in use")
 
