@@ -7,6 +7,7 @@ waited for. Both outputs are compared with the same network's in f32.
 
 import argparse
 import copy
+import os
 import statistics
 import sys
 import time
@@ -158,6 +159,7 @@ def main():
     arguments = parser.parse_args()
     torch.manual_seed(0)
     numpy.random.seed(0)
+    os.environ["CLATCH_STRICT"] = "1"
     onnxruntime.register_execution_provider_library(PROVIDER, arguments.library)
     print(offered_device().ep_metadata["name"])
     _, run_resnet = race("ResNet-50", resnet(), resnet_inputs, 1, arguments)
