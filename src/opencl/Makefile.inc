@@ -10,6 +10,7 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/ops/matmul_launch.c src/opencl/ops/operands.c src/opencl/ops/reduce.c \
 	src/opencl/ops/rows.c src/opencl/ops/scan.c src/opencl/ops/transpose.c src/opencl/ops/window.c \
 	src/opencl/ops/window.h src/opencl/plan.c src/opencl/plan.h src/opencl/plugin.c \
+	src/opencl/runtime/buffer_guard.c src/opencl/runtime/buffer_guard.h \
 	src/opencl/runtime/builder.c src/opencl/runtime/builder.h src/opencl/runtime/compiler.c \
 	src/opencl/runtime/compiler.h src/opencl/runtime/custom.h src/opencl/runtime/custom_kernel.c \
 	src/opencl/runtime/custom_program.c src/opencl/runtime/device.c src/opencl/runtime/device.h \

@@ -6,6 +6,9 @@
 
 static const char source[] =
     "kernel void shift(global float *x, float by) { x[get_global_id(0)] += by * FACTOR; }\n"
+    "kernel void add(global float *sum, global const float *x) {\n"
+    "    sum[get_global_id(0)] += x[get_global_id(0)];\n"
+    "}\n"
     "kernel __attribute__((reqd_work_group_size(10, 1, 1)))\n"
     "void mirror(global float *x, local float *tile, char sign, long3 terms, global int *none) {\n"
     "    const size_t i = get_local_id(0), at = get_global_id(0) + 100 * get_global_id(1);\n"
@@ -204,19 +207,46 @@ START_TEST(wrong_launches_are_refused)
 }
 END_TEST
 
+enum {
+    THREADS = 8,
+    ROUNDS = 1000,
+};
+
 struct launcher {
     pthread_t thread;
     clatch_kernel *kernel;
     clatch_stream *stream;
-    clatch_tensor *x;
+    clatch_tensor *x, *inputs[2];
     float by;
     clatch_status status;
 };
 
-static void *launch_often(void *argument)
+/* Gives each launcher a stream, a ramp `x` and a thread, and waits for them all. */
+static void run_launchers(struct launcher launchers[THREADS], void *(*work)(void *))
+{
+    for (size_t i = 0; i < THREADS; i++) {
+        ck_assert_ok(clatch_stream_create(test_device(), &launchers[i].stream));
+        launchers[i].x = ramp(launchers[i].stream, CLATCH_MEMORY_AUTO, 0, 1);
+    }
+    for (size_t i = 0; i < THREADS; i++)
+        ck_assert_int_eq(pthread_create(&launchers[i].thread, NULL, work, &launchers[i]), 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(launchers[i].thread, NULL);
+}
+
+/* Releases the launcher's stream and ramp. */
+static void expect_launched(const struct launcher *launcher, double first, double step)
+{
+    ck_assert_int_eq(launcher->status, CLATCH_OK);
+    expect_ramp(launcher->stream, launcher->x, first, step);
+    clatch_tensor_release(launcher->x);
+    clatch_stream_release(launcher->stream);
+}
+
+static void *shift_often(void *argument)
 {
     struct launcher *launcher = argument;
-    for (int i = 0; i < 1000 && launcher->status == CLATCH_OK; i++)
+    for (int i = 0; i < ROUNDS && launcher->status == CLATCH_OK; i++)
         launcher->status = shift(launcher->stream, launcher->kernel, launcher->x, launcher->by);
     return NULL;
 }
@@ -224,25 +254,58 @@ static void *launch_often(void *argument)
 START_TEST(threads_share_one_kernel)
 {
     clatch_kernel *kernel = kernel_of(built(test_device(), options), "shift");
-    struct launcher launchers[8];
-    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        struct launcher *launcher = &launchers[i];
-        *launcher = (struct launcher){.kernel = kernel, .by = (float)i + 1};
-        ck_assert_ok(clatch_stream_create(test_device(), &launcher->stream));
-        launcher->x = ramp(launcher->stream, CLATCH_MEMORY_AUTO, 0, 1);
-    }
-    for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        ck_assert_int_eq(pthread_create(&launchers[i].thread, NULL, launch_often, &launchers[i]),
-                         0);
-    for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        pthread_join(launchers[i].thread, NULL);
-    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        ck_assert_int_eq(launchers[i].status, CLATCH_OK);
-        expect_ramp(launchers[i].stream, launchers[i].x, 2000.0 * launchers[i].by, 1);
-        clatch_tensor_release(launchers[i].x);
-        clatch_stream_release(launchers[i].stream);
-    }
+    struct launcher launchers[THREADS];
+    for (size_t i = 0; i < THREADS; i++)
+        launchers[i] = (struct launcher){.kernel = kernel, .by = (float)i + 1};
+    run_launchers(launchers, shift_often);
+    for (size_t i = 0; i < THREADS; i++)
+        expect_launched(&launchers[i], 2.0 * ROUNDS * launchers[i].by, 1);
     clatch_kernel_release(kernel);
+}
+END_TEST
+
+/* The head goes through an op, the tail through a sub-buffer that lasts for one launch. */
+static clatch_status add_head_and_tail(const struct launcher *launcher)
+{
+    const clatch_argument arguments[] = {clatch_argument_tensor(launcher->x),
+                                         clatch_argument_tensor(launcher->inputs[1])};
+    TRY(clatch_kernel_launch(launcher->stream, launcher->kernel, 1, all, NULL, 2, arguments));
+    TRY(clatch_binary(launcher->stream, CLATCH_OP_ADD, launcher->x, launcher->x,
+                      launcher->inputs[0]));
+    return clatch_stream_synchronize(launcher->stream);
+}
+
+static void *add_often(void *argument)
+{
+    struct launcher *launcher = argument;
+    for (int i = 0; i < ROUNDS && launcher->status == CLATCH_OK; i++)
+        launcher->status = add_head_and_tail(launcher);
+    return NULL;
+}
+
+/* PoCL 7 crashes if a sub-buffer is freed while a command on its buffer is being enqueued. */
+START_TEST(a_buffer_is_used_while_its_sub_buffers_come_and_go)
+{
+    const int64_t cut = round_up(LENGTH, clatch_device_get_info(test_device())->buffer_alignment);
+    clatch_tensor *whole, *head, *tail;
+    ck_assert_ok(clatch_tensor_create_in(test_device(), CLATCH_MEMORY_BUFFER, CLATCH_F32, 1,
+                                         (int64_t[]){cut + LENGTH}, &whole));
+    ck_assert_ok(clatch_tensor_slice(whole, 0, 0, LENGTH, 1, &head));
+    ck_assert_ok(clatch_tensor_slice(whole, 0, cut, LENGTH, 1, &tail));
+    ck_assert_ok(clatch_fill(test_stream(), head, 1));
+    ck_assert_ok(clatch_fill(test_stream(), tail, 2));
+    ck_assert_ok(clatch_stream_synchronize(test_stream()));
+    clatch_kernel *kernel = kernel_of(built(test_device(), options), "add");
+    struct launcher launchers[THREADS];
+    for (size_t i = 0; i < THREADS; i++)
+        launchers[i] = (struct launcher){.kernel = kernel, .inputs = {head, tail}};
+    run_launchers(launchers, add_often);
+    for (size_t i = 0; i < THREADS; i++)
+        expect_launched(&launchers[i], 3.0 * ROUNDS, 1);
+    clatch_kernel_release(kernel);
+    clatch_tensor_release(tail);
+    clatch_tensor_release(head);
+    clatch_tensor_release(whole);
 }
 END_TEST
 
@@ -254,4 +317,5 @@ void add_kernel_tests(Suite *suite)
     ADD_TEST(suite, code_that_does_not_build_says_why);
     ADD_TEST(suite, wrong_launches_are_refused);
     ADD_TEST(suite, threads_share_one_kernel);
+    ADD_TEST(suite, a_buffer_is_used_while_its_sub_buffers_come_and_go);
 }

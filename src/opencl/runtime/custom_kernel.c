@@ -1,6 +1,7 @@
 #include "opencl/runtime/custom.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/sub_buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@ struct parameter {
     /* 0 if the driver does not know. */
     cl_kernel_arg_address_qualifier space;
     /* For a tensor that starts inside a buffer, until the launch is enqueued. */
-    cl_mem sub_buffer;
+    clatch_memory *sub_buffer;
 };
 
 struct clatch_backend_kernel {
@@ -100,24 +101,22 @@ static clatch_status check_kind(cl_kernel_arg_address_qualifier space, clatch_ar
 static clatch_status set_tensor(clatch_backend_kernel *kernel, cl_uint index,
                                 const clatch_memory *memory, size_t offset)
 {
-    const clatch_backend_device *device = kernel->device;
+    clatch_backend_device *device = kernel->device;
     if (!memory)
         return set_memory_argument(device, kernel->handle, index, CLATCH_MEMORY_BUFFER, NULL);
     const clatch_memory_info *info = &memory->info;
     if (info->kind != CLATCH_MEMORY_BUFFER || offset == 0)
         return set_memory_argument(device, kernel->handle, index, info->kind,
                                    (char *)info->handle + offset);
-    const cl_buffer_region region = {info->origin + offset, info->bytes - offset};
-    if (region.origin % device->info.buffer_alignment)
+    const size_t origin = info->origin + offset;
+    if (origin % device->info.buffer_alignment)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
                     "the tensor starts %zu bytes into its buffer, which is no multiple of %" PRIu32,
-                    region.origin, device->info.buffer_alignment);
-    cl_int error;
-    cl_mem *part = &kernel->parameters[index].sub_buffer;
-    *part = device->api->clCreateSubBuffer((cl_mem)info->root, 0, CL_BUFFER_CREATE_TYPE_REGION,
-                                           &region, &error);
-    TRY(check_cl("clCreateSubBuffer", error));
-    return set_memory_argument(device, kernel->handle, index, CLATCH_MEMORY_BUFFER, *part);
+                    origin, device->info.buffer_alignment);
+    clatch_memory **part = &kernel->parameters[index].sub_buffer;
+    TRY(sub_buffer_create(device, info->root, origin, info->bytes - offset, false, part));
+    return set_memory_argument(device, kernel->handle, index, CLATCH_MEMORY_BUFFER,
+                               (*part)->info.handle);
 }
 
 static clatch_status set_argument(clatch_backend_kernel *kernel, cl_uint index,
@@ -171,9 +170,11 @@ static clatch_status set_and_enqueue(clatch_queue *queue, clatch_backend_kernel 
             return CLATCH_OK;
     if (!local_size && kernel->required_size[0])
         local_size = kernel->required_size;
+    buffer_guard_enter(queue->device);
     const cl_int error = queue->device->api->clEnqueueNDRangeKernel(
         queue->handle, kernel->handle, (cl_uint)dimensions, NULL, global_size, local_size,
         IN_TURN(queue));
+    buffer_guard_leave(queue->device);
     if (error == CL_INVALID_WORK_GROUP_SIZE || error == CL_INVALID_WORK_ITEM_SIZE)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
                     "the local size must divide the global size, be what the kernel requires, and "
@@ -198,8 +199,7 @@ clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *k
     const clatch_status status =
         set_and_enqueue(queue, kernel, dimensions, global_size, local_size, arguments);
     for (cl_uint i = 0; i < kernel->parameter_count; i++) {
-        if (kernel->parameters[i].sub_buffer)
-            queue->device->api->clReleaseMemObject(kernel->parameters[i].sub_buffer);
+        memory_release(kernel->device, kernel->parameters[i].sub_buffer);
         kernel->parameters[i].sub_buffer = NULL;
     }
     pthread_mutex_unlock(&kernel->lock);

@@ -65,6 +65,8 @@ static clatch_status query_names(clatch_backend_device *device, const clatch_cl_
     snprintf(device->text.platform, DEVICE_TEXT_BYTES, "%s, %s", platform->name, platform->version);
     snprintf(device->text.identity, sizeof device->text.identity, "%s; %s; %s", device->text.name,
              device->text.driver, device->text.platform);
+    if (strstr(device->text.platform, "Portable Computing Language"))
+        device->pocl_version = (int)strtol(device->text.driver, NULL, 10);
     return CLATCH_OK;
 }
 

@@ -44,6 +44,8 @@ struct clatch_backend_device {
     bool has_f64, has_spirv, divides_exactly;
     /* NVIDIA's compute capability, such as 90, or 0 on any other driver. */
     int nvidia_version;
+    /* PoCL's major version, or 0 on any other driver. */
+    int pocl_version;
 
     /* Guards the context's creation and the table of programs. */
     pthread_mutex_t lock;
@@ -51,11 +53,11 @@ struct clatch_backend_device {
     struct program *programs[PROGRAM_BUCKETS];
     size_t program_count;
 
-    /* Guards these three. No other lock is taken while it is held. */
+    /* Guards these three. No other lock but the buffer guard is taken while it is held. */
     pthread_mutex_t queues_lock;
     clatch_queue *queues;
     size_t queue_count;
-    /* Released SVM and USM that work in flight may still use. */
+    /* Released SVM, USM and sub-buffers that work in flight may still use. */
     clatch_memory *_Atomic retired;
 
     /* Why enqueued work failed, or 0; see events.h. */

@@ -6,8 +6,10 @@ static clatch_status map_buffer(clatch_queue *queue, clatch_memory *memory, size
                                 size_t bytes, cl_map_flags flags, void **data)
 {
     cl_int error;
+    buffer_guard_enter(queue->device);
     *data = queue->device->api->clEnqueueMapBuffer(queue->handle, memory->info.handle, CL_FALSE,
                                                    flags, offset, bytes, IN_TURN(queue), &error);
+    buffer_guard_leave(queue->device);
     return command_enqueued(queue, "map", check_cl("clEnqueueMapBuffer", error));
 }
 

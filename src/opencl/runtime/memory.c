@@ -1,5 +1,6 @@
 #include "opencl/runtime/memory.h"
 
+#include "base/clock.h"
 #include "opencl/runtime/queue.h"
 
 #include <inttypes.h>
@@ -9,6 +10,8 @@ enum {
     /* Kernels judge from offsets alone whether vectors of this size are aligned. */
     LEAST_ALIGNMENT = 16,
     POINTER_ALIGNMENT = 128,
+    /* A host's command may hold a sub-buffer for ever. */
+    SUB_BUFFER_PATIENCE_NANOSECONDS = 1000000000,
 };
 
 static clatch_status keep(clatch_memory described, clatch_memory **memory)
@@ -154,7 +157,7 @@ clatch_status memory_adopt(clatch_backend_device *device, clatch_memory_kind kin
 
 /* Drivers free SVM and USM at once, even under a running kernel. So that waits for a marker on each
  * queue, or if there can be none, for the queue itself. The list of queues is locked. */
-static void retire(clatch_backend_device *device, clatch_memory *memory)
+static void mark_last_uses(clatch_backend_device *device, clatch_memory *memory)
 {
     memory->last_uses = (cl_event *)calloc(device->queue_count + 1, sizeof(cl_event));
     for (const clatch_queue *queue = device->queues; queue; queue = queue->next_of_device) {
@@ -166,8 +169,6 @@ static void retire(clatch_backend_device *device, clatch_memory *memory)
         if (!is_marked || device->api->clFlush(queue->handle) != CL_SUCCESS)
             finish_blindly(device, queue->handle);
     }
-    memory->next_retired = device->retired;
-    device->retired = memory;
 }
 
 static bool is_idle(clatch_backend_device *device, clatch_memory *memory, bool waits)
@@ -183,23 +184,45 @@ static bool is_idle(clatch_backend_device *device, clatch_memory *memory, bool w
     return true;
 }
 
+/* With a deadline it waits. */
+static bool free_if_idle(clatch_backend_device *device, clatch_memory *memory, int64_t deadline)
+{
+    if (memory->is_guarded)
+        return buffer_guard_release(device, memory->info.handle, deadline);
+    if (!is_idle(device, memory, deadline != 0))
+        return false;
+    free_handle(device, &memory->info);
+    return true;
+}
+
 void memory_collect(clatch_backend_device *device, bool waits)
 {
+    const int64_t deadline = waits ? clock_nanoseconds() + SUB_BUFFER_PATIENCE_NANOSECONDS : 0;
     pthread_mutex_lock(&device->queues_lock);
     clatch_memory *first = device->retired;
     for (clatch_memory **link = &first; *link;) {
         clatch_memory *memory = *link;
-        if (!is_idle(device, memory, waits)) {
+        if (!free_if_idle(device, memory, deadline)) {
             link = &memory->next_retired;
             continue;
         }
         *link = memory->next_retired;
-        free_handle(device, &memory->info);
         free((void *)memory->last_uses);
         free(memory);
     }
     device->retired = first;
     pthread_mutex_unlock(&device->queues_lock);
+}
+
+static void retire(clatch_backend_device *device, clatch_memory *memory)
+{
+    pthread_mutex_lock(&device->queues_lock);
+    if (!memory->is_guarded)
+        mark_last_uses(device, memory);
+    memory->next_retired = device->retired;
+    device->retired = memory;
+    pthread_mutex_unlock(&device->queues_lock);
+    memory_collect(device, false);
 }
 
 void memory_release(clatch_backend_device *device, clatch_memory *memory)
@@ -211,15 +234,13 @@ void memory_release(clatch_backend_device *device, clatch_memory *memory)
         memory_unmap(queue, memory);
         queue_release(queue);
     }
-    if (memory->info.kind == CLATCH_MEMORY_BUFFER) {
-        free_handle(device, &memory->info);
-    } else if (!memory->is_adopted) {
-        pthread_mutex_lock(&device->queues_lock);
+    const bool is_buffer = memory->info.kind == CLATCH_MEMORY_BUFFER;
+    if (is_buffer ? memory->is_guarded : !memory->is_adopted) {
         retire(device, memory);
-        pthread_mutex_unlock(&device->queues_lock);
-        memory_collect(device, false);
         return;
     }
+    if (is_buffer)
+        free_handle(device, &memory->info);
     free(memory);
 }
 

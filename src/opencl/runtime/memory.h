@@ -7,6 +7,8 @@
 struct clatch_memory {
     clatch_memory_info info;
     bool is_adopted, is_hidden_from_host;
+    /* A sub-buffer of Clatch's own, which must be released through the buffer guard. */
+    bool is_guarded;
     /* What the host was given, while the memory is mapped. */
     void *mapping;
     /* Once SVM or USM is released: the work that must end before it is freed. */
@@ -25,7 +27,7 @@ clatch_status memory_adopt(clatch_backend_device *device, clatch_memory_kind kin
 /* Accepts NULL. The memory lasts until the work that uses it is done. */
 void memory_release(clatch_backend_device *device, clatch_memory *memory);
 
-/* Frees the released SVM and USM that is no longer in use, or with `waits` all of it. */
+/* Frees the released memory that is no longer in use, or with `waits` all of it. */
 void memory_collect(clatch_backend_device *device, bool waits);
 
 clatch_status memory_map(clatch_queue *queue, clatch_memory *memory, size_t offset, size_t bytes,

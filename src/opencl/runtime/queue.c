@@ -4,7 +4,6 @@
 #include "opencl/runtime/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Takes over one reference to `handle`. */
 static clatch_status open_queue(clatch_backend_device *device, cl_command_queue handle,
@@ -80,9 +79,8 @@ clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_qu
  * different sizes, and aborts. It tells kernels apart by their code, so each lane gets its own. */
 void queue_set_lane(clatch_queue *queue, int lane)
 {
-    const clatch_device_info *info = &queue->device->info;
-    if (strstr(info->platform, "Portable Computing Language") &&
-        strtol(info->driver_version, NULL, 10) < 6)
+    const int pocl_version = queue->device->pocl_version;
+    if (pocl_version && pocl_version < 6)
         queue->recipe.lane = lane;
 }
 

@@ -2,6 +2,7 @@
 #ifndef CLATCH_OPENCL_QUEUE_H
 #define CLATCH_OPENCL_QUEUE_H
 
+#include "opencl/runtime/buffer_guard.h"
 #include "opencl/runtime/events.h"
 #include "opencl/runtime/recipe.h"
 #include "opencl/runtime/timeline.h"
@@ -65,6 +66,6 @@ static inline clatch_status command_enqueued(clatch_queue *queue, const char *na
 #define ENQUEUE(queue, name, function, ...) \
     command_enqueued(                       \
         queue, name,                        \
-        CALL_CL((queue)->device, function, (queue)->handle, __VA_ARGS__, IN_TURN(queue)))
+        CALL_CL_GUARDED((queue)->device, function, (queue)->handle, __VA_ARGS__, IN_TURN(queue)))
 
 #endif

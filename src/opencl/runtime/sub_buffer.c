@@ -1,5 +1,6 @@
 #include "opencl/runtime/sub_buffer.h"
 
+#include "opencl/runtime/buffer_guard.h"
 #include "opencl/runtime/memory.h"
 
 clatch_status sub_buffer_create(clatch_backend_device *device, const void *root, size_t origin,
@@ -7,11 +8,17 @@ clatch_status sub_buffer_create(clatch_backend_device *device, const void *root,
 {
     const cl_buffer_region region = {origin, bytes};
     cl_int error;
+    buffer_guard_enter(device);
     /* With no flags it has the root's. A driver need not write a read-only one back. */
     cl_mem part = device->api->clCreateSubBuffer((cl_mem)root, is_read_only ? CL_MEM_READ_ONLY : 0,
                                                  CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+    buffer_guard_leave(device);
     TRY(check_cl("clCreateSubBuffer", error));
     const clatch_status status = memory_adopt(device, CLATCH_MEMORY_BUFFER, part, bytes, memory);
+    if (status == CLATCH_OK)
+        (*memory)->is_guarded = buffer_guard_is_needed(device);
+    buffer_guard_enter(device);
     device->api->clReleaseMemObject(part);
+    buffer_guard_leave(device);
     return status;
 }

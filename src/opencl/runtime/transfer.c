@@ -88,7 +88,7 @@ static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, siz
 }
 
 #define ENQUEUE_COPY(function, ...) \
-    CALL_CL(queue->device, function, queue->handle, __VA_ARGS__, WAIT_LIST(queue), event)
+    CALL_CL_GUARDED(queue->device, function, queue->handle, __VA_ARGS__, WAIT_LIST(queue), event)
 
 static clatch_status enqueue_copy(const struct share *share, size_t done, size_t bytes,
                                   void *pinned, cl_event *event)
@@ -96,8 +96,9 @@ static clatch_status enqueue_copy(const struct share *share, size_t done, size_t
     clatch_queue *queue = share->queue;
     const clatch_memory_info *memory = share->memory;
     const size_t offset = share->offset + done;
-    const cl_bool reads = share->to != NULL,
-                  blocks = reads && !queue->device->settings->sleeping_wait;
+    const cl_bool reads = share->to != NULL, blocks = reads &&
+                                                      !queue->device->settings->sleeping_wait &&
+                                                      !buffer_guard_is_needed(queue->device);
     if (memory->kind == CLATCH_MEMORY_BUFFER)
         return reads ? ENQUEUE_COPY(clEnqueueReadBuffer, memory->handle, blocks, offset, bytes,
                                     pinned)
