@@ -235,10 +235,10 @@ static void run_launchers(struct launcher launchers[THREADS], void *(*work)(void
 }
 
 /* Releases the launcher's stream and ramp. */
-static void expect_launched(const struct launcher *launcher, double first, double step)
+static void expect_launched(const struct launcher *launcher, double first)
 {
     ck_assert_int_eq(launcher->status, CLATCH_OK);
-    expect_ramp(launcher->stream, launcher->x, first, step);
+    expect_ramp(launcher->stream, launcher->x, first, 1);
     clatch_tensor_release(launcher->x);
     clatch_stream_release(launcher->stream);
 }
@@ -259,7 +259,7 @@ START_TEST(threads_share_one_kernel)
         launchers[i] = (struct launcher){.kernel = kernel, .by = (float)i + 1};
     run_launchers(launchers, shift_often);
     for (size_t i = 0; i < THREADS; i++)
-        expect_launched(&launchers[i], 2.0 * ROUNDS * launchers[i].by, 1);
+        expect_launched(&launchers[i], 2.0 * ROUNDS * launchers[i].by);
     clatch_kernel_release(kernel);
 }
 END_TEST
@@ -301,7 +301,7 @@ START_TEST(a_buffer_is_used_while_its_sub_buffers_come_and_go)
         launchers[i] = (struct launcher){.kernel = kernel, .inputs = {head, tail}};
     run_launchers(launchers, add_often);
     for (size_t i = 0; i < THREADS; i++)
-        expect_launched(&launchers[i], 3.0 * ROUNDS, 1);
+        expect_launched(&launchers[i], 3.0 * ROUNDS);
     clatch_kernel_release(kernel);
     clatch_tensor_release(tail);
     clatch_tensor_release(head);

@@ -96,9 +96,10 @@ static clatch_status enqueue_copy(const struct share *share, size_t done, size_t
     clatch_queue *queue = share->queue;
     const clatch_memory_info *memory = share->memory;
     const size_t offset = share->offset + done;
-    const cl_bool reads = share->to != NULL, blocks = reads &&
-                                                      !queue->device->settings->sleeping_wait &&
-                                                      !buffer_guard_is_needed(queue->device);
+    const cl_bool reads = share->to != NULL;
+    /* A blocking read would hold the buffer guard until the queue is empty. */
+    const cl_bool blocks =
+        reads && !queue->device->settings->sleeping_wait && !buffer_guard_is_needed(queue->device);
     if (memory->kind == CLATCH_MEMORY_BUFFER)
         return reads ? ENQUEUE_COPY(clEnqueueReadBuffer, memory->handle, blocks, offset, bytes,
                                     pinned)
