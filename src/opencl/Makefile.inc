@@ -19,6 +19,7 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/runtime/launch.c src/opencl/runtime/launch.h src/opencl/runtime/mapping.c \
 	src/opencl/runtime/memory.c src/opencl/runtime/memory.h src/opencl/runtime/program.c \
 	src/opencl/runtime/program.h src/opencl/runtime/queue.c src/opencl/runtime/queue.h \
+	src/opencl/runtime/ptx.c src/opencl/runtime/ptx.h \
 	src/opencl/runtime/recipe.c src/opencl/runtime/recipe.h src/opencl/runtime/sources.c \
 	src/opencl/runtime/sources.h src/opencl/runtime/sub_buffer.c src/opencl/runtime/sub_buffer.h \
 	src/opencl/runtime/timeline.c src/opencl/runtime/timeline.h src/opencl/runtime/transfer.c \

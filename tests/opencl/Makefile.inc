@@ -11,6 +11,12 @@ tests_opencl_tuning_file_SOURCES = tests/opencl/test_tuning_file.c src/opencl/ru
 tests_opencl_tuning_file_CPPFLAGS = $(FAKE_CPPFLAGS)
 tests_opencl_tuning_file_LDADD = libscratch.la libbase.la $(TEST_LIBS)
 
+check_PROGRAMS += tests/opencl/ptx
+TESTS += tests/opencl/ptx
+tests_opencl_ptx_SOURCES = tests/opencl/test_ptx.c src/opencl/runtime/ptx.c
+tests_opencl_ptx_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_opencl_ptx_LDADD = libbase.la $(TEST_LIBS)
+
 PLUGIN_TESTS = tests/opencl/fallback tests/opencl/plugin
 check_PROGRAMS += $(PLUGIN_TESTS)
 TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh

@@ -1,7 +1,7 @@
 #include "opencl/runtime/compiler.h"
 
-#include "base/numbers.h"
 #include "opencl/runtime/builder.h"
+#include "opencl/runtime/ptx.h"
 #include "opencl/runtime/sources.h"
 
 #include <inttypes.h>
@@ -55,38 +55,6 @@ static void make_key(const clatch_backend_device *device, const struct variant *
     *end = '\n';
 }
 
-/* NVIDIA's binary is PTX text. This uncovers the instructions that SM90A() hid in comments. It also
- * asks for one group on each multiprocessor, without which setmaxnreg is ignored. */
-static clatch_status retarget_to_sm90a(struct binary *binary)
-{
-    static const char *const edits[][2] = {
-        {"/*sm90a", ""},
-        {"sm90a*/", ""},
-        {".target sm_90", ".target sm_90a"},
-        {".reqntid", ".minnctapersm 1\n.reqntid"},
-    };
-    char *text = NULL;
-    size_t size = 0;
-    FILE *edited = open_memstream(&text, &size);
-    if (!edited)
-        return FAIL_NO_HOST_MEMORY();
-    for (const char *at = (const char *)binary->bytes; *at;) {
-        size_t i = 0;
-        while (i < COUNT_OF(edits) && strncmp(at, edits[i][0], strlen(edits[i][0])) != 0)
-            i++;
-        if (i == COUNT_OF(edits)) {
-            fputc(*at++, edited);
-        } else {
-            fputs(edits[i][1], edited);
-            at += strlen(edits[i][0]);
-        }
-    }
-    const bool failed = ferror(edited) | fclose(edited);
-    free(binary->bytes);
-    *binary = (struct binary){(unsigned char *)text, size + 1};
-    return failed ? FAIL_NO_HOST_MEMORY() : CLATCH_OK;
-}
-
 static clatch_status build_sm90a(const struct build *build, struct binary *binary,
                                  cl_program *program)
 {
@@ -95,7 +63,10 @@ static clatch_status build_sm90a(const struct build *build, struct binary *binar
     const clatch_status status = get_binary(build->device, first, binary);
     build->device->api->clReleaseProgram(first);
     TRY(status);
-    TRY(retarget_to_sm90a(binary));
+    char *ptx;
+    TRY(ptx_retarget_to_sm90a((const char *)binary->bytes, &ptx));
+    free(binary->bytes);
+    *binary = (struct binary){(unsigned char *)ptx, strlen(ptx) + 1};
     return build_binary(build, binary, program);
 }
 
