@@ -88,10 +88,14 @@ CLATCH_API clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tenso
 typedef enum clatch_precision {
     /* Every input keeps its value, up to f32 rounding. */
     CLATCH_PRECISION_EXACT = 0,
-    /* Beside an f16 or bf16 input, the others may be rounded to that type. Beside a quantised
-     * one, all may be rounded to f16, and a float input to 8-bit blocks. This lets mixed types
-     * use tensor cores. Inputs that are all f32 are never rounded. */
+    /* Beside an f16 or bf16 input, the others may be rounded to that type's digits. Beside a
+     * quantised one, both may be rounded to bf16, or the float input to 8-bit blocks. They keep
+     * their range. This lets mixed types use tensor cores. Inputs that are all f32 are never
+     * rounded. */
     CLATCH_PRECISION_NARROW = 1,
+    /* The same, but beside f16 an input may be cast to f16, so values past 65504 may become
+     * infinite. That saves a pass, where a host itself defines the op so. */
+    CLATCH_PRECISION_CAST = 2,
 } clatch_precision;
 
 /* The terms of the formula at clatch_gemm. */

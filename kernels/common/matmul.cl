@@ -1,5 +1,6 @@
 /* What the matrix kernels share: out[M, N] = a[M, K] b[N, K]^T and its epilogue.
  * OUT_TYPE, A_TYPE, B_TYPE, BIAS_TYPE, ADDEND_TYPE; GATED: there is an `up` matrix;
+ * FACTORS: whether `gain` holds what undoes the scaling of an input;
  * BATCHED, SPLIT: there are several batch entries, or splits of K;
  * OUT_VECTOR: aligned runs of 4 outputs lie together and never straddle the edge. */
 
@@ -10,16 +11,17 @@
 /* One work-group's share of a launch. */
 typedef struct {
     output out;
-    input a, b, bias, addend, up;
+    input a, b, bias, addend, up, factors;
     long k_begin, k_end;
     /* Among the groups of one split of one batch entry. */
     int group;
 } matrices;
 
-#define OPEN_MATRICES(index) open_matrices(&layout, &p, index, out, a, b, bias, addend, up)
+#define OPEN_MATRICES(index) open_matrices(&layout, &p, index, out, a, b, bias, addend, up, gain)
 
 INLINE matrices open_matrices(const kernel_layout *layout, const matmul_params *p, long index,
-                              output out, input a, input b, input bias, input addend, input up)
+                              output out, input a, input b, input bias, input addend, input up,
+                              input factors)
 {
     const int group = BATCHED || SPLIT ? take(&index, p->groups) : index;
     const long split = SPLIT ? take(&index, p->splits) : 0, k_begin = split * p->split_length;
@@ -30,6 +32,7 @@ INLINE matrices open_matrices(const kernel_layout *layout, const matmul_params *
                              bias + at.of[3],
                              addend + at.of[4],
                              up + at.of[5],
+                             factors + at.of[6],
                              k_begin,
                              min(p->k, k_begin + p->split_length),
                              group};
@@ -60,6 +63,11 @@ INLINE float bias_at(const kernel_layout *layout, const matrices *m, long row, l
     return BIAS_TYPE ? load(BIAS_TYPE, m->bias + cell(layout, 3, row, column)) : 0;
 }
 
+INLINE float factor_at(const matrices *m, long row, long column)
+{
+    return FACTORS ? load(TYPE_F32, m->factors + 4 * (FACTORS == ROW_FACTORS ? row : column)) : 1;
+}
+
 /* `up_sum` is the sum with the `up` matrix. */
 INLINE float output_value(const matmul_params *p, float sum, float up_sum, float addend, float bias)
 {
@@ -75,7 +83,8 @@ INLINE float output_value(const matmul_params *p, float sum, float up_sum, float
 INLINE float epilogue(const kernel_layout *layout, const matmul_params *p, const matrices *m,
                       long row, long column, float sum, float up_sum)
 {
-    return output_value(p, sum, up_sum, addend_at(layout, m, row, column),
+    const float factor = factor_at(m, row, column);
+    return output_value(p, factor * sum, factor * up_sum, addend_at(layout, m, row, column),
                         bias_at(layout, m, row, column));
 }
 

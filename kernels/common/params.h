@@ -145,6 +145,13 @@ typedef struct {
     int32_t pitch[2], image_pitch;
 } gather_params;
 
+/* Whether the sums of a product have a factor for each row, or for each column. */
+enum {
+    NO_FACTORS,
+    ROW_FACTORS,
+    COLUMN_FACTORS,
+};
+
 typedef struct {
     int64_t m, n, k;
     /* Each split sums `split_length` of K into its own output, `split_stride` bytes apart. */

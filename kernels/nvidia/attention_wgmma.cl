@@ -1,12 +1,15 @@
 /* Attention for prompts on wgmma, for sm_90a. A group stays resident and takes tiles of 128 queries
  * of one head in turn: one warp loads, and each of two warpgroups owns 64 queries. While one
  * warpgroup computes a softmax, the tensor cores run its earlier product and the other's.
- * OUT_TYPE, MASK_TYPE; KEY_SIZE and VALUE_SIZE, padded to 64; KEYS for each step. */
+ * OUT_TYPE, MASK_TYPE; KEY_SIZE and VALUE_SIZE, padded to 64; KEYS for each step;
+ * SCALED: each query has a factor in scratch memory. */
 
 #define QUERIES 128
 #define STAGES 2
 #define CONSUMER_WARPS 8
 #define LOADER_REGISTERS 40
+/* Up to here, the rounding of a peak's exponent moves the weights less than their own does. */
+#define MOST_SHIFT 0x1p12f
 #define Q_BYTES (QUERIES * KEY_SIZE * 2)
 #define K_BYTES (KEYS * KEY_SIZE * 2)
 #define V_BYTES (KEYS * VALUE_SIZE * 2)
@@ -76,7 +79,7 @@ typedef struct {
     input mask[2];
     /* The first key that each query does not see, and the first that some query does not. */
     int end[2], common_end;
-    float peak[2], total[2], decay[2];
+    float scale[2], peak[2], total[2], decay[2];
 } softmax_rows;
 
 INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention_params *p,
@@ -89,8 +92,8 @@ INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention
             load_vector(added, 2, MASK_TYPE,
                         rows->mask[i / 2 % 2] + (uint)min(first_key + i / 4 * 8, (int)p->keys - 2) *
                                                     size_of(MASK_TYPE));
-            scores[i] = scores[i] * p->scale + added[0];
-            scores[i + 1] = scores[i + 1] * p->scale + added[1];
+            scores[i] = scores[i] * rows->scale[i / 2 % 2] + added[0];
+            scores[i + 1] = scores[i + 1] * rows->scale[i / 2 % 2] + added[1];
         }
     if ((step + 1) * KEYS > rows->common_end)
         FOR_UNROLLED (int i = 0; i < KEYS / 2; i++)
@@ -99,21 +102,27 @@ INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention
 }
 
 /* Turns scores into weights relative to the new peaks, and notes how earlier sums must decay. */
-INLINE void weigh_scores(float *scores, softmax_rows *rows, const attention_params *p)
+INLINE void weigh_scores(float *scores, softmax_rows *rows)
 {
-    const float factor = (MASK_TYPE ? 1 : p->scale) * M_LOG2E_F;
     FOR_UNROLLED (int r = 0; r < 2; r++) {
+        const float factor = (MASK_TYPE ? 1 : rows->scale[r]) * M_LOG2E_F;
         float peak = rows->peak[r], total = 0;
         FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
             peak = fmax(peak, fmax(scores[i], scores[i + 1]));
         peak = fmax(peak, shuffle_xor(peak, 1));
         peak = fmax(peak, shuffle_xor(peak, 2));
-        const float base = peak == -INFINITY ? 0 : peak, shift = -base * factor;
+        const float base = peak == -INFINITY ? 0 : peak;
+        float shift = -base * factor;
+        /* Subtracting first costs an instruction for each score, but suits huge ones. */
+        if (MASK_TYPE || !(fabs(shift) <= MOST_SHIFT)) {
+            FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
+                FOR_UNROLLED (int e = i; e < i + 2; e++)
+                    scores[e] -= base;
+            shift = 0;
+        }
         FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
             FOR_UNROLLED (int e = i; e < i + 2; e++)
-                /* A mask's huge finite values would overflow the shorter form. */
-                total += scores[e] = quick_exp2(MASK_TYPE ? (scores[e] - base) * factor
-                                                          : fma(scores[e], factor, shift));
+                total += scores[e] = quick_exp2(fma(scores[e], factor, shift));
         rows->decay[r] = quick_exp2((rows->peak[r] - base) * factor);
         rows->total[r] = rows->total[r] * rows->decay[r] + total;
         rows->peak[r] = peak;
@@ -228,6 +237,10 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
             const int query = min(first_query + 8 * r, (int)p.queries - 1);
             rows.mask[r] =
                 mask + at.of[4] + now.head * layout.step[4][2] + query * layout.step[4][1];
+            const input factor =
+                scratch + at.of[5] + now.head * layout.step[5][2] + query * layout.step[5][1];
+            /* A scale of 0 would turn hidden keys into NaN. */
+            rows.scale[r] = SCALED ? fmax(p.scale * load(TYPE_F32, factor), FLT_MIN) : p.scale;
             rows.end[r] = min((int)p.keys, query + lead + 1);
             rows.peak[r] = -INFINITY;
             rows.total[r] = 0;
@@ -242,7 +255,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         PIN(KEYS, scores);
         free_stage(k_ring, turn);
         mask_scores(scores, &rows, &p, 0);
-        weigh_scores(scores, &rows, &p);
+        weigh_scores(scores, &rows);
         narrow_weights(weights, scores);
 
         FOR_ROLLED (int step = 1; step < now.steps; step++, turn++) {
@@ -256,7 +269,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
             PIN(KEYS, scores);
             free_stage(k_ring, turn + 1);
             mask_scores(scores, &rows, &p, step);
-            weigh_scores(scores, &rows, &p);
+            weigh_scores(scores, &rows);
             PIN(KEYS, scores);
             WGMMA_WAIT(0);
             PIN(VALUE_SIZE, sums);

@@ -82,7 +82,8 @@ INLINE void finish_box(float *sums, const kernel_layout *layout, const matmul_pa
     FOR_UNROLLED (int i = 0; i < 16; i++) {
         /* Places past the edge repeat the last, so that the loads need no branch. */
         const int2 at = min(corner + place_in_warp(i), (int2)(p->m - 1, p->n - 1));
-        sums[i] = output_value(p, sums[i], sums[i + GATED * OUT_N / 2],
+        const float factor = factor_at(m, at.x, at.y);
+        sums[i] = output_value(p, factor * sums[i], factor * sums[i + GATED * OUT_N / 2],
                                ADDEND_BOXED ? addends[i] : addend_at(layout, m, at.x, at.y),
                                BIAS_IS_ROW ? biases[i] : bias_at(layout, m, at.x, at.y));
     }

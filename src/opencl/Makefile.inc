@@ -8,6 +8,7 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/ops/gemv.c src/opencl/ops/gemv_stream.c src/opencl/ops/indexed_rows.c \
 	src/opencl/ops/map.c src/opencl/ops/matmul.c src/opencl/ops/matmul.h \
 	src/opencl/ops/matmul_launch.c src/opencl/ops/operands.c src/opencl/ops/reduce.c \
+	src/opencl/ops/narrowing.c src/opencl/ops/narrowing.h \
 	src/opencl/ops/rows.c src/opencl/ops/scan.c src/opencl/ops/transpose.c src/opencl/ops/window.c \
 	src/opencl/ops/window.h src/opencl/plan.c src/opencl/plan.h src/opencl/plugin.c \
 	src/opencl/runtime/buffer_guard.c src/opencl/runtime/buffer_guard.h \
@@ -40,7 +41,7 @@ kernel_sources = \
 	kernels/gemv.cl kernels/indexed_rows.cl kernels/map.cl kernels/nvidia/attention_wgmma.cl \
 	kernels/nvidia/gathered_windows.cl kernels/nvidia/gemm_mma.cl kernels/nvidia/gemm_thin.cl \
 	kernels/nvidia/gemm_wgmma.cl kernels/nvidia/gemv_stream.cl kernels/nvidia/mma.cl \
-	kernels/nvidia/tile_output.cl kernels/nvidia/tma.cl \
+	kernels/nvidia/scale_rows.cl kernels/nvidia/tile_output.cl kernels/nvidia/tma.cl \
 	kernels/nvidia/wgmma.cl kernels/reduce.cl kernels/rope.cl kernels/row_norm.cl \
 	kernels/scan.cl kernels/simd/gemm.cl kernels/simd/gemm_pack.cl kernels/softmax.cl \
 	kernels/transpose.cl kernels/unfold.cl kernels/window.cl

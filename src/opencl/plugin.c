@@ -1,5 +1,6 @@
 /* The plugin's table and its one exported function. */
 #include "opencl/instance.h"
+#include "opencl/ops/narrowing.h"
 #include "opencl/plan.h"
 #include "opencl/runtime/custom.h"
 #include "opencl/runtime/fence.h"
@@ -114,6 +115,7 @@ static const clatch_backend table = {
     .plan_release = plan_release,
     .plan_run = plan_run,
     .interop = &interop,
+    .input_type = narrowed_input_type,
 };
 
 const clatch_backend *clatch_plugin_entry(uint32_t abi_version, const char **reason)

@@ -81,22 +81,6 @@ static void a_consumer_moves_up_when_its_producer_cannot_move(void)
     scale(real(SHAPE(9)), doubled, 3, 0);
 }
 
-static void narrowing_beside(clatch_dtype dtype)
-{
-    clatch_tensor *rows = norm(NULL, real(SHAPE(20, 32)));
-    project(real(SHAPE(9, 8)), sliced(rows, 0, 11, 9, 1), real_of(dtype, SHAPE(8, 32)));
-}
-
-static void narrowing_beside_bf16(void)
-{
-    narrowing_beside(CLATCH_BF16);
-}
-
-static void narrowing_beside_blocks(void)
-{
-    narrowing_beside(CLATCH_Q8_0);
-}
-
 enum {
     /* The first scenes make tasks that no other test gives to a driver. */
     DRIVER_SCENES = 2
@@ -157,8 +141,6 @@ static const struct scene scenes[] = {
     SCENE(weights_with_a_gap_stay_apart, .tasks = 5),
     SCENE(siblings_around_a_write_to_their_row_stay_apart, .tasks = 4),
     SCENE(a_product_that_overwrites_its_norms_input_stays_apart, .tasks = 2),
-    SCENE(narrowing_beside_bf16, .tasks = 2, "a=bf16", BF16_TOLERANCE),
-    SCENE(narrowing_beside_blocks, .tasks = 2, "a=f16", BF16_TOLERANCE),
 };
 
 START_TEST(scenes_fuse)
@@ -178,7 +160,7 @@ static double silu(double x)
     return x / (1 + exp(-x));
 }
 
-START_TEST(narrowing_epilogue_and_copy_match_float64)
+START_TEST(epilogue_and_copy_match_float64)
 {
     clatch_tensor *inputs[] = {drawn(CLATCH_F32, SHAPE(ROWS, DEPTH)),
                                drawn(CLATCH_F16, SHAPE(COLUMNS, DEPTH)),
@@ -192,7 +174,7 @@ START_TEST(narrowing_epilogue_and_copy_match_float64)
     clatch_tensor *sum = add(temporary(SHAPE(ROWS, COLUMNS)), product, inputs[2]);
     copy(out, apply(CLATCH_OP_SILU, temporary(SHAPE(ROWS, COLUMNS)), sum, NULL));
     ck_assert_ok(clatch_graph_launch(end_graph()));
-    ck_assert_contains(logged(), "2 of 2: matmul silu out=f16[9, 8] a=f16[9, 16]");
+    ck_assert_contains(logged(), "2 of 2: matmul silu out=f16[9, 8] a=f32[9, 16]");
     double *values = read_values(out);
     for (int index = 0; index < ROWS * COLUMNS; index++) {
         double dot = 0;
@@ -210,5 +192,5 @@ void add_fusion_tests(Suite *suite)
     TCase *tests = add_device_case(suite, "fusion");
     tcase_add_loop_test(tests, scenes_fuse, 0,
                         plays_every_scene() ? COUNT_OF(scenes) : DRIVER_SCENES);
-    tcase_add_test(tests, narrowing_epilogue_and_copy_match_float64);
+    tcase_add_test(tests, epilogue_and_copy_match_float64);
 }

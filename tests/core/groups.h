@@ -34,5 +34,6 @@ void add_pool_tests(Suite *suite);
 void add_task_tests(Suite *suite);
 void add_fallback_tests(Suite *suite);
 void add_arena_tests(Suite *suite);
+void add_narrowing_tests(Suite *suite);
 
 #endif

@@ -105,21 +105,6 @@ static void a_map_has_room_for_eight_constants_and_sixteen_steps(void)
         y = apply(CLATCH_OP_RELU, step == 16 ? real(SHAPE(8)) : NULL, y, NULL);
 }
 
-static void one_reader_needs_f32(void)
-{
-    clatch_tensor *rows = norm(NULL, real(SHAPE(9, 8)));
-    project(real(SHAPE(9, 4)), rows, real_of(CLATCH_F16, SHAPE(4, 8)));
-    ck_assert_ok(
-        clatch_gemm(stream, real(SHAPE(9, 4)), rows, real_of(CLATCH_F16, SHAPE(8, 4)), NULL));
-}
-
-static void readers_want_two_types(void)
-{
-    clatch_tensor *rows = norm(NULL, real(SHAPE(9, 8)));
-    project(real(SHAPE(9, 4)), rows, real_of(CLATCH_F16, SHAPE(4, 8)));
-    project(real(SHAPE(9, 4)), rows, real_of(CLATCH_BF16, SHAPE(4, 8)));
-}
-
 static const struct scene scenes[] = {
     SCENE(a_real_result_is_kept, .tasks = 2),
     SCENE(neither_op_can_move, .tasks = 3),
@@ -136,8 +121,6 @@ static const struct scene scenes[] = {
     SCENE(a_rotated_row_is_split_by_the_scatter, .tasks = 2),
     SCENE(a_map_has_room_for_six_inputs, .tasks = 2),
     SCENE(a_map_has_room_for_eight_constants_and_sixteen_steps, .tasks = 4),
-    SCENE(one_reader_needs_f32, .tasks = 3, "rms_norm out=f32"),
-    SCENE(readers_want_two_types, .tasks = 3, "rms_norm out=f32"),
 };
 
 START_TEST(scenes_stay_apart)

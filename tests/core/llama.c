@@ -70,12 +70,12 @@ START_TEST(decoding_stays_in_f32)
 }
 END_TEST
 
-START_TEST(a_prompt_needs_no_cast)
+START_TEST(a_prompt_is_fused)
 {
     tokens = 16;
     check_scene(&(struct scene)SCENE(layer, .tasks = 12, .tolerance = 0x1p-8));
-    ck_assert_int_eq(count_logged(" a=f16"), 6);
-    ck_assert_int_eq(count_logged(" q=f16"), 1);
+    ck_assert_int_eq(count_logged(" a=f32"), 6);
+    ck_assert_int_eq(count_logged(" q=f32"), 1);
 }
 END_TEST
 
@@ -84,5 +84,5 @@ void add_llama_tests(Suite *suite)
     TCase *tests = add_device_case(suite, "llama");
     if (plays_every_scene())
         tcase_add_test(tests, decoding_stays_in_f32);
-    tcase_add_test(tests, a_prompt_needs_no_cast);
+    tcase_add_test(tests, a_prompt_is_fused);
 }

@@ -209,6 +209,14 @@ static clatch_status plan_run(clatch_plan *plan)
     return CLATCH_OK;
 }
 
+static clatch_dtype input_type(clatch_backend_device *device, const clatch_task *task)
+{
+    (void)device;
+    return task->kind == CLATCH_TASK_MATMUL && task->params.matmul.precision
+               ? task->operands[CLATCH_MATMUL_B].dtype
+               : CLATCH_F32;
+}
+
 static const clatch_backend table = {
     .size = sizeof table,
     .last_error = error_message,
@@ -231,6 +239,7 @@ static const clatch_backend table = {
     .plan_create = plan_create,
     .plan_release = plan_release,
     .plan_run = plan_run,
+    .input_type = input_type,
 };
 
 clatch_status discover_opencl(clatch_context *context)

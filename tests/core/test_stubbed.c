@@ -21,5 +21,6 @@ int main(void)
     add_task_tests(suite);
     add_fallback_tests(suite);
     add_arena_tests(suite);
+    add_narrowing_tests(suite);
     return suite_run(suite);
 }

@@ -6,7 +6,8 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/answers.c tests/ops/attention.c tests/ops/casts.c tests/ops/elementwise.c \
 	tests/ops/fused.c tests/ops/gemm.c tests/ops/groups.c tests/ops/groups.h tests/ops/images.c \
 	tests/ops/main.c tests/ops/maps.c tests/ops/maps.h tests/ops/moves.c tests/ops/products.c \
-	tests/ops/products.h tests/ops/quantised.c tests/ops/reduce.c tests/ops/reference.h \
+	tests/ops/products.h tests/ops/quantised.c tests/ops/ranges.c tests/ops/reduce.c \
+	tests/ops/reference.h \
 	tests/ops/reference_dots.c tests/ops/reference_dots.h tests/ops/reference_elements.c \
 	tests/ops/reference_images.c tests/ops/reference_products.c tests/ops/reference_reductions.c \
 	tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c tests/ops/values.c $(OPS_FUNCTIONS)
@@ -30,7 +31,8 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.attention tests/ops/opencl.gemm tests/ops/opencl.quantised \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.reduce \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
-	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.answers
+	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \
+	tests/ops/opencl.answers
 # PoCL gets the simd tier by default. Oclgrind runs the rest of the portable tier.
 OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.gemm.portable \
 	tests/ops/opencl.answers.portable.256 \

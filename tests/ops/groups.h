@@ -22,6 +22,7 @@ void add_gemm_tests(Suite *suite);
 void add_quantised_product_tests(Suite *suite);
 void add_attention_tests(Suite *suite);
 void add_image_tests(Suite *suite);
+void add_range_tests(Suite *suite);
 void add_fused_tests(Suite *suite);
 void add_known_answer_tests(Suite *suite);
 

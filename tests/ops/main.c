@@ -21,6 +21,7 @@ static const struct {
     {"quantised", add_quantised_product_tests},
     {"attention", add_attention_tests},
     {"images", add_image_tests},
+    {"ranges", add_range_tests},
     {"fused", add_fused_tests},
     {"answers", add_known_answer_tests},
 };

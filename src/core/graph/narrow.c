@@ -1,12 +1,7 @@
-/* An f32 temporary that every reader may round to 16 bits is written that way in the first place,
- * so that tensor cores need no kernel to cast it. */
-#include "base/dtype.h"
+/* An f32 temporary that the device would cast to 16 bits for every reader is written that way in
+ * the first place. */
+#include "core/device.h"
 #include "core/graph/passes.h"
-
-enum {
-    /* Up to this many rows, kernels take f32 as it is. */
-    FEW_ROWS = 8
-};
 
 static bool writes_any_float(const struct op *op)
 {
@@ -26,30 +21,15 @@ static bool writes_any_float(const struct op *op)
     }
 }
 
-/* The type in which a task would like its first input. */
-static clatch_dtype wanted_input_type(const clatch_task *task)
-{
-    if (task->kind == CLATCH_TASK_CONV && task->params.conv.precision == CLATCH_PRECISION_NARROW)
-        return task->operands[CLATCH_CONV_FILTERS].dtype;
-    clatch_dtype partner = CLATCH_F32;
-    if (task->kind == CLATCH_TASK_MATMUL &&
-        task->params.matmul.precision == CLATCH_PRECISION_NARROW)
-        partner = task->operands[CLATCH_MATMUL_B].dtype;
-    else if (task->kind == CLATCH_TASK_ATTENTION &&
-             task->params.attention.precision == CLATCH_PRECISION_NARROW)
-        partner = task->operands[CLATCH_ATTENTION_K].dtype;
-    if (partner == CLATCH_F32 || inner_length(&task->operands[CLATCH_OPERAND_IN], 1) <= FEW_ROWS)
-        return CLATCH_F32;
-    return dtype_is_quantised(partner) ? CLATCH_F16 : partner;
-}
-
 static void consider_use(struct temporary *temporary, const struct op *op, int place)
 {
     const bool is_f32 = op->task.operands[place].dtype == CLATCH_F32;
     if (is_f32 && place == CLATCH_OPERAND_OUT && writes_any_float(op))
         return;
-    const clatch_dtype wanted =
-        is_f32 && place == CLATCH_OPERAND_IN ? wanted_input_type(&op->task) : CLATCH_F32;
+    const clatch_device *device = temporary->storage->device;
+    const clatch_dtype wanted = is_f32 && place == CLATCH_OPERAND_IN && device->backend->input_type
+                                    ? device->backend->input_type(device->handle, &op->task)
+                                    : CLATCH_F32;
     temporary->narrowed =
         !temporary->narrowed || temporary->narrowed == wanted ? wanted : CLATCH_F32;
 }

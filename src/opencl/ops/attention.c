@@ -1,8 +1,10 @@
 /* Attention: on Hopper's tensor cores for prompts, and otherwise the portable kernel. */
-#include "opencl/ops/choose.h"
+#include "opencl/ops/narrowing.h"
 
 enum {
     SCRATCH_BUFFER = 5,
+    /* What undoes the scaling of the queries lies in that buffer. */
+    QUERY_FACTORS = SCRATCH_BUFFER,
     /* QUERIES in kernels/nvidia/attention_wgmma.cl. */
     WGMMA_QUERIES = 128,
     /* Up to this many queries, the time goes into reading the keys and values. */
@@ -63,18 +65,20 @@ static bool suits_copy_engine(const clatch_operand *operand, clatch_dtype type)
     return operand->dtype == type && has_row_vectors(operand, 8);
 }
 
-static bool suits_wgmma(const clatch_task *task, const attention_params *params)
+clatch_dtype attention_tensor_core_type(const struct recipe *recipe, const clatch_task *task)
 {
-    const clatch_dtype type = task->operands[CLATCH_ATTENTION_K].dtype;
-    const clatch_dtype q = task->operands[CLATCH_OPERAND_IN].dtype;
+    const attention_params params = params_of(task);
+    const clatch_dtype type = tensor_core_type(task->operands[CLATCH_OPERAND_IN].dtype,
+                                               task->operands[CLATCH_ATTENTION_K].dtype,
+                                               task->params.attention.precision);
     const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
-    const bool narrow = task->params.attention.precision == CLATCH_PRECISION_NARROW;
-    return type != CLATCH_F32 && (q == type || (q == CLATCH_F32 && narrow)) &&
-           params->queries > MOST_DECODING_QUERIES && params->keys > 0 &&
-           params->queries * params->heads + params->keys < INT32_MAX / 4 && params->scale > 0 &&
-           suits_copy_engine(&task->operands[CLATCH_ATTENTION_K], type) &&
-           suits_copy_engine(&task->operands[CLATCH_ATTENTION_V], type) &&
-           has_row_vectors(&task->operands[0], 2) && (!mask || has_row_vectors(mask, 2));
+    const bool suits =
+        type && params.queries > MOST_DECODING_QUERIES && params.keys > 0 &&
+        params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
+        suits_copy_engine(&task->operands[CLATCH_ATTENTION_K], type) &&
+        suits_copy_engine(&task->operands[CLATCH_ATTENTION_V], type) &&
+        has_row_vectors(&task->operands[0], 2) && (!mask || has_row_vectors(mask, 2));
+    return suits && has_tier(recipe, TIER_WGMMA) ? type : 0;
 }
 
 static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
@@ -82,8 +86,12 @@ static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
 {
     const clatch_dtype type = task->operands[CLATCH_ATTENTION_K].dtype;
     clatch_task ready = *task;
-    if (!suits_copy_engine(&ready.operands[CLATCH_OPERAND_IN], type))
-        TRY(repack(recipe, &ready.operands[CLATCH_OPERAND_IN], type));
+    clatch_operand *q = &ready.operands[CLATCH_OPERAND_IN];
+    const bool scaled = needs_scaling(q->dtype, type, task->params.attention.precision);
+    if (scaled)
+        TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, QUERY_FACTORS));
+    else if (!suits_copy_engine(q, type))
+        TRY(repack(recipe, q, type));
     const int64_t batch = task_batch_count(task);
     const int64_t tiles = params.heads * ceil_div(params.queries, WGMMA_QUERIES);
     params.groups = (int32_t)min_i64(tiles, max_i64(1, recipe->device->info.compute_units / batch));
@@ -101,6 +109,7 @@ static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
             if (inner_length(&ready.operands[place], axis) == 1)
                 launch->layout.step[place][axis] = 16;
     define(launch, "MMA_TYPE", type);
+    define(launch, "SCALED", scaled);
     define_output(launch, task);
     define(launch, "MASK_TYPE", operand_type(task, CLATCH_ATTENTION_MASK));
     define(launch, "KEY_SIZE", round_up(params.key_size, 64));
@@ -172,7 +181,6 @@ clatch_status choose_attention(struct recipe *recipe, const clatch_task *task)
     const attention_params params = params_of(task);
     if (inner_length(&task->operands[0], 2) > INT32_MAX || params.key_size == 0)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the heads are too many, or their keys are empty");
-    return suits_wgmma(task, &params) && has_tier(recipe, TIER_WGMMA)
-               ? add_wgmma(recipe, task, params)
-               : add_portable(recipe, task, params);
+    return attention_tensor_core_type(recipe, task) ? add_wgmma(recipe, task, params)
+                                                    : add_portable(recipe, task, params);
 }

@@ -18,6 +18,8 @@ clatch_status choose_scan(struct recipe *recipe, const clatch_task *task);
 /* RMSNorm or LayerNorm. */
 clatch_status choose_norm(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task);
+/* out[D] of f16, x[D] of f32, factors[]: see kernels/nvidia/scale_rows.cl. */
+clatch_status choose_row_scaling(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_rope(struct recipe *recipe, const clatch_task *task);
 /* A gather, a scatter, or a copy that expands a quantised type. */
 clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task);
@@ -25,6 +27,10 @@ clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_attention(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_conv(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_pool(struct recipe *recipe, const clatch_task *task);
+
+/* The type in which tensor cores will take the task's inputs, or 0 if they will not run it. */
+clatch_dtype matmul_tensor_core_type(const struct recipe *recipe, const clatch_task *task);
+clatch_dtype attention_tensor_core_type(const struct recipe *recipe, const clatch_task *task);
 
 bool transpose_accepts(const struct recipe *recipe, const clatch_task *copy);
 clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy);

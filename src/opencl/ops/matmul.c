@@ -1,6 +1,8 @@
 /* Picks the matrix kernel for a task, and brings the operands into the form that it needs. */
 #include "opencl/ops/matmul.h"
 
+#include "opencl/ops/narrowing.h"
+
 #include <inttypes.h>
 
 enum {
@@ -28,11 +30,11 @@ static clatch_status ungate(struct recipe *recipe, const clatch_task *task, choo
     const int64_t scratch_used = recipe->scratch_used;
 
     clatch_task half = *task;
-    half.operand_count = CLATCH_MATMUL_UP;
+    half.operands[CLATCH_MATMUL_UP].memory = NULL;
     half.operands[0] = product.operands[1];
     TRY(choose(recipe, &half));
     recipe->scratch_used = scratch_used;
-    half.operand_count = CLATCH_MATMUL_B + 1;
+    half.operands[CLATCH_MATMUL_BIAS].memory = half.operands[CLATCH_MATMUL_ADDEND].memory = NULL;
     half.params.matmul.activation = CLATCH_OP_NONE;
     half.operands[0] = product.operands[2];
     half.operands[CLATCH_MATMUL_B] = task->operands[CLATCH_MATMUL_UP];
@@ -64,18 +66,19 @@ static clatch_status slice_weights(struct recipe *recipe, const clatch_task *tas
     return CLATCH_OK;
 }
 
-/* The 16-bit type that tensor cores may take both inputs as, or 0. */
-static clatch_dtype tensor_core_type(const clatch_task *task)
+static bool suits_gemv(const clatch_task *task, int64_t most_rows)
 {
-    const clatch_dtype a = task->operands[CLATCH_OPERAND_IN].dtype;
+    return matmul_shape(task).m <= most_rows && gemv_accepts(task);
+}
+
+clatch_dtype matmul_tensor_core_type(const struct recipe *recipe, const clatch_task *task)
+{
     const clatch_dtype b = task->operands[CLATCH_MATMUL_B].dtype;
-    if (a != b && task->params.matmul.precision != CLATCH_PRECISION_NARROW)
-        return 0;
-    if (dtype_is_quantised(b))
-        return a == CLATCH_BF16 ? a : CLATCH_F16;
-    if (a == CLATCH_F32 || b == CLATCH_F32)
-        return a == b ? 0 : a == CLATCH_F32 ? b : a;
-    return a == b ? a : 0;
+    const clatch_dtype type =
+        tensor_core_type(task->operands[CLATCH_OPERAND_IN].dtype, b, task->params.matmul.precision);
+    const bool suits = type && matmul_shape(task).k && !task_operand(task, CLATCH_MATMUL_GAIN) &&
+                       !suits_gemv(task, dtype_is_quantised(b) ? MOST_GEMV_ROWS : 1);
+    return suits && has_tier(recipe, TIER_MMA) ? type : 0;
 }
 
 static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)
@@ -121,14 +124,35 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
                                         : ungate(recipe, &ready, choose_gemm_mma);
 }
 
+static clatch_status add_scaled_weights(struct recipe *recipe, const clatch_task *task)
+{
+    clatch_task ready = *task;
+    TRY(scale_to_f16(recipe, &ready, CLATCH_MATMUL_B, MATMUL_FACTORS));
+    swap_last_axes(&ready.operands[MATMUL_FACTORS]);
+    return add_tensor_core_slice(recipe, &ready);
+}
+
+/* Each matrix has factors of its own. */
+static clatch_status add_scaled_slice(struct recipe *recipe, const clatch_task *task)
+{
+    return ungate(recipe, task, add_scaled_weights);
+}
+
 static clatch_status use_tensor_cores(struct recipe *recipe, const clatch_task *task,
                                       clatch_dtype type)
 {
     if (gemm_thin_accepts(recipe, task, type))
         return choose_gemm_thin(recipe, task);
     clatch_task ready = *task;
-    if (!suits_tensor_cores(&task->operands[CLATCH_OPERAND_IN], type))
-        TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], type));
+    clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN];
+    const clatch_precision precision = task->params.matmul.precision;
+    if (needs_scaling(a->dtype, type, precision))
+        TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, MATMUL_FACTORS));
+    else if (!suits_tensor_cores(a, type))
+        TRY(repack_in_order(recipe, a, type));
+    /* Weights may pass through scratch memory twice: turned in f32, and then scaled. */
+    if (needs_scaling(task->operands[CLATCH_MATMUL_B].dtype, type, precision))
+        return slice_weights(recipe, &ready, 4 + 2, add_scaled_slice);
     return weights_suit_tensor_cores(task, type)
                ? add_tensor_core_slice(recipe, &ready)
                : slice_weights(recipe, &ready, 2, add_tensor_core_slice);
@@ -149,14 +173,11 @@ static clatch_status use_simd(struct recipe *recipe, const clatch_task *task)
 
 static clatch_status choose_without_gain(struct recipe *recipe, const clatch_task *task)
 {
-    const struct matmul_shape shape = matmul_shape(task);
-    const clatch_dtype type = shape.k ? tensor_core_type(task) : 0;
-    const bool quantised = dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
-    if (shape.m <= MOST_GEMV_ROWS && gemv_accepts(task) &&
-        (shape.m <= 1 || quantised || !type || !has_tier(recipe, TIER_MMA)))
-        return choose_gemv(recipe, task);
-    if (type && has_tier(recipe, TIER_MMA))
+    const clatch_dtype type = matmul_tensor_core_type(recipe, task);
+    if (type)
         return use_tensor_cores(recipe, task, type);
+    if (suits_gemv(task, MOST_GEMV_ROWS))
+        return choose_gemv(recipe, task);
     if (has_tier(recipe, TIER_SIMD) || recipe->group_limit < LEAST_TILED_GROUP)
         return use_simd(recipe, task);
     return ungate(recipe, task, choose_gemm_portable);

@@ -8,6 +8,8 @@ enum {
     /* The buffers of MATMUL_ARGUMENTS are a task's operands, and then the scratch memory. */
     MATMUL_SCRATCH = CLATCH_MATMUL_GAIN + 1,
     MATMUL_BUFFERS,
+    /* What undoes the scaling of `a` or `b`, in scratch memory. Products with a gain have none. */
+    MATMUL_FACTORS = CLATCH_MATMUL_GAIN,
     /* Kernels hold places within a matrix in 32 bits. */
     LONGEST_SIDE = INT32_MAX - 1024,
 };

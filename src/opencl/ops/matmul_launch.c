@@ -35,6 +35,14 @@ int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, i
     return room < 4 ? 1 : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / least_depth));
 }
 
+static int factor_axis(const clatch_task *task)
+{
+    const clatch_operand *factors = task_operand(task, MATMUL_FACTORS);
+    if (!factors || factors->memory != scratch_memory)
+        return NO_FACTORS;
+    return inner_stride(factors, 1) ? ROW_FACTORS : COLUMN_FACTORS;
+}
+
 static clatch_status add_one(struct recipe *recipe, const struct kernel_family *family,
                              const clatch_task *task, int group, matmul_params params,
                              struct launch **launch)
@@ -52,6 +60,7 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     define(*launch, "BIAS_TYPE", operand_type(task, CLATCH_MATMUL_BIAS));
     define(*launch, "ADDEND_TYPE", operand_type(task, CLATCH_MATMUL_ADDEND));
     define(*launch, "GATED", task_operand(task, CLATCH_MATMUL_UP) != NULL);
+    define(*launch, "FACTORS", factor_axis(task));
     define(*launch, "BATCHED", task->batch_rank > 0);
     define(*launch, "SPLIT", params.splits > 1);
     define_formula(*launch, "ACTIVATION", task->params.matmul.activation, CLATCH_F32, 0);

@@ -1,4 +1,4 @@
-/* Ops that treat each row by itself: norms, softmax and RoPE. */
+/* Ops that treat each row by itself: norms, softmax, scaling and RoPE. */
 #include "opencl/ops/choose.h"
 
 #include <math.h>
@@ -18,6 +18,11 @@ static const struct kernel_family softmax_kernel = {
     .sources = {source_lanes, source_row, source_softmax},
     .params_bytes = sizeof(row_params),
     .buffer_count = 3};
+static const struct kernel_family scaling_kernel = {
+    .name = "scale_rows",
+    .sources = {source_lanes, source_row, source_scale_rows},
+    .params_bytes = sizeof(row_params),
+    .buffer_count = 3};
 static const struct kernel_family rope_kernel = {.name = "rope",
                                                  .sources = {source_rope},
                                                  .params_bytes = sizeof(rope_params),
@@ -28,7 +33,7 @@ static int row_width(const clatch_task *task)
     /* The kept vectors are f32, so what decides is how many of them the input needs. */
     const int width = task->operands[CLATCH_OPERAND_IN].dtype == CLATCH_F32 ? 4 : 8;
     for (int place = 0; place < task->operand_count; place++)
-        if (task_operand(task, place) &&
+        if (task_operand(task, place) && task->operands[place].rank > task->batch_rank &&
             !has_vectors(&task->operands[place], task->batch_rank, width))
             return 1;
     return width;
@@ -71,6 +76,12 @@ clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task)
     TRY(add_row_launch(recipe, &softmax_kernel, task, task->params.softmax_scale, &launch));
     define(launch, "MASK_TYPE", operand_type(task, CLATCH_SOFTMAX_MASK));
     return CLATCH_OK;
+}
+
+clatch_status choose_row_scaling(struct recipe *recipe, const clatch_task *task)
+{
+    struct launch *launch;
+    return add_row_launch(recipe, &scaling_kernel, task, 0, &launch);
 }
 
 clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)

@@ -40,6 +40,7 @@
     X(source_gemm_thin, "kernels/nvidia/gemm_thin.cl")               \
     X(source_mma, "kernels/nvidia/mma.cl")                           \
     X(source_gemm_wgmma, "kernels/nvidia/gemm_wgmma.cl")             \
+    X(source_scale_rows, "kernels/nvidia/scale_rows.cl")             \
     X(source_tile_output, "kernels/nvidia/tile_output.cl")           \
     X(source_tma, "kernels/nvidia/tma.cl")                           \
     X(source_wgmma, "kernels/nvidia/wgmma.cl")

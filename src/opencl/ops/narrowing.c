@@ -1,0 +1,67 @@
+#include "opencl/ops/narrowing.h"
+
+clatch_dtype tensor_core_type(clatch_dtype a, clatch_dtype b, clatch_precision precision)
+{
+    if (a == b)
+        return a == CLATCH_F32 ? 0 : a;
+    if (precision == CLATCH_PRECISION_EXACT)
+        return 0;
+    /* It has the range of f32, so neither input needs scaling. */
+    if (dtype_is_quantised(b))
+        return CLATCH_BF16;
+    return a == CLATCH_F32 ? b : b == CLATCH_F32 ? a : 0;
+}
+
+bool needs_scaling(clatch_dtype from, clatch_dtype to, clatch_precision precision)
+{
+    return from == CLATCH_F32 && to == CLATCH_F16 && precision != CLATCH_PRECISION_CAST;
+}
+
+clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, int factor_place)
+{
+    clatch_operand x = task->operands[place];
+    const int last = x.rank - 1;
+    if (x.strides[last] != 1)
+        TRY(repack(recipe, &x, CLATCH_F32));
+    clatch_operand factors = x;
+    factors.shape[last] = 1;
+    factors = scratch_like(recipe, &factors, CLATCH_F32, 1, last - 1);
+    factors.strides[last] = 0;
+    const clatch_operand scaled = scratch_like(recipe, &x, CLATCH_F16, 8, last - 1);
+
+    clatch_task rows = {.operand_count = 3, .operands = {scaled, x, factors}};
+    for (int axis = 0; axis < last; axis++)
+        if (scaled.strides[axis] != 0)
+            add_batch_axis(
+                &rows, x.shape[axis],
+                (const int64_t[]){scaled.strides[axis], x.strides[axis], factors.strides[axis]});
+    for (int i = 0; i <= CLATCH_OPERAND_IN; i++) {
+        clatch_operand *operand = &rows.operands[i];
+        operand->shape[operand->rank] = x.shape[last];
+        operand->strides[operand->rank++] = 1;
+    }
+
+    task->operands[place] = scaled;
+    while (task->operand_count <= factor_place)
+        task->operands[task->operand_count++].memory = NULL;
+    task->operands[factor_place] = factors;
+    return choose_row_scaling(recipe, &rows);
+}
+
+clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_task *task)
+{
+    const struct recipe recipe = {.device = device};
+    clatch_dtype type = 0;
+    clatch_precision precision = CLATCH_PRECISION_EXACT;
+    if (task->kind == CLATCH_TASK_MATMUL) {
+        precision = task->params.matmul.precision;
+        type = matmul_tensor_core_type(&recipe, task);
+    } else if (task->kind == CLATCH_TASK_ATTENTION) {
+        precision = task->params.attention.precision;
+        type = attention_tensor_core_type(&recipe, task);
+    } else if (task->kind == CLATCH_TASK_CONV && has_tier(&recipe, TIER_MMA)) {
+        precision = task->params.conv.precision;
+        type = tensor_core_type(CLATCH_F32, task->operands[CLATCH_CONV_FILTERS].dtype, precision);
+    }
+    return type && !needs_scaling(CLATCH_F32, type, precision) ? type : CLATCH_F32;
+}

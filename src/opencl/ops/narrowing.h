@@ -1,0 +1,20 @@
+/* Bringing an input to the 16-bit type that tensor cores take. */
+#ifndef CLATCH_OPENCL_NARROWING_H
+#define CLATCH_OPENCL_NARROWING_H
+
+#include "opencl/ops/choose.h"
+
+/* The type in which tensor cores may take inputs of these types, or 0. */
+clatch_dtype tensor_core_type(clatch_dtype a, clatch_dtype b, clatch_precision precision);
+
+/* Whether a plain cast would cost range that `precision` does not give up. */
+bool needs_scaling(clatch_dtype from, clatch_dtype to, clatch_precision precision);
+
+/* Replaces the f32 input at `place` by f16 rows in scratch memory, aligned to 16 bytes, and adds
+ * the operand `factor_place`, which is shaped like the input and gives each row's factor. */
+clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, int factor_place);
+
+/* The table's input_type. */
+clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_task *task);
+
+#endif
