@@ -20,12 +20,18 @@ AS_IF([test "$with_ggml" != no], [
     ggml_major=$(sed -n 's/^set(GGML_VERSION_MAJOR \(.*\))/\1/p' "$GGML_TREE/CMakeLists.txt")
     ggml_minor=$(sed -n 's/^set(GGML_VERSION_MINOR \(.*\))/\1/p' "$GGML_TREE/CMakeLists.txt")
     ggml_oldest=$(sed -n 's/^.define OLDEST_GGML_MINOR //p' "$srcdir/src/hosts/ggml/host.c")
-    ggml_newest=$(sed -n 's/^.define NEWEST_GGML_MINOR //p' "$srcdir/src/hosts/ggml/host.c")
+    ggml_newest=$(sed -n 's/^.define NEWEST_GGML_MAJOR //p' "$srcdir/src/hosts/ggml/host.c")
     ggml_version=${ggml_major:-unknown}${ggml_minor:+.$ggml_minor}
     AC_MSG_RESULT([version $ggml_version])
-    AS_IF([test "$ggml_major" = 0 && test "$ggml_minor" -ge "$ggml_oldest" &&
-           test "$ggml_minor" -le "$ggml_newest"], [], [AC_MSG_ERROR(
-        [$with_ggml holds ggml version $ggml_version; the adapter needs 0.$ggml_oldest to 0.$ggml_newest])])
+    AS_IF([test -z "$ggml_major" || test -z "$ggml_minor"],
+            [ggml_advice="use an unmodified llama.cpp"],
+        [test "$ggml_major" -gt "$ggml_newest"],
+            [ggml_advice="update Clatch, or use an older llama.cpp"],
+        [test "$ggml_major" = 0 && test "$ggml_minor" -lt "$ggml_oldest"],
+            [ggml_advice="update llama.cpp"],
+        [ggml_advice=])
+    AS_IF([test -n "$ggml_advice"], [AC_MSG_ERROR(
+        [$with_ggml holds ggml version $ggml_version; the adapter needs 0.$ggml_oldest to $ggml_newest.x: $ggml_advice])])
 ])
 AC_SUBST([GGML_TREE])
 AM_CONDITIONAL([WITH_GGML], [test "$with_ggml" != no])

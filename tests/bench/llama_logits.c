@@ -11,6 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* This also builds against older hosts, which lack the successor of llama_decode. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 #define MAX_TOKENS 4096
 
 static const char usage[] = "usage: llama-logits [OPTION]... MODEL.gguf\n"
@@ -37,7 +40,7 @@ static int graph_splits;
 static void read_log(enum ggml_log_level level, const char *text, void *user_data)
 {
     const struct settings *settings = user_data;
-    static const char label[] = "graph splits = ";
+    static const char label[] = " splits = ";
     const char *found = strstr(text, label);
     if (found)
         graph_splits = (int)strtol(found + strlen(label), NULL, 10);

@@ -1,5 +1,5 @@
 # The llama.cpp that `make llama` installs. Without --with-ggml, the adapter is built against it.
-LLAMA_PACKAGE_VERSION = 0.3.35
+LLAMA_PACKAGE_VERSION = 0.3.38
 LLAMA_HOST = $(HOSTS_DIR)/llama-$(LLAMA_PACKAGE_VERSION)
 
 if WITH_GGML
@@ -24,9 +24,11 @@ libggml_clatch_la_SOURCES = \
 	src/hosts/ggml/program.c src/hosts/ggml/program.h \
 	src/hosts/ggml/recorder.c src/hosts/ggml/recorder.h \
 	src/hosts/ggml/registry.c \
+	src/hosts/ggml/tables.c src/hosts/ggml/tables.h \
 	src/hosts/ggml/translate.c src/hosts/ggml/translate.h \
 	src/hosts/ggml/ops/elementwise.c src/hosts/ggml/ops/moves.c \
 	src/hosts/ggml/ops/normalise.c src/hosts/ggml/ops/ops.h \
+	src/hosts/ggml/ops/parameters.h \
 	src/hosts/ggml/ops/products.c src/hosts/ggml/ops/rope.c
 libggml_clatch_la_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include \
 	-isystem "$(ggml_tree)/include" -isystem "$(ggml_tree)/src"

@@ -2,30 +2,51 @@
 
 #include "engine.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define TENSOR_ALIGNMENT_BYTES 256
 
-/* ggml wants addresses, though it never follows them. Every buffer claims to start here. */
-static _Alignas(TENSOR_ALIGNMENT_BYTES) char pretended_base[1];
+struct buffer {
+    clatch_tensor *memory;
+    /* ggml wants addresses. These are reserved and allow no access, so that a host which follows
+     * one stops there, instead of reading or damaging something else. */
+    char *addresses;
+    size_t size;
+};
 
-static struct engine *lock_engine(ggml_backend_buffer_type_t type)
+static struct engine *engine_of(ggml_backend_buffer_type_t type)
 {
-    struct engine *engine = type->context;
+    return host.ggml_backend_buft_get_device(type)->context;
+}
+
+static struct engine *lock_engine(ggml_backend_buffer_t buffer)
+{
+    struct engine *engine = engine_of(host.ggml_backend_buffer_get_type(buffer));
     pthread_mutex_lock(&engine->lock);
     return engine;
 }
 
-bool buffer_holds(const struct ggml_tensor *tensor)
+ggml_backend_buffer_type_t buffer_type_under(const struct ggml_tensor *tensor)
 {
     ggml_backend_buffer_t buffer = root_of(tensor)->buffer;
-    return buffer && buffer->buft->iface.alloc_buffer == buffer_type_interface.alloc_buffer;
+    return buffer ? host.ggml_backend_buffer_get_type(buffer) : NULL;
+}
+
+bool buffer_holds(const struct ggml_tensor *tensor)
+{
+    ggml_backend_buffer_type_t type = buffer_type_under(tensor);
+    return type && tables_type_has_calls(type, &buffer_type_calls);
 }
 
 const clatch_tensor *buffer_locate(const struct ggml_tensor *tensor, int64_t *byte_offset)
 {
-    *byte_offset = (int64_t)((uintptr_t)tensor->data - (uintptr_t)pretended_base);
-    return buffer_holds(tensor) ? root_of(tensor)->buffer->context : NULL;
+    /* ggml makes empty buffers itself, with no context. */
+    const struct buffer *own =
+        buffer_holds(tensor) ? tables_buffer_context(root_of(tensor)->buffer) : NULL;
+    *byte_offset = own ? (int64_t)((uintptr_t)tensor->data - (uintptr_t)own->addresses) : 0;
+    return own ? own->memory : NULL;
 }
 
 static clatch_status view_bytes(const struct ggml_tensor *tensor, size_t offset, size_t size,
@@ -40,7 +61,7 @@ static clatch_status view_bytes(const struct ggml_tensor *tensor, size_t offset,
 void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
                   size_t offset, size_t size)
 {
-    struct engine *engine = lock_engine(buffer->buft);
+    struct engine *engine = lock_engine(buffer);
     clatch_tensor *bytes = NULL;
     clatch_status status = view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
@@ -55,7 +76,7 @@ void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor,
 {
     if (size == 0)
         return;
-    struct engine *engine = lock_engine(buffer->buft);
+    struct engine *engine = lock_engine(buffer);
     clatch_tensor *bytes = NULL;
     clatch_status status = view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
@@ -72,7 +93,7 @@ void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor,
 static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, uint8_t value,
                         size_t offset, size_t size)
 {
-    struct engine *engine = lock_engine(buffer->buft);
+    struct engine *engine = lock_engine(buffer);
     clatch_tensor *bytes = NULL;
     clatch_status status = view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
@@ -86,9 +107,9 @@ static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor
 static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *source,
                         struct ggml_tensor *destination)
 {
-    if (!buffer_holds(source) || root_of(source)->buffer->buft != buffer->buft)
+    if (buffer_type_under(source) != host.ggml_backend_buffer_get_type(buffer))
         return false;
-    struct engine *engine = lock_engine(buffer->buft);
+    struct engine *engine = lock_engine(buffer);
     const size_t size = host.ggml_nbytes(source);
     clatch_tensor *from = NULL;
     clatch_tensor *to = NULL;
@@ -103,22 +124,31 @@ static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *
 
 static void clear_buffer(ggml_backend_buffer_t buffer, uint8_t value)
 {
-    struct engine *engine = lock_engine(buffer->buft);
-    engine_check(engine, "clear a buffer", clatch_fill(engine->stream, buffer->context, value));
+    struct engine *engine = lock_engine(buffer);
+    const struct buffer *own = tables_buffer_context(buffer);
+    engine_check(engine, "clear a buffer", clatch_fill(engine->stream, own->memory, value));
     pthread_mutex_unlock(&engine->lock);
 }
 
 static void *get_base(ggml_backend_buffer_t buffer)
 {
-    (void)buffer;
-    return pretended_base;
+    const struct buffer *own = tables_buffer_context(buffer);
+    return own->addresses;
+}
+
+static void release(struct buffer *own)
+{
+    if (own->addresses != MAP_FAILED)
+        munmap(own->addresses, own->size);
+    clatch_tensor_release(own->memory);
+    free(own);
 }
 
 static void free_buffer(ggml_backend_buffer_t buffer)
 {
-    struct engine *engine = lock_engine(buffer->buft);
+    struct engine *engine = lock_engine(buffer);
     graph_cache_forget_buffer(&engine->graphs, buffer);
-    clatch_tensor_release(buffer->context);
+    release(tables_buffer_context(buffer));
     if (clatch_device_trim(engine->device) != CLATCH_OK)
         host_log(GGML_LOG_LEVEL_WARN, "could not give memory back: %s", clatch_last_error());
     if (--engine->buffer_count == 0)
@@ -136,22 +166,37 @@ static const struct ggml_backend_buffer_i buffer_interface = {
     .clear = clear_buffer,
 };
 
+/* Returns why it failed, or NULL. */
+static const char *reserve(struct buffer *own, clatch_device *device, size_t size)
+{
+    *own = (struct buffer){.addresses = MAP_FAILED, .size = size};
+    const int64_t length = size > INT64_MAX ? INT64_MAX : (int64_t)size;
+    if (clatch_tensor_create(device, CLATCH_U8, 1, &length, &own->memory) != CLATCH_OK)
+        return clatch_last_error();
+    own->addresses = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return own->addresses == MAP_FAILED ? "the process is out of address space" : NULL;
+}
+
 static ggml_backend_buffer_t allocate_buffer(ggml_backend_buffer_type_t type, size_t size)
 {
-    struct engine *engine = lock_engine(type);
-    const int64_t length = size > INT64_MAX ? INT64_MAX : (int64_t)size;
-    clatch_tensor *memory = NULL;
-    if (clatch_tensor_create(engine->device, CLATCH_U8, 1, &length, &memory) == CLATCH_OK)
-        engine->buffer_count++;
-    else
-        host_log(GGML_LOG_LEVEL_ERROR, "could not allocate a buffer: %s", clatch_last_error());
+    struct engine *engine = engine_of(type);
+    struct buffer *own = malloc(sizeof *own);
+    const char *failure = own ? reserve(own, engine->device, size) : "out of host memory";
+    if (failure) {
+        host_log(GGML_LOG_LEVEL_ERROR, "could not allocate a buffer: %s", failure);
+        if (own)
+            release(own);
+        return NULL;
+    }
+    pthread_mutex_lock(&engine->lock);
+    engine->buffer_count++;
     pthread_mutex_unlock(&engine->lock);
-    return memory ? host.ggml_backend_buffer_init(type, buffer_interface, memory, size) : NULL;
+    return tables_make_buffer(type, &buffer_interface, own, size);
 }
 
 static const char *get_name(ggml_backend_buffer_type_t type)
 {
-    return type->device->iface.get_name(type->device);
+    return engine_of(type)->name;
 }
 
 static size_t get_alignment(ggml_backend_buffer_type_t type)
@@ -162,13 +207,13 @@ static size_t get_alignment(ggml_backend_buffer_type_t type)
 
 static size_t get_max_size(ggml_backend_buffer_type_t type)
 {
-    const struct engine *engine = type->context;
+    const struct engine *engine = engine_of(type);
     return engine->info->max_allocation_bytes / TENSOR_ALIGNMENT_BYTES * TENSOR_ALIGNMENT_BYTES;
 }
 
-const struct ggml_backend_buffer_type_i buffer_type_interface = {
+const struct buffer_type_calls buffer_type_calls = {
     .get_name = get_name,
-    .alloc_buffer = allocate_buffer,
+    .allocate = allocate_buffer,
     .get_alignment = get_alignment,
     .get_max_size = get_max_size,
 };

@@ -2,12 +2,15 @@
 #ifndef CLATCH_GGML_BUFFER_H
 #define CLATCH_GGML_BUFFER_H
 
-#include "host.h"
+#include "tables.h"
 
 #include <clatch/tensor.h>
 
-/* For a buffer type whose context is the engine. */
-extern const struct ggml_backend_buffer_type_i buffer_type_interface;
+/* For a buffer type whose device has the engine as its context. */
+extern const struct buffer_type_calls buffer_type_calls;
+
+/* NULL if the tensor has no place yet. */
+ggml_backend_buffer_type_t buffer_type_under(const struct ggml_tensor *tensor);
 
 /* Whether the tensor has been placed in one of the adapter's buffers. */
 bool buffer_holds(const struct ggml_tensor *tensor);

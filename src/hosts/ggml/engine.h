@@ -6,6 +6,7 @@
 #define CLATCH_GGML_ENGINE_H
 
 #include "graph_cache.h"
+#include "tables.h"
 
 #include <clatch/clatch.h>
 
@@ -17,7 +18,8 @@
 struct engine {
     char name[16];
     struct ggml_backend_device ggml_device;
-    struct ggml_backend_buffer_type buffer_type;
+    struct buffer_type_storage buffer_type_storage;
+    ggml_backend_buffer_type_t buffer_type;
     clatch_device *device;
     const clatch_device_info *info;
     /* Guards everything below. A stream that is recording can serve nobody else. */

@@ -1,15 +1,20 @@
 #include "host.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* ggml changes its tables without raising GGML_BACKEND_API_VERSION, so its release number is the
- * only guide. m4/clatch_ggml.m4 reads these two lines. */
+/* The adapter serves 0.OLDEST_GGML_MINOR up to the last release of NEWEST_GGML_MAJOR.
+ * m4/clatch_ggml.m4 reads these two lines. */
 #define OLDEST_GGML_MINOR 11
-#define NEWEST_GGML_MINOR 21
+#define NEWEST_GGML_MAJOR 1
+/* The newest release of NEWEST_GGML_MAJOR that the tests have run on. */
+#define TESTED_GGML_MINOR 0
+
+#define LINE_BYTES 2048
 
 struct host_functions host;
 
@@ -17,7 +22,7 @@ static __typeof__(ggml_log_internal) *log_function;
 
 void host_log(enum ggml_log_level level, const char *format, ...)
 {
-    char line[2048];
+    char line[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
@@ -26,45 +31,111 @@ void host_log(enum ggml_log_level level, const char *format, ...)
         log_function(level, "clatch: %s\n", line);
 }
 
-/* A language binding may have loaded ggml privately, out of the default scope's sight. */
-static void *find_function(const char *name)
+static bool log_goes_to_stderr(void)
+{
+    __typeof__(ggml_log_get) *get_log = host_find_function("ggml_log_get");
+    ggml_log_callback callback = NULL;
+    void *user_data = NULL;
+    if (get_log)
+        get_log(&callback, &user_data);
+    return log_function && callback &&
+           (void *)callback == host_find_function("ggml_log_callback_default");
+}
+
+void host_report_mismatch(const char *format, ...)
+{
+    char line[LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    host_log(GGML_LOG_LEVEL_WARN, "%s", line);
+    if (!log_goes_to_stderr())
+        (void)fprintf(stderr, "clatch: %s\n", line);
+}
+
+struct library_search {
+    int libraries_to_skip;
+    const char *path;
+};
+
+static int match_ggml_library(struct dl_phdr_info *library, size_t size, void *user_data)
+{
+    (void)size;
+    struct library_search *search = user_data;
+    const char *slash = strrchr(library->dlpi_name, '/');
+    const char *name = slash ? slash + 1 : library->dlpi_name;
+    search->path = library->dlpi_name;
+    return strncmp(name, "libggml", strlen("libggml")) == 0 && search->libraries_to_skip-- == 0;
+}
+
+/* A language binding may have loaded ggml privately, out of the default scope's sight, and under
+ * any soname. */
+void *host_find_function(const char *name)
 {
     void *function = dlsym(RTLD_DEFAULT, name);
-    void *library = function ? NULL : dlopen("libggml-base.so.0", RTLD_NOW | RTLD_NOLOAD);
-    if (library) {
-        function = dlsym(library, name);
-        dlclose(library);
+    for (int index = 0; !function; index++) {
+        struct library_search search = {.libraries_to_skip = index};
+        if (!dl_iterate_phdr(match_ggml_library, &search))
+            break;
+        void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+        if (library) {
+            function = dlsym(library, name);
+            dlclose(library);
+        }
     }
     return function;
 }
 
-static bool is_known_version(const char *version)
+static void refuse_version(const char *version, const char *advice)
 {
-    if (strncmp(version, "0.", 2) != 0)
+    host_report_mismatch("offering no device: the host is ggml %s, and this adapter serves ggml "
+                         "0.%d to %d.x; %s",
+                         version, OLDEST_GGML_MINOR, NEWEST_GGML_MAJOR, advice);
+}
+
+static bool serves_version(void)
+{
+    __typeof__(ggml_version) *get_version = host_find_function("ggml_version");
+    /* Ollama's patched copy returns NULL. */
+    const char *version = get_version ? get_version() : NULL;
+    char *dot = NULL;
+    const long major = version ? strtol(version, &dot, 10) : 0;
+    if (!version || dot == version || *dot != '.') {
+        refuse_version("of unknown version",
+                       "use an unmodified llama.cpp that was built with shared libraries");
         return false;
-    const long minor = strtol(version + 2, NULL, 10);
-    return minor >= OLDEST_GGML_MINOR && minor <= NEWEST_GGML_MINOR;
+    }
+    const long minor = strtol(dot + 1, NULL, 10);
+    if (major > NEWEST_GGML_MAJOR) {
+        refuse_version(version, "update Clatch, or use an older llama.cpp");
+        return false;
+    }
+    if (major <= 0 && minor < OLDEST_GGML_MINOR) {
+        refuse_version(version, "update llama.cpp");
+        return false;
+    }
+    if (major == NEWEST_GGML_MAJOR && minor > TESTED_GGML_MINOR)
+        host_report_mismatch("the host is ggml %s, and this adapter was tested up to %d.%d; if it "
+                             "gets no Clatch device or misbehaves, update Clatch",
+                             version, NEWEST_GGML_MAJOR, TESTED_GGML_MINOR);
+    return true;
 }
 
 bool host_connect(void)
 {
-    log_function = find_function("ggml_log_internal");
-    __typeof__(ggml_version) *get_version = find_function("ggml_version");
-    const char *version = get_version ? get_version() : "of unknown version";
-    if (!is_known_version(version)) {
-        host_log(GGML_LOG_LEVEL_WARN,
-                 "offering no device: the host is ggml %s, and this adapter knows only the ABI of "
-                 "ggml 0.%d to 0.%d",
-                 version, OLDEST_GGML_MINOR, NEWEST_GGML_MINOR);
+    log_function = host_find_function("ggml_log_internal");
+    if (!serves_version())
         return false;
-    }
 
     const char *missing = NULL;
-#define FIND_HOST_FUNCTION(name)      \
-    host.name = find_function(#name); \
+#define FIND_HOST_FUNCTION(name)           \
+    host.name = host_find_function(#name); \
     missing = host.name ? missing : #name;
     HOST_FUNCTIONS(FIND_HOST_FUNCTION)
     if (missing)
-        host_log(GGML_LOG_LEVEL_WARN, "offering no device: the host does not export %s", missing);
+        host_report_mismatch("offering no device: the host does not export %s; update Clatch, or "
+                             "use an unmodified llama.cpp that was built with shared libraries",
+                             missing);
     return !missing;
 }

@@ -6,16 +6,23 @@
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
 
-#define HOST_FUNCTIONS(X)       \
-    X(ggml_backend_buffer_init) \
-    X(ggml_blck_size)           \
-    X(ggml_is_contiguous)       \
-    X(ggml_is_empty)            \
-    X(ggml_nbytes)              \
-    X(ggml_nelements)           \
-    X(ggml_op_desc)             \
-    X(ggml_quantize_chunk)      \
-    X(ggml_rope_yarn_corr_dims) \
+/* Each has the same signature in every version that the adapter serves, but for the table that
+ * ggml_backend_buffer_init takes, which tables.c deals with. */
+#define HOST_FUNCTIONS(X)            \
+    X(ggml_backend_buffer_get_type)  \
+    X(ggml_backend_buffer_get_usage) \
+    X(ggml_backend_buffer_init)      \
+    X(ggml_backend_buft_get_device)  \
+    X(ggml_backend_dev_backend_reg)  \
+    X(ggml_backend_get_device)       \
+    X(ggml_blck_size)                \
+    X(ggml_is_contiguous)            \
+    X(ggml_is_empty)                 \
+    X(ggml_nbytes)                   \
+    X(ggml_nelements)                \
+    X(ggml_op_desc)                  \
+    X(ggml_quantize_chunk)           \
+    X(ggml_tensor_overhead)          \
     X(ggml_type_size)
 
 #define HOST_FUNCTION_POINTER(name) __typeof__(name) *(name);
@@ -26,12 +33,19 @@ struct host_functions {
 /* Filled once host_connect has succeeded. */
 extern struct host_functions host;
 
-/* Fails, and logs why, unless the host's ABI is a known one. */
+/* Fails, and says why, unless the host's version is one that the adapter serves. */
 bool host_connect(void);
+
+/* NULL if the host does not export it. */
+void *host_find_function(const char *name);
 
 /* Sends one line to the host's log. */
 __attribute__((format(printf, 2, 3))) void host_log(enum ggml_log_level level, const char *format,
                                                     ...);
+
+/* Says that the adapter does not fit this host, and what to do about it. The line reaches the user
+ * even if the host drops its log or has none. */
+__attribute__((format(printf, 1, 2))) void host_report_mismatch(const char *format, ...);
 
 /* The tensor that owns the memory under `tensor`. */
 static inline const struct ggml_tensor *root_of(const struct ggml_tensor *tensor)

@@ -62,7 +62,7 @@ static void get_properties(ggml_backend_dev_t device, struct ggml_backend_dev_pr
 
 static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t device)
 {
-    return &engine_of(device)->buffer_type;
+    return engine_of(device)->buffer_type;
 }
 
 static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
@@ -109,15 +109,15 @@ static ggml_backend_dev_t get_device(ggml_backend_reg_t reg, size_t index)
 
 static void start(void)
 {
-    engine_count = host_connect() ? engines_open(engines) : 0;
+    engine_count = host_connect() && tables_measure() ? engines_open(engines) : 0;
     for (struct engine *engine = engines; engine < engines + engine_count; engine++) {
         engine->ggml_device = device_template;
         engine->ggml_device.context = engine;
-        engine->buffer_type =
-            (struct ggml_backend_buffer_type){buffer_type_interface, &engine->ggml_device, engine};
+        engine->buffer_type = tables_make_buffer_type(&engine->buffer_type_storage,
+                                                      &buffer_type_calls, &engine->ggml_device);
     }
     registry = (struct ggml_backend_reg){
-        .api_version = GGML_BACKEND_API_VERSION,
+        .api_version = tables_api_version(),
         .iface.get_name = get_registry_name,
         .iface.get_device_count = get_device_count,
         .iface.get_device = get_device,

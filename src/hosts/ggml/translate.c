@@ -7,42 +7,60 @@
 struct translation {
     /* As ggml_op_desc gives it. Op numbers differ from one release to the next. */
     const char *name;
+    /* The sources and parameters that the translation knows: the first `source_count`, and one bit
+     * for each word of op_params. ggml extends an op by giving meaning to a source that was NULL or
+     * a word that was 0, so a node that uses any other is not this op. */
+    int source_count;
+    uint32_t parameters;
     /* Both NULL for a node that only describes memory. */
     bool (*claims)(const struct ggml_tensor *node);
     void (*record)(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
     clatch_op op;
 };
 
+#define VIEW_OF_MEMORY GGML_MAX_SRC, UINT32_MAX, NULL, NULL, CLATCH_OP_NONE
+
 /* The first entry that claims a node translates it. */
 static const struct translation translations[] = {
-    {"NONE", NULL, NULL, CLATCH_OP_NONE},
-    {"VIEW", NULL, NULL, CLATCH_OP_NONE},
-    {"RESHAPE", NULL, NULL, CLATCH_OP_NONE},
-    {"PERMUTE", NULL, NULL, CLATCH_OP_NONE},
-    {"TRANSPOSE", NULL, NULL, CLATCH_OP_NONE},
-    {"MUL_MAT", claims_mul_mat, record_mul_mat, CLATCH_OP_NONE},
-    {"ADD", claims_floats, record_binary, CLATCH_OP_ADD},
-    {"SUB", claims_floats, record_binary, CLATCH_OP_SUBTRACT},
-    {"MUL", claims_floats, record_binary, CLATCH_OP_MULTIPLY},
-    {"SCALE", claims_floats, record_scale, CLATCH_OP_NONE},
-    {"SILU", claims_floats, record_unary, CLATCH_OP_SILU},
-    {"RELU", claims_floats, record_unary, CLATCH_OP_RELU},
-    {"GELU", claims_floats, record_unary, CLATCH_OP_GELU_TANH},
-    {"SWIGLU", claims_floats, record_gated, CLATCH_OP_SWIGLU},
-    {"REGLU", claims_floats, record_gated, CLATCH_OP_RELU},
-    {"GEGLU", claims_floats, record_gated, CLATCH_OP_GELU_TANH},
-    {"RMS_NORM", claims_floats, record_rms_norm, CLATCH_OP_NONE},
-    {"SOFT_MAX", claims_softmax, record_softmax, CLATCH_OP_NONE},
-    {"ROPE", claims_rope, record_rope, CLATCH_OP_NONE},
-    {"FLASH_ATTN_EXT", claims_attention, record_attention, CLATCH_OP_NONE},
-    {"CONT", claims_copy, record_copy, CLATCH_OP_NONE},
-    {"DUP", claims_copy, record_copy, CLATCH_OP_NONE},
-    {"CPY", claims_copy, record_copy, CLATCH_OP_NONE},
-    {"CPY", claims_quantising, run_quantising_copy, CLATCH_OP_NONE},
-    {"GET_ROWS", claims_get_rows, record_get_rows, CLATCH_OP_NONE},
-    {"SET_ROWS", claims_set_rows, record_set_rows, CLATCH_OP_NONE},
-    {"SET_ROWS", claims_quantising, run_quantising_set_rows, CLATCH_OP_NONE},
+    {"NONE", VIEW_OF_MEMORY},
+    {"VIEW", VIEW_OF_MEMORY},
+    {"RESHAPE", VIEW_OF_MEMORY},
+    {"PERMUTE", VIEW_OF_MEMORY},
+    {"TRANSPOSE", VIEW_OF_MEMORY},
+    {"MUL_MAT", 2, MUL_MAT_PARAMETERS, claims_mul_mat, record_mul_mat, CLATCH_OP_NONE},
+    {"ADD", 2, 0, claims_floats, record_binary, CLATCH_OP_ADD},
+    {"SUB", 2, 0, claims_floats, record_binary, CLATCH_OP_SUBTRACT},
+    {"MUL", 2, 0, claims_floats, record_binary, CLATCH_OP_MULTIPLY},
+    {"SCALE", 1, SCALE_PARAMETERS, claims_floats, record_scale, CLATCH_OP_NONE},
+    {"SILU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_SILU},
+    {"RELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_RELU},
+    {"GELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_GELU_TANH},
+    {"SWIGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_SWIGLU},
+    {"REGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_RELU},
+    {"GEGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_GELU_TANH},
+    {"RMS_NORM", 1, NORM_PARAMETERS, claims_floats, record_rms_norm, CLATCH_OP_NONE},
+    {"SOFT_MAX", 2, SOFTMAX_PARAMETERS, claims_floats, record_softmax, CLATCH_OP_NONE},
+    {"ROPE", 3, ROPE_PARAMETERS, claims_rope, record_rope, CLATCH_OP_NONE},
+    {"FLASH_ATTN_EXT", 4, ATTENTION_PARAMETERS, claims_attention, record_attention, CLATCH_OP_NONE},
+    {"CONT", 1, 0, claims_copy, record_copy, CLATCH_OP_NONE},
+    {"DUP", 1, 0, claims_copy, record_copy, CLATCH_OP_NONE},
+    {"CPY", 2, 0, claims_copy, record_copy, CLATCH_OP_NONE},
+    {"CPY", 2, 0, claims_quantising, run_quantising_copy, CLATCH_OP_NONE},
+    {"GET_ROWS", 2, 0, claims_get_rows, record_get_rows, CLATCH_OP_NONE},
+    {"SET_ROWS", 3, 0, claims_set_rows, record_set_rows, CLATCH_OP_NONE},
+    {"SET_ROWS", 3, 0, claims_quantising, run_quantising_set_rows, CLATCH_OP_NONE},
 };
+
+static bool knows_all_of(const struct translation *entry, const struct ggml_tensor *node)
+{
+    for (int place = entry->source_count; place < GGML_MAX_SRC; place++)
+        if (node->src[place])
+            return false;
+    for (size_t word = 0; word < GGML_MAX_OP_PARAMS / sizeof *node->op_params; word++)
+        if (node->op_params[word] != 0 && !(entry->parameters & WORD(word)))
+            return false;
+    return true;
+}
 
 static const struct translation *find_translation(const struct ggml_tensor *node)
 {
@@ -50,7 +68,7 @@ static const struct translation *find_translation(const struct ggml_tensor *node
     for (size_t index = 0; index < sizeof translations / sizeof *translations; index++) {
         const struct translation *entry = &translations[index];
         if (entry->name[0] == name[0] && strcmp(entry->name, name) == 0 &&
-            (!entry->claims || entry->claims(node)))
+            knows_all_of(entry, node) && (!entry->claims || entry->claims(node)))
             return entry;
     }
     return NULL;

@@ -45,8 +45,8 @@ configure_refuses() (
 check_configure() {
     mkdir -p "$work/new-ggml/src"
     touch "$work/new-ggml/src/ggml-backend-impl.h"
-    printf 'set(GGML_VERSION_MAJOR 0)\nset(GGML_VERSION_MINOR 25)\n' >"$work/new-ggml/CMakeLists.txt"
-    expect "configure, unknown ABI" configure_refuses "$work/new-ggml" "holds ggml version 0.25"
+    printf 'set(GGML_VERSION_MAJOR 2)\nset(GGML_VERSION_MINOR 0)\n' >"$work/new-ggml/CMakeLists.txt"
+    expect "configure, unknown ABI" configure_refuses "$work/new-ggml" "holds ggml version 2.0"
     expect "configure, no ggml" configure_refuses "$work" "is not a source tree"
 }
 
@@ -67,7 +67,7 @@ check_refusals() {
     expect "no driver" falls_back "absent.so" CLATCH_DEVICE=auto CLATCH_OPENCL_LIBRARY=absent.so
     expect "unknown device" falls_back "abacus" CLATCH_DEVICE=abacus
     expect "off switch" falls_back "CLATCH_DEVICE chooses the CPU" CLATCH_DEVICE=cpu
-    for version in 0.10.9 0.22.0 1.12.0; do
+    for version in 0.10.9 2.0.0; do
         expect "ggml $version" falls_back "the host is ggml $version" \
             LD_PRELOAD=./ggml-other-version.so PRETENDED_GGML_VERSION=$version
     done
@@ -134,7 +134,7 @@ perplexities_agree() {
     local cpu clatch splits
     cpu=$(unset GGML_BACKEND_PATH && perplexity "$work/cpu.log" "${@:2}")
     clatch=$(perplexity "$work/clatch.log" "${@:2}")
-    splits=$(sed -n 's/.*graph splits = //p' "$work/clatch.log" | sort -u)
+    splits=$(sed -n 's/.* splits = \([0-9 \/]*\).*/\1/p' "$work/clatch.log" | sort -u)
     grep -E 'offloaded ([0-9]+)/\1 layers' "$work/clatch.log" &&
         awk -v cpu="$cpu" -v clatch="$clatch" -v splits="$splits" -v limit="$1" 'BEGIN {
             percent = cpu > 0 ? 100 * (clatch / cpu - 1) : 100

@@ -53,4 +53,5 @@ convert_model() {
 [[ -e smollm2-f16.gguf ]] || convert_model
 [[ -e build/build.ninja ]] || configure_host
 ninja -C build -j "$(nproc)" \
-    ggml-cpu llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops
+    ggml-cpu llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops \
+    test-llama-archs

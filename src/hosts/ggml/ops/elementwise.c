@@ -37,9 +37,9 @@ void record_gated(struct recorder *recorder, const struct ggml_tensor *node, cla
     struct layout gate = layout_of(node->src[0]);
     struct layout up = node->src[1] ? layout_of(node->src[1]) : gate;
     if (!node->src[1]) {
-        /* The two are halves of each row, and the second parameter swaps them. */
+        /* The two are halves of each row. */
         gate.shape[AXIS_COLUMN] = up.shape[AXIS_COLUMN] = node->ne[0];
-        (node->op_params[1] ? &gate : &up)->byte_offset =
+        (node->op_params[GATED_SWAPS_HALVES] ? &gate : &up)->byte_offset =
             node->ne[0] * (int64_t)node->src[0]->nb[0];
     }
 
@@ -59,5 +59,6 @@ void record_scale(struct recorder *recorder, const struct ggml_tensor *node, cla
     (void)op;
     recorder_check(recorder, clatch_scale(recorder->stream, recorder_whole(recorder, node),
                                           recorder_whole(recorder, node->src[0]),
-                                          float_parameter(node, 0), float_parameter(node, 1)));
+                                          float_parameter(node, SCALE_FACTOR),
+                                          float_parameter(node, SCALE_BIAS)));
 }

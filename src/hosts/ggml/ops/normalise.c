@@ -1,16 +1,5 @@
 #include "ops.h"
 
-enum {
-    SOFTMAX_SCALE,
-    SOFTMAX_ALIBI_BIAS,
-};
-
-bool claims_softmax(const struct ggml_tensor *node)
-{
-    const struct ggml_tensor *sinks = node->src[2];
-    return claims_floats(node) && !sinks && float_parameter(node, SOFTMAX_ALIBI_BIAS) == 0.0F;
-}
-
 void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
 {
     (void)op;
@@ -39,5 +28,5 @@ void record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node, 
     (void)op;
     recorder_check(recorder, clatch_rms_norm(recorder->stream, recorder_whole(recorder, node),
                                              recorder_whole(recorder, node->src[0]), NULL,
-                                             float_parameter(node, 0)));
+                                             float_parameter(node, NORM_EPSILON)));
 }

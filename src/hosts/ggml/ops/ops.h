@@ -4,15 +4,7 @@
 #define CLATCH_GGML_OPS_H
 
 #include "../recorder.h"
-
-#include <string.h>
-
-static inline float float_parameter(const struct ggml_tensor *node, int index)
-{
-    float value;
-    memcpy(&value, &node->op_params[index], sizeof value);
-    return value;
-}
+#include "parameters.h"
 
 /* elementwise.c */
 bool claims_floats(const struct ggml_tensor *node);
@@ -22,7 +14,6 @@ void record_gated(struct recorder *recorder, const struct ggml_tensor *node, cla
 void record_scale(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
 
 /* normalise.c */
-bool claims_softmax(const struct ggml_tensor *node);
 void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
 void record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
 

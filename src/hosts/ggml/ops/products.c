@@ -1,18 +1,49 @@
 #include "ops.h"
 
+/* The values of ggml_prec, most of which older headers lack. */
 enum {
-    MUL_MAT_PRECISION,
+    PRECISION_ANY = 0,
+    PRECISION_F32 = 10,
+    PRECISION_BF16 = 15,
+    PRECISION_F16 = 20,
+    PRECISION_Q8 = 30,
+    PRECISION_Q4 = 40,
 };
 
-enum {
-    ATTENTION_SCALE,
-    ATTENTION_ALIBI_BIAS,
-    ATTENTION_SOFTCAP,
-};
+/* The one hint says that the weights are a Hadamard matrix, which is no less true of a product. */
+#define HINT_HADAMARD 1
+
+/* Clatch sums in f32, which meets each of these. */
+static bool is_sum_precision(int32_t precision)
+{
+    return precision == PRECISION_ANY || precision == PRECISION_F32 ||
+           precision == PRECISION_BF16 || precision == PRECISION_F16;
+}
 
 bool claims_mul_mat(const struct ggml_tensor *node)
 {
-    return is_float(node) && is_float_or_quantised(node->src[0]) && is_float(node->src[1]);
+    const int32_t hint = node->op_params[MUL_MAT_HINT];
+    return is_float(node) && is_float_or_quantised(node->src[0]) && is_float(node->src[1]) &&
+           is_sum_precision(node->op_params[MUL_MAT_SUM_PRECISION]) &&
+           (hint == 0 || hint == HINT_HADAMARD);
+}
+
+/* Whether a source that may be converted down to `lowest` may be rounded as a narrow product does:
+ * to the type of float weights, and to 8-bit blocks beside quantised ones. */
+static bool allows_narrowing(int32_t lowest, const struct ggml_tensor *weights)
+{
+    return lowest == PRECISION_ANY || lowest == PRECISION_Q8 || lowest == PRECISION_Q4 ||
+           (lowest == PRECISION_F16 && is_float(weights)) ||
+           (lowest == PRECISION_BF16 && weights->type == GGML_TYPE_BF16);
+}
+
+/* ggml's GPU backends take f32 sums to mean f32 inputs too, and models count on that. */
+static clatch_precision mul_mat_precision(const struct ggml_tensor *node)
+{
+    const bool narrow = node->op_params[MUL_MAT_SUM_PRECISION] != PRECISION_F32 &&
+                        allows_narrowing(node->op_params[MUL_MAT_WEIGHT_PRECISION], node->src[0]) &&
+                        allows_narrowing(node->op_params[MUL_MAT_INPUT_PRECISION], node->src[0]);
+    return narrow ? CLATCH_PRECISION_NARROW : CLATCH_PRECISION_EXACT;
 }
 
 void record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
@@ -33,9 +64,7 @@ void record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node, c
 
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     options.transpose_b = 1;
-    /* Models ask for f32 where their activations would overflow f16. */
-    if (node->op_params[MUL_MAT_PRECISION] == GGML_PREC_DEFAULT)
-        options.precision = CLATCH_PRECISION_NARROW;
+    options.precision = mul_mat_precision(node);
     recorder_check(recorder, clatch_gemm(recorder->stream, recorder_view(recorder, &out),
                                          recorder_view(recorder, &x),
                                          recorder_view(recorder, &weights), &options));
@@ -53,9 +82,7 @@ bool claims_attention(const struct ggml_tensor *node)
     const struct ggml_tensor *k = node->src[1];
     const struct ggml_tensor *v = node->src[2];
     const struct ggml_tensor *mask = node->src[3];
-    const struct ggml_tensor *sinks = node->src[4];
-    if (sinks || float_parameter(node, ATTENTION_ALIBI_BIAS) != 0.0F ||
-        float_parameter(node, ATTENTION_SOFTCAP) != 0.0F)
+    if (!is_sum_precision(node->op_params[ATTENTION_SUM_PRECISION]))
         return false;
     if (mask && !(is_float(mask) && broadcasts_along(mask, q, 2) && broadcasts_along(mask, q, 3)))
         return false;
@@ -64,14 +91,15 @@ bool claims_attention(const struct ggml_tensor *node)
            v->ne[0] <= CLATCH_MAX_HEAD_SIZE;
 }
 
-/* Attention takes only floats, so a quantised cache is expanded first. */
+/* Attention takes only floats, so a quantised cache is expanded first. Its values can pass the
+ * range of f16. */
 static const clatch_tensor *as_floats(struct recorder *recorder, const struct ggml_tensor *tensor)
 {
     const struct layout layout = layout_of(tensor);
     const clatch_tensor *view = recorder_view(recorder, &layout);
     if (is_float(tensor))
         return view;
-    clatch_tensor *expanded = recorder_scratch(recorder, CLATCH_F16, &layout);
+    clatch_tensor *expanded = recorder_scratch(recorder, CLATCH_BF16, &layout);
     recorder_check(recorder, clatch_copy(recorder->stream, expanded, view));
     return expanded;
 }
@@ -81,7 +109,10 @@ void record_attention(struct recorder *recorder, const struct ggml_tensor *node,
     (void)op;
     clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
     options.scale = float_parameter(node, ATTENTION_SCALE);
-    options.precision = CLATCH_PRECISION_NARROW;
+    /* Here f32 asks only for f32 sums, and ggml itself still rounds the queries to the keys' type.
+     * Keys that are f32 must not be rounded for the sake of narrower values. */
+    if (node->src[1]->type != GGML_TYPE_F32)
+        options.precision = CLATCH_PRECISION_NARROW;
     if (node->src[3]) {
         struct layout mask = layout_of(node->src[3]);
         mask.shape[AXIS_ROW] = node->src[0]->ne[1];

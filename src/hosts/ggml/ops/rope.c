@@ -3,27 +3,23 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    ROPE_DIMENSIONS = 1,
-    ROPE_MODE = 2,
-    ROPE_TRAINED_CONTEXT = 4,
-    ROPE_BASE = 5,
-    ROPE_POSITION_SCALE = 6,
-    ROPE_YARN_MIX = 7,
-    ROPE_MAGNITUDE = 8,
-    ROPE_YARN_FAST_TURNS = 9,
-    ROPE_YARN_SLOW_TURNS = 10,
-    /* Where the rotated part of a row starts, in hosts that have this. */
-    ROPE_OFFSET = 15,
-};
-
+/* llama.cpp decides where the frequency factors go by asking about a node of 0 dimensions. */
 bool claims_rope(const struct ggml_tensor *node)
 {
     const int32_t mode = node->op_params[ROPE_MODE];
     const int32_t dimensions = node->op_params[ROPE_DIMENSIONS];
     return is_float(node) && is_float(node->src[0]) && is_index(node->src[1]) &&
-           (mode == GGML_ROPE_TYPE_NORMAL || mode == GGML_ROPE_TYPE_NEOX) && dimensions > 0 &&
-           dimensions % 2 == 0 && dimensions <= node->ne[0] && node->op_params[ROPE_OFFSET] == 0;
+           (mode == GGML_ROPE_TYPE_NORMAL || mode == GGML_ROPE_TYPE_NEOX) && dimensions >= 0 &&
+           dimensions % 2 == 0 && dimensions <= node->ne[0];
+}
+
+/* The pair that makes so many turns over the trained context. This is in f32, as in ggml, so that
+ * both round it to the same pair. */
+static float pair_that_turns(const struct ggml_tensor *node, float turns)
+{
+    const float context = (float)node->op_params[ROPE_TRAINED_CONTEXT];
+    return (float)node->op_params[ROPE_DIMENSIONS] * logf(context / (turns * 2 * (float)M_PI)) /
+           (2 * logf(float_parameter(node, ROPE_BASE)));
 }
 
 /* YaRN leaves the fast pairs unscaled, scales the slow ones, and blends linearly between them. */
@@ -35,14 +31,17 @@ static const clatch_tensor *yarn_divisors(struct recorder *recorder, const struc
         recorder_fail(recorder, CLATCH_ERROR_OUT_OF_MEMORY, "out of host memory");
         return NULL;
     }
-    float ends[2];
-    host.ggml_rope_yarn_corr_dims(2 * pairs, node->op_params[ROPE_TRAINED_CONTEXT],
-                                  float_parameter(node, ROPE_BASE),
-                                  float_parameter(node, ROPE_YARN_FAST_TURNS),
-                                  float_parameter(node, ROPE_YARN_SLOW_TURNS), ends);
+    float first = pair_that_turns(node, float_parameter(node, ROPE_YARN_FAST_TURNS));
+    float last = pair_that_turns(node, float_parameter(node, ROPE_YARN_SLOW_TURNS));
+    if (!node->op_params[ROPE_YARN_KEEPS_FRACTIONS]) {
+        first = floorf(first);
+        last = ceilf(last);
+    }
+    first = fmaxf(first, 0);
+    last = fminf(last, (float)(2 * pairs - 1));
     const double scale = float_parameter(node, ROPE_POSITION_SCALE);
     for (int32_t pair = 0; pair < pairs; pair++) {
-        const double slowness = (pair - (double)ends[0]) / fmax(ends[1] - ends[0], 0.001);
+        const double slowness = (pair - (double)first) / fmax(last - first, 0.001);
         const double unscaled =
             (1 - fmin(fmax(slowness, 0), 1)) * float_parameter(node, ROPE_YARN_MIX);
         divisors[pair] = (float)(1 / (unscaled + (1 - unscaled) * scale));
@@ -68,7 +67,10 @@ static void add_yarn(struct recorder *recorder, const struct ggml_tensor *node,
 
 void record_rope(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
 {
-    (void)op;
+    if (node->op_params[ROPE_DIMENSIONS] == 0) {
+        record_copy(recorder, node, op);
+        return;
+    }
     clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
     options.dimensions = node->op_params[ROPE_DIMENSIONS];
     options.base = float_parameter(node, ROPE_BASE);
