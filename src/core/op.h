@@ -12,6 +12,8 @@ struct op {
     /* NULL for each absent operand, also past the task's operand count. */
     struct storage *storages[CLATCH_TASK_MAX_OPERANDS];
     clatch_task task;
+    /* Only in a recording: it ends with a cast to a 16-bit float, whose rounding must stay. */
+    bool ends_in_cast;
 };
 
 /* Starts an op with no operands. The rest of it stays uninitialised, for speed. */

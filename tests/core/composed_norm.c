@@ -103,7 +103,7 @@ static void after_a_residual(void)
     multiply(rows(), multiply(NULL, x, factors_of(x)), real(SHAPE(LENGTH)));
 }
 
-/* As Llama's reference code has it. */
+/* As Llama's reference code has it. The weight multiplies rounded values, so it stays apart. */
 static void between_casts(void)
 {
     clatch_tensor *x = real_of(CLATCH_F16, SHAPE(ROWS, LENGTH)), *wide = copy(NULL, x);
@@ -174,8 +174,7 @@ static const struct scene norms[] = {
     SCENE(with_a_root_and_a_division, .tasks = 1, "rms_norm"),
     SCENE(with_the_squares_in_the_output, .tasks = 1, "rms_norm"),
     SCENE(after_a_residual, .tasks = 1, "weight=f32[3, 40] residual=f32[3, 40] sum="),
-    SCENE(between_casts, .tasks = 2, "rms_norm out=f16[3, 40] x=f32[3, 40] weight=f16",
-          F16_TOLERANCE),
+    SCENE(between_casts, .tasks = 3, "rms_norm out=f16[3, 40] x=f32[3, 40]\n", F16_TOLERANCE),
 };
 
 static const struct scene look_alikes[] = {

@@ -18,6 +18,7 @@ void add_stream_tests(Suite *suite);
 void add_recording_tests(Suite *suite);
 void add_fusion_tests(Suite *suite);
 void add_mixed_fusion_tests(Suite *suite);
+void add_kept_cast_tests(Suite *suite);
 void add_composed_norm_tests(Suite *suite);
 void add_spelled_out_tests(Suite *suite);
 void add_llama_tests(Suite *suite);

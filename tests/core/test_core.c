@@ -16,6 +16,7 @@ int main(void)
     add_stream_tests(suite);
     add_fusion_tests(suite);
     add_mixed_fusion_tests(suite);
+    add_kept_cast_tests(suite);
     add_spelled_out_tests(suite);
     add_llama_tests(suite);
     if (strcmp(selector_under_test(), "cpu") != 0) {

@@ -68,7 +68,7 @@ int fuse_composed_norm(struct recording *recording, int consumer, int place)
     take_operand(&norm, CLATCH_OPERAND_IN, &trail.op, CLATCH_OPERAND_IN);
     const bool scales_x =
         op_same_view(&norm, CLATCH_OPERAND_IN, last, other_input(place)) &&
-        find_producer(recording, consumer, other_input(place)) < trail_newest(&trail);
+        find_writer(recording, consumer, other_input(place)) < trail_newest(&trail);
     if (!scales_x && !take_early_weight(&trail, other_input(place), &norm))
         return NO_OP;
     return replace_ops(recording, trail.members, trail.count, &norm);

@@ -1,5 +1,22 @@
 /* A copy between floats goes away if its producer can write that layout and type itself. */
+#include "base/dtype.h"
 #include "core/graph/passes.h"
+
+/* Otherwise storing the result is a cast, and a second cast may round it in another way than one.
+ */
+static bool computes_in_f32(const clatch_task *task)
+{
+    switch (task->kind) {
+    case CLATCH_TASK_MAP:
+        return task->params.map.steps[task->params.map.step_count - 1].dtype == CLATCH_F32;
+    case CLATCH_TASK_REDUCE:
+    case CLATCH_TASK_SCAN:
+        return task->params.reduce.arithmetic == CLATCH_F32;
+    default:
+        return dtype_is_float(task->operands[CLATCH_OPERAND_IN].dtype) ||
+               dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype);
+    }
+}
 
 int fuse_copy(struct recording *recording, int consumer, int place)
 {
@@ -9,6 +26,10 @@ int fuse_copy(struct recording *recording, int consumer, int place)
         return NO_OP;
     /* A fill's value is already in its type's bits. */
     if (absorption.fused.task.kind == CLATCH_TASK_FILL || op_scatters(&absorption.fused))
+        return NO_OP;
+    const clatch_operand *operands = absorption.consumer.task.operands;
+    if (operands[CLATCH_OPERAND_OUT].dtype != operands[place].dtype &&
+        !computes_in_f32(&absorption.fused.task))
         return NO_OP;
     return end_absorption(recording, &absorption);
 }

@@ -2,7 +2,7 @@
 
 #include "core/footprint.h"
 
-int find_producer(const struct recording *recording, int consumer, int place)
+int find_writer(const struct recording *recording, int consumer, int place)
 {
     const struct op *ops = recording->ops;
     const struct storage *storage = ops[consumer].storages[place];
@@ -11,6 +11,21 @@ int find_producer(const struct recording *recording, int consumer, int place)
             op_may_overlap(&ops[index], CLATCH_OPERAND_OUT, &ops[consumer], place))
             return index;
     return NO_OP;
+}
+
+/* A copy within the type rounds just as the cast would have. */
+static bool would_drop_a_cast(const struct op *producer, const struct op *consumer)
+{
+    return producer->ends_in_cast && (consumer->task.kind != CLATCH_TASK_COPY ||
+                                      consumer->task.operands[CLATCH_OPERAND_OUT].dtype !=
+                                          producer->task.operands[CLATCH_OPERAND_OUT].dtype);
+}
+
+int find_producer(const struct recording *recording, int consumer, int place)
+{
+    const struct op *ops = recording->ops;
+    const int writer = find_writer(recording, consumer, place);
+    return writer == NO_OP || would_drop_a_cast(&ops[writer], &ops[consumer]) ? NO_OP : writer;
 }
 
 static int count_reads(const struct op *reader, const struct op *producer)

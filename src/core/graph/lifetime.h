@@ -11,6 +11,10 @@ enum {
 };
 
 /* The nearest earlier op whose output may overlap the operand, or NO_OP. */
+int find_writer(const struct recording *recording, int consumer, int place);
+
+/* The writer, unless it ends in a cast that the two would lose by becoming one. Passes find what to
+ * fuse through this, so none of them can drop a cast. */
 int find_producer(const struct recording *recording, int consumer, int place);
 
 /* Whether `reads` operands of the consumer are all that ever sees the producer's output: it lies in

@@ -84,15 +84,27 @@ void recording_remove_op(struct recording *recording, int index)
     op_init(op, (clatch_task_kind)0);
 }
 
-void recording_put_op(struct recording *recording, int index, const struct op *op)
+void recording_put_op(struct recording *recording, int index, const struct op *op,
+                      bool ends_in_cast)
 {
     op_copy(&recording->ops[index], op);
+    recording->ops[index].ends_in_cast = ends_in_cast;
     count_uses(recording, op, 1);
     for (int place = 0; place < op->task.operand_count; place++) {
         struct temporary *temporary = temporary_at(recording, op, place);
         if (temporary && temporary->last_use < index)
             temporary->last_use = index;
     }
+}
+
+/* Arithmetic within a 16-bit type may keep more digits than it has. A change to it may not. */
+static bool casts_to_16_bits(const struct op *op)
+{
+    const clatch_dtype dtype = op->task.operands[CLATCH_OPERAND_OUT].dtype;
+    for (int place = CLATCH_OPERAND_IN; place < op->task.operand_count; place++)
+        if (op->storages[place] && op->task.operands[place].dtype == dtype)
+            return false;
+    return dtype == CLATCH_F16 || dtype == CLATCH_BF16;
 }
 
 clatch_status recording_add_op(struct recording *recording, const struct op *op)
@@ -107,6 +119,6 @@ clatch_status recording_add_op(struct recording *recording, const struct op *op)
             recording->held[recording->held_count++] = storage;
         }
     }
-    recording_put_op(recording, recording->op_count++, op);
+    recording_put_op(recording, recording->op_count++, op, casts_to_16_bits(op));
     return CLATCH_OK;
 }

@@ -57,6 +57,7 @@ clatch_status recording_add_op(struct recording *recording, const struct op *op)
 
 /* These keep the counts of reads and writes right. */
 void recording_remove_op(struct recording *recording, int index);
-void recording_put_op(struct recording *recording, int index, const struct op *op);
+void recording_put_op(struct recording *recording, int index, const struct op *op,
+                      bool ends_in_cast);
 
 #endif

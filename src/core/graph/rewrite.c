@@ -159,9 +159,12 @@ int replace_ops(struct recording *recording, const int *members, int count, cons
     for (int at = 0; at < count; at++) {
         if (!can_meet_at(recording->ops, members, count, members[at]))
             continue;
-        for (int member = 0; member < count; member++)
+        bool ends_in_cast = false;
+        for (int member = 0; member < count; member++) {
+            ends_in_cast |= recording->ops[members[member]].ends_in_cast;
             recording_remove_op(recording, members[member]);
-        recording_put_op(recording, members[at], fused);
+        }
+        recording_put_op(recording, members[at], fused, ends_in_cast);
         return members[at];
     }
     return NO_OP;
