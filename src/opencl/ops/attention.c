@@ -131,11 +131,27 @@ static clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
     return CLATCH_OK;
 }
 
+/* Whether the local arrays of kernels/attention.cl fit. */
+static bool fits(const struct recipe *recipe, const attention_params *params, int64_t group,
+                 int64_t rows, int64_t width)
+{
+    const int64_t floats =
+        rows * (params->key_size + group) + group + round_up(params->value_size, group * width);
+    return dtype_bytes(CLATCH_F32, floats) <= recipe->device->local_bytes;
+}
+
 static clatch_status add_portable(struct recipe *recipe, const clatch_task *task,
                                   attention_params params)
 {
     const bool simd = has_tier(recipe, TIER_SIMD);
-    const int group = simd ? 1 : group_size(recipe, params.keys <= 256 ? 256 : 128);
+    const bool vectors = has_row_vectors(&task->operands[CLATCH_ATTENTION_K], 8) &&
+                         has_row_vectors(&task->operands[CLATCH_ATTENTION_V], 8);
+    const int width = vectors ? 8 : 1;
+    int group = simd ? 1 : group_size(recipe, params.keys <= 256 ? 256 : 128);
+    while (group > 0 && !fits(recipe, &params, group, 1, width))
+        group /= 2;
+    if (group == 0)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "the heads do not fit the device's local memory");
     const int64_t units = recipe->device->info.compute_units, rounds = ceil_div(params.keys, group);
     const int64_t batch = task_batch_count(task), kv_heads = params.heads / params.heads_per_kv;
     const int64_t shared_rows = params.queries * params.heads_per_kv;
@@ -143,6 +159,8 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
     int64_t rows = shared_rows >= 64 ? 8 : shared_rows >= 3 ? 4 : 1;
     if (simd || batch * kv_heads * shared_rows * rounds <= 2 * units)
         rows = 1;
+    while (!fits(recipe, &params, group, rows, width))
+        rows /= 2;
     params.groups = (int32_t)ceil_div(shared_rows, rows);
     const int64_t tiles = batch * kv_heads * params.groups;
     const int64_t wanted = simd || tiles >= units ? 1 : min_i64(MOST_SPLITS, 4 * units / tiles);
@@ -154,9 +172,6 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
         params.scratch_offset = recipe_scratch(
             recipe, dtype_bytes(CLATCH_F32, outputs * params.splits * (params.value_size + 2)));
 
-    const bool vectors = has_row_vectors(&task->operands[CLATCH_ATTENTION_K], 8) &&
-                         has_row_vectors(&task->operands[CLATCH_ATTENTION_V], 8);
-    const int width = vectors ? 8 : 1;
     struct launch *launch;
     TRY(add_launch(recipe, &attention_kernel, task, group, &launch));
     launch->params.attention = params;

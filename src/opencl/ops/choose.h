@@ -38,6 +38,9 @@ clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy);
 /* The largest power of two within both `wanted` and the recipe's limit. */
 int group_size(const struct recipe *recipe, int64_t wanted);
 
+/* The same, where each work-item needs `item_bytes` of local memory. */
+int group_size_with_local(const struct recipe *recipe, int64_t wanted, int64_t item_bytes);
+
 /* The smallest power of two that is at least `value`. */
 int64_t power_of_two_above(int64_t value);
 

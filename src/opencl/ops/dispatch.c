@@ -51,6 +51,12 @@ static clatch_status find_programs(struct recipe *recipe, size_t first)
         if (launch->groups > INT32_MAX)
             return FAIL(CLATCH_ERROR_UNSUPPORTED, "the %s kernel needs too many groups", name);
         TRY(program_get(recipe->device, &launch->variant, &launch->program));
+        /* A compiler may need more local memory than the arrays that the chooser counted. */
+        if (launch->program->local_bytes > recipe->device->local_bytes) {
+            recipe->group_limit = launch->variant.group / 2;
+            return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                        "the %s kernel does not fit the device's local memory", name);
+        }
         const int limit = launch->program->group_limit;
         if (launch->variant.group > limit) {
             recipe->group_limit = (int)min_i64(recipe->group_limit, limit);

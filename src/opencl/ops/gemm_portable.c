@@ -7,8 +7,9 @@ static const struct kernel_family gemm_kernel = {
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 
-/* Needs 64 work-items and 9 KiB of local memory. */
+/* Both need 64 work-items, and 9 KiB or 2.25 KiB of local memory. */
 static const int32_t modest_sizes[PROBLEM_MAX_VALUES] = {32, 32, 16, 4, 4, 1, 2};
+static const int32_t least_sizes[PROBLEM_MAX_VALUES] = {32, 32, 8, 4, 4, 1, 1};
 
 static int group_of(const int32_t *sizes)
 {
@@ -24,6 +25,11 @@ static bool fits(const struct recipe *recipe, const int32_t *sizes)
     return group_of(sizes) <= recipe->group_limit && 4 * floats <= recipe->device->local_bytes;
 }
 
+bool gemm_portable_fits(const struct recipe *recipe)
+{
+    return fits(recipe, least_sizes);
+}
+
 static int64_t tile_count(struct matmul_shape shape, const int32_t *sizes)
 {
     return ceil_div(shape.m, sizes[GEMM_TILE_M]) * ceil_div(shape.n, sizes[GEMM_TILE_N]);
@@ -34,7 +40,7 @@ static const int32_t *sizes_for(struct recipe *recipe, struct matmul_shape shape
 {
     static const enum problem by_size[] = {PROBLEM_GEMM_LARGE, PROBLEM_GEMM_MEDIUM,
                                            PROBLEM_GEMM_SMALL};
-    const int32_t *best = modest_sizes;
+    const int32_t *best = fits(recipe, modest_sizes) ? modest_sizes : least_sizes;
     for (size_t i = 0; i < COUNT_OF(by_size); i++) {
         const int32_t *sizes = problem_sizes(recipe, by_size[i]);
         if (!fits(recipe, sizes))

@@ -46,10 +46,10 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
            shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
         rows /= 2;
     const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(b->dtype)));
-    const struct tiling tiling = {.group =
-                                      has_tier(recipe, TIER_SIMD)
-                                          ? 1
-                                          : group_size(recipe, min_i64(sizes[GEMV_GROUP], useful)),
+    const int64_t wanted = has_tier(recipe, TIER_SIMD) ? 1 : min_i64(sizes[GEMV_GROUP], useful);
+    /* Twice the bytes of a work-item's sums, which leaves room for their padding. */
+    const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * (up ? 2 : 1));
+    const struct tiling tiling = {.group = group_size_with_local(recipe, wanted, sum_bytes),
                                   .groups = ceil_div(shape.n, rows) * ceil_div(shape.m, tokens),
                                   .splits = 1,
                                   .k_step = 1};

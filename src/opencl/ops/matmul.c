@@ -8,8 +8,6 @@
 enum {
     /* Up to this many rows, expanding quantised weights costs more than reading them again. */
     MOST_GEMV_ROWS = 8,
-    /* Below this many work-items, a group is no use to the tiled kernel. */
-    LEAST_TILED_GROUP = 64,
 };
 
 typedef clatch_status chooser(struct recipe *recipe, const clatch_task *task);
@@ -178,7 +176,7 @@ static clatch_status choose_without_gain(struct recipe *recipe, const clatch_tas
         return use_tensor_cores(recipe, task, type);
     if (suits_gemv(task, MOST_GEMV_ROWS))
         return choose_gemv(recipe, task);
-    if (has_tier(recipe, TIER_SIMD) || recipe->group_limit < LEAST_TILED_GROUP)
+    if (has_tier(recipe, TIER_SIMD) || !gemm_portable_fits(recipe))
         return use_simd(recipe, task);
     return ungate(recipe, task, choose_gemm_portable);
 }

@@ -52,6 +52,9 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
 /* Whether the product is small enough, and both inputs already have `type` and a fitting layout. */
 bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task, clatch_dtype type);
 
+/* Whether the device has the work-items and the local memory for the smallest tile. */
+bool gemm_portable_fits(const struct recipe *recipe);
+
 /* These do not take an `up` matrix. */
 clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task);
 clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);

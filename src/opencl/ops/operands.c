@@ -11,6 +11,12 @@ int group_size(const struct recipe *recipe, int64_t wanted)
     return (int)(power_of_two_above(min_i64(wanted, recipe->group_limit) + 1) / 2);
 }
 
+int group_size_with_local(const struct recipe *recipe, int64_t wanted, int64_t item_bytes)
+{
+    const int64_t room = max_i64(1, recipe->device->local_bytes / item_bytes);
+    return group_size(recipe, min_i64(wanted, room));
+}
+
 clatch_status add_launch(struct recipe *recipe, const struct kernel_family *family,
                          const clatch_task *task, int group, struct launch **launch)
 {

@@ -188,10 +188,10 @@ static clatch_operand scratch_parts(struct recipe *recipe, const clatch_operand 
 clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
 {
     const struct method method = method_of(&task->params.reduce);
-    struct pass pass = {.task = *task,
-                        .across = lies_across(task),
-                        .group = has_tier(recipe, TIER_SIMD) ? 1 : group_size(recipe, 256)};
+    struct pass pass = {.task = *task, .across = lies_across(task)};
     pass.width = vector_width(task, pass.across, &method);
+    pass.group = group_size_with_local(recipe, has_tier(recipe, TIER_SIMD) ? 1 : 256,
+                                       (pass.across ? pass.width : 1) * part_bytes(&method));
     for (;;) {
         describe_terms(&pass);
         share_out(recipe, &pass);

@@ -21,12 +21,22 @@ static int turning_axis(const clatch_operand *x)
     return axis;
 }
 
+/* The side of the tile, which is below LEAST_SIDE if the device has no room for one. */
+static int tile_side(const struct recipe *recipe, clatch_dtype dtype, int64_t shorter_side)
+{
+    const int64_t element_bytes = max_i64(4, dtype_bytes(dtype, 1));
+    int side = element_bytes < 8 && shorter_side >= 64 ? 64 : 32;
+    while (element_bytes * side * (side + 1) > recipe->device->local_bytes)
+        side /= 2;
+    return side;
+}
+
 bool transpose_accepts(const struct recipe *recipe, const clatch_task *copy)
 {
     const clatch_operand *out = &copy->operands[0], *x = &copy->operands[CLATCH_OPERAND_IN];
     return inner_stride(x, 0) >= LEAST_SIDE && inner_stride(out, 0) == 1 &&
            inner_length(out, 0) >= LEAST_SIDE && turning_axis(x) >= 0 &&
-           recipe->group_limit >= GROUP;
+           recipe->group_limit >= GROUP && tile_side(recipe, x->dtype, LEAST_SIDE) >= LEAST_SIDE;
 }
 
 clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy)
@@ -39,8 +49,7 @@ clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy)
     task.batch_rank -= 2;
 
     const transpose_params params = {inner_length(out, 1), inner_length(out, 0)};
-    const int tile =
-        dtype_bytes(x->dtype, 1) < 8 && min_i64(params.rows, params.columns) >= 64 ? 64 : 32;
+    const int tile = tile_side(recipe, x->dtype, min_i64(params.rows, params.columns));
     struct launch *launch;
     TRY(add_launch(recipe, &transpose_kernel, &task, GROUP, &launch));
     launch->params.transpose = params;

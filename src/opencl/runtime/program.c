@@ -37,7 +37,7 @@ static struct program *find_or_add(clatch_backend_device *device, const struct v
     return found;
 }
 
-static clatch_status query_group_limit(const clatch_backend_device *device, struct program *program)
+static clatch_status query_limits(const clatch_backend_device *device, struct program *program)
 {
     /* NVIDIA answers 256 for every kernel, but fits a kernel to the size that it requires. */
     if (device->nvidia_version) {
@@ -49,8 +49,12 @@ static clatch_status query_group_limit(const clatch_backend_device *device, stru
         device->api->clCreateKernel(program->handle, program->variant.family->name, &error);
     TRY(check_cl("clCreateKernel", error));
     size_t limit = 0;
-    const clatch_status status = CALL_CL(device, clGetKernelWorkGroupInfo, kernel, device->id,
-                                         CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
+    clatch_status status =
+        CALL_CL(device, clGetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                sizeof(cl_ulong), &program->local_bytes, NULL);
+    if (status == CLATCH_OK)
+        status = CALL_CL(device, clGetKernelWorkGroupInfo, kernel, device->id,
+                         CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
     device->api->clReleaseKernel(kernel);
     program->group_limit = limit < INT_MAX ? (int)limit : INT_MAX;
     return status;
@@ -66,7 +70,7 @@ static clatch_status complete(clatch_backend_device *device, struct program *pro
             program->failure = strdup(error_message());
         TRY(status);
     }
-    return program->group_limit ? CLATCH_OK : query_group_limit(device, program);
+    return program->group_limit ? CLATCH_OK : query_limits(device, program);
 }
 
 clatch_status program_get(clatch_backend_device *device, const struct variant *variant,

@@ -53,6 +53,8 @@ struct program {
     cl_program handle;
     /* The largest group that the driver runs this kernel in. */
     int group_limit;
+    /* The local memory that it needs, or 0 if the driver would have refused to build too much. */
+    int64_t local_bytes;
     /* Why it does not build. It is not tried again. */
     char *failure;
 };

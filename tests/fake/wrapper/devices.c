@@ -81,7 +81,7 @@ static cl_int get_limit(const struct device *device, cl_device_info what, QUERY)
     case CL_DEVICE_GLOBAL_MEM_SIZE:
         return ANSWER(cl_ulong, (cl_ulong)wrapper.memory);
     case CL_DEVICE_LOCAL_MEM_SIZE:
-        return ANSWER(cl_ulong, LOCAL_BYTES);
+        return ANSWER(cl_ulong, (cl_ulong)wrapper.local_memory);
     default:
         return real.cl->clGetDeviceInfo(real.device, what, room, out, needed);
     }
@@ -99,7 +99,9 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, QUERY)
     case CL_DRIVER_VERSION:
         return answer_version("", wrapper.driver_version, room, out, needed);
     case CL_DEVICE_EXTENSIONS:
-        return ANSWER_TEXT("cl_khr_fp64");
+        return ANSWER_TEXT(wrapper.int64 ? "cl_khr_fp64 cles_khr_int64" : "cl_khr_fp64");
+    case CL_DEVICE_PROFILE:
+        return ANSWER_TEXT(device == roots && wrapper.embedded ? "EMBEDDED_PROFILE" : "FULL_PROFILE");
     case CL_DEVICE_IL_VERSION:
         return wrapper.version < 21 ? CL_INVALID_VALUE : ANSWER_TEXT("");
     case CL_DEVICE_TYPE:

@@ -89,12 +89,22 @@ static size_t group_limit(void)
     return (size_t)min_i64(wrapper.group_limit, wrapper.kernel_group_limit);
 }
 
+static cl_ulong local_bytes_of(const struct kernel *kernel)
+{
+    cl_ulong bytes = 0;
+    real.cl->clGetKernelWorkGroupInfo(kernel->real, real.device, CL_KERNEL_LOCAL_MEM_SIZE,
+                                      sizeof bytes, &bytes, NULL);
+    return bytes ? bytes + (cl_ulong)wrapper.local_overhead : 0;
+}
+
 static cl_int get_group_info(cl_kernel id, cl_device_id device, cl_kernel_work_group_info what,
                              QUERY)
 {
     ENTER();
     const struct kernel *kernel = object_check(id, KIND_KERNEL);
     context_place_of(kernel->object.context, (struct device *)device);
+    if (what == CL_KERNEL_LOCAL_MEM_SIZE)
+        return ANSWER(cl_ulong, local_bytes_of(kernel));
     return what == CL_KERNEL_WORK_GROUP_SIZE
                ? ANSWER(size_t, group_limit())
                : real.cl->clGetKernelWorkGroupInfo(kernel->real, real.device, what, room, out,
@@ -217,10 +227,7 @@ static cl_int check_arguments(const struct kernel *kernel)
     }
     if (total > MAX_ARGUMENT_BYTES)
         violation("a kernel's arguments take %zu bytes", total);
-    cl_ulong local_bytes = 0;
-    real.cl->clGetKernelWorkGroupInfo(kernel->real, real.device, CL_KERNEL_LOCAL_MEM_SIZE,
-                                      sizeof local_bytes, &local_bytes, NULL);
-    return local_bytes <= LOCAL_BYTES ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+    return local_bytes_of(kernel) <= (cl_ulong)wrapper.local_memory ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
 }
 
 static cl_int enqueue_launch(cl_command_queue queue, cl_kernel id, cl_uint dimensions,

@@ -19,7 +19,6 @@ enum kind {
 enum {
     MAX_DEVICES = 4,
     /* The least that a device may offer. */
-    LOCAL_BYTES = 32 << 10,
 };
 
 struct object {

@@ -18,7 +18,9 @@
 #define WRAPPER_LIBRARY TEST_LIBRARY_DIR "/fake-wrapper.so"
 
 /* Each with its default. `version` is 11, 12 or 30, and `svm` 0, 1 for coarse or 2 for fine. A
- * kernel takes at least `kernel_milliseconds`, and a wait for it spins. */
+ * kernel takes at least `kernel_milliseconds`, and a wait for it spins. `local_overhead` adds to the
+ * local memory of each kernel that has any. `embedded` gives the first device that profile, in which
+ * `int64` is optional. */
 #define WRAPPER_POSE(SETTING)            \
     SETTING(version, 30)                 \
     SETTING(driver_version, 1)           \
@@ -27,6 +29,10 @@
     SETTING(unified_memory, 1)           \
     SETTING(group_limit, 256)            \
     SETTING(kernel_group_limit, 256)     \
+    SETTING(local_memory, 32 << 10)      \
+    SETTING(local_overhead, 0)           \
+    SETTING(embedded, 0)                 \
+    SETTING(int64, 1)                    \
     SETTING(alignment, 512)              \
     SETTING(allocation_limit, 256 << 20) \
     SETTING(memory, 1 << 30)             \
