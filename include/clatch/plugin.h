@@ -55,6 +55,9 @@ typedef struct clatch_backend_config {
     size_t part_count;
     const uint32_t *part_compute_units;
     int32_t sleeping_wait;
+    /* Hears during open of each device that is left out, and why. A failure ends the call. */
+    clatch_status (*unusable)(void *user_data, const char *device, const char *reason);
+    void *unusable_user_data;
 } clatch_backend_config;
 
 /* What lies under a clatch_memory. */
@@ -102,8 +105,8 @@ typedef struct clatch_backend_interop {
     clatch_status (*queue_create_timed)(clatch_backend_device *device, clatch_queue **queue);
     /* Fails with CLATCH_ERROR_NO_DEVICE if the queue is of another device or context. */
     clatch_status (*queue_adopt)(clatch_backend_device *device, void *handle, clatch_queue **queue);
-    /* Says that a new queue's tasks will run at the same time as those of queues in other lanes.
-     * Every queue starts in lane 0. */
+    /* Has no effect: the plugin sees for itself which queues work at the same time, and keeps them
+     * apart where a driver needs that. */
     void (*queue_set_lane)(clatch_queue *queue, int lane);
     void *(*queue_handle)(const clatch_queue *queue);
     clatch_status (*queue_wait_for_handles)(clatch_queue *queue, size_t count,

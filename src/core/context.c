@@ -31,6 +31,11 @@ clatch_status context_add_step(clatch_context *context, const char *subject, con
     return step->subject && step->outcome ? CLATCH_OK : FAIL_NO_HOST_MEMORY();
 }
 
+static clatch_status note_unusable(void *context, const char *device, const char *reason)
+{
+    return context_add_step(context, device, reason, false);
+}
+
 clatch_status context_do_without_opencl(clatch_context *context)
 {
     return keep_text(error_message(), &context->no_opencl_reason);
@@ -53,6 +58,8 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
     config.memory = settings->memory;
     config.trace = context->trace ? trace_span : NULL;
     config.trace_user_data = context->trace;
+    config.unusable = note_unusable;
+    config.unusable_user_data = context;
     clatch_backend_instance *instance;
     const clatch_status status = table->open(&config, &instance);
     if (status != CLATCH_OK)

@@ -50,8 +50,9 @@ static clatch_status use_plugin(clatch_context *context)
     if (status == CLATCH_ERROR_INVALID_ARGUMENT || context->lent)
         return status;
     TRY(context_add_step(context, path, error_message(), false));
-    error_set("there is an OpenCL driver, but the plugin %s cannot be used: %s", path,
-              error_message());
+    if (status != CLATCH_ERROR_NO_DEVICE)
+        error_set("there is an OpenCL driver, but the plugin %s cannot be used: %s", path,
+                  error_message());
     return context_do_without_opencl(context);
 }
 

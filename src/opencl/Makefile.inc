@@ -14,9 +14,11 @@ clatch_opencl_la_SOURCES = \
 	src/opencl/runtime/buffer_guard.c src/opencl/runtime/buffer_guard.h \
 	src/opencl/runtime/builder.c src/opencl/runtime/builder.h src/opencl/runtime/compiler.c \
 	src/opencl/runtime/compiler.h src/opencl/runtime/custom.h src/opencl/runtime/custom_kernel.c \
-	src/opencl/runtime/custom_program.c src/opencl/runtime/device.c src/opencl/runtime/device.h \
+	src/opencl/runtime/custom_program.c src/opencl/runtime/custom_turns.c \
+	src/opencl/runtime/custom_turns.h src/opencl/runtime/device.c src/opencl/runtime/device.h \
 	src/opencl/runtime/disk_cache.c src/opencl/runtime/disk_cache.h src/opencl/runtime/events.c \
 	src/opencl/runtime/events.h src/opencl/runtime/fence.c src/opencl/runtime/fence.h \
+	src/opencl/runtime/lane.c src/opencl/runtime/lane.h \
 	src/opencl/runtime/launch.c src/opencl/runtime/launch.h src/opencl/runtime/mapping.c \
 	src/opencl/runtime/memory.c src/opencl/runtime/memory.h src/opencl/runtime/program.c \
 	src/opencl/runtime/program.h src/opencl/runtime/queue.c src/opencl/runtime/queue.h \

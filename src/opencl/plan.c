@@ -12,7 +12,7 @@ struct clatch_plan {
 
 clatch_status run_task(clatch_queue *queue, const clatch_task *task)
 {
-    recipe_reset(&queue->recipe, queue->device);
+    recipe_reset(&queue->recipe, queue);
     TRY(dispatch(&queue->recipe, task));
     return launch_recipe(queue, &queue->recipe);
 }
@@ -24,7 +24,7 @@ clatch_status plan_create(clatch_queue *queue, const clatch_task *tasks, size_t 
     if (!made)
         return FAIL_NO_HOST_MEMORY();
     made->queue = queue;
-    recipe_reset(&made->recipe, queue->device);
+    recipe_reset(&made->recipe, queue);
     clatch_status status = CLATCH_OK;
     for (size_t i = 0; i < count && status == CLATCH_OK; i++)
         status = dispatch(&made->recipe, &tasks[i]);
@@ -41,8 +41,27 @@ void plan_release(clatch_plan *plan)
     free(plan);
 }
 
+/* Another queue may have taken the lane that the plan was made or last run in. */
+static clatch_status follow_lane(clatch_plan *plan)
+{
+    struct recipe *recipe = &plan->recipe;
+    const int lane = lane_enter(plan->queue);
+    if (recipe->lane == lane)
+        return CLATCH_OK;
+    /* After a failure, the launches are of no one lane. */
+    recipe->lane = -1;
+    for (struct launch *launch = recipe->launches; launch < recipe->launches + recipe->count;
+         launch++) {
+        launch->variant.lane = lane;
+        TRY(program_get(recipe->device, &launch->variant, &launch->program));
+    }
+    recipe->lane = lane;
+    return CLATCH_OK;
+}
+
 clatch_status plan_run(clatch_plan *plan)
 {
+    TRY(follow_lane(plan));
     TRY(launch_recipe(plan->queue, &plan->recipe));
     return CALL_CL(plan->queue->device, clFlush, plan->queue->handle);
 }

@@ -62,6 +62,11 @@ static void *get_queue_handle(const clatch_queue *queue)
     return queue->handle;
 }
 
+static void ignore_lane(clatch_queue *queue, int lane)
+{
+    (void)queue, (void)lane;
+}
+
 static const clatch_backend_interop interop = {
     .size = sizeof interop,
     .device_handles = get_handles,
@@ -73,7 +78,7 @@ static const clatch_backend_interop interop = {
     .unmap = memory_unmap,
     .queue_create_timed = queue_create_timed,
     .queue_adopt = queue_adopt,
-    .queue_set_lane = queue_set_lane,
+    .queue_set_lane = ignore_lane,
     .queue_handle = get_queue_handle,
     .queue_wait_for_handles = queue_wait_for_handles,
     .fence_handle = fence_handle,

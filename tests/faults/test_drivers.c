@@ -34,6 +34,7 @@ static const struct {
     {"version=30 svm=1 without=clEnqueueSVMUnmap", CLATCH_MEMORY_BUFFER},
     {"without=clCreateImage without=clLinkProgram without=clCloneKernel", CLATCH_MEMORY_COARSE_SVM},
     {"svm=0 alignment=128", CLATCH_MEMORY_BUFFER},
+    {"embedded=1 int64=1", CLATCH_MEMORY_COARSE_SVM},
 };
 
 START_TEST(every_subsystem_works_with_what_the_driver_has)
@@ -53,6 +54,7 @@ static const struct {
     {"version=11", "OpenCL 1.2 or later is needed"},
     {"without=clEnqueueMarkerWithWaitList", "clEnqueueMarkerWithWaitList"},
     {"devices=0", "it has no device"},
+    {"embedded=1 int64=0", "device \"Fake GPU\" is left out: it has no 64-bit integers"},
 };
 
 START_TEST(an_unusable_driver_leaves_the_work_to_the_cpu)
@@ -66,10 +68,50 @@ START_TEST(an_unusable_driver_leaves_the_work_to_the_cpu)
 }
 END_TEST
 
+START_TEST(a_device_without_64_bit_integers_is_listed_but_not_offered)
+{
+    open_on("devices=2 embedded=1 int64=0");
+    ck_assert_uint_eq(clatch_context_device_count(rig.context), 2);
+    const char *failures = "";
+    for (size_t i = 0; i < clatch_context_search_step_count(rig.context); i++) {
+        const clatch_search_step *step = clatch_context_search_step(rig.context, i);
+        if (!step->succeeded)
+            failures = scratch_format("%s%s: %s\n", failures, step->subject, step->outcome);
+    }
+    ck_assert_contains(failures, "device \"Fake GPU\": it has no 64-bit integers");
+    ck_assert_works(run_arithmetic(&rig));
+}
+END_TEST
+
+/* The keys of one query and its values take 2 KiB. */
+START_TEST(an_op_that_no_group_has_room_for_runs_on_the_cpu)
+{
+    driver_load("local_memory=1024");
+    clatch_context_options options = rig_options("gpu");
+    options.strict = false;
+    ck_assert_works(rig_open(&rig, options));
+    clatch_tensor *rows[2], *heads[2];
+    ck_assert_works(rig_input(&rig, rig.stream, 1, 256, &rows[0]));
+    ck_assert_works(rig_output(&rig, rig.stream, 1, 256, &rows[1]));
+    for (int i = 0; i < 2; i++) {
+        ck_assert_works(
+            clatch_tensor_reshape(rows[i], 3, (int64_t[]){1, 1, 256}, KEPT(&rig, tensor)));
+        heads[i] = rig_last(&rig);
+    }
+    ck_assert_works(clatch_attention(rig.stream, heads[1], heads[0], heads[0], heads[0], NULL));
+    ck_assert_works(rig_check(&rig, rig.stream, rows[1], 1));
+    ck_assert_uint_eq(clatch_device_counter(rig.device, CLATCH_COUNTER_FALLBACK_OPS), 1);
+}
+END_TEST
+
+static const char *const group_limits[] = {
+    "group_limit=1",        "group_limit=12",        "group_limit=256",
+    "kernel_group_limit=1", "kernel_group_limit=12", "local_memory=1024 local_overhead=4",
+};
+
 START_TEST(a_thousand_ones_add_up_under_any_group_limit)
 {
-    static const int limits[] = {1, 12, 256};
-    open_on(scratch_format("%s=%d", _i % 2 ? "kernel_group_limit" : "group_limit", limits[_i / 2]));
+    open_on(group_limits[_i]);
     clatch_tensor *ones, *total;
     float sum;
     ck_assert_works(rig_output(&rig, rig.stream, 1, 1000, &ones));
@@ -260,7 +302,10 @@ int main(void)
                         COUNT_OF(working_poses));
     tcase_add_loop_test(tests, an_unusable_driver_leaves_the_work_to_the_cpu, 0,
                         COUNT_OF(unusable_poses));
-    tcase_add_loop_test(tests, a_thousand_ones_add_up_under_any_group_limit, 0, 6);
+    tcase_add_loop_test(tests, a_thousand_ones_add_up_under_any_group_limit, 0,
+                        COUNT_OF(group_limits));
+    tcase_add_test(tests, a_device_without_64_bit_integers_is_listed_but_not_offered);
+    tcase_add_test(tests, an_op_that_no_group_has_room_for_runs_on_the_cpu);
     tcase_add_test(tests, two_devices_of_one_name_take_turns);
     tcase_add_test(tests, a_launch_that_finds_no_memory_says_so_and_the_next_works);
     tcase_add_loop_test(tests, one_byte_over_the_cap_names_both_sizes, 0, 2);

@@ -39,12 +39,9 @@ static clatch_status check_members(size_t count, clatch_device *const *devices)
 
 static clatch_status open_streams(clatch_group *group, clatch_device *const *devices)
 {
-    int lane = 0;
     for (size_t index = 0; index < group->member_count; index++) {
         clatch_device *device = devices[index];
         TRY(prefix_failure(device->info->id, clatch_stream_create(device, &group->members[index])));
-        if (device->backend->interop)
-            device->backend->interop->queue_set_lane(group->members[index]->queue, lane++);
     }
     return CLATCH_OK;
 }

@@ -1,4 +1,5 @@
-/* The GEMM for CPU drivers, and for any device whose groups or local memory are too small for tiles. */
+/* The GEMM for CPU drivers, and for any device whose groups or local memory are too small for
+ * tiles. */
 #include "opencl/ops/matmul.h"
 
 static const struct kernel_family pack_kernel = {

@@ -1,4 +1,5 @@
 #include "opencl/runtime/custom.h"
+#include "opencl/runtime/custom_turns.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
 #include "opencl/runtime/sub_buffer.h"
@@ -156,6 +157,24 @@ static clatch_status check_local_memory(const clatch_backend_kernel *kernel,
     return CLATCH_OK;
 }
 
+static clatch_status enqueue(clatch_queue *queue, const clatch_backend_kernel *kernel,
+                             int dimensions, const size_t *global_size, const size_t *local_size)
+{
+    buffer_guard_enter(queue->device);
+    const cl_int error = queue->device->api->clEnqueueNDRangeKernel(
+        queue->handle, kernel->handle, (cl_uint)dimensions, NULL, global_size, local_size,
+        IN_TURN(queue));
+    buffer_guard_leave(queue->device);
+    if (error == CL_INVALID_WORK_GROUP_SIZE || error == CL_INVALID_WORK_ITEM_SIZE)
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
+                    "the local size must divide the global size, be what the kernel requires, and "
+                    "keep within its limit of at most %d work-items",
+                    queue->device->group_limit);
+    TRY(command_enqueued(queue, kernel->name, check_cl("clEnqueueNDRangeKernel", error)));
+    queue->device->launches++;
+    return CLATCH_OK;
+}
+
 static clatch_status set_and_enqueue(clatch_queue *queue, clatch_backend_kernel *kernel,
                                      int dimensions, const size_t *global_size,
                                      const size_t *local_size, const clatch_argument *arguments)
@@ -170,19 +189,9 @@ static clatch_status set_and_enqueue(clatch_queue *queue, clatch_backend_kernel 
             return CLATCH_OK;
     if (!local_size && kernel->required_size[0])
         local_size = kernel->required_size;
-    buffer_guard_enter(queue->device);
-    const cl_int error = queue->device->api->clEnqueueNDRangeKernel(
-        queue->handle, kernel->handle, (cl_uint)dimensions, NULL, global_size, local_size,
-        IN_TURN(queue));
-    buffer_guard_leave(queue->device);
-    if (error == CL_INVALID_WORK_GROUP_SIZE || error == CL_INVALID_WORK_ITEM_SIZE)
-        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
-                    "the local size must divide the global size, be what the kernel requires, and "
-                    "keep within its limit of at most %d work-items",
-                    queue->device->group_limit);
-    TRY(command_enqueued(queue, kernel->name, check_cl("clEnqueueNDRangeKernel", error)));
-    queue->device->launches++;
-    return CLATCH_OK;
+    struct turn *turn;
+    TRY(turn_begin(queue, kernel->name, dimensions, global_size, local_size, &turn));
+    return turn_end(turn, enqueue(queue, kernel, dimensions, global_size, local_size));
 }
 
 clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *kernel,

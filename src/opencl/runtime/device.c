@@ -117,6 +117,16 @@ static clatch_status require_little_endian(const clatch_backend_device *device)
     return little ? CLATCH_OK : FAIL(CLATCH_ERROR_DEVICE, "it is big-endian");
 }
 
+/* Every kernel counts in them. Only the embedded profile may lack them. */
+static clatch_status require_int64(const clatch_backend_device *device, const char *extensions)
+{
+    char profile[DEVICE_TEXT_BYTES];
+    TRY(query_text(device, CL_DEVICE_PROFILE, profile));
+    if (strstr(profile, "EMBEDDED_PROFILE") && !strstr(extensions, "cles_khr_int64"))
+        return FAIL(CLATCH_ERROR_DEVICE, "it has no 64-bit integers, which Clatch's kernels need");
+    return CLATCH_OK;
+}
+
 static clatch_status query_type(clatch_backend_device *device)
 {
     cl_device_type type;
@@ -190,6 +200,7 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strstr(extensions, names[i][0]))
             add_capability(device, names[i][1]);
+    TRY(require_int64(device, extensions));
     cl_device_fp_config f32;
     TRY(query(device, CL_DEVICE_SINGLE_FP_CONFIG, &f32, sizeof f32));
     device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;

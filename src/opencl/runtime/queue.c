@@ -1,5 +1,6 @@
 #include "opencl/runtime/queue.h"
 
+#include "opencl/runtime/custom_turns.h"
 #include "opencl/runtime/launch.h"
 #include "opencl/runtime/memory.h"
 
@@ -75,20 +76,12 @@ clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_qu
     return open_queue(device, handle, properties, queue);
 }
 
-/* Before 6.0, PoCL miscounts the users of a kernel that runs on two queues at once with grids of
- * different sizes, and aborts. It tells kernels apart by their code, so each lane gets its own. */
-void queue_set_lane(clatch_queue *queue, int lane)
-{
-    const int pocl_version = queue->device->pocl_version;
-    if (pocl_version && pocl_version < 6)
-        queue->recipe.lane = lane;
-}
-
 void queue_release(clatch_queue *queue)
 {
     clatch_backend_device *device = queue->device;
     staging_release(queue);
     queue_finish(queue);
+    turns_release(queue);
     pthread_mutex_lock(&device->queues_lock);
     clatch_queue **link = &device->queues;
     while (*link != queue)
@@ -151,6 +144,7 @@ clatch_status queue_finish(clatch_queue *queue)
         status = queue_await(queue, queue->last);
     if (status != CLATCH_OK && !queue->is_out_of_order)
         finish_blindly(queue->device, queue->handle);
+    lane_leave(queue);
     set_last(queue, NULL);
     timeline_report(queue);
     if (queue->device->retired)

@@ -4,6 +4,7 @@
 
 #include "opencl/runtime/buffer_guard.h"
 #include "opencl/runtime/events.h"
+#include "opencl/runtime/lane.h"
 #include "opencl/runtime/recipe.h"
 #include "opencl/runtime/timeline.h"
 #include "opencl/runtime/transfer.h"
@@ -16,6 +17,7 @@ struct clatch_queue {
      * command's event too. Both get it in `newest`. */
     bool is_out_of_order, is_traced;
     cl_event last, newest;
+    struct lane lane;
     struct timeline timeline;
     struct staging staging;
     /* Kernel objects hold their arguments, so each queue has its own, by program number. */
@@ -30,7 +32,6 @@ struct clatch_queue {
 clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue);
-void queue_set_lane(clatch_queue *queue, int lane);
 void queue_release(clatch_queue *queue);
 clatch_status queue_finish(clatch_queue *queue);
 

@@ -3,6 +3,7 @@
 #include "base/dtype.h"
 #include "base/numbers.h"
 #include "base/task.h"
+#include "opencl/runtime/queue.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -30,12 +31,13 @@ static_assert(sizeof(kernel_layout) + sizeof(((struct launch *)0)->params) +
 static char scratch_marker;
 clatch_memory *const scratch_memory = (clatch_memory *)&scratch_marker;
 
-void recipe_reset(struct recipe *recipe, clatch_backend_device *device)
+void recipe_reset(struct recipe *recipe, clatch_queue *queue)
 {
+    clatch_backend_device *device = queue->device;
     *recipe = (struct recipe){.device = device,
                               .launches = recipe->launches,
                               .capacity = recipe->capacity,
-                              .lane = recipe->lane,
+                              .lane = lane_enter(queue),
                               .group_limit = device->group_limit};
 }
 

@@ -34,7 +34,7 @@ struct recipe {
     int64_t scratch_used, scratch_needed;
     /* The device's limit, until a kernel turns out to have a lower one. */
     int group_limit;
-    /* For the variants of its launches. */
+    /* For the variants of its launches; see lane.h. */
     int lane;
     /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
     const struct forced *forced;
@@ -43,8 +43,8 @@ struct recipe {
 /* Stands for the queue's scratch buffer among a launch's buffers. */
 extern clatch_memory *const scratch_memory;
 
-/* Empties the recipe but keeps its allocation. */
-void recipe_reset(struct recipe *recipe, clatch_backend_device *device);
+/* Empties the recipe but keeps its allocation. What is added next is for that queue. */
+void recipe_reset(struct recipe *recipe, clatch_queue *queue);
 void recipe_free(struct recipe *recipe);
 
 /* Adds a launch whose buffers and layout are the task's operands, and whose parameters are zeros.

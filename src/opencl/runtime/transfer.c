@@ -215,8 +215,11 @@ clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t 
 clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
                             size_t bytes)
 {
-    return move((struct share){
-        .queue = queue, .memory = &memory->info, .offset = offset, .bytes = bytes, .to = data});
+    TRY(move((struct share){
+        .queue = queue, .memory = &memory->info, .offset = offset, .bytes = bytes, .to = data}));
+    if (bytes > 0)
+        lane_leave(queue);
+    return CLATCH_OK;
 }
 
 void staging_release(clatch_queue *queue)

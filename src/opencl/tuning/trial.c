@@ -162,7 +162,7 @@ static clatch_status run(struct trial *trial, const struct forced *forced)
     struct recipe *recipe = &trial->queue->recipe;
     trial->task.operands[CLATCH_MATMUL_B].byte_offset =
         trial->next_copy++ % trial->copies * (int64_t)trial->bytes[CLATCH_MATMUL_B];
-    recipe_reset(recipe, trial->queue->device);
+    recipe_reset(recipe, trial->queue);
     recipe->forced = forced;
     TRY(dispatch(recipe, &trial->task));
     return launch_recipe(trial->queue, recipe);

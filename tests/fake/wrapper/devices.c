@@ -101,7 +101,8 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, QUERY)
     case CL_DEVICE_EXTENSIONS:
         return ANSWER_TEXT(wrapper.int64 ? "cl_khr_fp64 cles_khr_int64" : "cl_khr_fp64");
     case CL_DEVICE_PROFILE:
-        return ANSWER_TEXT(device == roots && wrapper.embedded ? "EMBEDDED_PROFILE" : "FULL_PROFILE");
+        return ANSWER_TEXT(device == roots && wrapper.embedded ? "EMBEDDED_PROFILE"
+                                                               : "FULL_PROFILE");
     case CL_DEVICE_IL_VERSION:
         return wrapper.version < 21 ? CL_INVALID_VALUE : ANSWER_TEXT("");
     case CL_DEVICE_TYPE:

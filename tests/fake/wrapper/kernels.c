@@ -227,7 +227,8 @@ static cl_int check_arguments(const struct kernel *kernel)
     }
     if (total > MAX_ARGUMENT_BYTES)
         violation("a kernel's arguments take %zu bytes", total);
-    return local_bytes_of(kernel) <= (cl_ulong)wrapper.local_memory ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+    return local_bytes_of(kernel) <= (cl_ulong)wrapper.local_memory ? CL_SUCCESS
+                                                                    : CL_OUT_OF_RESOURCES;
 }
 
 static cl_int enqueue_launch(cl_command_queue queue, cl_kernel id, cl_uint dimensions,

@@ -18,9 +18,9 @@
 #define WRAPPER_LIBRARY TEST_LIBRARY_DIR "/fake-wrapper.so"
 
 /* Each with its default. `version` is 11, 12 or 30, and `svm` 0, 1 for coarse or 2 for fine. A
- * kernel takes at least `kernel_milliseconds`, and a wait for it spins. `local_overhead` adds to the
- * local memory of each kernel that has any. `embedded` gives the first device that profile, in which
- * `int64` is optional. */
+ * kernel takes at least `kernel_milliseconds`, and a wait for it spins. `local_overhead` adds to
+ * the local memory of each kernel that has any. `embedded` gives the first device that profile, in
+ * which `int64` is optional. */
 #define WRAPPER_POSE(SETTING)            \
     SETTING(version, 30)                 \
     SETTING(driver_version, 1)           \
