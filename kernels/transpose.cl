@@ -13,7 +13,8 @@ typedef uint element;
 KERNEL transpose(kernel_layout layout, transpose_params p, output out, input x)
 {
     __local element tile[TILE][TILE + 1];
-    const int along = get_local_id(0) % TILE, line = get_local_id(0) / TILE;
+    /* Intel's CPU runtime miscompiles the remainder of the 64-bit id itself. */
+    const int id = get_local_id(0), along = id % TILE, line = id / TILE;
     long index = get_group_id(0);
     const long left = take(&index, (p.columns + TILE - 1) / TILE) * TILE;
     const long top = take(&index, (p.rows + TILE - 1) / TILE) * TILE;
