@@ -6,7 +6,7 @@ RIG_LIBS = librig.la libscratch.la $(TEST_LIBS) libclatch.la
 
 FAULT_TESTS = \
 	tests/faults/sweeps tests/faults/drivers tests/faults/surroundings tests/faults/misuse/check \
-	tests/faults/soak
+	tests/faults/soak tests/faults/threads
 check_PROGRAMS += $(FAULT_TESTS)
 TESTS += $(FAULT_TESTS)
 
@@ -23,6 +23,10 @@ tests_faults_surroundings_SOURCES = tests/faults/test_surroundings.c
 tests_faults_surroundings_CPPFLAGS = $(FAKE_CPPFLAGS)
 tests_faults_surroundings_LDADD = $(RIG_LIBS)
 
+tests_faults_threads_SOURCES = tests/faults/test_threads.c
+tests_faults_threads_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_threads_LDADD = $(RIG_LIBS)
+
 tests_faults_misuse_check_SOURCES = \
 	tests/faults/misuse/calls.c tests/faults/misuse/main.c tests/faults/misuse/world.c \
 	tests/faults/misuse/world.h
@@ -36,5 +40,7 @@ tests_faults_soak_LDADD = $(RIG_LIBS)
 check-soak: all fake-wrapper.la tests/faults/soak
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_SOAK_OPS=1000000 tests/faults/soak
 
-TESTS += tests/faults/other_suites.sh tests/faults/installation.sh
-EXTRA_DIST += tests/faults/other_suites.sh tests/faults/installation.sh
+FAULT_SHELL_TESTS = \
+	tests/faults/other_suites.sh tests/faults/installation.sh tests/faults/little_local_memory.sh
+TESTS += $(FAULT_SHELL_TESTS)
+EXTRA_DIST += $(FAULT_SHELL_TESTS)
