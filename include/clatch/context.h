@@ -76,7 +76,7 @@ CLATCH_API size_t clatch_context_device_count(const clatch_context *context);
 CLATCH_API clatch_device *clatch_context_device(clatch_context *context, size_t index);
 
 /* A selector is "auto", "cpu", "gpu", "opencl" (the best OpenCL device of any type), a device's
- * id, or part of its name. Letter case and surrounding spaces do not matter. */
+ * id, N for "opencl:N", or part of its name. Letter case and surrounding spaces do not matter. */
 CLATCH_API clatch_status clatch_context_find_device(clatch_context *context, const char *selector,
                                                     clatch_device **device);
 

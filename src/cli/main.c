@@ -18,7 +18,7 @@ static const struct flag {
     const char *value;
     const char *help;
 } flags[] = {
-    {"device", 'd', "DEVICE", "auto, cpu, gpu, opencl, an id or part of a name"},
+    {"device", 'd', "DEVICE", "auto, cpu, gpu, opencl, an id or index, or part of a name"},
     {"tier", 't', "TIER", "the highest kernel tier to use, such as portable"},
     {"list", 'l', NULL, "name the cases instead of running them"},
     {"seed", 's', "NUMBER", "the seed of the random inputs (default 1)"},

@@ -4,6 +4,9 @@
 #include "core/api.h"
 #include "core/device.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
     MAX_QUOTED_LENGTH = 200
 };
@@ -36,6 +39,13 @@ bool selector_is_automatic(const char *selector)
     return !text.length || typed_equals(text, "auto");
 }
 
+/* A sign makes no part of a name either. */
+static bool is_number(struct typed_text text)
+{
+    const size_t sign = *text.start == '+' || *text.start == '-';
+    return text.length > sign && sign + strspn(text.start + sign, "0123456789") == text.length;
+}
+
 static bool answers_to(const clatch_device *device, const char *selector)
 {
     const struct typed_text text = typed_trim(selector);
@@ -47,6 +57,9 @@ static bool answers_to(const clatch_device *device, const char *selector)
         return preference_of(device) >= INTEGRATED_GPU;
     if (typed_equals(text, "opencl"))
         return device->is_opencl;
+    if (is_number(text))
+        return device->is_opencl &&
+               strtoll(text.start, NULL, 10) == device - device->context->devices;
     return typed_equals(text, device->info->id) || typed_is_part_of(text, device->info->name);
 }
 
@@ -69,6 +82,8 @@ static clatch_status refuse_selector(const clatch_context *context, const char *
         const clatch_device_info *info = context->devices[index].info;
         error_set("%s%s %s (%s)", error_message(), index ? "," : "", info->id, info->name);
     }
+    if (is_number(text))
+        error_set("%s; a bare number N means opencl:N, and is no part of a name", error_message());
     if (context->no_opencl_reason)
         error_set("%s; %s", error_message(), context->no_opencl_reason);
     return CLATCH_ERROR_NO_DEVICE;
