@@ -9,6 +9,10 @@
 /* Leaves `*on` as it is if the variable is blank. */
 clatch_status environment_switch(const char *variable, bool *on);
 
+/* The option or else the variable, for the caller to free, or NULL if both are blank. As in a
+ * shell, a leading "~" or "~user" stands for a home folder, and stays if there is none. */
+clatch_status environment_path(const char *option, const char *variable, char **path);
+
 /* The option, CLATCH_CACHE_DIR or the default, as an absolute path for the caller to free. It is
  * NULL if there is none. */
 clatch_status environment_cache_dir(const char *option, char **folder);

@@ -25,6 +25,12 @@ struct typed_text typed_option(const char *option, const char *variable)
     return text.length ? text : typed_trim(secure_getenv(variable));
 }
 
+size_t byte_order_mark_length(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return strncmp(text, mark, sizeof mark - 1) == 0 ? sizeof mark - 1 : 0;
+}
+
 static bool begins(struct typed_text text, const char *whole)
 {
     for (size_t at = 0; at < text.length; at++)

@@ -16,6 +16,9 @@ struct typed_text typed_trim(const char *text);
 /* The option, or if that is blank the environment variable, trimmed. */
 struct typed_text typed_option(const char *option, const char *variable);
 
+/* The bytes of the UTF-8 byte order mark that some editors put first in a file, or 0. */
+size_t byte_order_mark_length(const char *text);
+
 bool typed_equals(struct typed_text text, const char *word);
 bool typed_is_part_of(struct typed_text text, const char *whole);
 

@@ -5,7 +5,8 @@ EXTRA_DIST += src/core/libclatch.map
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES = \
 	src/core/api.c src/core/api.h src/core/borrowing.c src/core/context.c src/core/context.h \
-	src/core/device.c src/core/device.h src/core/discovery.h src/core/dlpack.c \
+	src/core/device.c src/core/device.h src/core/discovery.h src/core/division_handler.c src/core/division_handler.h \
+	src/core/dlpack.c \
 	src/core/dlpack_layout.h src/core/event.c src/core/event.h src/core/fallback.c \
 	src/core/fallback.h src/core/footprint.c src/core/footprint.h src/core/kernel.c \
 	src/core/layout.c src/core/layout.h src/core/log.c src/core/log.h src/core/map.h \

@@ -2,6 +2,7 @@
 
 #include "base/companion.h"
 #include "core/api.h"
+#include "core/division_handler.h"
 #include "core/system.h"
 
 #include <clatch/loader.h>
@@ -14,7 +15,9 @@ static clatch_status search_for_drivers(clatch_context *context)
     options.library = context->settings.opencl_library;
     options.cache_dir = context->settings.cache_dir;
     options.probe_seconds = context->settings.probe_seconds;
+    const struct before_drivers before = division_handler_note();
     const clatch_status status = clatch_loader_create(&options, &context->loader);
+    division_handler_set_aside(&before);
     if (status != CLATCH_OK)
         return FAIL(status, "%s", clatch_loader_last_error());
     for (size_t index = 0; index < clatch_loader_search_step_count(context->loader); index++) {

@@ -73,7 +73,7 @@ clatch_status settings_read(struct settings *settings, const clatch_context_opti
     TRY(read_switch(options.strict, "CLATCH_STRICT", &settings->strict));
     TRY(read_switch(options.sleeping_wait, "CLATCH_SLEEPING_WAIT", &settings->sleeping_wait));
     TRY(read_memory(&options, &settings->memory));
-    TRY(read_text(options.trace, "CLATCH_TRACE", &settings->trace));
+    TRY(environment_path(options.trace, "CLATCH_TRACE", &settings->trace));
     if (!typed_trim(options.device).length)
         options.device = default_device;
     TRY(read_text(options.device, "CLATCH_DEVICE", &settings->device));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "core/api.h"
+#include "core/division_handler.h"
 #include "core/fallback.h"
 #include "core/graph/recording.h"
 #include "core/trace.h"
@@ -40,6 +41,7 @@ clatch_status stream_open(clatch_device *device, clatch_queue *queue, clatch_str
         device->backend->queue_release(queue);
         return FAIL_NO_HOST_MEMORY();
     }
+    division_handler_resume(device);
     made->queue = queue;
     atomic_init(&made->references, 1);
     made->device = device;

@@ -12,8 +12,7 @@ struct host_state {
     sigset_t mask;
     fenv_t arithmetic;
     const char *locale;
-    /* The libraries that were loaded, by the address of their program headers. */
-    struct pointer_list libraries;
+    size_t library_count;
 };
 
 /* NULL for lack of memory. */

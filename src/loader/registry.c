@@ -1,5 +1,6 @@
 #include "loader/registry.h"
 
+#include "base/typed_text.h"
 #include "loader/candidates.h"
 
 #include <dirent.h>
@@ -46,6 +47,10 @@ static clatch_status read_icd_file(const char *path, char line[PATH_MAX], const 
     if (length < 0)
         return CLATCH_ERROR_IO;
     line[length] = '\0';
+    /* In UTF-16, the first letter already has a NUL. */
+    if (length > 4 && strlen(line) < 4)
+        return FAIL(CLATCH_ERROR_IO, "it is not UTF-8 text; save it as that");
+    line += byte_order_mark_length(line);
     line += strspn(line, " \t\r\n");
     size_t end = strcspn(line, "\r\n");
     while (end > 0 && strchr(" \t", line[end - 1]))

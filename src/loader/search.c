@@ -81,8 +81,10 @@ static const char *explain(clatch_loader *loader, const char *named_library)
 /* NULL if neither the options nor the environment name one. */
 static const char *named_library(clatch_loader *loader, const clatch_loader_options *options)
 {
-    const struct typed_text name = typed_option(options->library, "CLATCH_OPENCL_LIBRARY");
-    return name.length ? findings_keep(loader, strndup(name.start, name.length)) : NULL;
+    char *name;
+    if (environment_path(options->library, "CLATCH_OPENCL_LIBRARY", &name) != CLATCH_OK)
+        loader->out_of_memory = true;
+    return name ? findings_keep(loader, name) : NULL;
 }
 
 /* Replaces 0 by what the environment says. */

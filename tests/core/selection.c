@@ -2,6 +2,7 @@
 #include "core/groups.h"
 #include "core/stub.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 
 static void plug_in(const char *name, clatch_device_type type)
@@ -48,6 +49,25 @@ START_TEST(selectors_prefer_the_best_device)
     ck_assert_fails(CLATCH_ERROR_NO_DEVICE,
                     clatch_context_find_device(context, "opencl:4", &device),
                     "no device answers to \"opencl:4\"; the devices are opencl:0 (Acme Soft), ");
+}
+END_TEST
+
+START_TEST(a_bare_number_is_an_index)
+{
+    stub.device_count = 0;
+    plug_in("Zenith H100-2", CLATCH_DEVICE_DISCRETE_GPU);
+    plug_in("Acme Mini", CLATCH_DEVICE_INTEGRATED_GPU);
+    setenv("CLATCH_DEVICE", " 1\n", 1);
+    fixture_open(NULL, true);
+    ck_assert_str_eq(clatch_device_get_info(device)->id, "opencl:1");
+    ck_assert_str_eq(found("0"), "opencl:0");
+    ck_assert_str_eq(found("01"), "opencl:1");
+    ck_assert_str_eq(found("h100"), "opencl:0");
+    static const char *const missing[] = {"2", "100", "-2", "18446744073709551616"};
+    for (size_t index = 0; index < COUNT_OF(missing); index++)
+        ck_assert_fails(CLATCH_ERROR_NO_DEVICE,
+                        clatch_context_find_device(context, missing[index], &device),
+                        "a bare number N means opencl:N");
 }
 END_TEST
 
@@ -110,6 +130,14 @@ START_TEST(the_backend_gets_the_tier_and_the_cache_folder)
     setenv("CLATCH_CACHE_DIR", "/Chosen ", 1);
     ck_assert_ok(try_options(NULL));
     ck_assert_str_eq(stub.cache_dir, "/Chosen");
+    setenv("CLATCH_CACHE_DIR", "~/a/~b", 1);
+    ck_assert_ok(try_options(NULL));
+    ck_assert_str_eq(stub.cache_dir, "/home/someone/a/~b");
+    setenv("CLATCH_CACHE_DIR", "~root/a", 1);
+    ck_assert_ok(try_options(NULL));
+    const struct passwd *root = getpwnam("root");
+    ck_assert(root && strstr(stub.cache_dir, root->pw_dir) == stub.cache_dir);
+    ck_assert_str_eq(stub.cache_dir + strlen(root->pw_dir), "/a");
 }
 END_TEST
 
@@ -151,6 +179,7 @@ void add_selection_tests(Suite *suite)
     TCase *tests = suite_add_case(suite, "selection");
     tcase_add_checked_fixture(tests, NULL, fixture_close);
     tcase_add_test(tests, selectors_prefer_the_best_device);
+    tcase_add_test(tests, a_bare_number_is_an_index);
     tcase_add_test(tests, an_accelerator_is_chosen_but_is_no_gpu);
     tcase_add_test(tests, opencl_on_a_cpu_is_used_only_when_asked_for);
     tcase_add_test(tests, a_named_device_that_is_missing_is_an_error);

@@ -3,7 +3,9 @@
 #include "faults/scenarios.h"
 #include "support/suite.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -208,6 +210,56 @@ START_TEST(stale_and_damaged_programs_never_reach_the_driver)
 }
 END_TEST
 
+static void keep_warning(void *warnings, clatch_log_level level, const char *message)
+{
+    if (level <= CLATCH_LOG_WARNING)
+        *(const char **)warnings = scratch_format("%s%s\n", *(const char **)warnings, message);
+}
+
+static const char *warnings_about_tuning(const char *text)
+{
+    static const char *warnings;
+    warnings = "";
+    const clatch_device_info *info = clatch_device_get_info(rig.device);
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (const char *at =
+             scratch_format("%s; %s; %s", info->name, info->driver_version, info->platform);
+         *at; at++)
+        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+    mkdir(scratch_path("cache/tuning"), S_IRWXU);
+    const char *path = scratch_path(scratch_format("cache/tuning/%016" PRIx64 ".txt", hash));
+    scratch_write(path, text, strlen(text));
+    rig_close(&rig);
+    clatch_context_options options = rig_options("gpu");
+    options.log = keep_warning;
+    options.log_user_data = (void *)&warnings;
+    ck_assert_works(rig_open(&rig, options));
+    return warnings;
+}
+
+START_TEST(an_unknown_problem_is_named_and_the_others_count)
+{
+    open_on("");
+    ck_assert_works(run_arithmetic(&rig));
+    ck_assert_contains(warnings_about_tuning("clatch-tuning 1\ngemm f32 large = 1\nMap = 64 4\n"),
+                       "problem \"gemm f32 large\" is unknown");
+    /* The default's program would have come from the cache. */
+    ck_assert_works(run_arithmetic(&rig));
+    ck_assert_uint_eq(clatch_device_counter(rig.device, CLATCH_COUNTER_PROGRAMS_BUILT), 1);
+}
+END_TEST
+
+START_TEST(the_manuals_tuning_file_draws_no_warning)
+{
+    open_on("");
+    ck_assert_works(run_arithmetic(&rig));
+    char *sample = strstr(scratch_read(TEST_SOURCE_DIR "/docs/cache.md", NULL), "    # Written by");
+    *strstr(sample, "\n\n") = '\0';
+    ck_assert_contains(sample, " = ");
+    ck_assert_str_eq(warnings_about_tuning(sample), "");
+}
+END_TEST
+
 static clatch_status learn_how_work_ended(int way, const clatch_tensor *out)
 {
     void *data;
@@ -311,6 +363,8 @@ int main(void)
     tcase_add_loop_test(tests, one_byte_over_the_cap_names_both_sizes, 0, 2);
     tcase_add_test(tests, svm_is_freed_only_after_the_kernel_that_uses_it);
     tcase_add_test(tests, stale_and_damaged_programs_never_reach_the_driver);
+    tcase_add_test(tests, an_unknown_problem_is_named_and_the_others_count);
+    tcase_add_test(tests, the_manuals_tuning_file_draws_no_warning);
     tcase_add_loop_test(tests, a_late_failure_reaches_the_caller_and_stays, 0, 6);
     tcase_add_loop_test(tests, a_sleeping_wait_does_not_spin, 0, 2);
     tcase_add_test(tests, a_forked_child_never_calls_the_driver);

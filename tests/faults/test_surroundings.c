@@ -51,7 +51,7 @@ static int count_open_files(void)
     return count;
 }
 
-static const char *describe_process(void)
+static const char *describe_process(bool with_division)
 {
     char folder[4096];
     sigset_t blocked;
@@ -64,7 +64,7 @@ static const char *describe_process(void)
     for (int number = 1; number < SIGRTMIN - 2; number++) {
         struct sigaction action = {0};
         sigaction(number, NULL, &action);
-        if (number != SIGFPE)
+        if (with_division || number != SIGFPE)
             text = scratch_format("%s %d:%p:%d", text, number, (void *)action.sa_handler,
                                   sigismember(&blocked, number));
     }
@@ -76,9 +76,59 @@ START_TEST(the_process_is_left_as_it_was)
     signal(SIGINT, do_nothing);
     signal(SIGPIPE, SIG_IGN);
     umask(027);
-    const char *before = describe_process();
+    const char *before = describe_process(_i == 0);
     run_everything(options_for(_i));
-    ck_assert_str_eq(describe_process(), before);
+    ck_assert_str_eq(describe_process(_i == 0), before);
+}
+END_TEST
+
+START_TEST(the_driver_handles_division_by_zero_only_once_it_is_used)
+{
+    static const char source[] = "kernel void divide(global int *x) { x[0] /= x[1]; x[1] = 5; }";
+    struct rig rig;
+    signal(SIGFPE, SIG_DFL);
+    const char *before = describe_process(true);
+    clatch_context_options options = options_for(0);
+    options.device = "auto";
+    options.strict = false;
+    ck_assert_works(rig_open(&rig, options));
+    ck_assert_works(run_arithmetic(&rig));
+    ck_assert_str_eq(describe_process(true), before);
+    rig_close(&rig);
+
+    ck_assert_works(rig_open(&rig, options_for(1)));
+    ck_assert_works(clatch_program_create(rig.device, CLATCH_CODE_OPENCL_C, source, sizeof source,
+                                          NULL, NULL, KEPT(&rig, program)));
+    const clatch_program *program = rig_last(&rig);
+    ck_assert_works(clatch_kernel_create(program, "divide", KEPT(&rig, kernel)));
+    clatch_kernel *kernel = rig_last(&rig);
+    int32_t values[] = {7, 0};
+    ck_assert_works(
+        clatch_tensor_create(rig.device, CLATCH_I32, 1, (int64_t[]){2}, KEPT(&rig, tensor)));
+    const clatch_argument argument = clatch_argument_tensor(rig_last(&rig));
+    ck_assert_works(clatch_tensor_write(rig.stream, rig_last(&rig), values, sizeof values));
+    ck_assert_works(clatch_kernel_launch(rig.stream, kernel, 1, (size_t[]){1}, NULL, 1, &argument));
+    ck_assert_works(clatch_tensor_read(rig.stream, rig_last(&rig), values, sizeof values));
+    ck_assert_int_eq(values[1], 5);
+    rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_tilde_stands_for_the_home_folder)
+{
+    struct rig rig;
+    setenv("HOME", scratch_path(""), true);
+    setenv("CLATCH_CACHE_DIR", " ~/kept ", true);
+    setenv("CLATCH_TRACE", "~/trace.json", true);
+    setenv("CLATCH_OPENCL_LIBRARY", "~/driver.so", true);
+    ck_assert_int_eq(symlink(WRAPPER_LIBRARY, scratch_path("driver.so")), 0);
+    clatch_context_options options = rig_options("gpu");
+    options.cache_dir = NULL;
+    ck_assert_works(rig_open(&rig, options));
+    ck_assert_works(run_arithmetic(&rig));
+    rig_close(&rig);
+    ck_assert_uint_eq(scratch_find("kept/programs/*", NULL, 0), 1);
+    ck_assert_contains(scratch_read(scratch_path("trace.json"), NULL), "\"dur\":");
 }
 END_TEST
 
@@ -211,6 +261,8 @@ int main(void)
     tcase_add_loop_test(tests, signals_may_interrupt_every_call, 0, 2);
     tcase_add_test(tests, the_cpu_ignores_the_hosts_floating_point_mode);
     tcase_add_loop_test(tests, the_locale_changes_nothing, 0, 2);
+    tcase_add_test(tests, the_driver_handles_division_by_zero_only_once_it_is_used);
+    tcase_add_test(tests, a_tilde_stands_for_the_home_folder);
     tcase_add_test(tests, a_relative_cache_stays_where_it_was);
     tcase_add_loop_test(tests, the_cache_may_be_read_only, 0, 2);
     tcase_add_test(tests, the_disk_may_be_full);

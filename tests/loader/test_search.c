@@ -125,6 +125,17 @@ START_TEST(icd_filenames_adds_drivers)
 }
 END_TEST
 
+/* The system's loader cannot open the first, and says nothing. */
+START_TEST(an_icd_file_may_begin_with_a_byte_order_mark)
+{
+    static const char utf16[] = "\xff\xfel\0i\0b\0";
+    machine_register("a", scratch_format("\xef\xbb\xbf%s\r\n", working_driver("Marked")));
+    scratch_write(scratch_path("vendors/b.icd"), utf16, sizeof utf16 - 1);
+    ck_assert_str_eq(search(NULL), "Marked;");
+    ck_assert_contains(search_report(loader), "b.icd: it is not UTF-8 text");
+}
+END_TEST
+
 START_TEST(odd_icd_files_do_not_hide_the_next)
 {
     machine_remove_system_loader();
@@ -275,6 +286,7 @@ int main(void)
     tcase_add_loop_test(tests, icd_vendors_chooses_the_drivers, 0, 8);
     tcase_add_test(tests, an_empty_icd_vendors_folder_hides_every_driver);
     tcase_add_test(tests, icd_filenames_adds_drivers);
+    tcase_add_test(tests, an_icd_file_may_begin_with_a_byte_order_mark);
     tcase_add_test(tests, odd_icd_files_do_not_hide_the_next);
     tcase_add_loop_test(tests, a_bad_platform_is_explained_and_does_not_hide_the_next, 0,
                         COUNT_OF(bad_platforms));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/private_files.h"
+#include "base/typed_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,6 @@
 #define FOLDER_NAME "tuning"
 #define FORMAT_NAME "clatch-tuning"
 #define BLANKS " \t\r"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     FORMAT_VERSION = 1,
@@ -127,8 +127,8 @@ static clatch_status read_header(struct document *document)
 {
     struct line line = {0};
     int32_t version[TUNING_MAX_VALUES] = {0};
-    if (document->text && strncmp(document->text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        document->position = strlen(BYTE_ORDER_MARK);
+    if (document->text)
+        document->position = byte_order_mark_length(document->text);
     while (!document->has_header && next_line(document, &line))
         document->has_header = line.content[0] != '\0';
     if (!document->has_header)

@@ -1,5 +1,7 @@
 #include "opencl/tuning/problems.h"
 
+#include "base/typed_text.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +79,20 @@ static void adopt(clatch_backend_device *device, enum problem problem,
         entry->problem);
 }
 
+static void adopt_by_name(clatch_backend_device *device, const struct tuning_entry *entry)
+{
+    for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
+        if (typed_equals(typed_trim(entry->problem), problems[problem].name)) {
+            adopt(device, problem, entry);
+            return;
+        }
+    error_set("the tuning file's problem \"%s\" is unknown, and skipped; the problems are",
+              entry->problem);
+    for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
+        error_set("%s%s \"%s\"", error_message(), problem ? "," : "", problems[problem].name);
+    device_log(device, CLATCH_LOG_WARNING, "%s", error_message());
+}
+
 clatch_status choices_create(clatch_backend_device *device)
 {
     device->choices = calloc(1, sizeof *device->choices);
@@ -87,9 +103,7 @@ clatch_status choices_create(clatch_backend_device *device)
     if (tuning_file_read(device->settings->cache_dir, device->text.identity, &entries, &count))
         device_log(device, CLATCH_LOG_WARNING, "%s", error_message());
     for (size_t i = 0; i < count; i++)
-        for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
-            if (!strcmp(entries[i].problem, problems[problem].name))
-                adopt(device, problem, &entries[i]);
+        adopt_by_name(device, &entries[i]);
     free(entries);
     return CLATCH_OK;
 }
