@@ -69,7 +69,7 @@ def copy_sources(root: Path, tree: Path, names: list[str]) -> None:
 def onnxruntime_prefix() -> str:
     """Where the headers for the execution provider are, or "no"."""
     if named := os.environ.get("CLATCH_ONNXRUNTIME", "").strip():
-        return os.path.abspath(named)
+        return os.path.abspath(os.path.expanduser(named))
     # This header came with 1.24, the oldest release that will do.
     for prefix in sys.prefix, "/usr/local", "/usr":
         if any(Path(prefix).glob("include/onnxruntime/**/onnxruntime_env_config_keys.h")):

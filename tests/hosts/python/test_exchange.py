@@ -122,6 +122,14 @@ def test_a_forbidden_copy_is_refused(cpu, opencl):
         numpy.from_dlpack(x, copy=False)
 
 
+def test_from_dlpack_keeps_the_device(cpu, device, as_default):
+    array = numpy.zeros(2)
+    for source in array, array.__dlpack__():
+        x = clatch.from_dlpack(source, copy=False)
+        assert x.device is cpu and numpy.shares_memory(numpy.asarray(x), array)
+    assert clatch.from_dlpack(clatch.asarray(array)).device is device
+
+
 def test_odd_arrays_are_copied(device):
     records = numpy.array([(1, 2.5), (3, 4.5)], [("tag", "u1"), ("value", "f4")])
     for array in [records["value"], records["value"].astype(">f4")]:

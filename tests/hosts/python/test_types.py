@@ -1,12 +1,15 @@
 """Questions about types."""
 
 import itertools
+import operator
 
 import clatch
 import numpy
 import pytest
 from drawing import INTEGERS, NUMPY_TYPES, TYPES
 from matching import promoted_type
+
+EDGES = [(1, -1), (1, 0), (-1, 0), (-1, -1)]
 
 
 def test_result_type():
@@ -38,3 +41,21 @@ def test_limits_are_those_of_pytorch(name, torch):
 def test_spellings_of_a_type(spelling):
     assert clatch.empty(1, dtype=spelling).dtype is clatch.int16
     assert spelling == clatch.int16 != clatch.uint16
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+def test_comparisons_take_any_integer(cpu, name):
+    compare = getattr(operator, name)
+    numbers = [sign * 2**bits + step for bits in (0, 7, 8, 63, 64, 70) for sign, step in EDGES]
+    for dtype in ["bool", *INTEGERS]:
+        limits = None if dtype == "bool" else numpy.iinfo(dtype)
+        values = [limits.min, 1, limits.max] if limits else [False, True]
+        x = clatch.asarray(values, dtype=dtype, device=cpu)
+        for number in numbers:
+            assert compare(x, number).tolist() == [compare(value, number) for value in values]
+
+
+def test_an_integer_out_of_range_may_stand_first(device):
+    x = clatch.asarray([0, 255], dtype="uint8", device=device)
+    assert clatch.less(-1, x).tolist() == clatch.greater(2**80, x).tolist() == [True, True]
+    assert 256 not in x

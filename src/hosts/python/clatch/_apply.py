@@ -1,5 +1,6 @@
 """Runs the elementwise ops, and makes a function of each."""
 
+import operator
 from typing import Protocol, TypeVar
 
 import numpy
@@ -10,6 +11,14 @@ from clatch._dtypes import BY_CODE, float32
 from clatch._tensor import Operand, Tensor
 
 _Function = TypeVar("_Function")
+_COMPARISONS = {
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
 
 
 class Unary(Protocol):
@@ -21,7 +30,6 @@ class Binary(Protocol):
 
 
 def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tensor:
-    op = _native.ops[name]
     device = device_of(*operands, out)
     tensors: list[Tensor] = []
     inputs: list[_native.Tensor | float] = []
@@ -34,7 +42,11 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
             inputs.append(tensors[-1]._handle)
     if len(tensors) < len(inputs) and any(x._dtype.kind == "f" for x in tensors):
         inputs = [_within_64_bits(value) for value in inputs]
+    elif name in _COMPARISONS and (answer := _foregone(name, inputs, tensors)) is not None:
+        name = "equal" if answer else "not_equal"
+        inputs = 2 * [tensors[0]._handle if tensors else 0]
 
+    op = _native.ops[name]
     if out is None:
         dtype = BY_CODE[_native.result_type(op, tuple(inputs))]
         values = inputs[1:] if name == "where" else inputs
@@ -43,6 +55,21 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
         shape = widest_shape(*[x._shape for x in tensors])
         out = allocate(shape, dtype, device)
     return write(_native.elementwise, checked_out(out), op, tuple(inputs))
+
+
+def _foregone(
+    name: str, inputs: "list[_native.Tensor | float]", tensors: list[Tensor]
+) -> bool | None:
+    """The answer of a comparison of integers, if no element's value can change it."""
+    integers = [value for value in inputs if isinstance(value, int)]
+    if not integers or len(integers) + len(tensors) < len(inputs):
+        return None
+    if tensors:
+        dtype = tensors[0]._dtype
+        limits = numpy.iinfo("uint8" if dtype.kind == "b" else dtype.name)
+        if limits.min <= integers[0] <= limits.max:
+            return None
+    return bool(_COMPARISONS[name](*(value if isinstance(value, int) else 0 for value in inputs)))
 
 
 def _within_64_bits(value: "_native.Tensor | float") -> "_native.Tensor | float":

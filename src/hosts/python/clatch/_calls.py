@@ -57,9 +57,7 @@ def widest_shape(*shapes: Shape) -> Shape:
 
 
 def allocate(shape: Shape, dtype: DType, device: Device) -> Tensor:
-    with device._lock:
-        handle = device._call(_native.create, dtype._code, shape, device._is_recording)
-    return Tensor(handle, device)
+    return Tensor(device._call(_native.create, dtype._code, shape, device._is_recording), device)
 
 
 def checked_out(out: object) -> Tensor:
@@ -88,6 +86,11 @@ def ran_without_overlap(
     except InvalidArgumentError as error:
         if "overlaps" in str(error) and "overlaps itself" not in str(error):
             return False
+        if "read-only" in str(error) and out._device._is_recording:
+            raise InvalidArgumentError(
+                f"{error}, as is any array that is imported while recording; import it before the "
+                "block to write to it, or with copy=True for a temporary"
+            ) from None
         raise
     return True
 

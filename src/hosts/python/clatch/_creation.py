@@ -9,7 +9,7 @@ from clatch._apply import apply
 from clatch._calls import ShapeLike, allocate, as_shape, as_tensor, write
 from clatch._devices import DeviceLike, find_device
 from clatch._dtypes import DTypeLike, as_dtype, default_dtype
-from clatch._exchange import asarray
+from clatch._exchange import asarray, from_values
 from clatch._tensor import Array, Tensor
 
 __all__ = [
@@ -72,7 +72,7 @@ def full(
     """The default type is bool, int64 or float32, after the value."""
     if dtype is None:
         is_scalar = isinstance(fill_value, int | float)
-        dtype = default_dtype(fill_value) if is_scalar else asarray(fill_value).dtype
+        dtype = default_dtype(fill_value) if is_scalar else asarray(fill_value, device=device).dtype
     return assign(empty(shape, dtype=dtype, device=device), fill_value)
 
 
@@ -114,7 +114,7 @@ def arange(
     if stop is None:
         start, stop = 0, start
     dtype = default_dtype(0, start, stop, step) if dtype is None else dtype
-    return asarray(numpy.arange(start, stop, step), dtype=dtype, device=device)
+    return from_values(numpy.arange(start, stop, step), dtype, device)
 
 
 def linspace(
@@ -129,7 +129,7 @@ def linspace(
 ) -> Tensor:
     """`num` evenly spaced values, made on the host."""
     values = numpy.linspace(start, stop, num, endpoint=endpoint)
-    return asarray(values, dtype=_dtypes.float32 if dtype is None else dtype, device=device)
+    return from_values(values, _dtypes.float32 if dtype is None else dtype, device)
 
 
 def eye(
@@ -143,13 +143,13 @@ def eye(
 ) -> Tensor:
     """Ones on diagonal `k`, and zeros elsewhere."""
     values = numpy.eye(n_rows, n_cols, k, dtype=bool)
-    return asarray(values, dtype=_dtypes.float32 if dtype is None else dtype, device=device)
+    return from_values(values, _dtypes.float32 if dtype is None else dtype, device)
 
 
 def _lower_triangle(x: Tensor, k: int) -> Tensor:
     if x.ndim < 2:
         raise ValueError(f"a tensor of shape {x.shape} has no triangle")
-    return asarray(numpy.tri(x.shape[-2], x.shape[-1], k, dtype=bool), device=x.device)
+    return from_values(numpy.tri(x.shape[-2], x.shape[-1], k, dtype=bool), None, x.device)
 
 
 def tril(x: Array, /, *, k: int = 0) -> Tensor:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 from clatch import _native
-from clatch._errors import Error, decode
+from clatch._errors import Error, InvalidArgumentError, decode
 
 __all__ = [
     "Counters",
@@ -58,7 +58,6 @@ class Device:
         # Held for each call on the stream, for all of a recording, and across a fork.
         self._lock = threading.RLock()
         self._stream: _native.Stream | None = None
-        self._is_recording = False
 
     def __repr__(self) -> str:
         return f"<clatch.Device {self.id}: {self.name}>"
@@ -81,12 +80,29 @@ class Device:
         """Gives pooled memory back to the driver."""
         _native.trim(self._handle)
 
+    @property
+    def _is_recording(self) -> bool:
+        """Whether this thread is recording on the device."""
+        return _native.recordings.get(threading.get_ident()) is self
+
+    def _check_no_other_records(self) -> None:
+        """Work on another device would run once, now, and be missing from the graph."""
+        recorded = _native.recordings.get(threading.get_ident(), self)
+        if recorded is not self:
+            raise InvalidArgumentError(
+                f"the block is recording a graph on {recorded}, and cannot use {self}"
+                f"{' of another search' if str(recorded) == self.id else ''}; give record() the "
+                "device of the block's tensors, and of those that it makes"
+            )
+
     def _call(
         self,
         function: "Callable[Concatenate[_native.Stream, _Arguments], _Result]",
         *args: _Arguments.args,
         **kwargs: _Arguments.kwargs,
     ) -> _Result:
+        if _native.recordings:
+            self._check_no_other_records()
         with self._lock:
             if self._stream is None:
                 self._stream = _native.create_stream(self._handle)
@@ -146,7 +162,7 @@ def default_device() -> Device:
 
 
 def find_device(selector: DeviceLike) -> Device:
-    """The device for "auto", "cpu", "gpu", "opencl", an id or part of a name."""
+    """The device for "auto", "cpu", "gpu", "opencl", an id, an index or part of a name."""
     if isinstance(selector, Device):
         return selector
     if not isinstance(selector, str | None):
@@ -188,6 +204,6 @@ os.register_at_fork(
 def _finish_work() -> None:
     """A driver may crash if the process ends while it compiles or runs a kernel."""
     for device in _all_devices():
-        if device._stream is not None and not device._is_recording:
+        if device._stream is not None and device not in _native.recordings.values():
             with contextlib.suppress(Error):
                 device.synchronize()

@@ -9,6 +9,7 @@ from clatch import _dtypes, _native
 from clatch._calls import allocate, as_tensor, write
 from clatch._devices import Device, DeviceLike, find_device
 from clatch._dtypes import DType, DTypeLike, as_dtype
+from clatch._errors import InvalidArgumentError
 from clatch._tensor import DLPACK_HOST, Array, Tensor
 
 __all__ = ["asarray", "astype", "from_dlpack"]
@@ -34,8 +35,20 @@ def _capsule_of(x: Any, copy: bool | None) -> object:
         return x.__dlpack__()
 
 
-def _import(capsule: object, device: Device) -> Tensor:
-    return Tensor(device._call(_native.from_dlpack, capsule), device)
+def _import(capsule: object, device: Device, read_only: bool = False) -> Tensor:
+    return Tensor(device._call(_native.from_dlpack, capsule, read_only), device)
+
+
+def _borrow(x: object, device: Device, copy: bool | None) -> Tensor:
+    """Another library's memory as a tensor of the CPU device, on its way to `device`."""
+    device._check_no_other_records()
+    if device._is_recording and device.backend != "cpu":
+        raise InvalidArgumentError(
+            f"an array cannot be uploaded while {device} is recording; do that before the block"
+        )
+    # Nothing tells whether a write is meant to last from one launch to the next.
+    read_only = device._is_recording and copy is not False
+    return _import(_capsule_of(x, copy), device._context.host, read_only)
 
 
 def _move(x: Tensor, device: Device) -> Tensor:
@@ -58,6 +71,21 @@ def _convert(x: Tensor, dtype: DType, device: Device, copy: bool | None) -> Tens
     if dtype is not x.dtype or (copy and shares):
         x = _cast(x, dtype)
     return x if x.device is device else _move(x, device)
+
+
+def from_values(values: NDArray[Any], dtype: "DTypeLike | None", device: DeviceLike) -> Tensor:
+    """A tensor from an array that nobody else has. In a graph, each launch starts from it anew."""
+    device = find_device(device)
+    if not device._is_recording:
+        return asarray(values, dtype=dtype, device=device)
+    dtype = as_dtype(values.dtype if dtype is None else dtype)
+    # The device's own stream is recording, so the values get there on others.
+    host, upload = (_native.create_stream(to._handle) for to in (device._context.host, device))
+    cast = _native.create(host, dtype._code, values.shape, False)
+    _native.copy(host, cast, _native.from_dlpack(host, _capsule_of(values, None), True))
+    constant = _native.from_dlpack(upload, _native.to_dlpack(host, cast, True, False), True)
+    _native.synchronize(upload)
+    return _cast(Tensor(constant, device), dtype)
 
 
 def _holds_python_scalars(obj: object) -> bool:
@@ -99,26 +127,30 @@ def asarray(
     if not isinstance(obj, Tensor):
         if isinstance(obj, numpy.ndarray) or not hasattr(obj, "__dlpack__"):
             is_python = _holds_python_scalars(obj)
+            is_fresh = isinstance(obj, int | float | list | tuple | range | numpy.generic)
             obj = array = _through_numpy(obj, dtype, copy)
             if dtype is None and is_python and array.dtype.kind == "f":
                 dtype = _dtypes.float32
-        obj = _import(_capsule_of(obj, copy), device._context.host)
+            if is_fresh:
+                return from_values(array, dtype, device)
+        obj = _borrow(obj, device, copy)
     return _convert(obj, dtype or obj.dtype, device, copy)
 
 
 def from_dlpack(x: object, /, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:
     """A tensor from an object with `__dlpack__`, or from a capsule.
 
-    On the CPU device it shares the memory, unless `copy` is true.
+    Without `device` it stays where it is: host memory goes to the CPU device, which shares it
+    unless `copy` is true.
     """
     if isinstance(x, Tensor):
         return asarray(x, device=device, copy=copy)
-    device = find_device(device)
+    device = find_device("cpu" if device is None else device)
     if copy is False and device.backend != "cpu":
         raise BufferError(f"host memory cannot reach {device} without a copy")
     if isinstance(x, numpy.ndarray):
         return asarray(x, device=device, copy=copy)
-    return asarray(_import(_capsule_of(x, copy), device._context.host), device=device, copy=copy)
+    return asarray(_borrow(x, device, copy), device=device, copy=copy)
 
 
 def astype(

@@ -1,7 +1,6 @@
 """Recording ops once and replaying them."""
 
-import contextlib
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 from clatch import _native
 from clatch._devices import Device, DeviceLike, find_device
@@ -23,8 +22,7 @@ class Graph:
 
     def launch(self) -> None:
         """Runs the ops on what their tensors hold now."""
-        with self.device._lock:
-            _native.launch_graph(self._finished())
+        self.device._call(lambda _: _native.launch_graph(self._finished()))
 
     @property
     def op_count(self) -> int:
@@ -32,22 +30,13 @@ class Graph:
         return _native.graph_op_count(self._finished())
 
 
-@contextlib.contextmanager
-def record(device: DeviceLike = None) -> Iterator[Graph]:
+def record(device: DeviceLike = None) -> AbstractContextManager[Graph]:
     """Records the ops of a `with` block on the device, instead of running them.
 
-    Tensors that ops make in the block are the graph's temporaries, so results must be written
-    into tensors from outside. Other threads that use the device wait for the block to end.
+    Tensors made in the block are the graph's temporaries, so results must be written into tensors
+    from outside. Other devices cannot be used in the block, and other threads that use this one
+    wait for it to end.
     """
     device = find_device(device)
-    graph = Graph(device)
-    with device._lock:
-        device._call(_native.begin_graph)
-        completed = False
-        try:
-            device._is_recording = True
-            yield graph
-            completed = True
-        finally:
-            device._is_recording = False
-            graph._handle = device._call(_native.end_graph, completed)
+    stream = device._call(lambda stream: stream)
+    return _native.Recording(Graph(device), device, device._lock, stream)

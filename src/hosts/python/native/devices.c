@@ -85,27 +85,6 @@ static FUNCTION(synchronize)
     return resume(thread, clatch_stream_synchronize(stream));
 }
 
-static FUNCTION(begin_graph)
-{
-    clatch_stream *stream;
-    if (!PyArg_ParseTuple(args, "O&", to_stream, &stream))
-        return NULL;
-    return none_or_raise(clatch_graph_begin(stream));
-}
-
-static FUNCTION(end_graph)
-{
-    clatch_stream *stream;
-    int keep;
-    if (!PyArg_ParseTuple(args, "O&p", to_stream, &stream, &keep))
-        return NULL;
-    clatch_graph *graph = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    const clatch_status status = clatch_graph_end(stream, keep ? &graph : NULL);
-    PyEval_RestoreThread(thread);
-    return keep ? handle_or_raise(status, GRAPH_HANDLE, graph) : none_or_raise(status);
-}
-
 static FUNCTION(launch_graph)
 {
     clatch_graph *graph;
@@ -132,8 +111,6 @@ PyMethodDef device_functions[] = {
     ENTRY(trim),
     ENTRY(create_stream),
     ENTRY(synchronize),
-    ENTRY(begin_graph),
-    ENTRY(end_graph),
     ENTRY(launch_graph),
     ENTRY(graph_op_count),
     {0},

@@ -61,7 +61,8 @@ static FUNCTION(from_dlpack)
 {
     clatch_stream *stream;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "O&O", to_stream, &stream, &capsule))
+    int read_only;
+    if (!PyArg_ParseTuple(args, "O&Op", to_stream, &stream, &capsule, &read_only))
         return NULL;
     const int is_old = PyCapsule_IsValid(capsule, OLD_NAME);
     if (!is_old && !PyCapsule_IsValid(capsule, VERSIONED_NAME))
@@ -72,6 +73,8 @@ static FUNCTION(from_dlpack)
     versioned_tensor *source = is_old ? wrap_old(content) : content;
     if (!source)
         return PyErr_NoMemory();
+    if (read_only)
+        source->flags |= FLAG_READ_ONLY;
     /* Before other threads run, so that only one of them can take it. */
     PyCapsule_SetName(capsule, is_old ? "used_" OLD_NAME : "used_" VERSIONED_NAME);
     clatch_tensor *tensor = NULL;

@@ -51,7 +51,7 @@ PyMODINIT_FUNC PyInit__native(void)
                                      .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
     if (module && (load_errors() || add_constants(module) || add_numbers(module, "ops", op_name) ||
-                   add_numbers(module, "dtypes", unquantised_dtype_name) ||
+                   add_numbers(module, "dtypes", unquantised_dtype_name) || add_recording(module) ||
                    PyModule_AddFunctions(module, device_functions) ||
                    PyModule_AddFunctions(module, tensor_functions) ||
                    PyModule_AddFunctions(module, dlpack_functions) ||

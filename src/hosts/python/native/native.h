@@ -38,6 +38,9 @@ struct integers {
 /* Takes the class of the exception for each status. */
 int load_errors(void);
 
+/* Adds the type Recording and the dictionary `recordings`. */
+int add_recording(PyObject *module);
+
 /* These raise the exception for a status that is not CLATCH_OK, and then return NULL. */
 PyObject *none_or_raise(clatch_status status);
 PyObject *handle_or_raise(clatch_status status, enum handle_kind kind, void *object);
