@@ -31,8 +31,9 @@ static bool is_companion(const clatch_device_info *info, const clatch_device_inf
     char word[32] = "auto";
     char more;
     const bool is_word = !selector || sscanf(selector, "%31s %c", word, &more) < 2;
+    const bool is_index = word[strspn(word, "+0123456789")] == '\0';
     if (info == chosen || strcmp(info->backend, "cpu") == 0 ||
-        (is_word && strcasecmp(word, chosen->id) == 0))
+        (is_word && (is_index || strcasecmp(word, chosen->id) == 0)))
         return false;
     /* Under one name, two platforms are most likely two drivers for the same hardware. */
     if (strcmp(info->name, chosen->name) == 0)
