@@ -12,8 +12,10 @@ onnxruntime_shared = -rpath $(pluginexecdir)
 endif
 
 libclatch_onnxruntime_la_SOURCES = \
+	src/hosts/onnxruntime/alarms.c src/hosts/onnxruntime/alarms.h \
 	src/hosts/onnxruntime/constants.c src/hosts/onnxruntime/constants.h \
 	src/hosts/onnxruntime/engine.c src/hosts/onnxruntime/engine.h \
+	src/hosts/onnxruntime/halves.c src/hosts/onnxruntime/halves.h \
 	src/hosts/onnxruntime/factory.c src/hosts/onnxruntime/host.c src/hosts/onnxruntime/host.h \
 	src/hosts/onnxruntime/memory.c src/hosts/onnxruntime/memory.h src/hosts/onnxruntime/model.c \
 	src/hosts/onnxruntime/model.h src/hosts/onnxruntime/partition.c \

@@ -10,6 +10,18 @@ enum {
     UNKNOWN_RANK = -1
 };
 
+/* How large a value may be, beside the inputs of the model and the outputs of its layers. */
+enum magnitude {
+    /* It follows from constants and shapes alone. */
+    FIXED,
+    /* Like a probability. */
+    BOUNDED,
+    /* In proportion to those: an activation. */
+    LINEAR,
+    /* Like a square, a quotient or a sum of any length. */
+    UNBOUNDED,
+};
+
 struct value {
     const char *name;
     /* 0 unless it is a tensor of a type that Clatch has. */
@@ -21,6 +33,11 @@ struct value {
     bool is_constant;
     /* Its elements decide a shape, so they must be known while a graph is recorded. */
     bool is_needed_on_host;
+    enum magnitude magnitude;
+    /* It is an f16 result that is stored as f16. */
+    bool stays_half;
+    /* An infinity in it would show in a later value that does. */
+    bool reaches_a_half;
     /* A constant owns these. The others have them during one recording. */
     clatch_tensor *on_host, *on_device;
     struct value *next;

@@ -2,6 +2,7 @@
 
 #include "constants.h"
 #include "engine.h"
+#include "halves.h"
 #include "recorder.h"
 #include "transfer.h"
 
@@ -37,6 +38,7 @@ static void drop_from(const struct plans *plans, struct plan **link)
         clatch_graph_release(plan->graph);
         for (int end = 0; end < end_count(plans); end++)
             clatch_tensor_release(plan->ends[end]);
+        alarms_free(&plan->alarms);
         free(plan->key);
         free(plan);
     }
@@ -49,7 +51,11 @@ OrtStatus *plans_load(struct plans *plans, const OrtGraph *graph, const OrtNode 
     ORT_TRY(model_load_ends(&plans->model, fused_node, &plans->inputs, &plans->outputs));
     plans->staging =
         model_allocate(&plans->model, (size_t)end_count(plans), sizeof(clatch_tensor *));
-    return plans->staging ? place_constants(&plans->model, device) : host_out_of_memory();
+    if (!plans->staging)
+        return host_out_of_memory();
+    ORT_TRY(place_constants(&plans->model, device));
+    choose_halves(&plans->model);
+    return NULL;
 }
 
 void plans_free(struct plans *plans)
@@ -109,6 +115,8 @@ static void write_key(struct recorder *recorder, const struct plans *plans,
                       const struct host_tensor *inputs, struct plan *plan)
 {
     FILE *key = open_memstream(&plan->key, &plan->key_bytes);
+    if (key)
+        fputc(recorder->widens_all, key);
     for (int index = 0; key && index < plans->inputs.count; index++)
         add_to_key(recorder, key, plans->inputs.items[index], &inputs[index]);
     if (!key || (ferror(key) | fclose(key)))
@@ -119,8 +127,8 @@ static void add_output(struct recorder *recorder, struct plans *plans, int index
 {
     const clatch_tensor *result = device_tensor(recorder, plans->outputs.items[index]);
     struct host_tensor like = {.dtype = plans->outputs.items[index]->dtype,
-                               .rank = clatch_tensor_rank(result),
-                               .bytes = clatch_tensor_byte_count(result)};
+                               .rank = clatch_tensor_rank(result)};
+    like.bytes = (size_t)clatch_tensor_element_count(result) * clatch_dtype_block_bytes(like.dtype);
     for (int axis = 0; axis < like.rank; axis++)
         like.shape[axis] = clatch_tensor_shape(result)[axis];
     clatch_stream *stream = recorder->device_stream;
@@ -142,7 +150,7 @@ static void record(struct recorder *recorder, struct plans *plans, const struct 
     }
     if (recorder->failure || !check(recorder, clatch_graph_begin(stream)))
         return;
-    recorder_add_nodes(recorder, &plans->model);
+    recorder_add_nodes(recorder);
     for (int index = 0; index < plans->outputs.count && !recorder->failure; index++)
         add_output(recorder, plans, index, plan);
     check(recorder, clatch_graph_end(stream, recorder->failure ? NULL : &plan->graph));
@@ -167,17 +175,20 @@ static struct plan *take_known(struct plans *plans, const struct plan *wanted)
 }
 
 OrtStatus *plans_find(struct plans *plans, clatch_stream *stream, const struct host_tensor *inputs,
-                      const struct plan **found)
+                      bool widens_all, const struct plan **found)
 {
     struct plan *plan = plan_create(plans);
     if (!plan)
         return host_out_of_memory();
-    struct recorder recorder = {.device_stream = stream};
+    struct recorder recorder = {.model = &plans->model,
+                                .alarms = &plan->alarms,
+                                .widens_all = widens_all,
+                                .device_stream = stream};
     write_key(&recorder, plans, inputs, plan);
     struct plan *known = recorder.failure ? NULL : take_known(plans, plan);
     if (!known)
         record(&recorder, plans, inputs, plan);
-    OrtStatus *failure = recorder_finish(&recorder, &plans->model);
+    OrtStatus *failure = recorder_finish(&recorder);
     if (known || failure) {
         drop_from(plans, &plan);
         plan = known;

@@ -2,13 +2,14 @@
 #ifndef CLATCH_ONNXRUNTIME_PLANS_H
 #define CLATCH_ONNXRUNTIME_PLANS_H
 
-#include "model.h"
+#include "alarms.h"
 
 struct plan {
     clatch_graph *graph;
     /* Where the graph reads each input, and then where it leaves each output. An input whose
      * elements are part of the key has none. */
     clatch_tensor **ends;
+    struct alarms alarms;
     char *key;
     size_t key_bytes;
     struct plan *older;
@@ -27,8 +28,9 @@ OrtStatus *plans_load(struct plans *plans, const OrtGraph *graph, const OrtNode 
                       clatch_device *device);
 void plans_free(struct plans *plans);
 
-/* The plan for these inputs, recorded if it is new. It lasts until the next call. */
+/* The plan for these inputs, recorded if it is new. It lasts until the next call. With
+ * `widens_all`, it holds no result in f16. */
 OrtStatus *plans_find(struct plans *plans, clatch_stream *stream, const struct host_tensor *inputs,
-                      const struct plan **found);
+                      bool widens_all, const struct plan **found);
 
 #endif

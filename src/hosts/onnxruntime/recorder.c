@@ -95,13 +95,14 @@ clatch_tensor *device_tensor(struct recorder *recorder, struct value *value)
 {
     if (value->on_device || recorder->failure)
         return value->on_device;
+    const clatch_dtype dtype = clatch_tensor_dtype(value->on_host);
     clatch_tensor *tensor = NULL;
-    const clatch_status status = clatch_tensor_create(
-        clatch_stream_device(recorder->device_stream), value->dtype,
-        clatch_tensor_rank(value->on_host), clatch_tensor_shape(value->on_host), &tensor);
+    const clatch_status status = clatch_tensor_create(clatch_stream_device(recorder->device_stream),
+                                                      dtype, clatch_tensor_rank(value->on_host),
+                                                      clatch_tensor_shape(value->on_host), &tensor);
     if (!keep(recorder, status, &tensor))
         return NULL;
-    fill_from(recorder, tensor, elements(recorder, value->on_host, value->dtype));
+    fill_from(recorder, tensor, elements(recorder, value->on_host, dtype));
     if (!value->is_constant)
         value->on_device = tensor;
     else if (!recorder->failure)
@@ -138,10 +139,17 @@ void set_output(struct recorder *recorder, int index, clatch_tensor *tensor)
         *(is_on_device(recorder) ? &value->on_device : &value->on_host) = tensor;
 }
 
+clatch_dtype held_type(const struct recorder *recorder, clatch_dtype dtype)
+{
+    const struct value *result = value_at(&recorder->node->outputs, 0);
+    const bool stays_half = result && result->stays_half && !recorder->widens_all;
+    return dtype == CLATCH_F16 && !stays_half ? CLATCH_F32 : dtype;
+}
+
 clatch_dtype output_type(const struct recorder *recorder, int index)
 {
     const struct value *value = value_at(&recorder->node->outputs, index);
-    return value ? value->dtype : (clatch_dtype)0;
+    return value ? held_type(recorder, value->dtype) : (clatch_dtype)0;
 }
 
 struct integers host_integers(struct recorder *recorder, int index)
@@ -175,8 +183,9 @@ clatch_input host_scalar(struct recorder *recorder, int index)
     return scalar;
 }
 
-void recorder_add_nodes(struct recorder *recorder, const struct model *model)
+void recorder_add_nodes(struct recorder *recorder)
 {
+    const struct model *model = recorder->model;
     for (size_t index = 0; index < model->node_count && !recorder->failure; index++) {
         recorder->node = &model->nodes[index];
         recorder->stream =
@@ -186,9 +195,9 @@ void recorder_add_nodes(struct recorder *recorder, const struct model *model)
     recorder->node = NULL;
 }
 
-OrtStatus *recorder_finish(struct recorder *recorder, struct model *model)
+OrtStatus *recorder_finish(struct recorder *recorder)
 {
-    for (struct value *value = model->values; value; value = value->next)
+    for (struct value *value = recorder->model->values; value; value = value->next)
         if (!value->is_constant)
             value->on_host = value->on_device = NULL;
     while (recorder->kept) {

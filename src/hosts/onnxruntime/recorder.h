@@ -5,9 +5,14 @@
 #ifndef CLATCH_ONNXRUNTIME_RECORDER_H
 #define CLATCH_ONNXRUNTIME_RECORDER_H
 
-#include "model.h"
+#include "alarms.h"
 
 struct recorder {
+    struct model *model;
+    /* Those of the plan. */
+    struct alarms *alarms;
+    /* Even the values that could stay f16 are held in f32. */
+    bool widens_all;
     /* The session's stream, which is recording. */
     clatch_stream *device_stream;
     /* The node at hand and its stream: that one, or for arithmetic on shapes the CPU's. */
@@ -18,10 +23,10 @@ struct recorder {
 };
 
 /* Records the nodes, whose inputs must have their tensors. */
-void recorder_add_nodes(struct recorder *recorder, const struct model *model);
+void recorder_add_nodes(struct recorder *recorder);
 
 /* Takes the tensors from all values but constants, releases them, and returns the failure. */
-OrtStatus *recorder_finish(struct recorder *recorder, struct model *model);
+OrtStatus *recorder_finish(struct recorder *recorder);
 
 __attribute__((format(printf, 2, 3))) void refuse(struct recorder *recorder, const char *format,
                                                   ...);
@@ -43,6 +48,11 @@ const clatch_tensor *input_anywhere(const struct recorder *recorder, int index);
 
 /* Ignored if the node has no such output. */
 void set_output(struct recorder *recorder, int index, clatch_tensor *tensor);
+
+/* The type in which the node holds results of `dtype`: f32 for f16, unless they stay f16. */
+clatch_dtype held_type(const struct recorder *recorder, clatch_dtype dtype);
+
+/* The held type of an output, or 0 if it is absent. */
 clatch_dtype output_type(const struct recorder *recorder, int index);
 
 /* The elements of an input that the operation reads on the host. None if it is absent. */

@@ -24,6 +24,18 @@ static OrtStatus *deliver(clatch_stream *stream, OrtKernelContext *call, int ind
     return transfer_to_host(stream, &output, result);
 }
 
+static OrtStatus *launch(struct subgraph *subgraph, bool widens_all, const struct plan **plan,
+                         bool *has_overflowed)
+{
+    clatch_stream *stream = subgraph->lane->stream;
+    ORT_TRY(plans_find(&subgraph->plans, stream, subgraph->inputs, widens_all, plan));
+    for (int index = 0; index < subgraph->plans.inputs.count; index++)
+        if ((*plan)->ends[index])
+            ORT_TRY(transfer_from_host(stream, (*plan)->ends[index], &subgraph->inputs[index]));
+    ORT_TRY(host_status(clatch_graph_launch((*plan)->graph)));
+    return alarms_check(&(*plan)->alarms, stream, has_overflowed);
+}
+
 static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, clatch_event **done)
 {
     clatch_stream *stream = subgraph->lane->stream;
@@ -34,11 +46,10 @@ static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, cla
         ORT_TRY(host_describe(value, &subgraph->inputs[index]));
     }
     const struct plan *plan;
-    ORT_TRY(plans_find(&subgraph->plans, stream, subgraph->inputs, &plan));
-    for (int index = 0; index < input_count; index++)
-        if (plan->ends[index])
-            ORT_TRY(transfer_from_host(stream, plan->ends[index], &subgraph->inputs[index]));
-    ORT_TRY(host_status(clatch_graph_launch(plan->graph)));
+    bool has_overflowed = false;
+    ORT_TRY(launch(subgraph, false, &plan, &has_overflowed));
+    if (has_overflowed)
+        ORT_TRY(launch(subgraph, true, &plan, &has_overflowed));
     for (int index = 0; index < subgraph->plans.outputs.count; index++)
         ORT_TRY(deliver(stream, call, index, plan->ends[input_count + index]));
     return host_status(clatch_stream_record_event(stream, done));

@@ -25,7 +25,8 @@ EXTRA_DIST += \
 	tests/hosts/onnxruntime/conftest.py tests/hosts/onnxruntime/install.sh \
 	tests/hosts/onnxruntime/random_models.py tests/hosts/onnxruntime/random_steps.py \
 	tests/hosts/onnxruntime/sessions.py tests/hosts/onnxruntime/test_chains.py \
-	tests/hosts/onnxruntime/test_embeddings.py \
+	tests/hosts/onnxruntime/test_embeddings.py tests/hosts/onnxruntime/test_fusion.py \
+	tests/hosts/onnxruntime/test_halves.py tests/hosts/onnxruntime/test_indices.py \
 	tests/hosts/onnxruntime/test_exports.py tests/hosts/onnxruntime/test_nodes.py \
 	tests/hosts/onnxruntime/test_operators.py tests/hosts/onnxruntime/test_processes.py \
 	tests/hosts/onnxruntime/test_sessions.py tests/bench/onnx_models.py

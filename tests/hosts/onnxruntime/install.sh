@@ -29,7 +29,7 @@ install_python() {
         echo "Going on with what is installed."
     echo "Installing ONNX Runtime $2 and the tests' packages into $PWD/$1"
     python3 -m venv "$1"
-    "$1/bin/pip" install --quiet --disable-pip-version-check "onnxruntime==$2" onnx==1.22.0 \
+    "$1/bin/pip" install --quiet --disable-pip-version-check "onnxruntime==$2" onnx==1.24.0 \
         huggingface_hub==1.33.0 tokenizers==0.23.2 pytest "${@:3}"
 }
 

@@ -81,10 +81,10 @@ static void record_softplus(struct recorder *recorder)
 const struct operation activation_operations[] = {
     {"Elu", 6, REAL_TYPES, .record = record_elu},
     {"Gelu", 20, REAL_TYPES, .record = record_gelu},
-    {"HardSigmoid", 6, REAL_TYPES, .record = record_hard_sigmoid},
+    {"HardSigmoid", 6, REAL_TYPES, .record = record_hard_sigmoid, .growth = SATURATES},
     {"HardSwish", 14, REAL_TYPES, .record = record_hard_swish},
     {"LeakyRelu", 6, REAL_TYPES, .record = record_leaky_relu},
-    {"PRelu", 7, NUMBER_TYPES, .record = record_prelu},
+    {"PRelu", 7, NUMBER_TYPES, .record = record_prelu, .growth = MULTIPLIES},
     {"Selu", 6, REAL_TYPES, .record = record_selu},
     {"Softplus", 1, REAL_TYPES, .record = record_softplus},
     {0},

@@ -10,7 +10,8 @@ static clatch_input operand(struct recorder *recorder, int index, const clatch_t
     const struct value *value = recorder->node->inputs.items[index];
     if (value->is_constant && clatch_tensor_element_count(value->on_host) == 1 &&
         clatch_tensor_rank(value->on_host) <= clatch_tensor_rank(other) &&
-        value->dtype == clatch_tensor_dtype(other))
+        (value->dtype == clatch_tensor_dtype(other) ||
+         (value->dtype == CLATCH_F16 && clatch_tensor_dtype(other) == CLATCH_F32)))
         return host_scalar(recorder, index);
     return TENSOR(input(recorder, index));
 }
@@ -119,8 +120,7 @@ static void record_pow(struct recorder *recorder)
         exponent = TENSOR(cast(recorder, input(recorder, 1),
                                clatch_promote_types(clatch_tensor_dtype(x), CLATCH_F32)));
     set_output(recorder, 0,
-               cast(recorder, APPLY(recorder, CLATCH_OP_POW, TENSOR(x), exponent),
-                    output_type(recorder, 0)));
+               as_output(recorder, APPLY(recorder, CLATCH_OP_POW, TENSOR(x), exponent), 0));
 }
 
 static void record_shift(struct recorder *recorder)
@@ -135,7 +135,9 @@ static void record_is_infinite(struct recorder *recorder)
 {
     const bool positive = integer_attribute(recorder->node, "detect_positive", 1),
                negative = integer_attribute(recorder->node, "detect_negative", 1);
-    const clatch_tensor *x = input(recorder, 0);
+    /* This is how a model asks whether a value fits its type. */
+    const clatch_tensor *x =
+        cast(recorder, input(recorder, 0), recorder->node->inputs.items[0]->dtype);
     const double wanted = positive ? INFINITY : negative ? -INFINITY : NAN;
     set_output(recorder, 0,
                positive && negative ? unary(recorder, CLATCH_OP_ISINF, x)
@@ -167,9 +169,13 @@ static void record_clip(struct recorder *recorder)
     set_output(recorder, 0, x);
 }
 
+/* The host drops a cast within a type, so that one does not round a value that is held in f32. */
 static void record_cast(struct recorder *recorder)
 {
-    set_output(recorder, 0, cast(recorder, input(recorder, 0), output_type(recorder, 0)));
+    const clatch_dtype from = recorder->node->inputs.items[0]->dtype,
+                       to = recorder->node->outputs.items[0]->dtype;
+    clatch_tensor *x = input(recorder, 0);
+    set_output(recorder, 0, from == to ? x : cast(recorder, x, to));
 }
 
 #define UNARY(type, version, types, op)                     \
@@ -187,29 +193,29 @@ const struct operation elementwise_operations[] = {
     UNARY("Acosh", 9, REAL_TYPES, CLATCH_OP_ACOSH),
     UNARY("Asin", 7, REAL_TYPES, CLATCH_OP_ASIN),
     UNARY("Asinh", 9, REAL_TYPES, CLATCH_OP_ASINH),
-    UNARY("Atan", 7, REAL_TYPES, CLATCH_OP_ATAN),
+    {"Atan", 7, REAL_TYPES, record_unary, CLATCH_OP_ATAN, .growth = SATURATES},
     UNARY("Atanh", 9, REAL_TYPES, CLATCH_OP_ATANH),
     UNARY("BitwiseNot", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_INVERT),
     UNARY("Ceil", 6, REAL_TYPES, CLATCH_OP_CEIL),
-    UNARY("Cos", 7, REAL_TYPES, CLATCH_OP_COS),
-    UNARY("Cosh", 9, REAL_TYPES, CLATCH_OP_COSH),
-    UNARY("Erf", 9, REAL_TYPES, CLATCH_OP_ERF),
-    UNARY("Exp", 6, REAL_TYPES, CLATCH_OP_EXP),
+    {"Cos", 7, REAL_TYPES, record_unary, CLATCH_OP_COS, .growth = STAYS_BOUNDED},
+    {"Cosh", 9, REAL_TYPES, record_unary, CLATCH_OP_COSH, .growth = GROWS_FAST},
+    {"Erf", 9, REAL_TYPES, record_unary, CLATCH_OP_ERF, .growth = SATURATES},
+    {"Exp", 6, REAL_TYPES, record_unary, CLATCH_OP_EXP, .growth = GROWS_FAST},
     UNARY("Floor", 6, REAL_TYPES, CLATCH_OP_FLOOR),
     UNARY("IsNaN", 9, REAL_TYPES, CLATCH_OP_ISNAN),
     UNARY("Log", 6, REAL_TYPES, CLATCH_OP_LOG),
     UNARY("Neg", 6, NUMBER_TYPES, CLATCH_OP_NEGATIVE),
     UNARY("Not", 1, ALL_TYPES, CLATCH_OP_LOGICAL_NOT),
-    UNARY("Reciprocal", 6, REAL_TYPES, CLATCH_OP_RECIPROCAL),
+    {"Reciprocal", 6, REAL_TYPES, record_unary, CLATCH_OP_RECIPROCAL, .growth = GROWS_FAST},
     UNARY("Relu", 6, NUMBER_TYPES, CLATCH_OP_RELU),
     UNARY("Round", 11, REAL_TYPES, CLATCH_OP_ROUND),
-    UNARY("Sigmoid", 6, REAL_TYPES, CLATCH_OP_SIGMOID),
-    UNARY("Sign", 9, NUMBER_TYPES, CLATCH_OP_SIGN),
-    UNARY("Sin", 7, REAL_TYPES, CLATCH_OP_SIN),
-    UNARY("Sinh", 9, REAL_TYPES, CLATCH_OP_SINH),
+    {"Sigmoid", 6, REAL_TYPES, record_unary, CLATCH_OP_SIGMOID, .growth = SATURATES},
+    {"Sign", 9, NUMBER_TYPES, record_unary, CLATCH_OP_SIGN, .growth = SATURATES},
+    {"Sin", 7, REAL_TYPES, record_unary, CLATCH_OP_SIN, .growth = STAYS_BOUNDED},
+    {"Sinh", 9, REAL_TYPES, record_unary, CLATCH_OP_SINH, .growth = GROWS_FAST},
     UNARY("Sqrt", 6, REAL_TYPES, CLATCH_OP_SQRT),
-    UNARY("Tan", 7, REAL_TYPES, CLATCH_OP_TAN),
-    UNARY("Tanh", 6, REAL_TYPES, CLATCH_OP_TANH),
+    {"Tan", 7, REAL_TYPES, record_unary, CLATCH_OP_TAN, .growth = GROWS_FAST},
+    {"Tanh", 6, REAL_TYPES, record_unary, CLATCH_OP_TANH, .growth = SATURATES},
     FOLD("Add", 7, NUMBER_TYPES, CLATCH_OP_ADD),
     FOLD("And", 7, ALL_TYPES, CLATCH_OP_LOGICAL_AND),
     FOLD("BitwiseAnd", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_AND),
@@ -222,21 +228,21 @@ const struct operation elementwise_operations[] = {
     FOLD("LessOrEqual", 12, NUMBER_TYPES, CLATCH_OP_LESS_EQUAL),
     FOLD("Max", 6, NUMBER_TYPES, CLATCH_OP_MAXIMUM),
     FOLD("Min", 6, NUMBER_TYPES, CLATCH_OP_MINIMUM),
-    FOLD("Mul", 7, NUMBER_TYPES, CLATCH_OP_MULTIPLY),
+    {"Mul", 7, NUMBER_TYPES, record_fold, CLATCH_OP_MULTIPLY, .growth = MULTIPLIES},
     FOLD("Or", 7, ALL_TYPES, CLATCH_OP_LOGICAL_OR),
     FOLD("Sub", 7, NUMBER_TYPES, CLATCH_OP_SUBTRACT),
     FOLD("Sum", 6, REAL_TYPES, CLATCH_OP_ADD),
     FOLD("Xor", 7, ALL_TYPES, CLATCH_OP_LOGICAL_XOR),
     {"BitShift", 11, INTEGER_TYPES, .record = record_shift},
-    {"Cast", 6, ALL_TYPES, .record = record_cast},
-    {"CastLike", 15, ALL_TYPES, .record = record_cast},
+    {"Cast", 6, ALL_TYPES, .record = record_cast, .growth = CASTS},
+    {"CastLike", 15, ALL_TYPES, .record = record_cast, .growth = CASTS},
     {"Clip", 6, NUMBER_TYPES, .record = record_clip},
-    {"Div", 7, NUMBER_TYPES, .record = record_divide},
+    {"Div", 7, NUMBER_TYPES, .record = record_divide, .growth = DIVIDES},
     {"Identity", 1, ALL_TYPES, .record = record_cast},
     {"IsInf", 10, REAL_TYPES, .record = record_is_infinite},
     {"Mean", 6, REAL_TYPES, .record = record_mean},
     {"Mod", 10, NUMBER_TYPES, .record = record_mod},
-    {"Pow", 7, NUMBER_TYPES, record_pow, .accepts = accepts_pow},
+    {"Pow", 7, NUMBER_TYPES, record_pow, .accepts = accepts_pow, .growth = GROWS_FAST},
     {"Where", 9, ALL_TYPES, .record = record_where},
     {0},
 };

@@ -14,6 +14,13 @@ clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dt
     return result(recorder, clatch_copy(recorder->stream, out, x), out);
 }
 
+clatch_tensor *as_output(struct recorder *recorder, clatch_tensor *x, int index)
+{
+    const clatch_dtype dtype = recorder->node->outputs.items[index]->dtype;
+    return dtype == CLATCH_F16 && clatch_tensor_dtype(x) == CLATCH_F32 ? x
+                                                                       : cast(recorder, x, dtype);
+}
+
 clatch_tensor *filled(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
                       double value)
 {
@@ -26,6 +33,19 @@ clatch_tensor *counting(struct recorder *recorder, int64_t count)
     clatch_tensor *sums = filled(recorder, CLATCH_I64, (struct shape){1, {count}}, 1);
     check(recorder, clatch_cumulative_sum(recorder->stream, sums, sums, 0));
     return APPLY(recorder, CLATCH_OP_SUBTRACT, TENSOR(sums), INTEGER(1));
+}
+
+/* Where results stay f16, an f32 input beside an f16 one does not widen them. A choice between
+ * two halves needs no more than f16. */
+static clatch_dtype stored_type(const struct recorder *recorder, clatch_op op,
+                                const clatch_input *inputs, clatch_dtype promoted)
+{
+    if (op == CLATCH_OP_WHERE && promoted == CLATCH_F16)
+        return promoted;
+    for (int index = 0; promoted == CLATCH_F32 && index < clatch_op_arity(op); index++)
+        if (clatch_tensor_dtype(inputs[index].tensor) == CLATCH_F16)
+            return held_type(recorder, CLATCH_F16);
+    return held_type(recorder, promoted);
 }
 
 /* The output lies in memory like the largest input, so that a layout carries through a network. */
@@ -43,7 +63,8 @@ clatch_tensor *apply(struct recorder *recorder, clatch_op op, const clatch_input
     clatch_dtype dtype;
     if (!check(recorder, clatch_result_type(op, count, inputs, &dtype)))
         return NULL;
-    clatch_tensor *out = new_like(recorder, dtype, shape, largest);
+    clatch_tensor *out =
+        new_like(recorder, stored_type(recorder, op, inputs, dtype), shape, largest);
     return result(recorder, clatch_elementwise(recorder->stream, op, out, count, inputs), out);
 }
 
@@ -60,7 +81,8 @@ clatch_tensor *binary(struct recorder *recorder, clatch_op op, const clatch_tens
 
 clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double factor, double term)
 {
-    clatch_tensor *out = new_like(recorder, clatch_tensor_dtype(x), shape_of(x), x);
+    clatch_tensor *out =
+        new_like(recorder, held_type(recorder, clatch_tensor_dtype(x)), shape_of(x), x);
     return result(recorder, clatch_scale(recorder->stream, out, x, factor, term), out);
 }
 

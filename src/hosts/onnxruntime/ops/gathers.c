@@ -1,22 +1,22 @@
 /* Operators that pick by index. */
 #include "tensors.h"
 
+/* An index outside the axis becomes an error of the run. */
 static clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tensor *indices,
                                          int64_t length)
 {
-    if (length > INT32_MAX)
-        indices = cast(recorder, indices, CLATCH_I64);
+    indices = cast(recorder, indices, CLATCH_I64);
     const clatch_tensor *is_negative = unary(recorder, CLATCH_OP_SIGNBIT, indices),
                         *wrapped = APPLY(recorder, CLATCH_OP_ADD, TENSOR(indices), INTEGER(length));
-    return APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_negative), TENSOR(wrapped), TENSOR(indices));
+    clatch_tensor *places =
+        APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_negative), TENSOR(wrapped), TENSOR(indices));
+    watch_places(recorder, places, length);
+    return places;
 }
 
 static clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor *table,
-                                  clatch_tensor *indices, struct shape shape)
+                                  const clatch_tensor *rows, struct shape shape)
 {
-    const struct shape from = shape_of(table);
-    const clatch_tensor *rows =
-        counted_from_start(recorder, indices, from.lengths[resolve_axis(recorder, -2, from.rank)]);
     clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(table), shape);
     check(recorder, clatch_gather_rows(recorder->stream, out, table, rows));
     return out;
@@ -38,12 +38,16 @@ static void record_gather(struct recorder *recorder)
     const clatch_tensor *picked;
     if (count == 1 && recorder->node->inputs.items[1]->on_host) {
         const int64_t index = host_scalar(recorder, 1).value.i64;
-        picked = slice(recorder, x, axis, index < 0 ? index + length : index, 1, 1);
+        const int64_t place = index < 0 ? index + length : index;
+        if (!recorder->failure)
+            recorder->failure = judge_place(recorder->node, place, length);
+        picked = slice(recorder, x, axis, place, 1, 1);
     } else {
         const int64_t outer = span(old, 0, axis), inner = span(old, axis + 1, old.rank);
+        const clatch_tensor *places = counted_from_start(recorder, input(recorder, 1), length);
         picked =
             gather_rows(recorder, reshape(recorder, x, (struct shape){3, {outer, length, inner}}),
-                        reshape(recorder, input(recorder, 1), (struct shape){1, {count}}),
+                        reshape(recorder, places, (struct shape){1, {count}}),
                         (struct shape){3, {outer, count, inner}});
     }
     set_output(recorder, 0, reshape(recorder, picked, shape));
@@ -64,7 +68,8 @@ static void record_gather_elements(struct recorder *recorder)
     for (int other = 0; other <= last; other++)
         if (other != axis)
             x = slice(recorder, x, other, 0, shape_of(listed).lengths[other], 1);
-    clatch_tensor *indices = move_axis(recorder, listed, axis, last);
+    const clatch_tensor *indices = counted_from_start(
+        recorder, move_axis(recorder, listed, axis, last), shape_of(x).lengths[axis]);
     struct shape shape = shape_of(indices);
     append_axis(recorder, &shape, 1);
     const clatch_tensor *table =

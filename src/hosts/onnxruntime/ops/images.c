@@ -73,8 +73,10 @@ static void lay_out_side(struct recorder *recorder, struct geometry *geometry, i
         window->padding_after[side] = setting(recorder, "pads", 1, side, 0);
     }
     const int64_t image_end = length + window->padding_before[side],
-                  room = image_end + window->padding_after[side] - reach;
-    const int64_t count = room / stride + 1;
+                  room = image_end + window->padding_after[side] - reach + stride;
+    if (room < 0)
+        refuse(recorder, "its window is larger than the padded image");
+    const int64_t count = room / stride;
     geometry->outputs[side] = count + (rounds_up && room % stride && count * stride < image_end);
 }
 
@@ -86,8 +88,8 @@ static clatch_tensor *new_image(struct recorder *recorder, const clatch_tensor *
         lay_out_side(recorder, geometry, side, shape.lengths[ROWS + side], rounds_up);
     const struct shape stored = {
         IMAGE_RANK, {shape.lengths[BATCH], geometry->outputs[0], geometry->outputs[1], channels}};
-    return move_axis(recorder, new_tensor(recorder, clatch_tensor_dtype(x), stored), IMAGE_RANK - 1,
-                     CHANNELS);
+    return move_axis(recorder, new_tensor(recorder, output_type(recorder, 0), stored),
+                     IMAGE_RANK - 1, CHANNELS);
 }
 
 static void set_image_output(struct recorder *recorder, clatch_tensor *out)
@@ -97,14 +99,15 @@ static void set_image_output(struct recorder *recorder, clatch_tensor *out)
 
 static void record_conv(struct recorder *recorder)
 {
-    const clatch_tensor *x = as_image(recorder, input(recorder, 0)),
-                        *filters = as_image(recorder, input(recorder, 1));
+    const clatch_tensor *x = as_image(recorder, product_input(recorder, 0)),
+                        *filters = as_image(recorder, product_input(recorder, 1));
     const struct shape shape = shape_of(filters);
     struct geometry geometry = {
         .lengths = {narrow(recorder, "filters", shape.lengths[ROWS], 1),
                     narrow(recorder, "filters", shape.lengths[COLUMNS], 1)}};
     clatch_tensor *out = new_image(recorder, x, shape.lengths[0], &geometry, false);
     clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.precision = product_precision(recorder);
     options.bias = input(recorder, 2);
     options.window = geometry.window;
     options.groups = integer_attribute(recorder->node, "group", 1);
@@ -155,7 +158,8 @@ static int channel_axis(const struct node *node, int rank)
 
 const struct operation image_operations[] = {
     {"AveragePool", 7, FLOAT_TYPES, record_pool, CLATCH_POOL_MEAN, .accepts = accepts_pool},
-    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = has_flat_window, .summed_axis = channel_axis},
+    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = has_flat_window, .summed_axis = channel_axis,
+     .growth = SUMS_PRODUCTS},
     {"MaxPool", 1, FLOAT_TYPES, record_pool, CLATCH_POOL_MAX, .accepts = accepts_pool},
     {0},
 };

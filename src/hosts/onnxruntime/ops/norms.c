@@ -21,7 +21,7 @@ static clatch_tensor *merge_from(struct recorder *recorder, const clatch_tensor 
 
 static clatch_tensor *softmax_rows(struct recorder *recorder, const clatch_tensor *x)
 {
-    clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(x), shape_of(x));
+    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape_of(x));
     check(recorder, clatch_softmax(recorder->stream, out, x, NULL, 1));
     return out;
 }
@@ -39,6 +39,21 @@ static void record_softmax(struct recorder *recorder)
     set_output(recorder, 0, move_axis(recorder, rows, last, axis));
 }
 
+/* The logarithm of the sum of exp(x), where the largest x is 0. The 1 that it gives is kept out of
+ * the sum, which would otherwise lose the small terms that a likely class's result consists of. */
+static clatch_tensor *log_of_total(struct recorder *recorder, const clatch_tensor *x, unsigned axes)
+{
+    const clatch_dtype dtype = clatch_tensor_dtype(x);
+    const clatch_tensor *terms = APPLY(recorder, CLATCH_OP_WHERE,
+                                       TENSOR(APPLY(recorder, CLATCH_OP_EQUAL, TENSOR(x), REAL(0))),
+                                       REAL(0), TENSOR(unary(recorder, CLATCH_OP_EXP, x)));
+    const clatch_tensor *rest = reduce(recorder, CLATCH_REDUCE_SUM, dtype, terms, axes);
+    const clatch_tensor *peaks = reduce(recorder, CLATCH_REDUCE_SUM, dtype,
+                                        APPLY(recorder, CLATCH_OP_EQUAL, TENSOR(x), REAL(0)), axes);
+    const clatch_tensor *ties = APPLY(recorder, CLATCH_OP_SUBTRACT, TENSOR(peaks), REAL(1));
+    return unary(recorder, CLATCH_OP_LOG1P, binary(recorder, CLATCH_OP_ADD, ties, rest));
+}
+
 /* The largest is taken off first, since the sum's logarithm would lose digits beside it. */
 static void record_log_softmax(struct recorder *recorder)
 {
@@ -48,12 +63,11 @@ static void record_log_softmax(struct recorder *recorder)
                               : 1u << axis_attribute(recorder, -1);
     if (clatch_tensor_element_count(x)) {
         const clatch_dtype wide = clatch_promote_types(clatch_tensor_dtype(x), CLATCH_F32);
-        x = binary(recorder, CLATCH_OP_SUBTRACT, x,
+        x = binary(recorder, CLATCH_OP_SUBTRACT, cast(recorder, x, wide),
                    reduce(recorder, CLATCH_REDUCE_MAX, wide, x, axes));
-        x = binary(recorder, CLATCH_OP_SUBTRACT, x,
-                   reduce(recorder, CLATCH_REDUCE_LOGSUMEXP, wide, x, axes));
+        x = binary(recorder, CLATCH_OP_SUBTRACT, x, log_of_total(recorder, x, axes));
     }
-    set_output(recorder, 0, cast(recorder, x, output_type(recorder, 0)));
+    set_output(recorder, 0, as_output(recorder, x, 0));
 }
 
 /* The weight and the bias may have any shape that broadcasts. The core fuses them into the norm. */
@@ -63,7 +77,7 @@ static void finish_norm(struct recorder *recorder, const clatch_tensor *rows)
     out = binary(recorder, CLATCH_OP_MULTIPLY, out, input(recorder, 1));
     if (input(recorder, 2))
         out = binary(recorder, CLATCH_OP_ADD, out, input(recorder, 2));
-    set_output(recorder, 0, out);
+    set_output(recorder, 0, as_output(recorder, out, 0));
 }
 
 static void record_statistics(struct recorder *recorder, const clatch_tensor *x, unsigned axes)
@@ -83,7 +97,7 @@ static void record_layer_norm(struct recorder *recorder)
 {
     const int axis = axis_attribute(recorder, -1);
     const clatch_tensor *x = input(recorder, 0), *rows = merge_from(recorder, x, axis);
-    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape_of(rows));
+    clatch_tensor *out = new_tensor(recorder, CLATCH_F32, shape_of(rows));
     check(recorder, clatch_layer_norm(recorder->stream, out, rows, NULL, NULL, epsilon(recorder)));
     finish_norm(recorder, out);
     record_statistics(recorder, x, ~0u << axis);
@@ -98,7 +112,7 @@ static void record_rms_norm(struct recorder *recorder)
 {
     const clatch_tensor *rows =
         merge_from(recorder, input(recorder, 0), axis_attribute(recorder, -1));
-    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape_of(rows));
+    clatch_tensor *out = new_tensor(recorder, CLATCH_F32, shape_of(rows));
     check(recorder, clatch_rms_norm(recorder->stream, out, rows, NULL, epsilon(recorder)));
     finish_norm(recorder, out);
 }
@@ -135,14 +149,15 @@ static void record_batch_norm(struct recorder *recorder)
         binary(recorder, CLATCH_OP_SUBTRACT, input(recorder, X), by_channel(recorder, MEAN));
     out = binary(recorder, CLATCH_OP_MULTIPLY, out, factor);
     out = binary(recorder, CLATCH_OP_ADD, out, by_channel(recorder, BIAS));
-    set_output(recorder, 0, cast(recorder, out, output_type(recorder, 0)));
+    set_output(recorder, 0, as_output(recorder, out, 0));
 }
 
 const struct operation norm_operations[] = {
     {"BatchNormalization", 9, REAL_TYPES, record_batch_norm, .accepts = is_inference},
-    {"LayerNormalization", 17, FLOAT_TYPES, .record = record_layer_norm},
+    {"LayerNormalization", 17, FLOAT_TYPES, .record = record_layer_norm, .growth = NORMALISES},
     {"LogSoftmax", 1, REAL_TYPES, .record = record_log_softmax},
-    {"RMSNormalization", 23, FLOAT_TYPES, record_rms_norm, .accepts = gives_floats},
-    {"Softmax", 1, FLOAT_TYPES, .record = record_softmax},
+    {"RMSNormalization", 23, FLOAT_TYPES, record_rms_norm, .accepts = gives_floats,
+     .growth = NORMALISES},
+    {"Softmax", 1, FLOAT_TYPES, .record = record_softmax, .growth = STAYS_BOUNDED},
     {0},
 };

@@ -20,6 +20,22 @@ enum {
 
 #define INPUT(index) (1u << (index))
 
+/* What an operator does to the magnitude of its inputs. */
+enum growth {
+    KEEPS_SIZE,
+    CASTS,
+    /* Its results are bounded, even for an infinite input. */
+    SATURATES,
+    /* Its results are bounded, or NaN for such an input. */
+    STAYS_BOUNDED,
+    NORMALISES,
+    /* These three are of its first two inputs. */
+    SUMS_PRODUCTS,
+    MULTIPLIES,
+    DIVIDES,
+    GROWS_FAST,
+};
+
 struct operation {
     const char *type;
     int oldest_version;
@@ -31,6 +47,7 @@ struct operation {
     /* The inputs whose elements `record` reads. */
     unsigned host_inputs;
     bool reads_only_shape;
+    enum growth growth;
     /* NULL if it takes every valid node. */
     bool (*accepts)(const struct node *node);
     /* The axis of the second input that a product sums over, along which weights are stored. */

@@ -70,16 +70,24 @@ static void record_split(struct recorder *recorder)
         refuse(recorder, "its parts have %" PRId64 " of %" PRId64 " places", start, length);
 }
 
+/* Where one input of a type is held in f32, all are. */
+static clatch_dtype wider_type(clatch_dtype dtype, const clatch_tensor *other)
+{
+    return other ? clatch_promote_types(dtype, clatch_tensor_dtype(other)) : dtype;
+}
+
 /* A copy into a slice for each part, which the core can fuse with what made that part. */
 static void record_concat(struct recorder *recorder)
 {
     const int axis = axis_attribute(recorder, 0), parts = recorder->node->inputs.count;
     struct shape shape = shape_of(input(recorder, 0));
-    for (int part = 1; part < parts; part++)
+    clatch_dtype dtype = clatch_tensor_dtype(input(recorder, 0));
+    for (int part = 1; part < parts; part++) {
         shape.lengths[axis] = checked_sum(recorder, shape.lengths[axis],
                                           shape_of(input(recorder, part)).lengths[axis]);
-    clatch_tensor *out =
-        new_like(recorder, output_type(recorder, 0), shape, input(recorder, parts - 1));
+        dtype = wider_type(dtype, input(recorder, part));
+    }
+    clatch_tensor *out = new_like(recorder, dtype, shape, input(recorder, parts - 1));
     int64_t start = 0;
     for (int part = 0; part < parts && !recorder->failure; part++) {
         const clatch_tensor *x = input(recorder, part);
@@ -114,7 +122,8 @@ static void record_pad(struct recorder *recorder)
             checked_sum(recorder, checked_sum(recorder, shape.lengths[axis], before[axis]),
                         pads.items[count + index]);
     }
-    clatch_tensor *out = new_like(recorder, clatch_tensor_dtype(x), shape, x), *inside = out;
+    const clatch_dtype dtype = wider_type(clatch_tensor_dtype(x), input_anywhere(recorder, 2));
+    clatch_tensor *out = new_like(recorder, dtype, shape, x), *inside = out;
     check(recorder, input_anywhere(recorder, 2)
                         ? clatch_copy(recorder->stream, out,
                                       reshape(recorder, input(recorder, 2), (struct shape){0}))

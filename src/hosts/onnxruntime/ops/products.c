@@ -1,6 +1,21 @@
 /* Matrix products. */
 #include "tensors.h"
 
+clatch_tensor *product_input(struct recorder *recorder, int index)
+{
+    const struct value *value = recorder->node->inputs.items[index];
+    clatch_tensor *tensor = input(recorder, index);
+    if (value->stays_half && !value->reaches_a_half && !recorder->widens_all)
+        watch_halves(recorder, tensor);
+    return tensor;
+}
+
+clatch_precision product_precision(const struct recorder *recorder)
+{
+    return recorder->node->inputs.items[0]->dtype == CLATCH_F16 ? CLATCH_PRECISION_NARROW
+                                                                : CLATCH_PRECISION_EXACT;
+}
+
 static clatch_tensor *multiply(struct recorder *recorder, const clatch_tensor *a,
                                const clatch_tensor *b, const clatch_gemm_options *options)
 {
@@ -14,15 +29,16 @@ static clatch_tensor *multiply(struct recorder *recorder, const clatch_tensor *a
     struct shape shape = broadcast_shapes(recorder, left, right);
     append_axis(recorder, &shape, left.lengths[left.rank + options->transpose_a]);
     append_axis(recorder, &shape, right.lengths[right.rank + !options->transpose_b]);
-    clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(a), shape);
+    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape);
     check(recorder, clatch_gemm(recorder->stream, out, a, b, options));
     return out;
 }
 
 static void record_matmul(struct recorder *recorder)
 {
-    const clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
-    const clatch_tensor *a = input(recorder, 0), *b = input(recorder, 1);
+    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    options.precision = product_precision(recorder);
+    const clatch_tensor *a = product_input(recorder, 0), *b = product_input(recorder, 1);
     const bool is_row = clatch_tensor_rank(a) == 1, is_column = clatch_tensor_rank(b) == 1;
     clatch_tensor *out = multiply(recorder, is_row ? insert_axis(recorder, a, 0) : a,
                                   is_column ? insert_axis(recorder, b, 1) : b, &options);
@@ -38,13 +54,16 @@ static void record_gemm(struct recorder *recorder)
     const struct node *node = recorder->node;
     const double beta = real_attribute(node, "beta", 1);
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
+    options.precision = product_precision(recorder);
     options.alpha = real_attribute(node, "alpha", 1);
     options.transpose_a = integer_attribute(node, "transA", 0) != 0;
     options.transpose_b = integer_attribute(node, "transB", 0) != 0;
     options.bias = beta == 0 ? NULL : input(recorder, 2);
     if (options.bias && beta != 1)
         options.bias = scale(recorder, options.bias, beta, 0);
-    set_output(recorder, 0, multiply(recorder, input(recorder, 0), input(recorder, 1), &options));
+    set_output(
+        recorder, 0,
+        multiply(recorder, product_input(recorder, 0), product_input(recorder, 1), &options));
 }
 
 static int summed_axis(const struct node *node, int rank)
@@ -53,7 +72,7 @@ static int summed_axis(const struct node *node, int rank)
 }
 
 const struct operation product_operations[] = {
-    {"Gemm", 7, FLOAT_TYPES, record_gemm, .summed_axis = summed_axis},
-    {"MatMul", 1, NUMBER_TYPES, record_matmul, .summed_axis = summed_axis},
+    {"Gemm", 7, FLOAT_TYPES, record_gemm, .summed_axis = summed_axis, .growth = SUMS_PRODUCTS},
+    {"MatMul", 1, NUMBER_TYPES, record_matmul, .summed_axis = summed_axis, .growth = SUMS_PRODUCTS},
     {0},
 };

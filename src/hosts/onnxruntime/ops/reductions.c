@@ -80,7 +80,7 @@ static void record_log_sum(struct recorder *recorder)
     const unsigned axes = reduced_axes(recorder);
     clatch_tensor *logarithm =
         unary(recorder, CLATCH_OP_LOG, reduce(recorder, CLATCH_REDUCE_SUM, wide_type(x), x, axes));
-    set_reduced_output(recorder, cast(recorder, logarithm, output_type(recorder, 0)), axes);
+    set_reduced_output(recorder, as_output(recorder, logarithm, 0), axes);
 }
 
 static void record_place_of_extreme(struct recorder *recorder)
@@ -101,7 +101,7 @@ static void record_running_sum(struct recorder *recorder)
     const clatch_tensor *x = input(recorder, 0);
     const struct shape shape = shape_of(x);
     const int axis = resolve_axis(recorder, host_scalar(recorder, 1).value.i64, shape.rank);
-    clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(x), shape), *sums = out;
+    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape), *sums = out;
     if (integer_attribute(recorder->node, "reverse", 0)) {
         x = reverse(recorder, x, axis);
         sums = reverse(recorder, sums, axis);
@@ -123,25 +123,25 @@ static void record_global_pool(struct recorder *recorder)
                       all_but_batch_and_channels));
 }
 
-#define OVER_AXES(type, types, record, reduction)                  \
-    {                                                              \
-        type, 1, types, record, reduction, .host_inputs = INPUT(1) \
+#define OVER_AXES(type, types, record, reduction, effect)                              \
+    {                                                                                  \
+        type, 1, types, record, reduction, .host_inputs = INPUT(1), .growth = (effect) \
     }
 
 const struct operation reduction_operations[] = {
-    OVER_AXES("ReduceL1", REAL_TYPES, record_reduce, CLATCH_REDUCE_ASUM),
-    OVER_AXES("ReduceL2", REAL_TYPES, record_reduce, CLATCH_REDUCE_NRM2),
-    OVER_AXES("ReduceLogSum", REAL_TYPES, record_log_sum, 0),
-    OVER_AXES("ReduceLogSumExp", REAL_TYPES, record_reduce, CLATCH_REDUCE_LOGSUMEXP),
-    OVER_AXES("ReduceMax", ALL_TYPES, record_extreme, CLATCH_REDUCE_MAX),
-    OVER_AXES("ReduceMean", REAL_TYPES, record_reduce, CLATCH_REDUCE_MEAN),
-    OVER_AXES("ReduceMin", ALL_TYPES, record_extreme, CLATCH_REDUCE_MIN),
-    OVER_AXES("ReduceProd", NUMBER_TYPES, record_reduce, CLATCH_REDUCE_PROD),
-    OVER_AXES("ReduceSum", NUMBER_TYPES, record_reduce, CLATCH_REDUCE_SUM),
-    OVER_AXES("ReduceSumSquare", NUMBER_TYPES, record_sum_of_squares, 0),
+    OVER_AXES("ReduceL1", REAL_TYPES, record_reduce, CLATCH_REDUCE_ASUM, GROWS_FAST),
+    OVER_AXES("ReduceL2", REAL_TYPES, record_reduce, CLATCH_REDUCE_NRM2, GROWS_FAST),
+    OVER_AXES("ReduceLogSum", REAL_TYPES, record_log_sum, 0, KEEPS_SIZE),
+    OVER_AXES("ReduceLogSumExp", REAL_TYPES, record_reduce, CLATCH_REDUCE_LOGSUMEXP, KEEPS_SIZE),
+    OVER_AXES("ReduceMax", ALL_TYPES, record_extreme, CLATCH_REDUCE_MAX, KEEPS_SIZE),
+    OVER_AXES("ReduceMean", REAL_TYPES, record_reduce, CLATCH_REDUCE_MEAN, KEEPS_SIZE),
+    OVER_AXES("ReduceMin", ALL_TYPES, record_extreme, CLATCH_REDUCE_MIN, KEEPS_SIZE),
+    OVER_AXES("ReduceProd", NUMBER_TYPES, record_reduce, CLATCH_REDUCE_PROD, GROWS_FAST),
+    OVER_AXES("ReduceSum", NUMBER_TYPES, record_reduce, CLATCH_REDUCE_SUM, GROWS_FAST),
+    OVER_AXES("ReduceSumSquare", NUMBER_TYPES, record_sum_of_squares, 0, GROWS_FAST),
     {"ArgMax", 1, NUMBER_TYPES, record_place_of_extreme, .variant = CLATCH_REDUCE_ARGMAX},
     {"ArgMin", 1, NUMBER_TYPES, record_place_of_extreme, .variant = CLATCH_REDUCE_ARGMIN},
-    {"CumSum", 11, NUMBER_TYPES, record_running_sum, .host_inputs = INPUT(1)},
+    {"CumSum", 11, NUMBER_TYPES, record_running_sum, .host_inputs = INPUT(1), .growth = GROWS_FAST},
     {"GlobalAveragePool", 1, REAL_TYPES, record_global_pool, .variant = CLATCH_REDUCE_MEAN},
     {"GlobalMaxPool", 1, REAL_TYPES, record_global_pool, .variant = CLATCH_REDUCE_MAX},
     {0},

@@ -7,7 +7,7 @@ static void record_constant_of_shape(struct recorder *recorder)
 {
     static const uint64_t zero;
     const struct attribute *value = find_attribute(recorder->node, "value");
-    const clatch_dtype dtype = output_type(recorder, 0);
+    const clatch_dtype dtype = recorder->node->outputs.items[0]->dtype;
     if (value && value->bytes != clatch_dtype_block_bytes(dtype))
         refuse(recorder, "its value must have one element");
     const clatch_tensor *element = literal(recorder, dtype, 0, NULL, value ? value->data : &zero);

@@ -50,6 +50,10 @@ clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int ax
 clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct shape shape);
 
 clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dtype);
+
+/* x in the type of that output, or as it is if it holds an f16 output in f32. */
+clatch_tensor *as_output(struct recorder *recorder, clatch_tensor *x, int index);
+
 clatch_tensor *filled(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
                       double value);
 
@@ -74,5 +78,12 @@ clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double f
 /* Over the axes in the mask, which keep the length 1. */
 clatch_tensor *reduce(struct recorder *recorder, clatch_reduction reduction, clatch_dtype dtype,
                       const clatch_tensor *x, unsigned axes);
+
+/* A factor of a product or convolution, to be taken once. Every value that stays f16 leads to one,
+ * and the last of those are watched for overflow. */
+clatch_tensor *product_input(struct recorder *recorder, int index);
+
+/* The factors of an f16 product may be held in f32, and should still reach tensor cores. */
+clatch_precision product_precision(const struct recorder *recorder);
 
 #endif

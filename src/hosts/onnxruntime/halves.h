@@ -1,0 +1,15 @@
+/* Which of a model's f16 values are stored as f16.
+ *
+ * The host's CPU provider computes runs of f16 nodes in f32, and models count on that range. So
+ * results are held in f32, and rounded only by a Cast and at an output. But tensor cores want f16,
+ * so the activations on their way to a product stay in it. Should one of them overflow all the
+ * same, an alarm tells, and the run is repeated with none in f16. */
+#ifndef CLATCH_ONNXRUNTIME_HALVES_H
+#define CLATCH_ONNXRUNTIME_HALVES_H
+
+#include "model.h"
+
+/* Sets `stays_half` and `reaches_a_half`. It must be known which values the host needs. */
+void choose_halves(struct model *model);
+
+#endif
