@@ -22,6 +22,8 @@ static const char usage[] = "usage: llama-logits [OPTION]... MODEL.gguf\n"
                             "  -e X  largest relative error allowed (0.01)\n"
                             "  -g N  graph splits expected (2)\n"
                             "  -k T  type of the KV cache (f16)\n"
+                            "  -c N  cells in the KV cache (as many as there are tokens)\n"
+                            "  -u N  tokens in one graph (512)\n"
                             "  -F    no flash attention\n"
                             "  -s    drop a token and shift the cache before each single token\n"
                             "  -y    scale positions with YaRN\n"
@@ -153,6 +155,12 @@ static bool parse_option(struct settings *settings, int option)
     case 'g':
         settings->expected_splits = (int)strtol(optarg, &end, 10);
         break;
+    case 'c':
+        settings->context.n_ctx = (uint32_t)strtoul(optarg, &end, 10);
+        break;
+    case 'u':
+        settings->context.n_ubatch = (uint32_t)strtoul(optarg, &end, 10);
+        break;
     case 'e':
         settings->tolerance = strtod(optarg, &end);
         break;
@@ -188,17 +196,19 @@ static bool parse(struct settings *settings, int argc, char **argv)
     };
     struct llama_context_params *context = &settings->context;
     context->flash_attn_type = LLAMA_FLASH_ATTN_TYPE_ENABLED;
-    for (int option; (option = getopt(argc, argv, "p:n:e:g:k:Fsyv")) != -1;)
+    context->n_ctx = 0;
+    for (int option; (option = getopt(argc, argv, "p:n:e:g:k:c:u:Fsyv")) != -1;)
         if (!parse_option(settings, option))
             return false;
     settings->model_path = argv[optind];
-    context->n_ctx = (uint32_t)settings->prompt_length + (uint32_t)settings->step_count;
-    context->n_batch = context->n_ctx;
+    context->n_batch = (uint32_t)settings->prompt_length + (uint32_t)settings->step_count;
+    if (context->n_ctx < context->n_batch)
+        context->n_ctx = context->n_batch;
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)
         context->n_threads = context->n_threads_batch = CPU_COUNT(&cores);
     return optind == argc - 1 && settings->prompt_length > 0 && settings->step_count >= 0 &&
-           context->n_ctx <= MAX_TOKENS;
+           context->n_batch <= MAX_TOKENS;
 }
 
 /* The CPU backend lies beside ggml's library, which need not be beside this program. */

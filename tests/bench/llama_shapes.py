@@ -76,21 +76,31 @@ def main() -> None:
     parser.add_argument("shape", choices=SHAPES, type=str.lower, help="8b is Llama-3-8B's")
     parser.add_argument("type", choices=FILE_TYPES, type=str.lower)
     parser.add_argument("--layers", type=int, help="instead of the shape's own number")
+    parser.add_argument("--vocabulary", type=int, help="instead of the shape's own size")
+    parser.add_argument("--rope-factors", action="store_true", help="as Llama 3.1 has them")
     parser.add_argument("--folder", type=Path, default=Path("/dev/shm"), help="default: /dev/shm")
     arguments = parser.parse_args()
 
     shape, label = SHAPES[arguments.shape], arguments.shape
-    if arguments.layers is not None:
-        if arguments.layers < 1:
-            parser.error("--layers must be at least 1")
-        shape = dataclasses.replace(shape, layers=arguments.layers)
-        label += f"-{arguments.layers}"
+    for name in ("layers", "vocabulary"):
+        count = getattr(arguments, name)
+        if count is None:
+            continue
+        if count < 1:
+            parser.error(f"--{name} must be at least 1")
+        shape = dataclasses.replace(shape, **{name: count})
+        label += f"-{count}"
     tensors = [
         random_tensor(
             name, size, Type.F16 if arguments.type == "f16" else q4_k_m_type(name, shape.layers)
         )
         for name, size in shape.tensors().items()
     ]
+    if arguments.rope_factors:
+        pairs = shape.width // shape.heads // 2
+        factors = np.linspace(1, 8, pairs, dtype=np.float32)
+        tensors.append(Tensor("rope_freqs", (pairs,), Type.F32, [factors]))
+        label += "-factors"
     path = arguments.folder / f"llama-{label}-{arguments.type}.gguf"
     file_type = FILE_TYPES[arguments.type]
     write_model(path, shape, file_type, tensors, lambda writer: writer.add_tokenizer_model("none"))

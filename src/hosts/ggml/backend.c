@@ -5,6 +5,16 @@
 
 #include <stdlib.h>
 
+struct backend {
+    struct ggml_backend base;
+    struct early_copies early_copies;
+};
+
+static struct early_copies *early_copies_of(ggml_backend_t backend)
+{
+    return &((struct backend *)backend)->early_copies;
+}
+
 static const char *get_name(ggml_backend_t backend)
 {
     return backend->device->iface.get_name(backend->device);
@@ -12,6 +22,11 @@ static const char *get_name(ggml_backend_t backend)
 
 static void free_backend(ggml_backend_t backend)
 {
+    struct engine *engine = backend->context;
+    pthread_mutex_lock(&engine->lock);
+    loans_end(engine, backend);
+    pthread_mutex_unlock(&engine->lock);
+    early_copies_release(early_copies_of(backend));
     free(backend);
 }
 
@@ -30,6 +45,21 @@ static void read_tensor(ggml_backend_t backend, const struct ggml_tensor *tensor
     buffer_read(root_of(tensor)->buffer, tensor, data, offset, size);
 }
 
+/* Only watches: on false, ggml makes the copy through the buffers. */
+static bool watch_copy(ggml_backend_t source_backend, ggml_backend_t backend,
+                       const struct ggml_tensor *source, struct ggml_tensor *destination)
+{
+    (void)source_backend;
+    if (!early_copies_note(early_copies_of(backend), source, destination)) {
+        struct engine *engine = backend->context;
+        host_log(GGML_LOG_LEVEL_ERROR, "could not copy a tensor: out of host memory");
+        pthread_mutex_lock(&engine->lock);
+        engine->damaged = true;
+        pthread_mutex_unlock(&engine->lock);
+    }
+    return false;
+}
+
 /* ggml asks for this before every upload of an input. Only graphs are worth waiting for: an
  * upload has already let go of the host's data, and whatever comes later is ordered behind it. */
 static void synchronize(ggml_backend_t backend)
@@ -42,6 +72,22 @@ static void synchronize(ggml_backend_t backend)
     pthread_mutex_unlock(&engine->lock);
 }
 
+static clatch_status launch(ggml_backend_t backend, const struct ggml_cgraph *cgraph)
+{
+    struct engine *engine = backend->context;
+    struct cached_graph *entry = NULL;
+    clatch_status status = graph_cache_take(engine, cgraph, &entry);
+    if (status != CLATCH_OK)
+        return status;
+    loans_end(engine, backend);
+    early_copies_begin_graph(early_copies_of(backend), cgraph);
+    status = program_launch(&entry->program, engine, cgraph, early_copies_of(backend));
+    if (status == CLATCH_OK && entry->may_lend)
+        status = loans_lend(engine, backend, cgraph, &entry->may_lend);
+    graph_cache_put_back(&engine->graphs, entry);
+    return status;
+}
+
 static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph *cgraph)
 {
     struct engine *engine = backend->context;
@@ -50,7 +96,7 @@ static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph
     if (engine->damaged)
         host_log(GGML_LOG_LEVEL_ERROR, "refusing a graph, since an earlier failure lost data");
     else
-        status = graph_cache_run(&engine->graphs, engine->stream, cgraph);
+        status = cgraph->n_nodes > 0 ? launch(backend, cgraph) : CLATCH_OK;
     engine->computing = true;
     pthread_mutex_unlock(&engine->lock);
 
@@ -64,19 +110,20 @@ ggml_backend_t backend_create(ggml_backend_dev_t device, const char *parameters)
     static ggml_guid guid = {0x5c, 0x1a, 0x7c, 0x48, 0x93, 0xe2, 0x4b, 0x0d,
                              0xa6, 0x31, 0xd8, 0x6f, 0x27, 0xb4, 0x9e, 0x05};
     (void)parameters;
-    ggml_backend_t backend = malloc(sizeof *backend);
+    struct backend *backend = calloc(1, sizeof *backend);
     if (!backend)
         return NULL;
-    *backend = (struct ggml_backend){
+    backend->base = (struct ggml_backend){
         .guid = &guid,
         .iface.get_name = get_name,
         .iface.free = free_backend,
         .iface.set_tensor_async = write_tensor,
         .iface.get_tensor_async = read_tensor,
+        .iface.cpy_tensor_async = watch_copy,
         .iface.synchronize = synchronize,
         .iface.graph_compute = compute_graph,
         .device = device,
         .context = device->context,
     };
-    return backend;
+    return &backend->base;
 }

@@ -1,6 +1,7 @@
 #include "buffer.h"
 
 #include "engine.h"
+#include "oversize.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 struct buffer {
     clatch_tensor *memory;
     /* ggml wants addresses. These are reserved and allow no access, so that a host which follows
-     * one stops there, instead of reading or damaging something else. */
+     * one stops there, instead of reading or damaging something else. Only a loan opens some. */
     char *addresses;
     size_t size;
 };
@@ -25,7 +26,14 @@ static struct engine *lock_engine(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = engine_of(host.ggml_backend_buffer_get_type(buffer));
     pthread_mutex_lock(&engine->lock);
+    loans_collect(engine, buffer);
     return engine;
+}
+
+static void unlock_after_change(struct engine *engine, ggml_backend_buffer_t buffer)
+{
+    loans_refresh(engine, buffer);
+    pthread_mutex_unlock(&engine->lock);
 }
 
 ggml_backend_buffer_type_t buffer_type_under(const struct ggml_tensor *tensor)
@@ -40,6 +48,12 @@ bool buffer_holds(const struct ggml_tensor *tensor)
     return type && tables_type_has_calls(type, &buffer_type_calls);
 }
 
+bool buffer_has_usage(const struct ggml_tensor *tensor, enum ggml_backend_buffer_usage usage)
+{
+    ggml_backend_buffer_t buffer = root_of(tensor)->buffer;
+    return buffer && host.ggml_backend_buffer_get_usage(buffer) == usage;
+}
+
 const clatch_tensor *buffer_locate(const struct ggml_tensor *tensor, int64_t *byte_offset)
 {
     /* ggml makes empty buffers itself, with no context. */
@@ -49,7 +63,7 @@ const clatch_tensor *buffer_locate(const struct ggml_tensor *tensor, int64_t *by
     return own ? own->memory : NULL;
 }
 
-static clatch_status view_bytes(const struct ggml_tensor *tensor, size_t offset, size_t size,
+clatch_status buffer_view_bytes(const struct ggml_tensor *tensor, size_t offset, size_t size,
                                 clatch_tensor **view)
 {
     int64_t start;
@@ -63,12 +77,12 @@ void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, cons
 {
     struct engine *engine = lock_engine(buffer);
     clatch_tensor *bytes = NULL;
-    clatch_status status = view_bytes(tensor, offset, size, &bytes);
+    clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
         status = clatch_tensor_write(engine->stream, bytes, data, size);
     engine_check(engine, "write a tensor", status);
     clatch_tensor_release(bytes);
-    pthread_mutex_unlock(&engine->lock);
+    unlock_after_change(engine, buffer);
 }
 
 void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
@@ -78,7 +92,7 @@ void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor,
         return;
     struct engine *engine = lock_engine(buffer);
     clatch_tensor *bytes = NULL;
-    clatch_status status = view_bytes(tensor, offset, size, &bytes);
+    clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
         status = clatch_tensor_read(engine->stream, bytes, data, size);
     engine_check(engine, "read a tensor", status);
@@ -95,12 +109,12 @@ static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor
 {
     struct engine *engine = lock_engine(buffer);
     clatch_tensor *bytes = NULL;
-    clatch_status status = view_bytes(tensor, offset, size, &bytes);
+    clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
         status = clatch_fill(engine->stream, bytes, value);
     engine_check(engine, "fill a tensor", status);
     clatch_tensor_release(bytes);
-    pthread_mutex_unlock(&engine->lock);
+    unlock_after_change(engine, buffer);
 }
 
 /* On false, ggml copies through the host, which is also the way between two devices. */
@@ -110,15 +124,16 @@ static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *
     if (buffer_type_under(source) != host.ggml_backend_buffer_get_type(buffer))
         return false;
     struct engine *engine = lock_engine(buffer);
+    loans_collect(engine, root_of(source)->buffer);
     const size_t size = host.ggml_nbytes(source);
     clatch_tensor *from = NULL;
     clatch_tensor *to = NULL;
-    const bool copied = view_bytes(source, 0, size, &from) == CLATCH_OK &&
-                        view_bytes(destination, 0, size, &to) == CLATCH_OK &&
+    const bool copied = buffer_view_bytes(source, 0, size, &from) == CLATCH_OK &&
+                        buffer_view_bytes(destination, 0, size, &to) == CLATCH_OK &&
                         clatch_copy(engine->stream, to, from) == CLATCH_OK;
     clatch_tensor_release(from);
     clatch_tensor_release(to);
-    pthread_mutex_unlock(&engine->lock);
+    unlock_after_change(engine, buffer);
     return copied;
 }
 
@@ -127,7 +142,7 @@ static void clear_buffer(ggml_backend_buffer_t buffer, uint8_t value)
     struct engine *engine = lock_engine(buffer);
     const struct buffer *own = tables_buffer_context(buffer);
     engine_check(engine, "clear a buffer", clatch_fill(engine->stream, own->memory, value));
-    pthread_mutex_unlock(&engine->lock);
+    unlock_after_change(engine, buffer);
 }
 
 static void *get_base(ggml_backend_buffer_t buffer)
@@ -148,6 +163,7 @@ static void free_buffer(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = lock_engine(buffer);
     graph_cache_forget_buffer(&engine->graphs, buffer);
+    loans_forget_buffer(engine, buffer);
     release(tables_buffer_context(buffer));
     if (clatch_device_trim(engine->device) != CLATCH_OK)
         host_log(GGML_LOG_LEVEL_WARN, "could not give memory back: %s", clatch_last_error());
@@ -191,7 +207,7 @@ static ggml_backend_buffer_t allocate_buffer(ggml_backend_buffer_type_t type, si
     pthread_mutex_lock(&engine->lock);
     engine->buffer_count++;
     pthread_mutex_unlock(&engine->lock);
-    return tables_make_buffer(type, &buffer_interface, own, size);
+    return tables_make_buffer(engine->buffer_type, &buffer_interface, own, size);
 }
 
 static const char *get_name(ggml_backend_buffer_type_t type)
@@ -211,9 +227,15 @@ static size_t get_max_size(ggml_backend_buffer_type_t type)
     return engine->info->max_allocation_bytes / TENSOR_ALIGNMENT_BYTES * TENSOR_ALIGNMENT_BYTES;
 }
 
+bool buffer_can_hold(ggml_backend_buffer_type_t type, const struct ggml_tensor *tensor)
+{
+    return host.ggml_nbytes(tensor) <= get_max_size(type);
+}
+
 const struct buffer_type_calls buffer_type_calls = {
     .get_name = get_name,
     .allocate = allocate_buffer,
+    .allocate_tensors = oversize_allocate_tensors,
     .get_alignment = get_alignment,
     .get_max_size = get_max_size,
 };

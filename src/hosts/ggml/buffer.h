@@ -15,8 +15,17 @@ ggml_backend_buffer_type_t buffer_type_under(const struct ggml_tensor *tensor);
 /* Whether the tensor has been placed in one of the adapter's buffers. */
 bool buffer_holds(const struct ggml_tensor *tensor);
 
+/* False if the tensor has no place yet. */
+bool buffer_has_usage(const struct ggml_tensor *tensor, enum ggml_backend_buffer_usage usage);
+
+/* Whether the tensor is within the device's allocation limit. */
+bool buffer_can_hold(ggml_backend_buffer_type_t type, const struct ggml_tensor *tensor);
+
 /* The memory under a tensor, and the tensor's offset in it. NULL if it is not the adapter's. */
 const clatch_tensor *buffer_locate(const struct ggml_tensor *tensor, int64_t *byte_offset);
+
+clatch_status buffer_view_bytes(const struct ggml_tensor *tensor, size_t offset, size_t size,
+                                clatch_tensor **view);
 
 void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
                   size_t offset, size_t size);

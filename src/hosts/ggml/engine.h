@@ -6,6 +6,7 @@
 #define CLATCH_GGML_ENGINE_H
 
 #include "graph_cache.h"
+#include "loans.h"
 #include "tables.h"
 
 #include <clatch/clatch.h>
@@ -26,6 +27,7 @@ struct engine {
     pthread_mutex_t lock;
     clatch_stream *stream;
     struct graph_cache graphs;
+    struct loans loans;
     size_t buffer_count;
     /* A graph was launched, and nothing has waited for it yet. */
     bool computing;

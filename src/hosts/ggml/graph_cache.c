@@ -1,20 +1,12 @@
 #include "graph_cache.h"
 
-#include "fingerprint.h"
-#include "program.h"
+#include "engine.h"
 
 #include <stdlib.h>
 
 /* What older programs may hold in temporaries when a new one is recorded. That is room for many
  * single-token graphs, while one prompt's graph makes way for the next. */
 #define KEPT_DEVICE_BYTES (UINT64_C(64) << 20)
-
-struct cached_graph {
-    /* Of the last ggml graph that matched, or 0. The host gives each rebuilt graph a new one. */
-    uint64_t uid;
-    struct fingerprint fingerprint;
-    struct program program;
-};
 
 static void destroy_entry(struct cached_graph *entry)
 {
@@ -31,8 +23,10 @@ static struct cached_graph *take_entry(struct graph_cache *cache, size_t index)
     return entry;
 }
 
-static void put_first(struct graph_cache *cache, struct cached_graph *entry)
+void graph_cache_put_back(struct graph_cache *cache, struct cached_graph *entry)
 {
+    if (cache->count == GRAPH_CACHE_CAPACITY)
+        destroy_entry(take_entry(cache, cache->count - 1));
     for (size_t index = cache->count++; index > 0; index--)
         cache->entries[index] = cache->entries[index - 1];
     cache->entries[0] = entry;
@@ -43,7 +37,7 @@ static void make_room(struct graph_cache *cache)
     uint64_t kept_bytes = 0;
     for (size_t index = 0; index < cache->count;) {
         const uint64_t bytes = cache->entries[index]->program.device_bytes;
-        if (index == GRAPH_CACHE_CAPACITY - 1 || kept_bytes + bytes > KEPT_DEVICE_BYTES) {
+        if (kept_bytes + bytes > KEPT_DEVICE_BYTES) {
             destroy_entry(take_entry(cache, index));
         } else {
             kept_bytes += bytes;
@@ -60,9 +54,10 @@ static struct cached_graph *take_by_uid(struct graph_cache *cache, uint64_t uid)
     return NULL;
 }
 
-static clatch_status take_or_record(struct graph_cache *cache, clatch_stream *stream,
-                                    const struct ggml_cgraph *cgraph, struct cached_graph **found)
+static clatch_status take_or_record(struct engine *engine, const struct ggml_cgraph *cgraph,
+                                    struct cached_graph **found)
 {
+    struct graph_cache *cache = &engine->graphs;
     struct cached_graph *entry = calloc(1, sizeof *entry);
     if (!entry || !fingerprint_take(&entry->fingerprint, cgraph)) {
         free(entry);
@@ -77,7 +72,7 @@ static clatch_status take_or_record(struct graph_cache *cache, clatch_stream *st
     }
 
     make_room(cache);
-    const clatch_status status = program_record(&entry->program, stream, cgraph);
+    const clatch_status status = program_record(&entry->program, engine, cgraph);
     if (status == CLATCH_OK)
         *found = entry;
     else
@@ -85,18 +80,19 @@ static clatch_status take_or_record(struct graph_cache *cache, clatch_stream *st
     return status;
 }
 
-clatch_status graph_cache_run(struct graph_cache *cache, clatch_stream *stream,
-                              const struct ggml_cgraph *cgraph)
+clatch_status graph_cache_take(struct engine *engine, const struct ggml_cgraph *cgraph,
+                               struct cached_graph **entry)
 {
-    if (cgraph->n_nodes == 0)
+    *entry = take_by_uid(&engine->graphs, cgraph->uid);
+    if (*entry)
         return CLATCH_OK;
-    struct cached_graph *entry = take_by_uid(cache, cgraph->uid);
-    const clatch_status status = entry ? CLATCH_OK : take_or_record(cache, stream, cgraph, &entry);
-    if (!entry)
-        return status;
-    entry->uid = cgraph->uid;
-    put_first(cache, entry);
-    return program_launch(&entry->program, stream, cgraph);
+    const clatch_status status = take_or_record(engine, cgraph, entry);
+    if (*entry) {
+        (*entry)->uid = cgraph->uid;
+        /* Only a slice of a graph, which has no capacity, can have nodes on other backends. */
+        (*entry)->may_lend = cgraph->size == 0;
+    }
+    return status;
 }
 
 void graph_cache_forget_buffer(struct graph_cache *cache, ggml_backend_buffer_t buffer)

@@ -31,6 +31,12 @@ void host_log(enum ggml_log_level level, const char *format, ...)
         log_function(level, "clatch: %s\n", line);
 }
 
+void host_log_failed_node(const struct ggml_tensor *node, const char *cause)
+{
+    host_log(GGML_LOG_LEVEL_ERROR, "could not compute %s (%s): %s", node->name,
+             host.ggml_op_desc(node), cause);
+}
+
 static bool log_goes_to_stderr(void)
 {
     __typeof__(ggml_log_get) *get_log = host_find_function("ggml_log_get");

@@ -6,23 +6,35 @@
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
 
+#include <string.h>
+
 /* Each has the same signature in every version that the adapter serves, but for the table that
  * ggml_backend_buffer_init takes, which tables.c deals with. */
-#define HOST_FUNCTIONS(X)            \
-    X(ggml_backend_buffer_get_type)  \
-    X(ggml_backend_buffer_get_usage) \
-    X(ggml_backend_buffer_init)      \
-    X(ggml_backend_buft_get_device)  \
-    X(ggml_backend_dev_backend_reg)  \
-    X(ggml_backend_get_device)       \
-    X(ggml_blck_size)                \
-    X(ggml_is_contiguous)            \
-    X(ggml_is_empty)                 \
-    X(ggml_nbytes)                   \
-    X(ggml_nelements)                \
-    X(ggml_op_desc)                  \
-    X(ggml_quantize_chunk)           \
-    X(ggml_tensor_overhead)          \
+#define HOST_FUNCTIONS(X)                     \
+    X(ggml_backend_buffer_free)               \
+    X(ggml_backend_buffer_get_type)           \
+    X(ggml_backend_buffer_get_usage)          \
+    X(ggml_backend_buffer_init)               \
+    X(ggml_backend_buffer_is_host)            \
+    X(ggml_backend_buft_get_device)           \
+    X(ggml_backend_cpu_buffer_type)           \
+    X(ggml_backend_dev_backend_reg)           \
+    X(ggml_backend_free)                      \
+    X(ggml_backend_get_device)                \
+    X(ggml_backend_graph_compute)             \
+    X(ggml_backend_multi_buffer_alloc_buffer) \
+    X(ggml_backend_supports_op)               \
+    X(ggml_backend_tensor_copy)               \
+    X(ggml_backend_tensor_get)                \
+    X(ggml_backend_tensor_set)                \
+    X(ggml_blck_size)                         \
+    X(ggml_is_contiguous)                     \
+    X(ggml_is_empty)                          \
+    X(ggml_nbytes)                            \
+    X(ggml_nelements)                         \
+    X(ggml_op_desc)                           \
+    X(ggml_quantize_chunk)                    \
+    X(ggml_tensor_overhead)                   \
     X(ggml_type_size)
 
 #define HOST_FUNCTION_POINTER(name) __typeof__(name) *(name);
@@ -43,9 +55,17 @@ void *host_find_function(const char *name);
 __attribute__((format(printf, 2, 3))) void host_log(enum ggml_log_level level, const char *format,
                                                     ...);
 
+void host_log_failed_node(const struct ggml_tensor *node, const char *cause);
+
 /* Says that the adapter does not fit this host, and what to do about it. The line reaches the user
  * even if the host drops its log or has none. */
 __attribute__((format(printf, 1, 2))) void host_report_mismatch(const char *format, ...);
+
+/* By the name that ggml_op_desc gives. Op numbers differ from one release to the next. */
+static inline bool is_op(const struct ggml_tensor *node, const char *name)
+{
+    return strcmp(host.ggml_op_desc(node), name) == 0;
+}
 
 /* The tensor that owns the memory under `tensor`. */
 static inline const struct ggml_tensor *root_of(const struct ggml_tensor *tensor)

@@ -1,5 +1,7 @@
 #include "liveness.h"
 
+#include "buffer.h"
+
 #include <stdlib.h>
 
 struct tensor_life {
@@ -50,11 +52,15 @@ static void keep_in_buffer(const struct liveness *liveness, const struct ggml_te
         life->is_private = false;
 }
 
-/* A node comes before its views, any of which can show its memory to the outside. */
+/* Only ggml's graph allocator reuses the place of a result that is not marked as an output. In any
+ * other buffer a result has memory of its own, which the caller may read.
+ *
+ * A node comes before its views, any of which can show its memory to the outside. */
 static void judge(const struct liveness *liveness, const struct ggml_tensor *node)
 {
     struct tensor_life *life = life_of(liveness, node);
-    if (life && !node->view_src && (node->flags & GGML_TENSOR_FLAG_COMPUTE))
+    if (life && !node->view_src && (node->flags & GGML_TENSOR_FLAG_COMPUTE) &&
+        buffer_has_usage(node, GGML_BACKEND_BUFFER_USAGE_COMPUTE))
         life->is_private = true;
     if (!life || !life->feeds_another || life->uses != liveness_use_count(liveness->cgraph, node) ||
         (node->flags & ~GGML_TENSOR_FLAG_COMPUTE))

@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include "buffer.h"
+#include "engine.h"
 #include "translate.h"
 
 #include <stdlib.h>
@@ -31,25 +33,30 @@ static clatch_status record_stage(struct stage *stage, clatch_stream *stream,
     return recorder_finish(&recorder);
 }
 
-clatch_status program_record(struct program *program, clatch_stream *stream,
+static bool needs_host(const struct engine *engine, const struct ggml_tensor *node)
+{
+    return translate_route(node, engine->buffer_type) != ROUTE_GRAPH;
+}
+
+clatch_status program_record(struct program *program, struct engine *engine,
                              const struct ggml_cgraph *cgraph)
 {
     size_t stage_count = 1;
     for (int index = 0; index < cgraph->n_nodes; index++)
-        stage_count += translate_needs_host(cgraph->nodes[index]);
+        stage_count += needs_host(engine, cgraph->nodes[index]);
     program->stages = calloc(stage_count, sizeof *program->stages);
     if (!program->stages)
         return program_lacks_host_memory();
 
-    const clatch_device *device = clatch_stream_device(stream);
+    const clatch_device *device = engine->device;
     const uint64_t bytes_before = clatch_device_counter(device, CLATCH_COUNTER_BYTES_IN_USE);
     clatch_status status = CLATCH_OK;
     for (int first = 0; first < cgraph->n_nodes && status == CLATCH_OK;) {
         struct stage *stage = &program->stages[program->stage_count++];
         stage->end = first;
-        while (stage->end < cgraph->n_nodes && !translate_needs_host(cgraph->nodes[stage->end]))
+        while (stage->end < cgraph->n_nodes && !needs_host(engine, cgraph->nodes[stage->end]))
             stage->end++;
-        status = record_stage(stage, stream, cgraph, first);
+        status = record_stage(stage, engine->stream, cgraph, first);
         first = stage->end + 1;
     }
     const uint64_t bytes_after = clatch_device_counter(device, CLATCH_COUNTER_BYTES_IN_USE);
@@ -57,15 +64,30 @@ clatch_status program_record(struct program *program, clatch_stream *stream,
     return status;
 }
 
-clatch_status program_launch(const struct program *program, clatch_stream *stream,
-                             const struct ggml_cgraph *cgraph)
+static void run_through_host(struct recorder *recorder, struct engine *engine,
+                             const struct ggml_tensor *node, const struct early_copies *copies)
 {
-    struct recorder recorder = {.stream = stream};
+    if (translate_route(node, engine->buffer_type) == ROUTE_QUANTISER) {
+        translate_node(recorder, node);
+        return;
+    }
+    /* Views of the device's own memory are never copied for it. */
+    static const struct early_copies none;
+    const bool is_own = buffer_type_under(node) == engine->buffer_type;
+    pthread_mutex_unlock(&engine->lock);
+    recorder->status = detour_run(node, is_own ? &none : copies);
+    pthread_mutex_lock(&engine->lock);
+}
+
+clatch_status program_launch(const struct program *program, struct engine *engine,
+                             const struct ggml_cgraph *cgraph, const struct early_copies *copies)
+{
+    struct recorder recorder = {.stream = engine->stream};
     for (size_t index = 0; index < program->stage_count && recorder.status == CLATCH_OK; index++) {
         const struct stage *stage = &program->stages[index];
         if (recorder_check(&recorder, clatch_graph_launch(stage->graph)) &&
             stage->end < cgraph->n_nodes)
-            translate_node(&recorder, cgraph->nodes[stage->end]);
+            run_through_host(&recorder, engine, cgraph->nodes[stage->end], copies);
     }
     return recorder_finish(&recorder);
 }

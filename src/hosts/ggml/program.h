@@ -3,9 +3,11 @@
 #ifndef CLATCH_GGML_PROGRAM_H
 #define CLATCH_GGML_PROGRAM_H
 
-#include "host.h"
+#include "detour.h"
 
 #include <clatch/graph.h>
+
+struct engine;
 
 struct program {
     struct stage *stages;
@@ -15,12 +17,12 @@ struct program {
 };
 
 /* Failures are logged. The program starts zeroed, and needs releasing even after a failure. */
-clatch_status program_record(struct program *program, clatch_stream *stream,
+clatch_status program_record(struct program *program, struct engine *engine,
                              const struct ggml_cgraph *cgraph);
 
-/* `cgraph` must equal the one that was recorded. */
-clatch_status program_launch(const struct program *program, clatch_stream *stream,
-                             const struct ggml_cgraph *cgraph);
+/* `cgraph` must equal the one that was recorded. The engine's lock is let go during a detour. */
+clatch_status program_launch(const struct program *program, struct engine *engine,
+                             const struct ggml_cgraph *cgraph, const struct early_copies *copies);
 
 void program_release(struct program *program);
 

@@ -11,8 +11,7 @@ bool recorder_fail(struct recorder *recorder, clatch_status status, const char *
         return false;
     recorder->status = status;
     if (recorder->node)
-        host_log(GGML_LOG_LEVEL_ERROR, "could not compute %s (%s): %s", recorder->node->name,
-                 host.ggml_op_desc(recorder->node), cause);
+        host_log_failed_node(recorder->node, cause);
     else
         host_log(GGML_LOG_LEVEL_ERROR, "could not compute a graph: %s", cause);
     return false;

@@ -1,8 +1,8 @@
 /* The entry points that ggml looks for, and the devices that they offer. */
 #include "backend.h"
 #include "buffer.h"
+#include "claims.h"
 #include "engine.h"
-#include "translate.h"
 
 #include <stddef.h>
 
@@ -67,8 +67,14 @@ static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t device)
 
 static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
 {
+    return claims_node(engine_of(device), node);
+}
+
+/* Asked about a node that reads weights of the CPU. Its root would not follow it there. */
+static bool wants_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
+{
     (void)device;
-    return translate_claims(node);
+    return node->view_src != NULL;
 }
 
 static bool supports_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
@@ -86,6 +92,7 @@ static const struct ggml_backend_device device_template = {
     .iface.get_buffer_type = get_buffer_type,
     .iface.supports_op = supports_op,
     .iface.supports_buft = supports_buffer_type,
+    .iface.offload_op = wants_op,
     .reg = &registry,
 };
 

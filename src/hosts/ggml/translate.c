@@ -1,5 +1,6 @@
 #include "translate.h"
 
+#include "buffer.h"
 #include "ops/ops.h"
 
 #include <string.h>
@@ -32,6 +33,10 @@ static const struct translation translations[] = {
     {"SUB", 2, 0, claims_floats, record_binary, CLATCH_OP_SUBTRACT},
     {"MUL", 2, 0, claims_floats, record_binary, CLATCH_OP_MULTIPLY},
     {"SCALE", 1, SCALE_PARAMETERS, claims_floats, record_scale, CLATCH_OP_NONE},
+    {"CLAMP", 1, CLAMP_PARAMETERS, claims_clamp, record_clamp, CLATCH_OP_CLIP},
+    {"FILL", 1, FILL_PARAMETERS, claims_floats, record_fill, CLATCH_OP_NONE},
+    {"SET", 2, WINDOW_PARAMETERS, claims_window, record_window, CLATCH_OP_NONE},
+    {"ACC", 2, WINDOW_PARAMETERS, claims_window, record_window, CLATCH_OP_ADD},
     {"SILU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_SILU},
     {"RELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_RELU},
     {"GELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_GELU_TANH},
@@ -74,9 +79,24 @@ static const struct translation *find_translation(const struct ggml_tensor *node
     return NULL;
 }
 
-bool translate_claims(const struct ggml_tensor *node)
+bool translate_knows(const struct ggml_tensor *node)
 {
     return find_translation(node) != NULL;
+}
+
+bool translate_is_view(const struct ggml_tensor *node)
+{
+    if (!node->view_src)
+        return node->op == GGML_OP_NONE;
+    const struct translation *translation = find_translation(node);
+    return translation && !translation->record;
+}
+
+const struct ggml_tensor *translate_look_through_views(const struct ggml_tensor *tensor)
+{
+    while (tensor->view_src && translate_is_view(tensor))
+        tensor = tensor->src[0] ? tensor->src[0] : tensor->view_src;
+    return tensor;
 }
 
 /* A graph may hold branches that were not selected, and nodes with no elements. */
@@ -85,12 +105,41 @@ static bool is_idle(const struct ggml_tensor *node)
     return !(node->flags & GGML_TENSOR_FLAG_COMPUTE) || host.ggml_is_empty(node);
 }
 
-bool translate_needs_host(const struct ggml_tensor *node)
+/* The scheduler leaves a view in another backend's memory if the node that wrote it ran here. */
+static bool is_foreign_view(const struct ggml_tensor *tensor, ggml_backend_buffer_type_t own_type)
 {
-    if (is_idle(node) || host.ggml_blck_size(node->type) == 1)
+    return tensor && tensor->view_src && tensor->view_src->buffer &&
+           buffer_type_under(tensor) != own_type;
+}
+
+/* Clatch's ops may read what they write only through the very same view. */
+static bool overlaps_result(const struct ggml_tensor *source, const struct ggml_tensor *node)
+{
+    if (!source || root_of(source) != node->view_src)
         return false;
+    const bool is_same_view = source->data == node->data &&
+                              memcmp(source->ne, node->ne, sizeof node->ne) == 0 &&
+                              memcmp(source->nb, node->nb, sizeof node->nb) == 0;
+    return !is_same_view && (char *)source->data < (char *)node->data + host.ggml_nbytes(node) &&
+           (char *)node->data < (char *)source->data + host.ggml_nbytes(source);
+}
+
+enum route translate_route(const struct ggml_tensor *node, ggml_backend_buffer_type_t own_type)
+{
+    if (is_idle(node))
+        return ROUTE_GRAPH;
     const struct translation *translation = find_translation(node);
-    return translation && translation->claims == claims_quantising;
+    if (!translation)
+        return node->view_src && node->view_src->buffer ? ROUTE_DETOUR : ROUTE_GRAPH;
+    if (!translation->record)
+        return ROUTE_GRAPH;
+    for (int place = 0; place < GGML_MAX_SRC; place++)
+        if (is_foreign_view(node->src[place], own_type) ||
+            (translation->record != record_copy && overlaps_result(node->src[place], node)))
+            return ROUTE_DETOUR;
+    if (is_foreign_view(node, own_type))
+        return ROUTE_DETOUR;
+    return translation->claims == claims_quantising ? ROUTE_QUANTISER : ROUTE_GRAPH;
 }
 
 void translate_node(struct recorder *recorder, const struct ggml_tensor *node)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Tests the adapter inside llama.cpp, on an OpenCL device in strict mode. Run from the build tree.
+# Tests the adapter inside llama.cpp, on an OpenCL device in strict mode. make runs this in the
+# build tree, with the kernel caches of the other tests.
 set -euo pipefail
 
-all_groups=(configure refusals graphs logits devices perplexity ops)
+all_groups=(smoke older configure refusals logits limits devices perplexity ops archs)
 if [[ $# -lt 1 ]]; then
     echo "usage: $0 HOST_FOLDER [GROUP]...   with groups from: ${all_groups[*]}" >&2
     exit 2
@@ -15,10 +16,8 @@ mkdir -p "$work"
 
 export GGML_BACKEND_PATH=$PWD/.libs/libggml-clatch.so
 export CLATCH_DEVICE=${CLATCH_DEVICE:-opencl} CLATCH_STRICT=1
-export CLATCH_CACHE_DIR=$work/cache POCL_CACHE_DIR=$work/pocl
-# PoCL would compile each kernel again for each group size, and llama.cpp's idle threads would spin
-# on the cores that PoCL needs.
-export POCL_WORK_GROUP_SPECIALIZATION=0 OMP_WAIT_POLICY=passive
+# llama.cpp's idle threads would spin on the cores that PoCL needs.
+export OMP_WAIT_POLICY=passive
 
 # Fewer cases than this mean that the adapter has stopped claiming something.
 LEAST_OP_CASES=3000
@@ -26,9 +25,9 @@ LEAST_OP_CASES=3000
 failures=0
 # Usage: expect NAME COMMAND...  The last line that the command prints is shown beside the verdict.
 expect() {
-    local log=$work/${1//[^a-zA-Z0-9]/-}.log
+    local log=$work/${1//[^a-zA-Z0-9]/-}.log start=$SECONDS
     if "${@:2}" >"$log" 2>&1 </dev/null; then
-        echo "PASS: $1: $(tail -n 1 "$log")"
+        echo "PASS: $1 ($((SECONDS - start)) s): $(tail -n 1 "$log")"
     else
         echo "FAIL: $1; the end of $log follows"
         tail -n 20 "$log"
@@ -63,23 +62,30 @@ falls_back() {
 }
 
 check_refusals() {
-    local version
     expect "no driver" falls_back "absent.so" CLATCH_DEVICE=auto CLATCH_OPENCL_LIBRARY=absent.so
     expect "unknown device" falls_back "abacus" CLATCH_DEVICE=abacus
     expect "off switch" falls_back "CLATCH_DEVICE chooses the CPU" CLATCH_DEVICE=cpu
-    for version in 0.10.9 2.0.0; do
-        expect "ggml $version" falls_back "the host is ggml $version" \
-            LD_PRELOAD=./ggml-other-version.so PRETENDED_GGML_VERSION=$version
-    done
+    expect "newer ggml" falls_back "the host is ggml 2.0.0.*update Clatch" \
+        LD_PRELOAD=./ggml-other-version.so PRETENDED_GGML_VERSION=2.0.0
+    expect "ggml without a version" falls_back "the host is ggml of unknown version" \
+        LD_PRELOAD=./ggml-other-version.so
 }
 
-check_graphs() {
-    expect "graphs" env GGML_CPU_BACKEND="$bin/libggml-cpu.so" ./ggml-test-graphs
-}
-
+# Usage: small_model TYPE [OPTION...]
 small_model() {
     PYTHONPATH=$host/source/gguf-py "$host/python/bin/python" -B \
-        "$here/../../bench/llama_shapes.py" small "$1" --folder "$work"
+        "$here/../../bench/llama_shapes.py" small "$@" --folder "$work"
+}
+
+# These need only ggml's libraries and the packaged host.
+check_smoke() {
+    expect "ggml's API, newest host" ./ggml-tests
+    expect "ggml's API, packaged host" ./ggml-tests-packaged
+    expect "logits, packaged host" ./llama-logits-packaged -p 16 -n 2 "$(small_model f16)"
+}
+
+check_older() {
+    expect "ggml's API, older host" ./ggml-tests-older
 }
 
 # llama.cpp's CPU code rounds activations to 8 bits beside quantised data, hence the wider limits.
@@ -91,9 +97,21 @@ check_logits() {
     expect "logits, no flash attention" ./llama-logits -F "$f16"
     expect "logits, two batches" ./llama-logits -p 530 "$f16"
     expect "logits, YaRN and a shifting cache" ./llama-logits -y -s "$f16"
+    expect "logits, frequency factors" ./llama-logits "$(small_model f16 --rope-factors)"
     expect "logits, Q4_K_M" ./llama-logits -e 0.05 "$q4"
     expect "logits, shifting q8_0 cache" ./llama-logits -e 0.02 -k q8_0 -s "$f16"
     expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 -g 10 "$f16"
+}
+
+# With 1 GiB of memory, PoCL allows 256 MiB in one piece. Each output matrix and cache here is more.
+check_limits() {
+    local -x POCL_MEMORY_LIMIT=1 CLATCH_OPENCL_LIBRARY=libpocl.so.2 CLATCH_DEVICE=opencl
+    local large
+    large=$(small_model f16 --layers 1 --vocabulary 270000)
+    expect "limits, weights" ./llama-logits -p 8 -n 1 -g 3 "$large"
+    rm "$large"
+    expect "limits, KV cache" ./llama-logits -p 8 -n 1 -g 4 -c 540000 -u 8 \
+        "$(small_model f16 --layers 1)"
 }
 
 # Usage: offers SELECTOR NAMES
@@ -164,17 +182,34 @@ check_ops() {
     expect "test-backend-ops" claimed_ops_pass
 }
 
+# Usage: architectures_agree OPTION...
+architectures_agree() {
+    local status=0
+    "$bin/test-llama-archs" -b Clatch0 -s 1 "$@" >"$work/all-archs.log" 2>&1 || status=$?
+    tail -n 5 "$work/all-archs.log"
+    grep -E 'FAIL|clatch: could not' "$work/all-archs.log"
+    [[ $status -eq 0 ]] && grep 'Summary: all [0-9]* test' "$work/all-archs.log"
+}
+
+# LLAMA_ARCHS is a regular expression that picks some of them.
+check_archs() {
+    expect "test-llama-archs" architectures_agree -a "${LLAMA_ARCHS:-.}"
+}
+
 groups=("${@:2}")
 [[ ${#groups[@]} -gt 0 ]] || groups=("${all_groups[@]}")
 for group in "${groups[@]}"; do
     case $group in
     configure) check_configure ;;
     refusals) check_refusals ;;
-    graphs) check_graphs ;;
+    smoke) check_smoke ;;
+    older) check_older ;;
+    limits) check_limits ;;
     logits) check_logits ;;
     devices) check_devices ;;
     perplexity) check_perplexity ;;
     ops) check_ops ;;
+    archs) check_archs ;;
     *) expect "group $group, which is none of: ${all_groups[*]}" false ;;
     esac
 done

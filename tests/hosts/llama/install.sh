@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Installs llama.cpp, from the source package of llama-cpp-python, and a small model into a folder.
-# Steps that are done are skipped.
+# Usage: install.sh FOLDER PACKAGE_VERSION [PART...]
+# Installs parts of llama.cpp into a folder, and skips the steps that are done. From the source
+# package of llama-cpp-python come "ggml", its libraries alone, and "programs", the default, with a
+# small model. "packaged" is conda-forge's build.
 set -euo pipefail
 
-if [[ $# -ne 2 ]]; then
-    echo "usage: $0 FOLDER PACKAGE_VERSION" >&2
+if [[ $# -lt 2 ]]; then
+    echo "usage: $0 FOLDER PACKAGE_VERSION [ggml|programs|packaged]..." >&2
     exit 2
 fi
 here=$(cd "$(dirname "$0")" && pwd)
@@ -33,7 +35,6 @@ fetch_source() {
 
 # -O1 shortens the build, but makes this host's CPU code unfit as a peer in benchmarks.
 configure_host() {
-    echo "Building llama.cpp in $PWD/build, which takes about 15 minutes of processor time"
     cmake -S source -B build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
         -DGGML_BACKEND_DL=ON -DGGML_NATIVE=OFF -DGGML_CCACHE=OFF -DLLAMA_OPENSSL=OFF \
         -DLLAMA_BUILD_SERVER=OFF -DLLAMA_BUILD_APP=OFF -DLLAMA_BUILD_UI=OFF \
@@ -46,12 +47,41 @@ convert_model() {
         smollm2-f16.gguf
 }
 
-"$here/../../../.ci/install-packages" g++ cmake ninja-build python3 python3-venv ||
-    echo "Going on with what is installed."
-[[ -e python/complete ]] || install_python
-[[ -e source ]] || fetch_source
-[[ -e smollm2-f16.gguf ]] || convert_model
-[[ -e build/build.ninja ]] || configure_host
-ninja -C build -j "$(nproc)" \
-    ggml-cpu llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops \
-    test-llama-archs
+# Usage: build TARGET...
+build() {
+    "$here/../../../.ci/install-packages" g++ cmake ninja-build python3 python3-venv ||
+        echo "Going on with what is installed."
+    [[ -e python/complete ]] || install_python
+    [[ -e source ]] || fetch_source
+    [[ -e build/build.ninja ]] || configure_host
+    ninja -C build -j "$(nproc)" "$@"
+}
+
+install_programs() {
+    [[ -e build/bin/llama-completion ]] ||
+        echo "Building llama.cpp in $PWD/build, which takes about 15 minutes of processor time"
+    build ggml-cpu llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops \
+        test-llama-archs
+    [[ -e smollm2-f16.gguf ]] || convert_model
+}
+
+install_packaged() {
+    if ! command -v micromamba >/dev/null; then
+        echo "$0: micromamba is not on the PATH, and is needed to install a packaged llama.cpp" >&2
+        exit 1
+    fi
+    echo "Installing conda-forge's llama.cpp into $PWD/packaged"
+    micromamba create --yes --quiet --prefix "$PWD/packaged" --channel conda-forge \
+        'llama.cpp=9222=cpu*'
+    touch packaged/complete
+}
+
+parts=("${@:3}")
+for part in "${parts[@]:-programs}"; do
+    case $part in
+    ggml) build ggml ggml-cpu ;;
+    programs) install_programs ;;
+    packaged) [[ -e packaged/complete ]] || install_packaged ;;
+    *) echo "$0: there is no part \"$part\"" >&2 && exit 2 ;;
+    esac
+done

@@ -1,48 +1,12 @@
 /* What a whole model does not show: which results stay visible, when a recording is reused, and
- * what happens to memory and to failures. It drives the adapter through ggml's public API. */
-#include <ggml-alloc.h>
-#include <ggml-backend.h>
-
-#include <check.h>
+ * what happens to memory and to failures. */
+#include "fixture.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define LENGTH 64
 #define POISON 12345.0F
-
-static ggml_backend_dev_t device;
-static ggml_backend_t backend;
-static struct ggml_context *context;
-static ggml_backend_buffer_t buffer;
-static int recordings, errors;
-
-static void read_log(enum ggml_log_level level, const char *text, void *user_data)
-{
-    (void)user_data;
-    recordings += strstr(text, "clatch: recorded") != NULL;
-    errors += level == GGML_LOG_LEVEL_ERROR && strstr(text, "clatch: ") != NULL;
-}
-
-static void set_up(void)
-{
-    ggml_backend_reg_t registry = ggml_backend_load(getenv("GGML_BACKEND_PATH"));
-    ck_assert_ptr_nonnull(registry);
-    ggml_log_set(read_log, NULL);
-    device = ggml_backend_reg_dev_get(registry, 0);
-    backend = ggml_backend_dev_init(device, NULL);
-    context = ggml_init((struct ggml_init_params){.mem_size = 1 << 22, .no_alloc = true});
-    buffer = NULL;
-    recordings = errors = 0;
-}
-
-static void tear_down(void)
-{
-    ggml_backend_buffer_free(buffer);
-    ggml_free(context);
-    ggml_backend_free(backend);
-}
 
 static struct ggml_tensor *new_vector(void)
 {
@@ -94,12 +58,29 @@ START_TEST(only_private_results_skip_their_buffer)
     ggml_set_output(output);
     ggml_set_output(view);
     struct ggml_cgraph *graph = build(last);
+    /* As ggml's graph allocator marks its buffers. */
+    ggml_backend_buffer_set_usage(buffer, GGML_BACKEND_BUFFER_USAGE_COMPUTE);
     set_ramp(x, 1);
     compute(graph);
     expect_ramp(hidden, POISON);
     expect_ramp(output, 4);
     expect_ramp(view, 8);
     expect_ramp(last, 8);
+}
+END_TEST
+
+START_TEST(a_result_with_memory_of_its_own_is_written)
+{
+    struct ggml_tensor *x = new_vector();
+    struct ggml_tensor *first = ggml_scale(context, x, 2);
+    struct ggml_tensor *second = ggml_add(context, first, x);
+    struct ggml_tensor *last = ggml_add(context, second, second);
+    struct ggml_cgraph *graph = build(last);
+    set_ramp(x, 1);
+    compute(graph);
+    expect_ramp(first, 2);
+    expect_ramp(second, 3);
+    expect_ramp(last, 6);
 }
 END_TEST
 
@@ -233,9 +214,7 @@ static bool inspect(struct ggml_tensor *node, bool asking, void *user_data)
 /* `early` is also needed after the place where the scheduler cuts the graph. */
 START_TEST(an_eval_callback_sees_a_node_and_its_sources)
 {
-    ggml_backend_t backends[] = {backend, NULL};
-    backends[1] = ggml_backend_dev_init(
-        ggml_backend_reg_dev_get(ggml_backend_load(getenv("GGML_CPU_BACKEND")), 0), NULL);
+    ggml_backend_t backends[] = {backend, cpu};
     ggml_backend_sched_t scheduler =
         ggml_backend_sched_new(backends, NULL, 2, GGML_DEFAULT_GRAPH_SIZE, false, false);
     struct ggml_tensor *x = new_vector();
@@ -256,16 +235,14 @@ START_TEST(an_eval_callback_sees_a_node_and_its_sources)
     ck_assert_int_eq(inspections, 1);
     expect_ramp(result, 14);
     ggml_backend_sched_free(scheduler);
-    ggml_backend_free(backends[1]);
 }
 END_TEST
 
-int main(void)
+TCase *graph_tests(void)
 {
-    TCase *cases = tcase_create("graphs");
-    tcase_add_checked_fixture(cases, set_up, tear_down);
-    tcase_set_timeout(cases, 0);
+    TCase *cases = new_case("graphs");
     tcase_add_test(cases, only_private_results_skip_their_buffer);
+    tcase_add_test(cases, a_result_with_memory_of_its_own_is_written);
     tcase_add_test(cases, a_graph_is_recorded_again_only_when_it_changes);
     tcase_add_test(cases, more_graphs_than_the_cache_holds);
     tcase_add_test(cases, a_freed_buffer_takes_its_graphs_along);
@@ -273,11 +250,5 @@ int main(void)
     tcase_add_test(cases, failures_are_statuses);
     tcase_add_test(cases, a_lost_upload_never_gives_a_number);
     tcase_add_test(cases, an_eval_callback_sees_a_node_and_its_sources);
-    Suite *suite = suite_create("ggml adapter");
-    suite_add_tcase(suite, cases);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    const int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return cases;
 }

@@ -62,3 +62,28 @@ void record_scale(struct recorder *recorder, const struct ggml_tensor *node, cla
                                           float_parameter(node, SCALE_FACTOR),
                                           float_parameter(node, SCALE_BIAS)));
 }
+
+/* ggml's backends disagree about bounds that are the wrong way round. */
+bool claims_clamp(const struct ggml_tensor *node)
+{
+    return claims_floats(node) &&
+           float_parameter(node, CLAMP_LOWEST) <= float_parameter(node, CLAMP_HIGHEST);
+}
+
+void record_clamp(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    const clatch_input inputs[] = {
+        clatch_input_tensor(recorder_whole(recorder, node->src[0])),
+        clatch_input_real(float_parameter(node, CLAMP_LOWEST)),
+        clatch_input_real(float_parameter(node, CLAMP_HIGHEST)),
+    };
+    recorder_check(recorder, clatch_elementwise(recorder->stream, op,
+                                                recorder_whole(recorder, node), 3, inputs));
+}
+
+void record_fill(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+{
+    (void)op;
+    recorder_check(recorder, clatch_fill(recorder->stream, recorder_whole(recorder, node),
+                                         float_parameter(node, FILL_VALUE)));
+}

@@ -95,8 +95,8 @@ void record_set_rows(struct recorder *recorder, const struct ggml_tensor *node, 
     scatter(recorder, node, layout_of(node), recorder_view(recorder, &rows));
 }
 
-/* Clatch does not quantise. But ggml aborts when no backend can write to a tensor that already has
- * its place, such as a quantised KV cache, so those writes go through ggml's own quantiser. */
+/* Clatch does not quantise, so writes to a quantised KV cache go through ggml's own quantiser. The
+ * detour would serve too, but would carry the whole cache both ways. */
 bool claims_quantising(const struct ggml_tensor *node)
 {
     const enum ggml_type type = node->type;

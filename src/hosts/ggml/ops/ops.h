@@ -12,6 +12,13 @@ void record_binary(struct recorder *recorder, const struct ggml_tensor *node, cl
 void record_unary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
 void record_gated(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
 void record_scale(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+bool claims_clamp(const struct ggml_tensor *node);
+void record_clamp(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+void record_fill(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+
+/* windows.c */
+bool claims_window(const struct ggml_tensor *node);
+void record_window(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
 
 /* normalise.c */
 void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);

@@ -1,0 +1,52 @@
+#include "claims.h"
+
+#include "buffer.h"
+#include "translate.h"
+
+/* A view's readers stay with its root, unless they work in place and so must stay with their own.
+ */
+static bool operands_fit(const struct engine *engine, const struct ggml_tensor *node)
+{
+    for (int place = 0; place < GGML_MAX_SRC; place++) {
+        const struct ggml_tensor *source = node->src[place];
+        if (source &&
+            !buffer_can_hold(engine->buffer_type, node->view_src ? source : root_of(source)))
+            return false;
+    }
+    return buffer_can_hold(engine->buffer_type, root_of(node));
+}
+
+/* The scheduler runs a node beside the first weights that it reads, but for these two ops. */
+static bool follows_foreign_weights(const struct engine *engine, const struct ggml_tensor *node)
+{
+    if (is_op(node, "ROPE") || is_op(node, "FLASH_ATTN_EXT"))
+        return false;
+    for (int place = 0; place < GGML_MAX_SRC; place++) {
+        const struct ggml_tensor *source = node->src[place];
+        if (source && source->buffer && buffer_has_usage(source, GGML_BACKEND_BUFFER_USAGE_WEIGHTS))
+            return buffer_type_under(source) != engine->buffer_type;
+    }
+    return false;
+}
+
+static bool claims_in_place(const struct engine *engine, const struct ggml_tensor *node)
+{
+    const struct ggml_tensor *root = node->view_src;
+    if (root->buffer)
+        return buffer_type_under(root) == engine->buffer_type;
+    /* Inputs go to the CPU, and other leaves to the first node that uses them. */
+    if (root->flags & GGML_TENSOR_FLAG_INPUT)
+        return false;
+    if (root->op == GGML_OP_NONE)
+        return translate_knows(node);
+    return translate_knows(root) && operands_fit(engine, root) &&
+           !follows_foreign_weights(engine, root);
+}
+
+bool claims_node(const struct engine *engine, const struct ggml_tensor *node)
+{
+    if (translate_is_view(node))
+        return true;
+    return operands_fit(engine, node) &&
+           (node->view_src ? claims_in_place(engine, node) : translate_knows(node));
+}

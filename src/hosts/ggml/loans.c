@@ -1,0 +1,172 @@
+#include "loans.h"
+
+#include "buffer.h"
+#include "engine.h"
+#include "liveness.h"
+#include "translate.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct loan {
+    ggml_backend_t lender;
+    ggml_backend_buffer_t buffer;
+    clatch_tensor *bytes;
+    char *address;
+};
+
+static size_t size_of(const struct loan *loan)
+{
+    return clatch_tensor_byte_count(loan->bytes);
+}
+
+static bool protect(const struct loan *loan, int access)
+{
+    const size_t lead = (uintptr_t)loan->address % (size_t)sysconf(_SC_PAGESIZE);
+    return mprotect(loan->address - lead, lead + size_of(loan), access) == 0;
+}
+
+static void collect(struct engine *engine, const struct loan *loan)
+{
+    engine_check(engine, "take memory back from the CPU",
+                 clatch_tensor_write(engine->stream, loan->bytes, loan->address, size_of(loan)));
+}
+
+static void refresh(struct engine *engine, const struct loan *loan)
+{
+    engine_check(engine, "lend memory to the CPU",
+                 clatch_tensor_read(engine->stream, loan->bytes, loan->address, size_of(loan)));
+}
+
+static void drop(struct loans *loans, size_t index)
+{
+    protect(&loans->entries[index], PROT_NONE);
+    clatch_tensor_release(loans->entries[index].bytes);
+    loans->entries[index] = loans->entries[--loans->count];
+}
+
+static bool lend(struct engine *engine, ggml_backend_t lender, const struct ggml_tensor *root)
+{
+    struct loans *loans = &engine->loans;
+    struct loan *entries = reallocarray(loans->entries, loans->count + 1, sizeof *entries);
+    if (!entries)
+        return false;
+    loans->entries = entries;
+    struct loan loan = {lender, root->buffer, NULL, root->data};
+    if (buffer_view_bytes(root, 0, host.ggml_nbytes(root), &loan.bytes) != CLATCH_OK ||
+        !protect(&loan, PROT_READ | PROT_WRITE)) {
+        clatch_tensor_release(loan.bytes);
+        return false;
+    }
+    refresh(engine, &loan);
+    entries[loans->count++] = loan;
+    return true;
+}
+
+/* The tensor in a slot of the whole graph's set, or NULL. */
+static const struct ggml_tensor *member(const struct ggml_cgraph *split, size_t slot)
+{
+    const struct ggml_hash_set *set = &split->visited_hash_set;
+    return ggml_bitset_get(set->used, slot) ? set->keys[slot] : NULL;
+}
+
+/* A node that works in place has its target among its sources. Where it runs on another backend,
+ * the scheduler has put a copy there instead. A Clatch device then takes the detour. */
+static bool is_foreign_writer(const struct engine *engine, const struct ggml_tensor *node)
+{
+    if (!node->view_src || !node->src[0] || !(node->flags & GGML_TENSOR_FLAG_COMPUTE))
+        return false;
+    for (int place = 0; place < GGML_MAX_SRC; place++)
+        if (node->src[place] && root_of(node->src[place]) == node->view_src)
+            return false;
+    return buffer_type_under(node) == engine->buffer_type && !buffer_holds(node->src[0]) &&
+           !host.ggml_is_empty(node);
+}
+
+static int32_t count_direct_uses(const struct ggml_cgraph *split, const struct ggml_tensor *tensor)
+{
+    int32_t uses = 0;
+    for (size_t slot = 0; slot < split->visited_hash_set.size; slot++)
+        for (int place = 0; member(split, slot) && place < GGML_MAX_SRC; place++)
+            uses += member(split, slot)->src[place] == tensor;
+    return uses;
+}
+
+/* The scheduler takes a view for the device's, and so copies it for a reader on the CPU. It does
+ * that when their split begins, which can be before the writer has run. */
+static bool has_copied_view(const struct ggml_cgraph *split, const struct ggml_tensor *root)
+{
+    for (size_t slot = 0; slot < split->visited_hash_set.size; slot++) {
+        const struct ggml_tensor *view = member(split, slot);
+        if (!view || view->view_src != root || !translate_is_view(view))
+            continue;
+        const struct ggml_tensor *writer = translate_look_through_views(view);
+        if (writer->view_src && count_direct_uses(split, view) < liveness_use_count(split, view))
+            return true;
+    }
+    return false;
+}
+
+/* Returns why the writer's memory cannot be lent, or NULL. */
+static const char *lend_to(struct engine *engine, ggml_backend_t lender,
+                           const struct ggml_cgraph *split, const struct ggml_tensor *writer)
+{
+    ggml_backend_buffer_t place = root_of(writer->src[0])->buffer;
+    if (!place || !host.ggml_backend_buffer_is_host(place) ||
+        has_copied_view(split, writer->view_src))
+        return "it works in place on Clatch's memory, but the scheduler gave it to another "
+               "backend; assign it to Clatch, or use the op that does not work in place";
+    return lend(engine, lender, writer->view_src) ? NULL : "out of host memory";
+}
+
+clatch_status loans_lend(struct engine *engine, ggml_backend_t lender,
+                         const struct ggml_cgraph *split, bool *lent)
+{
+    *lent = false;
+    for (size_t slot = 0; slot < split->visited_hash_set.size; slot++) {
+        const struct ggml_tensor *node = member(split, slot);
+        if (!node || !is_foreign_writer(engine, node))
+            continue;
+        *lent = true;
+        const char *failure = lend_to(engine, lender, split, node);
+        if (failure) {
+            host_log_failed_node(node, failure);
+            return CLATCH_ERROR_UNSUPPORTED;
+        }
+    }
+    return CLATCH_OK;
+}
+
+/* Loans can share a page, so none is closed before all are read. */
+void loans_end(struct engine *engine, ggml_backend_t lender)
+{
+    struct loans *loans = &engine->loans;
+    for (size_t index = 0; index < loans->count; index++)
+        if (loans->entries[index].lender == lender)
+            collect(engine, &loans->entries[index]);
+    for (size_t index = loans->count; index-- > 0;)
+        if (loans->entries[index].lender == lender)
+            drop(loans, index);
+}
+
+void loans_collect(struct engine *engine, ggml_backend_buffer_t buffer)
+{
+    for (size_t index = 0; index < engine->loans.count; index++)
+        if (engine->loans.entries[index].buffer == buffer)
+            collect(engine, &engine->loans.entries[index]);
+}
+
+void loans_refresh(struct engine *engine, ggml_backend_buffer_t buffer)
+{
+    for (size_t index = 0; index < engine->loans.count; index++)
+        if (engine->loans.entries[index].buffer == buffer)
+            refresh(engine, &engine->loans.entries[index]);
+}
+
+void loans_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer)
+{
+    for (size_t index = engine->loans.count; index-- > 0;)
+        if (engine->loans.entries[index].buffer == buffer)
+            drop(&engine->loans, index);
+}

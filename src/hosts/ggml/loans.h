@@ -1,0 +1,36 @@
+/* Memory that ggml's CPU backend is about to write in place, though it is the device's.
+ *
+ * The scheduler arranges that when a node is tied to the CPU, by weights or by its neighbours, and
+ * its root is not. The CPU then follows the root's address. So from one graph of a backend to its
+ * next, the pages behind that address are opened and hold a copy of the root.
+ *
+ * All of this needs the engine's lock. */
+#ifndef CLATCH_GGML_LOANS_H
+#define CLATCH_GGML_LOANS_H
+
+#include "host.h"
+
+#include <clatch/stream.h>
+
+struct loans {
+    struct loan *entries;
+    size_t count;
+};
+
+struct engine;
+
+/* After a split: lends what the CPU writes anywhere in the split's whole graph, and says whether
+ * that was anything. Failures are logged. */
+clatch_status loans_lend(struct engine *engine, ggml_backend_t lender,
+                         const struct ggml_cgraph *split, bool *lent);
+
+/* Takes the CPU's writes to the device, and closes the pages. */
+void loans_end(struct engine *engine, ggml_backend_t lender);
+
+/* Before a transfer on the buffer, and after one that changed it. */
+void loans_collect(struct engine *engine, ggml_backend_buffer_t buffer);
+void loans_refresh(struct engine *engine, ggml_backend_buffer_t buffer);
+
+void loans_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer);
+
+#endif
