@@ -21,7 +21,7 @@ static int64_t output_length(const clatch_window *window, int axis, int64_t leng
     const int64_t stride = window->stride[axis], end = length + window->padding_before[axis];
     const int64_t room =
         end + window->padding_after[axis] - window->dilation[axis] * (taps - 1) - 1;
-    const int64_t count = room / stride + 1;
+    const int64_t count = (room + stride) / stride;
     return count + (round_up && room % stride != 0 && count * stride < end);
 }
 
@@ -187,6 +187,9 @@ START_TEST(pooling)
             check_pool(pools[v], &windows[i], false);
             check_pool(pools[v], &windows[i], true);
         }
+        /* Rounding up gives one window, which is larger than the image. */
+        check_pool(pools[v], &(struct size){2, 3, 7, 6, 0, 10, 9, WINDOW(5, 1, 0), 1}, true);
+        check_pool(pools[v], &(struct size){2, 3, 7, 9, 0, 10, 3, WINDOW(5, 1, 1), 1}, true);
         for (size_t i = 0; cases_include_large() && i < COUNT_OF(large); i++)
             check_pool(pools[v], &large[i], false);
     }

@@ -19,6 +19,7 @@ libclatch_onnxruntime_la_SOURCES = \
 	src/hosts/onnxruntime/factory.c src/hosts/onnxruntime/host.c src/hosts/onnxruntime/host.h \
 	src/hosts/onnxruntime/memory.c src/hosts/onnxruntime/memory.h src/hosts/onnxruntime/model.c \
 	src/hosts/onnxruntime/model.h src/hosts/onnxruntime/partition.c \
+	src/hosts/onnxruntime/overrides.c src/hosts/onnxruntime/overrides.h \
 	src/hosts/onnxruntime/partition.h src/hosts/onnxruntime/plans.c \
 	src/hosts/onnxruntime/plans.h src/hosts/onnxruntime/provider.c \
 	src/hosts/onnxruntime/provider.h src/hosts/onnxruntime/recorder.c \

@@ -1,17 +1,42 @@
 #include "engine.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static clatch_context *context;
 /* One for each device. */
 static clatch_stream **streams;
+static bool lacks_default_device;
+
+static bool is_choice_automatic(void)
+{
+    const char *selector = getenv("CLATCH_DEVICE");
+    char word[sizeof "auto" + 1];
+    return !selector || sscanf(selector, "%5s", word) != 1 || strcasecmp(word, "auto") == 0;
+}
+
+/* Strict mode refuses an automatic choice that ends on the CPU. A session may still name an OpenCL
+ * device, so that refusal waits for one that does not. */
+static OrtStatus *create_context(void)
+{
+    const clatch_status status = clatch_context_create(NULL, &context);
+    OrtStatus *refusal = host_status(status);
+    const clatch_context_options any_opencl = {sizeof any_opencl, .device = "opencl"};
+    lacks_default_device = status == CLATCH_ERROR_NO_DEVICE && is_choice_automatic() &&
+                           clatch_context_create(&any_opencl, &context) == CLATCH_OK;
+    if (!lacks_default_device)
+        return refusal;
+    ort->ReleaseStatus(refusal);
+    return NULL;
+}
 
 static OrtStatus *start(void)
 {
     if (!context)
-        ORT_TRY(host_status(clatch_context_create(NULL, &context)));
+        ORT_TRY(create_context());
     const size_t count = clatch_context_device_count(context);
     if (!streams)
         streams = calloc(count, sizeof(clatch_stream *));
@@ -35,6 +60,12 @@ OrtStatus *engine_start(void)
 clatch_context *engine_context(void)
 {
     return context;
+}
+
+clatch_status engine_default_device(clatch_device **device)
+{
+    *device = clatch_context_default_device(context);
+    return lacks_default_device ? clatch_context_find_device(context, "auto", device) : CLATCH_OK;
 }
 
 clatch_device *engine_cpu(void)

@@ -11,6 +11,9 @@ OrtStatus *engine_start(void);
 clatch_context *engine_context(void);
 clatch_device *engine_cpu(void);
 
+/* The device of a session that names none. In strict mode there may be none. */
+clatch_status engine_default_device(clatch_device **device);
+
 /* A stream that never records, for transfers and for work that is finished at once. */
 clatch_stream *engine_stream(const clatch_device *device);
 

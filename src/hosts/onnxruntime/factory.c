@@ -70,6 +70,9 @@ static OrtStatus *offer(OrtEpFactory *factory, const clatch_device_info *info,
     ort->CreateKeyValuePairs(&metadata);
     ort->AddKeyValuePair(metadata, "id", info->id);
     ort->AddKeyValuePair(metadata, "name", info->name);
+    clatch_device *device;
+    if (engine_default_device(&device) != CLATCH_OK)
+        ort->AddKeyValuePair(metadata, "no_default_device", clatch_last_error());
     OrtStatus *status = ort_ep->CreateEpDevice(factory, hardware, metadata, NULL, offered);
     ort->ReleaseKeyValuePairs(metadata);
     if (!status && (status = ort_ep->EpDevice_AddAllocatorInfo(*offered, memory_info)))

@@ -2,6 +2,8 @@
 
 #include "ops/operations.h"
 
+#include <string.h>
+
 static enum magnitude magnitude_of(const struct value *value)
 {
     if (!value || value->is_constant)
@@ -16,17 +18,27 @@ static enum magnitude at_most(enum magnitude magnitude, enum magnitude limit)
     return magnitude < limit ? magnitude : limit;
 }
 
+/* Other domains hold whole layers. Of ONNX's operators that Clatch lacks, one multiplies. */
+static enum growth growth_of(const struct node *node)
+{
+    if (node->operation)
+        return node->operation->growth;
+    if (!node->is_onnx)
+        return NORMALISES;
+    return strcmp(node->type, "Einsum") == 0 ? MULTIPLIES : KEEPS_SIZE;
+}
+
 static enum magnitude magnitude_of_results(const struct node *node)
 {
     enum magnitude largest = FIXED;
     for (int index = 0; index < node->inputs.count; index++)
         if (magnitude_of(node->inputs.items[index]) > largest)
             largest = magnitude_of(node->inputs.items[index]);
-    if (largest == FIXED || node->operation->reads_only_shape)
+    if (largest == FIXED || (node->operation && node->operation->reads_only_shape))
         return FIXED;
     const enum magnitude second = magnitude_of(value_at(&node->inputs, 1)),
                          lesser = at_most(magnitude_of(value_at(&node->inputs, 0)), second);
-    switch (node->operation->growth) {
+    switch (growth_of(node)) {
     case KEEPS_SIZE:
         return largest;
     case CASTS:
@@ -75,7 +87,7 @@ static void choose_inputs(const struct node *node)
     }
 }
 
-void choose_halves(struct model *model)
+void estimate_magnitudes(struct model *model)
 {
     for (const struct node *node = model->nodes; node < model->nodes + model->node_count; node++) {
         const enum magnitude magnitude = magnitude_of_results(node);
@@ -86,6 +98,11 @@ void choose_halves(struct model *model)
                     has_type(value, REAL_TYPES) ? magnitude : at_most(magnitude, BOUNDED);
         }
     }
+}
+
+void choose_halves(struct model *model)
+{
+    estimate_magnitudes(model);
     for (size_t index = model->node_count; index-- > 0;)
         choose_inputs(&model->nodes[index]);
 }

@@ -9,6 +9,9 @@
 
 #include "model.h"
 
+/* Sets `magnitude` for the results of all nodes. */
+void estimate_magnitudes(struct model *model);
+
 /* Sets `stays_half` and `reaches_a_half`. It must be known which values the host needs. */
 void choose_halves(struct model *model);
 

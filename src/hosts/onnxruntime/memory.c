@@ -2,10 +2,14 @@
 
 #include <pthread.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    ADDRESS_ALIGNMENT = 4096
+    ADDRESS_ALIGNMENT = 4096,
+    /* What the host's own allocator gives its kernels. */
+    HOST_ALIGNMENT = 64,
+    CAUSE_BYTES = 512,
 };
 
 /* Above the user addresses of 64-bit machines, and below their pointers' tags. */
@@ -21,8 +25,10 @@ struct allocator {
     OrtAllocator table;
     clatch_device *device;
     const OrtMemoryInfo *info;
+    bool uses_host_memory;
 };
 
+static _Thread_local char failure_cause[CAUSE_BYTES];
 static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *blocks;
 static uintptr_t next_address = FIRST_ADDRESS;
@@ -60,28 +66,42 @@ static bool add_block(struct block *block, size_t bytes)
     return holder;
 }
 
-static void *allocate(OrtAllocator *table, size_t bytes)
+static void *allocate_block(clatch_device *device, size_t bytes, const char **cause)
 {
-    const struct allocator *allocator = (struct allocator *)table;
     struct block *block = calloc(1, sizeof *block);
     if (!block)
         return NULL;
     const int64_t length = (int64_t)bytes;
-    if (clatch_tensor_create(allocator->device, CLATCH_U8, 1, &length, &block->bytes) ==
-            CLATCH_OK &&
-        add_block(block, bytes))
+    if (clatch_tensor_create(device, CLATCH_U8, 1, &length, &block->bytes) != CLATCH_OK)
+        *cause = clatch_last_error();
+    else if (add_block(block, bytes))
         return (void *)block->start; /* NOLINT(performance-no-int-to-ptr) */
     clatch_tensor_release(block->bytes);
     free(block);
     return NULL;
 }
 
+static void *allocate(OrtAllocator *table, size_t bytes)
+{
+    const struct allocator *allocator = (struct allocator *)table;
+    const char *cause = "the host is out of memory";
+    void *address =
+        allocator->uses_host_memory
+            ? aligned_alloc(HOST_ALIGNMENT, (bytes / HOST_ALIGNMENT + 1) * HOST_ALIGNMENT)
+            : allocate_block(allocator->device, bytes, &cause);
+    if (!address)
+        (void)snprintf(failure_cause, sizeof failure_cause, "%s", cause);
+    return address;
+}
+
 static void deallocate(OrtAllocator *table, void *address)
 {
     (void)table;
     struct block *block = find_block(address);
-    if (!block)
+    if (!block) {
+        free(address);
         return;
+    }
     pthread_mutex_lock(&blocks_lock);
     tdelete(block, &blocks, compare_blocks);
     pthread_mutex_unlock(&blocks_lock);
@@ -105,8 +125,14 @@ OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info)
                                      .Free = deallocate,
                                      .Info = get_info},
                                     device,
-                                    info};
+                                    info,
+                                    false};
     return &allocator->table;
+}
+
+void allocator_use_host_memory(OrtAllocator *allocator)
+{
+    ((struct allocator *)allocator)->uses_host_memory = true;
 }
 
 void allocator_release(OrtAllocator *allocator)
@@ -129,4 +155,12 @@ OrtStatus *memory_view(const struct host_tensor *tensor, clatch_tensor **view)
     return host_status(clatch_tensor_view(block->bytes, tensor->dtype, tensor->rank, tensor->shape,
                                           NULL, (int64_t)((uintptr_t)tensor->data - block->start),
                                           view));
+}
+
+OrtStatus *memory_check_allocated(const struct host_tensor *tensor)
+{
+    if (tensor->data)
+        return NULL;
+    return host_error(ORT_FAIL, "Clatch: a tensor of %zu bytes was not allocated: %s",
+                      tensor->bytes, *failure_cause ? failure_cause : "it has no data");
 }

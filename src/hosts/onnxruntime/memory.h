@@ -7,6 +7,10 @@
 
 /* NULL if the host is out of memory. `info` must outlive the allocator. */
 OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info);
+
+/* From now on it hands out the host's own memory, for tensors that the host reads in place. */
+void allocator_use_host_memory(OrtAllocator *allocator);
+
 void allocator_release(OrtAllocator *allocator);
 
 /* The device that holds an address, or NULL if it is the host's own memory. */
@@ -14,5 +18,8 @@ clatch_device *memory_device(const void *address);
 
 /* The packed tensor that starts at a device's address. */
 OrtStatus *memory_view(const struct host_tensor *tensor, clatch_tensor **view);
+
+/* The host goes on with a tensor whose allocation failed. This says why this thread's last did. */
+OrtStatus *memory_check_allocated(const struct host_tensor *tensor);
 
 #endif

@@ -69,6 +69,7 @@ static OrtStatus *load_value(struct model *model, const OrtValueInfo *info, stru
     ORT_TRY(keep_text(model, &key.name));
     ORT_TRY(load_type(info, &key));
     ORT_TRY(ort->ValueInfo_IsConstantInitializer(info, &key.is_constant));
+    ORT_TRY(ort->ValueInfo_IsGraphOutput(info, &key.is_graph_output));
     if (key.is_constant)
         ORT_TRY(ort->ValueInfo_GetInitializerValue(info, &key.initializer));
     if (!(*loaded = model_allocate(model, 1, sizeof key)))
@@ -170,7 +171,8 @@ static OrtStatus *load_node(struct model *model, const OrtNode *source, struct n
     for (int index = 0; index < node->outputs.count; index++)
         if (node->outputs.items[index])
             node->outputs.items[index]->producer = node;
-    node->operation = find_operation(domain, node->type);
+    node->is_onnx = is_onnx_domain(domain);
+    node->operation = node->is_onnx ? find_operation(node->type) : NULL;
     return node->operation ? load_attributes(model, source, node) : NULL;
 }
 

@@ -30,7 +30,11 @@ struct value {
     const struct node *producer;
     /* The host's data of a constant, for as long as its graph lasts. */
     const OrtValue *initializer;
-    bool is_constant;
+    bool is_constant, is_overridden, is_graph_output;
+    /* A node that is left to the host reads it. */
+    bool is_read_by_host;
+    /* It needs the range of f32, and would be rounded to f16 on its way into or out of a group. */
+    bool overflows_between_groups;
     /* Its elements decide a shape, so they must be known while a graph is recorded. */
     bool is_needed_on_host;
     enum magnitude magnitude;
@@ -58,6 +62,8 @@ struct attribute {
 
 struct node {
     const char *name, *type;
+    /* Its domain is ONNX's own. */
+    bool is_onnx;
     /* NULL if Clatch has none of that type. */
     const struct operation *operation;
     /* The first opset with this meaning of the type. */

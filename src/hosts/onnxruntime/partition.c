@@ -1,11 +1,19 @@
 #include "partition.h"
 
+#include "halves.h"
 #include "ops/operations.h"
+#include "overrides.h"
 
 #include <string.h>
 
 struct verdict {
     bool is_claimed;
+    /* Why it is not. */
+    const char *objection;
+    /* Its outputs come from constants alone. */
+    bool gives_weights;
+    /* It is a DequantizeLinear, or rearranges the weights that one gives. */
+    bool dequantises;
     /* Its outputs come from shapes, constants and short lists alone, so the CPU can have them
      * before the device runs. */
     bool is_known_early;
@@ -18,6 +26,10 @@ struct partition {
     struct model model;
     struct verdict *verdicts;
     bool has_f64;
+    /* The host adds no copies between providers to a model in its own .ort format. */
+    bool lacks_copies;
+    /* Why every node is left to the host, or NULL. */
+    const char *objection;
 };
 
 static const struct verdict *producer_verdict(const struct partition *partition,
@@ -35,6 +47,13 @@ static bool is_known_early(const struct partition *partition, const struct value
     return !value || value->is_constant || value->rank <= 1;
 }
 
+/* The user may bind a graph's input or output to device memory, which the host cannot read. */
+static bool needs_a_copy(const struct value *value)
+{
+    return value->is_read_by_host &&
+           (value->is_graph_output || (!value->producer && !value->is_constant));
+}
+
 static const char *unsuitable_values(const struct partition *partition,
                                      const struct value_list *values)
 {
@@ -44,14 +63,32 @@ static const char *unsuitable_values(const struct partition *partition,
             return "the device lacks one of its types";
         if (value && value->rank > CLATCH_MAX_RANK)
             return "a tensor has too many axes";
+        if (value && value->is_overridden)
+            return "an initializer was added to the session's options, where Clatch cannot read it";
+        if (value && value->overflows_between_groups)
+            return "it shares an f16 value that may be out of range with a node of the host's";
+        if (value && partition->lacks_copies && needs_a_copy(value))
+            return "it shares an input or output of an .ort model with a node of the host's";
     }
     return NULL;
+}
+
+static bool reads_dequantised_values(const struct partition *partition, const struct node *node)
+{
+    for (int index = 0; index < node->inputs.count; index++) {
+        const struct verdict *producer = producer_verdict(partition, node->inputs.items[index]);
+        if (producer && producer->dequantises)
+            return true;
+    }
+    return false;
 }
 
 /* Why the node is left to the host, or NULL. */
 static const char *objection(const struct partition *partition, const struct node *node)
 {
     const struct operation *operation = node->operation;
+    if (partition->objection)
+        return partition->objection;
     if (!operation)
         return "Clatch has no such operation";
     if (node->version < operation->oldest_version || node->version > NEWEST_OPSET)
@@ -63,6 +100,9 @@ static const char *objection(const struct partition *partition, const struct nod
         return "Clatch does not have it for this type";
     if (operation->accepts && !operation->accepts(node))
         return "Clatch does not have it with these attributes, inputs or outputs";
+    /* The host would expand the weights and upload them in every run. */
+    if (reads_dequantised_values(partition, node))
+        return "it reads quantised values, for which the host has kernels of its own";
     for (int index = 0; index < node->inputs.count; index++)
         if (reads_on_host(operation, index) &&
             !is_known_early(partition, node->inputs.items[index]))
@@ -74,46 +114,81 @@ static void follow(const struct partition *partition, const struct value_list *i
                    struct verdict *verdict)
 {
     for (int index = 0; index < inputs->count; index++) {
-        const struct verdict *producer = producer_verdict(partition, inputs->items[index]);
+        struct value *value = inputs->items[index];
+        if (!value)
+            continue;
+        const struct verdict *producer = producer_verdict(partition, value);
         const int stage =
             producer ? producer->stage + (producer->is_claimed && !verdict->is_claimed) : 0;
         if (stage > verdict->stage)
             verdict->stage = stage;
-        verdict->is_known_early &= is_known_early(partition, inputs->items[index]);
+        verdict->is_known_early &= is_known_early(partition, value);
+        verdict->gives_weights &= producer ? producer->gives_weights : value->is_constant;
+        value->is_read_by_host |= !verdict->is_claimed;
     }
 }
 
-static OrtStatus *judge(struct partition *partition, size_t index, const OrtLogger *logger)
+static OrtStatus *judge(struct partition *partition, size_t index)
 {
     const struct node *node = &partition->model.nodes[index];
     const char *owner;
     ORT_TRY(ort->Node_GetEpName(partition->model.sources[index], &owner));
     const char *reason =
         owner && *owner ? "an earlier provider took it" : objection(partition, node);
-    if (reason)
-        host_log(logger, ORT_LOGGING_LEVEL_INFO, "Clatch leaves the %s \"%s\": %s", node->type,
-                 node->name, reason);
     struct verdict *verdict = &partition->verdicts[index];
-    *verdict = (struct verdict){.is_claimed = !reason, .is_known_early = true};
+    *verdict = (struct verdict){
+        .is_claimed = !reason, .objection = reason, .gives_weights = true, .is_known_early = true};
     follow(partition, &node->inputs, verdict);
     follow(partition, &node->captures, verdict);
     verdict->is_known_early |= !reason && node->operation->reads_only_shape;
+    verdict->dequantises = strcmp(node->type, "DequantizeLinear") == 0 ||
+                           (verdict->gives_weights && reads_dequantised_values(partition, node));
     return NULL;
 }
 
-static OrtStatus *claim_stages(struct partition *partition, const OrtLogger *logger,
+/* The host keeps such values in f32 among its own nodes, so it gets all that touch them. */
+static void mark_overflows(const struct partition *partition, const struct node *reader,
+                           const struct verdict *verdict)
+{
+    if (reader->operation && reader->operation->reads_only_shape)
+        return;
+    for (int index = 0; index < reader->inputs.count; index++) {
+        struct value *value = reader->inputs.items[index];
+        const struct verdict *producer = producer_verdict(partition, value);
+        if (producer && value->dtype == CLATCH_F16 && value->magnitude == UNBOUNDED)
+            value->overflows_between_groups |=
+                producer->is_claimed != verdict->is_claimed || producer->stage != verdict->stage;
+    }
+}
+
+/* A node that is left to the host may take earlier ones with it. */
+static OrtStatus *judge_all(struct partition *partition, size_t *claimed)
+{
+    struct model *model = &partition->model;
+    partition->verdicts = model_allocate(model, model->node_count, sizeof *partition->verdicts);
+    if (!partition->verdicts)
+        return host_out_of_memory();
+    size_t before;
+    *claimed = model->node_count;
+    do {
+        before = *claimed;
+        *claimed = 0;
+        for (size_t index = 0; index < model->node_count; index++) {
+            ORT_TRY(judge(partition, index));
+            *claimed += partition->verdicts[index].is_claimed;
+            mark_overflows(partition, &model->nodes[index], &partition->verdicts[index]);
+        }
+    } while (*claimed != before);
+    return NULL;
+}
+
+static OrtStatus *claim_stages(struct partition *partition, size_t left,
                                OrtEpGraphSupportInfo *claims)
 {
     struct model *model = &partition->model;
     const OrtNode **group = model_allocate(model, model->node_count, sizeof(OrtNode *));
-    partition->verdicts = model_allocate(model, model->node_count, sizeof *partition->verdicts);
-    if (!group || !partition->verdicts)
+    if (!group)
         return host_out_of_memory();
-    size_t left = 0;
-    for (size_t index = 0; index < model->node_count; index++) {
-        ORT_TRY(judge(partition, index, logger));
-        left += partition->verdicts[index].is_claimed;
-    }
     /* The subgraph keeps its own copy of each constant, in the layout that suits it. */
     const OrtNodeFusionOptions options = {HOST_API_VERSION, .drop_constant_initializers = true};
     for (int stage = 0; left; stage++) {
@@ -128,15 +203,60 @@ static OrtStatus *claim_stages(struct partition *partition, const OrtLogger *log
     return NULL;
 }
 
-OrtStatus *partition_graph(const OrtGraph *graph, const clatch_device *device,
-                           const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
+/* Only branches and loops copy the results of their bodies from a device. GreedySearch and its like
+ * read them in place, and SequenceMap is rewritten in a way that loses a group. */
+static OrtStatus *is_control_flow(const OrtNode *node, bool *answer)
 {
-    const clatch_device_info *info = clatch_device_get_info(device);
+    const char *domain, *type;
+    ORT_TRY(ort->Node_GetDomain(node, &domain));
+    ORT_TRY(ort->Node_GetOperatorType(node, &type));
+    *answer = is_onnx_domain(domain) &&
+              (strcmp(type, "If") == 0 || strcmp(type, "Loop") == 0 || strcmp(type, "Scan") == 0);
+    return NULL;
+}
+
+/* ONNX requires a graph to have a name, and the .ort format has no field for one. */
+static OrtStatus *judge_graph(struct partition *partition, const OrtGraph *graph)
+{
+    const char *name;
+    const OrtNode *parent;
+    ORT_TRY(ort->Graph_GetName(graph, &name));
+    ORT_TRY(ort->Graph_GetParentNode(graph, &parent));
+    partition->lacks_copies = !*name;
+    bool may_use_a_device = !parent;
+    if (parent && !partition->lacks_copies)
+        ORT_TRY(is_control_flow(parent, &may_use_a_device));
+    if (!may_use_a_device)
+        partition->objection = "the host runs the body that it is part of in its own memory";
+    return NULL;
+}
+
+static OrtStatus *claim(struct session *session, struct partition *partition, const OrtGraph *graph,
+                        OrtEpGraphSupportInfo *claims)
+{
+    struct model *model = &partition->model;
+    size_t claimed = 0;
+    ORT_TRY(model_load(model, graph));
+    estimate_magnitudes(model);
+    ORT_TRY(mark_overrides(model, session->options));
+    ORT_TRY(judge_graph(partition, graph));
+    ORT_TRY(judge_all(partition, &claimed));
+    for (size_t index = 0; index < model->node_count; index++)
+        if (!partition->verdicts[index].is_claimed)
+            host_log(session->logger, ORT_LOGGING_LEVEL_INFO, "Clatch leaves the %s \"%s\": %s",
+                     model->nodes[index].type, model->nodes[index].name,
+                     partition->verdicts[index].objection);
+    session->shares_tensors |= partition->lacks_copies && claimed && claimed < model->node_count;
+    return claim_stages(partition, claimed, claims);
+}
+
+OrtStatus *partition_graph(struct session *session, const OrtGraph *graph,
+                           OrtEpGraphSupportInfo *claims)
+{
+    const clatch_device_info *info = clatch_device_get_info(session->device);
     struct partition partition = {.has_f64 = strcmp(info->backend, "cpu") == 0 ||
                                              strstr(info->capabilities, "fp64")};
-    OrtStatus *status = model_load(&partition.model, graph);
-    if (!status)
-        status = claim_stages(&partition, logger, claims);
+    OrtStatus *status = claim(session, &partition, graph, claims);
     model_free(&partition.model);
     return status;
 }

@@ -4,7 +4,16 @@
 
 #include "host.h"
 
-OrtStatus *partition_graph(const OrtGraph *graph, const clatch_device *device,
-                           const OrtLogger *logger, OrtEpGraphSupportInfo *claims);
+struct session {
+    clatch_device *device;
+    const OrtLogger *logger;
+    OrtSessionOptions *options;
+    /* The host's nodes get Clatch's tensors as they are, so those must lie in the host's memory.
+     * Partitioning finds that out, before the first is allocated. */
+    bool shares_tensors;
+};
+
+OrtStatus *partition_graph(struct session *session, const OrtGraph *graph,
+                           OrtEpGraphSupportInfo *claims);
 
 #endif

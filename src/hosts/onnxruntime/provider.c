@@ -14,10 +14,12 @@
 
 struct provider {
     OrtEp table;
-    const OrtLogger *logger;
+    struct session session;
     struct lane lane;
-    /* Nobody asked for a device, and the host's own CPU code is the better choice. */
-    bool stands_aside;
+    /* The session's. The host owns it. */
+    OrtAllocator *allocator;
+    /* Why it takes no nodes, or NULL. */
+    const char *abstention;
 };
 
 static const char *get_name(const OrtEp *table)
@@ -26,13 +28,20 @@ static const char *get_name(const OrtEp *table)
     return PROVIDER_NAME;
 }
 
+static void follow_session(const struct provider *provider)
+{
+    if (provider->allocator && provider->session.shares_tensors)
+        allocator_use_host_memory(provider->allocator);
+}
+
 static OrtStatus *claim(OrtEp *table, const OrtGraph *graph, OrtEpGraphSupportInfo *claims)
 {
-    const struct provider *provider = (struct provider *)table;
-    if (provider->stands_aside)
+    struct provider *provider = (struct provider *)table;
+    if (provider->abstention)
         return NULL;
-    return partition_graph(graph, clatch_stream_device(provider->lane.stream), provider->logger,
-                           claims);
+    ORT_TRY(partition_graph(&provider->session, graph, claims));
+    follow_session(provider);
+    return NULL;
 }
 
 static void release_subgraphs(OrtEp *table, OrtNodeComputeInfo **subgraphs, size_t count)
@@ -63,8 +72,9 @@ static OrtStatus *compile(OrtEp *table, const OrtGraph **graphs, const OrtNode *
 static OrtStatus *create_allocator(OrtEp *table, const OrtMemoryInfo *info,
                                    OrtAllocator **allocator)
 {
-    const struct provider *provider = (struct provider *)table;
-    *allocator = allocator_create(clatch_stream_device(provider->lane.stream), info);
+    struct provider *provider = (struct provider *)table;
+    *allocator = provider->allocator = allocator_create(provider->session.device, info);
+    follow_session(provider);
     return *allocator ? NULL : host_out_of_memory();
 }
 
@@ -87,16 +97,36 @@ static OrtStatus *read_options(const OrtKeyValuePairs *entries, clatch_device **
     return NULL;
 }
 
-OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *logger, OrtEp **made)
+static OrtStatus *configure(struct provider *provider, const OrtKeyValuePairs *entries)
+{
+    clatch_device **device = &provider->session.device;
+    ORT_TRY(read_options(entries, device));
+    if (!*device) {
+        ORT_TRY(host_status(engine_default_device(device)));
+        /* Nobody asked for Clatch's CPU code, and the host's own is the better choice. */
+        if (*device == engine_cpu())
+            provider->abstention = clatch_context_fallback_reason(engine_context());
+    }
+    /* The host wants a node in the written model for each group, which only Clatch could load. */
+    const char *writes_a_model = ort->GetKeyValue(entries, "ep.context_enable");
+    if (writes_a_model && strcmp(writes_a_model, "1") == 0)
+        provider->abstention = "ep.context_enable asks for a compiled model, and Clatch compiles "
+                               "for the shapes of each run";
+    return host_status(clatch_stream_create(*device, &provider->lane.stream));
+}
+
+static OrtStatus *open_session(struct provider *provider, const OrtSessionOptions *options)
 {
     OrtKeyValuePairs *entries;
+    ORT_TRY(ort->CloneSessionOptions(options, &provider->session.options));
     ORT_TRY(ort->GetSessionOptionsConfigEntries(options, &entries));
-    clatch_device *named = NULL;
-    OrtStatus *status = read_options(entries, &named);
+    OrtStatus *status = configure(provider, entries);
     ort->ReleaseKeyValuePairs(entries);
-    ORT_TRY(status);
-    clatch_device *device = named ? named : clatch_context_default_device(engine_context());
+    return status;
+}
 
+OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *logger, OrtEp **made)
+{
     struct provider *provider = malloc(sizeof *provider);
     if (!provider)
         return host_out_of_memory();
@@ -106,19 +136,19 @@ OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *lo
                                             .Compile = compile,
                                             .ReleaseNodeComputeInfos = release_subgraphs,
                                             .CreateAllocator = create_allocator},
-                                  .logger = logger,
-                                  .lane.lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .stands_aside = !named && device == engine_cpu()};
-    if ((status = host_status(clatch_stream_create(device, &provider->lane.stream)))) {
-        free(provider);
+                                  .session.logger = logger,
+                                  .lane.lock = PTHREAD_MUTEX_INITIALIZER};
+    OrtStatus *status = open_session(provider, options);
+    if (status) {
+        provider_release(&provider->table);
         return status;
     }
-    if (provider->stands_aside)
+    const clatch_device_info *info = clatch_device_get_info(provider->session.device);
+    if (provider->abstention)
         host_log(logger, ORT_LOGGING_LEVEL_WARNING, "Clatch takes no nodes: %s",
-                 clatch_context_fallback_reason(engine_context()));
+                 provider->abstention);
     else
-        host_log(logger, ORT_LOGGING_LEVEL_INFO, "Clatch runs on %s, %s",
-                 clatch_device_get_info(device)->id, clatch_device_get_info(device)->name);
+        host_log(logger, ORT_LOGGING_LEVEL_INFO, "Clatch runs on %s, %s", info->id, info->name);
     *made = &provider->table;
     return NULL;
 }
@@ -127,5 +157,6 @@ void provider_release(OrtEp *table)
 {
     struct provider *provider = (struct provider *)table;
     clatch_stream_release(provider->lane.stream);
+    ort->ReleaseSessionOptions(provider->session.options);
     free(provider);
 }

@@ -4,6 +4,7 @@
 #include "memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Each stream is on its tensor's device. */
 static OrtStatus *copy(clatch_stream *writer, clatch_tensor *to, clatch_stream *reader,
@@ -28,21 +29,12 @@ static clatch_stream *stream_for(const clatch_tensor *tensor, clatch_stream *pre
     return clatch_stream_device(preferred) == device ? preferred : engine_stream(device);
 }
 
-/* The host goes on with a tensor whose allocation failed. */
-static OrtStatus *check_allocated(const struct host_tensor *tensor)
-{
-    if (tensor->data)
-        return NULL;
-    return host_error(ORT_FAIL, "Clatch: the device has no room for a tensor of %zu bytes",
-                      tensor->bytes);
-}
-
 OrtStatus *transfer_from_host(clatch_stream *stream, clatch_tensor *to,
                               const struct host_tensor *from)
 {
     if (!from->bytes)
         return NULL;
-    ORT_TRY(check_allocated(from));
+    ORT_TRY(memory_check_allocated(from));
     if (!memory_device(from->data))
         return host_status(clatch_tensor_write(stream, to, from->data, from->bytes));
     clatch_tensor *view;
@@ -57,7 +49,7 @@ OrtStatus *transfer_to_host(clatch_stream *stream, const struct host_tensor *to,
 {
     if (!to->bytes)
         return NULL;
-    ORT_TRY(check_allocated(to));
+    ORT_TRY(memory_check_allocated(to));
     if (!memory_device(to->data))
         return host_status(clatch_tensor_read(stream, from, (void *)to->data, to->bytes));
     clatch_tensor *view;
@@ -86,8 +78,13 @@ static OrtStatus *copy_value(const OrtValue *source, const OrtValue *destination
                           from.bytes, to.bytes);
     if (!from.bytes)
         return NULL;
-    ORT_TRY(check_allocated(&to));
+    ORT_TRY(memory_check_allocated(&to));
+    ORT_TRY(memory_check_allocated(&from));
     const bool is_upload = memory_device(to.data);
+    if (!is_upload && !memory_device(from.data)) {
+        memcpy((void *)to.data, from.data, from.bytes);
+        return NULL;
+    }
     clatch_tensor *view;
     ORT_TRY(memory_view(is_upload ? &to : &from, &view));
     clatch_stream *stream = engine_stream(clatch_tensor_device(view));

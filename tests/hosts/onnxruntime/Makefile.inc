@@ -18,6 +18,9 @@ check-onnxruntime: onnxruntime fake-wrapper.la
 	$(AM_V_at)$(call test_onnxruntime,oldest,-m "not slow")
 	$(AM_V_at)$(call test_onnxruntime,newest,-m "not slow")
 
+check-onnxruntime-smoke: onnxruntime
+	$(AM_V_at)$(call test_onnxruntime,newest,-m smoke)
+
 check-onnxruntime-slow: onnxruntime
 	$(AM_V_at)$(call test_onnxruntime,exporter,-m slow)
 
@@ -27,6 +30,7 @@ EXTRA_DIST += \
 	tests/hosts/onnxruntime/sessions.py tests/hosts/onnxruntime/test_chains.py \
 	tests/hosts/onnxruntime/test_embeddings.py tests/hosts/onnxruntime/test_fusion.py \
 	tests/hosts/onnxruntime/test_halves.py tests/hosts/onnxruntime/test_indices.py \
+	tests/hosts/onnxruntime/test_options.py tests/hosts/onnxruntime/test_readers.py \
 	tests/hosts/onnxruntime/test_exports.py tests/hosts/onnxruntime/test_nodes.py \
 	tests/hosts/onnxruntime/test_operators.py tests/hosts/onnxruntime/test_processes.py \
 	tests/hosts/onnxruntime/test_sessions.py tests/bench/onnx_models.py

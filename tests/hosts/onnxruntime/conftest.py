@@ -11,6 +11,7 @@ from sessions import LIBRARIES, LIBRARY, PROVIDER, offered_devices
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes minutes on a CPU driver")
+    config.addinivalue_line("markers", "smoke: part of a check that takes about a minute")
     os.environ.setdefault("CLATCH_DEVICE", "opencl")
     os.environ.setdefault("CLATCH_CACHE_DIR", str(LIBRARIES.parent / "test-cache/clatch"))
     os.environ.setdefault("POCL_CACHE_DIR", str(LIBRARIES.parent / "test-cache/pocl"))

@@ -22,10 +22,10 @@ def open_session(model, options):
     return onnxruntime.InferenceSession(model, options, enable_fallback=False)
 
 
-def on_clatch(model, alone=True, rewritten=True, **provider_options):
+def on_clatch(model, alone=True, rewritten=True, options=None, **provider_options):
     """With `alone`, the session is refused unless Clatch takes every node. Without `rewritten`, the
     nodes reach Clatch as they are in the model."""
-    options = onnxruntime.SessionOptions()
+    options = options or onnxruntime.SessionOptions()
     if alone:
         options.log_severity_level = FATAL_ERRORS_ONLY
     options.intra_op_num_threads = 1
@@ -37,8 +37,8 @@ def on_clatch(model, alone=True, rewritten=True, **provider_options):
     return open_session(model, options)
 
 
-def on_host(model):
-    return open_session(model, onnxruntime.SessionOptions())
+def on_host(model, options=None):
+    return open_session(model, options or onnxruntime.SessionOptions())
 
 
 def groups_of(session, provider=PROVIDER):
@@ -51,4 +51,16 @@ def groups_of(session, provider=PROVIDER):
 
 
 def parse(text, opset=17):
-    return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]> {text}')
+    opsets = f'["" : {opset}, "com.microsoft" : 1]'
+    return onnx.parser.parse_model(f"<ir_version: 10, opset_import: {opsets}> {text}")
+
+
+def with_weights(model, **weights):
+    for name, array in weights.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    return model
+
+
+def on_device(array):
+    vendor = offered_devices()[0].device.vendor_id
+    return onnxruntime.OrtValue.ortvalue_from_numpy(array, "gpu", 0, vendor)

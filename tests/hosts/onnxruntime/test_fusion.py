@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
 from test_processes import run
+
+pytestmark = pytest.mark.smoke
 
 SCRIPT = """
 import onnx
@@ -12,13 +15,18 @@ for name, shape in {weights}.items():
     model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
 feeds = {{name: numpy.float16(rng.standard_normal(shape)) for name, shape in {inputs}.items()}}
 ours = on_clatch(model, rewritten=False, device="cpu").run(None, feeds)[0]
-numpy.testing.assert_allclose(ours, on_host(model).run(None, feeds)[0], atol=2**-8 * abs(ours).max())
+right = on_host(model).run(None, feeds)[0]
+numpy.testing.assert_allclose(ours, right, atol=2**-8 * abs(right).max())
 """
 
 
 def tasks_of(text, inputs, weights):
     """Each task's line of the log, without the shapes."""
-    done = run(SCRIPT.format(text=text, inputs=inputs, weights=weights), CLATCH_LOG="debug")
+    done = run(
+        SCRIPT.format(text=text, inputs=inputs, weights=weights),
+        CLATCH_DEVICE="opencl",
+        CLATCH_LOG="debug",
+    )
     assert done.returncode == 0, done.stderr
     lines = re.findall(r"graph task \d+ of \d+: (.*)", done.stderr)
     return [re.sub(r"\[.*?\]", "", line) for line in lines]

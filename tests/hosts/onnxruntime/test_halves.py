@@ -1,19 +1,14 @@
 """f16 models have the range of f32 between their nodes, and f16 where it makes them fast."""
 
 import numpy
-import onnx
 import pytest
-from sessions import on_clatch, parse
+from sessions import groups_of, on_clatch, parse, with_weights
+
+pytestmark = pytest.mark.smoke
 
 ROW = numpy.float16([[800, -3, 2, 1]])
 CONSTANTS = """<float16 two = {16384}, float16 one = {15360}, float16 tiny = {168},
     float16 four = {17408}, float16 eighth = {12288}, float16 lowest = {64511}>"""
-
-
-def with_weights(model, **weights):
-    for name, array in weights.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(numpy.float16(array), name))
-    return model
 
 
 def check(model, inputs, right, device="cpu", rewritten=False):
@@ -40,7 +35,7 @@ DIVISIONS = {
 def norm_model(mean, division):
     body = f"{MEANS_OF_SQUARES[mean]} e = Add(m, tiny) {DIVISIONS[division]}"
     model = parse(f"g (float16[1, 4] x) => (float16[1, 4] y) {CONSTANTS} {{ {body} }}")
-    return with_weights(model, quarters=numpy.full((4, 1), 0.25))
+    return with_weights(model, quarters=numpy.full((4, 1), 0.25, "e"))
 
 
 def normalised(x):
@@ -80,6 +75,24 @@ def test_attention_whose_scores_pass_the_range(mixing, device, rng):
     check(model, inputs, seen / seen.sum(axis=1, keepdims=True) @ v, device)
 
 
+@pytest.mark.parametrize(
+    "mean",
+    [
+        't = Einsum<equation = "ij,kj->ik">(x, x) m = Div(t, four)',
+        's = Mul(x, x) t = Einsum<equation = "ij,jk->ik">(s, quarters) m = Mul(t, one)',
+        "s = Mul(x, x) h = Hardmax(x) z = Sub(h, h) t = Add(s, z) m = ReduceMean(t)",
+    ],
+)
+def test_a_norm_with_a_node_that_the_host_keeps(mean):
+    body = f"x = Neg(given) {mean} r = Sqrt(m) y = Div(x, r)"
+    model = parse(f"g (float16[1, 4] given) => (float16[1, 4] y) {CONSTANTS} {{ {body} }}")
+    with_weights(model, quarters=numpy.full((4, 1), 0.25, "e"))
+    session = on_clatch(model, alone=False, rewritten=False, device="cpu")
+    assert ["Neg"] in groups_of(session)
+    result = session.run(None, {"given": -ROW})[0]
+    numpy.testing.assert_allclose(result, normalised(ROW), rtol=2**-10)
+
+
 @pytest.mark.parametrize("tail", ["Identity", "Tanh"])
 @pytest.mark.parametrize(
     ("product", "axes", "device"),
@@ -90,7 +103,7 @@ def test_an_activation_that_overflows_between_layers(product, axes, device, tail
     model = parse(f"""g (float16{shape} x) => (float16{shape} y) {{
         a = {product}(x, up) b = Relu(a) c = {product}(b, same) d = {product}(c, down)
         y = {tail}(d) }}""")
-    same = numpy.eye(4).reshape(4, 4, *axes)
+    same = numpy.eye(4, dtype="e").reshape(4, 4, *axes)
     with_weights(model, up=same * 2**10, same=same, down=same * 2**-14)
     session = on_clatch(model, rewritten=False, device=device)
     for first in 8, 80, 8:

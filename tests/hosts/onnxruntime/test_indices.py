@@ -1,10 +1,11 @@
 """An index out of range is an error of the run."""
 
 import numpy
-import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
-from sessions import offered_devices, on_clatch, on_host, parse
+from sessions import on_clatch, on_device, on_host, parse
+
+pytestmark = pytest.mark.smoke
 
 TABLE = numpy.arange(12, dtype="f").reshape(4, 3)
 
@@ -56,16 +57,14 @@ def test_an_index_into_a_shape(indices):
 
 
 def test_tensors_that_are_bound_to_the_device():
-    place = {"device_type": "gpu", "vendor_id": offered_devices()[0].device.vendor_id}
     session = on_clatch(picking("Gather"))
     binding = session.io_binding()
-    y = onnxruntime.OrtValue.ortvalue_from_shape_and_type((1, 2, 3), numpy.float32, **place)
+    y = on_device(numpy.zeros((1, 2, 3), "f"))
     binding.bind_ortvalue_output("y", y)
     binding.bind_cpu_input("t", TABLE)
 
     def run(*indices):
-        value = onnxruntime.OrtValue.ortvalue_from_numpy(numpy.array([indices]), **place)
-        binding.bind_ortvalue_input("i", value)
+        binding.bind_ortvalue_input("i", on_device(numpy.array([indices])))
         session.run_with_iobinding(binding)
 
     with pytest.raises(RuntimeError, match="index 4 is out of range"):

@@ -72,7 +72,7 @@ def open_if_claimed(model, device):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx")
-@pytest.mark.parametrize("device", ["cpu", "opencl"])
+@pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.smoke), "opencl"])
 def test_claimed_node_tests_pass(device, capsys):
     claimed, failures = 0, []
     for case in onnx.backend.test.loader.load_model_tests(kind="node"):

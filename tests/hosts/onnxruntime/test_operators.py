@@ -127,6 +127,14 @@ def poolings(rng):
     check(rng, "AveragePool", [x], **window)
 
 
+def poolings_wider_than_the_image(rng):
+    length, stride = map(int, rng.integers(2, 8, 2))
+    window = {"kernel_shape": [length + rng.integers(1, stride)], "strides": [stride]}
+    x = draw(rng, 2, 3, length)
+    check(rng, "MaxPool", [x], ceil_mode=1, **window)
+    check(rng, "AveragePool", [x], ceil_mode=1, **window)
+
+
 def running_sums(rng):
     x = any_tensor(rng)
     exclusive, reverse = map(int, rng.integers(2, size=2))
@@ -144,6 +152,7 @@ def running_sums(rng):
         nested_gathers,
         pads,
         poolings,
+        poolings_wider_than_the_image,
         running_sums,
         slices,
         tiles,

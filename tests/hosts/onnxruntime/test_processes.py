@@ -77,6 +77,31 @@ def test_a_missing_device_is_an_error():
     assert done.returncode == 1 and "abacus" in done.stderr
 
 
+def test_strict_mode_waits_for_the_option():
+    variables = {"CLATCH_OPENCL_LIBRARY": "libpocl.so.2", "CLATCH_STRICT": "1"}
+    assert report({"device": "opencl"}, **variables) == (["opencl:0"], True, "")
+    done = run("on_clatch(model, alone=False)", **variables)
+    assert done.returncode == 1 and "strict mode forbids" in done.stderr
+
+
+def test_a_forked_child_is_told_why_it_cannot_run():
+    done = run(
+        """
+import os
+session, feeds = on_clatch(model), {"x": numpy.ones(2, "f")}
+session.run(None, feeds)
+if not os.fork():
+    try:
+        session.run(None, feeds)
+    except Exception as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()""",
+        CLATCH_DEVICE="opencl",
+    )
+    assert "fork" in done.stdout
+
+
 def test_registering_again_and_exiting_with_live_objects():
     done = run(
         """

@@ -7,7 +7,9 @@ import onnx
 import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
-from sessions import groups_of, offered_devices, on_clatch, on_host, parse
+from sessions import groups_of, offered_devices, on_clatch, on_host, parse, with_weights
+
+pytestmark = pytest.mark.smoke
 
 HOST = "CPUExecutionProvider"
 WIDTH = 16
@@ -91,6 +93,19 @@ def test_the_host_keeps_what_clatch_lacks(rng):
     assert groups_of(session, HOST) == [["Hardmax"]]
     for rows in 3, 700, 3, 0:
         assert_same_answers(model, session, {"x": draw(rng, rows, 4)})
+
+
+@pytest.mark.parametrize("weights", ["w = Identity(d)", "w = Transpose(d)"])
+def test_the_host_keeps_the_readers_of_quantised_weights(rng, weights):
+    model = parse(f"""g (float[N, 4] x) => (float[N, 4] y) <float step = {{0.5}}> {{
+        d = DequantizeLinear(levels, step) {weights} p = MatMul(x, w) y = Tanh(p) }}""")
+    with_weights(model, levels=rng.integers(-3, 4, (4, 4), "b"))
+    session = on_clatch(model, alone=False, rewritten=False, device="cpu")
+    assert groups_of(session) == [["Tanh"]]
+    x = draw(rng, 3, 4)
+    levels = onnx.numpy_helper.to_array(model.graph.initializer[-1])
+    right = numpy.tanh(x @ (levels.T if "Transpose" in weights else levels) / 2)
+    numpy.testing.assert_allclose(session.run(None, {"x": x})[0], right, atol=1e-5)
 
 
 def test_a_shape_that_the_device_computes_ends_a_group(rng):

@@ -56,6 +56,19 @@ def test_the_example_runs_without_a_driver(run):
     assert "clatch.NoDeviceError" in done.stderr
 
 
+def test_strict_mode_needs_a_device_to_be_named(run, opencl):
+    done = run(
+        "import clatch.onnxruntime",
+        "clatch.onnxruntime.register(device='opencl'); print('named')",
+        "clatch.onnxruntime.register()",
+        CLATCH_DEVICE="auto",
+        CLATCH_OPENCL_LIBRARY="libpocl.so.2",
+        CLATCH_STRICT="1",
+    )
+    assert done.stdout == "named\n"
+    assert "clatch.NoDeviceError" in done.stderr and "strict mode" in done.stderr
+
+
 def test_the_steps_by_hand_choose_a_device(run, opencl):
     done = run(
         "import clatch.onnxruntime, onnxruntime",

@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-const struct operation *find_operation(const char *domain, const char *type)
+bool is_onnx_domain(const char *domain)
+{
+    return !*domain || strcmp(domain, "ai.onnx") == 0;
+}
+
+const struct operation *find_operation(const char *type)
 {
     static const struct operation *const families[] = {activation_operations,
                                                        elementwise_operations,
@@ -15,8 +20,6 @@ const struct operation *find_operation(const char *domain, const char *type)
                                                        shape_operations,
                                                        source_operations,
                                                        NULL};
-    if (*domain && strcmp(domain, "ai.onnx") != 0)
-        return NULL;
     for (const struct operation *const *family = families; *family; family++)
         for (const struct operation *operation = *family; operation->type; operation++)
             if (strcmp(operation->type, type) == 0)

@@ -59,7 +59,8 @@ extern const struct operation activation_operations[], elementwise_operations[],
     gather_operations[], piece_operations[], norm_operations[], product_operations[],
     reduction_operations[], shape_operations[], source_operations[];
 
-const struct operation *find_operation(const char *domain, const char *type);
+bool is_onnx_domain(const char *domain);
+const struct operation *find_operation(const char *type);
 
 static inline bool has_type(const struct value *value, int types)
 {

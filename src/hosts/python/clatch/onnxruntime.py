@@ -41,6 +41,8 @@ def register(options: Any = None, *, device: str | None = None) -> Any:
             _is_registered = True
     options = onnxruntime.SessionOptions() if options is None else options
     if offered := [each for each in onnxruntime.get_ep_devices() if each.ep_name == PROVIDER]:
+        if device is None and (reason := offered[0].ep_metadata.get("no_default_device")):
+            raise NoDeviceError(reason)
         options.add_provider_for_devices(offered, {} if device is None else {"device": device})
     elif (device or "").strip().lower() not in ("", "auto", "cpu"):
         raise NoDeviceError(f'Clatch offers no device, so there is none for "{device}"')
