@@ -11,7 +11,7 @@ read -ra sources <<<"$2"
 shift 2
 
 # What the driver makes of reqd_work_group_size, and what the plugin adds for sm_90a.
-directives=".reqntid $(printf '%s\n' "$@" | sed -n 's/^GROUP=//p')"
+directives=".reqntid $(printf '%s\n' "$@" | sed -n 's/^GROUP=//p' | tail -n 1)"
 [[ ${sources[*]} != *tma.cl* ]] || directives+=" .minnctapersm 1"
 
 builtins() {
