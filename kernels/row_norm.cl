@@ -26,8 +26,8 @@ INLINE float moment(const float *values, float centre, bool squared)
     return total;
 }
 
-INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float mean, float factor,
-                          output out, output sum)
+INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float shrink, float mean,
+                          float factor, output out, output sum)
 {
     float weights[WIDTH], biases[WIDTH];
     unpack_vector(weights, WIDTH, WEIGHT_TYPE, weight);
@@ -35,7 +35,7 @@ INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float mean, f
     if (SUM_TYPE)
         store_vector(values, WIDTH, SUM_TYPE, sum);
     FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
-        values[e] = (values[e] - mean) * factor * (WEIGHT_TYPE ? weights[e] : 1);
+        values[e] = (values[e] * shrink - mean) * factor * (WEIGHT_TYPE ? weights[e] : 1);
         if (BIAS_TYPE)
             values[e] += biases[e];
     }
@@ -58,13 +58,29 @@ INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float mean, f
         result = reduce_lanes(REDUCE_SUM, total, p.lanes, exchange) / (row_index)p.length;       \
     }
 
+/* The same for values times `shrink`, by one work-item alone: the rows of a group cannot differ in
+ * their barriers. */
+#define AVERAGE_ALONE(result, centre, squared)                                   \
+    {                                                                            \
+        float total = 0, lost = 0;                                               \
+        FOR_ROLLED (row_index i = 0; i < row.end; i += WIDTH) {                  \
+            unpack_input(values[KEPT], INPUT_AT(i));                             \
+            FOR_UNROLLED (int e = 0; e < WIDTH; e++)                             \
+                values[KEPT][e] *= shrink;                                       \
+            const float term = moment(values[KEPT], centre, squared);            \
+            lost += term - (total + term - total);                               \
+            total += term;                                                       \
+        }                                                                        \
+        result = (isfinite(total) ? total + lost : total) / (row_index)p.length; \
+    }
+
 KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input weight,
                 input residual, output sum, input bias)
 {
     __local float exchange[GROUP];
     const row_cursor row = open_row(&layout, &p);
     uint8 x_bits[KEPT], residual_bits[KEPT], weight_bits[KEPT], bias_bits[KEPT];
-    float values[KEPT + 1][WIDTH], mean = 0, variance;
+    float values[KEPT + 1][WIDTH], mean = 0, variance, shrink = 1;
 
     FOR_KEPT (i) {
         x_bits[kept] = BITS_AT(x, 1, IN_TYPE, i);
@@ -87,12 +103,24 @@ KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input w
     mean += pivot;
 #endif
     AVERAGE(variance, mean, true)
-    const float factor = rsqrt(variance + p.scalar);
+    if (!isfinite(variance) && row.first < row.end) {
+        /* The squares have overflowed. With this factor none does, and none that counts vanishes.
+         */
+        shrink = 0x1p-80f;
+#if CENTRED
+        AVERAGE_ALONE(mean, pivot * shrink, false)
+        mean += pivot * shrink;
+#endif
+        AVERAGE_ALONE(variance, mean, true)
+    }
+    /* In place, other lanes will overwrite what that has read. */
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    const float factor = rsqrt(variance + p.scalar * shrink * shrink);
 
     FOR_KEPT (i)
-        store_outputs(values[kept], weight_bits[kept], bias_bits[kept], mean, factor,
+        store_outputs(values[kept], weight_bits[kept], bias_bits[kept], shrink, mean, factor,
                       OUTPUTS_AT(i));
     FOR_REST (i)
-        store_outputs(unpack_input(values[KEPT], INPUT_AT(i)), WEIGHT_AT(i), BIAS_AT(i), mean,
-                      factor, OUTPUTS_AT(i));
+        store_outputs(unpack_input(values[KEPT], INPUT_AT(i)), WEIGHT_AT(i), BIAS_AT(i), shrink,
+                      mean, factor, OUTPUTS_AT(i));
 }

@@ -124,7 +124,10 @@ typedef struct {
 
 typedef struct {
     int64_t pairs, length, rotated_pairs, index_stride, index_limit;
-    float log2_ratio, position_scale, magnitude;
+    /* The first pair's turns for each position, and each pair's speed over that of the one before.
+     * Both are sums of a float and its remainder. */
+    float first_speed[2], ratio[2];
+    float magnitude;
     int32_t halves;
 } rope_params;
 

@@ -2,6 +2,7 @@
 #include "ops/groups.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #define VALUES(...) ((const double[]){__VA_ARGS__})
 
@@ -152,6 +153,36 @@ START_TEST(norms_of_large_values_and_odd_lengths)
 }
 END_TEST
 
+/* Rows of (1, 1, 1, 1, -3) over and over, each times its own size. */
+static void check_norm_of_huge_values(bool centred, int64_t length)
+{
+    static const double sizes[] = {1, 0x1p62, 0x1p70, 2, 0x1p125};
+    const struct shape shape = SHAPE(COUNT_OF(sizes), length);
+    if (!case_begin(shape_count(&shape), "norm of huge values, %s, centred %d", shape_text(shape),
+                    centred))
+        return;
+    struct test_tensor *x = filled("x", CLATCH_F32, shape, 0);
+    double *answers = malloc((size_t)x->count * sizeof *answers);
+    for (int64_t i = 0; answers && i < x->count; i++) {
+        const double value = i % 5 == 4 ? -3 : 1;
+        tensor_set(x, i, value * sizes[i / length]);
+        answers[i] = centred ? (value - 0.2) / 1.6 : value / sqrt(2.6);
+    }
+    struct test_tensor *out = expecting(CLATCH_F32, shape, answers, 64 * F32_ROUNDING);
+    free(answers);
+    CASE_RUN(centred ? clatch_layer_norm(test_stream(), out->view, x->view, NULL, NULL, 0)
+                     : clatch_rms_norm(test_stream(), out->view, x->view, NULL, 0));
+}
+
+START_TEST(norms_of_values_whose_squares_overflow)
+{
+    for (int centred = 0; centred < 2; centred++) {
+        check_norm_of_huge_values(centred, 5);
+        check_norm_of_huge_values(centred, 1040);
+    }
+}
+END_TEST
+
 /* Two heads of two queries. The first query sees only the second key, and the other sees none. */
 static void check_masked_attention(int64_t mask_heads)
 {
@@ -263,6 +294,7 @@ void add_known_answer_tests(Suite *suite)
     ADD_TEST(suite, running_sums_of_one_value);
     ADD_TEST(suite, reductions_of_awkward_values);
     ADD_TEST(suite, norms_of_large_values_and_odd_lengths);
+    ADD_TEST(suite, norms_of_values_whose_squares_overflow);
     ADD_TEST(suite, masks_hide_keys);
     ADD_TEST(suite, a_beta_of_zero_ignores_nan);
     ADD_TEST(suite, filters_are_not_flipped);

@@ -8,7 +8,7 @@ enum {
     EXP_ROUNDINGS = 6,
     DIVIDE_ROUNDINGS = 5,
     SQRT_ROUNDINGS = 6,
-    POW_ROUNDINGS = 32,
+    ANGLE_ROUNDINGS = 4,
     SINE_ROUNDINGS = 8,
 };
 
@@ -150,10 +150,11 @@ void reference_rope(struct test_tensor *out, const struct test_tensor *x,
             const double angle = tensor_part(positions, 0, &outer, row)->value *
                                  options->position_scale * exp(power) /
                                  (divisors ? divisors->values[i].value : 1);
-            /* The power magnifies the rounding of its exponent. */
-            const double roundings = POW_ROUNDINGS + 2 * fabs(power) + DIVIDE_ROUNDINGS + 4;
+            /* Whole turns cost no digits. */
+            const double error =
+                ANGLE_ROUNDINGS * F32_ROUNDING * fmin(fabs(angle), M_PI) + 0x1p-40 * fabs(angle);
             struct bounded *first = out->values + row * length + (halves ? i : 2 * i);
-            rotate_pair(first, first + (halves ? pairs : 1),
-                        bounded_rounded(bounded_exact(angle), roundings), options->magnitude);
+            rotate_pair(first, first + (halves ? pairs : 1), (struct bounded){angle, error},
+                        options->magnitude);
         }
 }

@@ -115,6 +115,7 @@ static void check_rope(struct rope_variant variant, struct shape shape,
     struct test_tensor *positions =
         case_whole_numbers("positions", variant.positions, positions_shape, -10, 300);
     tensor_set(positions, positions->count - 1, 30000);
+    tensor_set(positions, 0, (1 << 24) + 1);
     clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
     options.layout = variant.layout;
     if (variant.scaled) {

@@ -92,14 +92,16 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
     struct launch *launch;
     TRY(add_launch(recipe, &rope_kernel, task, group, &launch));
     const int64_t length = inner_length(out, 0);
+    const double speed = rope->position_scale / (2 * M_PI);
+    const double ratio = pow(rope->base, -2 / (double)rope->dimensions);
     launch->params.rope = (rope_params){
         .pairs = task_batch_count(task) * ceil_div(length, 2),
         .length = length,
         .rotated_pairs = rope->dimensions / 2,
         .index_stride = dtype_bytes(out->dtype, rope->index_stride),
         .index_limit = rope->index_limit,
-        .log2_ratio = (float)(-2 * log2((double)rope->base) / (double)rope->dimensions),
-        .position_scale = rope->position_scale,
+        .first_speed = {(float)speed, (float)(speed - (float)speed)},
+        .ratio = {(float)ratio, (float)(ratio - (float)ratio)},
         .magnitude = rope->magnitude,
         .halves = rope->layout == CLATCH_ROPE_HALVES,
     };
