@@ -4,6 +4,7 @@
 #include "loader/registry.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 /* The plain name comes only with a development package on most systems. */
@@ -34,6 +35,19 @@ static void add_all(clatch_loader *loader, enum library_role role, const char *c
                        (struct candidate){.role = role, .name = names[i], .subject = names[i]});
 }
 
+bool candidate_is_pocl(const struct candidate *candidate)
+{
+    return candidate->name && strstr(candidate->name, "libpocl.so");
+}
+
+static size_t count_pocls(const clatch_loader *loader)
+{
+    size_t count = 0;
+    for (size_t i = 0; candidate_at(loader, i); i++)
+        count += candidate_is_pocl(candidate_at(loader, i));
+    return count;
+}
+
 void candidates_list(clatch_loader *loader, const char *named_library)
 {
     if (named_library) {
@@ -45,6 +59,8 @@ void candidates_list(clatch_loader *loader, const char *named_library)
         candidates_avoid_system_loader(
             loader, "not opened in a set-uid program, as variables can make it load any code");
     registry_list(loader);
+    if (count_pocls(loader) > 1)
+        candidates_avoid_system_loader(loader, "not opened, as it would open two versions of PoCL");
     if (registry_selection())
         candidates_add(loader, (struct candidate){
                                    LIBRARY_UNREGISTERED_DRIVER, NULL, "unregistered drivers",

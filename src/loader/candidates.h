@@ -34,6 +34,11 @@ static inline struct candidate *candidate_at(const clatch_loader *loader, size_t
 /* The named library alone, or if that is NULL, all that the machine may have. */
 void candidates_list(clatch_loader *loader, const char *named_library);
 
+/* Two versions of PoCL have one soname, so the later one's modules bind to the earlier one and
+ * corrupt memory, often too quietly for the probe to see. */
+#define POCL_SONAME "libpocl.so.2"
+bool candidate_is_pocl(const struct candidate *candidate);
+
 /* The system's ICD loader would open whatever is being avoided. */
 void candidates_avoid_system_loader(clatch_loader *loader, const char *objection);
 

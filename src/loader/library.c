@@ -128,12 +128,24 @@ static void note_platform_count(clatch_loader *loader, enum library_role role, c
                                       seen == count ? ", examined above" : ""));
 }
 
+static bool is_second_pocl(const struct candidate *candidate)
+{
+    const void *first =
+        candidate_is_pocl(candidate) ? dlopen(POCL_SONAME, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    return first && first != dlopen(candidate->name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 void library_examine(clatch_loader *loader, const struct candidate *candidate)
 {
     const enum library_role role = candidate->role;
     const char *name = candidate->name, *subject = candidate->subject;
     if (candidate->objection) {
         findings_note(loader, candidate->verdict, subject, candidate->objection);
+        return;
+    }
+    if (is_second_pocl(candidate)) {
+        findings_note(loader, VERDICT_FAULT, subject,
+                      "left out, because another version of PoCL is in this process");
         return;
     }
     void *handle = open_library(loader, role, name, subject);

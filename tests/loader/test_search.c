@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define NVIDIA "libnvidia-opencl.so.1"
 
@@ -122,6 +123,19 @@ START_TEST(icd_filenames_adds_drivers)
     setenv("OCL_ICD_FILENAMES", scratch_format("%s::%s", working_driver("A"), working_driver("B")),
            1);
     ck_assert_str_eq(search(NULL), "A;B;C;");
+}
+END_TEST
+
+START_TEST(only_the_first_version_of_pocl_is_opened)
+{
+    const char *paths[] = {scratch_path("libpocl.so.2.10.0"), scratch_path("libpocl.so.2.15.0")};
+    ck_assert_int_eq(symlink(working_driver("Old"), paths[0]), 0);
+    ck_assert_int_eq(symlink(working_driver("New"), paths[1]), 0);
+    machine_redirect("libpocl.so.2", paths[0]);
+    machine_register("a", paths[0]);
+    machine_register("b", paths[1]);
+    ck_assert_str_eq(search(NULL), "Old;");
+    ck_assert_contains(search_report(loader), "b.icd): left out, because another version of PoCL");
 }
 END_TEST
 
@@ -287,6 +301,7 @@ int main(void)
     tcase_add_test(tests, an_empty_icd_vendors_folder_hides_every_driver);
     tcase_add_test(tests, icd_filenames_adds_drivers);
     tcase_add_test(tests, an_icd_file_may_begin_with_a_byte_order_mark);
+    tcase_add_test(tests, only_the_first_version_of_pocl_is_opened);
     tcase_add_test(tests, odd_icd_files_do_not_hide_the_next);
     tcase_add_loop_test(tests, a_bad_platform_is_explained_and_does_not_hide_the_next, 0,
                         COUNT_OF(bad_platforms));
