@@ -181,6 +181,8 @@ START_TEST(each_step_of_tuning_fails)
     run_once(&tuning, rig_options("opencl"), &allocations);
     allocations_watch();
     sweep(&tuning, rig_options("opencl"), _i ? &driver->calls : &allocations);
+    /* Check cannot report a test that seems to have taken over half an hour. */
+    is_tuning = false;
 }
 END_TEST
 
