@@ -16,6 +16,21 @@ static bool operands_fit(const struct engine *engine, const struct ggml_tensor *
     return buffer_can_hold(engine->buffer_type, root_of(node));
 }
 
+/* Attention expands a quantised cache to bf16. */
+static bool expansions_fit(const struct engine *engine, const struct ggml_tensor *node)
+{
+    return !is_op(node, "FLASH_ATTN_EXT") ||
+           MAX(host.ggml_nelements(node->src[1]), host.ggml_nelements(node->src[2])) <=
+               (int64_t)(engine->info->max_allocation_bytes / sizeof(ggml_bf16_t));
+}
+
+/* With --split-mode tensor, ggml's meta device asks on behalf of the devices under its buffers. */
+static bool owns(const struct engine *engine, const struct ggml_tensor *tensor)
+{
+    ggml_backend_buffer_type_t type = buffer_type_under(tensor);
+    return type == engine->buffer_type || host.ggml_backend_buft_is_meta(type);
+}
+
 /* The scheduler runs a node beside the first weights that it reads, but for these two ops. */
 static bool follows_foreign_weights(const struct engine *engine, const struct ggml_tensor *node)
 {
@@ -24,7 +39,7 @@ static bool follows_foreign_weights(const struct engine *engine, const struct gg
     for (int place = 0; place < GGML_MAX_SRC; place++) {
         const struct ggml_tensor *source = node->src[place];
         if (source && source->buffer && buffer_has_usage(source, GGML_BACKEND_BUFFER_USAGE_WEIGHTS))
-            return buffer_type_under(source) != engine->buffer_type;
+            return !owns(engine, source);
     }
     return false;
 }
@@ -33,20 +48,19 @@ static bool claims_in_place(const struct engine *engine, const struct ggml_tenso
 {
     const struct ggml_tensor *root = node->view_src;
     if (root->buffer)
-        return buffer_type_under(root) == engine->buffer_type;
+        return owns(engine, root);
     /* Inputs go to the CPU, and other leaves to the first node that uses them. */
     if (root->flags & GGML_TENSOR_FLAG_INPUT)
         return false;
     if (root->op == GGML_OP_NONE)
         return translate_knows(node);
-    return translate_knows(root) && operands_fit(engine, root) &&
-           !follows_foreign_weights(engine, root);
+    return claims_node(engine, root) && !follows_foreign_weights(engine, root);
 }
 
 bool claims_node(const struct engine *engine, const struct ggml_tensor *node)
 {
     if (translate_is_view(node))
         return true;
-    return operands_fit(engine, node) &&
+    return operands_fit(engine, node) && expansions_fit(engine, node) &&
            (node->view_src ? claims_in_place(engine, node) : translate_knows(node));
 }

@@ -138,6 +138,8 @@ check_devices() {
     expect "devices, split layers" splits_layers "$f16"
     expect "devices, split layers and a shifting cache" splits_layers -y -s "$f16"
     expect "devices, one of two" env CLATCH_DEVICE=opencl:1 ./llama-logits "$f16"
+    # Without -b, this also splits each tensor over the devices.
+    expect "devices, split tensors" "$bin/test-llama-archs" -s 1 -a llama
 }
 
 # Usage: perplexity LOG OPTION...
