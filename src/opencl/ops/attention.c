@@ -159,7 +159,7 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
     int64_t rows = shared_rows >= 64 ? 8 : shared_rows >= 3 ? 4 : 1;
     if (simd || batch * kv_heads * shared_rows * rounds <= 2 * units)
         rows = 1;
-    while (!fits(recipe, &params, group, rows, width))
+    while (rows > 1 && !fits(recipe, &params, group, rows, width))
         rows /= 2;
     params.groups = (int32_t)ceil_div(shared_rows, rows);
     const int64_t tiles = batch * kv_heads * params.groups;

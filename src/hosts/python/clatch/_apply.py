@@ -44,7 +44,7 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
         inputs = [_within_64_bits(value) for value in inputs]
     elif name in _COMPARISONS and (answer := _foregone(name, inputs, tensors)) is not None:
         name = "equal" if answer else "not_equal"
-        inputs = 2 * [tensors[0]._handle if tensors else 0]
+        inputs = [tensors[0]._handle if tensors else 0 for _ in inputs]
 
     op = _native.ops[name]
     if out is None:
