@@ -3,4 +3,5 @@
 tidy_flags = $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name)))
 
 %.tidy:
-	@clang-tidy --quiet $(srcdir)/$* -- -std=c11 -fno-caret-diagnostics $(DEFS) -I. $(tidy_flags)
+	@clang-tidy --quiet $(TIDY_OPTIONS) $(srcdir)/$* -- \
+		-std=c11 -fno-caret-diagnostics $(DEFS) -I. $(tidy_flags)

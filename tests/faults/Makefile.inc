@@ -5,10 +5,11 @@ librig_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 RIG_LIBS = librig.la libscratch.la $(TEST_LIBS) libclatch.la
 
 FAULT_TESTS = \
-	tests/faults/sweeps tests/faults/drivers tests/faults/surroundings tests/faults/misuse/check \
-	tests/faults/soak tests/faults/threads
-check_PROGRAMS += $(FAULT_TESTS)
+	tests/faults/drivers tests/faults/surroundings tests/faults/misuse/check tests/faults/soak \
+	tests/faults/threads
+check_PROGRAMS += $(FAULT_TESTS) tests/faults/sweeps
 TESTS += $(FAULT_TESTS)
+SLOW_TESTS += tests/faults/sweeps
 
 tests_faults_sweeps_SOURCES = \
 	tests/faults/allocations.c tests/faults/allocations.h tests/faults/test_sweeps.c
@@ -40,7 +41,7 @@ tests_faults_soak_LDADD = $(RIG_LIBS)
 check-soak: all fake-wrapper.la tests/faults/soak
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_SOAK_OPS=1000000 tests/faults/soak
 
-FAULT_SHELL_TESTS = \
-	tests/faults/other_suites.sh tests/faults/installation.sh tests/faults/little_local_memory.sh
+FAULT_SHELL_TESTS = tests/faults/installation.sh tests/faults/little_local_memory.sh
 TESTS += $(FAULT_SHELL_TESTS)
-EXTRA_DIST += $(FAULT_SHELL_TESTS)
+SLOW_TESTS += tests/faults/other_suites.sh
+EXTRA_DIST += $(FAULT_SHELL_TESTS) tests/faults/other_suites.sh

@@ -7,10 +7,10 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/fused.c tests/ops/gemm.c tests/ops/groups.c tests/ops/groups.h tests/ops/images.c \
 	tests/ops/main.c tests/ops/maps.c tests/ops/maps.h tests/ops/moves.c tests/ops/products.c \
 	tests/ops/products.h tests/ops/quantised.c tests/ops/ranges.c tests/ops/reduce.c \
-	tests/ops/reference.h \
-	tests/ops/reference_dots.c tests/ops/reference_dots.h tests/ops/reference_elements.c \
-	tests/ops/reference_images.c tests/ops/reference_products.c tests/ops/reference_reductions.c \
-	tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c tests/ops/values.c $(OPS_FUNCTIONS)
+	tests/ops/reference.h tests/ops/reference_dots.c tests/ops/reference_dots.h \
+	tests/ops/reference_elements.c tests/ops/reference_images.c tests/ops/reference_products.c \
+	tests/ops/reference_reductions.c tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c \
+	tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
 
@@ -34,19 +34,21 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \
 	tests/ops/opencl.answers
 # PoCL gets the simd tier by default. Oclgrind runs the rest of the portable tier.
-OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.gemm.portable \
-	tests/ops/opencl.answers.portable.256 \
-	tests/ops/opencl.answers.portable.12 tests/ops/opencl.answers.portable.1 \
+OPS_SLOW_RUNS = \
+	tests/ops/opencl.gemm.portable tests/ops/opencl.answers.portable.12 \
+	tests/ops/opencl.answers.portable.1
+OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.answers.portable.256 \
 	tests/ops/cpu.all tests/ops/cpu.all.portable.1
 if HOST_X86_64
 OPS_RUNS += tests/ops/cpu.all.avx2.8
 endif
 
 TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual
-CLEANFILES += $(OPS_RUNS)
+SLOW_TESTS += $(OPS_SLOW_RUNS)
+CLEANFILES += $(OPS_RUNS) $(OPS_SLOW_RUNS)
 EXTRA_DIST += tests/ops/run-group.sh docs/ops.md
 
-$(OPS_RUNS): | tests/ops/check-ops
+$(OPS_RUNS) $(OPS_SLOW_RUNS): | tests/ops/check-ops
 	$(AM_V_at)ln -sf '$(abs_srcdir)/tests/ops/run-group.sh' $@
 
 # 77 means that there is no OpenCL device with room for the tensors.

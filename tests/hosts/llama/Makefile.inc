@@ -11,6 +11,9 @@ llama_older = $(HOSTS_DIR)/llama-$(LLAMA_OLDER_PACKAGE_VERSION)
 
 llama_install = $(srcdir)/tests/hosts/llama/install.sh
 
+llama-ggml:
+	$(AM_V_at)$(llama_install) "$(LLAMA_HOST)" $(LLAMA_PACKAGE_VERSION) ggml
+
 llama-host:
 	$(AM_V_at)$(llama_install) "$(LLAMA_HOST)" $(LLAMA_PACKAGE_VERSION) programs
 
