@@ -123,7 +123,7 @@ static OrtStatus *create_allocator(OrtEpFactory *factory, const OrtMemoryInfo *i
     (void)factory;
     (void)info;
     (void)options;
-    *allocator = allocator_create(offered_device(), memory_info);
+    *allocator = allocator_create(offered_device(), memory_info, NULL);
     return *allocator ? NULL : host_out_of_memory();
 }
 

@@ -25,7 +25,7 @@ struct allocator {
     OrtAllocator table;
     clatch_device *device;
     const OrtMemoryInfo *info;
-    bool uses_host_memory;
+    const bool *uses_host_memory;
 };
 
 static _Thread_local char failure_cause[CAUSE_BYTES];
@@ -86,7 +86,7 @@ static void *allocate(OrtAllocator *table, size_t bytes)
     const struct allocator *allocator = (struct allocator *)table;
     const char *cause = "the host is out of memory";
     void *address =
-        allocator->uses_host_memory
+        allocator->uses_host_memory && *allocator->uses_host_memory
             ? aligned_alloc(HOST_ALIGNMENT, (bytes / HOST_ALIGNMENT + 1) * HOST_ALIGNMENT)
             : allocate_block(allocator->device, bytes, &cause);
     if (!address)
@@ -114,7 +114,8 @@ static const OrtMemoryInfo *get_info(const OrtAllocator *table)
     return ((const struct allocator *)table)->info;
 }
 
-OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info)
+OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info,
+                               const bool *uses_host_memory)
 {
     struct allocator *allocator = malloc(sizeof *allocator);
     if (!allocator)
@@ -126,13 +127,8 @@ OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info)
                                      .Info = get_info},
                                     device,
                                     info,
-                                    false};
+                                    uses_host_memory};
     return &allocator->table;
-}
-
-void allocator_use_host_memory(OrtAllocator *allocator)
-{
-    ((struct allocator *)allocator)->uses_host_memory = true;
 }
 
 void allocator_release(OrtAllocator *allocator)

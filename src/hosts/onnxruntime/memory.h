@@ -5,11 +5,11 @@
 
 #include "host.h"
 
-/* NULL if the host is out of memory. `info` must outlive the allocator. */
-OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info);
-
-/* From now on it hands out the host's own memory, for tensors that the host reads in place. */
-void allocator_use_host_memory(OrtAllocator *allocator);
+/* NULL if the host is out of memory. `info` must outlive the allocator. While `*uses_host_memory`,
+ * which may be NULL, it hands out the host's own memory, for tensors that the host reads in place.
+ */
+OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info,
+                               const bool *uses_host_memory);
 
 void allocator_release(OrtAllocator *allocator);
 

@@ -241,12 +241,18 @@ static OrtStatus *claim(struct session *session, struct partition *partition, co
     ORT_TRY(mark_overrides(model, session->options));
     ORT_TRY(judge_graph(partition, graph));
     ORT_TRY(judge_all(partition, &claimed));
+    const bool shares_tensors = partition->lacks_copies && claimed && claimed < model->node_count;
+    if (shares_tensors && !session->has_own_allocator) {
+        partition->objection =
+            "the host would read tensors of the environment's allocator in place";
+        ORT_TRY(judge_all(partition, &claimed));
+    }
+    session->shares_tensors |= shares_tensors;
     for (size_t index = 0; index < model->node_count; index++)
         if (!partition->verdicts[index].is_claimed)
             host_log(session->logger, ORT_LOGGING_LEVEL_INFO, "Clatch leaves the %s \"%s\": %s",
                      model->nodes[index].type, model->nodes[index].name,
                      partition->verdicts[index].objection);
-    session->shares_tensors |= partition->lacks_copies && claimed && claimed < model->node_count;
     return claim_stages(partition, claimed, claims);
 }
 

@@ -8,6 +8,8 @@ struct session {
     clatch_device *device;
     const OrtLogger *logger;
     OrtSessionOptions *options;
+    /* Otherwise it uses the process's, whose tensors are always on the device. */
+    bool has_own_allocator;
     /* The host's nodes get Clatch's tensors as they are, so those must lie in the host's memory.
      * Partitioning finds that out, before the first is allocated. */
     bool shares_tensors;

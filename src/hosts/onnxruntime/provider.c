@@ -16,8 +16,6 @@ struct provider {
     OrtEp table;
     struct session session;
     struct lane lane;
-    /* The session's. The host owns it. */
-    OrtAllocator *allocator;
     /* Why it takes no nodes, or NULL. */
     const char *abstention;
 };
@@ -28,20 +26,10 @@ static const char *get_name(const OrtEp *table)
     return PROVIDER_NAME;
 }
 
-static void follow_session(const struct provider *provider)
-{
-    if (provider->allocator && provider->session.shares_tensors)
-        allocator_use_host_memory(provider->allocator);
-}
-
 static OrtStatus *claim(OrtEp *table, const OrtGraph *graph, OrtEpGraphSupportInfo *claims)
 {
     struct provider *provider = (struct provider *)table;
-    if (provider->abstention)
-        return NULL;
-    ORT_TRY(partition_graph(&provider->session, graph, claims));
-    follow_session(provider);
-    return NULL;
+    return provider->abstention ? NULL : partition_graph(&provider->session, graph, claims);
 }
 
 static void release_subgraphs(OrtEp *table, OrtNodeComputeInfo **subgraphs, size_t count)
@@ -72,9 +60,8 @@ static OrtStatus *compile(OrtEp *table, const OrtGraph **graphs, const OrtNode *
 static OrtStatus *create_allocator(OrtEp *table, const OrtMemoryInfo *info,
                                    OrtAllocator **allocator)
 {
-    struct provider *provider = (struct provider *)table;
-    *allocator = provider->allocator = allocator_create(provider->session.device, info);
-    follow_session(provider);
+    const struct session *session = &((struct provider *)table)->session;
+    *allocator = allocator_create(session->device, info, &session->shares_tensors);
     return *allocator ? NULL : host_out_of_memory();
 }
 
@@ -97,6 +84,12 @@ static OrtStatus *read_options(const OrtKeyValuePairs *entries, clatch_device **
     return NULL;
 }
 
+static bool is_set(const OrtKeyValuePairs *entries, const char *key)
+{
+    const char *value = ort->GetKeyValue(entries, key);
+    return value && strcmp(value, "1") == 0;
+}
+
 static OrtStatus *configure(struct provider *provider, const OrtKeyValuePairs *entries)
 {
     clatch_device **device = &provider->session.device;
@@ -108,10 +101,10 @@ static OrtStatus *configure(struct provider *provider, const OrtKeyValuePairs *e
             provider->abstention = clatch_context_fallback_reason(engine_context());
     }
     /* The host wants a node in the written model for each group, which only Clatch could load. */
-    const char *writes_a_model = ort->GetKeyValue(entries, "ep.context_enable");
-    if (writes_a_model && strcmp(writes_a_model, "1") == 0)
+    if (is_set(entries, "ep.context_enable"))
         provider->abstention = "ep.context_enable asks for a compiled model, and Clatch compiles "
                                "for the shapes of each run";
+    provider->session.has_own_allocator = !is_set(entries, "session.use_env_allocators");
     return host_status(clatch_stream_create(*device, &provider->lane.stream));
 }
 

@@ -61,14 +61,26 @@ def test_control_flow(name, rng):
     check_plain_and_bound(session, model, rng.standard_normal((3, 4), "f"))
 
 
+def save_as_ort(model, folder):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(folder / "model.ort")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    on_host(model, options)
+    return folder / "model.ort"
+
+
+def test_the_ort_format_with_the_allocators_of_the_environment(rng, tmp_path):
+    model, options = model_of(MIXED["between"]), onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    session = on_clatch(str(save_as_ort(model, tmp_path)), alone=False, options=options)
+    check_plain_and_bound(session, model, rng.standard_normal((3, 4), "f"))
+
+
 @pytest.mark.parametrize("from_bytes", [False, True])
 @pytest.mark.parametrize("name", [*MIXED, *CONTROL_FLOW])
 def test_the_ort_format(name, from_bytes, rng, tmp_path, capfd):
-    model, path = model_of({**MIXED, **CONTROL_FLOW}[name]), tmp_path / "model.ort"
-    options = onnxruntime.SessionOptions()
-    options.optimized_model_filepath = str(path)
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    on_host(model, options)
+    model = model_of({**MIXED, **CONTROL_FLOW}[name])
+    path = save_as_ort(model, tmp_path)
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 1
     source = path.read_bytes() if from_bytes else str(path)
