@@ -19,8 +19,8 @@ CLATCH_API clatch_status clatch_graph_begin(clatch_stream *stream);
 
 /* A contiguous tensor for an intermediate result of the graph that is being recorded. It has no
  * memory of its own, and only that graph's ops can use it and its views. The graph may reuse its
- * place or fuse it away, and then skips the rounding to f16 or bf16. The same goes for a value in
- * any other tensor that a later op of the graph overwrites. */
+ * place or fuse it away. Arithmetic within f16 or bf16 may then skip its rounding, but a cast never
+ * does. The same goes for a value in any other tensor that a later op of the graph overwrites. */
 CLATCH_API clatch_status clatch_graph_temporary(clatch_stream *stream, clatch_dtype dtype, int rank,
                                                 const int64_t *shape, clatch_tensor **tensor);
 
