@@ -29,7 +29,7 @@ END_TEST
 static const struct {
     const char *version, *reason;
 } refused[] = {
-    {".version 8.4", "writes PTX 8.4, and 8.5 is needed: update it to 555"},
+    {".version 8.4", "writes PTX 8.4, and 8.5 is needed: update the driver"},
     {".version 7.8", "writes PTX 7.8"},
     {"", "not PTX"},
 };

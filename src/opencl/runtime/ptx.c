@@ -25,8 +25,8 @@ static clatch_status check_version(const char *ptx)
     const long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
     if (major < LEAST_MAJOR || (major == LEAST_MAJOR && minor < LEAST_MINOR))
         return FAIL(CLATCH_ERROR_BUILD,
-                    "the driver writes PTX %ld.%ld, and %d.%d is needed: update it to 555 or later",
-                    major, minor, LEAST_MAJOR, LEAST_MINOR);
+                    "the driver writes PTX %ld.%ld, and %d.%d is needed: update the driver", major,
+                    minor, LEAST_MAJOR, LEAST_MINOR);
     return CLATCH_OK;
 }
 
