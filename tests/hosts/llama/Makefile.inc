@@ -34,9 +34,9 @@ llama-smoke-programs: all
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) libggml-clatch.la ggml-tests ggml-tests-packaged \
 		llama-logits-packaged
 
-# The caller's choice of device reaches these tests, unlike those of `make check`.
-llama_check = device="$$CLATCH_DEVICE"; $(AM_TESTS_ENVIRONMENT) CLATCH_DEVICE="$$device" \
-	$(srcdir)/tests/hosts/llama/check.sh "$(LLAMA_HOST)"
+# The tests' environment would move the host's folder and drop the caller's choice of device.
+llama_check = host="$(LLAMA_HOST)" device="$$CLATCH_DEVICE"; $(AM_TESTS_ENVIRONMENT) \
+	CLATCH_DEVICE="$$device" $(srcdir)/tests/hosts/llama/check.sh "$$host"
 
 check-llama-smoke: llama-smoke-programs
 	$(AM_V_at)$(llama_check) smoke
