@@ -4,12 +4,15 @@
 #include "support/suite.h"
 
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 enum {
-    THREADS = 3,
-    ROUNDS = 60,
-    STEPS = 20,
+    THREADS = 4,
+    ROUNDS = 2,
+    /* The period of the rig's values, so that all rows are alike. */
+    ROW_LENGTH = 23,
+    /* Keeps a work-item busy for long. */
+    KEYS = 500000,
 };
 
 enum way {
@@ -25,72 +28,92 @@ struct worker {
     enum way way;
     struct rig rig;
     clatch_kernel *kernel;
-    char failure[512];
 };
 
-static clatch_status double_often(struct worker *worker, clatch_tensor *x)
+/* PoCL 3.1 aborts if two launches end while a larger one that began after them runs. */
+static pthread_barrier_t turns;
+
+static clatch_status launch(struct worker *worker, clatch_tensor *out, const clatch_tensor *x,
+                            const clatch_tensor *cache, size_t rows)
 {
-    clatch_stream *stream = worker->rig.stream;
-    const size_t count = (size_t)clatch_tensor_element_count(x);
-    const clatch_argument argument = clatch_argument_tensor(x);
-    if (worker->way == GRAPH) {
-        TRY(clatch_graph_begin(stream));
-        TRY(clatch_binary(stream, CLATCH_OP_ADD, x, x, x));
-        TRY(clatch_graph_end(stream, KEPT(&worker->rig, graph)));
-        /* Another thread may then take what the graph was made with. */
-        TRY(clatch_stream_synchronize(stream));
-    }
-    for (int step = 0; step < STEPS; step++)
-        if (worker->way == GRAPH)
-            TRY(clatch_graph_launch(rig_last(&worker->rig)));
-        else if (worker->way == OPS)
-            TRY(clatch_binary(stream, CLATCH_OP_ADD, x, x, x));
-        else
-            TRY(clatch_kernel_launch(stream, worker->kernel, 1, &count, (size_t[]){64}, 1,
-                                     &argument));
+    struct rig *rig = &worker->rig;
+    const clatch_argument arguments[] = {clatch_argument_tensor(out), clatch_argument_tensor(x)};
+    if (worker->way == GRAPH)
+        return clatch_graph_launch(rig_last(rig));
+    if (worker->way == OPS)
+        return clatch_attention(rig->stream, out, x, cache, cache, NULL);
+    return clatch_kernel_launch(rig->stream, worker->kernel, 1, &rows, (size_t[]){1}, 2, arguments);
+}
+
+static clatch_status view_as_head(struct rig *rig, int64_t rows, int64_t step, clatch_tensor **x)
+{
+    TRY(clatch_tensor_view(*x, CLATCH_F32, 3, (int64_t[]){1, rows, ROW_LENGTH},
+                           (int64_t[]){0, step, 1}, 0, KEPT(rig, tensor)));
+    *x = rig_last(rig);
     return CLATCH_OK;
 }
 
-static clatch_status run_rounds(struct worker *worker)
+/* Attention over one row, repeated, gives that row. */
+static clatch_status run_round(struct worker *worker, int64_t rows)
 {
     struct rig *rig = &worker->rig;
-    for (int64_t round = 0; round < ROUNDS; round++) {
-        clatch_tensor *x;
-        TRY(rig_input(rig, rig->stream, 1 + round * THREADS + worker->index, 1024, &x));
-        TRY(double_often(worker, x));
-        TRY(rig_check(rig, rig->stream, x, 1 << STEPS));
-        rig_release_kept(rig);
+    clatch_tensor *x, *out;
+    TRY(rig_input(rig, rig->stream, rows, ROW_LENGTH, &x));
+    TRY(rig_output(rig, rig->stream, rows, ROW_LENGTH, &out));
+    clatch_tensor *cache = x;
+    TRY(view_as_head(rig, rows, ROW_LENGTH, &x));
+    TRY(view_as_head(rig, rows, ROW_LENGTH, &out));
+    TRY(view_as_head(rig, KEYS, 0, &cache));
+    if (worker->way == GRAPH) {
+        TRY(clatch_graph_begin(rig->stream));
+        TRY(clatch_attention(rig->stream, out, x, cache, cache, NULL));
+        TRY(clatch_graph_end(rig->stream, KEPT(rig, graph)));
     }
-    return CLATCH_OK;
+    TRY(clatch_stream_synchronize(rig->stream));
+    for (int turn = 0; turn < THREADS; turn++) {
+        pthread_barrier_wait(&turns);
+        if (turn == worker->index)
+            TRY(launch(worker, out, x, cache, (size_t)rows));
+    }
+    return rig_check(rig, rig->stream, out, 1);
 }
 
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    if (run_rounds(worker) != CLATCH_OK)
-        snprintf(worker->failure, sizeof worker->failure, "%s", clatch_last_error());
+    for (int round = 0; round < ROUNDS; round++) {
+        if (run_round(worker, 1 + round * THREADS + worker->index) != CLATCH_OK)
+            ck_abort_msg("%s", clatch_last_error());
+        rig_release_kept(&worker->rig);
+    }
     return NULL;
 }
 
 static void make_kernel(struct worker *worker)
 {
-    static const char source[] = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
+    static const char source[] = "kernel void dawdle(global volatile float *out, global float *x) {"
+                                 "    for (int i = 0; i < 10000000; i++)"
+                                 "        out[get_global_id(0) * 23 + i % 23] = x[i % 23];"
+                                 "}";
     clatch_program *program;
     ck_assert_works(clatch_program_create(worker->rig.device, CLATCH_CODE_OPENCL_C, source,
                                           sizeof source, NULL, NULL, &program));
-    ck_assert_works(clatch_kernel_create(program, "twice", &worker->kernel));
+    ck_assert_works(clatch_kernel_create(program, "dawdle", &worker->kernel));
     clatch_program_release(program);
 }
 
-/* The first two share a context, and the third has its own. */
+/* Each two share a context. */
 START_TEST(each_thread_may_have_its_own_stream)
 {
     static struct worker workers[THREADS];
+    /* With a thread for each row, kernels overlap on any number of cores. */
+    setenv("POCL_MAX_PTHREAD_COUNT", "32", true);
+    pthread_barrier_init(&turns, NULL, THREADS);
     for (int i = 0; i < THREADS; i++) {
         struct worker *worker = &workers[i];
         *worker = (struct worker){.index = i, .way = (enum way)_i};
-        if (i == 1) {
-            worker->rig.device = workers[0].rig.device;
+        if (i % 2) {
+            worker->rig.device = workers[i - 1].rig.device;
             ck_assert_works(clatch_stream_create(worker->rig.device, &worker->rig.stream));
         } else {
             ck_assert_works(rig_open(&worker->rig, rig_options("opencl")));
@@ -102,7 +125,6 @@ START_TEST(each_thread_may_have_its_own_stream)
         ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
     for (int i = 0; i < THREADS; i++) {
         pthread_join(workers[i].thread, NULL);
-        ck_assert_str_eq(workers[i].failure, "");
         clatch_kernel_release(workers[i].kernel);
         rig_close(&workers[i].rig);
     }
