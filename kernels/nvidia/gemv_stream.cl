@@ -38,6 +38,20 @@ INLINE void stream_rows(ring stages, uint shared, const matrices *m, long pitch,
     }
 }
 
+/* Squares that have overflowed are summed again, shrunk so that none does. */
+INLINE float norm_factor(float squares, input a, const matmul_params *p)
+{
+    if (isfinite(squares))
+        return rsqrt(squares / (int)p->k + p->norm_epsilon);
+    const float shrink = 0x1p-80f;
+    squares = 0;
+    FOR_ROLLED (int i = 0; i < p->k; i++) {
+        const float value = shrink * load(A_TYPE, a + i * size_of(A_TYPE));
+        squares += value * value;
+    }
+    return shrink * rsqrt(squares / (int)p->k);
+}
+
 KERNEL gemv_stream(MATMUL_ARGUMENTS)
 {
     uint shared;
@@ -94,7 +108,7 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
     squares = 0;
     FOR_UNROLLED (int i = 0; i < WARPS; i++)
         squares += parts[SQUARES + i];
-    const float factor = GAIN_TYPE ? rsqrt(squares / (int)p.k + p.norm_epsilon) : 1;
+    const float factor = GAIN_TYPE ? norm_factor(squares, m.a, &p) : 1;
     FOR_ROLLED (uint row = get_local_id(0); row < rows; row += TEAMS * LANES) {
         float totals[2] = {0};
         FOR_UNROLLED (int i = 0; i < MATRICES * WARPS; i++)

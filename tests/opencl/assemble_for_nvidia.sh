@@ -26,6 +26,7 @@ builtins() {
 #define fabs __builtin_fabsf
 #define fma __builtin_fmaf
 #define isnan __builtin_isnan
+#define isfinite __builtin_isfinite
 #define mul_hi __nvvm_mulhi_ui
 #define clz __builtin_clz
 #define exp2 __nvvm_ex2_approx_f

@@ -260,12 +260,13 @@ static struct test_tensor *record_norm(const struct test_tensor *x, const struct
     return normed;
 }
 
-static void check_normed_layer(clatch_dtype dtype, struct form row_form, int64_t n, int64_t k)
+static void check_normed_layer(clatch_dtype dtype, struct form row_form, int64_t n, int64_t k,
+                               double limit)
 {
     if (!case_begin(n * k, "normed layer of %s, n=%" PRId64 " k=%" PRId64, clatch_dtype_name(dtype),
                     n, k))
         return;
-    struct test_tensor *x = case_input("x", row_form, SHAPE(1, k), 300);
+    struct test_tensor *x = case_input("x", row_form, SHAPE(1, k), limit);
     struct test_tensor *gain = case_input("gain", row_form, SHAPE(k), 0.5);
     struct test_tensor *gate = case_input("gate", (struct form){dtype, DENSE}, SHAPE(n, k), 1);
     struct test_tensor *up = case_input("up", gate->form, gate->shape, 1);
@@ -279,13 +280,15 @@ static void check_normed_layer(clatch_dtype dtype, struct form row_form, int64_t
 
 START_TEST(norm_of_one_row_with_its_product)
 {
-    check_normed_layer(CLATCH_F16, FORM(F32(DENSE)), 130, 1096);
-    check_normed_layer(CLATCH_Q4_K, FORM(F32(DENSE)), 37, 1280);
+    check_normed_layer(CLATCH_F16, FORM(F32(DENSE)), 130, 1096, 300);
+    check_normed_layer(CLATCH_Q4_K, FORM(F32(DENSE)), 37, 1280, 300);
+    /* The squares pass the range of f32. */
+    check_normed_layer(CLATCH_Q4_K, FORM(F32(DENSE)), 38, 1280, 1e25);
     if (!cases_include_large())
         return;
-    check_normed_layer(CLATCH_F16, FORM(F16(UNALIGNED)), 33, 1025);
-    check_normed_layer(CLATCH_Q6_K, FORM(F16(DENSE)), 1201, 2048);
-    check_normed_layer(CLATCH_BF16, FORM(F32(DENSE)), 67, 16384);
+    check_normed_layer(CLATCH_F16, FORM(F16(UNALIGNED)), 33, 1025, 300);
+    check_normed_layer(CLATCH_Q6_K, FORM(F16(DENSE)), 1201, 2048, 300);
+    check_normed_layer(CLATCH_BF16, FORM(F32(DENSE)), 67, 16384, 300);
 }
 END_TEST
 
