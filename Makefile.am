@@ -35,7 +35,8 @@ check_PROGRAMS =
 pkgconfig_DATA =
 TESTS =
 CLEANFILES = $(pkgconfig_DATA)
-EXTRA_DIST = $(pkgconfig_DATA:=.in) README.md LICENSE docs .ci pyproject.toml quickstart
+EXTRA_DIST = $(pkgconfig_DATA:=.in) README.md CHANGELOG.md LICENSE \
+	docs .ci pyproject.toml quickstart
 
 %.pc: %.pc.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@version[@]|$(VERSION)|' \
