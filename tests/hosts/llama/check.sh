@@ -20,7 +20,7 @@ export CLATCH_DEVICE=${CLATCH_DEVICE:-opencl} CLATCH_STRICT=1
 export OMP_WAIT_POLICY=passive
 
 # Fewer cases than this mean that the adapter has stopped claiming something.
-LEAST_OP_CASES=3000
+LEAST_OP_CASES=5500
 
 failures=0
 # Usage: expect NAME COMMAND...  The last line that the command prints is shown beside the verdict.
