@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -64,7 +65,7 @@ def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
             command, env=environment, capture_output=True, errors="replace", check=False
         )
     # llama-bench quietly measures the CPU when a backend does not load or lacks an op.
-    splits = {line.split("= ", 1)[1] for line in run.stderr.splitlines() if "splits = " in line}
+    splits = set(re.findall(r"splits = (\d+)", run.stderr))
     if run.returncode != 0 or splits != {"2"}:
         lines = run.stderr.splitlines()
         print("\n".join([*lines[:8], "...", *lines[-12:]]), file=sys.stderr)
