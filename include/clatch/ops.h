@@ -93,9 +93,6 @@ typedef enum clatch_precision {
      * their range. This lets mixed types use tensor cores. Inputs that are all f32 are never
      * rounded. */
     CLATCH_PRECISION_NARROW = 1,
-    /* The same, but beside f16 an input may be cast to f16, so values past 65504 may become
-     * infinite. That saves a pass, where a host itself defines the op so. */
-    CLATCH_PRECISION_CAST = 2,
 } clatch_precision;
 
 /* The terms of the formula at clatch_gemm. */

@@ -195,7 +195,7 @@ typedef struct clatch_backend {
     /* NULL unless the backend is built on OpenCL. */
     const clatch_backend_interop *interop;
 
-    /* The type to which the device would cast a task's first input, which is f32, before using it.
+    /* The type to which the device would round a task's first input, which is f32, before using it.
      * NULL if that is always f32. */
     clatch_dtype (*input_type)(clatch_backend_device *device, const clatch_task *task);
 } clatch_backend;

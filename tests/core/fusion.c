@@ -109,6 +109,30 @@ static void weights_with_a_gap_stay_apart(void)
         norm(real(SHAPE(1, 5)), project(NULL, x, sliced(weights, 0, start, 5, 1)));
 }
 
+static void project_pair(clatch_tensor **parts)
+{
+    clatch_tensor *x = real(SHAPE(5, 8)), *weights = real(SHAPE(24, 8));
+    parts[1] = project(NULL, x, sliced(weights, 0, 16, 8, 1));
+    parts[0] = project(NULL, x, sliced(weights, 0, 0, 16, 1));
+}
+
+static void siblings_of_many_rows_join(void)
+{
+    clatch_tensor *parts[2];
+    project_pair(parts);
+    clatch_tensor *inside = sliced(sliced(parts[0], 0, 4, 3, -1), 1, 13, 4, -3);
+    layer_norm(real(SHAPE(3, 4)), inside);
+    norm(real(SHAPE(8, 5)), swapped(parts[1], 0, 1));
+}
+
+static void siblings_read_across_their_rows_stay_apart(void)
+{
+    clatch_tensor *parts[2];
+    project_pair(parts);
+    norm(real(SHAPE(8, 10)), reshaped(parts[0], SHAPE(8, 10)));
+    norm(real(SHAPE(5, 8)), parts[1]);
+}
+
 static void siblings_around_a_write_to_their_row_stay_apart(void)
 {
     clatch_tensor *x = real(SHAPE(1, 8)), *weights = real(SHAPE(10, 8));
@@ -139,6 +163,8 @@ static const struct scene scenes[] = {
           "1 of 2: map multiply multiply"),
     SCENE(queries_values_and_keys_of_one_token, .tasks = 4, "b=f32[12, 8] gain="),
     SCENE(weights_with_a_gap_stay_apart, .tasks = 5),
+    SCENE(siblings_of_many_rows_join, .tasks = 3, "out=f32[5, 24]"),
+    SCENE(siblings_read_across_their_rows_stay_apart, .tasks = 4),
     SCENE(siblings_around_a_write_to_their_row_stay_apart, .tasks = 4),
     SCENE(a_product_that_overwrites_its_norms_input_stays_apart, .tasks = 2),
 };

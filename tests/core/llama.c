@@ -73,8 +73,8 @@ END_TEST
 START_TEST(a_prompt_is_fused)
 {
     tokens = 16;
-    check_scene(&(struct scene)SCENE(layer, .tasks = 12, .tolerance = 0x1p-8));
-    ck_assert_int_eq(count_logged(" a=f32"), 6);
+    check_scene(&(struct scene)SCENE(layer, .tasks = 10, .tolerance = 0x1p-8));
+    ck_assert_int_eq(count_logged(" a=f32"), 4);
     ck_assert_int_eq(count_logged(" q=f32"), 1);
 }
 END_TEST

@@ -317,8 +317,8 @@ START_TEST(attention)
     ck_assert_fails(CLATCH_ERROR_UNSUPPORTED, clatch_attention(stream, heads, wide, wide, q, NULL),
                     "at most 256");
     clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
-    options.precision = (clatch_precision)3;
-    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "precision is 3");
+    options.precision = (clatch_precision)2;
+    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "precision is 2");
 }
 END_TEST
 

@@ -1,17 +1,26 @@
-/* Products of one row with weights that follow each other in memory, such as those for queries,
- * keys and values, become one. Their temporaries become the two parts of one. */
+/* Products of one input with weights that follow each other in memory, such as those for queries,
+ * keys and values, become one. Their temporaries become the columns of one. */
 #include "base/dtype.h"
+#include "base/numbers.h"
+#include "core/device.h"
 #include "core/graph/passes.h"
 
-/* Whether the op is a product of one row that fills a temporary of its own. */
+enum {
+    /* Rows of other lengths would cost their neighbours' readers their aligned vectors. */
+    ROW_MULTIPLE = 8
+};
+
+/* Whether the op is a product of two matrices that fills a temporary of its own, row by row. */
 static bool is_candidate(const struct recording *recording, const struct op *op)
 {
-    if (!is_bare_product(op) || !has_one_row(op))
+    if (!is_bare_product(op) || op->task.batch_rank != 0)
         return false;
     const struct temporary *temporary = temporary_at(recording, op, CLATCH_OPERAND_OUT);
     const clatch_operand *out = &op->task.operands[CLATCH_OPERAND_OUT];
+    const int64_t width = out->shape[1];
     return temporary && temporary->writes == 1 && out->strides[1] == 1 &&
-           dtype_bytes(out->dtype, out->shape[1]) == temporary->bytes;
+           (has_one_row(op) || (out->strides[0] == width && width % ROW_MULTIPLE == 0)) &&
+           dtype_bytes(out->dtype, out->shape[0] * width) == temporary->bytes;
 }
 
 static bool continues(const struct op *first, const struct op *second)
@@ -30,43 +39,87 @@ static bool continues(const struct op *first, const struct op *second)
            params->precision == second->task.params.matmul.precision;
 }
 
-/* The end of the ops that hold every read of the writer's temporary, or NO_OP if that is far. A
- * view of a wider type could lose its alignment in the move, so it counts as far too. */
-static int end_of_reads(const struct recording *recording, int writer)
+/* One product's result, on its way into the joined rows. */
+struct part {
+    const struct storage *storage;
+    clatch_dtype dtype;
+    int64_t width;
+    /* The ops that hold all its reads. */
+    int first_op, end_op;
+};
+
+/* Whether each axis of a view either steps by whole rows or stays inside one. */
+static bool follows_rows(const clatch_operand *view, const struct part *part)
+{
+    const int64_t element_bytes = dtype_bytes(part->dtype, 1);
+    int64_t low = view->byte_offset / element_bytes % part->width, high = low;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->strides[axis] % part->width)
+            *(view->strides[axis] < 0 ? &low : &high) +=
+                (view->shape[axis] - 1) * view->strides[axis];
+    return view->dtype == part->dtype && low >= 0 && high < part->width;
+}
+
+/* False if a read is far away, or could not follow the rows to another pitch. */
+static bool find_part(const struct recording *recording, int writer, struct part *part)
 {
     const struct op *ops = recording->ops;
-    int left = temporary_at(recording, &ops[writer], CLATCH_OPERAND_OUT)->reads, end = writer + 1;
-    for (; left > 0 && end < recording->op_count && end - writer <= FUSION_WINDOW; end++)
-        for (int place = 0; place < ops[end].task.operand_count; place++)
-            left -= ops[end].storages[place] == ops[writer].storages[CLATCH_OPERAND_OUT] &&
-                    ops[end].task.operands[place].dtype == ops[writer].task.operands[0].dtype;
-    return left == 0 ? end : NO_OP;
+    const clatch_operand *out = &ops[writer].task.operands[CLATCH_OPERAND_OUT];
+    *part = (struct part){ops[writer].storages[CLATCH_OPERAND_OUT], out->dtype, out->shape[1],
+                          writer + 1, writer + 1};
+    int left = temporary_at(recording, &ops[writer], CLATCH_OPERAND_OUT)->reads;
+    const int64_t limit = min_i64(recording->op_count, part->first_op + FUSION_WINDOW);
+    for (; left > 0 && part->end_op < limit; part->end_op++) {
+        const struct op *op = &ops[part->end_op];
+        for (int place = CLATCH_OPERAND_IN; place < op->task.operand_count; place++)
+            left -= op->storages[place] == part->storage &&
+                    follows_rows(&op->task.operands[place], part);
+    }
+    return left == 0;
+}
+
+static void move_reads(struct recording *recording, const struct part *part, struct storage *to,
+                       int64_t first_column, int64_t pitch)
+{
+    for (struct op *op = recording->ops + part->first_op; op < recording->ops + part->end_op; op++)
+        for (int place = CLATCH_OPERAND_IN; place < op->task.operand_count; place++) {
+            if (op->storages[place] != part->storage)
+                continue;
+            clatch_operand *view = &op->task.operands[place];
+            const int64_t row = view->byte_offset / dtype_bytes(part->dtype, part->width);
+            op->storages[place] = to;
+            view->byte_offset +=
+                dtype_bytes(part->dtype, row * (pitch - part->width) + first_column);
+            for (int axis = 0; axis < view->rank; axis++)
+                if (view->strides[axis] % part->width == 0)
+                    view->strides[axis] = view->strides[axis] / part->width * pitch;
+        }
 }
 
 static int join(struct recording *recording, int first, int second)
 {
-    const int end = end_of_reads(recording, second);
+    struct part left, right;
     struct temporary *whole = temporary_at(recording, &recording->ops[first], CLATCH_OPERAND_OUT);
-    struct temporary *part = temporary_at(recording, &recording->ops[second], CLATCH_OPERAND_OUT);
-    const int64_t added = recording->ops[second].task.operands[CLATCH_MATMUL_B].shape[0];
+    struct temporary *added = temporary_at(recording, &recording->ops[second], CLATCH_OPERAND_OUT);
+    const uint64_t most_bytes = whole->storage->device->info->max_allocation_bytes;
+    if ((uint64_t)(whole->bytes + added->bytes) > most_bytes ||
+        !find_part(recording, first, &left) || !find_part(recording, second, &right))
+        return NO_OP;
+    const int64_t pitch = left.width + right.width;
     struct op fused;
     op_copy(&fused, &recording->ops[first]);
-    fused.task.operands[CLATCH_OPERAND_OUT].shape[1] += added;
-    fused.task.operands[CLATCH_MATMUL_B].shape[0] += added;
-    const int index =
-        end == NO_OP ? NO_OP : replace_ops(recording, (const int[]){first, second}, 2, &fused);
+    clatch_operand *out = &fused.task.operands[CLATCH_OPERAND_OUT];
+    out->shape[1] = out->strides[0] = fused.task.operands[CLATCH_MATMUL_B].shape[0] = pitch;
+    const int index = replace_ops(recording, (const int[]){first, second}, 2, &fused);
     if (index == NO_OP)
         return NO_OP;
 
-    for (struct op *op = &recording->ops[second]; op < recording->ops + end; op++)
-        for (int place = 0; place < op->task.operand_count; place++)
-            if (op->storages[place] == part->storage) {
-                op->storages[place] = whole->storage;
-                op->task.operands[place].byte_offset += whole->bytes;
-            }
-    whole->bytes += part->bytes;
-    whole->reads += part->reads;
-    part->reads = 0;
+    move_reads(recording, &left, whole->storage, 0, pitch);
+    move_reads(recording, &right, whole->storage, left.width, pitch);
+    whole->bytes += added->bytes;
+    whole->reads += added->reads;
+    whole->last_use = (int)max_i64(whole->last_use, added->last_use);
+    added->reads = 0;
     return index;
 }
 

@@ -1,5 +1,5 @@
 /* An f32 temporary that the device would cast to 16 bits for every reader is written that way in
- * the first place. */
+ * the first place, if that cannot cost its range. */
 #include "core/device.h"
 #include "core/graph/passes.h"
 
@@ -21,11 +21,20 @@ static bool writes_any_float(const struct op *op)
     }
 }
 
+/* Attention gives means of its values. */
+static bool stays_within_f16(const struct op *op)
+{
+    return op->task.kind == CLATCH_TASK_ATTENTION &&
+           op->task.operands[CLATCH_ATTENTION_V].dtype == CLATCH_F16;
+}
+
 static void consider_use(struct temporary *temporary, const struct op *op, int place)
 {
     const bool is_f32 = op->task.operands[place].dtype == CLATCH_F32;
-    if (is_f32 && place == CLATCH_OPERAND_OUT && writes_any_float(op))
+    if (is_f32 && place == CLATCH_OPERAND_OUT && writes_any_float(op)) {
+        temporary->may_pass_f16 |= !stays_within_f16(op);
         return;
+    }
     const clatch_device *device = temporary->storage->device;
     const clatch_dtype wanted = is_f32 && place == CLATCH_OPERAND_IN && device->backend->input_type
                                     ? device->backend->input_type(device->handle, &op->task)
@@ -36,7 +45,8 @@ static void consider_use(struct temporary *temporary, const struct op *op, int p
 
 static bool is_narrowed(const struct temporary *temporary)
 {
-    return temporary && temporary->narrowed && temporary->narrowed != CLATCH_F32;
+    return temporary && (temporary->narrowed == CLATCH_BF16 ||
+                         (temporary->narrowed == CLATCH_F16 && !temporary->may_pass_f16));
 }
 
 void narrow_temporaries(struct recording *recording)

@@ -33,7 +33,6 @@ static const struct pass passes[] = {
     {CLATCH_TASK_COPY, fuse_maps},
 };
 
-/* Products with one row of `a` are so short that each launch counts. */
 static const struct pass passes_on_normalised_ops[] = {
     {CLATCH_TASK_MATMUL, fuse_sibling_products},
     {CLATCH_TASK_MATMUL, fuse_norm_into_product},

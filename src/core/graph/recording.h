@@ -10,6 +10,7 @@ struct temporary {
     int reads, writes;
     /* What narrowing makes of it: 0 while undecided, CLATCH_F32 if it stays as it is. */
     clatch_dtype narrowed;
+    bool may_pass_f16;
     int64_t bytes;
     /* No later op uses it. Placement makes this exact, and sets the rest. */
     int last_use;

@@ -114,7 +114,7 @@ clatch_status check_output_class(const struct call *call, clatch_dtype result)
 
 clatch_status check_precision(clatch_precision precision)
 {
-    if ((unsigned)precision > CLATCH_PRECISION_CAST)
+    if ((unsigned)precision > CLATCH_PRECISION_NARROW)
         return REFUSE("precision is %d, which is no precision", (int)precision);
     return CLATCH_OK;
 }

@@ -87,7 +87,7 @@ static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
     const clatch_dtype type = task->operands[CLATCH_ATTENTION_K].dtype;
     clatch_task ready = *task;
     clatch_operand *q = &ready.operands[CLATCH_OPERAND_IN];
-    const bool scaled = needs_scaling(q->dtype, type, task->params.attention.precision);
+    const bool scaled = needs_scaling(q->dtype, type);
     if (scaled)
         TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, QUERY_FACTORS));
     else if (!suits_copy_engine(q, type))

@@ -143,13 +143,12 @@ static clatch_status use_tensor_cores(struct recipe *recipe, const clatch_task *
         return choose_gemm_thin(recipe, task);
     clatch_task ready = *task;
     clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN];
-    const clatch_precision precision = task->params.matmul.precision;
-    if (needs_scaling(a->dtype, type, precision))
+    if (needs_scaling(a->dtype, type))
         TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, MATMUL_FACTORS));
     else if (!suits_tensor_cores(a, type))
         TRY(repack_in_order(recipe, a, type));
     /* Weights may pass through scratch memory twice: turned in f32, and then scaled. */
-    if (needs_scaling(task->operands[CLATCH_MATMUL_B].dtype, type, precision))
+    if (needs_scaling(task->operands[CLATCH_MATMUL_B].dtype, type))
         return slice_weights(recipe, &ready, 4 + 2, add_scaled_slice);
     return weights_suit_tensor_cores(task, type)
                ? add_tensor_core_slice(recipe, &ready)

@@ -12,11 +12,6 @@ clatch_dtype tensor_core_type(clatch_dtype a, clatch_dtype b, clatch_precision p
     return a == CLATCH_F32 ? b : b == CLATCH_F32 ? a : 0;
 }
 
-bool needs_scaling(clatch_dtype from, clatch_dtype to, clatch_precision precision)
-{
-    return from == CLATCH_F32 && to == CLATCH_F16 && precision != CLATCH_PRECISION_CAST;
-}
-
 clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, int factor_place)
 {
     clatch_operand x = task->operands[place];
@@ -52,16 +47,12 @@ clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_tas
 {
     const struct recipe recipe = {.device = device};
     clatch_dtype type = 0;
-    clatch_precision precision = CLATCH_PRECISION_EXACT;
-    if (task->kind == CLATCH_TASK_MATMUL) {
-        precision = task->params.matmul.precision;
+    if (task->kind == CLATCH_TASK_MATMUL)
         type = matmul_tensor_core_type(&recipe, task);
-    } else if (task->kind == CLATCH_TASK_ATTENTION) {
-        precision = task->params.attention.precision;
+    else if (task->kind == CLATCH_TASK_ATTENTION)
         type = attention_tensor_core_type(&recipe, task);
-    } else if (task->kind == CLATCH_TASK_CONV && has_tier(&recipe, TIER_MMA)) {
-        precision = task->params.conv.precision;
-        type = tensor_core_type(CLATCH_F32, task->operands[CLATCH_CONV_FILTERS].dtype, precision);
-    }
-    return type && !needs_scaling(CLATCH_F32, type, precision) ? type : CLATCH_F32;
+    else if (task->kind == CLATCH_TASK_CONV && has_tier(&recipe, TIER_MMA))
+        type = tensor_core_type(CLATCH_F32, task->operands[CLATCH_CONV_FILTERS].dtype,
+                                task->params.conv.precision);
+    return type ? type : CLATCH_F32;
 }

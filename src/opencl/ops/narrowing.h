@@ -7,8 +7,11 @@
 /* The type in which tensor cores may take inputs of these types, or 0. */
 clatch_dtype tensor_core_type(clatch_dtype a, clatch_dtype b, clatch_precision precision);
 
-/* Whether a plain cast would cost range that `precision` does not give up. */
-bool needs_scaling(clatch_dtype from, clatch_dtype to, clatch_precision precision);
+/* Whether a plain cast would cost range. */
+static inline bool needs_scaling(clatch_dtype from, clatch_dtype to)
+{
+    return from == CLATCH_F32 && to == CLATCH_F16;
+}
 
 /* Replaces the f32 input at `place` by f16 rows in scratch memory, aligned to 16 bytes, and adds
  * the operand `factor_place`, which is shaped like the input and gives each row's factor. */

@@ -37,14 +37,13 @@ static bool allows_narrowing(int32_t lowest, const struct ggml_tensor *weights)
            (lowest == PRECISION_BF16 && weights->type == GGML_TYPE_BF16);
 }
 
-/* ggml's GPU backends take f32 sums to mean f32 inputs too, and models count on that.
- * Otherwise ggml itself casts what it multiplies with f16 weights. */
+/* ggml's GPU backends take f32 sums to mean f32 inputs too, and models count on that. */
 static clatch_precision mul_mat_precision(const struct ggml_tensor *node)
 {
     const bool narrow = node->op_params[MUL_MAT_SUM_PRECISION] != PRECISION_F32 &&
                         allows_narrowing(node->op_params[MUL_MAT_WEIGHT_PRECISION], node->src[0]) &&
                         allows_narrowing(node->op_params[MUL_MAT_INPUT_PRECISION], node->src[0]);
-    return narrow ? CLATCH_PRECISION_CAST : CLATCH_PRECISION_EXACT;
+    return narrow ? CLATCH_PRECISION_NARROW : CLATCH_PRECISION_EXACT;
 }
 
 void record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
