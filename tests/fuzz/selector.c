@@ -14,7 +14,9 @@ static const clatch_device *choose(const char *selector)
     static clatch_device devices[] = {{.info = &infos[0], .is_opencl = true},
                                       {.info = &infos[1], .is_opencl = true},
                                       {.info = &infos[2]}};
-    clatch_context context = {.devices = devices, .device_count = 3};
+    static clatch_context context = {.devices = devices, .device_count = 3};
+    for (size_t index = 0; index < context.device_count; index++)
+        devices[index].context = &context;
     clatch_device *device = NULL;
     const clatch_status status = select_device(&context, selector, &device);
     REQUIRE_THAT(status == (device ? CLATCH_OK : CLATCH_ERROR_NO_DEVICE));
