@@ -36,13 +36,19 @@ pkgconfig_DATA =
 TESTS =
 CLEANFILES = $(pkgconfig_DATA)
 EXTRA_DIST = $(pkgconfig_DATA:=.in) README.md CHANGELOG.md LICENSE \
-	docs .ci pyproject.toml quickstart
+	docs .ci m4/list-sources.sh pyproject.toml quickstart
 
 %.pc: %.pc.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@version[@]|$(VERSION)|' \
 		-e 's|@to_libdir[@]|$(call path_between,$(pkgconfigdir),$(libdir))|' \
 		-e 's|@to_includedir[@]|$(call path_between,$(pkgconfigdir),$(includedir))|' $< >$@
 
+$(srcdir)/sources.am: FORCE
+	@$(srcdir)/m4/list-sources.sh
+
+.PHONY: FORCE
+
+include sources.am
 include src/base/Makefile.inc
 include src/loader/Makefile.inc
 include src/cpu/Makefile.inc

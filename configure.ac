@@ -5,6 +5,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
+m4_syscmd([m4/list-sources.sh])
 
 AC_PROG_CC
 AC_PROG_AWK

@@ -1,4 +1,4 @@
-/* The inner loops. loops/table.c is compiled once for each instruction set; nothing else in the
+/* The inner loops. loops/main.c is compiled once for each instruction set; nothing else in the
  * backend depends on one. No loop reads or writes outside the elements that it is given. */
 #ifndef CLATCH_CPU_LOOPS_H
 #define CLATCH_CPU_LOOPS_H

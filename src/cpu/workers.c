@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/thread.h"
+#include "base/os/threads.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -32,7 +32,7 @@ struct crew {
     sem_t tickets, done;
     struct progress *progress;
     int helper_count;
-    pthread_t helpers[];
+    struct thread helpers[];
 };
 
 static void wait_for(sem_t *semaphore)
@@ -87,7 +87,7 @@ static struct crew *claim_crew(struct workers *workers)
     struct crew *crew = atomic_load(&workers->crew);
     if (crew && crew->process == getpid())
         return atomic_exchange(&crew->busy, true) ? NULL : crew;
-    struct crew *fresh = calloc(1, sizeof *fresh + sizeof(pthread_t) * workers->thread_count);
+    struct crew *fresh = calloc(1, sizeof *fresh + sizeof(struct thread) * workers->thread_count);
     if (!fresh)
         return NULL;
     fresh->process = getpid();
@@ -144,7 +144,7 @@ void workers_stop(struct workers *workers)
         for (int i = 0; i < crew->helper_count; i++)
             sem_post(&crew->tickets);
         for (int i = 0; i < crew->helper_count; i++)
-            pthread_join(crew->helpers[i], NULL);
+            thread_join(crew->helpers[i]);
         sem_destroy(&crew->tickets);
         sem_destroy(&crew->done);
     }

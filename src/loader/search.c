@@ -1,6 +1,7 @@
 /* The order of the search, and its verdict. */
 #include "base/environment.h"
 #include "base/options.h"
+#include "base/os/threads.h"
 #include "base/typed_text.h"
 #include "loader/host_state.h"
 #include "loader/library.h"
@@ -8,7 +9,6 @@
 #include "loader/registry.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +18,7 @@ enum {
 };
 
 /* Some drivers break when two threads make their first calls at once. */
-static pthread_mutex_t search_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex search_lock;
 
 /* A library's symbols are bound by whoever opens it first. The findings are dropped, so that the
  * platforms keep the system loader's order. */
@@ -125,12 +125,12 @@ static void search(clatch_loader *loader, const clatch_loader_options *options)
     candidates_list(loader, library);
     if (options->probe_seconds > 0 && !loader->out_of_memory)
         probe(loader, options);
-    pthread_mutex_lock(&search_lock);
+    mutex_lock(&search_lock);
     struct host_state *host = host_state_save(loader);
     if (!loader->out_of_memory)
         open_candidates(loader, library);
     host_state_restore(host);
-    pthread_mutex_unlock(&search_lock);
+    mutex_unlock(&search_lock);
     if (loader->platforms.count == 0)
         loader->reason = explain(loader, library);
 }

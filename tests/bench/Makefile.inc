@@ -12,4 +12,4 @@ against_clblast_LDADD = $(against_driver_LDADD) -lclblast
 shared_memory_SOURCES = tests/bench/shared_memory.c tests/bench/rivals.c tests/bench/rivals.h
 shared_memory_LDADD = $(against_driver_LDADD)
 start_up_SOURCES = tests/bench/start_up.c
-start_up_LDADD = libclatch-loader.la
+start_up_LDADD = libclatch-loader.la libbase.la

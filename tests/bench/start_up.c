@@ -1,5 +1,5 @@
 /* What the probe adds to a search for drivers. Each search is the first of a new process. */
-#include "base/clock.h"
+#include "base/os/clocks.h"
 
 #include <clatch/loader.h>
 

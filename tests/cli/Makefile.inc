@@ -1,7 +1,7 @@
 # The command, with a few of the library's functions replaced by ones that misbehave on demand.
 check_PROGRAMS += clatch-mocked
 clatch_mocked_SOURCES = $(clatch_SOURCES) tests/cli/mock.c
-clatch_mocked_LDADD = libclatch.la
+clatch_mocked_LDADD = $(clatch_LDADD)
 
 CLI_TESTS = \
 	tests/cli/test_usage.sh tests/cli/test_info.sh tests/cli/test_check.sh \

@@ -1,7 +1,7 @@
 #include "core/stub.h"
 
 #include "base/numbers.h"
-#include "core/discovery.h"
+#include "core/discovery/discovery.h"
 #include "cpu/backend.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The form in which backends get their tasks. */
 #include "core/groups.h"
-#include "core/layout.h"
 #include "core/stub.h"
+#include "core/tensor/layout.h"
 
 #include <stdio.h>
 

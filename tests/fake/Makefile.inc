@@ -28,3 +28,4 @@ fake_wrapper_la_SOURCES = \
 	tests/fake/wrapper/wrapper.h
 fake_wrapper_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_wrapper_la_LDFLAGS = $(LINK_FAKE)
+fake_wrapper_la_LIBADD = libbase.la

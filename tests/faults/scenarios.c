@@ -1,6 +1,6 @@
 #include "faults/scenarios.h"
 
-#include "core/dlpack_layout.h"
+#include "core/interop/dlpack_layout.h"
 
 #include <clatch/opencl.h>
 

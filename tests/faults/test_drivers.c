@@ -1,5 +1,5 @@
 /* Drivers that are old, limited, full or slow, as the wrapping driver poses. */
-#include "base/clock.h"
+#include "base/os/clocks.h"
 #include "faults/scenarios.h"
 #include "support/suite.h"
 
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static struct rig rig;

@@ -1,8 +1,8 @@
 /* Any text chooses a device or is refused, whatever its letter case and the spaces round it. */
-#include "core/selector.h"
+#include "core/context/selector.h"
 
 #include "base/typed_text.h"
-#include "core/device.h"
+#include "core/context/device.h"
 #include "fuzz/fuzz.h"
 
 static const clatch_device *choose(const char *selector)

@@ -1,7 +1,7 @@
 /* The times of events, and the trace. */
 #include "interop/host.h"
 
-#include "base/clock.h"
+#include "base/os/clocks.h"
 
 #include <stdlib.h>
 #include <unistd.h>

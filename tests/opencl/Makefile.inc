@@ -5,17 +5,17 @@ EXTRA_DIST += tests/opencl/tuning-v1.txt
 
 tests_opencl_disk_cache_SOURCES = tests/opencl/test_disk_cache.c src/opencl/runtime/disk_cache.c
 tests_opencl_disk_cache_CPPFLAGS = $(FAKE_CPPFLAGS)
-tests_opencl_disk_cache_LDADD = libscratch.la libbase.la $(TEST_LIBS)
+tests_opencl_disk_cache_LDADD = libscratch.la $(TEST_LIBS)
 
 tests_opencl_tuning_file_SOURCES = tests/opencl/test_tuning_file.c src/opencl/runtime/tuning_file.c
 tests_opencl_tuning_file_CPPFLAGS = $(FAKE_CPPFLAGS)
-tests_opencl_tuning_file_LDADD = libscratch.la libbase.la $(TEST_LIBS)
+tests_opencl_tuning_file_LDADD = libscratch.la $(TEST_LIBS)
 
 check_PROGRAMS += tests/opencl/ptx
 TESTS += tests/opencl/ptx
 tests_opencl_ptx_SOURCES = tests/opencl/test_ptx.c src/opencl/runtime/ptx.c
 tests_opencl_ptx_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_opencl_ptx_LDADD = libbase.la $(TEST_LIBS)
+tests_opencl_ptx_LDADD = $(TEST_LIBS)
 
 PLUGIN_TESTS = tests/opencl/fallback tests/opencl/plugin
 check_PROGRAMS += $(PLUGIN_TESTS)

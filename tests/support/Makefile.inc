@@ -1,6 +1,6 @@
 # A Check program takes these two, and the Clatch libraries that it uses.
 TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests $(CHECK_CFLAGS)
-TEST_LIBS = libtestsupport.la $(CHECK_LIBS)
+TEST_LIBS = libtestsupport.la libbase.la $(CHECK_LIBS)
 
 check_LTLIBRARIES += libtestsupport.la
 libtestsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -1,13 +1,13 @@
 #include "core/graph/arena.h"
 
-#include "core/stream.h"
+#include "core/stream/stream.h"
 
 static void unsettle(clatch_stream *stream, struct arena_tenant *tenant)
 {
     if (tenant->plan) {
-        pthread_mutex_lock(&stream->lock);
+        mutex_lock(&stream->lock);
         stream->device->backend->plan_release(tenant->plan);
-        pthread_mutex_unlock(&stream->lock);
+        mutex_unlock(&stream->lock);
     }
     tenant->plan = NULL;
     tenant->is_settled = false;

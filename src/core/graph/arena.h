@@ -3,11 +3,10 @@
 #ifndef CLATCH_CORE_GRAPH_ARENA_H
 #define CLATCH_CORE_GRAPH_ARENA_H
 
-#include "core/storage.h"
+#include "base/os/threads.h"
+#include "core/memory/storage.h"
 
 #include <clatch/plugin.h>
-
-#include <pthread.h>
 
 enum {
     ARENA_MAX_CHUNKS = 32
@@ -31,7 +30,7 @@ struct arena_tenant {
 
 struct arena {
     /* Guards the arena and its tenants. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct storage *chunks[ARENA_MAX_CHUNKS];
     struct arena_tenant *tenants;
 };

@@ -25,7 +25,7 @@ clatch_status clatch_graph_begin(clatch_stream *stream)
 static clatch_status enter_recording(clatch_stream *stream)
 {
     TRY(check_stream(stream));
-    pthread_mutex_lock(&stream->lock);
+    mutex_lock(&stream->lock);
     if (!stream->recording)
         return stream_leave(stream,
                             REFUSE("the stream is not recording; call clatch_graph_begin first"));
@@ -54,10 +54,10 @@ clatch_status clatch_graph_temporary(clatch_stream *stream, clatch_dtype dtype, 
 static void keep_as_spare(clatch_stream *stream, struct recording *recording)
 {
     recording_clear(recording);
-    pthread_mutex_lock(&stream->lock);
+    mutex_lock(&stream->lock);
     struct recording *older = stream->spare_recording;
     stream->spare_recording = recording;
-    pthread_mutex_unlock(&stream->lock);
+    mutex_unlock(&stream->lock);
     recording_free(older);
 }
 
@@ -66,7 +66,7 @@ static clatch_status end(clatch_stream *stream, clatch_graph **graph)
     TRY(enter_recording(stream));
     struct recording *recording = stream->recording;
     stream->recording = NULL;
-    pthread_mutex_unlock(&stream->lock);
+    mutex_unlock(&stream->lock);
     const clatch_status status = graph ? graph_build(stream, recording, graph) : CLATCH_OK;
     keep_as_spare(stream, recording);
     return status;

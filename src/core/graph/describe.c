@@ -1,6 +1,6 @@
 #include "core/graph/describe.h"
 
-#include "core/op.h"
+#include "core/task/op.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef CLATCH_CORE_GRAPH_DESCRIBE_H
 #define CLATCH_CORE_GRAPH_DESCRIBE_H
 
-#include "core/log.h"
+#include "core/context/log.h"
 
 #include <clatch/task.h>
 

@@ -2,7 +2,7 @@
  * Hosts order the factors in many ways, so the map is multiplied out and then compared. */
 #include "base/numbers.h"
 #include "core/graph/passes.h"
-#include "core/map.h"
+#include "core/task/map.h"
 
 #include <math.h>
 

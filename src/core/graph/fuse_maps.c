@@ -1,7 +1,7 @@
 /* A chain of elementwise ops and casts becomes one map. */
 #include "core/graph/passes.h"
-#include "core/map.h"
-#include "core/promotion.h"
+#include "core/ops/promotion.h"
+#include "core/task/map.h"
 
 enum {
     VALUE_COUNT = CLATCH_MAP_FIRST_STEP + CLATCH_MAP_MAX_STEPS

@@ -2,7 +2,7 @@
  * keys and values, become one. Their temporaries become the columns of one. */
 #include "base/dtype.h"
 #include "base/numbers.h"
-#include "core/device.h"
+#include "core/context/device.h"
 #include "core/graph/passes.h"
 
 enum {

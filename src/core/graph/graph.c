@@ -1,10 +1,10 @@
 #include "core/graph/graph.h"
 
-#include "core/api.h"
-#include "core/fallback.h"
+#include "core/api/edge.h"
 #include "core/graph/describe.h"
 #include "core/graph/passes.h"
 #include "core/graph/placement.h"
+#include "core/stream/fallback.h"
 
 #include <stdlib.h>
 
@@ -67,7 +67,7 @@ static clatch_status make_plan(clatch_graph *graph)
     if (!device->backend->plan_create || !graph->task_count)
         return CLATCH_OK;
     clatch_plan *plan;
-    pthread_mutex_lock(&stream->lock);
+    mutex_lock(&stream->lock);
     const clatch_status status = stream_leave(
         stream, device_result(device, device->backend->plan_create(stream->queue, graph->tasks,
                                                                    graph->task_count, &plan)));
@@ -113,11 +113,11 @@ clatch_status graph_build(clatch_stream *stream, struct recording *recording, cl
 
     clatch_status status = collect_tasks(made, recording, placement.chunk_span);
     log_tasks(&stream->device->context->settings.logger, made->tasks, made->task_count);
-    pthread_mutex_lock(&stream->arena.lock);
+    mutex_lock(&stream->arena.lock);
     arena_join(stream, &made->tenant);
     if (status == CLATCH_OK)
         status = settle(made);
-    pthread_mutex_unlock(&stream->arena.lock);
+    mutex_unlock(&stream->arena.lock);
     if (status == CLATCH_OK)
         *graph = made;
     else
@@ -152,9 +152,9 @@ static clatch_status launch(clatch_graph *graph)
         if (graph->held[index]->is_mapped)
             return REFUSE(
                 "a tensor of the graph is mapped to the host; call clatch_tensor_unmap first");
-    pthread_mutex_lock(&graph->stream->arena.lock);
+    mutex_lock(&graph->stream->arena.lock);
     const clatch_status status = settle_and_run(graph);
-    pthread_mutex_unlock(&graph->stream->arena.lock);
+    mutex_unlock(&graph->stream->arena.lock);
     return status;
 }
 
@@ -173,9 +173,9 @@ void clatch_graph_release(clatch_graph *graph)
     if (!graph || device_lost_to_fork(graph->stream->device))
         return;
     clatch_stream *stream = graph->stream;
-    pthread_mutex_lock(&stream->arena.lock);
+    mutex_lock(&stream->arena.lock);
     arena_leave(stream, &graph->tenant);
-    pthread_mutex_unlock(&stream->arena.lock);
+    mutex_unlock(&stream->arena.lock);
     for (int index = 0; index < graph->held_count; index++)
         storage_release(graph->held[index]);
     free(graph->held);

@@ -1,6 +1,6 @@
 #include "core/graph/lifetime.h"
 
-#include "core/footprint.h"
+#include "core/tensor/footprint.h"
 
 int find_writer(const struct recording *recording, int consumer, int place)
 {

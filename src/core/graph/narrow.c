@@ -1,6 +1,6 @@
 /* An f32 temporary that the device would cast to 16 bits for every reader is written that way in
  * the first place, if that cannot cost its range. */
-#include "core/device.h"
+#include "core/context/device.h"
 #include "core/graph/passes.h"
 
 static bool writes_any_float(const struct op *op)

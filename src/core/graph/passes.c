@@ -1,7 +1,7 @@
 #include "core/graph/passes.h"
 
 #include "base/numbers.h"
-#include "core/normalise.h"
+#include "core/task/normalise.h"
 
 struct pass {
     clatch_task_kind consumer;

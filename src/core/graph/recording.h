@@ -2,7 +2,7 @@
 #ifndef CLATCH_CORE_GRAPH_RECORDING_H
 #define CLATCH_CORE_GRAPH_RECORDING_H
 
-#include "core/op.h"
+#include "core/task/op.h"
 
 struct temporary {
     struct storage *storage;

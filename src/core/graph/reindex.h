@@ -3,7 +3,7 @@
 #ifndef CLATCH_CORE_GRAPH_REINDEX_H
 #define CLATCH_CORE_GRAPH_REINDEX_H
 
-#include "core/op.h"
+#include "core/task/op.h"
 
 /* `view` has the shape of `from`. Gives it the shape of `to`, such that each of its elements still
  * goes with the same element of the intermediate. False if strides cannot express that. */

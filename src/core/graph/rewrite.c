@@ -1,6 +1,6 @@
 #include "core/graph/rewrite.h"
 
-#include "core/promotion.h"
+#include "core/ops/promotion.h"
 
 #include <math.h>
 

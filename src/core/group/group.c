@@ -1,7 +1,7 @@
 /* A group's members and their shares. */
 #include "core/group/group.h"
 
-#include "core/api.h"
+#include "core/api/edge.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,7 +53,6 @@ static clatch_status create(size_t count, clatch_device *const *devices, clatch_
     clatch_group *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
-    pthread_mutex_init(&made->lock, NULL);
     made->member_count = count;
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         shares_from_weights(made->divisions[kind].shares, NULL, count);
@@ -77,7 +76,6 @@ void clatch_group_release(clatch_group *group)
     for (size_t index = 0; index < group->member_count; index++)
         clatch_stream_release(group->members[index]);
     clatch_stream_release(group->home);
-    pthread_mutex_destroy(&group->lock);
     free(group);
 }
 
@@ -103,13 +101,13 @@ clatch_status group_enter(clatch_group *group)
     REQUIRE(group);
     for (size_t index = 0; index < group->member_count; index++)
         TRY(device_check(group->members[index]->device));
-    pthread_mutex_lock(&group->lock);
+    mutex_lock(&group->lock);
     return CLATCH_OK;
 }
 
 clatch_status group_leave(clatch_group *group, clatch_status status)
 {
-    pthread_mutex_unlock(&group->lock);
+    mutex_unlock(&group->lock);
     return status;
 }
 

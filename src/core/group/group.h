@@ -2,7 +2,7 @@
 #ifndef CLATCH_CORE_GROUP_GROUP_H
 #define CLATCH_CORE_GROUP_GROUP_H
 
-#include "core/stream.h"
+#include "core/stream/stream.h"
 
 #include <clatch/group.h>
 
@@ -21,7 +21,7 @@ struct clatch_group {
     atomic_uint_fast64_t bytes_copied, measurements;
 
     /* Guards the fields below, and is held throughout an op. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     /* On the device that held the last op's tensors, or NULL. */
     clatch_stream *home;
     struct division divisions[WORK_KIND_COUNT];

@@ -3,7 +3,7 @@
 #ifndef CLATCH_CORE_GROUP_JOB_H
 #define CLATCH_CORE_GROUP_JOB_H
 
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 
 #include <clatch/group.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/dtype.h"
 #include "base/numbers.h"
-#include "core/footprint.h"
+#include "core/tensor/footprint.h"
 
 enum {
     /* What backends promise their kernels. */

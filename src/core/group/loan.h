@@ -2,8 +2,8 @@
 #ifndef CLATCH_CORE_GROUP_LOAN_H
 #define CLATCH_CORE_GROUP_LOAN_H
 
-#include "core/device.h"
-#include "core/tensor.h"
+#include "core/context/device.h"
+#include "core/tensor/tensor.h"
 
 enum reach {
     OUT_OF_REACH,

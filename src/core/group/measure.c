@@ -1,6 +1,6 @@
 #include "core/group/measure.h"
 
-#include "core/api.h"
+#include "core/api/edge.h"
 #include "core/group/part.h"
 
 #include <math.h>

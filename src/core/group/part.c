@@ -1,8 +1,8 @@
 #include "core/group/part.h"
 
-#include "base/clock.h"
-#include "base/thread.h"
-#include "core/api.h"
+#include "base/os/clocks.h"
+#include "base/os/threads.h"
+#include "core/api/edge.h"
 #include "core/group/copy.h"
 #include "core/group/loan.h"
 
@@ -20,7 +20,7 @@ struct part {
     bool needs_sub_buffers, output_is_copy;
     double seconds;
 
-    pthread_t thread;
+    struct thread thread;
     bool has_thread;
     clatch_status status;
     /* Messages belong to a thread, so that of a failure is kept here. */
@@ -130,7 +130,7 @@ static clatch_status compute_side_by_side(struct part *parts, size_t count)
     clatch_status status = CLATCH_OK;
     for (struct part *part = parts; part < parts + count; part++) {
         if (part->has_thread)
-            pthread_join(part->thread, NULL);
+            thread_join(part->thread);
         else
             compute_and_keep_status(part);
         if (status == CLATCH_OK && part->status != CLATCH_OK)

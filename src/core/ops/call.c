@@ -1,8 +1,8 @@
 #include "core/ops/call.h"
 
 #include "core/graph/recording.h"
-#include "core/normalise.h"
-#include "core/promotion.h"
+#include "core/ops/promotion.h"
+#include "core/task/normalise.h"
 
 static bool is_of_class(clatch_dtype dtype, enum type_class types)
 {
@@ -245,7 +245,7 @@ static clatch_status check_overlap(struct call *call)
 clatch_status call_check_memory(struct call *call)
 {
     TRY(check_overlap(call));
-    pthread_mutex_lock(&call->stream->lock);
+    mutex_lock(&call->stream->lock);
     return stream_leave(call->stream, check_temporaries(call));
 }
 
@@ -256,7 +256,7 @@ clatch_status call_send(struct call *call)
     for (int place = 0; place < op->task.operand_count; place++)
         if (op->storages[place] && !storage_is_temporary(op->storages[place]))
             TRY(stream_claim(stream, op->storages[place]));
-    pthread_mutex_lock(&stream->lock);
+    mutex_lock(&stream->lock);
     return stream_leave(stream, run_or_record(call));
 }
 

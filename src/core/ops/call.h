@@ -3,10 +3,10 @@
 #ifndef CLATCH_CORE_OPS_CALL_H
 #define CLATCH_CORE_OPS_CALL_H
 
-#include "core/api.h"
-#include "core/op.h"
-#include "core/stream.h"
-#include "core/tensor.h"
+#include "core/api/edge.h"
+#include "core/stream/stream.h"
+#include "core/task/op.h"
+#include "core/tensor/tensor.h"
 
 enum type_class {
     ANY_TYPE,

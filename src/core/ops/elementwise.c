@@ -1,8 +1,8 @@
 /* The ops in which each output element depends on one element of each input. */
-#include "core/map.h"
 #include "core/ops/call.h"
-#include "core/promotion.h"
-#include "core/scalar.h"
+#include "core/ops/promotion.h"
+#include "core/ops/scalar.h"
+#include "core/task/map.h"
 
 static const char *const letters[MAX_ARITY] = {"a", "b", "c"};
 static const char *const list_items[MAX_ARITY] = {"inputs[0]", "inputs[1]", "inputs[2]"};

@@ -1,7 +1,7 @@
 /* Filling, copying and joining. */
 #include "base/dtype.h"
 #include "core/ops/call.h"
-#include "core/scalar.h"
+#include "core/ops/scalar.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "core/ops/reduction.h"
 
 #include "base/numbers.h"
-#include "core/promotion.h"
+#include "core/ops/promotion.h"
 
 #include <inttypes.h>
 #include <math.h>

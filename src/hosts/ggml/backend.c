@@ -23,9 +23,9 @@ static const char *get_name(ggml_backend_t backend)
 static void free_backend(ggml_backend_t backend)
 {
     struct engine *engine = backend->context;
-    pthread_mutex_lock(&engine->lock);
+    mutex_lock(&engine->lock);
     loans_end(engine, backend);
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
     early_copies_release(early_copies_of(backend));
     free(backend);
 }
@@ -53,9 +53,9 @@ static bool watch_copy(ggml_backend_t source_backend, ggml_backend_t backend,
     if (!early_copies_note(early_copies_of(backend), source, destination)) {
         struct engine *engine = backend->context;
         host_log(GGML_LOG_LEVEL_ERROR, "could not copy a tensor: out of host memory");
-        pthread_mutex_lock(&engine->lock);
+        mutex_lock(&engine->lock);
         engine->damaged = true;
-        pthread_mutex_unlock(&engine->lock);
+        mutex_unlock(&engine->lock);
     }
     return false;
 }
@@ -65,11 +65,11 @@ static bool watch_copy(ggml_backend_t source_backend, ggml_backend_t backend,
 static void synchronize(ggml_backend_t backend)
 {
     struct engine *engine = backend->context;
-    pthread_mutex_lock(&engine->lock);
+    mutex_lock(&engine->lock);
     if (engine->computing)
         engine_check(engine, "finish a graph", clatch_stream_synchronize(engine->stream));
     engine->computing = false;
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
 }
 
 static clatch_status launch(ggml_backend_t backend, const struct ggml_cgraph *cgraph)
@@ -92,13 +92,13 @@ static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph
 {
     struct engine *engine = backend->context;
     clatch_status status = CLATCH_ERROR_DEVICE;
-    pthread_mutex_lock(&engine->lock);
+    mutex_lock(&engine->lock);
     if (engine->damaged)
         host_log(GGML_LOG_LEVEL_ERROR, "refusing a graph, since an earlier failure lost data");
     else
         status = cgraph->n_nodes > 0 ? launch(backend, cgraph) : CLATCH_OK;
     engine->computing = true;
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
 
     if (status == CLATCH_OK)
         return GGML_STATUS_SUCCESS;

@@ -25,7 +25,7 @@ static struct engine *engine_of(ggml_backend_buffer_type_t type)
 static struct engine *lock_engine(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = engine_of(host.ggml_backend_buffer_get_type(buffer));
-    pthread_mutex_lock(&engine->lock);
+    mutex_lock(&engine->lock);
     loans_collect(engine, buffer);
     return engine;
 }
@@ -33,7 +33,7 @@ static struct engine *lock_engine(ggml_backend_buffer_t buffer)
 static void unlock_after_change(struct engine *engine, ggml_backend_buffer_t buffer)
 {
     loans_refresh(engine, buffer);
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
 }
 
 ggml_backend_buffer_type_t buffer_type_under(const struct ggml_tensor *tensor)
@@ -101,7 +101,7 @@ void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor,
     if (engine->damaged)
         memset(data, 0xFF, size);
     clatch_tensor_release(bytes);
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
 }
 
 static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, uint8_t value,
@@ -169,7 +169,7 @@ static void free_buffer(ggml_backend_buffer_t buffer)
         host_log(GGML_LOG_LEVEL_WARN, "could not give memory back: %s", clatch_last_error());
     if (--engine->buffer_count == 0)
         engine->damaged = false;
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
 }
 
 static const struct ggml_backend_buffer_i buffer_interface = {
@@ -204,9 +204,9 @@ static ggml_backend_buffer_t allocate_buffer(ggml_backend_buffer_type_t type, si
             release(own);
         return NULL;
     }
-    pthread_mutex_lock(&engine->lock);
+    mutex_lock(&engine->lock);
     engine->buffer_count++;
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
     return tables_make_buffer(engine->buffer_type, &buffer_interface, own, size);
 }
 

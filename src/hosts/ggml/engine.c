@@ -51,7 +51,6 @@ static bool open_engine(struct engine *engine, clatch_device *device, size_t num
     if (clatch_device_set_pool_limit(device, POOL_LIMIT_BYTES) != CLATCH_OK ||
         clatch_stream_create(device, &engine->stream) != CLATCH_OK)
         return false;
-    pthread_mutex_init(&engine->lock, NULL);
     (void)snprintf(engine->name, sizeof engine->name, "Clatch%u", (unsigned char)number);
     host_log(GGML_LOG_LEVEL_INFO, "using %s (%s) as %s", engine->info->name, engine->info->id,
              engine->name);

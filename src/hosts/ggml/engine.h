@@ -5,13 +5,12 @@
 #ifndef CLATCH_GGML_ENGINE_H
 #define CLATCH_GGML_ENGINE_H
 
+#include "base/os/threads.h"
 #include "graph_cache.h"
 #include "loans.h"
 #include "tables.h"
 
 #include <clatch/clatch.h>
-
-#include <pthread.h>
 
 /* ggml's scheduler takes 16 backends, one of which is its CPU. */
 #define MAX_ENGINES 15
@@ -24,7 +23,7 @@ struct engine {
     clatch_device *device;
     const clatch_device_info *info;
     /* Guards everything below. A stream that is recording can serve nobody else. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     clatch_stream *stream;
     struct graph_cache graphs;
     struct loans loans;

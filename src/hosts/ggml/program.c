@@ -74,9 +74,9 @@ static void run_through_host(struct recorder *recorder, struct engine *engine,
     /* Views of the device's own memory are never copied for it. */
     static const struct early_copies none;
     const bool is_own = buffer_type_under(node) == engine->buffer_type;
-    pthread_mutex_unlock(&engine->lock);
+    mutex_unlock(&engine->lock);
     recorder->status = detour_run(node, is_own ? &none : copies);
-    pthread_mutex_lock(&engine->lock);
+    mutex_lock(&engine->lock);
 }
 
 clatch_status program_launch(const struct program *program, struct engine *engine,

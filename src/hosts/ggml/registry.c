@@ -134,8 +134,8 @@ static void start(void)
 /* On 0, the host goes on without ever seeing a table, whose layout it might not share. */
 int ggml_backend_score(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start);
+    static int once;
+    run_once(&once, start);
     return engine_count > 0;
 }
 

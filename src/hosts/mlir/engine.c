@@ -1,14 +1,14 @@
 #include "engine.h"
+#include "base/os/threads.h"
 
 #include "module.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 static struct engine *engines;
 static clatch_context *own_context;
 static clatch_device *first_choice;
@@ -48,10 +48,10 @@ void engine_set_default(int32_t index)
 {
     char id[32];
     snprintf(id, sizeof id, "opencl:%d", index);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (open_own_context())
         succeeded(clatch_context_find_device(own_context, id, &thread_choice));
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static bool start_stream(struct engine *engine, clatch_mlir_stream *stream)
@@ -155,25 +155,25 @@ static struct engine *acquire_engine(cl_device_id host_device, cl_context host_c
 {
     if (clatch_mlir_error())
         return NULL;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct engine *engine =
         host_device || host_context ? borrowed_engine(host_device, host_context) : own_engine();
     if (engine)
         engine->users++;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return engine;
 }
 
 void engine_retain(struct engine *engine)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     engine->users++;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void engine_release(struct engine *engine)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     const bool closes = --engine->users == 0 && engine_is_borrowed(engine);
     for (struct engine **link = &engines; closes && *link; link = &(*link)->next) {
         if (*link == engine) {
@@ -181,7 +181,7 @@ void engine_release(struct engine *engine)
             break;
         }
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     if (!closes)
         return;
     modules_forget_device(engine->device);
@@ -213,9 +213,9 @@ void stream_close(clatch_mlir_stream *stream)
 
 clatch_mlir_stream *stream_default(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct engine *engine = own_context || !clatch_mlir_error() ? own_engine() : NULL;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return engine ? &engine->default_stream : &unopened_stream;
 }
 

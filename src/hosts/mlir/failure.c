@@ -1,13 +1,13 @@
 #include "failure.h"
+#include "base/os/threads.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 static _Thread_local const char *current_call;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 static atomic_bool has_failed;
 /* With room for a compiler's log. */
 static char message[8192];
@@ -22,7 +22,7 @@ bool begin_call(const char *name)
 
 void record_failure(const char *format, ...)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (!has_failed) {
         const int prefix = snprintf(message, sizeof message, "%s: ", current_call);
         va_list arguments;
@@ -37,7 +37,7 @@ void record_failure(const char *format, ...)
             fprintf(stderr, "clatch: %s\nclatch: no more kernels run, and all results are void\n",
                     message);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 const char *clatch_mlir_error(void)
@@ -52,8 +52,8 @@ void clatch_mlir_clear_error(void)
 
 void clatch_mlir_set_error_log(clatch_log_fn log, void *user_data)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     error_log = log;
     error_log_user_data = user_data;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

@@ -1,6 +1,6 @@
 #include "module.h"
+#include "base/os/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,18 +23,18 @@ struct clatch_mlir_module {
     struct spirv spirv;
     clatch_mlir_kernel *kernels;
     /* Its own lock, so that a slow build holds up no launch from another module. */
-    pthread_mutex_t builds_lock;
+    struct mutex builds_lock;
     struct build *builds;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 /* The latest to be loaded comes first. */
 static clatch_mlir_module *modules;
 
 /* For every device, if `device` is NULL. */
 static void drop_builds(clatch_mlir_module *module, const clatch_device *device)
 {
-    pthread_mutex_lock(&module->builds_lock);
+    mutex_lock(&module->builds_lock);
     for (struct build **link = &module->builds; *link;) {
         struct build *build = *link;
         if (device && build->device != device) {
@@ -47,7 +47,7 @@ static void drop_builds(clatch_mlir_module *module, const clatch_device *device)
         clatch_program_release(build->program);
         free(build);
     }
-    pthread_mutex_unlock(&module->builds_lock);
+    mutex_unlock(&module->builds_lock);
 }
 
 static clatch_mlir_module *create_module(const void *code, size_t bytes)
@@ -66,8 +66,7 @@ static clatch_mlir_module *create_module(const void *code, size_t bytes)
         spirv_release(&spirv);
         return NULL;
     }
-    *module = (clatch_mlir_module){
-        .spirv = spirv, .kernels = kernels, .builds_lock = PTHREAD_MUTEX_INITIALIZER};
+    *module = (clatch_mlir_module){.spirv = spirv, .kernels = kernels};
     for (size_t i = 0; i < spirv.kernel_count; i++)
         kernels[i] = (clatch_mlir_kernel){module, &spirv.kernels[i]};
     return module;
@@ -87,7 +86,7 @@ static clatch_mlir_module *take_from_cache(const void *code, size_t bytes)
 
 clatch_mlir_module *module_load(const void *code, size_t bytes)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     clatch_mlir_module *module = take_from_cache(code, bytes);
     if (!module)
         module = create_module(code, bytes);
@@ -96,7 +95,7 @@ clatch_mlir_module *module_load(const void *code, size_t bytes)
         module->next = modules;
         modules = module;
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return module;
 }
 
@@ -119,18 +118,18 @@ static void trim_cache(void)
 
 void module_unload(clatch_mlir_module *module)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (module && (module->loads > 0 || FAIL("the module is not loaded")) && --module->loads == 0)
         trim_cache();
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void modules_forget_device(const clatch_device *device)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (clatch_mlir_module *module = modules; module; module = module->next)
         drop_builds(module, device);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 clatch_mlir_kernel *module_find_kernel(clatch_mlir_module *module, const char *name)
@@ -172,12 +171,12 @@ clatch_kernel *module_build_kernel(const clatch_mlir_kernel *kernel, clatch_devi
 {
     clatch_mlir_module *module = kernel->module;
     const ptrdiff_t index = kernel - module->kernels;
-    pthread_mutex_lock(&module->builds_lock);
+    mutex_lock(&module->builds_lock);
     struct build *build = find_build(module, device);
     if (build && !build->kernels[index])
         succeeded(
             clatch_kernel_create(build->program, kernel->signature->name, &build->kernels[index]));
     clatch_kernel *built = build ? build->kernels[index] : NULL;
-    pthread_mutex_unlock(&module->builds_lock);
+    mutex_unlock(&module->builds_lock);
     return built;
 }

@@ -1,11 +1,11 @@
 #include "regions.h"
+#include "base/os/threads.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 static void *tree;
 
 /* Regions that overlap count as equal. */
@@ -30,10 +30,10 @@ bool regions_add(const struct region *region)
     if (!copy)
         return FAIL_NO_HOST_MEMORY();
     *copy = *region;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct region **node = tsearch(copy, &tree, compare);
     const bool is_added = node && *node == copy;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     if (is_added)
         return true;
     free(copy);
@@ -44,17 +44,17 @@ bool regions_add(const struct region *region)
 
 bool regions_find(const void *address, struct region *region)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     const struct region *found = look_up(address);
     if (found)
         *region = *found;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return found;
 }
 
 bool regions_remove(const void *start, bool is_registered, struct region *region)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct region *found = look_up(start);
     const bool matches =
         found && found->start == start && (found->origin == REGION_REGISTERED) == is_registered;
@@ -63,7 +63,7 @@ bool regions_remove(const void *start, bool is_registered, struct region *region
         tdelete(found, &tree, compare);
         free(found);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return matches;
 }
 
@@ -77,7 +77,7 @@ static void poison_node(const void *node, VISIT visit, int depth)
 
 void regions_poison(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     twalk(tree, poison_node);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

@@ -1,11 +1,11 @@
 #include "engine.h"
+#include "base/os/threads.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex start_lock;
 static clatch_context *context;
 /* One for each device. */
 static clatch_stream **streams;
@@ -51,9 +51,9 @@ static OrtStatus *start(void)
 
 OrtStatus *engine_start(void)
 {
-    pthread_mutex_lock(&start_lock);
+    mutex_lock(&start_lock);
     OrtStatus *status = start();
-    pthread_mutex_unlock(&start_lock);
+    mutex_unlock(&start_lock);
     return status;
 }
 

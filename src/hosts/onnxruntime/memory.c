@@ -1,6 +1,6 @@
 #include "memory.h"
+#include "base/os/threads.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ struct allocator {
 };
 
 static _Thread_local char failure_cause[CAUSE_BYTES];
-static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex blocks_lock;
 static void *blocks;
 static uintptr_t next_address = FIRST_ADDRESS;
 
@@ -43,10 +43,10 @@ static int compare_blocks(const void *first, const void *second)
 static struct block *find_block(const void *address)
 {
     const struct block key = {(uintptr_t)address, (uintptr_t)address + 1, NULL};
-    pthread_mutex_lock(&blocks_lock);
+    mutex_lock(&blocks_lock);
     struct block *const *found = tfind(&key, &blocks, compare_blocks);
     struct block *block = found ? *found : NULL;
-    pthread_mutex_unlock(&blocks_lock);
+    mutex_unlock(&blocks_lock);
     return block;
 }
 
@@ -55,14 +55,14 @@ static bool add_block(struct block *block, size_t bytes)
 {
     const uintptr_t span = (bytes / ADDRESS_ALIGNMENT + 1) * ADDRESS_ALIGNMENT;
     struct block *const *holder;
-    pthread_mutex_lock(&blocks_lock);
+    mutex_lock(&blocks_lock);
     do {
         block->start = next_address + span <= END_ADDRESS ? next_address : FIRST_ADDRESS;
         block->end = block->start + span;
         holder = tsearch(block, &blocks, compare_blocks);
         next_address = holder ? (*holder)->end : next_address;
     } while (holder && *holder != block);
-    pthread_mutex_unlock(&blocks_lock);
+    mutex_unlock(&blocks_lock);
     return holder;
 }
 
@@ -102,9 +102,9 @@ static void deallocate(OrtAllocator *table, void *address)
         free(address);
         return;
     }
-    pthread_mutex_lock(&blocks_lock);
+    mutex_lock(&blocks_lock);
     tdelete(block, &blocks, compare_blocks);
-    pthread_mutex_unlock(&blocks_lock);
+    mutex_unlock(&blocks_lock);
     clatch_tensor_release(block->bytes);
     free(block);
 }

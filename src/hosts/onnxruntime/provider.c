@@ -129,8 +129,7 @@ OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *lo
                                             .Compile = compile,
                                             .ReleaseNodeComputeInfos = release_subgraphs,
                                             .CreateAllocator = create_allocator},
-                                  .session.logger = logger,
-                                  .lane.lock = PTHREAD_MUTEX_INITIALIZER};
+                                  .session.logger = logger};
     OrtStatus *status = open_session(provider, options);
     if (status) {
         provider_release(&provider->table);

@@ -61,11 +61,11 @@ static OrtStatus *compute(OrtNodeComputeInfo *table, void *state, OrtKernelConte
     (void)state;
     struct subgraph *subgraph = (struct subgraph *)table;
     clatch_event *done = NULL;
-    pthread_mutex_lock(&subgraph->lane->lock);
+    mutex_lock(&subgraph->lane->lock);
     OrtStatus *status = enqueue(subgraph, call, &done);
     if (status)
         clatch_stream_synchronize(subgraph->lane->stream);
-    pthread_mutex_unlock(&subgraph->lane->lock);
+    mutex_unlock(&subgraph->lane->lock);
     if (!status)
         status = host_status(clatch_event_synchronize(done));
     clatch_event_release(done);

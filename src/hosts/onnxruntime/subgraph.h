@@ -2,14 +2,13 @@
 #ifndef CLATCH_ONNXRUNTIME_SUBGRAPH_H
 #define CLATCH_ONNXRUNTIME_SUBGRAPH_H
 
+#include "base/os/threads.h"
 #include "host.h"
-
-#include <pthread.h>
 
 /* A session's stream. Concurrent runs take turns to record and enqueue, and wait together. */
 struct lane {
     clatch_stream *stream;
-    pthread_mutex_t lock;
+    struct mutex lock;
 };
 
 OrtStatus *subgraph_create(struct lane *lane, const OrtGraph *graph, const OrtNode *fused_node,

@@ -14,7 +14,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = ["configure.ac", "Makefile.am", "include", "kernels", "m4", "src", "tests"]
 # What autoreconf makes. A source package has them, so that it builds without the autotools.
-GENERATED = ["configure", "Makefile.in", "aclocal.m4", "build-aux"]
+GENERATED = ["configure", "Makefile.in", "aclocal.m4", "build-aux", "sources.am"]
 # Programs, and the Debian packages that have them.
 AUTOTOOLS = {
     "autoreconf": "autoconf",

@@ -1,7 +1,7 @@
 #include "loader/probe/helper.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clocks.h"
 #include "loader/probe/report.h"
 
 #include <errno.h>

@@ -2,9 +2,9 @@
  * does harm, the trial starts again without it. */
 #include "loader/probe/probe.h"
 
-#include "base/clock.h"
 #include "base/companion.h"
 #include "base/numbers.h"
+#include "base/os/clocks.h"
 #include "loader/probe/helper.h"
 #include "loader/probe/report.h"
 #include "loader/probe/verdicts.h"

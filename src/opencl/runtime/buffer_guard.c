@@ -1,20 +1,20 @@
 #include "opencl/runtime/buffer_guard.h"
 
-#include "base/clock.h"
+#include "base/os/clocks.h"
 
 /* One for the process, since devices and Clatch contexts can share an OpenCL context. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 
 void buffer_guard_enter(const clatch_backend_device *device)
 {
     if (buffer_guard_is_needed(device))
-        pthread_mutex_lock(&lock);
+        mutex_lock(&lock);
 }
 
 void buffer_guard_leave(const clatch_backend_device *device)
 {
     if (buffer_guard_is_needed(device))
-        pthread_mutex_unlock(&lock);
+        mutex_unlock(&lock);
 }
 
 static bool release_unless_held(const clatch_backend_device *device, cl_mem sub_buffer,
@@ -36,6 +36,6 @@ bool buffer_guard_release(const clatch_backend_device *device, cl_mem sub_buffer
     if (!deadline)
         return release_unless_held(device, sub_buffer, false);
     while (!release_unless_held(device, sub_buffer, clock_nanoseconds() > deadline))
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        sleep_nanoseconds(100000);
     return true;
 }

@@ -22,7 +22,7 @@ struct clatch_backend_kernel {
     size_t required_size[3];
     cl_uint parameter_count;
     /* A kernel object holds its arguments until it is enqueued. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     cl_kernel handle;
     struct parameter *parameters;
 };
@@ -68,7 +68,7 @@ clatch_status custom_kernel_create(const clatch_backend_program *program, const 
     clatch_backend_kernel *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
-    *made = (clatch_backend_kernel){.device = program->device, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (clatch_backend_kernel){.device = program->device};
     const clatch_status status = open_kernel(made, program, name);
     if (status == CLATCH_OK)
         *kernel = made;
@@ -204,13 +204,13 @@ clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *k
                     kernel->parameter_count, argument_count);
     TRY(check_local_memory(kernel, arguments));
     TRY(check_not_lost(queue->device));
-    pthread_mutex_lock(&kernel->lock);
+    mutex_lock(&kernel->lock);
     const clatch_status status =
         set_and_enqueue(queue, kernel, dimensions, global_size, local_size, arguments);
     for (cl_uint i = 0; i < kernel->parameter_count; i++) {
         memory_release(kernel->device, kernel->parameters[i].sub_buffer);
         kernel->parameters[i].sub_buffer = NULL;
     }
-    pthread_mutex_unlock(&kernel->lock);
+    mutex_unlock(&kernel->lock);
     return status == CLATCH_OK ? status : FAIL(status, "%s: %s", kernel->name, error_message());
 }

@@ -17,7 +17,7 @@ struct turn {
 };
 
 /* Held from turn_begin to turn_end. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 static struct turn *turns;
 
 static void remove_turn(struct turn **link)
@@ -70,7 +70,7 @@ clatch_status turn_begin(clatch_queue *queue, const char *kernel, int dimensions
         made->sizes[0][i] = global_size[i];
         made->sizes[1][i] = local_size ? local_size[i] : 0;
     }
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     remove_ended_turns();
     const clatch_status status = wait_for_others(made);
     if (status != CLATCH_OK)
@@ -101,7 +101,7 @@ clatch_status turn_end(struct turn *turn, clatch_status status)
         add_turn(turn);
     else
         free(turn);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return status;
 }
 
@@ -109,11 +109,11 @@ void turns_release(const clatch_queue *queue)
 {
     if (!needs_lanes(queue->device))
         return;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (struct turn **link = &turns; *link;)
         if ((*link)->queue == queue)
             remove_turn(link);
         else
             link = &(*link)->next;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

@@ -239,8 +239,6 @@ clatch_status device_init(clatch_backend_device *device, const struct settings *
                  .platform = device->text.platform,
                  .driver_version = device->text.driver,
                  .capabilities = device->text.capabilities},
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .queues_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     snprintf(device->text.id, sizeof device->text.id, "opencl:%zu", index);
     TRY(query_names(device, platform));
@@ -269,10 +267,10 @@ clatch_status device_activate(clatch_backend_device *device)
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
     cl_int error = CL_SUCCESS;
-    pthread_mutex_lock(&device->lock);
+    mutex_lock(&device->lock);
     if (!device->context)
         device->context =
             device->api->clCreateContext(properties, 1, &device->id, NULL, NULL, &error);
-    pthread_mutex_unlock(&device->lock);
+    mutex_unlock(&device->lock);
     return check_cl("clCreateContext", error);
 }

@@ -3,11 +3,11 @@
 #define CLATCH_OPENCL_DEVICE_H
 
 #include "base/error.h"
+#include "base/os/threads.h"
 
 #include <clatch/loader.h>
 #include <clatch/plugin.h>
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -48,13 +48,13 @@ struct clatch_backend_device {
     int pocl_version;
 
     /* Guards the context's creation and the table of programs. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     cl_context context;
     struct program *programs[PROGRAM_BUCKETS];
     size_t program_count;
 
     /* Guards these three. No other lock but the buffer guard is taken while it is held. */
-    pthread_mutex_t queues_lock;
+    struct mutex queues_lock;
     clatch_queue *queues;
     size_t queue_count;
     /* Released SVM, USM and sub-buffers that work in flight may still use. */

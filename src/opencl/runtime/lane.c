@@ -2,7 +2,7 @@
 
 #include "opencl/runtime/queue.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock;
 static struct lane *held;
 
 static bool is_taken(int number)
@@ -18,14 +18,14 @@ int lane_enter(clatch_queue *queue)
     struct lane *lane = &queue->lane;
     if (lane->is_held || !needs_lanes(queue->device))
         return lane->number;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     /* The last lane comes first, since it has the queue's kernels. */
     for (int other = 0; is_taken(lane->number); other++)
         lane->number = other;
     lane->is_held = true;
     lane->next_held = held;
     held = lane;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return lane->number;
 }
 
@@ -33,11 +33,11 @@ void lane_leave(clatch_queue *queue)
 {
     if (!queue->lane.is_held)
         return;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct lane **link = &held;
     while (*link != &queue->lane)
         link = &(*link)->next_held;
     *link = queue->lane.next_held;
     queue->lane.is_held = false;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

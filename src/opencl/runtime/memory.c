@@ -1,6 +1,6 @@
 #include "opencl/runtime/memory.h"
 
-#include "base/clock.h"
+#include "base/os/clocks.h"
 #include "opencl/runtime/queue.h"
 
 #include <inttypes.h>
@@ -198,7 +198,7 @@ static bool free_if_idle(clatch_backend_device *device, clatch_memory *memory, i
 void memory_collect(clatch_backend_device *device, bool waits)
 {
     const int64_t deadline = waits ? clock_nanoseconds() + SUB_BUFFER_PATIENCE_NANOSECONDS : 0;
-    pthread_mutex_lock(&device->queues_lock);
+    mutex_lock(&device->queues_lock);
     clatch_memory *first = device->retired;
     for (clatch_memory **link = &first; *link;) {
         clatch_memory *memory = *link;
@@ -211,17 +211,17 @@ void memory_collect(clatch_backend_device *device, bool waits)
         free(memory);
     }
     device->retired = first;
-    pthread_mutex_unlock(&device->queues_lock);
+    mutex_unlock(&device->queues_lock);
 }
 
 static void retire(clatch_backend_device *device, clatch_memory *memory)
 {
-    pthread_mutex_lock(&device->queues_lock);
+    mutex_lock(&device->queues_lock);
     if (!memory->is_guarded)
         mark_last_uses(device, memory);
     memory->next_retired = device->retired;
     device->retired = memory;
-    pthread_mutex_unlock(&device->queues_lock);
+    mutex_unlock(&device->queues_lock);
     memory_collect(device, false);
 }
 

@@ -25,15 +25,13 @@ static bool same_variant(const struct variant *a, const struct variant *b)
 static struct program *find_or_add(clatch_backend_device *device, const struct variant *variant)
 {
     struct program **link = &device->programs[bucket_of(variant)];
-    pthread_mutex_lock(&device->lock);
+    mutex_lock(&device->lock);
     while (*link && !same_variant(&(*link)->variant, variant))
         link = &(*link)->next;
     if (!*link && (*link = malloc(sizeof **link)))
-        **link = (struct program){.variant = *variant,
-                                  .number = device->program_count++,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+        **link = (struct program){.variant = *variant, .number = device->program_count++};
     struct program *found = *link;
-    pthread_mutex_unlock(&device->lock);
+    mutex_unlock(&device->lock);
     return found;
 }
 
@@ -79,9 +77,9 @@ clatch_status program_get(clatch_backend_device *device, const struct variant *v
     struct program *found = find_or_add(device, variant);
     if (!found)
         return FAIL_NO_HOST_MEMORY();
-    pthread_mutex_lock(&found->lock);
+    mutex_lock(&found->lock);
     const clatch_status status = complete(device, found);
-    pthread_mutex_unlock(&found->lock);
+    mutex_unlock(&found->lock);
     *program = found;
     return status;
 }

@@ -49,7 +49,7 @@ struct program {
     /* Counts the device's programs from 0. */
     size_t number;
     /* Held while the program is built, so that other programs stay in use meanwhile. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     cl_program handle;
     /* The largest group that the driver runs this kernel in. */
     int group_limit;

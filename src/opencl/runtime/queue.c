@@ -22,11 +22,11 @@ static clatch_status open_queue(clatch_backend_device *device, cl_command_queue 
     if (device->settings->trace && !made->is_traced)
         device_log(device, CLATCH_LOG_WARNING,
                    "a queue without profiling is left out of the trace");
-    pthread_mutex_lock(&device->queues_lock);
+    mutex_lock(&device->queues_lock);
     made->next_of_device = device->queues;
     device->queues = made;
     device->queue_count++;
-    pthread_mutex_unlock(&device->queues_lock);
+    mutex_unlock(&device->queues_lock);
     *queue = made;
     return CLATCH_OK;
 }
@@ -82,13 +82,13 @@ void queue_release(clatch_queue *queue)
     staging_release(queue);
     queue_finish(queue);
     turns_release(queue);
-    pthread_mutex_lock(&device->queues_lock);
+    mutex_lock(&device->queues_lock);
     clatch_queue **link = &device->queues;
     while (*link != queue)
         link = &(*link)->next_of_device;
     *link = queue->next_of_device;
     device->queue_count--;
-    pthread_mutex_unlock(&device->queues_lock);
+    mutex_unlock(&device->queues_lock);
     timeline_release(queue);
     kernels_release(queue);
     memory_release(device, queue->scratch);

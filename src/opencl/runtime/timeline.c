@@ -1,7 +1,7 @@
 #include "opencl/runtime/timeline.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "base/os/clocks.h"
 #include "opencl/runtime/queue.h"
 
 #include <stdio.h>

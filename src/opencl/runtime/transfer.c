@@ -1,7 +1,7 @@
 #include "opencl/runtime/transfer.h"
 
 #include "base/numbers.h"
-#include "base/thread.h"
+#include "base/os/threads.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
 
@@ -179,7 +179,7 @@ static clatch_status move(struct share whole)
     const size_t each = (size_t)max_i64(BYTES_PER_THREAD,
                                         round_up(ceil_div((int64_t)whole.bytes, most), SLOT_BYTES));
     struct share shares[STAGING_LANES];
-    pthread_t threads[STAGING_LANES];
+    struct thread threads[STAGING_LANES];
     bool started[STAGING_LANES];
     size_t count = 0;
     for (size_t done = 0; done < whole.bytes; done += each, count++) {
@@ -198,7 +198,7 @@ static clatch_status move(struct share whole)
     clatch_status status = CLATCH_OK;
     for (size_t i = 0; i < count; i++) {
         if (started[i])
-            pthread_join(threads[i], NULL);
+            thread_join(threads[i]);
         if (shares[i].status != CLATCH_OK)
             status = FAIL(shares[i].status, "%s", shares[i].message);
     }

@@ -37,7 +37,7 @@ static const struct {
 
 struct tiers {
     enum tier highest;
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct {
         atomic_bool decided;
         clatch_tier_info info;
@@ -60,7 +60,7 @@ clatch_status tiers_create(clatch_backend_device *device, enum tier highest)
     device->tiers = malloc(sizeof *device->tiers);
     if (!device->tiers)
         return FAIL_NO_HOST_MEMORY();
-    *device->tiers = (struct tiers){.highest = highest, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *device->tiers = (struct tiers){.highest = highest};
     return CLATCH_OK;
 }
 
@@ -114,7 +114,7 @@ static clatch_status examine(clatch_backend_device *device, enum tier tier)
 static void decide_up_to(clatch_backend_device *device, enum tier last)
 {
     struct tiers *tiers = device->tiers;
-    pthread_mutex_lock(&tiers->lock);
+    mutex_lock(&tiers->lock);
     for (enum tier tier = 0; tier <= last; tier++) {
         if (tiers->of[tier].decided)
             continue;
@@ -126,7 +126,7 @@ static void decide_up_to(clatch_backend_device *device, enum tier last)
         }
         tiers->of[tier].decided = true;
     }
-    pthread_mutex_unlock(&tiers->lock);
+    mutex_unlock(&tiers->lock);
 }
 
 const clatch_tier_info *tier_info(clatch_backend_device *device, size_t tier)

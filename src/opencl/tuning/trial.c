@@ -1,9 +1,9 @@
 #include "opencl/tuning/trial.h"
 
-#include "base/clock.h"
 #include "base/dtype.h"
 #include "base/half.h"
 #include "base/numbers.h"
+#include "base/os/clocks.h"
 #include "opencl/ops/dispatch.h"
 #include "opencl/runtime/launch.h"
 #include "opencl/runtime/memory.h"

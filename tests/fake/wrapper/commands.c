@@ -1,6 +1,6 @@
 #include "fake/wrapper/commands.h"
 
-#include "base/clock.h"
+#include "base/os/clocks.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,11 @@
+#ifndef CLATCH_OS_CLOCKS_H
+#define CLATCH_OS_CLOCKS_H
+
+#include <stdint.h>
+
+/* Of the host's monotonic clock. */
+int64_t clock_nanoseconds(void);
+
+void sleep_nanoseconds(int64_t time);
+
+#endif

@@ -1,0 +1,42 @@
+#include "base/os/threads.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <signal.h>
+
+static_assert(sizeof(pthread_mutex_t) <= sizeof(struct mutex), "a mutex has too little room");
+
+void mutex_lock(struct mutex *mutex)
+{
+    pthread_mutex_lock((pthread_mutex_t *)mutex);
+}
+
+void mutex_unlock(struct mutex *mutex)
+{
+    pthread_mutex_unlock((pthread_mutex_t *)mutex);
+}
+
+void run_once(int *state, void (*run)(void))
+{
+    pthread_once(state, run);
+}
+
+bool thread_start(struct thread *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create((pthread_t *)thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+void thread_join(struct thread thread)
+{
+    pthread_join((pthread_t)thread.opaque, NULL);
+}
+
+bool call_after_fork(void (*note)(void))
+{
+    return pthread_atfork(NULL, NULL, note) == 0;
+}

@@ -1,0 +1,29 @@
+#ifndef CLATCH_OS_THREADS_H
+#define CLATCH_OS_THREADS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* All zeros is an unlocked mutex. It needs no release. */
+struct mutex {
+    uint64_t opaque[6];
+};
+
+void mutex_lock(struct mutex *mutex);
+void mutex_unlock(struct mutex *mutex);
+
+/* `state` starts as 0. All callers return after the one call of `run`. */
+void run_once(int *state, void (*run)(void));
+
+struct thread {
+    uintptr_t opaque;
+};
+
+/* The thread blocks every signal, so that the host's signals go to the host's threads. */
+bool thread_start(struct thread *thread, void *(*run)(void *), void *argument);
+void thread_join(struct thread thread);
+
+/* Has `note` called in each child that the process forks. */
+bool call_after_fork(void (*note)(void));
+
+#endif

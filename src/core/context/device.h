@@ -1,0 +1,64 @@
+/* The inside of a device. */
+#ifndef CLATCH_CORE_DEVICE_H
+#define CLATCH_CORE_DEVICE_H
+
+#include "core/context/context.h"
+#include "core/context/system.h"
+#include "core/memory/pool.h"
+
+struct clatch_device {
+    clatch_context *context;
+    const clatch_backend *backend;
+    clatch_backend_device *handle;
+    const clatch_device_info *info;
+    bool is_opencl;
+    struct pool pool;
+
+    /* Taken before the lock of any stream. */
+    struct mutex streams_lock;
+    clatch_stream *streams;
+
+    /* How much of its storage the host has mapped. */
+    atomic_size_t mapped_count;
+    atomic_uint_fast64_t fallback_ops;
+    /* A bit for each kind of task whose fallback was logged. */
+    atomic_uint logged_fallbacks;
+};
+
+void device_init(clatch_device *device, clatch_context *context, const struct open_backend *backend,
+                 size_t index);
+void device_destroy(clatch_device *device);
+
+/* If so, its locks and its backend must not be touched, and releasing its objects leaks them. */
+static inline bool device_lost_to_fork(const clatch_device *device)
+{
+    return opencl_lost_to_fork && device->is_opencl;
+}
+
+static inline clatch_status device_check(const clatch_device *device)
+{
+    if (device_lost_to_fork(device))
+        return FAIL(CLATCH_ERROR_DEVICE,
+                    "an OpenCL device cannot be used after fork; make a new context in the child");
+    return CLATCH_OK;
+}
+
+/* Refuses NULL, the CPU device, and one that was lost to a fork. */
+clatch_status require_interop(const clatch_device *device);
+
+clatch_status device_check_memory_kind(const clatch_device *device, clatch_memory_kind kind);
+
+/* Whether both are usable OpenCL devices of one OpenCL context. */
+bool devices_share_context(clatch_device *a, clatch_device *b);
+
+/* Takes over the backend's message for a call that failed. */
+void device_note_failure(clatch_device *device, clatch_status status);
+
+static inline clatch_status device_result(clatch_device *device, clatch_status status)
+{
+    if (status != CLATCH_OK)
+        device_note_failure(device, status);
+    return status;
+}
+
+#endif

@@ -1,0 +1,175 @@
+#include "core/task/normalise.h"
+
+#include "base/dtype.h"
+#include "core/tensor/layout.h"
+
+/* The present operands of a task. */
+struct operand_list {
+    int count;
+    clatch_operand *items[CLATCH_TASK_MAX_OPERANDS];
+};
+
+static bool can_merge(const struct operand_list *operands, int outer, int inner)
+{
+    for (int at = 0; at < operands->count; at++) {
+        const clatch_operand *view = operands->items[at];
+        if (view->strides[outer] != view->strides[inner] * view->shape[inner])
+            return false;
+    }
+    return true;
+}
+
+/* Replaces the first `rank` axes by those in `order`, merged where all operands allow, and returns
+ * how many are left. */
+static int collapse(const struct operand_list *operands, int rank, const int *order, int count)
+{
+    int64_t lengths[CLATCH_MAX_RANK];
+    int innermost[CLATCH_MAX_RANK];
+    int kept = 0;
+    for (int at = 0; at < count; at++) {
+        if (at == 0 || !can_merge(operands, order[at - 1], order[at]))
+            lengths[kept++] = 1;
+        lengths[kept - 1] *= operands->items[0]->shape[order[at]];
+        innermost[kept - 1] = order[at];
+    }
+    for (int at = 0; at < operands->count; at++) {
+        clatch_operand *view = operands->items[at];
+        const clatch_operand old = *view;
+        view->rank = 0;
+        for (int axis = 0; axis < kept; axis++)
+            layout_append_axis(view, lengths[axis], old.strides[innermost[axis]]);
+        for (int axis = rank; axis < old.rank; axis++)
+            layout_append_axis(view, old.shape[axis], old.strides[axis]);
+    }
+    return kept;
+}
+
+static void collapse_batch(clatch_task *task, const struct operand_list *operands)
+{
+    /* The output of a rotation with indices has strides of 0 that say nothing about order. */
+    const bool scattered =
+        task->kind == CLATCH_TASK_ROPE && task_operand(task, CLATCH_ROPE_INDICES);
+    const bool blocks_stay_last = task->kind == CLATCH_TASK_COPY &&
+                                  dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype);
+    int order[CLATCH_MAX_RANK];
+    int count =
+        layout_order_axes(&task->operands[scattered ? CLATCH_OPERAND_IN : CLATCH_OPERAND_OUT],
+                          task->batch_rank - blocks_stay_last, order);
+    if (blocks_stay_last)
+        order[count++] = task->batch_rank - 1;
+    task->batch_rank = collapse(operands, task->batch_rank, order, count);
+}
+
+static void keep_one_axis(clatch_task *task, const struct operand_list *operands)
+{
+    if (task->batch_rank > 0)
+        return;
+    for (int at = 0; at < operands->count; at++)
+        layout_append_axis(operands->items[at], 1, 1);
+    task->batch_rank = 1;
+}
+
+/* Lists the axes that are longer than 1. */
+static int keep_order(const clatch_operand *view, int *order)
+{
+    int count = 0;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->shape[axis] > 1)
+            order[count++] = axis;
+    return count;
+}
+
+static void collapse_terms(const struct operand_list *terms, clatch_reduction reduction)
+{
+    const clatch_operand *x = terms->items[0];
+    const int64_t count = layout_count(x);
+    if (count <= 1) {
+        for (int at = 0; at < terms->count; at++) {
+            terms->items[at]->rank = 0;
+            layout_append_axis(terms->items[at], count, 1);
+        }
+        return;
+    }
+    const bool counts_places =
+        reduction == CLATCH_REDUCE_ARGMIN || reduction == CLATCH_REDUCE_ARGMAX;
+    int order[CLATCH_MAX_RANK];
+    collapse(terms, x->rank, order,
+             counts_places ? keep_order(x, order) : layout_order_axes(x, x->rank, order));
+}
+
+static void move_axes(clatch_operand *to, clatch_operand *from, int first)
+{
+    for (int axis = first; axis < from->rank; axis++)
+        layout_append_axis(to, from->shape[axis], from->strides[axis]);
+    from->rank = first;
+}
+
+static void collapse_reduced_axes(clatch_task *task)
+{
+    clatch_operand x = {0}, factor = {0};
+    const struct operand_list terms = {task_operand(task, CLATCH_REDUCE_FACTOR) ? 2 : 1,
+                                       {&x, &factor}};
+    for (int at = 0; at < terms.count; at++)
+        move_axes(terms.items[at], &task->operands[CLATCH_OPERAND_IN + at], task->batch_rank);
+    collapse_terms(&terms, task->params.reduce.reduction);
+    for (int at = 0; at < terms.count; at++)
+        move_axes(&task->operands[CLATCH_OPERAND_IN + at], terms.items[at], 0);
+}
+
+/* Makes a batch axis part of M, outside or inside the rows, if the operands with rows allow. */
+static bool fold_into_rows(const struct operand_list *with_rows, int axis, int rows)
+{
+    const bool inside = with_rows->items[0]->shape[rows] == 1 || can_merge(with_rows, rows, axis);
+    if (!inside && !can_merge(with_rows, axis, rows))
+        return false;
+    for (int at = 0; at < with_rows->count; at++) {
+        clatch_operand *view = with_rows->items[at];
+        view->shape[rows] *= view->shape[axis];
+        if (inside)
+            view->strides[rows] = view->strides[axis];
+    }
+    return true;
+}
+
+/* Where all of a batch shares `b`, one product with more rows reads it once. */
+static void fold_shared_batches(clatch_task *task, const struct operand_list *operands)
+{
+    const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
+    struct operand_list with_rows = {1, {&task->operands[CLATCH_OPERAND_OUT]}};
+    for (int at = 1; at < operands->count; at++)
+        if (operands->items[at] != b && operands->items[at] != &task->operands[CLATCH_MATMUL_UP])
+            with_rows.items[with_rows.count++] = operands->items[at];
+    for (int axis = task->batch_rank - 1; axis >= 0; axis--) {
+        if (b->strides[axis] != 0 || !fold_into_rows(&with_rows, axis, task->batch_rank))
+            continue;
+        for (int at = 0; at < operands->count; at++)
+            layout_remove_axis(operands->items[at], axis);
+        task->batch_rank--;
+    }
+}
+
+void task_normalise(clatch_task *task)
+{
+    struct operand_list operands;
+    operands.items[0] = &task->operands[CLATCH_OPERAND_OUT];
+    operands.count = 1;
+    for (int place = 1; place < task->operand_count; place++)
+        if (task->operands[place].memory)
+            operands.items[operands.count++] = &task->operands[place];
+    collapse_batch(task, &operands);
+    switch (task->kind) {
+    case CLATCH_TASK_MAP:
+    case CLATCH_TASK_FILL:
+    case CLATCH_TASK_COPY:
+        keep_one_axis(task, &operands);
+        break;
+    case CLATCH_TASK_REDUCE:
+        collapse_reduced_axes(task);
+        break;
+    case CLATCH_TASK_MATMUL:
+        fold_shared_batches(task, &operands);
+        break;
+    default:
+        break;
+    }
+}

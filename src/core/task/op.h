@@ -1,0 +1,84 @@
+/* An op is a task that still knows the storage under its operands, and whose axes are not yet
+ * collapsed. Eager calls and graphs both start from it. */
+#ifndef CLATCH_CORE_OP_H
+#define CLATCH_CORE_OP_H
+
+#include "core/memory/storage.h"
+#include "core/tensor/layout.h"
+
+#include <string.h>
+
+struct op {
+    /* NULL for each absent operand, also past the task's operand count. */
+    struct storage *storages[CLATCH_TASK_MAX_OPERANDS];
+    clatch_task task;
+    /* Only in a recording: it ends with a cast to a 16-bit float, whose rounding must stay. */
+    bool ends_in_cast;
+};
+
+/* Starts an op with no operands. The rest of it stays uninitialised, for speed. */
+static inline void op_init(struct op *op, clatch_task_kind kind)
+{
+    for (int place = 0; place < CLATCH_TASK_MAX_OPERANDS; place++)
+        op->storages[place] = NULL;
+    op->task.kind = kind;
+    op->task.operand_count = 0;
+}
+
+/* Makes an operand present, and returns it for the caller to fill in. */
+static inline clatch_operand *op_add_operand(struct op *op, int place, struct storage *storage)
+{
+    while (op->task.operand_count <= place)
+        op->task.operands[op->task.operand_count++].memory = NULL;
+    op->storages[place] = storage;
+    return &op->task.operands[place];
+}
+
+/* Both skip the operands that are not in use, which are most of the bytes. */
+static inline void task_copy(clatch_task *to, const clatch_task *from)
+{
+    memcpy(to, from,
+           offsetof(clatch_task, operands) + (size_t)from->operand_count * sizeof(clatch_operand));
+}
+
+static inline void op_copy(struct op *to, const struct op *from)
+{
+    memcpy(to->storages, from->storages, sizeof to->storages);
+    task_copy(&to->task, &from->task);
+}
+
+static inline bool task_is_norm(const clatch_task *task)
+{
+    return task->kind == CLATCH_TASK_RMS_NORM || task->kind == CLATCH_TASK_LAYER_NORM;
+}
+
+static inline bool task_writes(const clatch_task *task, int place)
+{
+    return place == CLATCH_OPERAND_OUT || (task_is_norm(task) && place == CLATCH_NORM_SUM);
+}
+
+/* Whether indices decide which rows of the output are written. */
+static inline bool op_scatters(const struct op *op)
+{
+    return op->task.kind == CLATCH_TASK_SCATTER ||
+           (op->task.kind == CLATCH_TASK_ROPE && op->storages[CLATCH_ROPE_INDICES]);
+}
+
+const char *task_kind_name(clatch_task_kind kind);
+
+/* Whether two present operands are the very same view. */
+bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_place);
+
+/* Whether two present operands may share a byte. */
+bool op_may_overlap(const struct op *a, int a_place, const struct op *b, int b_place);
+
+/* Makes inputs that are the output's very elements, reached through other storage, its view. */
+void op_unite_aliases(struct op *op);
+
+/* The place of an operand that overlaps an output in a way that tasks forbid, or -1. */
+int op_find_forbidden_overlap(const struct op *op);
+
+/* Backends move quantised blocks as bytes, when the output and the first input both hold them. */
+void op_move_blocks_as_bytes(struct op *op);
+
+#endif

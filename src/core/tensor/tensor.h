@@ -1,0 +1,35 @@
+/* The inside of a tensor. */
+#ifndef CLATCH_CORE_TENSOR_H
+#define CLATCH_CORE_TENSOR_H
+
+#include "core/memory/storage.h"
+#include "core/tensor/layout.h"
+
+/* Bounds element counts and strides, so that no size in bytes can overflow. */
+#define TENSOR_MAX_ELEMENTS ((int64_t)1 << 56)
+
+struct clatch_tensor {
+    struct storage *storage;
+    bool may_overlap_itself;
+    /* Until it is placed, a temporary's `memory` only marks the operand as present. */
+    clatch_operand view;
+};
+
+/* No length is negative. Lengths beside a 0 count too, since they still make strides. */
+bool tensor_count_fits(const clatch_operand *view);
+
+/* Checks a type and a shape, and makes a contiguous view of them at offset 0. */
+clatch_status tensor_describe(clatch_dtype dtype, int rank, const int64_t *shape,
+                              clatch_operand *view);
+
+/* Refuses strides that could overflow, or that split blocks. */
+clatch_status tensor_check_strides(const clatch_operand *view);
+
+/* Takes a reference of its own to `storage`. */
+clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,
+                          clatch_tensor **tensor);
+
+/* Turns a negative axis into its positive form. */
+clatch_status tensor_resolve_axis(const clatch_tensor *tensor, int axis, int *resolved);
+
+#endif

@@ -1,0 +1,174 @@
+/* Views: other layouts over a tensor's storage. */
+#include "base/dtype.h"
+#include "base/numbers.h"
+#include "core/api/edge.h"
+#include "core/tensor/footprint.h"
+#include "core/tensor/tensor.h"
+
+#include <inttypes.h>
+
+static bool within_limit(int64_t value, int64_t limit)
+{
+    return value >= -limit && value <= limit;
+}
+
+clatch_status tensor_check_strides(const clatch_operand *view)
+{
+    for (int axis = 0; axis < view->rank; axis++)
+        if (!within_limit(view->strides[axis],
+                          TENSOR_MAX_ELEMENTS / max_i64(view->shape[axis] - 1, 1)))
+            return REFUSE("strides %s are too large for shape %s",
+                          LIST_TEXT(view->rank, view->strides), SHAPE_TEXT(view));
+    if (!dtype_is_quantised(view->dtype))
+        return CLATCH_OK;
+    const struct dtype_traits *traits = dtype_traits(view->dtype);
+    bool whole = inner_stride(view, 0) == 1 && inner_length(view, 0) % traits->block_length == 0;
+    for (int axis = 0; axis < view->rank - 1; axis++)
+        whole = whole && view->strides[axis] % traits->block_length == 0;
+    if (!whole)
+        return REFUSE("shape %s with strides %s splits the blocks of %s, which are %d elements "
+                      "along the last axis",
+                      SHAPE_TEXT(view), LIST_TEXT(view->rank, view->strides), traits->name,
+                      traits->block_length);
+    return CLATCH_OK;
+}
+
+static clatch_status check_place(const struct storage *storage, const clatch_operand *view)
+{
+    const struct dtype_traits *traits = dtype_traits(view->dtype);
+    const int alignment = dtype_is_quantised(view->dtype) ? 2 : traits->block_bytes;
+    /* Wrapped memory may start anywhere. */
+    const int64_t start = view->byte_offset + (int64_t)((uintptr_t)storage->address % alignment);
+    if (start % alignment)
+        return REFUSE("the view starts at byte %" PRId64 ", but %s needs a multiple of %d", start,
+                      traits->name, alignment);
+    struct footprint footprint;
+    footprint_of_view(view, &footprint);
+    if (footprint.start < 0 || footprint.end > storage->bytes)
+        return REFUSE("a %s view of shape %s and strides %s reaches from byte %" PRId64
+                      " to %" PRId64 ", outside the memory of %" PRId64 " bytes",
+                      traits->name, SHAPE_TEXT(view), LIST_TEXT(view->rank, view->strides),
+                      footprint.start, footprint.end, storage->bytes);
+    return CLATCH_OK;
+}
+
+static clatch_status make_view(const clatch_tensor *base, const clatch_operand *layout,
+                               clatch_tensor **view)
+{
+    REQUIRE(view);
+    TRY(tensor_check_strides(layout));
+    TRY(check_place(base->storage, layout));
+    return tensor_wrap(base->storage, layout, view);
+}
+
+static clatch_status any_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
+                              const int64_t *shape, const int64_t *strides, int64_t byte_offset,
+                              clatch_tensor **view)
+{
+    REQUIRE(base);
+    clatch_operand layout;
+    TRY(tensor_describe(dtype, rank, shape, &layout));
+    for (int axis = 0; strides && axis < rank; axis++)
+        layout.strides[axis] = strides[axis];
+    if (!within_limit(byte_offset, base->storage->bytes))
+        return REFUSE("byte_offset %" PRId64 " is outside the memory of %" PRId64 " bytes",
+                      byte_offset, base->storage->bytes);
+    layout.byte_offset = base->view.byte_offset + byte_offset;
+    return make_view(base, &layout, view);
+}
+
+clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
+                                 const int64_t *shape, const int64_t *strides, int64_t byte_offset,
+                                 clatch_tensor **view)
+{
+    return API_RESULT(any_view(base, dtype, rank, shape, strides, byte_offset, view));
+}
+
+static clatch_status reshape(const clatch_tensor *base, int rank, const int64_t *shape,
+                             clatch_tensor **view)
+{
+    REQUIRE(base);
+    const clatch_operand *from = &base->view;
+    clatch_operand to;
+    TRY(tensor_describe(from->dtype, rank, shape, &to));
+    to.byte_offset = from->byte_offset;
+    if (layout_count(&to) != layout_count(from))
+        return REFUSE("shape %s has another number of elements than the base's %s", SHAPE_TEXT(&to),
+                      SHAPE_TEXT(from));
+    if (!layout_is_empty(from) && !layout_reshape(from, &to))
+        return REFUSE("shape %s with strides %s cannot be seen as %s; copy it first",
+                      SHAPE_TEXT(from), LIST_TEXT(from->rank, from->strides), SHAPE_TEXT(&to));
+    return make_view(base, &to, view);
+}
+
+clatch_status clatch_tensor_reshape(const clatch_tensor *base, int rank, const int64_t *shape,
+                                    clatch_tensor **view)
+{
+    return API_RESULT(reshape(base, rank, shape, view));
+}
+
+static clatch_status permute(const clatch_tensor *base, const int *axes, clatch_tensor **view)
+{
+    REQUIRE(base);
+    if (base->view.rank > 0)
+        REQUIRE(axes);
+    clatch_operand layout = base->view;
+    bool seen[CLATCH_MAX_RANK] = {false};
+    for (int at = 0; at < layout.rank; at++) {
+        int axis;
+        TRY(tensor_resolve_axis(base, axes[at], &axis));
+        if (seen[axis])
+            return REFUSE("axes names axis %d twice", axis);
+        seen[axis] = true;
+        layout.shape[at] = base->view.shape[axis];
+        layout.strides[at] = base->view.strides[axis];
+    }
+    return make_view(base, &layout, view);
+}
+
+clatch_status clatch_tensor_permute(const clatch_tensor *base, const int *axes,
+                                    clatch_tensor **view)
+{
+    return API_RESULT(permute(base, axes, view));
+}
+
+static bool slice_fits(int64_t length, int64_t start, int64_t count, int64_t step)
+{
+    if (count <= 0 || start < 0 || start >= length)
+        return count == 0 && start >= 0 && start <= length;
+    int64_t last;
+    return !__builtin_mul_overflow(count - 1, step, &last) &&
+           !__builtin_add_overflow(last, start, &last) && last >= 0 && last < length;
+}
+
+static clatch_status slice(const clatch_tensor *base, int axis, int64_t start, int64_t count,
+                           int64_t step, clatch_tensor **view)
+{
+    REQUIRE(base);
+    TRY(tensor_resolve_axis(base, axis, &axis));
+    const clatch_operand *whole = &base->view;
+    if (!slice_fits(whole->shape[axis], start, count, step))
+        return REFUSE("start %" PRId64 ", count %" PRId64 " and step %" PRId64
+                      " do not fit axis %d of shape %s",
+                      start, count, step, axis, SHAPE_TEXT(whole));
+    const struct dtype_traits *traits = dtype_traits(whole->dtype);
+    if (axis == whole->rank - 1 && start % traits->block_length)
+        return REFUSE("start %" PRId64 " splits the blocks of %s, which are %d elements long",
+                      start, traits->name, traits->block_length);
+    clatch_operand layout = *whole;
+    layout.shape[axis] = count;
+    /* A step of 0 can make the axis longer than it was. */
+    clatch_operand unused;
+    TRY(tensor_describe(layout.dtype, layout.rank, layout.shape, &unused));
+    if (!layout_is_empty(&layout))
+        layout.byte_offset += dtype_bytes(whole->dtype, start * whole->strides[axis]);
+    if (count > 1)
+        layout.strides[axis] *= step;
+    return make_view(base, &layout, view);
+}
+
+clatch_status clatch_tensor_slice(const clatch_tensor *base, int axis, int64_t start, int64_t count,
+                                  int64_t step, clatch_tensor **view)
+{
+    return API_RESULT(slice(base, axis, start, count, step, view));
+}
