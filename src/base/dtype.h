@@ -36,7 +36,7 @@ static inline bool dtype_is_float(clatch_dtype dtype)
 
 static inline bool dtype_is_quantised(clatch_dtype dtype)
 {
-    return dtype >= CLATCH_Q4_0;
+    return dtype_table[dtype].block_length > 1;
 }
 
 /* `elements` is a whole number of blocks, and may be negative. */

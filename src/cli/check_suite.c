@@ -1,5 +1,6 @@
 /* The cases of `clatch check`. Odd sizes reach the kernels' edge code, and the aligned cases are
  * large enough for tensor cores. */
+#include "backend/formats.h"
 #include "base/numbers.h"
 #include "cli/suite.h"
 
@@ -246,8 +247,8 @@ static void add_gemv(struct suite *suite, const char *variant, struct gemm_probl
 
 static void add_products(struct suite *suite)
 {
-    static const clatch_dtype quantised[] = {CLATCH_Q4_0, CLATCH_Q5_0, CLATCH_Q8_0,
-                                             CLATCH_Q4_K, CLATCH_Q5_K, CLATCH_Q6_K};
+#define FORMAT_TYPE(dtype, ...) dtype,
+    static const clatch_dtype quantised[] = {WEIGHT_FORMATS(FORMAT_TYPE)};
     add_float_gemms(suite);
     add_gemm(suite, "nn", (struct gemm_problem){F64, .transposes = "nn", 35, 45, 29});
     add_gemm(suite, "exact", (struct gemm_problem){F32, CLATCH_Q5_0, F32, "nt", 37, 67, .k = 96});

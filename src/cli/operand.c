@@ -1,5 +1,6 @@
 #include "cli/operand.h"
 
+#include "backend/formats.h"
 #include "base/dtype.h"
 #include "base/half.h"
 #include "base/numbers.h"
@@ -15,17 +16,7 @@ enum {
     ROW_GAP = 3,
     /* A prime, so that its multiples visit every index before one repeats. */
     INDEX_STEP = 7919,
-};
-
-/* Any bits are a valid quantised block, except in its f16 scales. These make values of about 1. */
-static const struct block_scales {
-    size_t byte_offset;
-    float scale;
-    float scale_of_minimums;
-} block_scales[] = {
-    [CLATCH_Q4_0] = {0, 0x1p-3f, 0},        [CLATCH_Q5_0] = {0, 0x1p-4f, 0},
-    [CLATCH_Q8_0] = {0, 0x1p-7f, 0},        [CLATCH_Q4_K] = {0, 0x1p-9f, 0x1p-6f},
-    [CLATCH_Q5_K] = {0, 0x1p-10f, 0x1p-6f}, [CLATCH_Q6_K] = {208, 0x1p-11f, 0},
+    STRETCH = 32,
 };
 
 struct operand laid_out(enum layout layout, struct operand operand)
@@ -201,17 +192,17 @@ static void store_random_element(const struct operand *operand, unsigned char *p
     }
 }
 
+/* The size changes from one stretch of values to the next, so that the groups' scales differ. */
 static void store_random_block(const struct operand *operand, unsigned char *block, uint64_t *state)
 {
-    const size_t bytes = clatch_dtype_block_bytes(operand->dtype);
-    for (size_t i = 0; i < bytes; i++)
-        block[i] = (unsigned char)(random_bits(state) >> 24);
-    const struct block_scales *scales = &block_scales[operand->dtype];
-    const float factor = random_value(CONTENT_POSITIVE, operand->range, state);
-    store_float(CLATCH_F16, block + scales->byte_offset, factor * scales->scale);
-    if (scales->scale_of_minimums > 0)
-        store_float(CLATCH_F16, block + scales->byte_offset + sizeof(uint16_t),
-                    factor * scales->scale_of_minimums);
+    const int length = weight_format_of(operand->dtype)->block_length;
+    float values[MAX_BLOCK_LENGTH], range = 0;
+    for (int i = 0; i < length; i++) {
+        if (i % STRETCH == 0)
+            range = random_value(CONTENT_SIGNED, operand->range, state);
+        values[i] = random_value(CONTENT_SIGNED, range, state);
+    }
+    encode_weights(operand->dtype, block, values, length);
 }
 
 unsigned char *image_create(const struct operand *operand, uint64_t seed)

@@ -1,4 +1,5 @@
-check_PROGRAMS += tests/ops/check-ops tests/ops/check-huge tests/ops/cpu-threads tests/ops/manual
+check_PROGRAMS += tests/ops/check-ops tests/ops/check-huge tests/ops/cpu-threads tests/ops/manual \
+	tests/ops/formats
 
 OPS_FUNCTIONS = tests/ops/functions.c tests/ops/functions.h tests/ops/types.c tests/ops/types.h
 
@@ -26,6 +27,10 @@ tests_ops_manual_SOURCES = tests/ops/manual.c $(OPS_FUNCTIONS)
 tests_ops_manual_CPPFLAGS = $(TEST_CPPFLAGS) -DOPS_MANUAL='"$(abs_top_srcdir)/docs/ops.md"'
 tests_ops_manual_LDADD = $(TEST_LIBS) libclatch.la
 
+tests_ops_formats_SOURCES = tests/ops/formats.c
+tests_ops_formats_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ops_formats_LDADD = $(TEST_LIBS) libclatch.la
+
 # The slowest come first, so that two cores finish together.
 OPS_OPENCL_RUNS = \
 	tests/ops/opencl.attention tests/ops/opencl.gemm tests/ops/opencl.quantised \
@@ -43,7 +48,7 @@ if HOST_X86_64
 OPS_RUNS += tests/ops/cpu.all.avx2.8
 endif
 
-TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual
+TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual tests/ops/formats
 SLOW_TESTS += $(OPS_SLOW_RUNS)
 CLEANFILES += $(OPS_RUNS) $(OPS_SLOW_RUNS)
 EXTRA_DIST += tests/ops/run-group.sh docs/ops.md
