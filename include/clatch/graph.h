@@ -24,6 +24,12 @@ CLATCH_API clatch_status clatch_graph_begin(clatch_stream *stream);
 CLATCH_API clatch_status clatch_graph_temporary(clatch_stream *stream, clatch_dtype dtype, int rank,
                                                 const int64_t *shape, clatch_tensor **tensor);
 
+/* A read-only, contiguous tensor with a copy of `data`, for the graph that is being recorded.
+ * Constants of one recording that have the same bytes share their memory. */
+CLATCH_API clatch_status clatch_graph_constant(clatch_stream *stream, clatch_dtype dtype, int rank,
+                                               const int64_t *shape, const void *data,
+                                               clatch_tensor **tensor);
+
 /* Ends the recording, also when it fails. A NULL `graph` discards what was recorded. */
 CLATCH_API clatch_status clatch_graph_end(clatch_stream *stream, clatch_graph **graph);
 
@@ -35,6 +41,41 @@ CLATCH_API size_t clatch_graph_op_count(const clatch_graph *graph);
 
 /* Launches in flight still finish. */
 CLATCH_API void clatch_graph_release(clatch_graph *graph);
+
+/* Keeps values by keys of any bytes, and drops the least recently used beyond its capacity. A value
+ * is a graph, or with `release` whatever the caller keeps its graphs in. One thread at a time may
+ * use a cache, and not from its callbacks. */
+typedef struct clatch_graph_cache clatch_graph_cache;
+
+CLATCH_API clatch_status clatch_graph_cache_create(size_t capacity, void (*release)(void *value),
+                                                   clatch_graph_cache **cache);
+
+/* Copies the key, and on success owns the value, which replaces any other of that key. */
+CLATCH_API clatch_status clatch_graph_cache_add(clatch_graph_cache *cache, const void *key,
+                                                size_t key_bytes, void *value);
+
+/* The key's value, which is now the most recently used, or NULL. */
+CLATCH_API void *clatch_graph_cache_find(clatch_graph_cache *cache, const void *key,
+                                         size_t key_bytes);
+
+/* What a visitor says of a value. */
+typedef enum clatch_cache_verdict {
+    CLATCH_CACHE_KEEP = 0,
+    CLATCH_CACHE_DROP = 1,
+    /* Ends the visit, as if the value had been found. */
+    CLATCH_CACHE_CHOOSE = 2,
+} clatch_cache_verdict;
+
+/* `key` is aligned for any type. */
+typedef clatch_cache_verdict (*clatch_graph_cache_visitor)(void *user_data, const void *key,
+                                                           size_t key_bytes, void *value);
+
+/* Goes from the most to the least recently used. Returns the chosen value, or NULL. */
+CLATCH_API void *clatch_graph_cache_visit(clatch_graph_cache *cache,
+                                          clatch_graph_cache_visitor visitor, void *user_data);
+
+/* Releases the values too. */
+CLATCH_API void clatch_graph_cache_release(clatch_graph_cache *cache);
 
 #ifdef __cplusplus
 }

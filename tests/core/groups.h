@@ -16,6 +16,7 @@ void add_exchange_tests(Suite *suite);
 void add_shared_memory_tests(Suite *suite);
 void add_stream_tests(Suite *suite);
 void add_recording_tests(Suite *suite);
+void add_graph_cache_tests(Suite *suite);
 void add_fusion_tests(Suite *suite);
 void add_mixed_fusion_tests(Suite *suite);
 void add_kept_cast_tests(Suite *suite);

@@ -60,10 +60,36 @@ START_TEST(a_temporary_belongs_to_one_recording)
 }
 END_TEST
 
+START_TEST(equal_constants_share_their_memory)
+{
+    clatch_tensor *out = blank(CLATCH_F32, SHAPE(2, 2)), *row, *column, *other;
+    float values[] = {1, 2};
+    ck_assert_refused(clatch_graph_constant(stream, CLATCH_F32, SHAPE(2), values, &row),
+                      "not recording");
+    ck_assert_ok(clatch_graph_begin(stream));
+    ck_assert_refused(clatch_graph_constant(stream, CLATCH_F32, SHAPE(2), NULL, &row),
+                      "data is NULL");
+    ck_assert_ok(clatch_graph_constant(stream, CLATCH_F32, SHAPE(2), values, &row));
+    const uint64_t bytes = counter(CLATCH_COUNTER_BYTES_IN_USE);
+    ck_assert_ok(clatch_graph_constant(stream, CLATCH_F32, SHAPE(2, 1), values, &column));
+    ck_assert_uint_eq(counter(CLATCH_COUNTER_BYTES_IN_USE), bytes);
+    values[1] = 10;
+    ck_assert_ok(clatch_graph_constant(stream, CLATCH_F32, SHAPE(2), values, &other));
+    ck_assert_refused(clatch_fill(stream, row, 0), "read-only");
+    ck_assert_ok(clatch_binary(stream, CLATCH_OP_ADD, out, kept(row), kept(column)));
+    ck_assert_ok(clatch_binary(stream, CLATCH_OP_MULTIPLY, out, out, kept(other)));
+    ck_assert_ok(clatch_graph_launch(end_graph()));
+    assert_values(out, VALUES(2, 30, 3, 40));
+    /* This gets the memory that the second constant did not need. */
+    ck_assert_ok(clatch_fill(stream, blank(CLATCH_F32, SHAPE(2)), 0));
+}
+END_TEST
+
 void add_recording_tests(Suite *suite)
 {
     TCase *tests = add_device_case(suite, "recording");
     tcase_add_test(tests, nothing_runs_until_the_launch);
     tcase_add_test(tests, a_recording_stream_refuses_other_work);
+    tcase_add_test(tests, equal_constants_share_their_memory);
     tcase_add_test(tests, a_temporary_belongs_to_one_recording);
 }

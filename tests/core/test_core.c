@@ -32,6 +32,7 @@ int main(void)
     add_shared_memory_tests(suite);
     add_composed_norm_tests(suite);
     add_recording_tests(suite);
+    add_graph_cache_tests(suite);
     add_hazard_tests(suite);
     add_random_graph_tests(suite);
     add_random_map_tests(suite);

@@ -41,6 +41,12 @@ void recording_clear(struct recording *recording)
         storage_release(recording->temporaries[--recording->temporary_count].storage);
     while (recording->held_count)
         storage_release(recording->held[--recording->held_count]);
+    while (recording->constants) {
+        struct constant *constant = recording->constants;
+        recording->constants = constant->older;
+        storage_release(constant->storage);
+        free(constant);
+    }
     recording->op_count = 0;
 }
 

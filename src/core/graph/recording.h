@@ -18,6 +18,13 @@ struct temporary {
     int64_t address;
 };
 
+/* Host data on the device, with a copy to compare later constants with. */
+struct constant {
+    struct constant *older;
+    struct storage *storage;
+    char data[];
+};
+
 struct recording {
     /* Unique in the process, so that a temporary cannot be taken for one of a later recording. */
     uint64_t serial;
@@ -26,6 +33,7 @@ struct recording {
     int op_count, op_capacity;
     struct temporary *temporaries;
     int temporary_count, temporary_capacity;
+    struct constant *constants;
     /* A reference for each use of real memory. */
     struct storage **held;
     int held_count, held_capacity;

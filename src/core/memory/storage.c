@@ -125,6 +125,7 @@ static void end_life(struct storage *storage, bool worth_keeping)
             storage->give_back(storage->lender);
         free(storage);
     } else {
+        storage->is_read_only = false;
         /* Each user has waited for the former users, so waiting for it covers them too. */
         if (storage->users && device->is_opencl)
             storage->former_users = storage->users;

@@ -75,16 +75,16 @@ static void synchronize(ggml_backend_t backend)
 static clatch_status launch(ggml_backend_t backend, const struct ggml_cgraph *cgraph)
 {
     struct engine *engine = backend->context;
-    struct cached_graph *entry = NULL;
-    clatch_status status = graph_cache_take(engine, cgraph, &entry);
+    struct program *program;
+    clatch_status status = program_find(engine, cgraph, &program);
     if (status != CLATCH_OK)
         return status;
     loans_end(engine, backend);
     early_copies_begin_graph(early_copies_of(backend), cgraph);
-    status = program_launch(&entry->program, engine, cgraph, early_copies_of(backend));
-    if (status == CLATCH_OK && entry->may_lend)
-        status = loans_lend(engine, backend, cgraph, &entry->may_lend);
-    graph_cache_put_back(&engine->graphs, entry);
+    status = program_launch(program, engine, cgraph, early_copies_of(backend));
+    if (status == CLATCH_OK && program->may_lend)
+        status = loans_lend(engine, backend, cgraph, &program->may_lend);
+    program_release(program);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "buffer.h"
 
 #include "engine.h"
+#include "fingerprint.h"
 #include "oversize.h"
 
 #include <stdlib.h>
@@ -162,7 +163,7 @@ static void release(struct buffer *own)
 static void free_buffer(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = lock_engine(buffer);
-    graph_cache_forget_buffer(&engine->graphs, buffer);
+    clatch_graph_cache_visit(engine->programs, fingerprint_drop_user, buffer);
     loans_forget_buffer(engine, buffer);
     release(tables_buffer_context(buffer));
     if (clatch_device_trim(engine->device) != CLATCH_OK)

@@ -8,6 +8,9 @@
 /* ggml keeps its own buffers for long, so the pool only has to serve graphs and workspaces. */
 #define POOL_LIMIT_BYTES (UINT64_C(256) << 20)
 
+/* A model with ops that stay on the CPU runs as a few graphs a layer, and all of them must fit. */
+#define MOST_PROGRAMS 256
+
 static void forward_log(void *user_data, clatch_log_level level, const char *message)
 {
     (void)user_data;
@@ -49,8 +52,12 @@ static bool open_engine(struct engine *engine, clatch_device *device, size_t num
     engine->device = device;
     engine->info = clatch_device_get_info(device);
     if (clatch_device_set_pool_limit(device, POOL_LIMIT_BYTES) != CLATCH_OK ||
-        clatch_stream_create(device, &engine->stream) != CLATCH_OK)
+        clatch_graph_cache_create(MOST_PROGRAMS, program_release, &engine->programs) != CLATCH_OK)
         return false;
+    if (clatch_stream_create(device, &engine->stream) != CLATCH_OK) {
+        clatch_graph_cache_release(engine->programs);
+        return false;
+    }
     (void)snprintf(engine->name, sizeof engine->name, "Clatch%u", (unsigned char)number);
     host_log(GGML_LOG_LEVEL_INFO, "using %s (%s) as %s", engine->info->name, engine->info->id,
              engine->name);

@@ -6,8 +6,8 @@
 #define CLATCH_GGML_ENGINE_H
 
 #include "base/os/threads.h"
-#include "graph_cache.h"
 #include "loans.h"
+#include "program.h"
 #include "tables.h"
 
 #include <clatch/clatch.h>
@@ -25,7 +25,8 @@ struct engine {
     /* Guards everything below. A stream that is recording can serve nobody else. */
     struct mutex lock;
     clatch_stream *stream;
-    struct graph_cache graphs;
+    /* By their fingerprints. */
+    clatch_graph_cache *programs;
     struct loans loans;
     size_t buffer_count;
     /* A graph was launched, and nothing has waited for it yet. */

@@ -31,17 +31,18 @@ static void print_tensor(struct tensor_print *print, const struct ggml_tensor *t
     memcpy(print->parameters, tensor->op_params, sizeof print->parameters);
 }
 
-bool fingerprint_take(struct fingerprint *fingerprint, const struct ggml_cgraph *cgraph)
+void *fingerprint_take(const struct ggml_cgraph *cgraph, size_t *bytes)
 {
     size_t count = (size_t)cgraph->n_nodes;
     for (int index = 0; index < cgraph->n_nodes; index++)
         for (int place = 0; place < GGML_MAX_SRC; place++)
             count += cgraph->nodes[index]->src[place] != NULL;
 
-    struct tensor_print *print = malloc(count * sizeof *print);
-    if (!print)
-        return false;
-    *fingerprint = (struct fingerprint){print, count, liveness_is_inspected(cgraph)};
+    /* One more byte says whether the graph is inspected. */
+    *bytes = count * sizeof(struct tensor_print) + 1;
+    struct tensor_print *const prints = malloc(*bytes), *print = prints;
+    if (!prints)
+        return NULL;
     for (int index = 0; index < cgraph->n_nodes; index++) {
         const struct ggml_tensor *node = cgraph->nodes[index];
         print_tensor(print++, node, liveness_use_count(cgraph, node));
@@ -49,24 +50,17 @@ bool fingerprint_take(struct fingerprint *fingerprint, const struct ggml_cgraph 
             if (node->src[place])
                 print_tensor(print++, node->src[place], ~place);
     }
-    return true;
+    *(char *)print = (char)liveness_is_inspected(cgraph);
+    return prints;
 }
 
-void fingerprint_release(struct fingerprint *fingerprint)
+clatch_cache_verdict fingerprint_drop_user(void *buffer, const void *key, size_t key_bytes,
+                                           void *program)
 {
-    free(fingerprint->tensors);
-}
-
-bool fingerprint_equals(const struct fingerprint *a, const struct fingerprint *b)
-{
-    return a->count == b->count && a->is_inspected == b->is_inspected &&
-           memcmp(a->tensors, b->tensors, a->count * sizeof *a->tensors) == 0;
-}
-
-bool fingerprint_uses(const struct fingerprint *fingerprint, ggml_backend_buffer_t buffer)
-{
-    for (size_t index = 0; index < fingerprint->count; index++)
-        if (fingerprint->tensors[index].buffer == buffer)
-            return true;
-    return false;
+    (void)program;
+    const struct tensor_print *prints = key;
+    for (size_t index = 0; index < key_bytes / sizeof *prints; index++)
+        if (prints[index].buffer == buffer)
+            return CLATCH_CACHE_DROP;
+    return CLATCH_CACHE_KEEP;
 }

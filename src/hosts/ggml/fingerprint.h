@@ -4,17 +4,13 @@
 
 #include "host.h"
 
-struct fingerprint {
-    struct tensor_print *tensors;
-    size_t count;
-    bool is_inspected;
-};
+#include <clatch/graph.h>
 
-/* Fails when out of memory. The graph has at least one node. */
-bool fingerprint_take(struct fingerprint *fingerprint, const struct ggml_cgraph *cgraph);
-void fingerprint_release(struct fingerprint *fingerprint);
+/* Bytes from malloc, or NULL. The graph has at least one node. */
+void *fingerprint_take(const struct ggml_cgraph *cgraph, size_t *bytes);
 
-bool fingerprint_equals(const struct fingerprint *a, const struct fingerprint *b);
-bool fingerprint_uses(const struct fingerprint *fingerprint, ggml_backend_buffer_t buffer);
+/* Visits a cache that has fingerprints for keys, and drops what would keep a buffer alive. */
+clatch_cache_verdict fingerprint_drop_user(void *buffer, const void *key, size_t key_bytes,
+                                           void *program);
 
 #endif

@@ -2,9 +2,14 @@
 
 #include "buffer.h"
 #include "engine.h"
+#include "fingerprint.h"
 #include "translate.h"
 
 #include <stdlib.h>
+
+/* What older programs may hold in temporaries when a new one is recorded. That is room for many
+ * single-token graphs, while one prompt's graph makes way for the next. */
+#define KEPT_DEVICE_BYTES (UINT64_C(64) << 20)
 
 struct stage {
     clatch_graph *graph;
@@ -12,12 +17,18 @@ struct stage {
     int end;
 };
 
+static clatch_status lacks_host_memory(void)
+{
+    host_log(GGML_LOG_LEVEL_ERROR, "could not record a graph: out of host memory");
+    return CLATCH_ERROR_OUT_OF_MEMORY;
+}
+
 static clatch_status record_stage(struct stage *stage, clatch_stream *stream,
                                   const struct ggml_cgraph *cgraph, int first)
 {
     struct liveness liveness;
     if (!liveness_analyse(&liveness, cgraph, first, stage->end))
-        return program_lacks_host_memory();
+        return lacks_host_memory();
 
     struct recorder recorder = {.stream = stream, .liveness = &liveness};
     if (recorder_check(&recorder, clatch_graph_begin(stream))) {
@@ -30,7 +41,7 @@ static clatch_status record_stage(struct stage *stage, clatch_stream *stream,
     if (stage->graph)
         host_log(GGML_LOG_LEVEL_DEBUG, "recorded %d nodes as %zu ops", stage->end - first,
                  clatch_graph_op_count(stage->graph));
-    return recorder_finish(&recorder);
+    return recorder.status;
 }
 
 static bool needs_host(const struct engine *engine, const struct ggml_tensor *node)
@@ -38,15 +49,15 @@ static bool needs_host(const struct engine *engine, const struct ggml_tensor *no
     return translate_route(node, engine->buffer_type) != ROUTE_GRAPH;
 }
 
-clatch_status program_record(struct program *program, struct engine *engine,
-                             const struct ggml_cgraph *cgraph)
+static clatch_status record(struct program *program, struct engine *engine,
+                            const struct ggml_cgraph *cgraph)
 {
     size_t stage_count = 1;
     for (int index = 0; index < cgraph->n_nodes; index++)
         stage_count += needs_host(engine, cgraph->nodes[index]);
     program->stages = calloc(stage_count, sizeof *program->stages);
     if (!program->stages)
-        return program_lacks_host_memory();
+        return lacks_host_memory();
 
     const clatch_device *device = engine->device;
     const uint64_t bytes_before = clatch_device_counter(device, CLATCH_COUNTER_BYTES_IN_USE);
@@ -62,6 +73,66 @@ clatch_status program_record(struct program *program, struct engine *engine,
     const uint64_t bytes_after = clatch_device_counter(device, CLATCH_COUNTER_BYTES_IN_USE);
     program->device_bytes = bytes_after > bytes_before ? bytes_after - bytes_before : 0;
     return status;
+}
+
+static clatch_cache_verdict has_uid(void *uid, const void *key, size_t key_bytes, void *program)
+{
+    (void)key, (void)key_bytes;
+    return ((struct program *)program)->uid == *(uint64_t *)uid ? CLATCH_CACHE_CHOOSE
+                                                                : CLATCH_CACHE_KEEP;
+}
+
+static clatch_cache_verdict fits_in(void *room, const void *key, size_t key_bytes, void *program)
+{
+    (void)key, (void)key_bytes;
+    const uint64_t bytes = ((struct program *)program)->device_bytes;
+    if (bytes > *(uint64_t *)room)
+        return CLATCH_CACHE_DROP;
+    *(uint64_t *)room -= bytes;
+    return CLATCH_CACHE_KEEP;
+}
+
+static clatch_status add_program(struct engine *engine, const struct ggml_cgraph *cgraph,
+                                 const void *key, size_t key_bytes, struct program **added)
+{
+    clatch_graph_cache_visit(engine->programs, fits_in, &(uint64_t){KEPT_DEVICE_BYTES});
+    struct program *program = calloc(1, sizeof *program);
+    if (!program)
+        return lacks_host_memory();
+    program->holders = 1;
+    clatch_status status = record(program, engine, cgraph);
+    if (status == CLATCH_OK &&
+        clatch_graph_cache_add(engine->programs, key, key_bytes, program) != CLATCH_OK)
+        status = lacks_host_memory();
+    if (status == CLATCH_OK)
+        *added = program;
+    else
+        program_release(program);
+    return status;
+}
+
+clatch_status program_find(struct engine *engine, const struct ggml_cgraph *cgraph,
+                           struct program **program)
+{
+    uint64_t uid = cgraph->uid;
+    *program = uid ? clatch_graph_cache_visit(engine->programs, has_uid, &uid) : NULL;
+    if (!*program) {
+        size_t key_bytes;
+        void *key = fingerprint_take(cgraph, &key_bytes);
+        if (!key)
+            return lacks_host_memory();
+        *program = clatch_graph_cache_find(engine->programs, key, key_bytes);
+        const clatch_status status =
+            *program ? CLATCH_OK : add_program(engine, cgraph, key, key_bytes, program);
+        free(key);
+        if (status != CLATCH_OK)
+            return status;
+        (*program)->uid = uid;
+        /* Only a slice of a graph, which has no capacity, can have nodes on other backends. */
+        (*program)->may_lend = cgraph->size == 0;
+    }
+    (*program)->holders++;
+    return CLATCH_OK;
 }
 
 static void run_through_host(struct recorder *recorder, struct engine *engine,
@@ -89,12 +160,16 @@ clatch_status program_launch(const struct program *program, struct engine *engin
             stage->end < cgraph->n_nodes)
             run_through_host(&recorder, engine, cgraph->nodes[stage->end], copies);
     }
-    return recorder_finish(&recorder);
+    return recorder.status;
 }
 
-void program_release(struct program *program)
+void program_release(void *held)
 {
+    struct program *program = held;
+    if (--program->holders)
+        return;
     for (size_t index = 0; index < program->stage_count; index++)
         clatch_graph_release(program->stages[index].graph);
     free(program->stages);
+    free(program);
 }

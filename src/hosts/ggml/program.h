@@ -14,22 +14,23 @@ struct program {
     size_t stage_count;
     /* What its temporaries and constants take. */
     uint64_t device_bytes;
+    /* Of the last ggml graph that matched, or 0. The host gives each rebuilt graph a new one. */
+    uint64_t uid;
+    /* False once a launch under this uid has found nothing to lend. */
+    bool may_lend;
+    /* The engine's cache, and launches, which let go of the engine's lock. */
+    int holders;
 };
 
-/* Failures are logged. The program starts zeroed, and needs releasing even after a failure. */
-clatch_status program_record(struct program *program, struct engine *engine,
-                             const struct ggml_cgraph *cgraph);
+/* Holds the graph's program from the engine's cache, which it records first if it is new. The graph
+ * has at least one node. Failures are logged. */
+clatch_status program_find(struct engine *engine, const struct ggml_cgraph *cgraph,
+                           struct program **program);
 
 /* `cgraph` must equal the one that was recorded. The engine's lock is let go during a detour. */
 clatch_status program_launch(const struct program *program, struct engine *engine,
                              const struct ggml_cgraph *cgraph, const struct early_copies *copies);
 
-void program_release(struct program *program);
-
-static inline clatch_status program_lacks_host_memory(void)
-{
-    host_log(GGML_LOG_LEVEL_ERROR, "could not record a graph: out of host memory");
-    return CLATCH_ERROR_OUT_OF_MEMORY;
-}
+void program_release(void *held);
 
 #endif

@@ -2,9 +2,6 @@
 
 #include "buffer.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 bool recorder_fail(struct recorder *recorder, clatch_status status, const char *cause)
 {
     if (recorder->status != CLATCH_OK)
@@ -96,35 +93,13 @@ clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *
     return keep_for_node(recorder, view);
 }
 
-static void drop_constant(struct recorder *recorder)
+const clatch_tensor *recorder_constant(struct recorder *recorder, const float *values,
+                                       int64_t count)
 {
-    clatch_tensor_release(recorder->constant);
-    free(recorder->constant_values);
-    recorder->constant = NULL;
-    recorder->constant_values = NULL;
-}
-
-const clatch_tensor *recorder_constant(struct recorder *recorder, float *values, int64_t count)
-{
-    const size_t bytes = (size_t)count * sizeof *values;
-    if (clatch_tensor_element_count(recorder->constant) == count &&
-        memcmp(recorder->constant_values, values, bytes) == 0) {
-        free(values);
-        return recorder->constant;
-    }
-    drop_constant(recorder);
-    recorder->constant_values = values;
-
-    /* A stream that is recording takes no uploads. */
-    clatch_device *device = clatch_stream_device(recorder->stream);
-    clatch_stream *uploader = NULL;
-    clatch_tensor **constant = &recorder->constant;
-    if (recorder_check(recorder, clatch_tensor_create(device, CLATCH_F32, 1, &count, constant)) &&
-        recorder_check(recorder, clatch_stream_create(device, &uploader)) &&
-        recorder_check(recorder, clatch_tensor_write(uploader, *constant, values, bytes)))
-        recorder_check(recorder, clatch_stream_synchronize(uploader));
-    clatch_stream_release(uploader);
-    return *constant;
+    clatch_tensor *constant = NULL;
+    recorder_check(recorder, clatch_graph_constant(recorder->stream, CLATCH_F32, 1, &count, values,
+                                                   &constant));
+    return keep_for_node(recorder, constant);
 }
 
 void recorder_end_node(struct recorder *recorder)
@@ -132,10 +107,4 @@ void recorder_end_node(struct recorder *recorder)
     while (recorder->node_tensor_count > 0)
         clatch_tensor_release(recorder->node_tensors[--recorder->node_tensor_count]);
     recorder->node = NULL;
-}
-
-clatch_status recorder_finish(struct recorder *recorder)
-{
-    drop_constant(recorder);
-    return recorder->status;
 }

@@ -20,9 +20,6 @@ struct recorder {
     clatch_status status;
     clatch_tensor *node_tensors[RECORDER_MAX_NODE_TENSORS];
     int node_tensor_count;
-    /* The latest constant, which every layer of a model is likely to ask for again. */
-    clatch_tensor *constant;
-    float *constant_values;
 };
 
 /* Logs a first failure. Both return whether all is well so far. */
@@ -42,12 +39,10 @@ clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,
 clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *tensor,
                                 const struct layout *model);
 
-/* A vector on the device. Takes over `values`, which come from malloc. */
-const clatch_tensor *recorder_constant(struct recorder *recorder, float *values, int64_t count);
+/* A vector on the device. */
+const clatch_tensor *recorder_constant(struct recorder *recorder, const float *values,
+                                       int64_t count);
 
 void recorder_end_node(struct recorder *recorder);
-
-/* Releases what is left, and returns the first failure. */
-clatch_status recorder_finish(struct recorder *recorder);
 
 #endif

@@ -70,50 +70,47 @@ static const void *elements(struct recorder *recorder, const clatch_tensor *tens
     return data;
 }
 
-/* The session's stream takes no transfer while it records, so this is finished on another. */
-static void fill_from(struct recorder *recorder, clatch_tensor *tensor, const void *data)
+static clatch_tensor *device_constant(struct recorder *recorder, clatch_dtype dtype, int rank,
+                                      const int64_t *shape, const void *data)
 {
-    if (recorder->failure)
-        return;
-    clatch_stream *stream = engine_stream(clatch_tensor_device(tensor));
-    if (check(recorder,
-              clatch_tensor_write(stream, tensor, data, clatch_tensor_byte_count(tensor))))
-        check(recorder, clatch_stream_synchronize(stream));
+    clatch_tensor *tensor = NULL;
+    return keep(recorder,
+                clatch_graph_constant(recorder->device_stream, dtype, rank, shape, data, &tensor),
+                &tensor);
+}
+
+static bool is_on_device(const struct recorder *recorder)
+{
+    return recorder->stream == recorder->device_stream;
 }
 
 clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,
                        const int64_t *shape, const void *data)
 {
-    clatch_device *device = clatch_stream_device(recorder->stream);
+    if (is_on_device(recorder))
+        return device_constant(recorder, dtype, rank, shape, data);
     clatch_tensor *tensor = NULL;
-    tensor = keep(recorder, clatch_tensor_create(device, dtype, rank, shape, &tensor), &tensor);
-    fill_from(recorder, tensor, data);
-    return tensor;
+    if (keep(recorder, clatch_tensor_create(engine_cpu(), dtype, rank, shape, &tensor), &tensor))
+        check(recorder, clatch_tensor_write(recorder->stream, tensor, data,
+                                            clatch_tensor_byte_count(tensor)));
+    return recorder->failure ? NULL : tensor;
 }
 
 clatch_tensor *device_tensor(struct recorder *recorder, struct value *value)
 {
     if (value->on_device || recorder->failure)
         return value->on_device;
-    const clatch_dtype dtype = clatch_tensor_dtype(value->on_host);
-    clatch_tensor *tensor = NULL;
-    const clatch_status status = clatch_tensor_create(clatch_stream_device(recorder->device_stream),
-                                                      dtype, clatch_tensor_rank(value->on_host),
-                                                      clatch_tensor_shape(value->on_host), &tensor);
-    if (!keep(recorder, status, &tensor))
-        return NULL;
-    fill_from(recorder, tensor, elements(recorder, value->on_host, dtype));
+    const clatch_tensor *source = value->on_host;
+    const clatch_dtype dtype = clatch_tensor_dtype(source);
+    clatch_tensor *tensor =
+        device_constant(recorder, dtype, clatch_tensor_rank(source), clatch_tensor_shape(source),
+                        elements(recorder, source, dtype));
     if (!value->is_constant)
         value->on_device = tensor;
     else if (!recorder->failure)
         check(recorder, clatch_tensor_reshape(tensor, clatch_tensor_rank(tensor),
                                               clatch_tensor_shape(tensor), &value->on_device));
     return tensor;
-}
-
-static bool is_on_device(const struct recorder *recorder)
-{
-    return recorder->stream == recorder->device_stream;
 }
 
 clatch_tensor *input(struct recorder *recorder, int index)

@@ -46,7 +46,9 @@ static const clatch_tensor *yarn_divisors(struct recorder *recorder, const struc
             (1 - fmin(fmax(slowness, 0), 1)) * float_parameter(node, ROPE_YARN_MIX);
         divisors[pair] = (float)(1 / (unscaled + (1 - unscaled) * scale));
     }
-    return recorder_constant(recorder, divisors, pairs);
+    const clatch_tensor *constant = recorder_constant(recorder, divisors, pairs);
+    free(divisors);
+    return constant;
 }
 
 static void add_yarn(struct recorder *recorder, const struct ggml_tensor *node,
