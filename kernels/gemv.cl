@@ -5,16 +5,16 @@
 #define WEIGHT_ROWS (ROWS * (GATED + 1))
 #define SUMS (WEIGHT_ROWS * TOKENS)
 
-#if WARP_TIER
-#define PARTS (GROUP / 32)
+#if LANE_COUNT > 1 && SUMS <= LANE_COUNT
+#define PARTS (GROUP / LANE_COUNT)
 #define EXCHANGE_WIDTH PARTS
 
 INLINE void share_sums(float *sums, __local float exchange[SUMS][EXCHANGE_WIDTH])
 {
     const uint id = get_local_id(0);
     const float sum = sum_each_in_warp(sums, SUMS);
-    if (id % (32 / SUMS) == 0)
-        exchange[id % 32 / (32 / SUMS)][id / 32] = sum;
+    if (id % (LANE_COUNT / SUMS) == 0)
+        exchange[id % LANE_COUNT / (LANE_COUNT / SUMS)][id / LANE_COUNT] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 #else

@@ -20,8 +20,9 @@ INLINE void absorb_terms(part *parts, const reduce_params *p, input x, input fac
                          long end)
 {
 #if IN_TYPE == TYPE_ABSENT
-    _Pragma("unroll 4") for (long i = first; i < end; i += p->lanes) parts[0] =
-        merged(parts[0], *(const __global part *)(x + i * p->axis_stride[0]));
+#pragma unroll 4
+    for (long i = first; i < end; i += p->lanes)
+        parts[0] = merged(parts[0], *(const __global part *)(x + i * p->axis_stride[0]));
 #else
     /* Distances from the first term keep their digits, however far from 0 the mean is. */
     T pivots[OUT_WIDTH] = {0};
@@ -59,7 +60,7 @@ INLINE void absorb_terms(part *parts, const reduce_params *p, input x, input fac
 #endif
 }
 
-#if WARP_TIER
+#if LANE_COUNT > 1
 INLINE part shuffled(part mine, int distance)
 {
     union {
@@ -67,9 +68,7 @@ INLINE part shuffled(part mine, int distance)
         uint words[sizeof(part) / 4];
     } sent = {mine};
     FOR_UNROLLED (int i = 0; i < sizeof(part) / 4; i++)
-        __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;"
-                         : "+r"(sent.words[i])
-                         : "r"(distance));
+        sent.words[i] = shuffle_word_xor(sent.words[i], distance);
     return sent.whole;
 }
 #endif
@@ -107,15 +106,14 @@ KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x, input 
     FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
         parts[e] = nothing();
     absorb_terms(parts, &p, x + at.of[1], factor + at.of[2], split * p.split_length + lane, end);
-#if WARP_TIER && !ACROSS
-    FOR_UNROLLED (int distance = 1; distance < 32; distance *= 2)
+    const int shuffling = ACROSS ? 1 : LANE_COUNT;
+#if LANE_COUNT > 1
+    FOR_UNROLLED (int distance = 1; distance < shuffling; distance *= 2)
         if (distance < p.lanes)
             parts[0] = merged(parts[0], shuffled(parts[0], distance));
-    merge_lanes(parts, lane, p.lanes, 32, spacing, exchange);
-#else
-    merge_lanes(parts, lane, p.lanes, 1, spacing, exchange);
-    merge_lanes(parts, lane, p.lanes, 16, spacing, exchange);
 #endif
+    merge_lanes(parts, lane, p.lanes, shuffling, spacing, exchange);
+    merge_lanes(parts, lane, p.lanes, 16 * shuffling, spacing, exchange);
     if (lane != 0 || index >= p.outputs)
         return;
 

@@ -13,31 +13,25 @@ INLINE float combine(int reduction, float a, float b)
     return (reduction == REDUCE_MAX ? a > b : a < b) || isnan(a) ? a : b;
 }
 
-#if WARP_TIER
-INLINE float shuffle_xor(float value, int distance)
-{
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
-    return value;
-}
-
+#if LANE_COUNT > 1
 INLINE float reduce_in_warp(int reduction, float value, int lanes)
 {
-    FOR_UNROLLED (int distance = 1; distance < 32; distance *= 2)
+    FOR_UNROLLED (int distance = 1; distance < LANE_COUNT; distance *= 2)
         if (distance < lanes)
             value = combine(reduction, value, shuffle_xor(value, distance));
     return value;
 }
 
 /* Adds `count` values, a power of two, across the warp. Each shuffle halves the number that a lane
- * carries, and lane i ends with the total of value i / (32 / count). */
+ * carries, and lane i ends with the total of value i / (LANE_COUNT / count). */
 INLINE float sum_each_in_warp(float *values, int count)
 {
-    FOR_UNROLLED (int round = 0; round < 5; round++) {
-        const int distance = 16 >> round, kept = count >> (round + 1);
+    FOR_UNROLLED (int round = 0; LANE_COUNT >> round > 1; round++) {
+        const int distance = LANE_COUNT / 2 >> round, kept = count >> (round + 1);
         const bool upper = get_local_id(0) & distance;
         if (kept == 0)
             values[0] += shuffle_xor(values[0], distance);
-        FOR_UNROLLED (int i = 0; i < 16; i++)
+        FOR_UNROLLED (int i = 0; i < LANE_COUNT / 2; i++)
             if (i < kept) {
                 const float low = values[i], high = values[i + kept];
                 values[i] = (upper ? high : low) + shuffle_xor(upper ? low : high, distance);
@@ -52,16 +46,16 @@ INLINE float sum_each_in_warp(float *values, int count)
 INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *exchange)
 {
     const uint id = get_local_id(0), first = id & -lanes;
-#if WARP_TIER
+#if LANE_COUNT > 1 && GROUP <= LANE_COUNT * LANE_COUNT
     value = reduce_in_warp(reduction, value, lanes);
-    if (lanes <= 32)
+    if (lanes <= LANE_COUNT)
         return value;
-    if (id % 32 == 0)
-        exchange[id / 32] = value;
+    if (id % LANE_COUNT == 0)
+        exchange[id / LANE_COUNT] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
-    value = exchange[first / 32 + (id & (lanes / 32 - 1))];
+    value = exchange[first / LANE_COUNT + (id & (lanes / LANE_COUNT - 1))];
     barrier(CLK_LOCAL_MEM_FENCE);
-    value = reduce_in_warp(reduction, value, min(lanes, GROUP) / 32);
+    value = reduce_in_warp(reduction, value, min(lanes, GROUP) / LANE_COUNT);
 #elif GROUP > 1
     const int parts = min(lanes, 16);
     exchange[id] = value;

@@ -1,4 +1,4 @@
-/* The arguments of kernels. Both the plugin and the kernels compile this file. */
+/* The arguments that kernels share. Both the plugin and the kernels compile this file. */
 #ifndef CLATCH_KERNEL_PARAMS_H
 #define CLATCH_KERNEL_PARAMS_H
 
@@ -50,6 +50,7 @@ typedef ulong uint64_t;
 #define POOL_MEAN 1
 
 #define MAX_AXES 8
+/* Of one launch. A task may have more, but a kernel's arguments have only 1 KiB. */
 #define MAX_OPERANDS 7
 #define MAX_INNER_AXES 3
 

@@ -172,7 +172,8 @@ INLINE void absorb(ABSORB_ARGUMENTS)
     T peak = 0, squares = 0;
     FOR_UNROLLED (int i = 0; i < BATCH; i++)
         peak = fmax(peak, i < valid ? fabs(terms[i]) : 0);
-    const bool tiny = peak<TINY, huge = peak> HUGE;
+    const bool tiny = peak < TINY;
+    const bool huge = peak > HUGE;
     FOR_UNROLLED (int i = 0; i < BATCH; i++) {
         const T scaled = terms[i] * (tiny ? TINY_SCALE : huge ? HUGE_SCALE : 1);
         squares += i < valid ? scaled * scaled : 0;

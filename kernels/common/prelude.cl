@@ -1,6 +1,6 @@
 /* What every kernel uses. The plugin defines GROUP, the work-group size; BATCH_AXES; WIDE_INDEX, if
- * counts may pass 32 bits; WARP_TIER, which allows NVIDIA's inline PTX; and the macros that each
- * kernel lists. All are constants, so the branches on them below cost nothing. */
+ * counts may pass 32 bits; and the macros that each kernel lists. All are constants, so the
+ * branches on them below cost nothing. */
 
 #define INLINE static inline __attribute__((always_inline))
 #define FOR_UNROLLED _Pragma("unroll") for
@@ -9,6 +9,29 @@
 
 typedef __global uchar *output;
 typedef const __global uchar *input;
+
+/* The primitives, which one file of targets/ defines. It also defines LANE_COUNT, the power of two
+ * of neighbouring work-items that run in step, which divides GROUP. */
+INLINE float half_to_float(ushort bits);
+INLINE void halves_to_floats(float values[8], uint4 bits);
+INLINE ushort float_to_half(float value);
+/* Two elements of a 16-bit type as one word. */
+INLINE uint pack_pair(int type, float low, float high);
+/* The low word of `high` and `low` together, shifted right by less than 32. */
+INLINE uint shift_words(uint low, uint high, uint shift);
+/* Within (2 + |x|) ulp, which rounding the argument costs anyway. Under 2^-126 it may give 0. */
+INLINE float exp_of_score(float x);
+/* Good enough for an activation. */
+INLINE float quick_erfc(float x);
+/* May start a line on its way to the cache. */
+INLINE void fetch_early(input address);
+/* Only with several lanes, which all call these: the value of the one `distance` away, by XOR. */
+INLINE float shuffle_xor(float value, int distance);
+INLINE uint shuffle_word_xor(uint word, int distance);
+/* Only for INTEGER_DOTS: the bytes that the hexadecimal digits of `places` name, and `sum` plus the
+ * dot of four unsigned bytes with four that may be signed. */
+INLINE uint pick_bytes(uint low, uint high, uint places);
+INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed);
 
 INLINE long global_index(void)
 {
@@ -58,14 +81,7 @@ INLINE float unpack(int type, uint word, int index)
         return as_float(word);
     if (type != TYPE_F16)
         return as_float(index ? word & 0xffff0000 : word << 16);
-    const ushort bits = word >> 16 * index;
-#if WARP_TIER
-    float value;
-    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-#else
-    return vload_half(0, (const half *)&bits);
-#endif
+    return half_to_float(word >> 16 * index);
 }
 
 /* The bits of one element. */
@@ -76,26 +92,7 @@ INLINE uint pack(int type, float value)
         return word;
     if (type == TYPE_BF16)
         return (isnan(value) ? word | 0x400000 : word + 0x7fff + (word >> 16 & 1)) >> 16;
-    ushort bits;
-#if WARP_TIER
-    __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-#else
-    vstore_half_rte(value, 0, (half *)&bits);
-#endif
-    return bits;
-}
-
-/* Two elements of a 16-bit type as one word. */
-INLINE uint pack_pair(int type, float low, float high)
-{
-    uint word = pack(type, low) | pack(type, high) << 16;
-#if WARP_TIER
-    if (type == TYPE_F16)
-        __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
-    if (type == TYPE_BF16)
-        __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
-#endif
-    return word;
+    return float_to_half(value);
 }
 
 /* The bits of `count` adjacent elements, 32 bytes at most, aligned to their total size or to 16
@@ -124,12 +121,10 @@ INLINE uint8 load_bits(int count, int type, input from)
 INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)
 {
     const int per_word = 4 / size_of(type);
-#if !WARP_TIER
     if (type == TYPE_F16 && count == 8) {
-        vstore8(vload_half8(0, (const half *)&loaded), 0, values);
+        halves_to_floats(values, loaded.lo);
         return;
     }
-#endif
     const uint words[8] = WORDS_OF(loaded);
     FOR_UNROLLED (int i = 0; i < 8; i++)
         if (i < count)
@@ -183,32 +178,4 @@ INLINE void store(float value, int type, output to)
 INLINE long load_index(int type, input from)
 {
     return type == TYPE_I64 ? *(const __global long *)from : *(const __global int *)from;
-}
-
-#if WARP_TIER
-/* The built-in spends ten instructions on its last bits. This is within (2 + |x|) ulp, which is
- * what rounding the argument costs anyway. Results under 2^-126 become 0. */
-INLINE float quick_exp2(float x)
-{
-    __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-#define exp_of_score(x) quick_exp2((x)*M_LOG2E_F)
-
-/* Each hexadecimal digit of `places` names one of the eight bytes. */
-INLINE uint pick_bytes(uint low, uint high, uint places)
-{
-    __asm__("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(places));
-    return low;
-}
-#else
-#define exp_of_score(x) exp(x)
-#endif
-
-/* Starts a line on its way to the L2 cache, where the tier can. */
-INLINE void fetch_early(input address)
-{
-#if WARP_TIER
-    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
 }

@@ -49,13 +49,7 @@ INLINE uint word_around(block_bytes at)
 
 INLINE uint join_words(uint low, uint high, block_bytes at)
 {
-    const uint shift = ((uint)(size_t)at & 2) * 8;
-#if WARP_TIER
-    __asm__("shf.r.clamp.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(shift));
-    return low;
-#else
-    return (uint)(upsample(high, low) >> shift);
-#endif
+    return shift_words(low, high, ((uint)(size_t)at & 2) * 8);
 }
 
 INLINE uint load_4_bytes(block_bytes at)

@@ -1,5 +1,6 @@
 /* The product of one unit of a row of `b`, quantised or not, with its part of a row of `a`.
- * Calls of add_unit for several rows of `a` share their loads and their decoding. */
+ * Calls of add_unit for several rows of `a` share their loads and their decoding.
+ * INTEGER_DOTS: quantised weights meet `a` in the primitives' dots of bytes. */
 
 #define PIECES PIECES_PER_UNIT(B_TYPE)
 
@@ -29,24 +30,15 @@ INLINE float load_values(float *values, input row, input gain, uint unit)
 #define HAS_MINIMUMS (B_TYPE == TYPE_Q4_K || B_TYPE == TYPE_Q5_K)
 #define ZERO_CODE (HAS_MINIMUMS ? 0 : CODE_OF_ZERO(B_TYPE))
 
-#if WARP_TIER
+#if INTEGER_DOTS
 /* Turning codes into floats would take longer than reading them. Instead a run of `a` becomes
- * integers of 23 bits, in three digits of a byte, which dp4a multiplies by four codes at once. */
+ * integers of 23 bits, in three digits of a byte, which are multiplied by four codes at once. */
 typedef struct {
     uint digits[3][2 * RUN];
     /* What the sums of the digits' products start from, so that ZERO_CODE counts as 0. */
     int start[3];
     float step, sum;
 } run_of_a;
-
-INLINE int add_four_products(int sum, uint codes, uint digits, bool is_signed)
-{
-    if (is_signed)
-        __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
-    else
-        __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
-    return sum;
-}
 
 INLINE void prepare_run(run_of_a *run, const float *values)
 {
@@ -74,7 +66,7 @@ INLINE void prepare_run(run_of_a *run, const float *values)
                                           pick_bytes(fixed[2], fixed[3], 0x62), 0x5410);
         FOR_UNROLLED (int digit = 0; digit < 3; digit++)
             run->start[digit] -=
-                ZERO_CODE * add_four_products(0, 0x01010101, run->digits[digit][word], digit == 2);
+                ZERO_CODE * add_byte_products(0, 0x01010101, run->digits[digit][word], digit == 2);
     }
 }
 
@@ -85,7 +77,7 @@ INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
         sums[digit] = run->start[digit];
         FOR_UNROLLED (int word = 0; word < 2 * RUN; word++)
             sums[digit] =
-                add_four_products(sums[digit], word % 2 ? codes[word / 2].y : codes[word / 2].x,
+                add_byte_products(sums[digit], word % 2 ? codes[word / 2].y : codes[word / 2].x,
                                   run->digits[digit][word], digit == 2);
     }
     /* The whole sum fits in a word, except with 8-bit codes. */

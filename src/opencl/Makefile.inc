@@ -6,5 +6,9 @@ clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/ope
 
 EXTRA_DIST += $(files_kernels) src/opencl/plugin.map
 
+CLEANFILES += kernel_files.inc
+kernel_files.inc: Makefile
+	$(AM_V_GEN)printf 'EMBED("%s")\n' $(files_kernels:kernels/%=%) >$@
+
 embedding_object = src/opencl/runtime/clatch_opencl_la-sources.lo
-$(embedding_object): $(files_kernels) src/base/formulas.h
+$(embedding_object): kernel_files.inc $(files_kernels) src/base/formulas.h

@@ -38,9 +38,9 @@ BUILTINS
 
 {
     builtins
-    (cd "$root/kernels" && cat common/params.h ../src/base/formulas.h common/prelude.cl "${sources[@]}")
+    (cd "$root/kernels" && cat common/params.h ../src/base/formulas.h common/prelude.cl targets/nvidia.cl "${sources[@]}")
 } | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -O3 -S -w \
-    -Xclang -target-feature -Xclang +ptx75 -DWARP_TIER=1 -DBATCH_AXES=1 -DWIDE_INDEX=0 "${@/#/-D}" -o - - |
+    -Xclang -target-feature -Xclang +ptx75 -DINTEGER_DOTS=1 -DBATCH_AXES=1 -DWIDE_INDEX=0 "${@/#/-D}" -o - - |
     sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.target.*/.target sm_90a/; s/^\.version.*/.version 8.7/' \
         -e "/\.entry/,/^)/s/^)/)\n$directives/" >"$output.ptx"
 ptxas -v -arch=sm_90a -o "$output.cubin" "$output.ptx"

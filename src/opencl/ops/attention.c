@@ -14,21 +14,21 @@ enum {
 
 static const struct kernel_family attention_kernel = {
     .name = "attention",
-    .sources = {source_lanes, source_attention_parts, source_attention},
+    .sources = {"common/lanes.cl", "common/attention.cl", "attention.cl"},
     .params_bytes = sizeof(attention_params),
     .buffer_count = SCRATCH_BUFFER + 1};
 static const struct kernel_family merge_kernel = {
     .name = "attention_merge",
-    .sources = {source_attention_parts, source_attention_merge},
+    .sources = {"common/attention.cl", "attention_merge.cl"},
     .params_bytes = sizeof(attention_params),
     .buffer_count = 2};
-static const struct kernel_family wgmma_kernel = {.name = "attention_wgmma",
-                                                  .sources = {source_lanes, source_tma,
-                                                              source_wgmma, source_attention_parts,
-                                                              source_attention_wgmma},
-                                                  .params_bytes = sizeof(attention_params),
-                                                  .buffer_count = SCRATCH_BUFFER + 1,
-                                                  .needs_sm90a = true};
+static const struct kernel_family wgmma_kernel = {
+    .name = "attention_wgmma",
+    .sources = {"common/lanes.cl", "nvidia/tma.cl", "nvidia/wgmma.cl", "common/attention.cl",
+                "nvidia/attention_wgmma.cl"},
+    .params_bytes = sizeof(attention_params),
+    .buffer_count = SCRATCH_BUFFER + 1,
+    .needs_sm90a = true};
 
 static attention_params params_of(const clatch_task *task)
 {
@@ -100,7 +100,7 @@ static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
 
     struct launch *launch;
     TRY(add_launch(recipe, &wgmma_kernel, &ready, 384, &launch));
-    launch->params.attention = params;
+    *(attention_params *)launch_params(launch) = params;
     launch->buffers[SCRATCH_BUFFER] = scratch_memory;
     launch->groups = batch * params.groups;
     /* A tensor map's pitches must be aligned even along an axis of length 1. */
@@ -124,7 +124,7 @@ static clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
     const int group = group_size(recipe, 128);
     struct launch *launch;
     TRY(add_launch(recipe, &merge_kernel, task, group, &launch));
-    launch->params.attention = params;
+    *(attention_params *)launch_params(launch) = params;
     launch->buffers[1] = scratch_memory;
     launch->groups = ceil_div(params.items, group);
     define_output(launch, task);
@@ -174,7 +174,7 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
 
     struct launch *launch;
     TRY(add_launch(recipe, &attention_kernel, task, group, &launch));
-    launch->params.attention = params;
+    *(attention_params *)launch_params(launch) = params;
     launch->buffers[SCRATCH_BUFFER] = params.splits > 1 ? scratch_memory : NULL;
     launch->groups = tiles * params.splits;
     define_output(launch, task);

@@ -6,7 +6,6 @@
 #include "base/numbers.h"
 #include "base/task.h"
 #include "opencl/runtime/recipe.h"
-#include "opencl/runtime/sources.h"
 #include "opencl/tuning/problems.h"
 #include "opencl/tuning/tiers.h"
 

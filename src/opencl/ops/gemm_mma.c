@@ -3,7 +3,7 @@
 
 static const struct kernel_family gemm_mma_kernel = {
     .name = "gemm_mma",
-    .sources = {source_activation, source_matmul, source_mma, source_gemm_mma},
+    .sources = {"common/activation.cl", "common/matmul.cl", "nvidia/mma.cl", "nvidia/gemm_mma.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 

@@ -3,7 +3,7 @@
 
 static const struct kernel_family gemm_kernel = {
     .name = "gemm",
-    .sources = {source_quantised, source_activation, source_matmul, source_gemm},
+    .sources = {"common/quantised.cl", "common/activation.cl", "common/matmul.cl", "gemm.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 

@@ -4,12 +4,12 @@
 
 static const struct kernel_family pack_kernel = {
     .name = "gemm_pack",
-    .sources = {source_quantised, source_simd_gemm_pack},
+    .sources = {"common/quantised.cl", "simd/gemm_pack.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = 2};
 static const struct kernel_family gemm_simd_kernel = {
     .name = "gemm_simd",
-    .sources = {source_activation, source_matmul, source_simd_gemm},
+    .sources = {"common/activation.cl", "common/matmul.cl", "simd/gemm.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 
@@ -30,7 +30,7 @@ static clatch_status pack_panels(struct recipe *recipe, clatch_operand *b, int b
 
     struct launch *launch;
     TRY(add_launch(recipe, &pack_kernel, &pack, 1, &launch));
-    launch->params.matmul = (matmul_params){.n = n, .k = k};
+    *(matmul_params *)launch_params(launch) = (matmul_params){.n = n, .k = k};
     launch->groups = task_batch_count(&pack) * ceil_div(n, panel) * ceil_div(k, 8);
     define(launch, "PANEL", panel);
     define(launch, "B_TYPE", source->dtype);

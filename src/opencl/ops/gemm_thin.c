@@ -8,7 +8,7 @@ enum {
 
 static const struct kernel_family gemm_thin_kernel = {
     .name = "gemm_thin",
-    .sources = {source_activation, source_matmul, source_mma, source_gemm_thin},
+    .sources = {"common/activation.cl", "common/matmul.cl", "nvidia/mma.cl", "nvidia/gemm_thin.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 

@@ -12,8 +12,8 @@ enum {
 
 static const struct kernel_family gemm_wgmma_kernel = {
     .name = "gemm_wgmma",
-    .sources = {source_activation, source_matmul, source_tma, source_wgmma, source_tile_output,
-                source_gathered_windows, source_gemm_wgmma},
+    .sources = {"common/activation.cl", "common/matmul.cl", "nvidia/tma.cl", "nvidia/wgmma.cl",
+                "nvidia/tile_output.cl", "nvidia/gathered_windows.cl", "nvidia/gemm_wgmma.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS,
     .needs_sm90a = true};
@@ -66,12 +66,13 @@ static struct design best_design(struct matmul_shape shape, int64_t matrices, in
 }
 
 /* Whether the copy engine can move the addend or the output, which may be the partial sums. */
-static bool is_boxed(const struct launch *launch, int place, clatch_dtype dtype)
+static bool is_boxed(struct launch *launch, int place, clatch_dtype dtype)
 {
+    const matmul_params *params = launch_params(launch);
     const kernel_layout *layout = &launch->layout;
     const int64_t *steps = layout->step[place];
-    int64_t bits = layout->offset[place] | steps[1] | launch->params.matmul.split_stride |
-                   dtype_bytes(dtype, launch->params.matmul.n);
+    int64_t bits =
+        layout->offset[place] | steps[1] | params->split_stride | dtype_bytes(dtype, params->n);
     for (int axis = 0; axis < MAX_AXES; axis++)
         bits |= layout->batch[axis].stride[place];
     return bits % 16 == 0 && steps[0] == dtype_bytes(dtype, 1) && steps[1] > 0;
@@ -80,7 +81,8 @@ static bool is_boxed(const struct launch *launch, int place, clatch_dtype dtype)
 /* The macros of kernels/nvidia/tile_output.cl. Partial sums have no epilogue. */
 static void define_output(struct launch *launch, const clatch_task *task)
 {
-    const bool whole = launch->params.matmul.splits == 1;
+    const matmul_params *params = launch_params(launch);
+    const bool whole = params->splits == 1;
     const clatch_operand *bias = task_operand(task, CLATCH_MATMUL_BIAS),
                          *addend = task_operand(task, CLATCH_MATMUL_ADDEND);
     const bool boxed = is_boxed(launch, 0, whole ? task->operands[0].dtype : CLATCH_F32);
@@ -108,7 +110,7 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
                                   .k_step = TILE_K};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_wgmma_kernel, task, tiling, &launch));
-    matmul_params *params = &launch->params.matmul;
+    matmul_params *params = launch_params(launch);
     launch->buffers[MATMUL_SCRATCH] = scratch_memory;
     params->maps_offset = recipe_scratch(recipe, launch->groups * MAPS_PER_GROUP * MAP_BYTES);
     /* A tensor map's pitch must be aligned even where there is only one line. */

@@ -1,12 +1,12 @@
 /* Products with a few rows of `a`, whose time goes into reading `b`. */
 #include "opencl/ops/matmul.h"
 
-static const struct kernel_family gemv_kernel = {.name = "gemv",
-                                                 .sources = {source_lanes, source_quantised,
-                                                             source_units, source_activation,
-                                                             source_matmul, source_gemv},
-                                                 .params_bytes = sizeof(matmul_params),
-                                                 .buffer_count = MATMUL_BUFFERS};
+static const struct kernel_family gemv_kernel = {
+    .name = "gemv",
+    .sources = {"common/lanes.cl", "common/quantised.cl", "common/units.cl", "common/activation.cl",
+                "common/matmul.cl", "gemv.cl"},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = MATMUL_BUFFERS};
 
 static bool has_weight_vectors(const clatch_operand *weights)
 {
@@ -55,6 +55,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
                                   .k_step = 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
+    define(launch, "INTEGER_DOTS", has_tier(recipe, TIER_WARP));
     define(launch, "ROWS", rows);
     define(launch, "TOKENS", tokens);
     define(launch, "GAIN_TYPE", TYPE_ABSENT);

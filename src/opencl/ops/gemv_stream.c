@@ -14,8 +14,8 @@ enum {
 
 static const struct kernel_family gemv_stream_kernel = {
     .name = "gemv_stream",
-    .sources = {source_lanes, source_quantised, source_units, source_activation, source_matmul,
-                source_tma, source_gemv_stream},
+    .sources = {"common/lanes.cl", "common/quantised.cl", "common/units.cl", "common/activation.cl",
+                "common/matmul.cl", "nvidia/tma.cl", "nvidia/gemv_stream.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS,
     .needs_sm90a = true};
@@ -58,8 +58,10 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     const struct tiling tiling = {(int)(teams * lanes) + 32, ceil_div(shape.n, rows_each), 1, 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_stream_kernel, task, tiling, &launch));
-    launch->params.matmul.items = rows_each;
-    launch->params.matmul.row_bytes = dtype_bytes(b->dtype, shape.k);
+    matmul_params *params = launch_params(launch);
+    params->items = rows_each;
+    params->row_bytes = dtype_bytes(b->dtype, shape.k);
+    define(launch, "INTEGER_DOTS", 1);
     define(launch, "TEAMS", teams);
     define(launch, "LANES", lanes);
     define(launch, "UNITS", VALUES_PER_LANE / gemv_unit_length(b->dtype));

@@ -3,7 +3,7 @@
 
 static const struct kernel_family indexed_rows_kernel = {
     .name = "indexed_rows",
-    .sources = {source_quantised, source_typed, source_indexed_rows},
+    .sources = {"common/quantised.cl", "common/typed.cl", "indexed_rows.cl"},
     .params_bytes = sizeof(indexed_params),
     .buffer_count = 3};
 
@@ -33,7 +33,7 @@ static clatch_status add_rows(struct recipe *recipe, const clatch_task *task)
 
     struct launch *launch;
     TRY(add_launch(recipe, &indexed_rows_kernel, task, group, &launch));
-    launch->params.indexed = params;
+    *(indexed_params *)launch_params(launch) = params;
     launch->groups = ceil_div(params.vectors, group);
     define(launch, "OUT_TYPE", out->dtype);
     define(launch, "IN_TYPE", source->dtype);

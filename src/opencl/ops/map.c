@@ -7,8 +7,8 @@ enum {
     WORTH_A_SECOND_LAUNCH = 1 << 16,
 };
 
-#define MAP_KERNEL                                                                            \
-    .name = "map", .sources = {source_typed, source_map}, .params_bytes = sizeof(map_params), \
+#define MAP_KERNEL                                                                               \
+    .name = "map", .sources = {"common/typed.cl", "map.cl"}, .params_bytes = sizeof(map_params), \
     .buffer_count = MAX_OPERANDS
 static const struct kernel_family map_kernel = {MAP_KERNEL};
 static const struct kernel_family dividing_map_kernel = {MAP_KERNEL, .divides_exactly = true};
@@ -100,7 +100,7 @@ static clatch_status add_map(struct recipe *recipe, const clatch_task *task)
     define(launch, "WIDTH", width);
     define(launch, "VECTORS", vectors);
 
-    map_params *params = &launch->params.map;
+    map_params *params = launch_params(launch);
     params->vectors = task_batch_count(task) / width;
     for (int i = 0; i < map->constant_count; i++)
         params->constants[i] = map->constants[i].integer;

@@ -5,14 +5,17 @@
 #include "opencl/ops/choose.h"
 
 enum {
-    /* The buffers of MATMUL_ARGUMENTS are a task's operands, and then the scratch memory. */
-    MATMUL_SCRATCH = CLATCH_MATMUL_GAIN + 1,
+    /* A launch's places are those of MATMUL_ARGUMENTS in kernels/common/matmul.cl, and agree with a
+     * task's as far as `up`. The next holds what scales the sums: a norm's gain, or the factors in
+     * scratch memory that undo the scaling of `a` or `b`. No kernel takes both. */
+    MATMUL_FACTORS = 6,
+    MATMUL_SCRATCH,
     MATMUL_BUFFERS,
-    /* What undoes the scaling of `a` or `b`, in scratch memory. Products with a gain have none. */
-    MATMUL_FACTORS = CLATCH_MATMUL_GAIN,
     /* Kernels hold places within a matrix in 32 bits. */
     LONGEST_SIDE = INT32_MAX - 1024,
 };
+
+_Static_assert((int)CLATCH_MATMUL_GAIN == MATMUL_FACTORS, "a gain reaches its launch unmoved");
 
 struct matmul_shape {
     int64_t batch, m, n, k;

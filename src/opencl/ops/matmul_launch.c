@@ -11,7 +11,7 @@ enum {
 
 static const struct kernel_family gemm_finish_kernel = {
     .name = "gemm_finish",
-    .sources = {source_activation, source_matmul, source_gemm_finish},
+    .sources = {"common/activation.cl", "common/matmul.cl", "gemm_finish.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = MATMUL_BUFFERS};
 
@@ -52,7 +52,7 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     params.alpha = task->params.matmul.alpha;
     params.norm_epsilon = task->params.matmul.norm_epsilon;
     params.beta = task->params.matmul.beta;
-    (*launch)->params.matmul = params;
+    *(matmul_params *)launch_params(*launch) = params;
     (*launch)->groups = task_batch_count(task) * params.splits * params.groups;
     define(*launch, "OUT_TYPE", out->dtype);
     define(*launch, "A_TYPE", operand_type(task, CLATCH_OPERAND_IN));

@@ -23,7 +23,8 @@ clatch_status add_launch(struct recipe *recipe, const struct kernel_family *fami
     for (int place = 0; place < task->operand_count; place++)
         TRY(require_type(recipe, operand_type(task, place)));
     TRY(recipe_add(recipe, family, task, group, launch));
-    define(*launch, "WARP_TIER", group % 32 == 0 && has_tier(recipe, TIER_WARP));
+    (*launch)->variant.primitives =
+        has_tier(recipe, TIER_WARP) ? "targets/nvidia.cl" : "targets/portable.cl";
     /* Every kernel counts over its output or its first input. The margin is for their padding. */
     bool wide = false;
     for (int place = 0; place <= CLATCH_OPERAND_IN && place < task->operand_count; place++)

@@ -14,7 +14,7 @@ enum {
 
 static const struct kernel_family reduce_kernel = {
     .name = "reduce",
-    .sources = {source_typed, source_arithmetic, source_parts, source_reduce},
+    .sources = {"common/typed.cl", "common/arithmetic.cl", "common/parts.cl", "reduce.cl"},
     .params_bytes = sizeof(reduce_params),
     .buffer_count = 3,
     .divides_exactly = true};
@@ -151,8 +151,7 @@ static clatch_status add_pass(struct recipe *recipe, const struct pass *pass,
     const clatch_task *task = &pass->task;
     struct launch *launch;
     TRY(add_launch(recipe, &reduce_kernel, task, pass->group, &launch));
-    launch->params.reduce = pass->params;
-    launch->params.reduce.divisor = method->divisor.integer;
+    *(reduce_params *)launch_params(launch) = pass->params;
     count_in_vectors(launch, pass->across ? pass->width : 1);
     launch->groups =
         ceil_div(pass->params.outputs, pass->group / pass->params.lanes) * pass->params.splits;
@@ -188,7 +187,8 @@ static clatch_operand scratch_parts(struct recipe *recipe, const clatch_operand 
 clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
 {
     const struct method method = method_of(&task->params.reduce);
-    struct pass pass = {.task = *task, .across = lies_across(task)};
+    struct pass pass = {
+        .task = *task, .across = lies_across(task), .params.divisor = method.divisor.integer};
     pass.width = vector_width(task, pass.across, &method);
     pass.group = group_size_with_local(recipe, has_tier(recipe, TIER_SIMD) ? 1 : 256,
                                        (pass.across ? pass.width : 1) * part_bytes(&method));

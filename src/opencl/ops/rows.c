@@ -10,23 +10,21 @@ enum {
 
 static const struct kernel_family norm_kernel = {
     .name = "row_norm",
-    .sources = {source_lanes, source_row, source_row_norm},
+    .sources = {"common/lanes.cl", "common/row.cl", "row_norm.cl"},
     .params_bytes = sizeof(row_params),
     .buffer_count = 6};
 static const struct kernel_family softmax_kernel = {
     .name = "softmax",
-    .sources = {source_lanes, source_row, source_softmax},
+    .sources = {"common/lanes.cl", "common/row.cl", "softmax.cl"},
     .params_bytes = sizeof(row_params),
     .buffer_count = 3};
 static const struct kernel_family scaling_kernel = {
     .name = "scale_rows",
-    .sources = {source_lanes, source_row, source_scale_rows},
+    .sources = {"common/lanes.cl", "common/row.cl", "nvidia/scale_rows.cl"},
     .params_bytes = sizeof(row_params),
     .buffer_count = 3};
-static const struct kernel_family rope_kernel = {.name = "rope",
-                                                 .sources = {source_rope},
-                                                 .params_bytes = sizeof(rope_params),
-                                                 .buffer_count = 5};
+static const struct kernel_family rope_kernel = {
+    .name = "rope", .sources = {"rope.cl"}, .params_bytes = sizeof(rope_params), .buffer_count = 5};
 
 static int row_width(const clatch_task *task)
 {
@@ -48,7 +46,7 @@ static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_f
     const int64_t wanted = has_tier(recipe, TIER_SIMD) ? 1 : max_i64(128, min_i64(lanes, 1024));
     const int group = group_size_with_local(recipe, wanted, sizeof(float));
     TRY(add_launch(recipe, family, task, group, launch));
-    row_params *params = &(*launch)->params.row;
+    row_params *params = launch_params(*launch);
     *params = (row_params){task_batch_count(task), length, (int32_t)min_i64(lanes, group), scalar};
     (*launch)->groups = ceil_div(params->rows, group / params->lanes);
     define(*launch, "WIDTH", width);
@@ -94,7 +92,8 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
     const int64_t length = inner_length(out, 0);
     const double speed = rope->position_scale / (2 * M_PI);
     const double ratio = pow(rope->base, -2 / (double)rope->dimensions);
-    launch->params.rope = (rope_params){
+    rope_params *params = launch_params(launch);
+    *params = (rope_params){
         .pairs = task_batch_count(task) * ceil_div(length, 2),
         .length = length,
         .rotated_pairs = rope->dimensions / 2,
@@ -105,7 +104,7 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
         .magnitude = rope->magnitude,
         .halves = rope->layout == CLATCH_ROPE_HALVES,
     };
-    launch->groups = ceil_div(launch->params.rope.pairs, group);
+    launch->groups = ceil_div(params->pairs, group);
     define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
     define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
     define(launch, "POSITION_TYPE", operand_type(task, CLATCH_ROPE_POSITIONS));

@@ -15,7 +15,7 @@ enum {
 
 static const struct kernel_family scan_kernel = {
     .name = "scan",
-    .sources = {source_typed, source_arithmetic, source_scan},
+    .sources = {"common/typed.cl", "common/arithmetic.cl", "scan.cl"},
     .params_bytes = sizeof(scan_params),
     .buffer_count = 3};
 
@@ -41,7 +41,7 @@ static clatch_status add_scan(struct recipe *recipe, const clatch_task *task, sc
     const int group = scan_group(recipe), width = natural_width(task);
     struct launch *launch;
     TRY(add_launch(recipe, &scan_kernel, task, group, &launch));
-    launch->params.scan = params;
+    *(scan_params *)launch_params(launch) = params;
     launch->groups =
         ceil_div(params.rows * ceil_div(params.length, params.split_length), group / params.lanes);
     define(launch, "OUT_TYPE", out->dtype);

@@ -7,10 +7,11 @@ enum {
     LEAST_SIDE = 16,
 };
 
-static const struct kernel_family transpose_kernel = {.name = "transpose",
-                                                      .sources = {source_typed, source_transpose},
-                                                      .params_bytes = sizeof(transpose_params),
-                                                      .buffer_count = 2};
+static const struct kernel_family transpose_kernel = {
+    .name = "transpose",
+    .sources = {"common/typed.cl", "transpose.cl"},
+    .params_bytes = sizeof(transpose_params),
+    .buffer_count = 2};
 
 /* The axis before the last along which the input is adjacent, or -1. */
 static int turning_axis(const clatch_operand *x)
@@ -52,7 +53,7 @@ clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy)
     const int tile = tile_side(recipe, x->dtype, min_i64(params.rows, params.columns));
     struct launch *launch;
     TRY(add_launch(recipe, &transpose_kernel, &task, GROUP, &launch));
-    launch->params.transpose = params;
+    *(transpose_params *)launch_params(launch) = params;
     launch->groups =
         task_batch_count(&task) * ceil_div(params.rows, tile) * ceil_div(params.columns, tile);
     define(launch, "OUT_TYPE", out->dtype);

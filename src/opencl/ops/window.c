@@ -6,12 +6,12 @@
 
 static const struct kernel_family window_kernel = {
     .name = "window",
-    .sources = {source_activation, source_lanes, source_window},
+    .sources = {"common/activation.cl", "common/lanes.cl", "window.cl"},
     .params_bytes = sizeof(window_params),
     .buffer_count = 4,
     .divides_exactly = true};
 static const struct kernel_family unfold_kernel = {.name = "unfold",
-                                                   .sources = {source_unfold},
+                                                   .sources = {"unfold.cl"},
                                                    .params_bytes = sizeof(window_params),
                                                    .buffer_count = 2};
 
@@ -81,9 +81,10 @@ static clatch_status add_spread(struct recipe *recipe, const struct kernel_famil
     const int group = group_size(recipe, 256);
     TRY(add_launch(recipe, family, spread, group, launch));
     count_in_vectors(*launch, width);
-    (*launch)->params.window = (window_params){.vectors = task_batch_count(spread) / width,
-                                               .size = {inner_length(x, 1), inner_length(x, 0)}};
-    (*launch)->groups = ceil_div((*launch)->params.window.vectors, group);
+    window_params *params = launch_params(*launch);
+    *params = (window_params){.vectors = task_batch_count(spread) / width,
+                              .size = {inner_length(x, 1), inner_length(x, 0)}};
+    (*launch)->groups = ceil_div(params->vectors, group);
     define(*launch, "WIDTH", width);
     return CLATCH_OK;
 }
@@ -110,7 +111,7 @@ static clatch_status add_window(struct recipe *recipe, const clatch_task *task,
     TRY(add_spread(recipe, &window_kernel, &launched, x,
                    stencil.channels == 1 ? channel_width(&launched, x) : 1, &launch));
 
-    window_params *params = &launch->params.window;
+    window_params *params = launch_params(launch);
     params->channels = stencil.channels;
     for (int i = 0; i < 2; i++) {
         params->padded_end[i] = params->size[i] + stencil.window->padding_after[i];

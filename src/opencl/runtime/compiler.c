@@ -1,5 +1,6 @@
 #include "opencl/runtime/compiler.h"
 
+#include "base/numbers.h"
 #include "opencl/runtime/builder.h"
 #include "opencl/runtime/ptx.h"
 #include "opencl/runtime/sources.h"
@@ -16,27 +17,35 @@ enum {
     LONGEST_DEFINE = 256,
     MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 1),
     OPTIONS_PART = 1,
-    FIRST_FAMILY_PART = 6,
+    MOST_PARTS = 7 + MAX_KERNEL_SOURCES,
 };
 
 /* Everything that decides a program's binary. */
 struct key {
     char macros[MACROS_BYTES];
-    const char *parts[FIRST_FAMILY_PART + MAX_KERNEL_SOURCES];
+    const char *parts[MOST_PARTS];
     size_t count;
 };
 
-static void make_key(const clatch_backend_device *device, const struct variant *variant,
-                     struct key *key)
+static clatch_status add_source(struct key *key, const char *path)
+{
+    const char *text = key->parts[key->count++] = kernel_source(path);
+    return text ? CLATCH_OK : FAIL(CLATCH_ERROR_BUILD, "there is no file kernels/%s", path);
+}
+
+static clatch_status make_key(const clatch_backend_device *device, const struct variant *variant,
+                              struct key *key)
 {
     const char *options = variant->family->divides_exactly && device->divides_exactly
                               ? BUILD_OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt"
                               : BUILD_OPTIONS;
-    *key = (struct key){.parts = {device->text.identity, options, key->macros, source_params,
-                                  source_formulas, source_prelude},
-                        .count = FIRST_FAMILY_PART};
+    *key = (struct key){.parts = {device->text.identity, options, key->macros}, .count = 3};
+    const char *const common[] = {"common/params.h", "../src/base/formulas.h", "common/prelude.cl",
+                                  variant->primitives};
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        TRY(add_source(key, common[i]));
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++)
-        key->parts[key->count++] = variant->family->sources[i];
+        TRY(add_source(key, variant->family->sources[i]));
 
     char *end = key->macros + sprintf(key->macros, "#define GROUP %d\n#define BATCH_AXES %d",
                                       variant->group, variant->batch_axes);
@@ -53,6 +62,7 @@ static void make_key(const clatch_backend_device *device, const struct variant *
     if (variant->lane)
         end += sprintf(end, "\ntypedef int lane_%d;", variant->lane);
     *end = '\n';
+    return CLATCH_OK;
 }
 
 static clatch_status build_sm90a(const struct build *build, struct binary *binary,
@@ -75,7 +85,7 @@ clatch_status compile(clatch_backend_device *device, const struct variant *varia
 {
     const struct kernel_family *family = variant->family;
     struct key key;
-    make_key(device, variant, &key);
+    TRY(make_key(device, variant, &key));
     const struct build build = {device, key.parts[OPTIONS_PART], key.parts, key.count, NULL};
     if (load_cached(&build, program))
         return CLATCH_OK;

@@ -44,7 +44,7 @@ static clatch_status set_arguments(const clatch_queue *queue, struct bound_kerne
     const size_t layout_bytes = offsetof(kernel_layout, batch) +
                                 (size_t)launch->variant.batch_axes * sizeof *launch->layout.batch;
     TRY(CALL_CL(device, clSetKernelArg, kernel->handle, 0, layout_bytes, &launch->layout));
-    TRY(CALL_CL(device, clSetKernelArg, kernel->handle, 1, family->params_bytes, &launch->params));
+    TRY(CALL_CL(device, clSetKernelArg, kernel->handle, 1, family->params_bytes, launch->params));
     for (unsigned i = 0; i < family->buffer_count; i++) {
         clatch_memory *memory = launch->buffers[i];
         if (!memory && kernel->absent >> i & 1)

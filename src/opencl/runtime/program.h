@@ -13,7 +13,7 @@ enum {
 /* A kernel's arguments are a layout, its parameters, and then its buffers. */
 struct kernel_family {
     const char *name;
-    /* What follows the prelude, in order. */
+    /* The files that follow the prelude, in order, by their paths below kernels/. */
     const char *sources[MAX_KERNEL_SOURCES];
     size_t params_bytes;
     unsigned buffer_count;
@@ -34,6 +34,8 @@ struct define {
 
 struct variant {
     const struct kernel_family *family;
+    /* A file in kernels/targets/. */
+    const char *primitives;
     int group;
     /* The layout's axes, rounded up to 1 or an even number. */
     int batch_axes;

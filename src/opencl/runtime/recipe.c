@@ -11,22 +11,17 @@
 
 #define SAME_TYPE(name) (TYPE_##name == CLATCH_##name)
 #define SAME_NUMBER(name) ((name) == CLATCH_##name)
-static_assert(MAX_AXES == CLATCH_MAX_RANK && MAX_OPERANDS == CLATCH_TASK_MAX_OPERANDS &&
-                  SAME_TYPE(F32) && SAME_TYPE(F16) && SAME_TYPE(BF16) && SAME_TYPE(I32) &&
-                  SAME_TYPE(I64) && SAME_TYPE(U8) && SAME_TYPE(BOOL) && SAME_TYPE(I8) &&
-                  SAME_TYPE(I16) && SAME_TYPE(U16) && SAME_TYPE(U32) && SAME_TYPE(U64) &&
-                  SAME_TYPE(F64) && SAME_TYPE(Q4_0) && SAME_TYPE(Q5_0) && SAME_TYPE(Q8_0) &&
-                  SAME_TYPE(Q4_K) && SAME_TYPE(Q5_K) && SAME_TYPE(Q6_K) &&
+static_assert(MAX_AXES == CLATCH_MAX_RANK && SAME_TYPE(F32) && SAME_TYPE(F16) && SAME_TYPE(BF16) &&
+                  SAME_TYPE(I32) && SAME_TYPE(I64) && SAME_TYPE(U8) && SAME_TYPE(BOOL) &&
+                  SAME_TYPE(I8) && SAME_TYPE(I16) && SAME_TYPE(U16) && SAME_TYPE(U32) &&
+                  SAME_TYPE(U64) && SAME_TYPE(F64) && SAME_TYPE(Q4_0) && SAME_TYPE(Q5_0) &&
+                  SAME_TYPE(Q8_0) && SAME_TYPE(Q4_K) && SAME_TYPE(Q5_K) && SAME_TYPE(Q6_K) &&
                   SAME_NUMBER(REDUCE_SUM) && SAME_NUMBER(REDUCE_MIN) && SAME_NUMBER(REDUCE_MAX) &&
                   SAME_NUMBER(REDUCE_PROD) && SAME_NUMBER(REDUCE_VAR) &&
                   SAME_NUMBER(REDUCE_ARGMIN) && SAME_NUMBER(REDUCE_ARGMAX) &&
                   SAME_NUMBER(REDUCE_LOGSUMEXP) && SAME_NUMBER(REDUCE_NRM2) &&
                   SAME_NUMBER(REDUCE_ASUM) && SAME_NUMBER(POOL_MAX) && SAME_NUMBER(POOL_MEAN),
               "the kernels' numbers must be the public ones");
-static_assert(sizeof(kernel_layout) + sizeof(((struct launch *)0)->params) +
-                      sizeof(cl_ulong) * MAX_KERNEL_BUFFERS <=
-                  1024,
-              "OpenCL 1.2 promises only 1 KiB of kernel arguments");
 
 static char scratch_marker;
 clatch_memory *const scratch_memory = (clatch_memory *)&scratch_marker;
@@ -61,6 +56,13 @@ static void lay_out(kernel_layout *layout, int place, const clatch_operand *oper
 clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *family,
                          const clatch_task *task, int group, struct launch **launch)
 {
+    bool fits = family->params_bytes <= MAX_PARAMS_BYTES;
+    for (int place = MAX_OPERANDS; place < task->operand_count; place++)
+        fits &= !task_operand(task, place);
+    if (!fits)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                    "the %s kernel has room for %d operands and %zu bytes of parameters",
+                    family->name, MAX_OPERANDS, MAX_PARAMS_BYTES);
     if (recipe->count == recipe->capacity) {
         const size_t capacity = 2 * recipe->capacity + 4;
         struct launch *grown = reallocarray(recipe->launches, capacity, sizeof *grown);

@@ -6,23 +6,16 @@
 #include "common/params.h"
 #include "opencl/runtime/program.h"
 
+/* What is left of the 1 KiB of kernel arguments that OpenCL 1.2 promises. */
+#define MAX_PARAMS_BYTES (1024 - sizeof(kernel_layout) - MAX_KERNEL_BUFFERS * sizeof(cl_ulong))
+
 struct launch {
     struct variant variant;
     const struct program *program;
     int64_t groups;
     clatch_memory *buffers[MAX_KERNEL_BUFFERS];
-    union {
-        map_params map;
-        transpose_params transpose;
-        scan_params scan;
-        window_params window;
-        row_params row;
-        reduce_params reduce;
-        rope_params rope;
-        indexed_params indexed;
-        matmul_params matmul;
-        attention_params attention;
-    } params;
+    /* The family's own struct: see launch_params. */
+    _Alignas(int64_t) char params[MAX_PARAMS_BYTES];
     kernel_layout layout;
 };
 
@@ -48,12 +41,19 @@ void recipe_reset(struct recipe *recipe, clatch_queue *queue);
 void recipe_free(struct recipe *recipe);
 
 /* Adds a launch whose buffers and layout are the task's operands, and whose parameters are zeros.
- * The pointer lasts until the next launch is added. */
+ * The pointer lasts until the next launch is added. A layout has only MAX_OPERANDS places, and a
+ * task that uses a later one is refused. */
 clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *family,
                          const clatch_task *task, int group, struct launch **launch);
 
 /* The offset of `bytes` of scratch memory. */
 int64_t recipe_scratch(struct recipe *recipe, int64_t bytes);
+
+/* The family's `params_bytes`, for its chooser to fill. */
+static inline void *launch_params(struct launch *launch)
+{
+    return launch->params;
+}
 
 static inline void define(struct launch *launch, const char *name, int64_t value)
 {

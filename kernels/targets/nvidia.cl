@@ -1,0 +1,97 @@
+/* The prelude's primitives as inline PTX, for sm_80 and later. */
+
+#define LANE_COUNT (GROUP % 32 ? 1 : 32)
+
+INLINE float half_to_float(ushort bits)
+{
+    float value;
+    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+INLINE void halves_to_floats(float values[8], uint4 bits)
+{
+    const uint words[4] = {bits.x, bits.y, bits.z, bits.w};
+    FOR_UNROLLED (int i = 0; i < 8; i++)
+        values[i] = unpack(TYPE_F16, words[i / 2], i % 2);
+}
+
+INLINE ushort float_to_half(float value)
+{
+    ushort bits;
+    __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
+
+INLINE uint pack_pair(int type, float low, float high)
+{
+    uint word;
+    if (type == TYPE_F16)
+        __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+    else
+        __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+    return word;
+}
+
+INLINE float shuffle_xor(float value, int distance)
+{
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
+    return value;
+}
+
+INLINE uint shuffle_word_xor(uint word, int distance)
+{
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance));
+    return word;
+}
+
+INLINE uint shift_words(uint low, uint high, uint shift)
+{
+    __asm__("shf.r.clamp.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(shift));
+    return low;
+}
+
+INLINE uint pick_bytes(uint low, uint high, uint places)
+{
+    __asm__("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(places));
+    return low;
+}
+
+INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed)
+{
+    if (is_signed)
+        __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
+    else
+        __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
+    return sum;
+}
+
+/* The built-in spends ten instructions on its last bits. */
+INLINE float quick_exp2(float x)
+{
+    __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+INLINE float exp_of_score(float x)
+{
+    return quick_exp2(x * M_LOG2E_F);
+}
+
+/* With the built-in, a GELU takes as long as the product before it. */
+INLINE float quick_erfc(float x)
+{
+    const float series[] = {ERFC_SERIES};
+    const int last = sizeof series / sizeof *series - 1;
+    float t = fma(fabs(x), 0.4f, 1.0f), sum = series[last];
+    __asm__("rcp.approx.ftz.f32 %0, %0;" : "+f"(t));
+    FOR_UNROLLED (int i = last - 1; i >= 0; i--)
+        sum = fma(sum, t - 0.5f, series[i]);
+    const float tail = quick_exp2(x * x * -M_LOG2E_F) * (t * sum);
+    return x < 0 ? 2 - tail : tail;
+}
+
+INLINE void fetch_early(input address)
+{
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}

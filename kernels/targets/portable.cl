@@ -1,0 +1,44 @@
+/* The prelude's primitives in plain OpenCL C 1.2. */
+
+#define LANE_COUNT 1
+
+INLINE float half_to_float(ushort bits)
+{
+    return vload_half(0, (const half *)&bits);
+}
+
+INLINE void halves_to_floats(float values[8], uint4 bits)
+{
+    vstore8(vload_half8(0, (const half *)&bits), 0, values);
+}
+
+INLINE ushort float_to_half(float value)
+{
+    ushort bits;
+    vstore_half_rte(value, 0, (half *)&bits);
+    return bits;
+}
+
+INLINE uint pack_pair(int type, float low, float high)
+{
+    return pack(type, low) | pack(type, high) << 16;
+}
+
+INLINE uint shift_words(uint low, uint high, uint shift)
+{
+    return (uint)(upsample(high, low) >> shift);
+}
+
+INLINE float exp_of_score(float x)
+{
+    return exp(x);
+}
+
+INLINE float quick_erfc(float x)
+{
+    return erfc(x);
+}
+
+INLINE void fetch_early(input address)
+{
+}
