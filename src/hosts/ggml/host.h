@@ -36,6 +36,7 @@
     X(ggml_op_desc)                           \
     X(ggml_quantize_chunk)                    \
     X(ggml_tensor_overhead)                   \
+    X(ggml_type_name)                         \
     X(ggml_type_size)
 
 #define HOST_FUNCTION_POINTER(name) __typeof__(name) *(name);

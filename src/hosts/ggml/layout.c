@@ -1,27 +1,40 @@
 #include "layout.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #define NO_DTYPE ((clatch_dtype)0)
 
-/* Type numbers are part of the GGUF format, so unlike op numbers they never move. */
+enum {
+    /* Above every type number of ggml and of Clatch. */
+    TYPE_LIMIT = 256,
+};
+
+/* Clatch names its types as ggml does. The sizes guard against a layout that changes. */
+static clatch_dtype find_dtype(enum ggml_type type)
+{
+    for (clatch_dtype dtype = NO_DTYPE; (int)dtype < TYPE_LIMIT; dtype++)
+        if (clatch_dtype_name(dtype) &&
+            !strcmp(clatch_dtype_name(dtype), host.ggml_type_name(type)) &&
+            clatch_dtype_block_length(dtype) == (size_t)host.ggml_blck_size(type) &&
+            clatch_dtype_block_bytes(dtype) == host.ggml_type_size(type))
+            return dtype;
+    return NO_DTYPE;
+}
+
 static clatch_dtype dtype_of(const struct ggml_tensor *tensor)
 {
-    static const clatch_dtype dtypes[] = {
-        [GGML_TYPE_F32] = CLATCH_F32,   [GGML_TYPE_F16] = CLATCH_F16,
-        [GGML_TYPE_BF16] = CLATCH_BF16, [GGML_TYPE_I32] = CLATCH_I32,
-        [GGML_TYPE_I64] = CLATCH_I64,   [GGML_TYPE_Q4_0] = CLATCH_Q4_0,
-        [GGML_TYPE_Q5_0] = CLATCH_Q5_0, [GGML_TYPE_Q8_0] = CLATCH_Q8_0,
-        [GGML_TYPE_Q4_K] = CLATCH_Q4_K, [GGML_TYPE_Q5_K] = CLATCH_Q5_K,
-        [GGML_TYPE_Q6_K] = CLATCH_Q6_K,
-    };
-    if ((size_t)tensor->type >= sizeof dtypes / sizeof *dtypes)
+    /* One more than the type, once it has been looked for. */
+    static atomic_int found[TYPE_LIMIT];
+    if ((size_t)tensor->type >= TYPE_LIMIT)
         return NO_DTYPE;
+    if (!found[tensor->type])
+        found[tensor->type] = (int)find_dtype(tensor->type) + 1;
     const size_t block_bytes = host.ggml_type_size(tensor->type);
     for (int dimension = 0; dimension < GGML_MAX_DIMS; dimension++)
         if (tensor->ne[dimension] > 1 && tensor->nb[dimension] % block_bytes != 0)
             return NO_DTYPE;
-    return dtypes[tensor->type];
+    return (clatch_dtype)(found[tensor->type] - 1);
 }
 
 bool is_float(const struct ggml_tensor *tensor)
