@@ -1,6 +1,11 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
+# Only src/base/os and the tests see more than ISO C. That includes its allocating string functions
+# (TR 24731-2) and floating-point modes (TS 18661-1).
+AM_CPPFLAGS = -D__STDC_WANT_LIB_EXT2__ -D__STDC_WANT_IEC_60559_BFP_EXT__ \
+	-I$(srcdir)/include -I$(srcdir)/src
+SYSTEM_CPPFLAGS = -D_GNU_SOURCE
+src/base/os/%.lo src/base/os/%.o tests/%.lo tests/%.o: AM_CPPFLAGS += $(SYSTEM_CPPFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden
 
 # Libraries find each other beside themselves, and stay mapped after dlclose, because drivers and

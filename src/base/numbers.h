@@ -1,10 +1,16 @@
-/* Small integer helpers. */
+/* Constants and small integer helpers. */
 #ifndef CLATCH_BASE_NUMBERS_H
 #define CLATCH_BASE_NUMBERS_H
 
 #include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define PI 3.14159265358979323846
+#define SQRT_HALF 0.70710678118654752440
+#define LN_2 0.69314718055994530942
+#define LOG2_E 1.4426950408889634074
+#define LOG10_E 0.43429448190325182765
 
 static inline int64_t min_i64(int64_t a, int64_t b)
 {

@@ -1,6 +1,9 @@
 #include "base/typed_text.h"
 
-#include <stdlib.h>
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/os/environment.h"
+
 #include <string.h>
 
 static const char spaces[] = " \t\r\n\v\f";
@@ -22,7 +25,36 @@ struct typed_text typed_trim(const char *text)
 struct typed_text typed_option(const char *option, const char *variable)
 {
     const struct typed_text text = typed_trim(option);
-    return text.length ? text : typed_trim(secure_getenv(variable));
+    return text.length ? text : typed_trim(environment_get(variable));
+}
+
+clatch_status typed_switch(const char *variable, bool *on)
+{
+    static const struct {
+        const char *word;
+        bool value;
+    } words[] = {{"0", false}, {"false", false}, {"no", false}, {"off", false},
+                 {"1", true},  {"true", true},   {"yes", true}, {"on", true}};
+    const struct typed_text text = typed_option(NULL, variable);
+    if (!text.length)
+        return CLATCH_OK;
+    for (size_t at = 0; at < COUNT_OF(words); at++) {
+        if (typed_equals(text, words[at].word)) {
+            *on = words[at].value;
+            return CLATCH_OK;
+        }
+    }
+    return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "%s is \"%.*s\"; use 1 or 0", variable,
+                (int)text.length, text.start);
+}
+
+char *cut_word(char **rest, char separator)
+{
+    char *word = *rest, *end = strchr(word, separator);
+    *rest = end ? end + 1 : NULL;
+    if (end)
+        *end = '\0';
+    return word;
 }
 
 size_t byte_order_mark_length(const char *text)
@@ -42,6 +74,11 @@ static bool begins(struct typed_text text, const char *whole)
 bool typed_equals(struct typed_text text, const char *word)
 {
     return strlen(word) == text.length && begins(text, word);
+}
+
+bool same_word(const char *text, const char *word)
+{
+    return typed_equals((struct typed_text){text, strlen(text)}, word);
 }
 
 bool typed_is_part_of(struct typed_text text, const char *whole)

@@ -1,5 +1,6 @@
 /* clatch info: the devices, the search for drivers and its verdict. */
 #include "base/numbers.h"
+#include "base/os/environment.h"
 #include "cli/table.h"
 #include "cli/target.h"
 
@@ -104,9 +105,9 @@ static void print_info(const struct target *target)
 
 static void write_words(struct json *json, const char *key, const char *text)
 {
-    char *words = text_copy(text), *rest = NULL;
+    char *words = text_copy(text);
     json_begin_array(json, key);
-    for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+    for (char *word = strtok(words, " "); word; word = strtok(NULL, " "))
         json_string(json, NULL, word);
     json_end_array(json);
     free(words);
@@ -167,7 +168,7 @@ static void write_info(const struct request *request, const struct target *targe
 /* Someone whose device is missing needs the list and the search most of all. */
 static clatch_status open_without_choosing(struct target *target, clatch_context_options options)
 {
-    unsetenv("CLATCH_STRICT");
+    environment_unset("CLATCH_STRICT");
     options.device = "auto";
     return clatch_context_create(&options, &target->context);
 }

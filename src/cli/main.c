@@ -1,19 +1,18 @@
 /* Reads the command line and runs one command. */
 #include "base/numbers.h"
+#include "base/typed_text.h"
 #include "cli/cli.h"
 #include "cli/table.h"
 
 #include <clatch/status.h>
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const struct flag {
     const char *name;
-    /* What getopt returns. Only "d" and "h" are also short options. */
+    /* Only "d" and "h" are also short options. */
     char letter;
     const char *value;
     const char *help;
@@ -112,7 +111,7 @@ static bool read_command(struct command_line *line, const char *word)
 {
     struct suggestion suggestion = {.word = word};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcasecmp(word, commands[i].name) == 0) {
+        if (same_word(word, commands[i].name)) {
             line->command = &commands[i];
             line->request.command = commands[i].name;
             return true;
@@ -131,7 +130,7 @@ static bool read_word(struct command_line *line, char *word)
                       line->command->name, word);
     if (line->command)
         line->request.patterns[line->request.pattern_count++] = word;
-    else if (strcasecmp(word, "help") == 0)
+    else if (same_word(word, "help"))
         line->help = true;
     else
         return read_command(line, word);
@@ -151,7 +150,7 @@ static bool read_seed(struct command_line *line, const char *text)
 static bool read_size(struct command_line *line, const char *text)
 {
     for (enum bench_size size = SIZE_AUTO; size <= SIZE_LARGE; size++) {
-        if (strcasecmp(text, bench_size_name(size)) == 0) {
+        if (same_word(text, bench_size_name(size))) {
             line->request.size = size;
             return true;
         }
@@ -167,60 +166,75 @@ static bool refuse_option(const struct command_line *line, char *argument)
         suggestion_offer(&suggestion, flags[i].name);
     if (!suggestion.best)
         return refuse(line, "unknown option '%s'", argument);
-    if (strncmp(argument, "--", 2) == 0 && strcmp(argument + 2, suggestion.best) == 0)
-        return refuse(line, "%s takes no value", argument);
     return refuse(line, "unknown option '%s'; did you mean '--%s'?", argument, suggestion.best);
 }
 
-static bool read_option(struct command_line *line, int letter, char *argument)
+static bool take_flag(struct command_line *line, const struct flag *flag, char *value)
 {
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        line->given[i] |= flags[i].letter == letter;
-    switch (letter) {
-    case 1:
-        return read_word(line, text_trim(optarg));
+    line->given[flag - flags] = true;
+    switch (flag->letter) {
     case 'd':
-        line->request.device = optarg;
+        line->request.device = value;
         return true;
     case 't':
-        line->request.tier = optarg;
+        line->request.tier = value;
         return true;
     case 'l':
         return line->request.list = true;
     case 's':
-        return read_seed(line, text_trim(optarg));
+        return read_seed(line, text_trim(value));
     case 'z':
-        return read_size(line, text_trim(optarg));
+        return read_size(line, text_trim(value));
     case 'j':
         return line->request.json = true;
     case 'h':
         return line->help = true;
-    case 'v':
-        return line->version = true;
-    case ':':
-        return refuse(line, "%s needs a value", argument);
     default:
-        return refuse_option(line, argument);
+        return line->version = true;
     }
 }
 
-static bool read_arguments(struct command_line *line, int argc, char **argv)
+/* The one flag whose name begins so, or NULL. */
+static const struct flag *find_flag(const char *start, size_t length)
 {
-    struct option options[COUNT_OF(flags) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, flags[i].letter};
-    for (;;) {
-        char *argument = argv[optind];
-        const int letter = getopt_long(argc, argv, "-:d:h", options, NULL);
-        if (letter == -1)
-            break;
-        if (!read_option(line, letter, argument))
+    const struct flag *found = NULL;
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (strncmp(flag->name, start, length) != 0)
+            continue;
+        if (found)
+            return NULL;
+        found = flag;
+    }
+    return found;
+}
+
+/* A value follows "--name=" or a short option directly, or is the next argument. */
+static bool read_option(struct command_line *line, char *argument, char ***rest)
+{
+    const bool is_long = argument[1] == '-';
+    char *name = argument + 1 + is_long, *end = name + (is_long ? strcspn(name, "=") : 1);
+    const struct flag *flag =
+        is_long || strchr("dh", *name) ? find_flag(name, (size_t)(end - name)) : NULL;
+    if (!flag || (!is_long && !flag->value && *end))
+        return refuse_option(line, argument);
+    if (!flag->value && *end)
+        return refuse(line, "--%s takes no value", flag->name);
+    if (flag->value && !*end && !**rest)
+        return refuse(line, "%s needs a value", argument);
+    return take_flag(line, flag, flag->value && !*end ? *(*rest)++ : end + (is_long && *end));
+}
+
+static bool read_arguments(struct command_line *line, char **rest)
+{
+    for (bool takes_options = true; *rest;) {
+        char *argument = *rest++;
+        const bool is_option = takes_options && argument[0] == '-' && argument[1];
+        if (is_option && strcmp(argument, "--") == 0)
+            takes_options = false;
+        else if (!(is_option ? read_option(line, argument, &rest)
+                             : read_word(line, text_trim(argument))))
             return false;
     }
-    /* These follow a "--". */
-    while (optind < argc)
-        if (!read_word(line, text_trim(argv[optind++])))
-            return false;
     return true;
 }
 
@@ -251,7 +265,7 @@ int main(int argc, char **argv)
 {
     struct command_line line = {.request.seed = 1};
     line.request.patterns = resize_array(NULL, (size_t)argc, sizeof(char *));
-    const enum exit_code code = read_arguments(&line, argc, argv) ? run(&line) : CODE_USAGE;
+    const enum exit_code code = read_arguments(&line, argv + (argc > 0)) ? run(&line) : CODE_USAGE;
     free(line.request.patterns);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "clatch: cannot write the output: %s\n", strerror(errno));

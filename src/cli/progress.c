@@ -1,10 +1,9 @@
 #include "cli/progress.h"
 
+#include "base/os/process.h"
 #include "cli/text.h"
 
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
     BAR_WIDTH = 20,
@@ -14,15 +13,14 @@ enum {
 /* A line that wrapped could not be overwritten, so it stops short of the last column. */
 static PRINTF_LIKE(1) void draw(const char *format, ...)
 {
-    if (!isatty(STDERR_FILENO))
+    const int columns = terminal_columns();
+    if (columns < 0)
         return;
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     va_list arguments;
     va_start(arguments, format);
     char *line = text_printable(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\r\033[K%.*s", (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1, line);
+    fprintf(stderr, "\r\033[K%.*s", (columns ? columns : USUAL_COLUMNS) - 1, line);
     free(line);
 }
 

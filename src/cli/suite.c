@@ -1,6 +1,8 @@
 #include "cli/suite.h"
 
-#include <fnmatch.h>
+#include "base/os/files.h"
+#include "base/typed_text.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +24,7 @@ static bool has_word(const char *name, const char *word)
     char *words = text_copy(name), *rest = words;
     bool found = false;
     while (rest && !found)
-        found = fnmatch(word, strsep(&rest, "."), FNM_CASEFOLD) == 0;
+        found = name_matches(cut_word(&rest, '.'), word);
     free(words);
     return found;
 }
@@ -32,7 +34,7 @@ static bool has_all_words(const char *name, const char *pattern)
     char *words = text_copy(pattern), *rest = words;
     bool found = true;
     while (rest && found)
-        found = has_word(name, text_trim(strsep(&rest, ".")));
+        found = has_word(name, text_trim(cut_word(&rest, '.')));
     free(words);
     return found;
 }

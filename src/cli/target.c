@@ -1,11 +1,11 @@
 #include "cli/target.h"
 
+#include "base/typed_text.h"
 #include "cli/progress.h"
 #include "cli/text.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* The rest of `text` if it begins with `prefix`, or else all of it. */
 static const char *after_prefix(const char *text, const char *prefix)
@@ -148,7 +148,7 @@ static char *tier_error(clatch_device *device, const char *asked)
         char *longer = text_format("%s%s %s", error, i ? "," : "", tier);
         free(error);
         error = longer;
-        known = strcasecmp(tier, name) == 0;
+        known = same_word(tier, name);
     }
     free(copy);
     if (known)

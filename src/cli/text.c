@@ -15,7 +15,7 @@ static _Noreturn void out_of_memory(void)
 
 void *resize_array(void *array, size_t count, size_t item_size)
 {
-    array = reallocarray(array, count ? count : 1, item_size);
+    array = count > SIZE_MAX / item_size ? NULL : realloc(array, (count ? count : 1) * item_size);
     if (!array)
         out_of_memory();
     return array;

@@ -8,7 +8,7 @@
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
-/* Like reallocarray, but never NULL. */
+/* Like realloc, but never NULL. */
 void *resize_array(void *array, size_t count, size_t item_size);
 
 /* The caller frees the results. A copy of NULL is NULL. */

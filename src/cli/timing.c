@@ -1,8 +1,9 @@
 #include "cli/timing.h"
 
+#include "base/os/clocks.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     ROUNDS = 7,
@@ -22,13 +23,6 @@ size_t copies_past_cache(const struct workload *workload, const clatch_device *d
     return (size_t)fmax(1, fmin(ceil(wanted / bytes), floor(room / bytes)));
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 struct rotation {
     const struct job *jobs;
     size_t count, next;
@@ -37,12 +31,12 @@ struct rotation {
 static clatch_status time_round(struct rotation *rotation, size_t calls, double *seconds)
 {
     clatch_status status = CLATCH_OK;
-    const double start = now();
+    const int64_t start = clock_nanoseconds();
     for (size_t i = 0; i < calls && status == CLATCH_OK; i++)
         status = job_run(&rotation->jobs[rotation->next++ % rotation->count]);
     if (status == CLATCH_OK)
         status = clatch_stream_synchronize(rotation->jobs->stream);
-    *seconds = now() - start;
+    *seconds = 1e-9 * (double)(clock_nanoseconds() - start);
     return status;
 }
 

@@ -1,4 +1,5 @@
 /* clatch tune: follows the device's search and reports its winners. */
+#include "base/os/process.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "cli/target.h"
@@ -151,9 +152,7 @@ enum exit_code run_tune(const struct request *request)
     if (code != CODE_OK)
         return code;
     /* The handler serves once, so that a second Ctrl-C ends a candidate that hangs. */
-    const struct sigaction action = {.sa_handler = note_interrupt,
-                                     .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
+    call_on_first_interrupt(note_interrupt);
     if (!request->json)
         target_print(&target);
     fflush(stdout);

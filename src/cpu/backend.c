@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "cpu/machine.h"
+#include "base/os/machine.h"
 #include "cpu/memory.h"
 #include "cpu/ops.h"
 #include "cpu/tiers.h"

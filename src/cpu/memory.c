@@ -1,7 +1,7 @@
 #include "cpu/memory.h"
 
 #include "base/error.h"
-#include "cpu/machine.h"
+#include "base/os/machine.h"
 
 #include <stdlib.h>
 

@@ -2,19 +2,17 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/os/machine.h"
+#include "base/os/process.h"
 #include "base/os/threads.h"
 
-#include <errno.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     /* Less work than this does not pay for waking a thread. */
     CHUNK_COST = 1 << 15,
-    SCRATCH_ALIGNMENT = 64,
 };
 
 struct progress {
@@ -25,26 +23,20 @@ struct progress {
 
 /* The threads of one process. A forked child has none of them, and makes a crew of its own. */
 struct crew {
-    pid_t process;
+    int process;
     /* Its holder owns the fields below. */
     atomic_bool busy;
     /* A helper takes a ticket, works on `progress` or leaves if that is NULL, and posts `done`. */
-    sem_t tickets, done;
+    struct semaphore tickets, done;
     struct progress *progress;
     int helper_count;
     struct thread helpers[];
 };
 
-static void wait_for(sem_t *semaphore)
-{
-    while (sem_wait(semaphore) != 0 && errno == EINTR)
-        continue;
-}
-
 static bool allocate_scratch(const struct job *job, void **scratch)
 {
-    *scratch = NULL;
-    return !job->scratch_bytes || !posix_memalign(scratch, SCRATCH_ALIGNMENT, job->scratch_bytes);
+    *scratch = job->scratch_bytes ? machine_allocate(job->scratch_bytes) : NULL;
+    return *scratch || !job->scratch_bytes;
 }
 
 static void run_chunks(struct progress *progress, void *scratch)
@@ -62,14 +54,14 @@ static void run_chunks(struct progress *progress, void *scratch)
 static void *help(void *argument)
 {
     struct crew *crew = argument;
-    for (wait_for(&crew->tickets); crew->progress; wait_for(&crew->tickets)) {
+    for (semaphore_wait(&crew->tickets); crew->progress; semaphore_wait(&crew->tickets)) {
         void *scratch;
         /* A helper without memory leaves the items to the others. */
         if (allocate_scratch(crew->progress->job, &scratch)) {
             run_chunks(crew->progress, scratch);
             free(scratch);
         }
-        sem_post(&crew->done);
+        semaphore_post(&crew->done);
     }
     return NULL;
 }
@@ -85,15 +77,15 @@ static void start_helpers(struct crew *crew, int wanted)
 static struct crew *claim_crew(struct workers *workers)
 {
     struct crew *crew = atomic_load(&workers->crew);
-    if (crew && crew->process == getpid())
+    if (crew && crew->process == process_id())
         return atomic_exchange(&crew->busy, true) ? NULL : crew;
     struct crew *fresh = calloc(1, sizeof *fresh + sizeof(struct thread) * workers->thread_count);
     if (!fresh)
         return NULL;
-    fresh->process = getpid();
+    fresh->process = process_id();
     fresh->busy = true;
-    sem_init(&fresh->tickets, 0, 0);
-    sem_init(&fresh->done, 0, 0);
+    semaphore_init(&fresh->tickets);
+    semaphore_init(&fresh->done);
     /* A parent's crew is not freed, since another thread may be reading its process. */
     if (atomic_compare_exchange_strong(&workers->crew, &crew, fresh))
         return fresh;
@@ -107,12 +99,12 @@ static void share(struct crew *crew, int wanted, struct progress *progress, void
     const int tickets = (int)min_i64(wanted, crew->helper_count);
     crew->progress = progress;
     for (int i = 0; i < tickets; i++)
-        sem_post(&crew->tickets);
+        semaphore_post(&crew->tickets);
     run_chunks(progress, scratch);
     /* Taking back unclaimed tickets spares the wait for helpers that have not woken yet. */
     for (int i = 0; i < tickets; i++)
-        if (sem_trywait(&crew->tickets) != 0)
-            wait_for(&crew->done);
+        if (!semaphore_try_wait(&crew->tickets))
+            semaphore_wait(&crew->done);
     atomic_store(&crew->busy, false);
 }
 
@@ -139,14 +131,12 @@ clatch_status workers_run(struct workers *workers, const struct job *job)
 void workers_stop(struct workers *workers)
 {
     struct crew *crew = atomic_exchange(&workers->crew, NULL);
-    if (crew && crew->process == getpid()) {
+    if (crew && crew->process == process_id()) {
         crew->progress = NULL;
         for (int i = 0; i < crew->helper_count; i++)
-            sem_post(&crew->tickets);
+            semaphore_post(&crew->tickets);
         for (int i = 0; i < crew->helper_count; i++)
             thread_join(crew->helpers[i]);
-        sem_destroy(&crew->tickets);
-        sem_destroy(&crew->done);
     }
     free(crew);
 }

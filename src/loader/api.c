@@ -1,6 +1,7 @@
 /* Fills and explains tables of entry points. */
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/typed_text.h"
 #include "loader/query.h"
 
 #include <stdlib.h>
@@ -135,7 +136,7 @@ static uint32_t take_groups_of_extensions(char *list)
 {
     uint32_t groups = 0;
     for (char *rest = list; rest;) {
-        const char *extension = strsep(&rest, " ");
+        const char *extension = cut_word(&rest, ' ');
         for (size_t i = 0; i < COUNT_OF(providers); i++)
             if (strcmp(extension, providers[i].name) == 0)
                 groups |= providers[i].groups;

@@ -1,11 +1,11 @@
 #include "loader/candidates.h"
 
 #include "base/numbers.h"
+#include "base/os/environment.h"
 #include "loader/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 /* The plain name comes only with a development package on most systems. */
 static const char *const system_loaders[] = {"libOpenCL.so.1", "libOpenCL.so"};
@@ -55,7 +55,7 @@ void candidates_list(clatch_loader *loader, const char *named_library)
         return;
     }
     add_all(loader, LIBRARY_SYSTEM_LOADER, system_loaders, COUNT_OF(system_loaders));
-    if (getauxval(AT_SECURE))
+    if (process_is_privileged())
         candidates_avoid_system_loader(
             loader, "not opened in a set-uid program, as variables can make it load any code");
     registry_list(loader);

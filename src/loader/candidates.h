@@ -14,7 +14,7 @@ enum library_role {
 
 struct candidate {
     enum library_role role;
-    /* For dlopen. It is NULL for a place that yields no library. */
+    /* For library_open. It is NULL for a place that yields no library. */
     const char *name;
     const char *subject;
     /* Why it must not or cannot be opened, or NULL. */

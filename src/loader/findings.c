@@ -6,7 +6,7 @@
 
 void findings_append(clatch_loader *loader, struct pointer_list *list, void *item)
 {
-    void **items = reallocarray(list->items, list->count + 1, sizeof *items);
+    void **items = realloc(list->items, (list->count + 1) * sizeof *items);
     if (!items) {
         loader->out_of_memory = true;
         return;

@@ -1,14 +1,8 @@
-/* The part of the loader that depends on the system's dynamic linker. */
 #include "loader/library.h"
 
+#include "base/os/libraries.h"
 #include "loader/platform.h"
 #include "loader/query.h"
-
-#include <dlfcn.h>
-#include <errno.h>
-#include <gnu/lib-names.h>
-#include <link.h>
-#include <string.h>
 
 enum {
     MAX_PLATFORMS = 64
@@ -17,77 +11,43 @@ enum {
 typedef cl_int(CL_API_CALL *list_platforms_fn)(cl_uint, cl_platform_id *, cl_uint *);
 typedef void *(CL_API_CALL *find_extension_fn)(const char *);
 
-static void *resolve_export(void *handle, const char *name)
-{
-    return dlsym(handle, name);
-}
-
-/* dlsym also searches a library's dependencies, and some drivers depend on the system's loader. */
-static bool has_own_export(void *handle, const char *name)
-{
-    struct link_map *library = NULL;
-    void *owner = NULL;
-    Dl_info unused;
-    const void *address = dlsym(handle, name);
-    return address && dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 &&
-           dladdr1(address, &unused, &owner, RTLD_DL_LINKMAP) && owner == library;
-}
-
 static list_platforms_fn find_driver_entry(void *handle)
 {
     static const char name[] = "clIcdGetPlatformIDsKHR";
     const find_extension_fn find =
-        (find_extension_fn)dlsym(handle, "clGetExtensionFunctionAddress");
+        (find_extension_fn)library_find(handle, "clGetExtensionFunctionAddress");
     void *address = find ? find(name) : NULL;
-    return (list_platforms_fn)(address ? address : dlsym(handle, name));
+    return (list_platforms_fn)(address ? address : library_find(handle, name));
 }
 
 /* A driver's functions come from its platforms' dispatch tables, and an ICD loader's from its
- * exports. Returns NULL for a library that is neither. */
+ * exports. Some drivers depend on the system's loader. Returns NULL for a library that is neither.
+ */
 static list_platforms_fn find_entry(void *handle, enum library_role role,
                                     struct platform_origin *origin)
 {
     const bool must_be_driver =
         role == LIBRARY_REGISTERED_DRIVER || role == LIBRARY_UNREGISTERED_DRIVER;
-    if (must_be_driver || !has_own_export(handle, "clCreateContext")) {
+    if (must_be_driver || !library_has_own_export(handle, "clCreateContext")) {
         const list_platforms_fn entry = find_driver_entry(handle);
         if (entry || must_be_driver)
             return entry;
     }
-    origin->resolve = resolve_export;
+    origin->resolve = library_find;
     origin->user_data = handle;
-    return (list_platforms_fn)dlsym(handle, "clGetPlatformIDs");
+    return (list_platforms_fn)library_find(handle, "clGetPlatformIDs");
 }
 
-/* When only a dependency is missing, the message begins with the dependency's name. */
-static bool says_not_installed(const char *message, const char *name)
-{
-    char buffer[256];
-    return strncmp(message, name, strlen(name)) == 0 &&
-           strstr(message, strerror_r(ENOENT, buffer, sizeof buffer));
-}
-
-/* A driver that is kept apart also misses a replacement for malloc, such as a sanitiser's, and
- * would then free memory to the wrong heap. */
-bool library_must_be_kept_apart(void)
-{
-    if (!dlsym(RTLD_DEFAULT, "LLVMContextCreate"))
-        return false;
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    return libc && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
-}
-
-/* No library is ever closed: drivers start threads and register exit handlers as they load. */
 static void *open_library(clatch_loader *loader, enum library_role role, const char *name,
                           const char *subject)
 {
     const bool is_kept_apart = role != LIBRARY_SYSTEM_LOADER && library_must_be_kept_apart();
-    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | (is_kept_apart ? RTLD_DEEPBIND : 0));
+    void *handle = library_open(name, is_kept_apart);
     if (handle)
         return handle;
-    const char *message = findings_format(loader, "%s", dlerror());
+    const char *message = findings_format(loader, "%s", library_error());
     const bool is_guess = role == LIBRARY_SYSTEM_LOADER || role == LIBRARY_UNREGISTERED_DRIVER;
-    if (is_guess && says_not_installed(message, name))
+    if (is_guess && library_is_not_installed(message, name))
         findings_note(loader, VERDICT_ABSENT, subject, "not installed");
     else
         findings_note(loader, VERDICT_FAULT, subject,
@@ -130,9 +90,8 @@ static void note_platform_count(clatch_loader *loader, enum library_role role, c
 
 static bool is_second_pocl(const struct candidate *candidate)
 {
-    const void *first =
-        candidate_is_pocl(candidate) ? dlopen(POCL_SONAME, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    return first && first != dlopen(candidate->name, RTLD_LAZY | RTLD_NOLOAD);
+    const void *first = candidate_is_pocl(candidate) ? library_if_loaded(POCL_SONAME) : NULL;
+    return first && first != library_if_loaded(candidate->name);
 }
 
 void library_examine(clatch_loader *loader, const struct candidate *candidate)

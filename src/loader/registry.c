@@ -1,21 +1,18 @@
 #include "loader/registry.h"
 
+#include "base/os/environment.h"
+#include "base/os/files.h"
 #include "base/typed_text.h"
 #include "loader/candidates.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The ICD loaders take their variables as they are, spaces included, and so does this file. */
 static const char *variable(const char *name)
 {
-    const char *value = secure_getenv(name);
+    const char *value = environment_get(name);
     return value && *value ? value : NULL;
 }
 
@@ -25,27 +22,12 @@ static bool is_icd_name(const char *name)
     return suffix && strcmp(suffix, ".icd") == 0;
 }
 
-static int is_icd_entry(const struct dirent *entry)
-{
-    return is_icd_name(entry->d_name);
-}
-
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
 /* An .icd file holds one line, the name of a library. */
-static clatch_status read_icd_file(const char *path, char line[PATH_MAX], const char **library)
+static clatch_status read_icd_file(const char *path, char line[PATH_BYTES], const char **library)
 {
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const ssize_t length = file < 0 ? -1 : read(file, line, PATH_MAX - 1);
+    const int64_t length = file_read_start(path, line, PATH_BYTES - 1);
     if (length < 0)
-        error_set("it cannot be read: %m");
-    if (file >= 0)
-        close(file);
-    if (length < 0)
-        return CLATCH_ERROR_IO;
+        return FAIL(CLATCH_ERROR_IO, "it cannot be read: %s", strerror(errno));
     line[length] = '\0';
     /* In UTF-16, the first letter already has a NUL. */
     if (length > 4 && strlen(line) < 4)
@@ -79,7 +61,7 @@ static void add_barren_place(clatch_loader *loader, const char *path, enum verdi
 
 static void list_icd_file(clatch_loader *loader, const char *path)
 {
-    char line[PATH_MAX];
+    char line[PATH_BYTES];
     const char *library = NULL;
     if (read_icd_file(path, line, &library) == CLATCH_OK)
         add_driver(loader, library, path);
@@ -87,34 +69,41 @@ static void list_icd_file(clatch_loader *loader, const char *path)
         add_barren_place(loader, path, VERDICT_FAULT);
 }
 
+struct listing {
+    clatch_loader *loader;
+    const char *folder;
+};
+
+static void list_entry(void *user_data, const char *name)
+{
+    const struct listing *listing = user_data;
+    if (is_icd_name(name))
+        list_icd_file(listing->loader,
+                      findings_format(listing->loader, "%s/%s", listing->folder, name));
+}
+
 static void list_folder(clatch_loader *loader, const char *folder)
 {
-    struct dirent **entries = NULL;
-    const int count = scandir(folder, &entries, is_icd_entry, compare_names);
-    if (count == 0 || (count < 0 && errno == ENOENT)) {
+    const size_t count = loader->candidates.count;
+    if (!folder_list(folder, list_entry, &(struct listing){loader, folder}) && errno != ENOENT) {
+        loader->out_of_memory |= errno == ENOMEM;
+        error_set("it cannot be read: %s", strerror(errno));
+        add_barren_place(loader, folder, VERDICT_FAULT);
+    } else if (loader->candidates.count == count) {
         error_set("no driver is registered here");
         add_barren_place(loader, folder, VERDICT_ABSENT);
-    } else if (count < 0) {
-        loader->out_of_memory |= errno == ENOMEM;
-        error_set("it cannot be read: %m");
-        add_barren_place(loader, folder, VERDICT_FAULT);
     }
-    for (int i = 0; i < count; i++) {
-        list_icd_file(loader, findings_format(loader, "%s/%s", folder, entries[i]->d_name));
-        free(entries[i]);
-    }
-    free(entries);
 }
 
 /* The value is a folder, an .icd file (by itself, one in the usual folder) or a library. */
 static void list_selection(clatch_loader *loader, const char *selection)
 {
-    struct stat status;
-    if (stat(selection, &status) == 0 && S_ISDIR(status.st_mode)) {
+    struct file_facts facts;
+    if (file_examine(selection, &facts) && facts.is_folder) {
         list_folder(loader, selection);
     } else if (is_icd_name(selection)) {
         const char *path = findings_format(loader, "%s/%s", registry_folder(), selection);
-        const bool is_in_folder = !strchr(selection, '/') && access(path, F_OK) == 0;
+        const bool is_in_folder = !strchr(selection, '/') && file_examine(path, &facts);
         list_icd_file(loader, is_in_folder ? path : selection);
     } else {
         add_driver(loader, selection, "OCL_ICD_VENDORS");
@@ -124,7 +113,7 @@ static void list_selection(clatch_loader *loader, const char *selection)
 static void list_file_names(clatch_loader *loader, const char *list)
 {
     for (char *rest = findings_keep(loader, strdup(list)); rest;) {
-        const char *name = strsep(&rest, ":");
+        const char *name = cut_word(&rest, ':');
         if (*name)
             add_driver(loader, name, "OCL_ICD_FILENAMES");
     }

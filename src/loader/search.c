@@ -1,9 +1,10 @@
 /* The order of the search, and its verdict. */
-#include "base/environment.h"
 #include "base/options.h"
+#include "base/os/environment.h"
+#include "base/os/host_state.h"
+#include "base/os/libraries.h"
 #include "base/os/threads.h"
 #include "base/typed_text.h"
-#include "loader/host_state.h"
 #include "loader/library.h"
 #include "loader/probe/probe.h"
 #include "loader/registry.h"
@@ -97,7 +98,7 @@ static clatch_status settle_probe_seconds(int64_t *seconds)
     if (*seconds)
         return CLATCH_OK;
     bool is_on = true;
-    TRY(environment_switch("CLATCH_PROBE", &is_on));
+    TRY(typed_switch("CLATCH_PROBE", &is_on));
     const struct typed_text text = typed_option(NULL, "CLATCH_PROBE_SECONDS");
     char *end = (char *)text.start;
     const long given = text.length ? strtol(text.start, &end, 10) : DEFAULT_PROBE_SECONDS;
@@ -126,7 +127,8 @@ static void search(clatch_loader *loader, const clatch_loader_options *options)
     if (options->probe_seconds > 0 && !loader->out_of_memory)
         probe(loader, options);
     mutex_lock(&search_lock);
-    struct host_state *host = host_state_save(loader);
+    struct host_state *host = host_state_save();
+    loader->out_of_memory |= !host;
     if (!loader->out_of_memory)
         open_candidates(loader, library);
     host_state_restore(host);

@@ -48,5 +48,11 @@ refused "no tier 'wgmma'; its tiers are portable" check --device cpu --tier wgmm
 run 0 clatch --json ' CHECK ' -d ' CPU ' --tier ' Portable ' --seed ' 7 ' -- ' Scale . F32 '
 json 'j["tier"] == "portable" and j["seed"] == 7 and j["passed"] == 1'
 
+run 0 clatch check --js --dev=cpu --seed=8 scale.f32
+json 'j["seed"] == 8'
+run 0 clatch check -dcpu --list scale.f32
+refused "unknown option '--s'" check --s 1
+refused '-d needs a value' info -d
+
 run 4 bash -c 'clatch --help >/dev/full'
 has err 'cannot write'

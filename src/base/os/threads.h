@@ -12,6 +12,16 @@ struct mutex {
 void mutex_lock(struct mutex *mutex);
 void mutex_unlock(struct mutex *mutex);
 
+struct semaphore {
+    uint64_t opaque[4];
+};
+
+/* Its count starts at 0. It needs no release. */
+void semaphore_init(struct semaphore *semaphore);
+void semaphore_post(struct semaphore *semaphore);
+void semaphore_wait(struct semaphore *semaphore);
+bool semaphore_try_wait(struct semaphore *semaphore);
+
 /* `state` starts as 0. All callers return after the one call of `run`. */
 void run_once(int *state, void (*run)(void));
 

@@ -1,6 +1,7 @@
 #include "core/context/device.h"
 
 #include "base/numbers.h"
+#include "base/os/host_state.h"
 #include "core/api/edge.h"
 
 void device_init(clatch_device *device, clatch_context *context, const struct open_backend *backend,
@@ -128,4 +129,10 @@ clatch_status clatch_device_tune(clatch_device *device, clatch_tune_fn report, v
         return CLATCH_OK;
     return API_RESULT(
         device_result(device, device->backend->tune(device->handle, report, user_data)));
+}
+
+void device_note_use(const clatch_device *device)
+{
+    if (device->is_opencl && device->info->type == CLATCH_DEVICE_CPU)
+        division_handler_resume();
 }

@@ -61,4 +61,7 @@ static inline clatch_status device_result(clatch_device *device, clatch_status s
     return status;
 }
 
+/* Before kernels can run on it: a CPU driver then needs its handler of divisions by zero. */
+void device_note_use(const clatch_device *device);
+
 #endif

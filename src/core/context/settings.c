@@ -1,6 +1,6 @@
 #include "core/context/settings.h"
 
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "base/typed_text.h"
 #include "core/api/edge.h"
 
@@ -22,7 +22,7 @@ static clatch_status read_text(const char *option, const char *variable, char **
 static clatch_status read_logger(const clatch_context_options *options, struct logger *logger)
 {
     *logger = (struct logger){options->log, options->log_user_data, CLATCH_LOG_WARNING};
-    const struct typed_text text = typed_trim(secure_getenv("CLATCH_LOG"));
+    const struct typed_text text = typed_option(NULL, "CLATCH_LOG");
     if (!text.length)
         return CLATCH_OK;
     if (!logger->sink)
@@ -39,7 +39,7 @@ static clatch_status read_logger(const clatch_context_options *options, struct l
 
 static clatch_status read_switch(int32_t option, const char *variable, bool *on)
 {
-    TRY(environment_switch(variable, on));
+    TRY(typed_switch(variable, on));
     *on |= option != 0;
     return CLATCH_OK;
 }

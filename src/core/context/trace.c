@@ -1,6 +1,8 @@
 #include "core/context/trace.h"
 
 #include "base/error.h"
+#include "base/os/files.h"
+#include "base/os/process.h"
 #include "base/os/threads.h"
 
 #include <errno.h>
@@ -9,9 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define ENDING "\n]\n"
 
@@ -24,8 +23,8 @@ enum {
 struct trace {
     struct trace *next;
     FILE *file;
-    struct stat identity;
-    pid_t process;
+    struct file_facts identity;
+    int process;
     size_t track_count;
     struct {
         const clatch_queue *queue;
@@ -42,22 +41,16 @@ static bool end_event(FILE *file)
     return fputs(ENDING, file) >= 0 && fseek(file, -(long)strlen(ENDING), SEEK_CUR) == 0;
 }
 
-/* Writing past the process's file size limit would kill the host with SIGXFSZ. */
 static bool has_room(const struct trace *trace)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
-        (rlim_t)ftell(trace->file) + LONGEST_EVENT <= limit.rlim_cur)
-        return true;
-    errno = EFBIG;
-    return false;
+    return file_size_is_allowed((uint64_t)ftell(trace->file) + LONGEST_EVENT);
 }
 
 static clatch_status begin(const char *path, struct trace *trace)
 {
-    trace->process = getpid();
-    trace->file = fopen(path, "we");
-    if (trace->file && has_room(trace) && fstat(fileno(trace->file), &trace->identity) == 0 &&
+    trace->process = process_id();
+    trace->file = file_create(path);
+    if (trace->file && has_room(trace) && file_examine(path, &trace->identity) &&
         fprintf(
             trace->file,
             "[\n{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":\"Clatch\"}}",
@@ -72,10 +65,10 @@ static clatch_status begin(const char *path, struct trace *trace)
 
 static clatch_status find_or_begin(const char *path, struct trace **trace)
 {
-    struct stat identity;
-    for (*trace = stat(path, &identity) == 0 ? traces : NULL; *trace; *trace = (*trace)->next)
-        if ((*trace)->identity.st_dev == identity.st_dev &&
-            (*trace)->identity.st_ino == identity.st_ino)
+    struct file_facts identity;
+    for (*trace = file_examine(path, &identity) ? traces : NULL; *trace; *trace = (*trace)->next)
+        if ((*trace)->identity.volume == identity.volume &&
+            (*trace)->identity.number == identity.number)
             return CLATCH_OK;
     struct trace *made = calloc(1, sizeof *made);
     if (!made)
@@ -147,7 +140,7 @@ void trace_span(void *user_data, const char *device, const clatch_queue *queue, 
 {
     struct trace *trace = user_data;
     /* A forked child shares the file's position, and would write over its parent. */
-    if (trace->process != getpid())
+    if (trace->process != process_id())
         return;
     mutex_lock(&lock);
     if (has_room(trace))

@@ -1,13 +1,11 @@
 #include "core/discovery/discovery.h"
 
-#include "base/companion.h"
+#include "base/os/host_state.h"
+#include "base/os/libraries.h"
 #include "core/api/edge.h"
-#include "core/context/division_handler.h"
 #include "core/context/system.h"
 
 #include <clatch/loader.h>
-
-#include <dlfcn.h>
 
 static clatch_status search_for_drivers(clatch_context *context)
 {
@@ -30,12 +28,11 @@ static clatch_status search_for_drivers(clatch_context *context)
 static clatch_status open_plugin(clatch_context *context, char *path)
 {
     TRY(companion_find("clatch-opencl.so", path));
-    /* Never closed: a driver's threads may still call into it. */
-    void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *plugin = library_open(path, false);
     const clatch_plugin_entry_fn entry =
-        plugin ? (clatch_plugin_entry_fn)dlsym(plugin, CLATCH_PLUGIN_ENTRY_NAME) : NULL;
+        plugin ? (clatch_plugin_entry_fn)library_find(plugin, CLATCH_PLUGIN_ENTRY_NAME) : NULL;
     if (!entry)
-        return FAIL(CLATCH_ERROR_IO, "%s", dlerror());
+        return FAIL(CLATCH_ERROR_IO, "%s", library_error());
     const char *reason = "it is from another version of Clatch";
     const clatch_backend *table = entry(CLATCH_PLUGIN_ABI_VERSION, &reason);
     if (!table || table->size < sizeof *table)
@@ -45,7 +42,7 @@ static clatch_status open_plugin(clatch_context *context, char *path)
 
 static clatch_status use_plugin(clatch_context *context)
 {
-    char path[PATH_MAX];
+    char path[PATH_BYTES];
     const clatch_status status = open_plugin(context, path);
     if (status == CLATCH_OK)
         return context_add_step(context, path, "opened", true);

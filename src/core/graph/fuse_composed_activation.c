@@ -22,7 +22,7 @@ static const struct {
     clatch_op op;
     struct form form;
 } activations[] = {
-    {CLATCH_OP_GELU, {{0, 0.5}, {0, 0.5}, {0, M_SQRT1_2}, CLATCH_OP_ERF}},
+    {CLATCH_OP_GELU, {{0, 0.5}, {0, 0.5}, {0, SQRT_HALF}, CLATCH_OP_ERF}},
     {CLATCH_OP_GELU_TANH,
      {{0, 0.5}, {0, 0.5}, {0, 0.7978845608028654, 0, 0.035677408136300125}, CLATCH_OP_TANH}},
     {CLATCH_OP_SILU, {{0}, {0, 1}, {0, 1}, CLATCH_OP_SIGMOID}},

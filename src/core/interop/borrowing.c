@@ -1,5 +1,4 @@
 /* Trading OpenCL objects with the host. The core passes handles on, and never calls a driver. */
-#include "core/context/division_handler.h"
 #include "core/ops/call.h"
 #include "core/stream/event.h"
 
@@ -19,7 +18,7 @@ clatch_status clatch_opencl_adopt_context(const clatch_context_options *options,
 static clatch_status get_handles(clatch_device *device, clatch_device_handles *handles)
 {
     TRY(require_interop(device));
-    division_handler_resume(device);
+    device_note_use(device);
     return device_result(device, device->backend->interop->device_handles(device->handle, handles));
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/os/clocks.h"
 #include "core/api/edge.h"
-#include "core/context/division_handler.h"
 #include "core/context/trace.h"
 #include "core/graph/recording.h"
 #include "core/stream/fallback.h"
@@ -41,7 +40,7 @@ clatch_status stream_open(clatch_device *device, clatch_queue *queue, clatch_str
         device->backend->queue_release(queue);
         return FAIL_NO_HOST_MEMORY();
     }
-    division_handler_resume(device);
+    device_note_use(device);
     made->queue = queue;
     atomic_init(&made->references, 1);
     made->device = device;

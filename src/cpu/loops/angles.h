@@ -20,7 +20,7 @@ INLINE float reduce_angle(float x, uint32_t *quadrant)
 {
     /* The first part of pi / 2 is so short that its product is exact. */
     const double high = 0x1.921fb544p0, low = 0x1.0b4611a626331p-34;
-    const float shifted = x * (float)M_2_PI + ROUNDER;
+    const float shifted = x * (float)(2 / PI) + ROUNDER;
     const double n = shifted - ROUNDER;
     *quadrant = f32_bits(shifted);
     return (float)(x - n * high - n * low);
@@ -69,13 +69,13 @@ INLINE float folded_asin(float x)
 INLINE float simd_asin(float x)
 {
     const float angle = folded_asin(x);
-    return copysignf(fabsf(x) <= 0.5f ? angle : (float)M_PI_2 - 2 * angle, x);
+    return copysignf(fabsf(x) <= 0.5f ? angle : (float)(PI / 2) - 2 * angle, x);
 }
 
 INLINE float simd_acos(float x)
 {
     const float angle = copysignf(folded_asin(x), x);
-    return fabsf(x) <= 0.5f ? (float)M_PI_2 - angle : (x < 0 ? (float)M_PI : 0) + 2 * angle;
+    return fabsf(x) <= 0.5f ? (float)(PI / 2) - angle : (x < 0 ? (float)PI : 0) + 2 * angle;
 }
 
 /* The angle of a point in the first quadrant, given the smaller of x and y over the larger. */
@@ -84,7 +84,7 @@ INLINE float first_quadrant_angle(float ratio, bool steep)
     static const float series[] = {-0.33333167f, 0.19994147f, -0.14214285f,  0.10679223f,
                                    -0.07581154f, 0.04356009f, -0.016585084f, 0.002975537f};
     const float square = ratio * ratio, angle = ratio + ratio * square * POLYNOMIAL(square, series);
-    return steep ? (float)M_PI_2 - angle : angle;
+    return steep ? (float)(PI / 2) - angle : angle;
 }
 
 INLINE float simd_atan(float x)
@@ -99,8 +99,8 @@ INLINE float simd_atan2(float y, float x)
     const bool steep = up > along;
     const float ratio = (steep ? along : up) / (steep ? up : along);
     const float angle =
-        up == along ? (up == 0 ? 0 : (float)M_PI_4) : first_quadrant_angle(ratio, steep);
-    return copysignf((int32_t)f32_bits(x) < 0 ? (float)M_PI - angle : angle, y);
+        up == along ? (up == 0 ? 0 : (float)(PI / 4)) : first_quadrant_angle(ratio, steep);
+    return copysignf((int32_t)f32_bits(x) < 0 ? (float)PI - angle : angle, y);
 }
 
 INLINE float simd_hypot(float x, float y)

@@ -50,7 +50,7 @@ INLINE double simd_exp_f64(double x)
                                     1.0 / 40320,    1.0 / 362880,    1.0 / 3628800,
                                     1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
     /* Beyond this the result is 0 or infinity anyway. */
-    const double bounded = within(x, 750), n = nearest_whole(bounded * M_LOG2E);
+    const double bounded = within(x, 750), n = nearest_whole(bounded * LOG2_E);
     const double r = bounded - n * LN2_HIGH_F64 - n * LN2_LOW_F64;
     /* In two factors, since the power may be outside the normal range itself. */
     const double half = nearest_whole(n / 2);
@@ -63,7 +63,7 @@ INLINE double simd_log_f64(double x)
     static const double series[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
                                     2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};
     /* x = 2^exponent * (1 + excess), where 1 + excess is within a factor sqrt(2) of 1. */
-    const uint64_t least = f64_bits(M_SQRT1_2), fraction = (UINT64_C(1) << 52) - 1;
+    const uint64_t least = f64_bits(SQRT_HALF), fraction = (UINT64_C(1) << 52) - 1;
     const uint64_t above = f64_bits(x * (x < DBL_MIN ? 0x1p52 : 1)) + (f64_bits(1) - least);
     const double exponent = f64_from_bits(f64_bits(ROUNDER_F64) + (above >> 52)) - ROUNDER_F64 -
                             (x < DBL_MIN ? 1075.0 : 1023.0);

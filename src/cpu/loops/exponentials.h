@@ -37,7 +37,7 @@ INLINE float power_of_two(uint32_t exponent)
 INLINE float exp_excess(float x, uint32_t *exponent)
 {
     static const float series[] = {0.5f, 0.16666543f, 0.04166642f, 0.008366561f, 0.001393929f};
-    const float shifted = x * (float)M_LOG2E + ROUNDER, n = shifted - ROUNDER;
+    const float shifted = x * (float)LOG2_E + ROUNDER, n = shifted - ROUNDER;
     const float r = x - n * LN2_HIGH - n * LN2_LOW;
     *exponent = f32_bits(shifted) - f32_bits(ROUNDER);
     return r + r * r * POLYNOMIAL(r, series);
@@ -127,7 +127,7 @@ INLINE float simd_erfc(float x)
 INLINE float log_excess(float x, int32_t *exponent)
 {
     const bool subnormal = x < FLT_MIN;
-    const uint32_t least = f32_bits((float)M_SQRT1_2);
+    const uint32_t least = f32_bits((float)SQRT_HALF);
     const uint32_t above = f32_bits(x * (subnormal ? 0x1p23f : 1)) - least;
     *exponent = ((int32_t)above >> 23) - (subnormal ? 23 : 0);
     return f32_from_bits((above & 0x7fffff) + least) - 1;
@@ -165,7 +165,7 @@ INLINE float simd_log2(float x)
 {
     int32_t exponent;
     const float excess = log_excess(x, &exponent);
-    return log_or_special(x, (excess + log_curve(excess)) * (float)M_LOG2E + (float)exponent);
+    return log_or_special(x, (excess + log_curve(excess)) * (float)LOG2_E + (float)exponent);
 }
 
 /* Finished in f64, so that powers of ten give whole numbers. */
@@ -173,7 +173,7 @@ INLINE float simd_log10(float x)
 {
     int32_t exponent;
     const float excess = log_excess(x, &exponent);
-    return log_or_special(x, (float)((exponent * M_LN2 + excess + log_curve(excess)) * M_LOG10E));
+    return log_or_special(x, (float)((exponent * LN_2 + excess + log_curve(excess)) * LOG10_E));
 }
 
 INLINE float simd_log1p(float x)
@@ -188,7 +188,7 @@ INLINE float simd_log1p(float x)
 INLINE float log_with_root(float x, float less_one)
 {
     const bool huge = x > 0x1p26f;
-    return simd_log1p(huge ? x : less_one) + (huge ? (float)M_LN2 : 0);
+    return simd_log1p(huge ? x : less_one) + (huge ? (float)LN_2 : 0);
 }
 
 INLINE float simd_asinh(float x)

@@ -1,6 +1,7 @@
 noinst_PROGRAMS += clatch-example
 clatch_example_SOURCES = \
 	src/hosts/example/block.c src/hosts/example/block.h src/hosts/example/example.c
+clatch_example_LDADD = libbase.la
 
 example: all
 	@./clatch-example .libs/libclatch.so

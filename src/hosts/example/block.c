@@ -6,7 +6,7 @@
 static void randomise(float *values, int count, float step)
 {
     for (int i = 0; i < count; i++)
-        values[i] = (float)(lrand48() % 2049 - 1024) * step;
+        values[i] = (float)(rand() % 2049 - 1024) * step;
 }
 
 static double dot(const float *weights, const double *x, int length)

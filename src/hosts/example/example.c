@@ -5,11 +5,11 @@
  *     n = rms_norm(x) * norm,    y = x + down swiglu(gate n, up n)
  *
  * Usage: clatch-example [PATH_OF_LIBCLATCH] */
+#include "base/os/libraries.h"
 #include "block.h"
 
 #include <clatch/clatch.h>
 
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static struct {
 static void *require(void *pointer)
 {
     if (!pointer) {
-        fprintf(stderr, "clatch-example: %s\n", dlerror());
+        fprintf(stderr, "clatch-example: %s\n", library_error());
         exit(EXIT_FAILURE);
     }
     return pointer;
@@ -54,8 +54,8 @@ static void *require(void *pointer)
 
 static void load_clatch(const char *path)
 {
-    void *library = require(dlopen(path, RTLD_NOW));
-#define RESOLVE(name) api.name = require(dlsym(library, #name));
+    void *library = require(library_open(path, false));
+#define RESOLVE(name) api.name = require(library_find(library, #name));
     FUNCTIONS(RESOLVE)
 }
 
@@ -116,11 +116,11 @@ static void feed_forward(clatch_stream *stream, clatch_tensor *const *t)
 static double milliseconds_for(int runs, clatch_stream *stream, clatch_tensor *const *tensors)
 {
     struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    timespec_get(&start, TIME_UTC);
     for (int i = 0; i < runs; i++)
         feed_forward(stream, tensors);
     must(api.clatch_stream_synchronize(stream));
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    timespec_get(&end, TIME_UTC);
     return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
 }
 

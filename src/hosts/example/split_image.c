@@ -81,7 +81,7 @@ static void blur_init(struct blur *blur, clatch_device *device, int64_t side)
     blur->side = side;
     blur->pixels = allocate_image(side);
     for (int64_t at = 0; at < side * side; at++)
-        blur->pixels[at] = (float)drand48();
+        blur->pixels[at] = (float)rand() / (float)RAND_MAX;
     for (int row = 0; row < TAPS; row++)
         for (int column = 0; column < TAPS; column++)
             blur->weights[row][column] = binomial[row] * binomial[column] / 4096;
@@ -96,11 +96,11 @@ static double milliseconds_to_blur(const struct blur *blur, clatch_group *group,
     clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
     options.window = (clatch_window){{1, 1}, {1, 1}, {RADIUS, RADIUS}, {RADIUS, RADIUS}};
     struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    timespec_get(&start, TIME_UTC);
     must(group ? clatch_group_conv2d(group, blur->stream, out, blur->image, blur->filter, &options)
                : clatch_conv2d(blur->stream, out, blur->image, blur->filter, &options));
     must(clatch_stream_synchronize(blur->stream));
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    timespec_get(&end, TIME_UTC);
     return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
 }
 

@@ -1,12 +1,12 @@
 #include "buffer.h"
 
+#include "base/os/machine.h"
 #include "engine.h"
 #include "fingerprint.h"
 #include "oversize.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define TENSOR_ALIGNMENT_BYTES 256
 
@@ -154,8 +154,8 @@ static void *get_base(ggml_backend_buffer_t buffer)
 
 static void release(struct buffer *own)
 {
-    if (own->addresses != MAP_FAILED)
-        munmap(own->addresses, own->size);
+    if (own->addresses)
+        addresses_release(own->addresses, own->size);
     clatch_tensor_release(own->memory);
     free(own);
 }
@@ -186,12 +186,12 @@ static const struct ggml_backend_buffer_i buffer_interface = {
 /* Returns why it failed, or NULL. */
 static const char *reserve(struct buffer *own, clatch_device *device, size_t size)
 {
-    *own = (struct buffer){.addresses = MAP_FAILED, .size = size};
+    *own = (struct buffer){.size = size};
     const int64_t length = size > INT64_MAX ? INT64_MAX : (int64_t)size;
     if (clatch_tensor_create(device, CLATCH_U8, 1, &length, &own->memory) != CLATCH_OK)
         return clatch_last_error();
-    own->addresses = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return own->addresses == MAP_FAILED ? "the process is out of address space" : NULL;
+    own->addresses = addresses_reserve(size, false);
+    return own->addresses ? NULL : "the process is out of address space";
 }
 
 static ggml_backend_buffer_t allocate_buffer(ggml_backend_buffer_type_t type, size_t size)

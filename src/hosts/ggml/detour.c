@@ -22,7 +22,7 @@ bool early_copies_note(struct early_copies *copies, const struct ggml_tensor *so
     const struct ggml_tensor *writer = translate_look_through_views(source);
     if (!writer->view_src)
         return true;
-    struct early_copy *entries = reallocarray(copies->entries, copies->count + 1, sizeof *entries);
+    struct early_copy *entries = realloc(copies->entries, (copies->count + 1) * sizeof *entries);
     if (!entries)
         return false;
     entries[copies->count++] = (struct early_copy){writer, source, destination};

@@ -1,9 +1,10 @@
 #include "engine.h"
 
+#include "base/typed_text.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* ggml keeps its own buffers for long, so the pool only has to serve graphs and workspaces. */
 #define POOL_LIMIT_BYTES (UINT64_C(256) << 20)
@@ -36,14 +37,13 @@ static bool is_companion(const clatch_device_info *info, const clatch_device_inf
     const bool is_word = !selector || sscanf(selector, "%31s %c", word, &more) < 2;
     const bool is_index = word[strspn(word, "+0123456789")] == '\0';
     if (info == chosen || strcmp(info->backend, "cpu") == 0 ||
-        (is_word && (is_index || strcasecmp(word, chosen->id) == 0)))
+        (is_word && (is_index || same_word(word, chosen->id))))
         return false;
     /* Under one name, two platforms are most likely two drivers for the same hardware. */
     if (strcmp(info->name, chosen->name) == 0)
         return strcmp(info->platform, chosen->platform) == 0;
     const bool names_a_class =
-        is_word && (strcasecmp(word, "auto") == 0 || strcasecmp(word, "gpu") == 0 ||
-                    strcasecmp(word, "opencl") == 0);
+        is_word && (same_word(word, "auto") || same_word(word, "gpu") || same_word(word, "opencl"));
     return names_a_class && (info->type == chosen->type || (is_gpu(info) && is_gpu(chosen)));
 }
 

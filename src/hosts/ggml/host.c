@@ -1,7 +1,7 @@
 #include "host.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include "base/os/libraries.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,37 +60,11 @@ void host_report_mismatch(const char *format, ...)
         (void)fprintf(stderr, "clatch: %s\n", line);
 }
 
-struct library_search {
-    int libraries_to_skip;
-    const char *path;
-};
-
-static int match_ggml_library(struct dl_phdr_info *library, size_t size, void *user_data)
-{
-    (void)size;
-    struct library_search *search = user_data;
-    const char *slash = strrchr(library->dlpi_name, '/');
-    const char *name = slash ? slash + 1 : library->dlpi_name;
-    search->path = library->dlpi_name;
-    return strncmp(name, "libggml", strlen("libggml")) == 0 && search->libraries_to_skip-- == 0;
-}
-
 /* A language binding may have loaded ggml privately, out of the default scope's sight, and under
  * any soname. */
 void *host_find_function(const char *name)
 {
-    void *function = dlsym(RTLD_DEFAULT, name);
-    for (int index = 0; !function; index++) {
-        struct library_search search = {.libraries_to_skip = index};
-        if (!dl_iterate_phdr(match_ggml_library, &search))
-            break;
-        void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (library) {
-            function = dlsym(library, name);
-            dlclose(library);
-        }
-    }
-    return function;
+    return loaded_function("libggml", name);
 }
 
 static void refuse_version(const char *version, const char *advice)

@@ -1,13 +1,12 @@
 #include "loans.h"
 
+#include "base/os/machine.h"
 #include "buffer.h"
 #include "engine.h"
 #include "liveness.h"
 #include "translate.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 struct loan {
     ggml_backend_t lender;
@@ -19,12 +18,6 @@ struct loan {
 static size_t size_of(const struct loan *loan)
 {
     return clatch_tensor_byte_count(loan->bytes);
-}
-
-static bool protect(const struct loan *loan, int access)
-{
-    const size_t lead = (uintptr_t)loan->address % (size_t)sysconf(_SC_PAGESIZE);
-    return mprotect(loan->address - lead, lead + size_of(loan), access) == 0;
 }
 
 static void collect(struct engine *engine, const struct loan *loan)
@@ -41,7 +34,7 @@ static void refresh(struct engine *engine, const struct loan *loan)
 
 static void drop(struct loans *loans, size_t index)
 {
-    protect(&loans->entries[index], PROT_NONE);
+    addresses_set_usable(loans->entries[index].address, size_of(&loans->entries[index]), false);
     clatch_tensor_release(loans->entries[index].bytes);
     loans->entries[index] = loans->entries[--loans->count];
 }
@@ -49,13 +42,13 @@ static void drop(struct loans *loans, size_t index)
 static bool lend(struct engine *engine, ggml_backend_t lender, const struct ggml_tensor *root)
 {
     struct loans *loans = &engine->loans;
-    struct loan *entries = reallocarray(loans->entries, loans->count + 1, sizeof *entries);
+    struct loan *entries = realloc(loans->entries, (loans->count + 1) * sizeof *entries);
     if (!entries)
         return false;
     loans->entries = entries;
     struct loan loan = {lender, root->buffer, NULL, root->data};
     if (buffer_view_bytes(root, 0, host.ggml_nbytes(root), &loan.bytes) != CLATCH_OK ||
-        !protect(&loan, PROT_READ | PROT_WRITE)) {
+        !addresses_set_usable(loan.address, size_of(&loan), true)) {
         clatch_tensor_release(loan.bytes);
         return false;
     }

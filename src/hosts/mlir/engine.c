@@ -1,12 +1,13 @@
 #include "engine.h"
 #include "base/os/threads.h"
 
+#include "base/os/environment.h"
+#include "base/typed_text.h"
 #include "module.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static struct mutex lock;
 static struct engine *engines;
@@ -22,9 +23,9 @@ static bool has_spirv(const clatch_device *device)
 
 static bool user_names_device(void)
 {
-    const char *selector = secure_getenv("CLATCH_DEVICE");
+    const char *selector = environment_get("CLATCH_DEVICE");
     char word[8];
-    return selector && sscanf(selector, "%7s", word) == 1 && strcasecmp(word, "auto") != 0;
+    return selector && sscanf(selector, "%7s", word) == 1 && !same_word(word, "auto");
 }
 
 /* Clatch's own choice may be its CPU backend, or a GPU that cannot run these kernels. */

@@ -1,10 +1,9 @@
 #include "memory.h"
 
+#include "base/os/machine.h"
+
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
 
 enum {
     /* That of OpenCL's widest type, which every driver gives. */
@@ -53,20 +52,18 @@ static bool allocate_on_device(struct engine *engine, struct region *region, siz
     return true;
 }
 
-/* Its pages cost nothing until they are touched. */
 static bool allocate_stand_in(struct region *region)
 {
     region->origin = REGION_STAND_IN;
-    region->start = mmap(NULL, region->bytes, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return region->start != MAP_FAILED;
+    region->start = addresses_reserve(region->bytes, true);
+    return region->start;
 }
 
 static void release(const struct region *region)
 {
     struct engine *engine = region->engine;
     if (!engine) {
-        munmap(region->start, region->bytes);
+        addresses_release(region->start, region->bytes);
         return;
     }
     if (region->kind == CLATCH_MEMORY_USM)
@@ -97,7 +94,7 @@ void *memory_allocate(clatch_mlir_stream *stream, size_t bytes, size_t alignment
     struct region region = {.bytes = bytes ? bytes : 1, .is_host_shared = is_host_shared};
     if (clatch_mlir_error() || !allocate_aligned(stream, &region, alignment)) {
         /* Poisoning a huge stand-in would take all of the host's memory. */
-        if (is_host_shared && bytes / (size_t)getpagesize() > (size_t)get_phys_pages() / 2)
+        if (is_host_shared && bytes > machine_memory_bytes() / 2)
             return NULL;
         if (!allocate_stand_in(&region))
             return NULL;

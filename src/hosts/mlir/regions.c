@@ -1,7 +1,7 @@
 #include "regions.h"
 #include "base/os/threads.h"
+#include "base/os/trees.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,8 +20,7 @@ static int compare(const void *left, const void *right)
 static struct region *look_up(const void *address)
 {
     const struct region key = {.start = (char *)address, .bytes = 1};
-    struct region **node = tfind(&key, &tree, compare);
-    return node ? *node : NULL;
+    return tree_find(&tree, &key, compare);
 }
 
 bool regions_add(const struct region *region)
@@ -31,15 +30,14 @@ bool regions_add(const struct region *region)
         return FAIL_NO_HOST_MEMORY();
     *copy = *region;
     mutex_lock(&lock);
-    struct region **node = tsearch(copy, &tree, compare);
-    const bool is_added = node && *node == copy;
+    const struct region *holder = tree_add(&tree, copy, compare);
     mutex_unlock(&lock);
-    if (is_added)
+    if (holder == copy)
         return true;
     free(copy);
-    return node ? FAIL("the memory at %p overlaps some that is registered or allocated",
-                       (void *)region->start)
-                : FAIL_NO_HOST_MEMORY();
+    return holder ? FAIL("the memory at %p overlaps some that is registered or allocated",
+                         (void *)region->start)
+                  : FAIL_NO_HOST_MEMORY();
 }
 
 bool regions_find(const void *address, struct region *region)
@@ -60,24 +58,23 @@ bool regions_remove(const void *start, bool is_registered, struct region *region
         found && found->start == start && (found->origin == REGION_REGISTERED) == is_registered;
     if (matches) {
         *region = *found;
-        tdelete(found, &tree, compare);
+        tree_remove(&tree, found, compare);
         free(found);
     }
     mutex_unlock(&lock);
     return matches;
 }
 
-static void poison_node(const void *node, VISIT visit, int depth)
+static void poison(void *item)
 {
-    (void)depth;
-    const struct region *region = *(const struct region *const *)node;
-    if ((visit == postorder || visit == leaf) && region->is_host_shared)
+    const struct region *region = item;
+    if (region->is_host_shared)
         memset(region->start, POISON, region->bytes);
 }
 
 void regions_poison(void)
 {
     mutex_lock(&lock);
-    twalk(tree, poison_node);
+    tree_visit(tree, poison);
     mutex_unlock(&lock);
 }

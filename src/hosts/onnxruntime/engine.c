@@ -1,9 +1,9 @@
 #include "engine.h"
 #include "base/os/threads.h"
+#include "base/typed_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 static struct mutex start_lock;
 static clatch_context *context;
@@ -15,7 +15,7 @@ static bool is_choice_automatic(void)
 {
     const char *selector = getenv("CLATCH_DEVICE");
     char word[sizeof "auto" + 1];
-    return !selector || sscanf(selector, "%5s", word) != 1 || strcasecmp(word, "auto") == 0;
+    return !selector || sscanf(selector, "%5s", word) != 1 || same_word(word, "auto");
 }
 
 /* Strict mode refuses an automatic choice that ends on the CPU. A session may still name an OpenCL

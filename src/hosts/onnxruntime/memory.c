@@ -1,7 +1,7 @@
 #include "memory.h"
 #include "base/os/threads.h"
+#include "base/os/trees.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -44,8 +44,7 @@ static struct block *find_block(const void *address)
 {
     const struct block key = {(uintptr_t)address, (uintptr_t)address + 1, NULL};
     mutex_lock(&blocks_lock);
-    struct block *const *found = tfind(&key, &blocks, compare_blocks);
-    struct block *block = found ? *found : NULL;
+    struct block *block = tree_find(&blocks, &key, compare_blocks);
     mutex_unlock(&blocks_lock);
     return block;
 }
@@ -54,14 +53,14 @@ static struct block *find_block(const void *address)
 static bool add_block(struct block *block, size_t bytes)
 {
     const uintptr_t span = (bytes / ADDRESS_ALIGNMENT + 1) * ADDRESS_ALIGNMENT;
-    struct block *const *holder;
+    const struct block *holder;
     mutex_lock(&blocks_lock);
     do {
         block->start = next_address + span <= END_ADDRESS ? next_address : FIRST_ADDRESS;
         block->end = block->start + span;
-        holder = tsearch(block, &blocks, compare_blocks);
-        next_address = holder ? (*holder)->end : next_address;
-    } while (holder && *holder != block);
+        holder = tree_add(&blocks, block, compare_blocks);
+        next_address = holder ? holder->end : next_address;
+    } while (holder && holder != block);
     mutex_unlock(&blocks_lock);
     return holder;
 }
@@ -103,7 +102,7 @@ static void deallocate(OrtAllocator *table, void *address)
         return;
     }
     mutex_lock(&blocks_lock);
-    tdelete(block, &blocks, compare_blocks);
+    tree_remove(&blocks, block, compare_blocks);
     mutex_unlock(&blocks_lock);
     clatch_tensor_release(block->bytes);
     free(block);

@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include "base/os/trees.h"
 #include "ops/operations.h"
 
 #include <stdlib.h>
@@ -61,11 +62,8 @@ static OrtStatus *load_value(struct model *model, const OrtValueInfo *info, stru
 {
     struct value key = {.rank = UNKNOWN_RANK, .next = model->values};
     ORT_TRY(ort->GetValueInfoName(info, &key.name));
-    struct value *const *known = tfind(&key, &model->values_by_name, compare_names);
-    if (known) {
-        *loaded = *known;
+    if ((*loaded = tree_find(&model->values_by_name, &key, compare_names)))
         return NULL;
-    }
     ORT_TRY(keep_text(model, &key.name));
     ORT_TRY(load_type(info, &key));
     ORT_TRY(ort->ValueInfo_IsConstantInitializer(info, &key.is_constant));
@@ -76,7 +74,7 @@ static OrtStatus *load_value(struct model *model, const OrtValueInfo *info, stru
         return host_out_of_memory();
     **loaded = key;
     model->values = *loaded;
-    return tsearch(*loaded, &model->values_by_name, compare_names) ? NULL : host_out_of_memory();
+    return tree_add(&model->values_by_name, *loaded, compare_names) ? NULL : host_out_of_memory();
 }
 
 typedef OrtStatus *count_fn(const OrtNode *node, size_t *count);
@@ -192,7 +190,7 @@ OrtStatus *model_load(struct model *model, const OrtGraph *graph)
 void model_free(struct model *model)
 {
     for (struct value *value = model->values; value; value = value->next) {
-        tdelete(value, &model->values_by_name, compare_names);
+        tree_remove(&model->values_by_name, value, compare_names);
         clatch_tensor_release(value->on_host);
         clatch_tensor_release(value->on_device);
     }

@@ -4,8 +4,6 @@
 
 #include "host.h"
 
-#include <search.h>
-
 enum {
     UNKNOWN_RANK = -1
 };

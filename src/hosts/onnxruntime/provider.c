@@ -1,5 +1,6 @@
 #include "provider.h"
 
+#include "base/typed_text.h"
 #include "engine.h"
 #include "memory.h"
 #include "partition.h"
@@ -7,7 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* The host keeps provider options among the session's entries, behind this. */
 #define OPTION_PREFIX "ep.clatchexecutionprovider."
@@ -75,7 +75,7 @@ static OrtStatus *read_options(const OrtKeyValuePairs *entries, clatch_device **
         if (strncmp(keys[index], OPTION_PREFIX, strlen(OPTION_PREFIX)) != 0)
             continue;
         const char *option = keys[index] + strlen(OPTION_PREFIX);
-        if (strcasecmp(option, "device") != 0)
+        if (!same_word(option, "device"))
             return host_error(ORT_INVALID_ARGUMENT,
                               "Clatch: there is no provider option \"%s\", only \"device\"",
                               option);

@@ -2,11 +2,10 @@
  * does harm, the trial starts again without it. */
 #include "loader/probe/probe.h"
 
-#include "base/companion.h"
 #include "base/numbers.h"
 #include "base/os/clocks.h"
-#include "loader/probe/helper.h"
-#include "loader/probe/report.h"
+#include "base/os/libraries.h"
+#include "base/os/probe.h"
 #include "loader/probe/verdicts.h"
 
 #include <inttypes.h>
@@ -21,7 +20,7 @@ enum {
 
 struct probe {
     clatch_loader *loader;
-    char helper[PATH_MAX];
+    char helper[PATH_BYTES];
     int64_t deadline;
     char *marks, *report;
     /* Of the present trial. */

@@ -4,14 +4,14 @@
 
 #include "base/hash.h"
 #include "base/numbers.h"
-#include "base/private_files.h"
-#include "loader/probe/report.h"
+#include "base/os/environment.h"
+#include "base/os/machine.h"
+#include "base/os/private_files.h"
+#include "base/os/probe.h"
 #include "loader/registry.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
 
 #define FOLDER_NAME "drivers"
 
@@ -28,11 +28,9 @@ static uint64_t mix_text(uint64_t hash, const char *text)
 
 static uint64_t mix_file(uint64_t hash, const char *path)
 {
-    struct stat status = {0};
-    stat(path, &status);
-    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size,        status.st_mtim.tv_sec,
-                             status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-    return hash_mix(mix_text(hash, path), hash_bytes(facts, sizeof facts));
+    struct file_facts facts;
+    file_examine(path, &facts);
+    return hash_mix(mix_text(hash, path), facts.stamp);
 }
 
 /* Whatever decides which files get loaded, and the machine whose kernel they talk to. */
@@ -41,11 +39,9 @@ static uint64_t identify_search(const clatch_loader *loader, char name[NAME_BYTE
     static const char *const variables[] = {"LD_LIBRARY_PATH",    "LD_PRELOAD",
                                             "OCL_ICD_VENDORS",    "OCL_ICD_FILENAMES",
                                             "OPENCL_VENDOR_PATH", "OPENCL_LAYERS"};
-    struct utsname system = {0};
-    uname(&system);
-    uint64_t hash = mix_text(hash_bytes(&system, sizeof system), PACKAGE_VERSION);
+    uint64_t hash = mix_text(machine_identity(), PACKAGE_VERSION);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
-        hash = mix_text(hash, secure_getenv(variables[i]));
+        hash = mix_text(hash, environment_get(variables[i]));
     for (size_t i = 0; i < loader->candidates.count; i++)
         hash = mix_text(hash, candidate_at(loader, i)->name);
     snprintf(name, NAME_BYTES, "%u.bin", (unsigned)(hash % SLOT_COUNT));
@@ -95,9 +91,8 @@ void verdicts_remember(const clatch_loader *loader, const char *cache_dir, const
     const char *last = files;
     while (*last)
         last = next_string(last);
-    const struct iovec pieces[] = {{&print, sizeof print},
-                                   {(void *)marks, strlen(marks) + 1},
-                                   {(void *)files, (size_t)(last - files) + 1}};
+    const struct file_piece pieces[] = {
+        {&print, sizeof print}, {marks, strlen(marks) + 1}, {files, (size_t)(last - files) + 1}};
     struct private_folder folder;
     if (private_folder_open(cache_dir, FOLDER_NAME, true, &folder) == CLATCH_OK)
         private_file_replace(&folder, name, pieces, COUNT_OF(pieces), false);

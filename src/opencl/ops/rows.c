@@ -1,4 +1,5 @@
 /* Ops that treat each row by itself: norms, softmax, scaling and RoPE. */
+#include "base/numbers.h"
 #include "opencl/ops/choose.h"
 
 #include <math.h>
@@ -90,7 +91,7 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
     struct launch *launch;
     TRY(add_launch(recipe, &rope_kernel, task, group, &launch));
     const int64_t length = inner_length(out, 0);
-    const double speed = rope->position_scale / (2 * M_PI);
+    const double speed = rope->position_scale / (2 * PI);
     const double ratio = pow(rope->base, -2 / (double)rope->dimensions);
     rope_params *params = launch_params(launch);
     *params = (rope_params){

@@ -5,16 +5,12 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/numbers.h"
-#include "base/private_files.h"
+#include "base/os/private_files.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define FOLDER_NAME "programs"
 #define MAGIC "clatch1"
@@ -22,7 +18,6 @@
 enum {
     HASH_DIGITS = 16,
     NAME_BYTES = 64,
-    DISK_BLOCK_BYTES = 4096,
 };
 
 struct trailer {
@@ -38,12 +33,6 @@ struct key {
     char file_name[NAME_BYTES];
 };
 
-struct file_use {
-    char name[NAME_BYTES];
-    struct timespec time;
-    int64_t bytes;
-};
-
 static clatch_status make_key(const char *const *parts, size_t part_count, struct key *key)
 {
     key->size = 0;
@@ -54,7 +43,7 @@ static clatch_status make_key(const char *const *parts, size_t part_count, struc
         return FAIL_NO_HOST_MEMORY();
     char *end = key->bytes;
     for (size_t i = 0; i < part_count; i++)
-        end = stpcpy(end, parts[i]) + 1;
+        end += sprintf(end, "%s", parts[i]) + 1;
     snprintf(key->file_name, NAME_BYTES, "%016" PRIx64 ".bin", hash_bytes(key->bytes, key->size));
     return CLATCH_OK;
 }
@@ -89,8 +78,7 @@ static bool load_entry(const struct private_folder *folder, const struct key *ke
         free(entry);
         return false;
     }
-    /* The time of change serves as the time of use, as many systems record no access times. */
-    utimensat(folder->fd, key->file_name, NULL, AT_SYMLINK_NOFOLLOW);
+    private_file_note_use(folder, key->file_name);
     *data = (unsigned char *)entry;
     *size = program_size;
     return true;
@@ -112,54 +100,10 @@ bool disk_cache_load(const char *cache_dir, const char *const *key_parts, size_t
 }
 
 /* Entries, and drafts that a killed process left behind. Any other file is not ours to delete. */
-static int is_cache_file(const struct dirent *file)
+static bool is_cache_file(const char *name)
 {
-    return strspn(file->d_name, "0123456789abcdef") == HASH_DIGITS &&
-           strncmp(file->d_name + HASH_DIGITS, ".bin", strlen(".bin")) == 0 &&
-           strlen(file->d_name) < NAME_BYTES;
-}
-
-static int compare_newest_first(const void *first, const void *second)
-{
-    const struct timespec *a = &((const struct file_use *)first)->time;
-    const struct timespec *b = &((const struct file_use *)second)->time;
-    if (a->tv_sec != b->tv_sec)
-        return a->tv_sec > b->tv_sec ? -1 : 1;
-    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
-}
-
-static void measure_file(const struct private_folder *folder, const char *name,
-                         struct file_use *use)
-{
-    struct stat status;
-    if (fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return;
-    memcpy(use->name, name, strlen(name) + 1);
-    use->time = status.st_mtim;
-    use->bytes = round_up(min_i64(status.st_size, DISK_CACHE_MAX_BYTES) + 1, DISK_BLOCK_BYTES);
-}
-
-/* Processes that do this at once agree on the order, so it needs no lock. */
-static void evict(const struct private_folder *folder, int64_t bytes_to_keep)
-{
-    struct dirent **files = NULL;
-    const int count = scandirat(folder->fd, ".", &files, is_cache_file, NULL);
-    struct file_use *uses = count > 0 ? calloc((size_t)count, sizeof *uses) : NULL;
-    for (int i = 0; i < count; i++) {
-        if (uses)
-            measure_file(folder, files[i]->d_name, &uses[i]);
-        free(files[i]);
-    }
-    free(files);
-    if (!uses)
-        return;
-    qsort(uses, (size_t)count, sizeof *uses, compare_newest_first);
-    for (int i = 0; i < count; i++) {
-        bytes_to_keep -= uses[i].bytes;
-        if (bytes_to_keep < 0)
-            unlinkat(folder->fd, uses[i].name, 0);
-    }
-    free(uses);
+    return strspn(name, "0123456789abcdef") == HASH_DIGITS &&
+           strncmp(name + HASH_DIGITS, ".bin", strlen(".bin")) == 0 && strlen(name) < NAME_BYTES;
 }
 
 static clatch_status store_entry(const char *cache_dir, const struct key *key,
@@ -175,12 +119,12 @@ static clatch_status store_entry(const char *cache_dir, const struct key *key,
     struct private_folder folder;
     TRY(private_folder_open(cache_dir, FOLDER_NAME, true, &folder));
     struct trailer trailer = make_trailer(data, size);
-    const struct iovec pieces[] = {
-        {(void *)data, size}, {key->bytes, key->size}, {&trailer, sizeof trailer}};
+    const struct file_piece pieces[] = {
+        {data, size}, {key->bytes, key->size}, {&trailer, sizeof trailer}};
     const clatch_status status =
         private_file_replace(&folder, key->file_name, pieces, COUNT_OF(pieces), false);
     if (status == CLATCH_OK)
-        evict(&folder, DISK_CACHE_MAX_BYTES);
+        private_folder_trim(&folder, is_cache_file, DISK_CACHE_MAX_BYTES);
     private_folder_close(&folder);
     return status;
 }

@@ -1,8 +1,7 @@
 #include "opencl/runtime/events.h"
 
 #include "base/numbers.h"
-
-#include <time.h>
+#include "base/os/clocks.h"
 
 enum {
     /* In nanoseconds. Each nap is a quarter longer, which bounds the delay that it adds. */
@@ -57,7 +56,7 @@ static void sleep_until_ended(clatch_backend_device *device, cl_event event)
     cl_int state;
     for (int64_t nap = FIRST_NAP; read_state(device, event, &state) == CL_SUCCESS && state > 0;
          nap = min_i64(nap + nap / 4, LONGEST_NAP))
-        nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
+        sleep_nanoseconds(nap);
 }
 
 clatch_status event_wait(clatch_backend_device *device, cl_event event)

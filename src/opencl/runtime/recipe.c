@@ -65,7 +65,7 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
                     family->name, MAX_OPERANDS, MAX_PARAMS_BYTES);
     if (recipe->count == recipe->capacity) {
         const size_t capacity = 2 * recipe->capacity + 4;
-        struct launch *grown = reallocarray(recipe->launches, capacity, sizeof *grown);
+        struct launch *grown = realloc(recipe->launches, capacity * sizeof *grown);
         if (!grown)
             return FAIL_NO_HOST_MEMORY();
         recipe->launches = grown;

@@ -22,7 +22,7 @@ void timeline_add(clatch_queue *queue, const char *name, cl_event event)
         timeline_report(queue);
     if (timeline->count == timeline->capacity) {
         const size_t capacity = 2 * timeline->capacity + 256;
-        struct traced_command *grown = reallocarray(timeline->commands, capacity, sizeof *grown);
+        struct traced_command *grown = realloc(timeline->commands, capacity * sizeof *grown);
         if (!grown)
             return;
         timeline->commands = grown;

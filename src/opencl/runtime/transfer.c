@@ -1,13 +1,13 @@
 #include "opencl/runtime/transfer.h"
 
 #include "base/numbers.h"
+#include "base/os/machine.h"
 #include "base/os/threads.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     SLOT_BYTES = 2 << 20,
@@ -175,7 +175,7 @@ static clatch_status move(struct share whole)
     if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD || queue_keeps_events(whole.queue))
         return move_share(&whole);
 
-    const int64_t most = max_i64(1, min_i64(STAGING_LANES, sysconf(_SC_NPROCESSORS_ONLN)));
+    const int64_t most = min_i64(STAGING_LANES, machine_core_count());
     const size_t each = (size_t)max_i64(BYTES_PER_THREAD,
                                         round_up(ceil_div((int64_t)whole.bytes, most), SLOT_BYTES));
     struct share shares[STAGING_LANES];

@@ -1,18 +1,14 @@
 #include "opencl/runtime/tuning_file.h"
 
 #include "base/error.h"
-#include "base/private_files.h"
+#include "base/os/private_files.h"
 #include "base/typed_text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define FOLDER_NAME "tuning"
 #define FORMAT_NAME "clatch-tuning"
@@ -85,7 +81,8 @@ static bool next_line(struct document *document, struct line *line)
 
 static bool is_problem_name(const char name[TUNING_PROBLEM_BYTES])
 {
-    const size_t length = strnlen(name, TUNING_PROBLEM_BYTES);
+    const char *end = memchr(name, '\0', TUNING_PROBLEM_BYTES);
+    const size_t length = end ? (size_t)(end - name) : TUNING_PROBLEM_BYTES;
     for (size_t i = 0; i < length; i++)
         if (!is_printable(name[i]) || name[i] == '#')
             return false;
@@ -177,7 +174,7 @@ static clatch_status add_entry(const struct document *document, const struct tun
         return FAIL(CLATCH_ERROR_IO, "%s/%s has more than %d problems", document->folder.path,
                     document->name, TUNING_MAX_ENTRIES);
     if (index == *count) {
-        struct tuning_entry *grown = reallocarray(*entries, *count + 1, sizeof *grown);
+        struct tuning_entry *grown = realloc(*entries, (*count + 1) * sizeof *grown);
         if (!grown)
             return FAIL_NO_HOST_MEMORY();
         *entries = grown;
@@ -285,7 +282,7 @@ static clatch_status merge(struct document *document, const char *identity,
                       document->folder.path, document->name, TUNING_MAX_ENTRIES, MAX_FILE_BYTES);
     else
         status = private_file_replace(&document->folder, document->name,
-                                      &(struct iovec){text, size}, 1, true);
+                                      &(struct file_piece){text, size}, 1, true);
     free(text);
     return status;
 }
@@ -310,17 +307,11 @@ clatch_status tuning_file_update(const char *cache_dir, const char *identity,
     struct document document = {0};
     TRY(check_entries(entries, count));
     TRY(private_folder_open(cache_dir, FOLDER_NAME, true, &document.folder));
-    /* The lock has a file of its own, since the tuning file is replaced while it is held. */
-    const int lock =
-        openat(document.folder.fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    const clatch_status status =
-        lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0
-            ? merge(&document, identity, entries, count)
-            : FAIL(CLATCH_ERROR_IO, "cannot lock %s/lock: %m", document.folder.path);
-    if (lock >= 0) {
-        /* A child that the host forked meanwhile would otherwise keep holding it. */
-        flock(lock, LOCK_UN);
-        close(lock);
+    int lock;
+    clatch_status status = private_folder_lock(&document.folder, &lock);
+    if (status == CLATCH_OK) {
+        status = merge(&document, identity, entries, count);
+        private_folder_unlock(lock);
     }
     free(document.text);
     private_folder_close(&document.folder);

@@ -49,7 +49,7 @@ check-llama: llama-smoke-programs
 LLAMA_HOST_CPPFLAGS = \
 	-isystem "$(LLAMA_HOST)/source/include" -isystem "$(LLAMA_HOST)/source/ggml/include"
 # Usage: $(call llama_compile,LIBRARY_FOLDER)
-llama_compile = $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) \
+llama_compile = $(CC) $(AM_CPPFLAGS) $(SYSTEM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) \
 	-L"$(1)" -Wl,-rpath,'$$ORIGIN' -Wl,-rpath,"$(1)" -o $@
 llama_compile_newest = $(call llama_compile,$(llama_bin)) $(LLAMA_HOST_CPPFLAGS)
 llama_compile_packaged = $(call llama_compile,$(llama_packaged)/lib) -DHOST_IS_GGML_1=0 \

@@ -1,10 +1,14 @@
 #include "base/os/threads.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <unistd.h>
 
 static_assert(sizeof(pthread_mutex_t) <= sizeof(struct mutex), "a mutex has too little room");
+static_assert(sizeof(sem_t) <= sizeof(struct semaphore), "a semaphore has too little room");
 
 void mutex_lock(struct mutex *mutex)
 {
@@ -14,6 +18,26 @@ void mutex_lock(struct mutex *mutex)
 void mutex_unlock(struct mutex *mutex)
 {
     pthread_mutex_unlock((pthread_mutex_t *)mutex);
+}
+
+void semaphore_init(struct semaphore *semaphore)
+{
+    sem_init((sem_t *)semaphore, 0, 0);
+}
+
+void semaphore_post(struct semaphore *semaphore)
+{
+    sem_post((sem_t *)semaphore);
+}
+
+void semaphore_wait(struct semaphore *semaphore)
+{
+    TEMP_FAILURE_RETRY(sem_wait((sem_t *)semaphore));
+}
+
+bool semaphore_try_wait(struct semaphore *semaphore)
+{
+    return sem_trywait((sem_t *)semaphore) == 0;
 }
 
 void run_once(int *state, void (*run)(void))

@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "ops.h"
 
 #include <math.h>
@@ -18,7 +19,7 @@ bool claims_rope(const struct ggml_tensor *node)
 static float pair_that_turns(const struct ggml_tensor *node, float turns)
 {
     const float context = (float)node->op_params[ROPE_TRAINED_CONTEXT];
-    return (float)node->op_params[ROPE_DIMENSIONS] * logf(context / (turns * 2 * (float)M_PI)) /
+    return (float)node->op_params[ROPE_DIMENSIONS] * logf(context / (turns * 2 * (float)PI)) /
            (2 * logf(float_parameter(node, ROPE_BASE)));
 }
 

@@ -1,8 +1,8 @@
-#include "loader/probe/helper.h"
+#include "base/os/probe.h"
 
 #include "base/error.h"
 #include "base/os/clocks.h"
-#include "loader/probe/report.h"
+#include "base/os/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
-#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,7 +27,7 @@ static int spawn(const char *const *arguments, int output, pid_t *helper)
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
     /* A set-uid host that has become root outright would pass on variables as root's own. */
-    char *const *environment = getauxval(AT_SECURE) ? (char *const[]){NULL} : environ;
+    char *const *environment = process_is_privileged() ? (char *const[]){NULL} : environ;
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     int error = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);

@@ -1,13 +1,16 @@
 /* Settings that several libraries take from the environment. Set-uid programs have none. */
-#ifndef CLATCH_BASE_ENVIRONMENT_H
-#define CLATCH_BASE_ENVIRONMENT_H
+#ifndef CLATCH_OS_ENVIRONMENT_H
+#define CLATCH_OS_ENVIRONMENT_H
 
 #include <clatch/status.h>
 
 #include <stdbool.h>
 
-/* Leaves `*on` as it is if the variable is blank. */
-clatch_status environment_switch(const char *variable, bool *on);
+/* Whether it runs with more rights than whoever started it and set its variables. */
+bool process_is_privileged(void);
+
+const char *environment_get(const char *variable);
+void environment_unset(const char *variable);
 
 /* The option or else the variable, for the caller to free, or NULL if both are blank. As in a
  * shell, a leading "~" or "~user" stands for a home folder, and stays if there is none. */

@@ -1,18 +1,15 @@
 /* Files under the cache folder that no other user can have written. */
-#ifndef CLATCH_BASE_PRIVATE_FILES_H
-#define CLATCH_BASE_PRIVATE_FILES_H
+#ifndef CLATCH_OS_PRIVATE_FILES_H
+#define CLATCH_OS_PRIVATE_FILES_H
+
+#include "base/os/files.h"
 
 #include <clatch/status.h>
-
-#include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/uio.h>
 
 struct private_folder {
     /* -1 if the folder does not exist. It then reads as empty. */
     int fd;
-    char path[PATH_MAX];
+    char path[PATH_BYTES];
 };
 
 /* Opens `parent`/`name`. With `create`, missing folders are made for this user alone. */
@@ -24,9 +21,24 @@ void private_folder_close(struct private_folder *folder);
 clatch_status private_file_read(const struct private_folder *folder, const char *name,
                                 size_t max_size, char **data, size_t *size);
 
+struct file_piece {
+    const void *bytes;
+    size_t size;
+};
+
 /* Readers see the old contents or the new, never a mix. The new ones are first written to a file
  * whose name begins with `name`. With `sync`, they also survive a power cut. */
 clatch_status private_file_replace(const struct private_folder *folder, const char *name,
-                                   const struct iovec *pieces, size_t piece_count, bool sync);
+                                   const struct file_piece *pieces, size_t piece_count, bool sync);
+
+/* Waits until no other thread or process has the folder's lock. */
+clatch_status private_folder_lock(const struct private_folder *folder, int *lock);
+void private_folder_unlock(int lock);
+
+/* Of the files that may go, deletes those that were used longest ago, until the rest take at most
+ * so many bytes on the disk. */
+void private_folder_trim(const struct private_folder *folder, bool (*may_go)(const char *name),
+                         int64_t most_bytes);
+void private_file_note_use(const struct private_folder *folder, const char *name);
 
 #endif

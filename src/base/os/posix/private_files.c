@@ -1,15 +1,17 @@
-#include "base/private_files.h"
+#include "base/os/private_files.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,8 +54,8 @@ clatch_status private_folder_open(const char *parent, const char *name, bool cre
     folder->fd = -1;
     if (!parent || !*parent)
         return create ? FAIL(CLATCH_ERROR_IO, "there is no cache folder") : CLATCH_OK;
-    if (snprintf(folder->path, PATH_MAX, "%s/%s", parent, name) >= PATH_MAX)
-        return FAIL(CLATCH_ERROR_IO, "the cache folder's path is longer than %d bytes", PATH_MAX);
+    if (snprintf(folder->path, PATH_BYTES, "%s/%s", parent, name) >= PATH_BYTES)
+        return FAIL(CLATCH_ERROR_IO, "the cache folder's path is longer than %d bytes", PATH_BYTES);
     if (create) {
         make_folders(folder->path);
         if (mkdir(folder->path, S_IRWXU) != 0 && errno != EEXIST)
@@ -126,26 +128,21 @@ clatch_status private_file_read(const struct private_folder *folder, const char 
     return CLATCH_OK;
 }
 
-/* Writing past the process's file size limit would kill the host with SIGXFSZ. */
-static bool fits_size_limit(const struct iovec *pieces, size_t piece_count)
+static bool fits_size_limit(const struct file_piece *pieces, size_t piece_count)
 {
-    struct rlimit limit;
-    rlim_t total = 0;
+    uint64_t total = 0;
     for (size_t i = 0; i < piece_count; i++)
-        total += pieces[i].iov_len;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || total <= limit.rlim_cur)
-        return true;
-    errno = EFBIG;
-    return false;
+        total += pieces[i].size;
+    return file_size_is_allowed(total);
 }
 
-static bool write_pieces(int file, const struct iovec *pieces, size_t piece_count)
+static bool write_pieces(int file, const struct file_piece *pieces, size_t piece_count)
 {
-    for (const struct iovec *piece = pieces; piece < pieces + piece_count; piece++) {
-        const char *bytes = piece->iov_base;
-        for (size_t done = 0; done < piece->iov_len;) {
+    for (const struct file_piece *piece = pieces; piece < pieces + piece_count; piece++) {
+        const char *bytes = piece->bytes;
+        for (size_t done = 0; done < piece->size;) {
             const ssize_t length =
-                TEMP_FAILURE_RETRY(write(file, bytes + done, piece->iov_len - done));
+                TEMP_FAILURE_RETRY(write(file, bytes + done, piece->size - done));
             if (length < 0)
                 return false;
             done += (size_t)length;
@@ -164,7 +161,7 @@ static int create_draft(const struct private_folder *folder, const char *name, c
 }
 
 clatch_status private_file_replace(const struct private_folder *folder, const char *name,
-                                   const struct iovec *pieces, size_t piece_count, bool sync)
+                                   const struct file_piece *pieces, size_t piece_count, bool sync)
 {
     char draft[NAME_MAX];
     const int file = fits_size_limit(pieces, piece_count) ? create_draft(folder, name, draft) : -1;
@@ -177,4 +174,72 @@ clatch_status private_file_replace(const struct private_folder *folder, const ch
     if (file >= 0)
         unlinkat(folder->fd, draft, 0);
     return CLATCH_ERROR_IO;
+}
+
+clatch_status private_folder_lock(const struct private_folder *folder, int *lock)
+{
+    /* The lock has a file of its own, since others are replaced while it is held. */
+    *lock = openat(folder->fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (*lock >= 0 && TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) == 0)
+        return CLATCH_OK;
+    error_set("cannot lock %s/lock: %m", folder->path);
+    if (*lock >= 0)
+        close(*lock);
+    return CLATCH_ERROR_IO;
+}
+
+void private_folder_unlock(int lock)
+{
+    /* A child that the host forked meanwhile would otherwise keep holding it. */
+    flock(lock, LOCK_UN);
+    close(lock);
+}
+
+/* The time of change serves as the time of use, as many systems record no access times. */
+void private_file_note_use(const struct private_folder *folder, const char *name)
+{
+    utimensat(folder->fd, name, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
+struct file_use {
+    struct dirent *file;
+    struct timespec time;
+    int64_t bytes;
+};
+
+static int compare_newest_first(const void *first, const void *second)
+{
+    const struct timespec *a = &((const struct file_use *)first)->time;
+    const struct timespec *b = &((const struct file_use *)second)->time;
+    if (a->tv_sec != b->tv_sec)
+        return a->tv_sec > b->tv_sec ? -1 : 1;
+    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+/* Processes that do this at once agree on the order, so it needs no lock. */
+void private_folder_trim(const struct private_folder *folder, bool (*may_go)(const char *name),
+                         int64_t most_bytes)
+{
+    const int64_t disk_block = 4096;
+    struct dirent **files = NULL;
+    const int count = scandirat(folder->fd, ".", &files, NULL, NULL);
+    struct file_use *uses = count > 0 ? calloc((size_t)count, sizeof *uses) : NULL;
+    size_t used = 0;
+    for (int i = 0; uses && i < count; i++) {
+        struct stat status;
+        if (may_go(files[i]->d_name) &&
+            fstatat(folder->fd, files[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            uses[used++] =
+                (struct file_use){files[i], status.st_mtim,
+                                  round_up(min_i64(status.st_size, most_bytes) + 1, disk_block)};
+    }
+    if (uses)
+        qsort(uses, used, sizeof *uses, compare_newest_first);
+    for (size_t i = 0; i < used; i++)
+        if ((most_bytes -= uses[i].bytes) < 0)
+            unlinkat(folder->fd, uses[i].file->d_name, 0);
+    for (int i = 0; i < count; i++)
+        free(files[i]);
+    free(files);
+    free(uses);
 }

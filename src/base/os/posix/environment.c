@@ -1,7 +1,6 @@
-#include "base/environment.h"
+#include "base/os/environment.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/typed_text.h"
 
 #include <limits.h>
@@ -9,26 +8,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
-clatch_status environment_switch(const char *variable, bool *on)
+bool process_is_privileged(void)
 {
-    static const struct {
-        const char *word;
-        bool value;
-    } words[] = {{"0", false}, {"false", false}, {"no", false}, {"off", false},
-                 {"1", true},  {"true", true},   {"yes", true}, {"on", true}};
-    const struct typed_text text = typed_option(NULL, variable);
-    if (!text.length)
-        return CLATCH_OK;
-    for (size_t at = 0; at < COUNT_OF(words); at++) {
-        if (typed_equals(text, words[at].word)) {
-            *on = words[at].value;
-            return CLATCH_OK;
-        }
-    }
-    return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "%s is \"%.*s\"; use 1 or 0", variable,
-                (int)text.length, text.start);
+    return getauxval(AT_SECURE);
+}
+
+const char *environment_get(const char *variable)
+{
+    return secure_getenv(variable);
+}
+
+void environment_unset(const char *variable)
+{
+    unsetenv(variable);
 }
 
 /* The XDG specification has relative paths ignored. */

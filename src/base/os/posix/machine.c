@@ -1,13 +1,14 @@
-#include "cpu/machine.h"
+#include "base/os/machine.h"
 
+#include "base/hash.h"
 #include "base/numbers.h"
 
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* Reads the lines of the first processor, which end at an empty one. */
@@ -24,12 +25,24 @@ static void read_names(struct machine *machine)
     (void)fclose(file);
 }
 
-static int count_cores(void)
+int machine_core_count(void)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return CPU_COUNT(&allowed);
     return (int)max_i64(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+uint64_t machine_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t machine_identity(void)
+{
+    struct utsname system = {0};
+    uname(&system);
+    return hash_bytes(&system, sizeof system);
 }
 
 static uint64_t last_cache_bytes(void)
@@ -45,8 +58,8 @@ void machine_describe(struct machine *machine)
 {
     *machine = (struct machine){
         .name = "CPU",
-        .cores = count_cores(),
-        .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
+        .cores = machine_core_count(),
+        .memory_bytes = machine_memory_bytes(),
         .cache_bytes = last_cache_bytes(),
     };
     read_names(machine);
@@ -63,4 +76,22 @@ void *machine_allocate(size_t bytes)
     if (large)
         (void)madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+void *addresses_reserve(size_t bytes, bool usable)
+{
+    void *start = mmap(NULL, bytes, usable ? PROT_READ | PROT_WRITE : PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | (usable ? MAP_NORESERVE : 0), -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+bool addresses_set_usable(char *start, size_t bytes, bool usable)
+{
+    const size_t lead = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    return mprotect(start - lead, lead + bytes, usable ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
+}
+
+void addresses_release(void *start, size_t bytes)
+{
+    munmap(start, bytes);
 }

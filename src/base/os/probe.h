@@ -5,9 +5,12 @@
  * It writes strings to its standard output, each ended by a NUL, and then an empty one. The first
  * says how many of the libraries did no harm, in decimal. If those are all, the rest are the files
  * that the outcome depends on. If not, the second says what the next library did. */
-#ifndef CLATCH_LOADER_PROBE_REPORT_H
-#define CLATCH_LOADER_PROBE_REPORT_H
+#ifndef CLATCH_OS_PROBE_H
+#define CLATCH_OS_PROBE_H
 
+#include <clatch/status.h>
+
+#include <stdint.h>
 #include <string.h>
 
 #define PROBE_NAME "clatch-probe"
@@ -20,5 +23,9 @@ static inline const char *next_string(const char *string)
 {
     return string + strlen(string) + 1;
 }
+
+/* `arguments` begins with the program's path. Fills `report`, of MAX_REPORT_BYTES, or fails if the
+ * program has not given a whole one by the deadline, on clock_nanoseconds. */
+clatch_status helper_run(const char *const *arguments, int64_t deadline, char *report);
 
 #endif

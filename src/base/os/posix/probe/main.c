@@ -2,7 +2,7 @@
  * It runs no driver code itself, so it always ends on time. */
 #include "base/numbers.h"
 #include "base/os/clocks.h"
-#include "loader/probe/report.h"
+#include "base/os/probe.h"
 
 #include <clatch/loader.h>
 

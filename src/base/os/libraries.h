@@ -1,0 +1,33 @@
+/* Shared libraries. None is ever closed: drivers start threads and register exit handlers. */
+#ifndef CLATCH_OS_LIBRARIES_H
+#define CLATCH_OS_LIBRARIES_H
+
+#include "base/os/files.h"
+
+#include <clatch/status.h>
+
+/* Whether the host exports an LLVM of its own. A driver's LLVM would bind to parts of it and crash,
+ * so drivers are then opened to prefer their own symbols. */
+bool library_must_be_kept_apart(void);
+
+/* After NULL from one of these two, library_error says why. */
+void *library_open(const char *name, bool keep_apart);
+void *library_find(void *handle, const char *name);
+const char *library_error(void);
+
+/* Whether that error says that the library itself is missing, and not one that it needs. */
+bool library_is_not_installed(const char *message, const char *name);
+
+/* Unlike library_find, this leaves out the libraries that it needs. */
+bool library_has_own_export(void *handle, const char *name);
+
+void *library_if_loaded(const char *name);
+
+/* A function of the program, or of any loaded library whose file's name begins with `prefix`. */
+void *loaded_function(const char *prefix, const char *name);
+
+/* A file that is installed with this library: the plugin or the probe. On failure, `path` holds
+ * just the name. */
+clatch_status companion_find(const char *name, char path[PATH_BYTES]);
+
+#endif

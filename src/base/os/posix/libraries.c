@@ -1,0 +1,117 @@
+#include "base/os/libraries.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void *library_open(const char *name, bool keep_apart)
+{
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL | (keep_apart ? RTLD_DEEPBIND : 0));
+}
+
+void *library_find(void *handle, const char *name)
+{
+    return dlsym(handle, name);
+}
+
+const char *library_error(void)
+{
+    return dlerror();
+}
+
+void *library_if_loaded(const char *name)
+{
+    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+bool library_has_own_export(void *handle, const char *name)
+{
+    struct link_map *library = NULL;
+    void *owner = NULL;
+    Dl_info unused;
+    const void *address = dlsym(handle, name);
+    return address && dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 &&
+           dladdr1(address, &unused, &owner, RTLD_DL_LINKMAP) && owner == library;
+}
+
+/* When only a dependency is missing, the message begins with the dependency's name. */
+bool library_is_not_installed(const char *message, const char *name)
+{
+    char buffer[256];
+    return strncmp(message, name, strlen(name)) == 0 &&
+           strstr(message, strerror_r(ENOENT, buffer, sizeof buffer));
+}
+
+/* A driver that is kept apart also misses a replacement for malloc, such as a sanitiser's, and
+ * would then free memory to the wrong heap. */
+bool library_must_be_kept_apart(void)
+{
+    if (!dlsym(RTLD_DEFAULT, "LLVMContextCreate"))
+        return false;
+    void *libc = library_if_loaded(LIBC_SO);
+    return libc && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
+}
+
+struct library_search {
+    const char *prefix;
+    int libraries_to_skip;
+    const char *path;
+};
+
+static int match_library(struct dl_phdr_info *library, size_t size, void *user_data)
+{
+    (void)size;
+    struct library_search *search = user_data;
+    const char *slash = strrchr(library->dlpi_name, '/');
+    const char *name = slash ? slash + 1 : library->dlpi_name;
+    search->path = library->dlpi_name;
+    return strncmp(name, search->prefix, strlen(search->prefix)) == 0 &&
+           search->libraries_to_skip-- == 0;
+}
+
+void *loaded_function(const char *prefix, const char *name)
+{
+    void *function = dlsym(RTLD_DEFAULT, name);
+    for (int index = 0; !function; index++) {
+        struct library_search search = {prefix, index, NULL};
+        if (!dl_iterate_phdr(match_library, &search))
+            break;
+        void *library = library_if_loaded(search.path);
+        if (library) {
+            function = dlsym(library, name);
+            dlclose(library);
+        }
+    }
+    return function;
+}
+
+static char library_folder[PATH_BYTES];
+
+/* At load time, because the library's name may be relative to a working folder that changes. */
+__attribute__((constructor)) static void find_library_folder(void)
+{
+    Dl_info library;
+    const bool found =
+        dladdr(library_folder, &library) && realpath(library.dli_fname, library_folder);
+    *(found ? strrchr(library_folder, '/') : library_folder) = '\0';
+}
+
+/* They are in a folder of their own once installed, and beside the library in a build tree. */
+clatch_status companion_find(const char *name, char path[PATH_BYTES])
+{
+    static const char *const folders[] = {"/clatch", ""};
+    for (size_t index = 0; index < COUNT_OF(folders) && library_folder[0]; index++)
+        if (snprintf(path, PATH_BYTES, "%s%s/%s", library_folder, folders[index], name) <
+                PATH_BYTES &&
+            access(path, F_OK) == 0)
+            return CLATCH_OK;
+    snprintf(path, PATH_BYTES, "%s", name);
+    return FAIL(CLATCH_ERROR_IO, "it is not in %s/clatch; install Clatch again", library_folder);
+}
