@@ -73,7 +73,7 @@ INLINE void fetch(uint8 *bits, input *starts, const panel *from, long k, int dep
         const int2 at = chunk_place(from, chunk);
         float values[8] = {0};
         if (IS_QUANTISED(from->type) && at.y < depth)
-            dequantise(values, from->type, starts[chunk], k + at.y);
+            dequantise(values, starts[chunk], k + at.y);
         FOR_UNROLLED (int e = 0; e < 4; e++)
             if (!from->vector &&
                 (from->along_k ? at.y + e < depth : at.y < depth && at.x + e < from->rows))

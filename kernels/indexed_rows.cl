@@ -18,7 +18,7 @@ KERNEL indexed_rows(kernel_layout layout, indexed_params p, output out, input so
         source += at.of[1] + (SCATTER ? row : index) * layout.step[1][1];
 #if IS_QUANTISED(IN_TYPE)
         float weights[WIDTH];
-        dequantise(weights, IN_TYPE, source, column);
+        dequantise(weights, source, column);
         FOR_UNROLLED (int e = 0; e < WIDTH; e++)
             values[e] = as_uint(weights[e]);
 #else

@@ -13,7 +13,7 @@ typedef ulong uint64_t;
 #define LAYOUT_AXES MAX_AXES
 #endif
 
-/* The numbers of clatch_dtype, and one more. Macros, so that #if can test them. */
+/* The numbers of the unquantised types, and one more. Macros, so that #if can test them. */
 #define TYPE_ABSENT 0
 #define TYPE_F32 1
 #define TYPE_F16 2
@@ -28,12 +28,6 @@ typedef ulong uint64_t;
 #define TYPE_U32 11
 #define TYPE_U64 12
 #define TYPE_F64 13
-#define TYPE_Q4_0 32
-#define TYPE_Q5_0 33
-#define TYPE_Q8_0 34
-#define TYPE_Q4_K 35
-#define TYPE_Q5_K 36
-#define TYPE_Q6_K 37
 
 /* Numbers of clatch_reduction and clatch_pooling. */
 #define REDUCE_SUM 0

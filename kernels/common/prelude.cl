@@ -7,6 +7,12 @@
 #define FOR_ROLLED _Pragma("unroll 1") for
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
+/* The one quantised type that a kernel reads, if any. */
+#ifndef FORMAT_TYPE
+#define FORMAT_TYPE TYPE_ABSENT
+#endif
+#define IS_QUANTISED(type) (FORMAT_TYPE && (type) == FORMAT_TYPE)
+
 typedef __global uchar *output;
 typedef const __global uchar *input;
 

@@ -14,7 +14,7 @@
 #define IS_SIGNED(type) \
     ((type) == TYPE_I8 || (type) == TYPE_I16 || (type) == TYPE_I32 || (type) == TYPE_I64)
 /* The type that an element has once it is loaded. */
-#define CARRIED(type) (IS_HALF(type) || (type) >= TYPE_Q4_0 ? TYPE_F32 : (type))
+#define CARRIED(type) (IS_HALF(type) || IS_QUANTISED(type) ? TYPE_F32 : (type))
 
 /* Between a carrier and a variable of 4 or 8 bytes. */
 /* clang-format off */

@@ -2,15 +2,13 @@
  * Calls of add_unit for several rows of `a` share their loads and their decoding.
  * INTEGER_DOTS: quantised weights meet `a` in the primitives' dots of bytes. */
 
-#define PIECES PIECES_PER_UNIT(B_TYPE)
-
 /* A unit's values, times the gain if there is a GAIN_TYPE. Returns the sum of their squares before
  * the gain. */
 INLINE float load_values(float *values, input row, input gain, uint unit)
 {
     float squares = 0;
     FOR_UNROLLED (int i = 0; i < PIECES; i++) {
-        const ulong position = piece_position(B_TYPE, unit, i);
+        const ulong position = piece_position(unit, i);
         float gains[8];
         load_vector(values + 8 * i, 8, A_TYPE, row + position * size_of(A_TYPE));
         if (!GAIN_TYPE)
@@ -26,9 +24,7 @@ INLINE float load_values(float *values, input row, input gain, uint unit)
 
 #if IS_QUANTISED(B_TYPE)
 /* A run is the neighbouring pieces that have one scale and minimum. */
-#define RUN (B_TYPE == TYPE_Q6_K ? 1 : 2)
-#define HAS_MINIMUMS (B_TYPE == TYPE_Q4_K || B_TYPE == TYPE_Q5_K)
-#define ZERO_CODE (HAS_MINIMUMS ? 0 : CODE_OF_ZERO(B_TYPE))
+#define RUN (GROUP_LENGTH < SPAN_LENGTH ? STRIP_PIECES : PIECES)
 
 #if INTEGER_DOTS
 /* Turning codes into floats would take longer than reading them. Instead a run of `a` becomes
@@ -82,8 +78,8 @@ INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
     }
     /* The whole sum fits in a word, except with 8-bit codes. */
     const int low = sums[0] + 256 * sums[1];
-    return run->step * (B_TYPE != TYPE_Q8_0 ? low + 65536 * sums[2]
-                                            : fma((float)sums[2], 65536.0f, (float)low));
+    return run->step *
+           (CODE_BITS < 8 ? low + 65536 * sums[2] : fma((float)sums[2], 65536.0f, (float)low));
 }
 #else
 typedef struct {
@@ -125,7 +121,7 @@ INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
         uint2 codes[RUN];
         piece part;
         FOR_UNROLLED (int i = 0; i < RUN; i++) {
-            part = decode(B_TYPE, row, unit, RUN * r + i);
+            part = decode(row, unit, RUN * r + i);
             codes[i] = part.codes;
         }
         sum += part.scale * dot_with_codes(&a->runs[r], codes);

@@ -15,7 +15,7 @@ KERNEL gemm_pack(kernel_layout layout, matmul_params p, output out, input b)
         const input row = b + (first + j) * layout.step[1][1];
         if (first + j < p.n) {
             if (IS_QUANTISED(B_TYPE))
-                dequantise(values, B_TYPE, row, k);
+                dequantise(values, row, k);
             else if (B_VECTOR)
                 load_vector(values, 8, B_TYPE, row + k * layout.step[1][0]);
             else

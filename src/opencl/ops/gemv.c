@@ -1,4 +1,5 @@
 /* Products with a few rows of `a`, whose time goes into reading `b`. */
+#include "backend/formats.h"
 #include "opencl/ops/matmul.h"
 
 static const struct kernel_family gemv_kernel = {
@@ -24,12 +25,13 @@ static enum problem problem_of(clatch_dtype weights)
 {
     if (!dtype_is_quantised(weights))
         return PROBLEM_GEMV;
-    return weights < CLATCH_Q4_K ? PROBLEM_GEMV_SMALL_BLOCKS : PROBLEM_GEMV_LARGE_BLOCKS;
+    return weight_format_of(weights)->unit.length < 32 ? PROBLEM_GEMV_SMALL_BLOCKS
+                                                       : PROBLEM_GEMV_LARGE_BLOCKS;
 }
 
 int64_t gemv_unit_length(clatch_dtype weights)
 {
-    return !dtype_is_quantised(weights) ? 8 : weights < CLATCH_Q4_K ? 16 : 32;
+    return dtype_is_quantised(weights) ? weight_format_of(weights)->unit.length : 8;
 }
 
 static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)

@@ -1,5 +1,6 @@
 #include "opencl/runtime/compiler.h"
 
+#include "backend/formats.h"
 #include "base/numbers.h"
 #include "opencl/runtime/builder.h"
 #include "opencl/runtime/ptx.h"
@@ -15,9 +16,9 @@
 
 enum {
     LONGEST_DEFINE = 256,
-    MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 1),
+    MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 3),
     OPTIONS_PART = 1,
-    MOST_PARTS = 7 + MAX_KERNEL_SOURCES,
+    MOST_PARTS = 8 + MAX_KERNEL_SOURCES,
 };
 
 /* Everything that decides a program's binary. */
@@ -33,6 +34,26 @@ static clatch_status add_source(struct key *key, const char *path)
     return text ? CLATCH_OK : FAIL(CLATCH_ERROR_BUILD, "there is no file kernels/%s", path);
 }
 
+static clatch_status add_decoder(struct key *key, const struct weight_format *format)
+{
+    char path[LONGEST_DEFINE];
+    snprintf(path, sizeof path, "formats/%s.cl", format->name);
+    return add_source(key, path);
+}
+
+static int define_format(char *text, clatch_dtype type, const struct weight_format *format)
+{
+    return sprintf(text,
+                   "\n#define FORMAT_TYPE %d\n#define BLOCK_LENGTH %d\n#define BLOCK_BYTES %d"
+                   "\n#define CODE_BITS %td\n#define ZERO_CODE %d\n#define GROUP_LENGTH %d"
+                   "\n#define HAS_MINIMUMS %d\n#define UNIT_LENGTH %d\n#define STRIP_LENGTH %d"
+                   "\n#define STRIP_DISTANCE %d",
+                   type, format->block_length, format->block_bytes,
+                   format->low.bits + format->high.bits, format->codebook.zero_code,
+                   format->group_length, format->has_minimums, format->unit.length,
+                   format->unit.strip_length, format->unit.strip_distance);
+}
+
 static clatch_status make_key(const clatch_backend_device *device, const struct variant *variant,
                               struct key *key)
 {
@@ -44,11 +65,17 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
                                   variant->primitives};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         TRY(add_source(key, common[i]));
-    for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++)
+    const struct weight_format *format = weight_format_of(variant->format);
+    for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++) {
         TRY(add_source(key, variant->family->sources[i]));
+        if (format && strcmp(variant->family->sources[i], "common/quantised.cl") == 0)
+            TRY(add_decoder(key, format));
+    }
 
     char *end = key->macros + sprintf(key->macros, "#define GROUP %d\n#define BATCH_AXES %d",
                                       variant->group, variant->batch_axes);
+    if (format)
+        end += define_format(end, variant->format, format);
     for (int i = 0; i < variant->define_count; i++) {
         const struct define *define = &variant->defines[i];
         const bool continues = i > 0 && define->name == define[-1].name;

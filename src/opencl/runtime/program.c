@@ -18,7 +18,7 @@ static size_t bucket_of(const struct variant *variant)
 static bool same_variant(const struct variant *a, const struct variant *b)
 {
     return a->family == b->family && a->primitives == b->primitives && a->group == b->group &&
-           a->batch_axes == b->batch_axes && a->lane == b->lane &&
+           a->batch_axes == b->batch_axes && a->lane == b->lane && a->format == b->format &&
            a->define_count == b->define_count &&
            !memcmp(a->defines, b->defines, (size_t)a->define_count * sizeof *a->defines);
 }

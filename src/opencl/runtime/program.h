@@ -36,6 +36,8 @@ struct variant {
     const struct kernel_family *family;
     /* A file in kernels/targets/. */
     const char *primitives;
+    /* The type of the quantised operands, or 0. */
+    clatch_dtype format;
     int group;
     /* The layout's axes, rounded up to 1 or an even number. */
     int batch_axes;

@@ -14,13 +14,12 @@
 static_assert(MAX_AXES == CLATCH_MAX_RANK && SAME_TYPE(F32) && SAME_TYPE(F16) && SAME_TYPE(BF16) &&
                   SAME_TYPE(I32) && SAME_TYPE(I64) && SAME_TYPE(U8) && SAME_TYPE(BOOL) &&
                   SAME_TYPE(I8) && SAME_TYPE(I16) && SAME_TYPE(U16) && SAME_TYPE(U32) &&
-                  SAME_TYPE(U64) && SAME_TYPE(F64) && SAME_TYPE(Q4_0) && SAME_TYPE(Q5_0) &&
-                  SAME_TYPE(Q8_0) && SAME_TYPE(Q4_K) && SAME_TYPE(Q5_K) && SAME_TYPE(Q6_K) &&
-                  SAME_NUMBER(REDUCE_SUM) && SAME_NUMBER(REDUCE_MIN) && SAME_NUMBER(REDUCE_MAX) &&
-                  SAME_NUMBER(REDUCE_PROD) && SAME_NUMBER(REDUCE_VAR) &&
-                  SAME_NUMBER(REDUCE_ARGMIN) && SAME_NUMBER(REDUCE_ARGMAX) &&
-                  SAME_NUMBER(REDUCE_LOGSUMEXP) && SAME_NUMBER(REDUCE_NRM2) &&
-                  SAME_NUMBER(REDUCE_ASUM) && SAME_NUMBER(POOL_MAX) && SAME_NUMBER(POOL_MEAN),
+                  SAME_TYPE(U64) && SAME_TYPE(F64) && SAME_NUMBER(REDUCE_SUM) &&
+                  SAME_NUMBER(REDUCE_MIN) && SAME_NUMBER(REDUCE_MAX) && SAME_NUMBER(REDUCE_PROD) &&
+                  SAME_NUMBER(REDUCE_VAR) && SAME_NUMBER(REDUCE_ARGMIN) &&
+                  SAME_NUMBER(REDUCE_ARGMAX) && SAME_NUMBER(REDUCE_LOGSUMEXP) &&
+                  SAME_NUMBER(REDUCE_NRM2) && SAME_NUMBER(REDUCE_ASUM) && SAME_NUMBER(POOL_MAX) &&
+                  SAME_NUMBER(POOL_MEAN),
               "the kernels' numbers must be the public ones");
 
 static char scratch_marker;
@@ -75,6 +74,7 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
     added->variant.family = family;
     added->variant.group = group;
     added->variant.lane = recipe->lane;
+    added->variant.format = 0;
     added->variant.define_count = 0;
     memset(&added->program, 0, sizeof *added - offsetof(struct launch, program));
 
@@ -84,6 +84,8 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
             axis < task->batch_rank ? task->operands[0].shape[task->batch_rank - 1 - axis] : 1;
     for (int place = 0; place < task->operand_count; place++)
         if (task_operand(task, place)) {
+            if (dtype_is_quantised(task->operands[place].dtype))
+                added->variant.format = task->operands[place].dtype;
             added->buffers[place] = task->operands[place].memory;
             lay_out(&added->layout, place, &task->operands[place], task->batch_rank);
         }
