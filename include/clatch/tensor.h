@@ -40,6 +40,7 @@ typedef enum clatch_dtype {
     CLATCH_Q4_K = 35,
     CLATCH_Q5_K = 36,
     CLATCH_Q6_K = 37,
+    CLATCH_Q4_1 = 38,
 } clatch_dtype;
 
 /* Such as "f16" or "q4_K". */

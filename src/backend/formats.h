@@ -22,7 +22,9 @@
       .low = {48, 4, 32}, .high = {16, 1, 32}, .group_length = 32, .has_minimums = true,         \
       .unit = {32, 16, 32})                                                                      \
     X(CLATCH_Q6_K, "q6_K", 256, 210, decode_q6_k, encode_q6_k, .codebook = {32},                 \
-      .low = {0, 4, 64}, .high = {128, 2, 32}, .group_length = 16, .unit = {32, 8, 32})
+      .low = {0, 4, 64}, .high = {128, 2, 32}, .group_length = 16, .unit = {32, 8, 32})          \
+    X(CLATCH_Q4_1, "q4_1", 32, 20, decode_q4_1, encode_q4_1,                                     \
+      .low = {4, 4, 16}, .group_length = 32, .has_minimums = true, .unit = {16, 8, 16})
 /* clang-format on */
 
 #define MAX_BLOCK_LENGTH 256
@@ -47,6 +49,20 @@ static inline void encode_one_scale(const struct weight_format *format, uint8_t 
 {
     const float scale = store_f16(block, fit_group(format, values, 0).scale);
     encode_group(format, block, values, 0, (struct scaling){scale, 0});
+}
+
+/* The block begins with an f16 scale, and the f16 weight of code 0. */
+DECODER void decode_q4_1(const struct weight_format *format, float *values, const uint8_t *block)
+{
+    decode_group(format, values, block, 0, (struct scaling){load_f16(block), -load_f16(block + 2)});
+}
+
+static inline void encode_q4_1(const struct weight_format *format, uint8_t *block,
+                               const float *values)
+{
+    const struct scaling fit = fit_group(format, values, 0);
+    const float scale = store_f16(block, fit.scale), least = store_f16(block + 2, -fit.minimum);
+    encode_group(format, block, values, 0, (struct scaling){scale, -least});
 }
 
 /* The block begins with an f16 unit for scales (`which` = 0) and one for minimums (1). Then 12

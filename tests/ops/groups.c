@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-const clatch_dtype quantised_types[] = {CLATCH_Q4_0, CLATCH_Q5_0, CLATCH_Q8_0,
-                                        CLATCH_Q4_K, CLATCH_Q5_K, CLATCH_Q6_K};
+const clatch_dtype quantised_types[] = {CLATCH_Q4_0, CLATCH_Q5_0, CLATCH_Q8_0, CLATCH_Q4_K,
+                                        CLATCH_Q5_K, CLATCH_Q6_K, CLATCH_Q4_1};
 
 struct form random_form(struct random *random, enum format_class lowest, enum format_class highest)
 {

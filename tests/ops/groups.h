@@ -47,7 +47,7 @@ void add_known_answer_tests(Suite *suite);
 #define SHAPE(...) ((struct shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 /* clang-format on */
 
-#define QUANTISED_TYPE_COUNT 6
+#define QUANTISED_TYPE_COUNT 7
 extern const clatch_dtype quantised_types[QUANTISED_TYPE_COUNT];
 
 /* The parts of random cases. */

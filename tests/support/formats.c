@@ -210,6 +210,8 @@ static double quantised_value(clatch_dtype dtype, const uint8_t *block, int i)
     switch (dtype) {
     case CLATCH_Q4_0:
         return unit * (field(block, 2 + i % 16, i / 16 * 4, 4) - 8);
+    case CLATCH_Q4_1:
+        return unit * field(block, 4 + i % 16, i / 16 * 4, 4) + float_value(CLATCH_F16, block + 2);
     case CLATCH_Q5_0:
         return unit * (field(block, 6 + i % 16, i / 16 * 4, 4) + 16 * field(block, 2, i, 1) - 16);
     case CLATCH_Q8_0:
@@ -247,10 +249,13 @@ void format_random_block(clatch_dtype dtype, struct random *random, uint8_t *blo
     static const double largest_levels[] = {
         [CLATCH_Q4_0] = 8,       [CLATCH_Q5_0] = 16,      [CLATCH_Q8_0] = 128,
         [CLATCH_Q4_K] = 15 * 63, [CLATCH_Q5_K] = 31 * 63, [CLATCH_Q6_K] = 32 * 128,
+        [CLATCH_Q4_1] = 2 * 15,
     };
     for (size_t i = 0; i < clatch_dtype_block_bytes(dtype); i++)
         block[i] = (uint8_t)random_bits(random);
     random_unit(random, largest_levels[dtype], block + (dtype == CLATCH_Q6_K ? 208 : 0));
     if (dtype == CLATCH_Q4_K || dtype == CLATCH_Q5_K)
         random_unit(random, 2 * 63, block + 2);
+    if (dtype == CLATCH_Q4_1)
+        random_unit(random, 2, block + 2);
 }
