@@ -15,7 +15,7 @@ extern "C" {
 #endif
 
 /* Covers this header and the layout and meaning of tasks. */
-#define CLATCH_PLUGIN_ABI_VERSION 1
+#define CLATCH_PLUGIN_ABI_VERSION 2
 
 /* Each backend gives these types its own meaning. A queue is under a stream, a fence under an
  * event, and a plan under a graph. */
@@ -105,9 +105,6 @@ typedef struct clatch_backend_interop {
     clatch_status (*queue_create_timed)(clatch_backend_device *device, clatch_queue **queue);
     /* Fails with CLATCH_ERROR_NO_DEVICE if the queue is of another device or context. */
     clatch_status (*queue_adopt)(clatch_backend_device *device, void *handle, clatch_queue **queue);
-    /* Has no effect: the plugin sees for itself which queues work at the same time, and keeps them
-     * apart where a driver needs that. */
-    void (*queue_set_lane)(clatch_queue *queue, int lane);
     void *(*queue_handle)(const clatch_queue *queue);
     clatch_status (*queue_wait_for_handles)(clatch_queue *queue, size_t count,
                                             void *const *handles);

@@ -2,15 +2,17 @@
  *
  * Every operand starts with the task's `batch_rank` batch axes, which have the same lengths in all
  * operands (a broadcast is a stride of 0), and ends with the axes that its kind lists below.
- * Operand 0 is the output. It is never empty and never overlaps itself; it overlaps an input only
- * as the very same view, where the op works in place. An absent operand has no memory. */
+ * Operand 0 is the output, which is never empty, and some kinds have more. No output overlaps itself;
+ * it overlaps an input only as the very same view, where the op works in place. An absent operand
+ * has no memory. All of this header belongs to one CLATCH_PLUGIN_ABI_VERSION. */
 #ifndef CLATCH_TASK_H
 #define CLATCH_TASK_H
 
 #include <clatch/image.h>
 
 /* The lengths of the arrays below. */
-#define CLATCH_TASK_MAX_OPERANDS 7
+#define CLATCH_TASK_MAX_OPERANDS 16
+#define CLATCH_MAP_MAX_INPUTS 6
 #define CLATCH_MAP_MAX_CONSTANTS 8
 #define CLATCH_MAP_MAX_STEPS 16
 

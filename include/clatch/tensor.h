@@ -1,4 +1,4 @@
-/* A tensor is a typed, strided view of memory on one device. Its layout never changes. Views
+/* A tensor is a typed, strided view of memory on one device. Its layout, once set, never changes. Views
  * share the memory and keep it alive. Axes go from outermost to innermost, as in NumPy; a
  * negative axis counts from the end. Strides count elements and may be zero or negative. */
 #ifndef CLATCH_TENSOR_H
@@ -58,6 +58,27 @@ CLATCH_API clatch_dtype clatch_promote_types(clatch_dtype a, clatch_dtype b);
 CLATCH_API clatch_status clatch_tensor_create(clatch_device *device, clatch_dtype dtype, int rank,
                                               const int64_t *shape, clatch_tensor **tensor);
 
+/* The same for an op's output: a graph's temporary if the stream is recording. Its axes lie in
+ * memory in the order of those of `model`, unless that is NULL or has another rank. */
+CLATCH_API clatch_status clatch_tensor_create_like(clatch_stream *stream, clatch_dtype dtype,
+                                                   int rank, const int64_t *shape,
+                                                   const clatch_tensor *model,
+                                                   clatch_tensor **tensor);
+
+/* How the axes of a result lie in memory. */
+typedef enum clatch_order {
+    CLATCH_ORDER_ROW_MAJOR = 0,
+    /* Like those of the op's largest input, so that a layout carries through a network. */
+    CLATCH_ORDER_OF_INPUT = 1,
+    /* Row-major, but with axis 1 innermost. */
+    CLATCH_ORDER_CHANNELS_LAST = 2,
+} clatch_order;
+
+/* A tensor that has no shape yet. The first op that gets it as an output gives it the shape of its
+ * result, and memory as from clatch_tensor_create_like. It may keep those if the op then fails. */
+CLATCH_API clatch_status clatch_tensor_create_result(clatch_device *device, clatch_dtype dtype,
+                                                     clatch_order order, clatch_tensor **tensor);
+
 /* Any view of the memory under `base`, of any type. It starts `byte_offset` bytes after the first
  * element of `base`, at a multiple of its element size (for a quantised type, of 2 bytes), and
  * must lie inside the memory. NULL `strides` mean contiguous. */
@@ -72,6 +93,10 @@ CLATCH_API clatch_status clatch_tensor_reshape(const clatch_tensor *base, int ra
 /* Axis i of the view is axis `axes[i]` of `base`. */
 CLATCH_API clatch_status clatch_tensor_permute(const clatch_tensor *base, const int *axes,
                                                clatch_tensor **view);
+
+/* Repeats `base` to the shape that its own and `shape` broadcast to. */
+CLATCH_API clatch_status clatch_tensor_broadcast(const clatch_tensor *base, int rank,
+                                                 const int64_t *shape, clatch_tensor **view);
 
 /* `count` positions of one axis: `start`, `start + step` and so on. */
 CLATCH_API clatch_status clatch_tensor_slice(const clatch_tensor *base, int axis, int64_t start,

@@ -158,23 +158,8 @@ static clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence)
 
 static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
 {
-    static clatch_status (*const ops[])(const struct cpu_call *) = {
-        [CLATCH_TASK_MAP] = cpu_map,
-        [CLATCH_TASK_FILL] = cpu_fill,
-        [CLATCH_TASK_COPY] = cpu_copy,
-        [CLATCH_TASK_REDUCE] = cpu_reduce,
-        [CLATCH_TASK_RMS_NORM] = cpu_norm,
-        [CLATCH_TASK_SOFTMAX] = cpu_softmax,
-        [CLATCH_TASK_ROPE] = cpu_rope,
-        [CLATCH_TASK_GATHER] = cpu_gather,
-        [CLATCH_TASK_SCATTER] = cpu_scatter,
-        [CLATCH_TASK_MATMUL] = cpu_matmul,
-        [CLATCH_TASK_ATTENTION] = cpu_attention,
-        [CLATCH_TASK_LAYER_NORM] = cpu_norm,
-        [CLATCH_TASK_SCAN] = cpu_scan,
-        [CLATCH_TASK_CONV] = cpu_conv,
-        [CLATCH_TASK_POOL] = cpu_pool,
-    };
+#define CPU_FUNCTION(kind, name, cpu, ...) [kind] = (cpu),
+    static clatch_status (*const ops[])(const struct cpu_call *) = {TASK_KINDS(CPU_FUNCTION)};
     if ((size_t)task->kind >= COUNT_OF(ops) || !ops[task->kind])
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the CPU device has no task of kind %d", task->kind);
     struct cpu_device *cpu = (struct cpu_device *)queue;

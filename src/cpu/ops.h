@@ -3,6 +3,7 @@
 #ifndef CLATCH_CPU_OPS_H
 #define CLATCH_CPU_OPS_H
 
+#include "backend/kinds.h"
 #include "cpu/rows.h"
 #include "cpu/workers.h"
 
@@ -12,21 +13,8 @@ struct cpu_call {
     struct workers *workers;
 };
 
-clatch_status cpu_map(const struct cpu_call *call);
-clatch_status cpu_fill(const struct cpu_call *call);
-clatch_status cpu_copy(const struct cpu_call *call);
-clatch_status cpu_reduce(const struct cpu_call *call);
-clatch_status cpu_scan(const struct cpu_call *call);
-/* RMSNorm and LayerNorm. */
-clatch_status cpu_norm(const struct cpu_call *call);
-clatch_status cpu_softmax(const struct cpu_call *call);
-clatch_status cpu_rope(const struct cpu_call *call);
-clatch_status cpu_gather(const struct cpu_call *call);
-clatch_status cpu_scatter(const struct cpu_call *call);
-clatch_status cpu_matmul(const struct cpu_call *call);
-clatch_status cpu_attention(const struct cpu_call *call);
-clatch_status cpu_conv(const struct cpu_call *call);
-clatch_status cpu_pool(const struct cpu_call *call);
+#define DECLARE_CPU_FUNCTION(kind, name, cpu, ...) clatch_status cpu(const struct cpu_call *call);
+TASK_KINDS(DECLARE_CPU_FUNCTION)
 
 static inline const clatch_operand *call_output(const struct cpu_call *call)
 {

@@ -62,11 +62,6 @@ static void *get_queue_handle(const clatch_queue *queue)
     return queue->handle;
 }
 
-static void ignore_lane(clatch_queue *queue, int lane)
-{
-    (void)queue, (void)lane;
-}
-
 static const clatch_backend_interop interop = {
     .size = sizeof interop,
     .device_handles = get_handles,
@@ -78,7 +73,6 @@ static const clatch_backend_interop interop = {
     .unmap = memory_unmap,
     .queue_create_timed = queue_create_timed,
     .queue_adopt = queue_adopt,
-    .queue_set_lane = ignore_lane,
     .queue_handle = get_queue_handle,
     .queue_wait_for_handles = queue_wait_for_handles,
     .fence_handle = fence_handle,
@@ -127,7 +121,8 @@ const clatch_backend *clatch_plugin_entry(uint32_t abi_version, const char **rea
 {
     const bool known = abi_version == CLATCH_PLUGIN_ABI_VERSION;
     if (!known)
-        error_set("the OpenCL plugin has ABI version %d, and version %u was asked for",
+        error_set("the OpenCL plugin has ABI version %d, and version %u was asked for; build the "
+                  "host with the headers of the plugin's release",
                   CLATCH_PLUGIN_ABI_VERSION, abi_version);
     if (reason)
         *reason = known ? NULL : error_message();

@@ -17,6 +17,7 @@ tests_core_test_core_SOURCES = \
 	tests/core/mixed_fusion.c tests/core/promotion.c tests/core/random_graphs.c \
 	tests/core/random_maps.c tests/core/recording.c tests/core/refusals.c \
 	tests/core/kept_casts.c tests/core/shared_memory.c tests/core/sizes.c tests/core/streams.c \
+	tests/core/results.c \
 	tests/core/spelled_out.c tests/core/test_core.c tests/core/transfers.c tests/core/views.c
 
 tests_core_test_stubbed_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -10,6 +10,7 @@ void add_driver_tests(Suite *suite);
 void add_view_tests(Suite *suite);
 void add_transfer_tests(Suite *suite);
 void add_refusal_tests(Suite *suite);
+void add_result_tests(Suite *suite);
 void add_size_tests(Suite *suite);
 void add_promotion_tests(Suite *suite);
 void add_exchange_tests(Suite *suite);

@@ -88,12 +88,12 @@ START_TEST(concatenation)
 {
     const clatch_tensor *row = floats(SHAPE(1, 4));
     ck_assert_refused(clatch_concat(stream, out, PARTS(row, floats(SHAPE(1, 3))), 0),
-                      "clatch_concat: parts[1] has shape [1, 3], but may differ from out's [2, 4] "
+                      "clatch_concat: parts[1] has shape [1, 3], but may differ from [1, 4] "
                       "only along axis 0");
     ck_assert_refused(clatch_concat(stream, out, PARTS(row, floats(SHAPE(2, 4))), 0),
-                      "parts[1] reaches past the end of axis 0");
+                      "out has shape [2, 4], but the result has shape [3, 4]");
     ck_assert_refused(clatch_concat(stream, out, PARTS(row, floats(SHAPE(0, 4))), -2),
-                      "the parts add up to 1 along axis 0");
+                      "the result has shape [1, 4]");
     ck_assert_refused(clatch_concat(stream, out, PARTS(row, NULL), 0), "parts[1] is NULL");
     ck_assert_refused(clatch_concat(stream, out, PARTS(row, sliced(out, 0, 0, 1, 1)), 0),
                       "out overlaps parts[1]");
@@ -159,7 +159,7 @@ START_TEST(reductions)
 {
     clatch_tensor *x = floats(SHAPE(2, 3, 4));
     ck_assert_refused(clatch_reduce(stream, CLATCH_REDUCE_SUM, out, x, 1, (const int[]){0}),
-                      "out has shape [2, 4], but reducing x of shape [2, 3, 4] gives [3, 4]");
+                      "out has shape [2, 4], but the result has shape [3, 4]");
     ck_assert_refused(clatch_reduce(stream, CLATCH_REDUCE_SUM, out, x, 1, (const int[]){3}),
                       "has no axis 3");
     ck_assert_refused(clatch_reduce(stream, CLATCH_REDUCE_SUM, out, x, 2, (const int[]){1, -2}),
@@ -204,12 +204,12 @@ START_TEST(variances_dots_and_running_sums)
     ck_assert_refused(clatch_dot(stream, out, x, floats(SHAPE(1))),
                       "clatch_dot: x has shape [2, 4, 3] and y has shape [1], which end in");
     ck_assert_refused(clatch_dot(stream, out, x, floats(SHAPE(2, 3))),
-                      "y has shape [2, 3], which without its last axis does not broadcast");
+                      "y has shape [2, 3], whose leading axes do not broadcast to [2, 4]");
     ck_assert_refused(clatch_dot(stream, out, floats(0, NULL), x), "rank of at least 1");
     ck_assert_refused(clatch_dot(stream, out, floats(SHAPE(4)), sliced(out, 0, 0, 1, 1)),
                       "out overlaps y");
     ck_assert_refused(clatch_cumulative_sum(stream, out, floats(SHAPE(4)), 0),
-                      "clatch_cumulative_sum: out has shape [2, 4], but x has shape [4]");
+                      "clatch_cumulative_sum: out has shape [2, 4], but the result has shape [4]");
     ck_assert_refused(clatch_cumulative_sum(stream, out, out, -3), "has no axis -3");
     ck_assert_refused(clatch_cumulative_sum(stream, out, sliced(out, 1, 3, 4, -1), 1),
                       "out overlaps x");
@@ -223,9 +223,9 @@ START_TEST(convolution)
     clatch_tensor *y = reshaped(out, SHAPE(1, 2, 2, 2)), *x = floats(SHAPE(1, 4, 3, 3));
     clatch_tensor *filters = floats(SHAPE(2, 4, 2, 2));
     ck_assert_refused(clatch_conv2d(stream, out, x, filters, NULL),
-                      "clatch_conv2d: out has shape [2, 4], but needs a rank of 4");
+                      "clatch_conv2d: out has shape [2, 4], but the result has shape [1, 2, 2, 2]");
     ck_assert_refused(clatch_conv2d(stream, y, x, floats(SHAPE(2, 4, 1, 2)), NULL),
-                      "this window on x of shape [1, 4, 3, 3] gives [1, 2, 3, 2]");
+                      "the result has shape [1, 2, 3, 2]");
     ck_assert_refused(clatch_conv2d(stream, y, x, floats(SHAPE(2, 4, 2, 5)), NULL),
                       "the window spans a width of 5, but the padded image has 3");
     ck_assert_refused(clatch_conv2d(stream, y, x, floats(SHAPE(2, 4, 0, 2)), NULL),
@@ -262,7 +262,7 @@ START_TEST(pooling)
                       "stride is [1, 0], but must be 1 or more");
     options.window.stride[1] = 2;
     ck_assert_refused(clatch_pool2d(stream, CLATCH_POOL_MAX, y, x, 3, 3, &options),
-                      "gives [1, 2, 2, 1]");
+                      "the result has shape [1, 2, 2, 1]");
     options.window.dilation[0] = 0;
     ck_assert_refused(clatch_pool2d(stream, CLATCH_POOL_MAX, y, x, 3, 3, &options),
                       "dilation is [0, 1]");
@@ -290,17 +290,18 @@ START_TEST(products)
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     options.transpose_b = 1;
     ck_assert_refused(clatch_gemm(stream, out, a, b, &options),
-                      "a of shape [2, 32] times b of shape [32, 4] transposed does not give c");
+                      "c of shape [2, 4] has N = 4, but b of shape [32, 4] has 32");
     ck_assert_refused(clatch_gemm(stream, out, drawn(CLATCH_Q8_0, SHAPE(2, 32)),
                                   drawn(CLATCH_Q4_0, SHAPE(4, 32)), &options),
                       "only one input may be quantised");
     ck_assert_refused(clatch_gemm(stream, out, a, drawn(CLATCH_Q4_0, SHAPE(4, 32)), NULL),
                       "transpose_b must be 1");
     ck_assert_refused(clatch_gemv(stream, out, b, floats(SHAPE(4)), NULL),
-                      "give y of shape [2, 4]");
+                      "y of shape [2, 4] has M = 4, but a of shape [32, 4] has 32");
     options.transpose_b = 0;
     options.bias = floats(SHAPE(2));
     ck_assert_refused(clatch_gemm(stream, out, a, b, &options), "bias has shape [2]");
+    options.bias = NULL;
     options.activation = CLATCH_OP_ADD;
     ck_assert_refused(clatch_gemm(stream, out, a, b, &options), "activation is 1");
 }
@@ -312,7 +313,7 @@ START_TEST(attention)
     clatch_tensor *k = floats(SHAPE(3, 5, 4));
     ck_assert_refused(clatch_attention(stream, heads, q, k, k, NULL), "3 heads");
     ck_assert_refused(clatch_attention(stream, heads, q, q, floats(SHAPE(2, 5, 4)), NULL),
-                      "k [2, 1, 4] and v [2, 5, 4] are not");
+                      "k of shape [2, 1, 4] has S = 1, but v of shape [2, 5, 4] has 5");
     clatch_tensor *wide = floats(SHAPE(2, 1, 257));
     ck_assert_fails(CLATCH_ERROR_UNSUPPORTED, clatch_attention(stream, heads, wide, wide, q, NULL),
                     "at most 256");

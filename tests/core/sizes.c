@@ -49,7 +49,7 @@ START_TEST(work_that_cannot_be_counted)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i] = row;
     ck_assert_refused(clatch_concat(stream, blank(CLATCH_F32, SHAPE(0)), COUNT_OF(parts), parts, 0),
-                      "parts[0] reaches past the end");
+                      "the parts add up to more than 2^56");
 }
 END_TEST
 

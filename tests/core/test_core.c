@@ -27,6 +27,7 @@ int main(void)
     add_discovery_tests(suite);
     add_view_tests(suite);
     add_refusal_tests(suite);
+    add_result_tests(suite);
     add_size_tests(suite);
     add_promotion_tests(suite);
     add_shared_memory_tests(suite);

@@ -57,7 +57,7 @@ static void refuse_ops(clatch_group *group, clatch_stream *stream, clatch_tensor
     expect_refusal(clatch_group_elementwise(group, stream, op, NULL, 1, &good), "out is NULL");
     expect_refusal(clatch_group_elementwise(group, NULL, op, out, 1, &good), "stream is NULL");
     expect_refusal(clatch_group_elementwise(NULL, stream, op, out, 1, &good), "group is NULL");
-    expect_refusal(clatch_group_gemm(group, stream, out, longer, x, NULL), "does not give c");
+    expect_refusal(clatch_group_gemm(group, stream, out, longer, x, NULL), "has M = 64, but a");
     expect_refusal(clatch_group_gemm(group, stream, out, x, x, &(clatch_gemm_options){0}), "size");
     expect_refusal(clatch_group_conv2d(group, stream, out, longer, x, NULL), "out has shape");
     expect_refusal(clatch_copy_between(stream, out, stream, longer), "but x is f32 of shape");

@@ -119,6 +119,8 @@ START_TEST(the_entry_point_explains_a_wrong_abi_version)
     const char *reason = NULL;
     ck_assert_ptr_null(open_plugin()(CLATCH_PLUGIN_ABI_VERSION + 1, &reason));
     ck_assert_contains(reason, "version");
+    ck_assert_ptr_null(open_plugin()(1, &reason));
+    ck_assert_contains(reason, "version 1 was asked for; build the host with the headers");
     ck_assert_ptr_null(open_plugin()(0, NULL));
 }
 END_TEST

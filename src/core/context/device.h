@@ -2,6 +2,7 @@
 #ifndef CLATCH_CORE_DEVICE_H
 #define CLATCH_CORE_DEVICE_H
 
+#include "backend/kinds.h"
 #include "core/context/context.h"
 #include "core/context/system.h"
 #include "core/memory/pool.h"
@@ -22,7 +23,7 @@ struct clatch_device {
     atomic_size_t mapped_count;
     atomic_uint_fast64_t fallback_ops;
     /* A bit for each kind of task whose fallback was logged. */
-    atomic_uint logged_fallbacks;
+    atomic_bool logged_fallbacks[TASK_KIND_END];
 };
 
 void device_init(clatch_device *device, clatch_context *context, const struct open_backend *backend,

@@ -10,21 +10,6 @@ enum {
     LINE_BYTES = 1024
 };
 
-static const char *const operand_names[][CLATCH_TASK_MAX_OPERANDS] = {
-    [CLATCH_TASK_REDUCE] = {"out", "x", "factor"},
-    [CLATCH_TASK_RMS_NORM] = {"out", "x", "weight", "residual", "sum"},
-    [CLATCH_TASK_SOFTMAX] = {"out", "x", "mask"},
-    [CLATCH_TASK_ROPE] = {"out", "x", "positions", "divisors", "indices"},
-    [CLATCH_TASK_GATHER] = {"out", "table", "indices"},
-    [CLATCH_TASK_SCATTER] = {"table", "rows", "indices"},
-    [CLATCH_TASK_MATMUL] = {"out", "a", "b", "bias", "addend", "up", "gain"},
-    [CLATCH_TASK_ATTENTION] = {"out", "q", "k", "v", "mask"},
-    [CLATCH_TASK_LAYER_NORM] = {"out", "x", "weight", "residual", "sum", "bias"},
-    [CLATCH_TASK_SCAN] = {"out", "x"},
-    [CLATCH_TASK_CONV] = {"out", "x", "filters", "bias"},
-    [CLATCH_TASK_POOL] = {"out", "x"},
-};
-
 PRINTF_LIKE(2) static void append(char *line, const char *format, ...)
 {
     const size_t length = strlen(line);
@@ -43,7 +28,7 @@ static void describe_step(const clatch_map_step *step, char *line)
 
 static void describe(const clatch_task *task, char *line)
 {
-    append(line, "%s", task_kind_name(task->kind));
+    append(line, "%s", task_kinds[task->kind].name);
     for (int step = 0; task->kind == CLATCH_TASK_MAP && step < task->params.map.step_count; step++)
         describe_step(&task->params.map.steps[step], line);
     if (task->kind == CLATCH_TASK_MATMUL && task->params.matmul.activation != CLATCH_OP_NONE)
@@ -52,9 +37,7 @@ static void describe(const clatch_task *task, char *line)
         append(line, " %s", clatch_op_name(task->params.conv.activation));
     for (int place = 0; place < task->operand_count; place++) {
         const clatch_operand *operand = task_operand(task, place);
-        const char *name = operand_names[task->kind][place];
-        if (!name)
-            name = place == CLATCH_OPERAND_OUT ? "out" : "in";
+        const char *name = task_kinds[task->kind].operands[place].name;
         if (operand)
             append(line, " %s=%s%s", name, clatch_dtype_name(operand->dtype), SHAPE_TEXT(operand));
     }

@@ -6,16 +6,12 @@
  */
 static bool computes_in_f32(const clatch_task *task)
 {
-    switch (task->kind) {
-    case CLATCH_TASK_MAP:
+    if (task->kind == CLATCH_TASK_MAP)
         return task->params.map.steps[task->params.map.step_count - 1].dtype == CLATCH_F32;
-    case CLATCH_TASK_REDUCE:
-    case CLATCH_TASK_SCAN:
+    if (task->kind == CLATCH_TASK_REDUCE || task->kind == CLATCH_TASK_SCAN)
         return task->params.reduce.arithmetic == CLATCH_F32;
-    default:
-        return dtype_is_float(task->operands[CLATCH_OPERAND_IN].dtype) ||
-               dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype);
-    }
+    const clatch_dtype input = task->operands[CLATCH_OPERAND_IN].dtype;
+    return dtype_is_float(input) || dtype_is_quantised(input);
 }
 
 int fuse_copy(struct recording *recording, int consumer, int place)
@@ -24,8 +20,7 @@ int fuse_copy(struct recording *recording, int consumer, int place)
     if (!is_float_copy(&recording->ops[consumer]) ||
         !begin_absorption(recording, consumer, place, (clatch_task_kind)0, &absorption))
         return NO_OP;
-    /* A fill's value is already in its type's bits. */
-    if (absorption.fused.task.kind == CLATCH_TASK_FILL || op_scatters(&absorption.fused))
+    if (!task_has(&absorption.fused.task, ABSORBS_COPY) || task_has(&absorption.fused.task, PICKS_ROWS))
         return NO_OP;
     const clatch_operand *operands = absorption.consumer.task.operands;
     if (operands[CLATCH_OPERAND_OUT].dtype != operands[place].dtype &&

@@ -14,7 +14,7 @@ static int share_input(struct op *fused, const struct op *map, int place)
     for (int known = CLATCH_OPERAND_IN; known < count; known++)
         if (op_same_view(fused, known, map, place))
             return known;
-    if (count == CLATCH_TASK_MAX_OPERANDS)
+    if (count > CLATCH_MAP_MAX_INPUTS)
         return 0;
     take_operand(fused, count, map, place);
     return count;

@@ -32,7 +32,7 @@ static int count_reads(const struct op *reader, const struct op *producer)
 {
     int reads = 0;
     for (int place = 0; place < reader->task.operand_count; place++)
-        reads += !task_writes(&reader->task, place) &&
+        reads += !operand_has(&reader->task, place, IS_WRITTEN) &&
                  op_may_overlap(reader, place, producer, CLATCH_OPERAND_OUT);
     return reads;
 }
@@ -40,7 +40,7 @@ static int count_reads(const struct op *reader, const struct op *producer)
 static bool overwrites(const struct op *writer, const struct op *producer)
 {
     if (writer->storages[CLATCH_OPERAND_OUT] != producer->storages[CLATCH_OPERAND_OUT] ||
-        op_scatters(writer))
+        task_has(&writer->task, PICKS_ROWS))
         return false;
     struct footprint written, old;
     footprint_of_operand(&writer->task, CLATCH_OPERAND_OUT, &written);

@@ -3,24 +3,6 @@
 #include "core/context/device.h"
 #include "core/graph/passes.h"
 
-static bool writes_any_float(const struct op *op)
-{
-    switch (op->task.kind) {
-    case CLATCH_TASK_MAP:
-    case CLATCH_TASK_RMS_NORM:
-    case CLATCH_TASK_LAYER_NORM:
-    case CLATCH_TASK_CONV:
-    case CLATCH_TASK_POOL:
-    case CLATCH_TASK_ROPE:
-    case CLATCH_TASK_ATTENTION:
-        return true;
-    case CLATCH_TASK_MATMUL:
-        return op->storages[CLATCH_MATMUL_UP];
-    default:
-        return false;
-    }
-}
-
 /* Attention gives means of its values. */
 static bool stays_within_f16(const struct op *op)
 {
@@ -31,7 +13,7 @@ static bool stays_within_f16(const struct op *op)
 static void consider_use(struct temporary *temporary, const struct op *op, int place)
 {
     const bool is_f32 = op->task.operands[place].dtype == CLATCH_F32;
-    if (is_f32 && place == CLATCH_OPERAND_OUT && writes_any_float(op)) {
+    if (is_f32 && place == CLATCH_OPERAND_OUT && task_has(&op->task, NARROWS)) {
         temporary->may_pass_f16 |= !stays_within_f16(op);
         return;
     }

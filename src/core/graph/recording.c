@@ -79,7 +79,7 @@ static void count_uses(struct recording *recording, const struct op *op, int cha
     for (int place = 0; place < op->task.operand_count; place++) {
         struct temporary *temporary = temporary_at(recording, op, place);
         if (temporary)
-            *(task_writes(&op->task, place) ? &temporary->writes : &temporary->reads) += change;
+            *(operand_has(&op->task, place, IS_WRITTEN) ? &temporary->writes : &temporary->reads) += change;
     }
 }
 

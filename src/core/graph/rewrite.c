@@ -121,7 +121,7 @@ clatch_op begin_epilogue(const struct recording *recording, int consumer, int pl
 static bool writes_into(const struct op *writer, const struct op *other)
 {
     for (int output = 0; output < writer->task.operand_count; output++) {
-        if (!task_writes(&writer->task, output) || !writer->storages[output])
+        if (!operand_has(&writer->task, output, IS_WRITTEN) || !writer->storages[output])
             continue;
         for (int place = 0; place < other->task.operand_count; place++)
             if (op_may_overlap(writer, output, other, place))
@@ -154,7 +154,8 @@ static bool can_meet_at(const struct op *ops, const int *members, int count, int
 
 int replace_ops(struct recording *recording, const int *members, int count, const struct op *fused)
 {
-    if (op_find_forbidden_overlap(fused) >= 0)
+    int output, other;
+    if (op_find_forbidden_overlap(fused, &output, &other))
         return NO_OP;
     for (int at = 0; at < count; at++) {
         if (!can_meet_at(recording->ops, members, count, members[at]))

@@ -1,8 +1,8 @@
 /* A group's ops, from their arguments to the moment when the members can start. */
-#include "core/api/edge.h"
 #include "core/group/loan.h"
 #include "core/group/measure.h"
 #include "core/group/part.h"
+#include "core/ops/checks.h"
 
 #include <clatch/graph.h>
 
@@ -79,8 +79,10 @@ static clatch_status run(clatch_group *group, clatch_stream *stream, struct job 
 {
     REQUIRE(stream);
     for (int place = JOB_OUT; place < JOB_PLACES; place++)
-        if (tensors[place])
+        if (tensors[place]) {
+            TRY(check_has_memory(tensors[place]));
             job->operands[place] = *tensors[place];
+        }
     TRY(group_enter(group));
     return group_leave(group, run_locked(group, stream, job));
 }

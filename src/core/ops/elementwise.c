@@ -65,10 +65,10 @@ clatch_status clatch_result_type(clatch_op op, int input_count, const clatch_inp
 }
 
 static clatch_status begin_map(struct call *call, clatch_stream *stream, clatch_tensor *out,
-                               const char *name, enum type_class types)
+                               const char *name)
 {
     call->op.task.params.map = (clatch_map_params){0};
-    return call_begin(call, stream, CLATCH_TASK_MAP, out, name, types, 0);
+    return call_begin(call, stream, CLATCH_TASK_MAP, TENSORS(out), &name);
 }
 
 /* Makes an input the map's next operand or constant, and gives the number of that value. */
@@ -77,7 +77,7 @@ static clatch_status add_input(struct call *call, const clatch_input *input, con
 {
     if (input->tensor) {
         *value = call->op.task.operand_count;
-        return call_bind_like_output(call, *value, input->tensor, name, ANY_TYPE);
+        return call_add(call, *value, input->tensor, name);
     }
     clatch_map_constant constant;
     TRY(scalar_to_constant(input, name, op_type, &constant));
@@ -146,13 +146,14 @@ static clatch_status apply(clatch_stream *stream, clatch_op op, clatch_tensor *o
                            const clatch_input *inputs, const char *const *names)
 {
     struct call call;
-    TRY(begin_map(&call, stream, out, "out", UNQUANTISED_TYPE));
+    TRY(begin_map(&call, stream, out, "out"));
     TRY(check_inputs(op, count, inputs, names));
     clatch_dtype op_type;
     TRY(find_op_type(op, inputs, out->view.dtype, &op_type));
     TRY(check_output_class(&call, op_result_type(op, op_type)));
     TRY(add_op(&call, simplest_op(op, inputs, op_type), inputs, names,
                is_logical(op) ? CLATCH_BOOL : op_type));
+    TRY(call_fit(&call));
     return call_submit(&call);
 }
 
@@ -199,8 +200,10 @@ static clatch_status then_with(struct call *call, clatch_op op, int value, clatc
 static clatch_status begin_scaling(struct call *call, clatch_stream *stream, clatch_tensor *out,
                                    const char *name, const clatch_tensor *x, double factor)
 {
-    TRY(begin_map(call, stream, out, name, FLOAT_OR_F64_TYPE));
-    TRY(call_bind_like_output(call, CLATCH_OPERAND_IN, x, "x", FLOAT_OR_F64_TYPE));
+    TRY(begin_map(call, stream, out, name));
+    TRY(call_add(call, CLATCH_OPERAND_IN, x, "x"));
+    TRY(check_type(out->view.dtype, name, FLOAT_OR_F64_TYPE));
+    TRY(check_type(x->view.dtype, "x", FLOAT_OR_F64_TYPE));
     return then_with(call, CLATCH_OP_MULTIPLY, CLATCH_OPERAND_IN, clatch_input_real(factor));
 }
 
@@ -211,6 +214,7 @@ static clatch_status scale_and_shift(clatch_stream *stream, clatch_tensor *out,
     TRY(begin_scaling(&call, stream, out, "out", x, scale));
     if (bias != 0)
         TRY(then_with(&call, CLATCH_OP_ADD, CLATCH_MAP_FIRST_STEP, clatch_input_real(bias)));
+    TRY(call_fit(&call));
     return call_submit(&call);
 }
 
@@ -226,6 +230,7 @@ static clatch_status axpy(clatch_stream *stream, clatch_tensor *y, double alpha,
     struct call call;
     TRY(begin_scaling(&call, stream, y, "y", x, alpha));
     TRY(then_with(&call, CLATCH_OP_ADD, CLATCH_MAP_FIRST_STEP, clatch_input_tensor(y)));
+    TRY(call_fit(&call));
     return call_submit(&call);
 }
 

@@ -9,10 +9,8 @@ enum {
     FIRST_SPATIAL = 2,
 };
 
-static clatch_status check_image(const clatch_stream *stream, const clatch_tensor *tensor,
-                                 const char *name)
+static clatch_status check_image(const clatch_tensor *tensor, const char *name)
 {
-    TRY(check_tensor(stream, tensor, name, FLOAT_TYPE));
     if (tensor->view.rank != IMAGE_RANK)
         return REFUSE("%s has shape %s, but needs a rank of 4", name, SHAPE_TEXT(&tensor->view));
     return CLATCH_OK;
@@ -54,20 +52,18 @@ static clatch_status count_outputs(const clatch_window *window, int axis, int64_
     return CLATCH_OK;
 }
 
-static clatch_status check_output_shape(const clatch_operand *out, const clatch_operand *x,
-                                        int64_t channels, const clatch_window *window,
-                                        const int64_t *taps, bool rounds_up)
+static clatch_status fit_windows(struct call *call, int64_t channels, const clatch_window *window,
+                                 const int64_t *taps, bool rounds_up)
 {
+    const clatch_operand *x = &call->op.task.operands[CLATCH_OPERAND_IN];
     TRY(check_window(window));
     clatch_operand wanted = *x;
     wanted.shape[CHANNELS] = channels;
     for (int axis = 0; axis < 2; axis++)
         TRY(count_outputs(window, axis, x->shape[FIRST_SPATIAL + axis], taps[axis], rounds_up,
                           &wanted.shape[FIRST_SPATIAL + axis]));
-    if (!layout_same_shape(out, &wanted))
-        return REFUSE("out has shape %s, but this window on x of shape %s gives %s",
-                      SHAPE_TEXT(out), SHAPE_TEXT(x), SHAPE_TEXT(&wanted));
-    return CLATCH_OK;
+    TRY(call_require_shape(call, CLATCH_OPERAND_OUT, &wanted));
+    return call_fit(call);
 }
 
 static clatch_status check_groups(const clatch_operand *x, const clatch_operand *filters,
@@ -83,18 +79,6 @@ static clatch_status check_groups(const clatch_operand *x, const clatch_operand 
     return CLATCH_OK;
 }
 
-static clatch_status begin_image_op(struct call *call, clatch_stream *stream, clatch_task_kind kind,
-                                    const clatch_tensor *out, const clatch_tensor *x,
-                                    int inner_rank)
-{
-    TRY(check_stream(stream));
-    TRY(check_image(stream, out, "out"));
-    TRY(check_image(stream, x, "x"));
-    TRY(call_begin(call, stream, kind, out, "out", FLOAT_TYPE, inner_rank));
-    call_add_operand(call, CLATCH_OPERAND_IN, x, "x");
-    return CLATCH_OK;
-}
-
 static clatch_status conv2d(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                             const clatch_tensor *filters, const clatch_conv2d_options *given)
 {
@@ -103,17 +87,12 @@ static clatch_status conv2d(clatch_stream *stream, clatch_tensor *out, const cla
     TRY(check_activation(options.activation));
     TRY(check_precision(options.precision));
     struct call call;
-    TRY(begin_image_op(&call, stream, CLATCH_TASK_CONV, out, x, IMAGE_RANK));
-    TRY(check_image(stream, filters, "filters"));
+    TRY(call_begin(&call, stream, CLATCH_TASK_CONV, TENSORS(out, x, filters, options.bias), NULL));
+    TRY(check_image(x, "x"));
+    TRY(check_image(filters, "filters"));
     TRY(check_groups(&x->view, &filters->view, options.groups));
     const int64_t *shape = filters->view.shape;
-    TRY(check_output_shape(&out->view, &x->view, shape[0], &options.window, shape + FIRST_SPATIAL,
-                           false));
-    call_add_operand(&call, CLATCH_CONV_FILTERS, filters, "filters");
-    if (options.bias) {
-        TRY(check_tensor(stream, options.bias, "bias", FLOAT_TYPE));
-        TRY(call_bind(&call, CLATCH_CONV_BIAS, options.bias, "bias", 1, shape));
-    }
+    TRY(fit_windows(&call, shape[0], &options.window, shape + FIRST_SPATIAL, false));
     call.op.task.params.conv =
         (clatch_conv_params){options.window, options.groups, options.activation, options.precision};
     return call_submit(&call);
@@ -134,9 +113,10 @@ static clatch_status pool2d(clatch_stream *stream, clatch_pooling pooling, clatc
     if ((unsigned)pooling > CLATCH_POOL_MEAN_WITH_PADDING)
         return REFUSE("pooling is %d, which is no pooling", (int)pooling);
     struct call call;
-    TRY(begin_image_op(&call, stream, CLATCH_TASK_POOL, out, x, IMAGE_RANK - FIRST_SPATIAL));
-    TRY(check_output_shape(&out->view, &x->view, x->view.shape[CHANNELS], &options.window,
-                           (const int64_t[]){height, width}, options.round_up));
+    TRY(call_begin(&call, stream, CLATCH_TASK_POOL, TENSORS(out, x), NULL));
+    TRY(check_image(x, "x"));
+    TRY(fit_windows(&call, x->view.shape[CHANNELS], &options.window,
+                    (const int64_t[]){height, width}, options.round_up));
     call.op.task.params.pool = (clatch_pool_params){options.window, {height, width}, pooling};
     return call_submit(&call);
 }

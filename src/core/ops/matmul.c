@@ -37,8 +37,8 @@ static void swap_factors(struct call *call)
             transpose(&operands[place]);
 }
 
-/* Adds what has the output's shape: the bias, and the output itself if it is read. */
-static clatch_status bind_epilogue(struct call *call, const clatch_gemm_options *options)
+/* The output is also the addend, if it is read. */
+static clatch_status set_epilogue(struct call *call, const clatch_gemm_options *options)
 {
     struct op *op = &call->op;
     TRY(check_activation(options->activation));
@@ -47,39 +47,26 @@ static clatch_status bind_epilogue(struct call *call, const clatch_gemm_options 
                                                     .beta = (float)options->beta,
                                                     .activation = options->activation,
                                                     .precision = options->precision};
-    if (options->bias)
-        TRY(call_bind_like_output(call, CLATCH_MATMUL_BIAS, options->bias, "bias", FLOAT_TYPE));
     if (op->task.params.matmul.beta != 0) {
         *op_add_operand(op, CLATCH_MATMUL_ADDEND, op->storages[CLATCH_OPERAND_OUT]) =
             op->task.operands[CLATCH_OPERAND_OUT];
         call->names[CLATCH_MATMUL_ADDEND] = call->names[CLATCH_OPERAND_OUT];
+        call->tensors[CLATCH_MATMUL_ADDEND] = call->tensors[CLATCH_OPERAND_OUT];
     }
     return CLATCH_OK;
 }
 
-/* Adds a factor with its K axis last. */
-static clatch_status bind_matrix(struct call *call, int place, const clatch_tensor *matrix,
-                                 const char *name, bool k_is_last)
+static clatch_status put_k_last(struct call *call, int place, bool k_is_last)
 {
-    TRY(check_tensor(call->stream, matrix, name, ANY_TYPE));
-    TRY(check_rank(matrix, name, 2));
-    const clatch_operand *view = &matrix->view;
+    const char *name = call->names[place];
+    clatch_operand *view = &call->op.task.operands[place];
+    TRY(check_rank(call->tensors[place], name, 2));
     if (!k_is_last && dtype_is_quantised(view->dtype))
         return REFUSE("%s has type %s, whose blocks must run along K: transpose_%s must be %d",
                       name, clatch_dtype_name(view->dtype), name, place == CLATCH_MATMUL_B);
-    TRY(call_bind(call, place, matrix, name, 2, view->shape + view->rank - 2));
     if (!k_is_last)
-        transpose(&call->op.task.operands[place]);
+        transpose(view);
     return CLATCH_OK;
-}
-
-static bool shapes_agree(const clatch_task *task)
-{
-    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT],
-                         *a = &task->operands[CLATCH_OPERAND_IN],
-                         *b = &task->operands[CLATCH_MATMUL_B];
-    return inner_length(a, 1) == inner_length(out, 1) &&
-           inner_length(b, 1) == inner_length(out, 0) && inner_length(a, 0) == inner_length(b, 0);
 }
 
 static bool suits_matmul(const clatch_task *task)
@@ -128,6 +115,7 @@ static clatch_status submit_dots(struct call *call, const clatch_gemm_options *o
 
 static clatch_status submit_product(struct call *call, const clatch_gemm_options *options)
 {
+    TRY(set_epilogue(call, options));
     if (!suits_matmul(&call->op.task))
         return submit_dots(call, options);
     const clatch_dtype a = call->op.task.operands[CLATCH_OPERAND_IN].dtype,
@@ -140,26 +128,17 @@ static clatch_status submit_product(struct call *call, const clatch_gemm_options
     return call_submit(call);
 }
 
-static const char *transposed_text(int32_t transposed)
-{
-    return transposed ? " transposed" : "";
-}
-
 static clatch_status gemm(clatch_stream *stream, clatch_tensor *c, const clatch_tensor *a,
                           const clatch_tensor *b, const clatch_gemm_options *given)
 {
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     TRY(options_read(&options, sizeof options, given));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, c, "c", NUMBER_TYPE, 2));
-    TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
-    TRY(bind_matrix(&call, CLATCH_MATMUL_B, b, "b", options.transpose_b));
-    if (!shapes_agree(&call.op.task))
-        return REFUSE("a of shape %s%s times b of shape %s%s does not give c of shape %s",
-                      SHAPE_TEXT(&a->view), transposed_text(options.transpose_a),
-                      SHAPE_TEXT(&b->view), transposed_text(options.transpose_b),
-                      SHAPE_TEXT(&c->view));
-    TRY(bind_epilogue(&call, &options));
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(c, a, b, options.bias),
+                   (const char *[]){"c", "a", "b", "bias"}));
+    TRY(put_k_last(&call, CLATCH_OPERAND_IN, !options.transpose_a));
+    TRY(put_k_last(&call, CLATCH_MATMUL_B, options.transpose_b));
+    TRY(call_fit(&call));
     return submit_product(&call, &options);
 }
 
@@ -169,9 +148,8 @@ clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_
     return API_RESULT(gemm(stream, c, a, b, options));
 }
 
-/* Makes y, the bias and the addend matrices of one column, and x one of one row. If they have no
- * room for that, their first axis serves: `a` cannot reach that far, so it is the same all along.
- */
+/* Makes x a matrix of one row, and the other operands matrices of one column. If they have no room
+ * for that, their first axis serves: `a` cannot reach that far, so it is the same all along. */
 static void vectors_to_matrices(struct op *op)
 {
     const bool is_full = op->task.operands[CLATCH_OPERAND_OUT].rank == CLATCH_MAX_RANK;
@@ -191,17 +169,22 @@ static clatch_status gemv(clatch_stream *stream, clatch_tensor *y, const clatch_
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     TRY(options_read(&options, sizeof options, given));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, y, "y", NUMBER_TYPE, 1));
-    TRY(check_tensor(stream, x, "x", ANY_TYPE));
-    TRY(check_rank(x, "x", 1));
-    TRY(call_bind(&call, CLATCH_MATMUL_B, x, "x", 1, x->view.shape + x->view.rank - 1));
-    TRY(bind_epilogue(&call, &options));
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(y, a, x, options.bias),
+                   (const char *[]){"y", "a", "x", "bias"}));
+    TRY(put_k_last(&call, CLATCH_OPERAND_IN, !options.transpose_a));
+    /* K is set aside until the vectors are matrices. */
+    clatch_operand *matrix = &call.op.task.operands[CLATCH_OPERAND_IN];
+    const int64_t k = inner_length(matrix, 0), k_stride = matrix->strides[--matrix->rank];
+    memcpy(call.axes, (const char *[]){"M", "M", "K", "m"}, 4 * sizeof *call.axes);
+    TRY(call_fit(&call));
+    if (inner_length(&x->view, 0) != k)
+        return REFUSE("a of shape %s has K = %" PRId64 ", but x has shape %s", SHAPE_TEXT(&a->view),
+                      k, SHAPE_TEXT(&x->view));
     vectors_to_matrices(&call.op);
-    TRY(bind_matrix(&call, CLATCH_OPERAND_IN, a, "a", !options.transpose_a));
-    if (!shapes_agree(&call.op.task))
-        return REFUSE("a of shape %s%s times x of shape %s does not give y of shape %s",
-                      SHAPE_TEXT(&a->view), transposed_text(options.transpose_a),
-                      SHAPE_TEXT(&x->view), SHAPE_TEXT(&y->view));
+    matrix->rank--;
+    layout_append_axis(matrix, k, k_stride);
+    if (!tensor_count_fits(matrix))
+        return REFUSE("a broadcasts to %s, which has more than 2^56 elements", SHAPE_TEXT(matrix));
     return submit_product(&call, &options);
 }
 

@@ -3,13 +3,13 @@
 #include "core/ops/call.h"
 #include "core/ops/scalar.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 static clatch_status fill(clatch_stream *stream, clatch_tensor *out, double value)
 {
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_FILL, out, "out", UNQUANTISED_TYPE, 0));
+    TRY(call_begin(&call, stream, CLATCH_TASK_FILL, TENSORS(out), NULL));
+    TRY(call_fit(&call));
     TRY(scalar_to_element(value, out->view.dtype, &call.op.task.params.fill_bits));
     return call_submit(&call);
 }
@@ -22,10 +22,10 @@ clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double valu
 static clatch_status begin_copy(struct call *call, clatch_stream *stream, const clatch_tensor *out,
                                 const clatch_tensor *x, const char *name)
 {
-    TRY(call_begin(call, stream, CLATCH_TASK_COPY, out, "out", ANY_TYPE, 0));
-    TRY(call_bind_like_output(call, CLATCH_OPERAND_IN, x, name, ANY_TYPE));
+    TRY(call_begin(call, stream, CLATCH_TASK_COPY, TENSORS(out, x), (const char *[]){"out", name}));
     if (dtype_is_quantised(out->view.dtype) || dtype_is_quantised(x->view.dtype))
         TRY(check_float_cast(call));
+    TRY(call_fit(call));
     op_move_blocks_as_bytes(&call->op);
     return CLATCH_OK;
 }
@@ -44,75 +44,81 @@ clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out, const clatc
 
 struct joining {
     clatch_stream *stream;
-    const clatch_tensor *out;
+    const clatch_tensor *out, *const *parts;
+    size_t count;
     int axis;
-    /* How much of the axis the parts so far cover. */
-    int64_t covered;
 };
 
-static clatch_status check_part(const struct joining *joining, const clatch_tensor *part,
-                                const char *name)
+struct part_name {
+    char text[sizeof "parts[18446744073709551615]"];
+};
+
+static struct part_name part_name(size_t index)
 {
-    const clatch_operand *out = &joining->out->view;
+    struct part_name name;
+    snprintf(name.text, sizeof name.text, "parts[%zu]", index);
+    return name;
+}
+
+static clatch_status fit_output(struct joining *joining)
+{
     struct call call;
-    TRY(call_begin(&call, joining->stream, CLATCH_TASK_COPY, joining->out, "out", ANY_TYPE, 0));
-    TRY(check_tensor(joining->stream, part, name, ANY_TYPE));
-    bool fits = part->view.rank == out->rank;
-    for (int axis = 0; fits && axis < out->rank; axis++)
-        fits = axis == joining->axis || part->view.shape[axis] == out->shape[axis];
-    if (!fits)
-        return REFUSE("%s has shape %s, but may differ from out's %s only along axis %d", name,
-                      SHAPE_TEXT(&part->view), SHAPE_TEXT(out), joining->axis);
-    if (part->view.shape[joining->axis] > out->shape[joining->axis] - joining->covered)
-        return REFUSE("%s reaches past the end of axis %d of out, whose shape is %s", name,
-                      joining->axis, SHAPE_TEXT(out));
-    /* No part may lie in the output, where another could overwrite it. */
-    call.op.task.kind = (clatch_task_kind)0;
-    call_add_operand(&call, CLATCH_OPERAND_IN, part, name);
-    return call_check_memory(&call);
-}
-
-/* Makes the copy of the next part ready. */
-static clatch_status next_part(struct joining *joining, const clatch_tensor *part, const char *name,
-                               struct call *call)
-{
-    TRY(check_part(joining, part, name));
-    clatch_tensor slice = *joining->out;
-    slice.view.shape[joining->axis] = part->view.shape[joining->axis];
-    slice.view.byte_offset +=
-        dtype_bytes(slice.view.dtype, joining->covered * slice.view.strides[joining->axis]);
-    joining->covered += part->view.shape[joining->axis];
-    return begin_copy(call, joining->stream, &slice, part, name);
-}
-
-static clatch_status join_parts(struct joining joining, size_t count,
-                                const clatch_tensor *const *parts, bool only_check)
-{
-    for (size_t index = 0; index < count; index++) {
-        char name[sizeof "parts[18446744073709551615]"];
-        snprintf(name, sizeof name, "parts[%zu]", index);
-        struct call call;
-        TRY(next_part(&joining, parts[index], name, &call));
-        if (!only_check)
-            TRY(call_send(&call));
+    TRY(call_begin(&call, joining->stream, CLATCH_TASK_COPY, TENSORS(joining->out), NULL));
+    const clatch_tensor *first = joining->count ? joining->parts[0] : joining->out,
+                        *largest = first;
+    for (size_t index = 0; index < joining->count; index++)
+        TRY(call_add(&call, CLATCH_OPERAND_IN, joining->parts[index], part_name(index).text));
+    TRY(tensor_resolve_axis(first, joining->axis, &joining->axis));
+    clatch_operand joined = first->view;
+    int64_t *length = &joined.shape[joining->axis], total = 0;
+    for (size_t index = 0; index < joining->count; index++) {
+        const clatch_tensor *part = joining->parts[index];
+        *length = part->view.shape[joining->axis];
+        if (!layout_same_shape(&part->view, &joined))
+            return REFUSE("parts[%zu] has shape %s, but may differ from %s only along axis %d",
+                          index, SHAPE_TEXT(&part->view), SHAPE_TEXT(&first->view), joining->axis);
+        if ((total += *length) > TENSOR_MAX_ELEMENTS)
+            return REFUSE("the parts add up to more than 2^56 along axis %d", joining->axis);
+        largest = *length > largest->view.shape[joining->axis] ? part : largest;
     }
-    if (joining.covered != joining.out->view.shape[joining.axis])
-        return REFUSE("the parts add up to %" PRId64 " along axis %d, but out has shape %s",
-                      joining.covered, joining.axis, SHAPE_TEXT(&joining.out->view));
+    *length = total;
+    call.tensors[CLATCH_OPERAND_IN] = largest;
+    return call_require_shape(&call, CLATCH_OPERAND_OUT, &joined);
+}
+
+static clatch_status join_parts(const struct joining *joining, bool only_check)
+{
+    clatch_tensor slice = *joining->out;
+    int64_t covered = 0;
+    for (size_t index = 0; index < joining->count; index++) {
+        const clatch_tensor *part = joining->parts[index];
+        const struct part_name name = part_name(index);
+        struct call call;
+        TRY(call_begin(&call, joining->stream, CLATCH_TASK_COPY, TENSORS(joining->out, part),
+                       NULL));
+        /* Nowhere in the output, since another part could overwrite it. */
+        if (op_may_overlap(&call.op, CLATCH_OPERAND_OUT, &call.op, CLATCH_OPERAND_IN))
+            return REFUSE("out overlaps %s", name.text);
+        slice.view.shape[joining->axis] = part->view.shape[joining->axis];
+        slice.view.byte_offset =
+            joining->out->view.byte_offset +
+            dtype_bytes(slice.view.dtype, covered * slice.view.strides[joining->axis]);
+        covered += part->view.shape[joining->axis];
+        TRY(begin_copy(&call, joining->stream, &slice, part, name.text));
+        TRY(only_check ? call_check_memory(&call) : call_send(&call));
+    }
     return CLATCH_OK;
 }
 
 static clatch_status concat(clatch_stream *stream, clatch_tensor *out, size_t count,
                             const clatch_tensor *const *parts, int axis)
 {
-    TRY(check_stream(stream));
-    TRY(check_tensor(stream, out, "out", ANY_TYPE));
-    TRY(prefix_failure("out", tensor_resolve_axis(out, axis, &axis)));
     if (count > 0)
         REQUIRE(parts);
-    const struct joining joining = {stream, out, axis, 0};
-    TRY(join_parts(joining, count, parts, true));
-    return join_parts(joining, count, parts, false);
+    struct joining joining = {stream, out, parts, count, axis};
+    TRY(fit_output(&joining));
+    TRY(join_parts(&joining, true));
+    return join_parts(&joining, false);
 }
 
 clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,

@@ -20,17 +20,15 @@ static clatch_status mark_axes(const clatch_tensor *x, int axis_count, const int
     return CLATCH_OK;
 }
 
-/* Leaves `out` with just the axes that x keeps. */
-static clatch_status match_output(clatch_operand *out, const clatch_operand *x, const bool *reduced)
+/* Leaves the output with just the axes that x keeps. A new result has the others with length 1. */
+static clatch_status match_output(struct call *call, const clatch_operand *x, const bool *reduced)
 {
-    const bool keeps_rank = out->rank == x->rank;
-    clatch_operand wanted = {0};
+    clatch_operand *out = &call->op.task.operands[CLATCH_OPERAND_OUT], wanted = {0};
+    const bool keeps_rank = out->rank == x->rank || call->tensors[CLATCH_OPERAND_OUT]->awaits_shape;
     for (int axis = 0; axis < x->rank; axis++)
         if (keeps_rank || !reduced[axis])
             layout_append_axis(&wanted, reduced[axis] ? 1 : x->shape[axis], 0);
-    if (!layout_same_shape(out, &wanted))
-        return REFUSE("out has shape %s, but reducing x of shape %s gives %s", SHAPE_TEXT(out),
-                      SHAPE_TEXT(x), SHAPE_TEXT(&wanted));
+    TRY(call_require_shape(call, CLATCH_OPERAND_OUT, &wanted));
     for (int axis = x->rank - 1; keeps_rank && axis >= 0; axis--)
         if (reduced[axis])
             layout_remove_axis(out, axis);
@@ -66,16 +64,15 @@ static clatch_status reduce(clatch_stream *stream, clatch_reduction reduction, c
 {
     struct call call;
     clatch_task *task = &call.op.task;
-    TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, out, "out", UNQUANTISED_TYPE, 0));
-    TRY(check_tensor(stream, x, "x", UNQUANTISED_TYPE));
+    TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, TENSORS(out, x), NULL));
     bool reduced[CLATCH_MAX_RANK] = {false};
     TRY(mark_axes(x, axis_count, axes, reduced));
-    TRY(match_output(&task->operands[CLATCH_OPERAND_OUT], &x->view, reduced));
+    TRY(match_output(&call, &x->view, reduced));
     task->batch_rank = x->view.rank - axis_count;
     int64_t count = 1;
     for (int axis = 0; axis < x->view.rank; axis++)
         count *= reduced[axis] ? x->view.shape[axis] : 1;
-    clatch_operand *input = call_add_operand(&call, CLATCH_OPERAND_IN, x, "x");
+    clatch_operand *input = &task->operands[CLATCH_OPERAND_IN];
     TRY(set_reduction(&call, reduction, count, correction));
     if (axis_count == 0)
         return reduce_over_no_axis(&call);
@@ -99,43 +96,24 @@ clatch_status clatch_variance(clatch_stream *stream, clatch_tensor *out, const c
                           : REFUSE("correction is %g, but must be finite", correction));
 }
 
-/* Broadcasts all but the last axis of an input that the call holds as it is. */
-static clatch_status bind_factor(struct call *call, int place, const clatch_tensor *factor,
-                                 struct reduced_axis *reduced)
-{
-    clatch_tensor rows = *factor;
-    reduced->strides[place] = rows.view.strides[--rows.view.rank];
-    if (call_bind(call, place, &rows, call->names[place], 0, NULL) != CLATCH_OK)
-        return REFUSE("%s has shape %s, which without its last axis does not broadcast to %s",
-                      call->names[place], SHAPE_TEXT(&factor->view),
-                      SHAPE_TEXT(&call->op.task.operands[CLATCH_OPERAND_OUT]));
-    return CLATCH_OK;
-}
-
-static clatch_status add_factor(struct call *call, int place, const clatch_tensor *factor,
-                                const char *name)
-{
-    TRY(check_tensor(call->stream, factor, name, UNQUANTISED_TYPE));
-    TRY(check_rank(factor, name, 1));
-    call_add_operand(call, place, factor, name);
-    return CLATCH_OK;
-}
-
 static clatch_status dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                          const clatch_tensor *y)
 {
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, out, "out", UNQUANTISED_TYPE, 0));
-    TRY(add_factor(&call, CLATCH_OPERAND_IN, x, "x"));
-    TRY(add_factor(&call, CLATCH_REDUCE_FACTOR, y, "y"));
+    TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, TENSORS(out, x, y), (const char *[]){"out", "x", "y"}));
+    TRY(check_rank(x, "x", 1));
+    TRY(check_rank(y, "y", 1));
     struct reduced_axis reduced = {.length = inner_length(&x->view, 0)};
     if (inner_length(&y->view, 0) != reduced.length)
         return REFUSE("x has shape %s and y has shape %s, which end in different lengths",
                       SHAPE_TEXT(&x->view), SHAPE_TEXT(&y->view));
     TRY(set_reduction(&call, CLATCH_REDUCE_SUM, reduced.length, 0));
     TRY(call_check_memory(&call));
-    TRY(bind_factor(&call, CLATCH_OPERAND_IN, x, &reduced));
-    TRY(bind_factor(&call, CLATCH_REDUCE_FACTOR, y, &reduced));
+    for (int place = CLATCH_OPERAND_IN; place <= CLATCH_REDUCE_FACTOR; place++) {
+        clatch_operand *view = &call.op.task.operands[place];
+        reduced.strides[place] = view->strides[--view->rank];
+    }
+    TRY(call_fit(&call));
     return send_reduction(&call, &reduced);
 }
 
@@ -149,14 +127,10 @@ static clatch_status cumulative_sum(clatch_stream *stream, clatch_tensor *out,
                                     const clatch_tensor *x, int axis)
 {
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_SCAN, out, "out", UNQUANTISED_TYPE, 1));
-    TRY(check_tensor(stream, x, "x", UNQUANTISED_TYPE));
-    if (!layout_same_shape(&out->view, &x->view))
-        return REFUSE("out has shape %s, but x has shape %s", SHAPE_TEXT(&out->view),
-                      SHAPE_TEXT(&x->view));
+    TRY(call_begin(&call, stream, CLATCH_TASK_SCAN, TENSORS(out, x), NULL));
     TRY(prefix_failure("x", tensor_resolve_axis(x, axis, &axis)));
-    layout_move_axis_last(call_add_operand(&call, CLATCH_OPERAND_IN, x, "x"), axis);
-    layout_move_axis_last(&call.op.task.operands[CLATCH_OPERAND_OUT], axis);
+    TRY(call_require_shape(&call, CLATCH_OPERAND_OUT, &x->view));
+    TRY(call_fit_along(&call, axis));
     TRY(set_reduction(&call, CLATCH_REDUCE_SUM, x->view.shape[axis], 0));
     return call_submit(&call);
 }

@@ -4,23 +4,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-static clatch_status begin_rowwise(struct call *call, clatch_stream *stream, clatch_task_kind kind,
-                                   clatch_tensor *out, const clatch_tensor *x)
-{
-    TRY(call_begin(call, stream, kind, out, "out", FLOAT_TYPE, 1));
-    return call_bind_like_output(call, CLATCH_OPERAND_IN, x, "x", FLOAT_TYPE);
-}
-
 static clatch_status norm(clatch_stream *stream, clatch_task_kind kind, clatch_tensor *out,
                           const clatch_tensor *x, const clatch_tensor *weight,
                           const clatch_tensor *bias, double epsilon)
 {
     struct call call;
-    TRY(begin_rowwise(&call, stream, kind, out, x));
-    if (weight)
-        TRY(call_bind_like_output(&call, CLATCH_NORM_WEIGHT, weight, "weight", FLOAT_TYPE));
+    TRY(call_begin(&call, stream, kind, TENSORS(out, x, weight), NULL));
     if (bias)
-        TRY(call_bind_like_output(&call, CLATCH_NORM_BIAS, bias, "bias", FLOAT_TYPE));
+        TRY(call_add(&call, CLATCH_NORM_BIAS, bias, NULL));
+    TRY(call_fit(&call));
     if (!(epsilon >= 0))
         return REFUSE("epsilon is %g, but must be 0 or more", epsilon);
     call.op.task.params.norm_epsilon = (float)epsilon;
@@ -44,9 +36,8 @@ static clatch_status softmax(clatch_stream *stream, clatch_tensor *out, const cl
                              const clatch_tensor *mask, double scale)
 {
     struct call call;
-    TRY(begin_rowwise(&call, stream, CLATCH_TASK_SOFTMAX, out, x));
-    if (mask)
-        TRY(call_bind_like_output(&call, CLATCH_SOFTMAX_MASK, mask, "mask", FLOAT_TYPE));
+    TRY(call_begin(&call, stream, CLATCH_TASK_SOFTMAX, TENSORS(out, x, mask), NULL));
+    TRY(call_fit(&call));
     call.op.task.params.softmax_scale = (float)scale;
     return call_submit(&call);
 }
@@ -85,14 +76,14 @@ static clatch_status rope(clatch_stream *stream, clatch_tensor *out, const clatc
     TRY(options_read(&options, sizeof options, given));
     struct call call;
     clatch_rope_params *params = &call.op.task.params.rope;
-    TRY(begin_rowwise(&call, stream, CLATCH_TASK_ROPE, out, x));
+    TRY(call_begin(&call, stream, CLATCH_TASK_ROPE, TENSORS(out, x, positions), NULL));
+    TRY(call_fit(&call));
     TRY(read_rope_params(&options, inner_length(&out->view, 0), params));
-    TRY(check_tensor(stream, positions, "positions", INDEX_TYPE));
-    TRY(call_bind(&call, CLATCH_ROPE_POSITIONS, positions, "positions", 0, NULL));
     if (options.divisors) {
-        const int64_t pairs = params->dimensions / 2;
-        TRY(check_tensor(stream, options.divisors, "divisors", F32_TYPE));
-        TRY(call_bind(&call, CLATCH_ROPE_DIVISORS, options.divisors, "divisors", 1, &pairs));
+        clatch_operand pairs = out->view;
+        pairs.shape[pairs.rank - 1] = params->dimensions / 2;
+        TRY(call_add(&call, CLATCH_ROPE_DIVISORS, options.divisors, NULL));
+        TRY(call_broadcast(&call, CLATCH_ROPE_DIVISORS, &pairs));
     }
     return call_submit(&call);
 }

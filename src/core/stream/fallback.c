@@ -95,7 +95,7 @@ static clatch_status take_detour(struct detour *detour)
             TRY(download(detour, place));
     TRY(device_result(cpu, cpu->backend->run(detour->queue, &detour->twin)));
     for (int place = 0; place < task->operand_count; place++)
-        if (task_operand(task, place) && task_writes(task, place))
+        if (task_operand(task, place) && operand_has(task, place, IS_WRITTEN))
             TRY(upload(detour, place));
     return CLATCH_OK;
 }
@@ -106,11 +106,10 @@ clatch_status fall_back_to_cpu(clatch_stream *stream, const clatch_task *task, c
     const struct settings *settings = &device->context->settings;
     if (settings->strict)
         return FAIL(cause, "strict mode forbids running this %s on the CPU: %s",
-                    task_kind_name(task->kind), error_message());
-    const unsigned kind_bit = 1u << task->kind;
-    if (!(atomic_fetch_or(&device->logged_fallbacks, kind_bit) & kind_bit))
+                    task_kinds[task->kind].name, error_message());
+    if (!atomic_exchange(&device->logged_fallbacks[task->kind], true))
         log_line(&settings->logger, CLATCH_LOG_WARNING, "running %s on the CPU: %s",
-                 task_kind_name(task->kind), error_message());
+                 task_kinds[task->kind].name, error_message());
 
     struct detour detour = {.stream = stream,
                             .task = task,

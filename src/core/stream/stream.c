@@ -142,7 +142,7 @@ clatch_status stream_run(clatch_stream *stream, const clatch_task *task)
     const int64_t start = trace ? clock_nanoseconds() : 0;
     const clatch_status status = device_result(device, device->backend->run(stream->queue, task));
     if (trace)
-        trace_span(trace, device->info->id, stream->queue, task_kind_name(task->kind), start,
+        trace_span(trace, device->info->id, stream->queue, task_kinds[task->kind].name, start,
                    clock_nanoseconds());
     return device->is_opencl && backend_declined(status) ? fall_back_to_cpu(stream, task, status)
                                                          : status;

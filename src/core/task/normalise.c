@@ -1,5 +1,6 @@
 #include "core/task/normalise.h"
 
+#include "backend/kinds.h"
 #include "base/dtype.h"
 #include "core/tensor/layout.h"
 
@@ -46,9 +47,8 @@ static int collapse(const struct operand_list *operands, int rank, const int *or
 
 static void collapse_batch(clatch_task *task, const struct operand_list *operands)
 {
-    /* The output of a rotation with indices has strides of 0 that say nothing about order. */
-    const bool scattered =
-        task->kind == CLATCH_TASK_ROPE && task_operand(task, CLATCH_ROPE_INDICES);
+    /* An output whose rows are picked may have strides of 0 that say nothing about order. */
+    const bool scattered = task_has(task, PICKS_ROWS);
     const bool blocks_stay_last = task->kind == CLATCH_TASK_COPY &&
                                   dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype);
     int order[CLATCH_MAX_RANK];
@@ -60,10 +60,8 @@ static void collapse_batch(clatch_task *task, const struct operand_list *operand
     task->batch_rank = collapse(operands, task->batch_rank, order, count);
 }
 
-static void keep_one_axis(clatch_task *task, const struct operand_list *operands)
+static void add_one_axis(clatch_task *task, const struct operand_list *operands)
 {
-    if (task->batch_rank > 0)
-        return;
     for (int at = 0; at < operands->count; at++)
         layout_append_axis(operands->items[at], 1, 1);
     task->batch_rank = 1;
@@ -157,19 +155,10 @@ void task_normalise(clatch_task *task)
         if (task->operands[place].memory)
             operands.items[operands.count++] = &task->operands[place];
     collapse_batch(task, &operands);
-    switch (task->kind) {
-    case CLATCH_TASK_MAP:
-    case CLATCH_TASK_FILL:
-    case CLATCH_TASK_COPY:
-        keep_one_axis(task, &operands);
-        break;
-    case CLATCH_TASK_REDUCE:
+    if (task_has(task, IS_REDUCED))
         collapse_reduced_axes(task);
-        break;
-    case CLATCH_TASK_MATMUL:
+    else if (task->kind == CLATCH_TASK_MATMUL)
         fold_shared_batches(task, &operands);
-        break;
-    default:
-        break;
-    }
+    else if (task->operands[CLATCH_OPERAND_OUT].rank == 0)
+        add_one_axis(task, &operands);
 }

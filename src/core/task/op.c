@@ -3,28 +3,6 @@
 #include "base/dtype.h"
 #include "core/tensor/footprint.h"
 
-const char *task_kind_name(clatch_task_kind kind)
-{
-    static const char *const names[] = {
-        [CLATCH_TASK_MAP] = "map",
-        [CLATCH_TASK_FILL] = "fill",
-        [CLATCH_TASK_COPY] = "copy",
-        [CLATCH_TASK_REDUCE] = "reduce",
-        [CLATCH_TASK_RMS_NORM] = "rms_norm",
-        [CLATCH_TASK_SOFTMAX] = "softmax",
-        [CLATCH_TASK_ROPE] = "rope",
-        [CLATCH_TASK_GATHER] = "gather",
-        [CLATCH_TASK_SCATTER] = "scatter",
-        [CLATCH_TASK_MATMUL] = "matmul",
-        [CLATCH_TASK_ATTENTION] = "attention",
-        [CLATCH_TASK_LAYER_NORM] = "layer_norm",
-        [CLATCH_TASK_SCAN] = "scan",
-        [CLATCH_TASK_CONV] = "conv",
-        [CLATCH_TASK_POOL] = "pool",
-    };
-    return names[kind];
-}
-
 bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_place)
 {
     return a->storages[a_place] == b->storages[b_place] &&
@@ -64,45 +42,23 @@ void op_unite_aliases(struct op *op)
     }
 }
 
-static bool works_in_place_on(const clatch_task *task, int place)
+static bool overlap_is_forbidden(const struct op *op, int output, int other)
 {
-    switch (task->kind) {
-    case CLATCH_TASK_MAP:
-    case CLATCH_TASK_COPY:
-        return true;
-    case CLATCH_TASK_RMS_NORM:
-    case CLATCH_TASK_LAYER_NORM:
-        return place == CLATCH_OPERAND_IN || place == CLATCH_NORM_RESIDUAL;
-    case CLATCH_TASK_SOFTMAX:
-    case CLATCH_TASK_SCAN:
-        return place == CLATCH_OPERAND_IN;
-    case CLATCH_TASK_ROPE:
-        return place == CLATCH_OPERAND_IN && !task_operand(task, CLATCH_ROPE_INDICES);
-    case CLATCH_TASK_MATMUL:
-        return place == CLATCH_MATMUL_ADDEND;
-    default:
+    if (other == output || !storages_may_meet(op->storages[other], op->storages[output]))
         return false;
-    }
+    const bool is_in_place = operand_has(&op->task, other, IN_PLACE) &&
+                             !task_has(&op->task, PICKS_ROWS) && op_same_view(op, output, op, other);
+    return !is_in_place && op_may_overlap(op, output, op, other);
 }
 
-static int find_overlap_with(const struct op *op, int output)
+bool op_find_forbidden_overlap(const struct op *op, int *output, int *other)
 {
-    for (int place = 0; place < op->task.operand_count; place++) {
-        if (place == output || !storages_may_meet(op->storages[place], op->storages[output]))
-            continue;
-        if (works_in_place_on(&op->task, place) && op_same_view(op, output, op, place))
-            continue;
-        if (op_may_overlap(op, output, op, place))
-            return place;
-    }
-    return -1;
-}
-
-int op_find_forbidden_overlap(const struct op *op)
-{
-    const int place = find_overlap_with(op, CLATCH_OPERAND_OUT);
-    const bool has_sum = task_writes(&op->task, CLATCH_NORM_SUM) && op->storages[CLATCH_NORM_SUM];
-    return place < 0 && has_sum ? find_overlap_with(op, CLATCH_NORM_SUM) : place;
+    const int count = op->task.operand_count;
+    for (*output = 0; *output < count; ++*output)
+        for (*other = 0; operand_has(&op->task, *output, IS_WRITTEN) && *other < count; ++*other)
+            if (overlap_is_forbidden(op, *output, *other))
+                return true;
+    return false;
 }
 
 void op_move_blocks_as_bytes(struct op *op)

@@ -3,6 +3,7 @@
 #ifndef CLATCH_CORE_OP_H
 #define CLATCH_CORE_OP_H
 
+#include "backend/kinds.h"
 #include "core/memory/storage.h"
 #include "core/tensor/layout.h"
 
@@ -47,25 +48,6 @@ static inline void op_copy(struct op *to, const struct op *from)
     task_copy(&to->task, &from->task);
 }
 
-static inline bool task_is_norm(const clatch_task *task)
-{
-    return task->kind == CLATCH_TASK_RMS_NORM || task->kind == CLATCH_TASK_LAYER_NORM;
-}
-
-static inline bool task_writes(const clatch_task *task, int place)
-{
-    return place == CLATCH_OPERAND_OUT || (task_is_norm(task) && place == CLATCH_NORM_SUM);
-}
-
-/* Whether indices decide which rows of the output are written. */
-static inline bool op_scatters(const struct op *op)
-{
-    return op->task.kind == CLATCH_TASK_SCATTER ||
-           (op->task.kind == CLATCH_TASK_ROPE && op->storages[CLATCH_ROPE_INDICES]);
-}
-
-const char *task_kind_name(clatch_task_kind kind);
-
 /* Whether two present operands are the very same view. */
 bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_place);
 
@@ -75,8 +57,8 @@ bool op_may_overlap(const struct op *a, int a_place, const struct op *b, int b_p
 /* Makes inputs that are the output's very elements, reached through other storage, its view. */
 void op_unite_aliases(struct op *op);
 
-/* The place of an operand that overlaps an output in a way that tasks forbid, or -1. */
-int op_find_forbidden_overlap(const struct op *op);
+/* Finds the places of an output and another operand that overlap in a way that tasks forbid. */
+bool op_find_forbidden_overlap(const struct op *op, int *output, int *other);
 
 /* Backends move quantised blocks as bytes, when the output and the first input both hold them. */
 void op_move_blocks_as_bytes(struct op *op);

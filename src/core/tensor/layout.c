@@ -29,6 +29,31 @@ void layout_move_axis_last(clatch_operand *view, int axis)
         layout_swap_axes(view, axis, axis + 1);
 }
 
+void layout_widen(clatch_operand *view, int rank, const int64_t *shape)
+{
+    const int added = (int)max_i64(rank - view->rank, 0);
+    view->rank += added;
+    for (int axis = view->rank - 1, other = rank - 1; axis >= 0; axis--, other--) {
+        const int64_t own = axis < added ? 1 : view->shape[axis - added];
+        view->shape[axis] = own == 1 && other >= 0 ? shape[other] : own;
+    }
+}
+
+bool layout_broadcast(clatch_operand *view, const clatch_operand *wanted)
+{
+    const int added = wanted->rank - view->rank;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (added < 0 || (view->shape[axis] != 1 && view->shape[axis] != wanted->shape[added + axis]))
+            return false;
+    view->rank = wanted->rank;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        const bool is_kept = axis >= added && view->shape[axis - added] == wanted->shape[axis];
+        view->strides[axis] = is_kept ? view->strides[axis - added] : 0;
+        view->shape[axis] = wanted->shape[axis];
+    }
+    return true;
+}
+
 void layout_make_contiguous(clatch_operand *view)
 {
     int64_t stride = 1;

@@ -37,6 +37,12 @@ void layout_remove_axis(clatch_operand *view, int axis);
 void layout_swap_axes(clatch_operand *view, int first, int second);
 void layout_move_axis_last(clatch_operand *view, int axis);
 
+/* Makes the shape of `view` the one that it and another broadcast to, if there is one. */
+void layout_widen(clatch_operand *view, int rank, const int64_t *shape);
+
+/* Repeats `view` to the shape of `wanted`. False, with no change, if it does not broadcast. */
+bool layout_broadcast(clatch_operand *view, const clatch_operand *wanted);
+
 void layout_make_contiguous(clatch_operand *view);
 bool layout_is_contiguous(const clatch_operand *view);
 

@@ -55,9 +55,8 @@ clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,
     if (!made)
         return FAIL_NO_HOST_MEMORY();
     refcount_take(&storage->references);
-    made->storage = storage;
-    made->may_overlap_itself = layout_may_overlap_itself(view);
-    made->view = *view;
+    *made = (clatch_tensor){
+        .storage = storage, .may_overlap_itself = layout_may_overlap_itself(view), .view = *view};
     made->view.memory = storage_is_temporary(storage) ? (clatch_memory *)storage : storage->memory;
     *tensor = made;
     return CLATCH_OK;

@@ -11,6 +11,9 @@
 struct clatch_tensor {
     struct storage *storage;
     bool may_overlap_itself;
+    /* A result is an empty temporary until an op gives it a shape, with its axes in this order. */
+    bool awaits_shape;
+    clatch_order order;
     /* Until it is placed, a temporary's `memory` only marks the operand as present. */
     clatch_operand view;
 };

@@ -132,6 +132,25 @@ clatch_status clatch_tensor_permute(const clatch_tensor *base, const int *axes,
     return API_RESULT(permute(base, axes, view));
 }
 
+static clatch_status broadcast(const clatch_tensor *base, int rank, const int64_t *shape,
+                               clatch_tensor **view)
+{
+    REQUIRE(base);
+    clatch_operand widest, layout = base->view;
+    TRY(tensor_describe(CLATCH_U8, rank, shape, &widest));
+    layout_widen(&widest, layout.rank, layout.shape);
+    if (!layout_broadcast(&layout, &widest))
+        return REFUSE("shape %s does not broadcast with %s", SHAPE_TEXT(&layout), LIST_TEXT(rank, shape));
+    TRY(tensor_describe(layout.dtype, layout.rank, layout.shape, &widest));
+    return make_view(base, &layout, view);
+}
+
+clatch_status clatch_tensor_broadcast(const clatch_tensor *base, int rank, const int64_t *shape,
+                                      clatch_tensor **view)
+{
+    return API_RESULT(broadcast(base, rank, shape, view));
+}
+
 static bool slice_fits(int64_t length, int64_t start, int64_t count, int64_t step)
 {
     if (count <= 0 || start < 0 || start >= length)

@@ -2,6 +2,7 @@
 #ifndef CLATCH_OPENCL_CHOOSE_H
 #define CLATCH_OPENCL_CHOOSE_H
 
+#include "backend/kinds.h"
 #include "base/dtype.h"
 #include "base/numbers.h"
 #include "base/task.h"
@@ -9,23 +10,12 @@
 #include "opencl/tuning/problems.h"
 #include "opencl/tuning/tiers.h"
 
-clatch_status choose_map(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_fill(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_copy(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_scan(struct recipe *recipe, const clatch_task *task);
-/* RMSNorm or LayerNorm. */
-clatch_status choose_norm(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task);
+#define DECLARE_CHOOSER(kind, name, cpu, opencl, ...) \
+    clatch_status opencl(struct recipe *recipe, const clatch_task *task);
+TASK_KINDS(DECLARE_CHOOSER)
+
 /* out[D] of f16, x[D] of f32, factors[]: see kernels/nvidia/scale_rows.cl. */
 clatch_status choose_row_scaling(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_rope(struct recipe *recipe, const clatch_task *task);
-/* A gather, a scatter, or a copy that expands a quantised type. */
-clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_attention(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_conv(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_pool(struct recipe *recipe, const clatch_task *task);
 
 /* The type in which tensor cores will take the task's inputs, or 0 if they will not run it. */
 clatch_dtype matmul_tensor_core_type(const struct recipe *recipe, const clatch_task *task);

@@ -6,37 +6,13 @@
 
 static clatch_status choose_by_kind(struct recipe *recipe, const clatch_task *task)
 {
-    switch (task->kind) {
-    case CLATCH_TASK_MAP:
-        return choose_map(recipe, task);
-    case CLATCH_TASK_FILL:
-        return choose_fill(recipe, task);
-    case CLATCH_TASK_COPY:
-        return choose_copy(recipe, task);
-    case CLATCH_TASK_REDUCE:
-        return choose_reduce(recipe, task);
-    case CLATCH_TASK_RMS_NORM:
-    case CLATCH_TASK_LAYER_NORM:
-        return choose_norm(recipe, task);
-    case CLATCH_TASK_SCAN:
-        return choose_scan(recipe, task);
-    case CLATCH_TASK_CONV:
-        return choose_conv(recipe, task);
-    case CLATCH_TASK_POOL:
-        return choose_pool(recipe, task);
-    case CLATCH_TASK_SOFTMAX:
-        return choose_softmax(recipe, task);
-    case CLATCH_TASK_ROPE:
-        return choose_rope(recipe, task);
-    case CLATCH_TASK_GATHER:
-    case CLATCH_TASK_SCATTER:
-        return choose_indexed_rows(recipe, task);
-    case CLATCH_TASK_MATMUL:
-        return choose_matmul(recipe, task);
-    case CLATCH_TASK_ATTENTION:
-        return choose_attention(recipe, task);
-    }
-    return FAIL(CLATCH_ERROR_UNSUPPORTED, "there is no kernel for tasks of kind %d", task->kind);
+#define CHOOSER(kind, name, cpu, opencl, ...) [kind] = (opencl),
+    static clatch_status (*const choosers[])(struct recipe *,
+                                             const clatch_task *) = {TASK_KINDS(CHOOSER)};
+    if ((size_t)task->kind >= COUNT_OF(choosers) || !choosers[task->kind])
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "there is no kernel for tasks of kind %d",
+                    task->kind);
+    return choosers[task->kind](recipe, task);
 }
 
 /* Lowers the recipe's group limit if a kernel cannot run in the group that it was built for. */

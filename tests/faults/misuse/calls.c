@@ -7,7 +7,7 @@ static clatch_status transfer(bool writes)
 {
     clatch_tensor *tensor = any_tensor();
     const size_t bytes = rarely() ? (size_t)any_number(9) : clatch_tensor_byte_count(tensor);
-    void *data = rarely() ? NULL : host_data;
+    void *data = rarely() || bytes > sizeof host_data ? NULL : host_data;
     for (size_t i = 0; i < 64; i++)
         host_data[i] = (char)pick(256);
     return writes ? clatch_tensor_write(any_stream(), tensor, data, bytes)
@@ -106,6 +106,11 @@ static const clatch_tensor *const *any_parts(void)
     CALL(tensor_view, MAKES_TENSOR, 1, any_tensor(), any_dtype(), any_rank(), any_shape(),         \
          any_strides(), pick(2) ? 0 : any_number(9), any_result())                                 \
     CALL(tensor_reshape, MAKES_TENSOR, 0, any_tensor(), any_rank(), any_shape(), any_result())     \
+    CALL(tensor_broadcast, MAKES_TENSOR, 1, any_tensor(), any_rank(), any_shape(), any_result())   \
+    CALL(tensor_create_like, MAKES_TENSOR, 1, any_stream(), any_dtype(), any_rank(), any_shape(),  \
+         any_tensor(), any_result())                                                               \
+    CALL(tensor_create_result, MAKES_TENSOR, 0, any_device(), any_dtype(), any_int(3),             \
+         any_result())                                                                             \
     CALL(tensor_permute, MAKES_TENSOR, 1, any_tensor(), any_axes(), any_result())                  \
     CALL(tensor_slice, MAKES_TENSOR, 1, any_tensor(), any_int(3), any_number(2), any_number(3),    \
          any_number(3), any_result())                                                              \

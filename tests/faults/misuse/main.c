@@ -13,8 +13,8 @@ enum {
 
 static int accepted[MAX_CALL_KINDS], refused[MAX_CALL_KINDS];
 
-/* Tensors that are mapped, or have no memory, cannot be read. */
-static uint64_t hash_tensors(clatch_stream *const readers[2])
+/* Tensors that are mapped, or have no memory, cannot be read, and are left out from then on. */
+static uint64_t hash_tensors(clatch_stream *const readers[2], bool *left_out)
 {
     static char data[1 << 15];
     uint64_t hash = 0;
@@ -22,7 +22,9 @@ static uint64_t hash_tensors(clatch_stream *const readers[2])
         const clatch_tensor *tensor = world.tensors[i];
         const size_t bytes = clatch_tensor_byte_count(tensor);
         clatch_stream *reader = readers[clatch_tensor_device(tensor) == world.devices[1]];
-        if (tensor && clatch_tensor_read(reader, tensor, data, bytes) == CLATCH_OK)
+        left_out[i] = left_out[i] || !tensor || bytes > sizeof data ||
+                      clatch_tensor_read(reader, tensor, data, bytes) != CLATCH_OK;
+        if (!left_out[i])
             hash = hash_mix(hash, hash_bytes(data, bytes));
     }
     return hash;
@@ -38,8 +40,9 @@ static void order_streams_around(const struct call *call)
 static void make_call(int kind, clatch_stream *const readers[2])
 {
     const struct call *call = &calls[kind];
+    bool left_out[TENSORS] = {false};
     /* Reading between all calls would leave a driver no work in flight. */
-    const uint64_t before = world.is_frugal ? 0 : hash_tensors(readers);
+    const uint64_t before = world.is_frugal ? 0 : hash_tensors(readers, left_out);
     order_streams_around(call);
     const clatch_status status = call->make();
     (status == CLATCH_OK ? accepted : refused)[kind]++;
@@ -51,7 +54,7 @@ static void make_call(int kind, clatch_stream *const readers[2])
         ck_abort_msg("%s gave \"%s\": %s", call->name, clatch_status_name(status), message);
     world_settle(call->result, status);
     order_streams_around(call);
-    if (status != CLATCH_OK && !world.is_frugal && hash_tensors(readers) != before)
+    if (status != CLATCH_OK && !world.is_frugal && hash_tensors(readers, left_out) != before)
         ck_abort_msg("%s changed a tensor as it refused", call->name);
 }
 

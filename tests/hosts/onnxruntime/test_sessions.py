@@ -158,7 +158,7 @@ def test_an_initializer_can_be_overridden(rng):
         ("Reshape(x, n)", [5, 5], r"Reshape .*\[5, 5\]"),
         ("Reshape(x, n)", [2**62, 2**62, -1], "overflows"),
         ("Reshape(x, n)", [1] * 8 + [6], "more than 8 axes"),
-        ("Expand(x, n)", [4, 3], "2 and 4 do not broadcast"),
+        ("Expand(x, n)", [4, 3], "does not broadcast with .4."),
         ("Squeeze(x, n)", [7], "no axis 7"),
         ("Unsqueeze(x, n)", [1, 1], "named twice"),
         ("Tile(x, n)", [2**40, 2**40], "Tile"),
@@ -177,7 +177,7 @@ def test_a_bad_run_names_its_cause(rng, node, numbers, cause):
 def test_a_session_works_after_a_bad_run(rng):
     model = parse("g (float[A] x, float[B] w) => (float[C] y) { y = Add(x, w) }")
     session = on_clatch(model)
-    with pytest.raises(Fail, match="do not broadcast"):
+    with pytest.raises(Fail, match="does not broadcast"):
         session.run(None, {"x": draw(rng, 2), "w": draw(rng, 3)})
     assert_same_answers(model, session, {"x": draw(rng, 3), "w": draw(rng, 3)})
 

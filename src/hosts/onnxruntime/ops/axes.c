@@ -53,21 +53,6 @@ int64_t checked_product(struct recorder *recorder, int64_t a, int64_t b)
     return 0;
 }
 
-struct shape broadcast_shapes(struct recorder *recorder, struct shape a, struct shape b)
-{
-    struct shape longer = a.rank >= b.rank ? a : b;
-    const struct shape shorter = a.rank >= b.rank ? b : a;
-    for (int axis = 0; axis < shorter.rank; axis++) {
-        int64_t *length = &longer.lengths[longer.rank - shorter.rank + axis];
-        if (*length == 1)
-            *length = shorter.lengths[axis];
-        else if (shorter.lengths[axis] != 1 && shorter.lengths[axis] != *length)
-            refuse(recorder, "the lengths %" PRId64 " and %" PRId64 " do not broadcast", *length,
-                   shorter.lengths[axis]);
-    }
-    return longer;
-}
-
 int resolve_axis(struct recorder *recorder, int64_t axis, int rank)
 {
     if (rank <= CLATCH_MAX_RANK && axis >= -rank && axis < rank)

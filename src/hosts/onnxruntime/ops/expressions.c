@@ -10,7 +10,7 @@ clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dt
 {
     if (clatch_tensor_dtype(x) == dtype)
         return x;
-    clatch_tensor *out = new_like(recorder, dtype, shape_of(x), x);
+    clatch_tensor *out = new_result(recorder, dtype, CLATCH_ORDER_OF_INPUT);
     return result(recorder, clatch_copy(recorder->stream, out, x), out);
 }
 
@@ -24,7 +24,7 @@ clatch_tensor *as_output(struct recorder *recorder, clatch_tensor *x, int index)
 clatch_tensor *filled(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
                       double value)
 {
-    clatch_tensor *out = new_tensor(recorder, dtype, shape);
+    clatch_tensor *out = new_like(recorder, dtype, shape, NULL);
     return result(recorder, clatch_fill(recorder->stream, out, value), out);
 }
 
@@ -48,23 +48,14 @@ static clatch_dtype stored_type(const struct recorder *recorder, clatch_op op,
     return held_type(recorder, promoted);
 }
 
-/* The output lies in memory like the largest input, so that a layout carries through a network. */
 clatch_tensor *apply(struct recorder *recorder, clatch_op op, const clatch_input *inputs)
 {
     const int count = clatch_op_arity(op);
-    const clatch_tensor *largest = NULL;
-    struct shape shape = {0};
-    for (int index = 0; index < count; index++) {
-        const clatch_tensor *tensor = inputs[index].tensor;
-        shape = broadcast_shapes(recorder, shape, shape_of(tensor));
-        if (clatch_tensor_element_count(tensor) > clatch_tensor_element_count(largest))
-            largest = tensor;
-    }
     clatch_dtype dtype;
     if (!check(recorder, clatch_result_type(op, count, inputs, &dtype)))
         return NULL;
     clatch_tensor *out =
-        new_like(recorder, stored_type(recorder, op, inputs, dtype), shape, largest);
+        new_result(recorder, stored_type(recorder, op, inputs, dtype), CLATCH_ORDER_OF_INPUT);
     return result(recorder, clatch_elementwise(recorder->stream, op, out, count, inputs), out);
 }
 
@@ -82,20 +73,17 @@ clatch_tensor *binary(struct recorder *recorder, clatch_op op, const clatch_tens
 clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double factor, double term)
 {
     clatch_tensor *out =
-        new_like(recorder, held_type(recorder, clatch_tensor_dtype(x)), shape_of(x), x);
+        new_result(recorder, held_type(recorder, clatch_tensor_dtype(x)), CLATCH_ORDER_OF_INPUT);
     return result(recorder, clatch_scale(recorder->stream, out, x, factor, term), out);
 }
 
 clatch_tensor *reduce(struct recorder *recorder, clatch_reduction reduction, clatch_dtype dtype,
                       const clatch_tensor *x, unsigned axes)
 {
-    struct shape shape = shape_of(x);
     int list[CLATCH_MAX_RANK], count = 0;
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (axes >> axis & 1) {
+    for (int axis = 0; axis < clatch_tensor_rank(x); axis++)
+        if (axes >> axis & 1)
             list[count++] = axis;
-            shape.lengths[axis] = 1;
-        }
-    clatch_tensor *out = new_tensor(recorder, dtype, shape);
+    clatch_tensor *out = new_result(recorder, dtype, CLATCH_ORDER_ROW_MAJOR);
     return result(recorder, clatch_reduce(recorder->stream, reduction, out, x, count, list), out);
 }

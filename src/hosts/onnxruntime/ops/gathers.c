@@ -15,9 +15,9 @@ static clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tenso
 }
 
 static clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor *table,
-                                  const clatch_tensor *rows, struct shape shape)
+                                  const clatch_tensor *rows)
 {
-    clatch_tensor *out = new_tensor(recorder, clatch_tensor_dtype(table), shape);
+    clatch_tensor *out = new_result(recorder, clatch_tensor_dtype(table), CLATCH_ORDER_ROW_MAJOR);
     check(recorder, clatch_gather_rows(recorder->stream, out, table, rows));
     return out;
 }
@@ -47,8 +47,7 @@ static void record_gather(struct recorder *recorder)
         const clatch_tensor *places = counted_from_start(recorder, input(recorder, 1), length);
         picked =
             gather_rows(recorder, reshape(recorder, x, (struct shape){3, {outer, length, inner}}),
-                        reshape(recorder, places, (struct shape){1, {count}}),
-                        (struct shape){3, {outer, count, inner}});
+                        reshape(recorder, places, (struct shape){1, {count}}));
     }
     set_output(recorder, 0, reshape(recorder, picked, shape));
 }
@@ -70,11 +69,9 @@ static void record_gather_elements(struct recorder *recorder)
             x = slice(recorder, x, other, 0, shape_of(listed).lengths[other], 1);
     const clatch_tensor *indices = counted_from_start(
         recorder, move_axis(recorder, listed, axis, last), shape_of(x).lengths[axis]);
-    struct shape shape = shape_of(indices);
-    append_axis(recorder, &shape, 1);
     const clatch_tensor *table =
                             insert_axis(recorder, move_axis(recorder, x, axis, last), last + 1),
-                        *rows = gather_rows(recorder, table, indices, shape);
+                        *rows = gather_rows(recorder, table, indices);
     set_output(recorder, 0, move_axis(recorder, remove_axis(recorder, rows, last + 1), last, axis));
 }
 
@@ -104,8 +101,7 @@ static void record_gather_nd(struct recorder *recorder)
                   inner = span(old, end, old.rank);
     const clatch_tensor *picked = gather_rows(
         recorder, reshape(recorder, x, (struct shape){3, {outer, span(old, batch, end), inner}}),
-        reshape(recorder, rows, (struct shape){2, {outer, count}}),
-        (struct shape){3, {outer, count, inner}});
+        reshape(recorder, rows, (struct shape){2, {outer, count}}));
     shape.rank = last;
     for (int axis = end; axis < old.rank; axis++)
         append_axis(recorder, &shape, old.lengths[axis]);

@@ -11,13 +11,6 @@ enum {
     IMAGE_RANK,
 };
 
-struct geometry {
-    clatch_window window;
-    /* Of the window, and of the output. */
-    int32_t lengths[2];
-    int64_t outputs[2];
-};
-
 /* A signal is an image of one row. */
 static clatch_tensor *as_image(struct recorder *recorder, clatch_tensor *x)
 {
@@ -55,14 +48,13 @@ static int32_t setting(struct recorder *recorder, const char *name, int list, in
     return neutral;
 }
 
-static void lay_out_side(struct recorder *recorder, struct geometry *geometry, int side,
-                         int64_t length, bool rounds_up)
+static void lay_out_side(struct recorder *recorder, clatch_window *window, int side, int64_t length,
+                         int32_t taps)
 {
-    clatch_window *window = &geometry->window;
     const char *padding = text_attribute(recorder->node, "auto_pad", "NOTSET");
     const int64_t stride = window->stride[side] = setting(recorder, "strides", 0, side, 1);
     window->dilation[side] = setting(recorder, "dilations", 0, side, 1);
-    const int64_t reach = (int64_t)window->dilation[side] * (geometry->lengths[side] - 1) + 1;
+    const int64_t reach = (int64_t)window->dilation[side] * (taps - 1) + 1;
     if (strncmp(padding, "SAME", strlen("SAME")) == 0) {
         const int64_t missing = ((length + stride - 1) / stride - 1) * stride + reach - length;
         const int32_t total = narrow(recorder, "pads", missing > 0 ? missing : 0, 0);
@@ -72,24 +64,15 @@ static void lay_out_side(struct recorder *recorder, struct geometry *geometry, i
         window->padding_before[side] = setting(recorder, "pads", 0, side, 0);
         window->padding_after[side] = setting(recorder, "pads", 1, side, 0);
     }
-    const int64_t image_end = length + window->padding_before[side],
-                  room = image_end + window->padding_after[side] - reach + stride;
-    if (room < 0)
-        refuse(recorder, "its window is larger than the padded image");
-    const int64_t count = room / stride;
-    geometry->outputs[side] = count + (rounds_up && room % stride && count * stride < image_end);
 }
 
-static clatch_tensor *new_image(struct recorder *recorder, const clatch_tensor *x, int64_t channels,
-                                struct geometry *geometry, bool rounds_up)
+static clatch_window window_over(struct recorder *recorder, const clatch_tensor *x,
+                                 const int32_t *taps)
 {
-    const struct shape shape = shape_of(x);
+    clatch_window window = CLATCH_WINDOW_INIT;
     for (int side = 0; side < 2; side++)
-        lay_out_side(recorder, geometry, side, shape.lengths[ROWS + side], rounds_up);
-    const struct shape stored = {
-        IMAGE_RANK, {shape.lengths[BATCH], geometry->outputs[0], geometry->outputs[1], channels}};
-    return move_axis(recorder, new_tensor(recorder, output_type(recorder, 0), stored),
-                     IMAGE_RANK - 1, CHANNELS);
+        lay_out_side(recorder, &window, side, shape_of(x).lengths[ROWS + side], taps[side]);
+    return window;
 }
 
 static void set_image_output(struct recorder *recorder, clatch_tensor *out)
@@ -102,14 +85,13 @@ static void record_conv(struct recorder *recorder)
     const clatch_tensor *x = as_image(recorder, product_input(recorder, 0)),
                         *filters = as_image(recorder, product_input(recorder, 1));
     const struct shape shape = shape_of(filters);
-    struct geometry geometry = {
-        .lengths = {narrow(recorder, "filters", shape.lengths[ROWS], 1),
-                    narrow(recorder, "filters", shape.lengths[COLUMNS], 1)}};
-    clatch_tensor *out = new_image(recorder, x, shape.lengths[0], &geometry, false);
+    const int32_t taps[] = {narrow(recorder, "filters", shape.lengths[ROWS], 1),
+                            narrow(recorder, "filters", shape.lengths[COLUMNS], 1)};
+    clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_CHANNELS_LAST);
     clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
     options.precision = product_precision(recorder);
     options.bias = input(recorder, 2);
-    options.window = geometry.window;
+    options.window = window_over(recorder, x, taps);
     options.groups = integer_attribute(recorder->node, "group", 1);
     check(recorder, clatch_conv2d(recorder->stream, out, x, filters, &options));
     set_image_output(recorder, out);
@@ -119,18 +101,16 @@ static void record_pool(struct recorder *recorder)
 {
     const struct node *node = recorder->node;
     const clatch_tensor *x = as_image(recorder, input(recorder, 0));
-    struct geometry geometry = {.lengths = {setting(recorder, "kernel_shape", 0, 0, 1),
-                                            setting(recorder, "kernel_shape", 0, 1, 1)}};
+    const int32_t taps[] = {setting(recorder, "kernel_shape", 0, 0, 1),
+                            setting(recorder, "kernel_shape", 0, 1, 1)};
     clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
     options.round_up = integer_attribute(node, "ceil_mode", 0) != 0;
-    clatch_tensor *out =
-        new_image(recorder, x, shape_of(x).lengths[CHANNELS], &geometry, options.round_up);
-    options.window = geometry.window;
+    clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_CHANNELS_LAST);
+    options.window = window_over(recorder, x, taps);
     const clatch_pooling pooling = integer_attribute(node, "count_include_pad", 0)
                                        ? CLATCH_POOL_MEAN_WITH_PADDING
                                        : (clatch_pooling)node->operation->variant;
-    check(recorder, clatch_pool2d(recorder->stream, pooling, out, x, geometry.lengths[0],
-                                  geometry.lengths[1], &options));
+    check(recorder, clatch_pool2d(recorder->stream, pooling, out, x, taps[0], taps[1], &options));
     set_image_output(recorder, out);
 }
 

@@ -21,7 +21,7 @@ static clatch_tensor *merge_from(struct recorder *recorder, const clatch_tensor 
 
 static clatch_tensor *softmax_rows(struct recorder *recorder, const clatch_tensor *x)
 {
-    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape_of(x));
+    clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_ROW_MAJOR);
     check(recorder, clatch_softmax(recorder->stream, out, x, NULL, 1));
     return out;
 }
@@ -97,7 +97,7 @@ static void record_layer_norm(struct recorder *recorder)
 {
     const int axis = axis_attribute(recorder, -1);
     const clatch_tensor *x = input(recorder, 0), *rows = merge_from(recorder, x, axis);
-    clatch_tensor *out = new_tensor(recorder, CLATCH_F32, shape_of(rows));
+    clatch_tensor *out = new_result(recorder, CLATCH_F32, CLATCH_ORDER_ROW_MAJOR);
     check(recorder, clatch_layer_norm(recorder->stream, out, rows, NULL, NULL, epsilon(recorder)));
     finish_norm(recorder, out);
     record_statistics(recorder, x, ~0u << axis);
@@ -112,7 +112,7 @@ static void record_rms_norm(struct recorder *recorder)
 {
     const clatch_tensor *rows =
         merge_from(recorder, input(recorder, 0), axis_attribute(recorder, -1));
-    clatch_tensor *out = new_tensor(recorder, CLATCH_F32, shape_of(rows));
+    clatch_tensor *out = new_result(recorder, CLATCH_F32, CLATCH_ORDER_ROW_MAJOR);
     check(recorder, clatch_rms_norm(recorder->stream, out, rows, NULL, epsilon(recorder)));
     finish_norm(recorder, out);
 }

@@ -2,6 +2,7 @@
 #include "tensors.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int64_t clamp_place(int64_t place, int64_t length, int64_t least, int64_t most)
@@ -76,26 +77,21 @@ static clatch_dtype wider_type(clatch_dtype dtype, const clatch_tensor *other)
     return other ? clatch_promote_types(dtype, clatch_tensor_dtype(other)) : dtype;
 }
 
-/* A copy into a slice for each part, which the core can fuse with what made that part. */
 static void record_concat(struct recorder *recorder)
 {
-    const int axis = axis_attribute(recorder, 0), parts = recorder->node->inputs.count;
-    struct shape shape = shape_of(input(recorder, 0));
+    const int count = recorder->node->inputs.count;
+    const clatch_tensor **parts = calloc((size_t)count, sizeof(void *));
+    if (!parts) {
+        refuse(recorder, "the host is out of memory");
+        return;
+    }
     clatch_dtype dtype = clatch_tensor_dtype(input(recorder, 0));
-    for (int part = 1; part < parts; part++) {
-        shape.lengths[axis] = checked_sum(recorder, shape.lengths[axis],
-                                          shape_of(input(recorder, part)).lengths[axis]);
-        dtype = wider_type(dtype, input(recorder, part));
-    }
-    clatch_tensor *out = new_like(recorder, dtype, shape, input(recorder, parts - 1));
-    int64_t start = 0;
-    for (int part = 0; part < parts && !recorder->failure; part++) {
-        const clatch_tensor *x = input(recorder, part);
-        const int64_t count = shape_of(x).lengths[axis];
-        check(recorder, clatch_concat(recorder->stream, slice(recorder, out, axis, start, count, 1),
-                                      1, &x, axis));
-        start += count;
-    }
+    for (int part = 0; part < count; part++)
+        dtype = wider_type(dtype, parts[part] = input(recorder, part));
+    clatch_tensor *out = new_result(recorder, dtype, CLATCH_ORDER_OF_INPUT);
+    check(recorder,
+          clatch_concat(recorder->stream, out, (size_t)count, parts, axis_attribute(recorder, 0)));
+    free((void *)parts);
     set_output(recorder, 0, out);
 }
 

@@ -19,17 +19,7 @@ clatch_precision product_precision(const struct recorder *recorder)
 static clatch_tensor *multiply(struct recorder *recorder, const clatch_tensor *a,
                                const clatch_tensor *b, const clatch_gemm_options *options)
 {
-    struct shape left = shape_of(a), right = shape_of(b);
-    if (left.rank < 2 || right.rank < 2) {
-        refuse(recorder, "an input has too few axes");
-        return NULL;
-    }
-    left.rank -= 2;
-    right.rank -= 2;
-    struct shape shape = broadcast_shapes(recorder, left, right);
-    append_axis(recorder, &shape, left.lengths[left.rank + options->transpose_a]);
-    append_axis(recorder, &shape, right.lengths[right.rank + !options->transpose_b]);
-    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape);
+    clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_ROW_MAJOR);
     check(recorder, clatch_gemm(recorder->stream, out, a, b, options));
     return out;
 }

@@ -101,7 +101,7 @@ static void record_running_sum(struct recorder *recorder)
     const clatch_tensor *x = input(recorder, 0);
     const struct shape shape = shape_of(x);
     const int axis = resolve_axis(recorder, host_scalar(recorder, 1).value.i64, shape.rank);
-    clatch_tensor *out = new_tensor(recorder, output_type(recorder, 0), shape), *sums = out;
+    clatch_tensor *out = new_like(recorder, output_type(recorder, 0), shape, NULL), *sums = out;
     if (integer_attribute(recorder->node, "reverse", 0)) {
         x = reverse(recorder, x, axis);
         sums = reverse(recorder, sums, axis);

@@ -21,8 +21,6 @@ int64_t span(struct shape shape, int first, int end);
 int64_t checked_sum(struct recorder *recorder, int64_t a, int64_t b);
 int64_t checked_product(struct recorder *recorder, int64_t a, int64_t b);
 
-struct shape broadcast_shapes(struct recorder *recorder, struct shape a, struct shape b);
-
 /* An axis that may count from the end, as one of `rank`. */
 int resolve_axis(struct recorder *recorder, int64_t axis, int rank);
 
@@ -32,9 +30,10 @@ unsigned resolve_axes(struct recorder *recorder, struct integers axes, int rank)
 /* The node's `axis` attribute, for its first input. */
 int axis_attribute(struct recorder *recorder, int64_t absent);
 
-clatch_tensor *new_tensor(struct recorder *recorder, clatch_dtype dtype, struct shape shape);
+/* It gets its shape from the op that writes it. */
+clatch_tensor *new_result(struct recorder *recorder, clatch_dtype dtype, clatch_order order);
 
-/* Its axes lie in memory in the order of those of `model`, which has the same rank. */
+/* Its axes lie in memory in the order of those of `model`, which may be NULL. */
 clatch_tensor *new_like(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
                         const clatch_tensor *model);
 

@@ -1,40 +1,23 @@
 /* New tensors, and views of them. */
 #include "tensors.h"
 
-#include <stdlib.h>
-
-clatch_tensor *new_tensor(struct recorder *recorder, clatch_dtype dtype, struct shape shape)
-{
-    clatch_stream *stream = recorder->stream;
-    clatch_tensor *tensor = NULL;
-    return keep(recorder,
-                stream == recorder->device_stream
-                    ? clatch_graph_temporary(stream, dtype, shape.rank, shape.lengths, &tensor)
-                    : clatch_tensor_create(clatch_stream_device(stream), dtype, shape.rank,
-                                           shape.lengths, &tensor),
-                &tensor);
-}
-
-/* An axis of length 1, or a broadcast one, says nothing about order and follows the one before. */
 clatch_tensor *new_like(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
                         const clatch_tensor *model)
 {
-    if (clatch_tensor_rank(model) != shape.rank)
-        return new_tensor(recorder, dtype, shape);
-    int64_t steps[CLATCH_MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++) {
-        steps[axis] = llabs(clatch_tensor_strides(model)[axis]);
-        if (!steps[axis] || clatch_tensor_shape(model)[axis] <= 1)
-            steps[axis] = axis ? steps[axis - 1] : INT64_MAX;
-    }
-    struct shape stored = shape;
-    int places[CLATCH_MAX_RANK] = {0};
-    for (int axis = 0; axis < shape.rank; axis++) {
-        for (int other = 0; other < shape.rank; other++)
-            places[axis] += other < axis ? steps[other] >= steps[axis] : steps[other] > steps[axis];
-        stored.lengths[places[axis]] = shape.lengths[axis];
-    }
-    return permute(recorder, new_tensor(recorder, dtype, stored), places);
+    clatch_tensor *tensor = NULL;
+    return keep(recorder,
+                clatch_tensor_create_like(recorder->stream, dtype, shape.rank, shape.lengths, model,
+                                          &tensor),
+                &tensor);
+}
+
+clatch_tensor *new_result(struct recorder *recorder, clatch_dtype dtype, clatch_order order)
+{
+    clatch_tensor *tensor = NULL;
+    return keep(
+        recorder,
+        clatch_tensor_create_result(clatch_stream_device(recorder->stream), dtype, order, &tensor),
+        &tensor);
 }
 
 clatch_tensor *reshape(struct recorder *recorder, const clatch_tensor *x, struct shape shape)
@@ -42,7 +25,8 @@ clatch_tensor *reshape(struct recorder *recorder, const clatch_tensor *x, struct
     clatch_tensor *view = NULL;
     clatch_status status = clatch_tensor_reshape(x, shape.rank, shape.lengths, &view);
     if (status != CLATCH_OK) {
-        clatch_tensor *packed = new_tensor(recorder, clatch_tensor_dtype(x), shape_of(x));
+        clatch_tensor *packed =
+            new_result(recorder, clatch_tensor_dtype(x), CLATCH_ORDER_ROW_MAJOR);
         check(recorder, clatch_copy(recorder->stream, packed, x));
         status = clatch_tensor_reshape(packed, shape.rank, shape.lengths, &view);
     }
@@ -101,15 +85,6 @@ clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int ax
 
 clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct shape shape)
 {
-    const struct shape old = shape_of(x);
-    shape = broadcast_shapes(recorder, old, shape);
-    int64_t strides[CLATCH_MAX_RANK] = {0};
-    for (int axis = 0; axis < old.rank; axis++)
-        if (old.lengths[axis] != 1)
-            strides[shape.rank - old.rank + axis] = clatch_tensor_strides(x)[axis];
     clatch_tensor *view = NULL;
-    return keep(
-        recorder,
-        clatch_tensor_view(x, clatch_tensor_dtype(x), shape.rank, shape.lengths, strides, 0, &view),
-        &view);
+    return keep(recorder, clatch_tensor_broadcast(x, shape.rank, shape.lengths, &view), &view);
 }

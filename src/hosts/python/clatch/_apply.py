@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 import numpy
 
 from clatch import _native
-from clatch._calls import allocate, as_tensor, checked_out, device_of, widest_shape, write
+from clatch._calls import as_tensor, device_of, produce
 from clatch._dtypes import BY_CODE, float32
 from clatch._tensor import Operand, Tensor
 
@@ -47,14 +47,11 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
         inputs = [tensors[0]._handle if tensors else 0 for _ in inputs]
 
     op = _native.ops[name]
-    if out is None:
-        dtype = BY_CODE[_native.result_type(op, tuple(inputs))]
-        values = inputs[1:] if name == "where" else inputs
-        if dtype.kind == "f" and all(isinstance(value, int | float) for value in values):
-            dtype = float32
-        shape = widest_shape(*[x._shape for x in tensors])
-        out = allocate(shape, dtype, device)
-    return write(_native.elementwise, checked_out(out), op, tuple(inputs))
+    dtype = BY_CODE[_native.result_type(op, tuple(inputs))] if out is None else float32
+    values = inputs[1:] if name == "where" else inputs
+    if dtype.kind == "f" and all(isinstance(value, int | float) for value in values):
+        dtype = float32
+    return produce(_native.elementwise, out, dtype, device, op, tuple(inputs))
 
 
 def _foregone(

@@ -46,16 +46,6 @@ def optional_handle(x: object, device: Device) -> "_native.Tensor | None":
     return None if x is None else as_tensor(x, device)._handle
 
 
-def widest_shape(*shapes: Shape) -> Shape:
-    """The shape that these broadcast to. If there is none, the op says why."""
-    widest = max(shapes, key=len, default=())
-    for shape in shapes:
-        if shape != widest:
-            padded = (1,) * (len(widest) - len(shape)) + shape
-            widest = tuple(b if a == 1 else a for a, b in zip(widest, padded, strict=True))
-    return widest
-
-
 def allocate(shape: Shape, dtype: DType, device: Device) -> Tensor:
     return Tensor(device._call(_native.create, dtype._code, shape, device._is_recording), device)
 
@@ -107,3 +97,19 @@ def write(
         out._device._call(op, apart._handle, *args, **kwargs)
         out._device._call(_native.copy, out._handle, apart._handle)
     return out
+
+
+def produce(
+    op: "Callable[Concatenate[_native.Stream, _native.Tensor, _Arguments], None]",
+    out: Tensor | None,
+    dtype: DType,
+    device: Device,
+    *args: _Arguments.args,
+    **kwargs: _Arguments.kwargs,
+) -> Tensor:
+    """Writes to `out`, or else to a new tensor, whose shape the op works out."""
+    if out is not None:
+        return write(op, checked_out(out), *args, **kwargs)
+    result = device._call(_native.create_result, dtype._code)
+    device._call(op, result, *args, **kwargs)
+    return Tensor(result, device)

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from clatch import _native
-from clatch._calls import ShapeLike, as_shape, as_tensor, as_tensors, optional_handle, output, write
+from clatch._calls import ShapeLike, as_shape, as_tensor, as_tensors, optional_handle, produce
 from clatch._errors import InvalidArgumentError
 from clatch._tensor import Array, Tensor
 
@@ -25,27 +25,10 @@ def _window(stride: ShapeLike, padding: ShapeLike, dilation: ShapeLike) -> "_nat
     return _pair("stride", stride), _pair("padding", padding, 0), _pair("dilation", dilation)
 
 
-def _check_axes(name: str, x: Tensor) -> None:
-    if x.ndim != 4:
-        raise InvalidArgumentError(f"{name} has shape {x.shape}, but needs four axes")
-
-
-def _places(x: Tensor, size: _Pair, window: "_native.Window", round_up: bool) -> list[int]:
-    """How many windows fit along H and W."""
-    _check_axes("x", x)
-    counts = []
-    for length, taps, stride, padding, dilation in zip(x.shape[2:], size, *window, strict=True):
-        room = length + 2 * padding - dilation * (taps - 1) - 1
-        count = room // stride + 1
-        if round_up and room % stride and count * stride < length + padding:
-            count += 1
-        if count < 1:
-            raise InvalidArgumentError(
-                f"a window of {size} with dilation {window[2]} does not fit in an image of "
-                f"{x.shape[2:]} with padding {window[1]}"
-            )
-        counts.append(count)
-    return counts
+def _with_places(out: Tensor, x: Tensor) -> Tensor:
+    if 0 in out.shape[2:]:
+        raise InvalidArgumentError(f"the window does not fit in an image of {x.shape[2:]}")
+    return out
 
 
 def conv2d(
@@ -62,12 +45,10 @@ def conv2d(
 ) -> Tensor:
     """Slides the filters weight[F, C / groups, R, S] over x, without flipping them."""
     x, weight = as_tensors(x, weight)
-    _check_axes("weight", weight)
+    arguments = x._handle, weight._handle, optional_handle(bias, x.device)
     window = _window(stride, padding, dilation)
-    places = _places(x, (weight.shape[2], weight.shape[3]), window, False)
-    out = output(out, (len(x), len(weight), *places), x.dtype, x.device)
-    shift = optional_handle(bias, x.device)
-    return write(_native.conv2d, out, x._handle, weight._handle, shift, window, groups)
+    out = produce(_native.conv2d, out, x.dtype, x.device, *arguments, window, groups)
+    return _with_places(out, x)
 
 
 def _pool(
@@ -83,8 +64,8 @@ def _pool(
     x = as_tensor(x)
     size = _pair("kernel_size", kernel_size)
     window = _window(size if stride is None else stride, padding, dilation)
-    out = output(out, (*x.shape[:2], *_places(x, size, window, round_up)), x.dtype, x.device)
-    return write(_native.pool2d, out, x._handle, pooling, size, window, round_up)
+    arguments = x._handle, pooling, size, window, round_up
+    return _with_places(produce(_native.pool2d, out, x.dtype, x.device, *arguments), x)
 
 
 def max_pool2d(

@@ -7,7 +7,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from clatch import _native
-from clatch._calls import Shape, ShapeLike, as_shape, as_tensor, as_tensors, output, write
+from clatch._calls import Shape, ShapeLike, as_shape, as_tensor, as_tensors, produce
 from clatch._dtypes import promote
 from clatch._errors import InvalidArgumentError
 from clatch._tensor import Array, Tensor
@@ -102,11 +102,10 @@ def flip(x: Array, /, *, axis: ShapeLike | None = None) -> Tensor:
 
 def broadcast_to(x: Array, /, shape: ShapeLike) -> Tensor:
     x, shape = as_tensor(x), as_shape(shape)
-    added = len(shape) - x.ndim
-    if added < 0 or any(have not in (1, shape[added + at]) for at, have in enumerate(x.shape)):
+    view = Tensor(_native.broadcast(x._handle, shape), x.device)
+    if view.shape != shape:
         raise InvalidArgumentError(f"shape {x.shape} does not broadcast to {shape}")
-    strides = (0 if have == 1 else x._strides[at] for at, have in enumerate(x.shape))
-    return x._view(shape, (0,) * added + tuple(strides))
+    return view
 
 
 def broadcast_arrays(*arrays: Array) -> list[Tensor]:
@@ -132,12 +131,9 @@ def concat(
     parts = _parts(arrays)
     if axis is None:
         parts, axis = [reshape(part, -1) for part in parts], 0
-    first = parts[0]
-    axis = normalize_axis_index(axis, first.ndim)
-    length = sum(part.shape[axis] for part in parts if part.ndim == first.ndim)
-    shape = (*first.shape[:axis], length, *first.shape[axis + 1 :])
-    out = output(out, shape, promote(*(part.dtype for part in parts)), first.device)
-    return write(_native.concat, out, tuple(part._handle for part in parts), axis)
+    dtype, handles = promote(*(x.dtype for x in parts)), tuple(x._handle for x in parts)
+    axis = normalize_axis_index(axis, parts[0].ndim)
+    return produce(_native.concat, out, dtype, parts[0].device, handles, axis)
 
 
 def stack(arrays: Sequence[Array], /, *, axis: int = 0, out: Tensor | None = None) -> Tensor:

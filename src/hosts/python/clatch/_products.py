@@ -1,15 +1,7 @@
 """Products of matrices and vectors."""
 
 from clatch import _native
-from clatch._calls import (
-    as_tensor,
-    as_tensors,
-    checked_out,
-    output,
-    ran_without_overlap,
-    widest_shape,
-    write,
-)
+from clatch._calls import as_tensor, as_tensors, checked_out, produce, ran_without_overlap
 from clatch._dtypes import promote
 from clatch._errors import InvalidArgumentError
 from clatch._manipulation import moveaxis
@@ -25,24 +17,17 @@ def matmul(x1: Array, x2: Array, /, *, out: Tensor | None = None) -> Tensor:
         raise InvalidArgumentError(f"matmul needs axes, but has shapes {a.shape} and {b.shape}")
     if a.ndim == b.ndim == 1:
         return vecdot(a, b, out=out)
-    columns = b.shape[-1:] if b.ndim > 1 else ()
-    shape = widest_shape(a.shape[:-2], b.shape[:-2]) + a.shape[-2:-1] + columns
-    out = matrix = output(out, shape, promote(a.dtype, b.dtype), a.device)
-    if a.ndim == 1:
-        a, matrix = a[None], out[..., None, :]
-    if b.ndim == 1:
-        b, matrix = b[:, None], out[..., None]
-    write(_native.gemm, matrix, a._handle, b._handle)
-    return out
+    dtype = promote(a.dtype, b.dtype)
+    if a.ndim > 1 and b.ndim > 1:
+        return produce(_native.gemm, out, dtype, a.device, a._handle, b._handle)
+    matrix, vector = (b.mT, a) if a.ndim == 1 else (a, b)
+    return produce(_native.gemv, out, dtype, a.device, matrix._handle, vector._handle)
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1, out: Tensor | None = None) -> Tensor:
     """The sum of products along an axis. The other axes broadcast."""
     a, b = (moveaxis(x, axis, -1) for x in as_tensors(x1, x2))
-    if a.shape[-1] != b.shape[-1]:
-        raise InvalidArgumentError(f"the vectors have lengths {a.shape[-1]} and {b.shape[-1]}")
-    out = output(out, widest_shape(a.shape, b.shape)[:-1], promote(a.dtype, b.dtype), a.device)
-    return write(_native.dot, out, a._handle, b._handle)
+    return produce(_native.dot, out, promote(a.dtype, b.dtype), a.device, a._handle, b._handle)
 
 
 def dot(x1: Array, x2: Array, /, *, out: Tensor | None = None) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 
 from clatch import _dtypes, _native
-from clatch._calls import as_tensor, as_tensors, optional_handle, output, widest_shape, write
+from clatch._calls import as_tensor, as_tensors, optional_handle, output, produce, write
 from clatch._creation import empty_like
 from clatch._devices import Device
 from clatch._elementwise import where
@@ -84,10 +84,11 @@ def attention(
     q, k, v = as_tensors(q, k, v)
     if min(q.ndim, k.ndim, v.ndim) < 3:
         raise InvalidArgumentError("q, k and v need axes for heads, tokens and features")
-    shape = widest_shape(q.shape[:-3], k.shape[:-3], v.shape[:-3]) + q.shape[-3:-1] + v.shape[-1:]
-    return write(
+    return produce(
         _native.attention,
-        output(out, shape, q.dtype, q.device),
+        out,
+        q.dtype,
+        q.device,
         q._handle,
         k._handle,
         v._handle,

@@ -173,14 +173,24 @@ static FUNCTION(dot)
     return resume(thread, clatch_dot(op.stream, op.out, x, y));
 }
 
-static FUNCTION(gemm)
+static PyObject *multiply(PyObject *args, __typeof__(clatch_gemm) product)
 {
     struct target op;
     clatch_tensor *a, *b;
     if (!PyArg_ParseTuple(args, "O&O&O&O&", STREAM_AND_OUT(op), to_tensor, &a, to_tensor, &b))
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_gemm(op.stream, op.out, a, b, NULL));
+    return resume(thread, product(op.stream, op.out, a, b, NULL));
+}
+
+static FUNCTION(gemm)
+{
+    return multiply(args, clatch_gemm);
+}
+
+static FUNCTION(gemv)
+{
+    return multiply(args, clatch_gemv);
 }
 
 static FUNCTION(softmax)
@@ -272,21 +282,10 @@ static FUNCTION(pool2d)
 }
 
 PyMethodDef op_functions[] = {
-    ENTRY(result_type),
-    ENTRY(elementwise),
-    ENTRY(copy),
-    ENTRY(axpy),
-    ENTRY(concat),
-    ENTRY(reduce),
-    ENTRY(variance),
-    ENTRY(cumulative_sum),
-    ENTRY(dot),
-    ENTRY(gemm),
-    ENTRY(softmax),
-    ENTRY(rms_norm),
-    ENTRY(layer_norm),
-    ENTRY(attention),
-    ENTRY(conv2d),
-    ENTRY(pool2d),
-    {0},
+    ENTRY(result_type), ENTRY(elementwise),    ENTRY(copy),
+    ENTRY(axpy),        ENTRY(concat),         ENTRY(reduce),
+    ENTRY(variance),    ENTRY(cumulative_sum), ENTRY(dot),
+    ENTRY(gemm),        ENTRY(gemv),           ENTRY(softmax),
+    ENTRY(rms_norm),    ENTRY(layer_norm),     ENTRY(attention),
+    ENTRY(conv2d),      ENTRY(pool2d),         {0},
 };

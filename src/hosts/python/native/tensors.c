@@ -17,6 +17,18 @@ static FUNCTION(create)
     return handle_or_raise(status, TENSOR_HANDLE, tensor);
 }
 
+static FUNCTION(create_result)
+{
+    clatch_stream *stream;
+    int dtype;
+    if (!PyArg_ParseTuple(args, "O&i", to_stream, &stream, &dtype))
+        return NULL;
+    clatch_tensor *made = NULL;
+    const clatch_status status = clatch_tensor_create_result(clatch_stream_device(stream), dtype,
+                                                             CLATCH_ORDER_ROW_MAJOR, &made);
+    return handle_or_raise(status, TENSOR_HANDLE, made);
+}
+
 static FUNCTION(view)
 {
     clatch_tensor *base, *made = NULL;
@@ -32,14 +44,24 @@ static FUNCTION(view)
     return handle_or_raise(status, TENSOR_HANDLE, made);
 }
 
-static FUNCTION(reshape)
+static PyObject *in_shape(PyObject *args, __typeof__(clatch_tensor_reshape) make_view)
 {
     clatch_tensor *base, *made = NULL;
     struct integers shape;
     if (!PyArg_ParseTuple(args, "O&O&", to_tensor, &base, to_integers, &shape))
         return NULL;
-    const clatch_status status = clatch_tensor_reshape(base, shape.count, shape.at, &made);
+    const clatch_status status = make_view(base, shape.count, shape.at, &made);
     return handle_or_raise(status, TENSOR_HANDLE, made);
+}
+
+static FUNCTION(reshape)
+{
+    return in_shape(args, clatch_tensor_reshape);
+}
+
+static FUNCTION(broadcast)
+{
+    return in_shape(args, clatch_tensor_broadcast);
 }
 
 static PyObject *tuple_of(int count, const int64_t *values)
@@ -73,5 +95,6 @@ static FUNCTION(promote_types)
 }
 
 PyMethodDef tensor_functions[] = {
-    ENTRY(create), ENTRY(view), ENTRY(reshape), ENTRY(layout), ENTRY(promote_types), {0},
+    ENTRY(create),    ENTRY(create_result), ENTRY(view),          ENTRY(reshape),
+    ENTRY(broadcast), ENTRY(layout),        ENTRY(promote_types), {0},
 };

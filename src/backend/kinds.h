@@ -1,0 +1,126 @@
+/* The table of task kinds. The core checks, fuses and describes tasks by it, and each backend finds
+ * its function in it. <clatch/task.h> says what each kind computes. */
+#ifndef CLATCH_BACKEND_KINDS_H
+#define CLATCH_BACKEND_KINDS_H
+
+#include "base/task.h"
+
+#include <stdbool.h>
+
+enum type_class {
+    ANY_TYPE,
+    FLOAT_TYPE,
+    FLOAT_OR_F64_TYPE,
+    FLOAT_OR_QUANTISED_TYPE,
+    UNQUANTISED_TYPE,
+    NUMBER_TYPE,
+    INDEX_TYPE,
+    BOOL_TYPE,
+    F32_TYPE,
+};
+
+enum operand_trait {
+    IS_WRITTEN = 1 << 0,
+    IS_OPTIONAL = 1 << 1,
+    /* An input that may be the very same view as an output. */
+    IN_PLACE = 1 << 2,
+    /* Indices that decide which rows of the output are written. */
+    PICKS_ROWS = 1 << 3,
+    /* After its batch axes come one or more that are reduced. */
+    IS_REDUCED = 1 << 4,
+    /* An output that takes the place of a copy of it, in any layout and float type. */
+    ABSORBS_COPY = 1 << 5,
+    /* With this operand, the result is as quickly stored in 16 bits, so a graph may do that. */
+    NARROWS = 1 << 6,
+    RESULT = IS_WRITTEN | ABSORBS_COPY,
+};
+
+struct operand_rule {
+    const char *name;
+    /* The shape rule: a letter for each axis after the batch axes. Axes with one capital letter have
+     * one length, and an axis with the small letter broadcasts to it. */
+    const char *axes;
+    enum type_class types;
+    unsigned traits;
+};
+
+/* clang-format off */
+#define MAP_INPUT {"in", "", UNQUANTISED_TYPE, IN_PLACE}
+#define NORM_OPERANDS \
+    {"out", "D", FLOAT_TYPE, RESULT | NARROWS}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
+    {"weight", "d", FLOAT_TYPE, IS_OPTIONAL}, {"residual", "d", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE}, \
+    {"sum", "D", FLOAT_TYPE, IS_OPTIONAL | IS_WRITTEN}
+
+/* X(kind, name, the CPU's function, the OpenCL plugin's function, operands in order...) */
+#define TASK_KINDS(X) \
+    X(CLATCH_TASK_MAP, "map", cpu_map, choose_map, \
+      {"out", "", UNQUANTISED_TYPE, RESULT | NARROWS}, \
+      MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT) \
+    X(CLATCH_TASK_FILL, "fill", cpu_fill, choose_fill, \
+      {"out", "", UNQUANTISED_TYPE, IS_WRITTEN}) \
+    X(CLATCH_TASK_COPY, "copy", cpu_copy, choose_copy, \
+      {"out", "", ANY_TYPE, RESULT}, {"x", "", ANY_TYPE, IN_PLACE}) \
+    X(CLATCH_TASK_REDUCE, "reduce", cpu_reduce, choose_reduce, \
+      {"out", "", UNQUANTISED_TYPE, RESULT}, {"x", "", UNQUANTISED_TYPE, IS_REDUCED}, \
+      {"factor", "", UNQUANTISED_TYPE, IS_REDUCED}) \
+    X(CLATCH_TASK_RMS_NORM, "rms_norm", cpu_norm, choose_norm, NORM_OPERANDS) \
+    X(CLATCH_TASK_LAYER_NORM, "layer_norm", cpu_norm, choose_norm, NORM_OPERANDS, \
+      {"bias", "d", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_SOFTMAX, "softmax", cpu_softmax, choose_softmax, \
+      {"out", "D", FLOAT_TYPE, RESULT}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
+      {"mask", "d", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_ROPE, "rope", cpu_rope, choose_rope, \
+      {"out", "D", FLOAT_TYPE, RESULT | NARROWS}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
+      {"positions", "", INDEX_TYPE, 0}, {"divisors", "p", F32_TYPE, IS_OPTIONAL}, \
+      {"indices", "", INDEX_TYPE, IS_OPTIONAL | PICKS_ROWS}) \
+    X(CLATCH_TASK_GATHER, "gather", cpu_gather, choose_indexed_rows, \
+      {"out", "NC", ANY_TYPE, RESULT}, {"table", "Rc", ANY_TYPE, 0}, \
+      {"indices", "n", INDEX_TYPE, 0}) \
+    X(CLATCH_TASK_SCATTER, "scatter", cpu_scatter, choose_indexed_rows, \
+      {"table", "RC", ANY_TYPE, IS_WRITTEN}, {"rows", "nc", ANY_TYPE, 0}, \
+      {"indices", "N", INDEX_TYPE, PICKS_ROWS}) \
+    X(CLATCH_TASK_MATMUL, "matmul", cpu_matmul, choose_matmul, \
+      {"out", "MN", NUMBER_TYPE, RESULT}, {"a", "MK", ANY_TYPE, 0}, {"b", "NK", ANY_TYPE, 0}, \
+      {"bias", "mn", FLOAT_TYPE, IS_OPTIONAL}, \
+      {"addend", "mn", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE}, \
+      {"up", "NK", FLOAT_OR_QUANTISED_TYPE, IS_OPTIONAL | NARROWS}, \
+      {"gain", "mk", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_ATTENTION, "attention", cpu_attention, choose_attention, \
+      {"out", "HTE", FLOAT_TYPE, RESULT | NARROWS}, {"q", "hTD", FLOAT_TYPE, 0}, \
+      {"k", "gSD", FLOAT_TYPE, 0}, {"v", "gSE", FLOAT_TYPE, 0}, \
+      {"mask", "hts", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_SCAN, "scan", cpu_scan, choose_scan, \
+      {"out", "D", UNQUANTISED_TYPE, RESULT}, {"x", "D", UNQUANTISED_TYPE, IN_PLACE}) \
+    X(CLATCH_TASK_CONV, "conv", cpu_conv, choose_conv, \
+      {"out", "NFPQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "NCHW", FLOAT_TYPE, 0}, \
+      {"filters", "FGRS", FLOAT_TYPE, 0}, {"bias", "f", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_POOL, "pool", cpu_pool, choose_pool, \
+      {"out", "PQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "HW", FLOAT_TYPE, 0})
+
+/* Kinds count from 1. */
+#define NAME_A_ROW(kind, ...) ROW_OF_##kind,
+enum { NO_TASK_KIND, TASK_KINDS(NAME_A_ROW) TASK_KIND_END };
+/* clang-format on */
+
+struct task_kind {
+    const char *name;
+    struct operand_rule operands[CLATCH_TASK_MAX_OPERANDS];
+};
+
+extern const struct task_kind task_kinds[TASK_KIND_END];
+
+static inline bool operand_has(const clatch_task *task, int place, enum operand_trait trait)
+{
+    return task_kinds[task->kind].operands[place].traits & trait;
+}
+
+/* Whether an operand that is present has the trait. */
+static inline bool task_has(const clatch_task *task, enum operand_trait trait)
+{
+    for (int place = 0; place < task->operand_count; place++)
+        if (operand_has(task, place, trait) && task_operand(task, place))
+            return true;
+    return false;
+}
+
+#endif

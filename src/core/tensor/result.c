@@ -1,0 +1,105 @@
+#include "core/tensor/result.h"
+
+#include "base/dtype.h"
+#include "core/graph/recording.h"
+#include "core/ops/checks.h"
+
+#include <inttypes.h>
+
+/* A model's axis of length 1, or a broadcast one, says nothing and follows the one before. */
+static void order_like(clatch_operand *view, const clatch_operand *model)
+{
+    int64_t steps[CLATCH_MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++) {
+        steps[axis] = imaxabs(model->strides[axis]);
+        if (!steps[axis] || model->shape[axis] <= 1)
+            steps[axis] = axis ? steps[axis - 1] : INT64_MAX;
+    }
+    for (int axis = 0; axis < view->rank; axis++) {
+        view->strides[axis] = 1;
+        for (int other = 0; other < view->rank; other++)
+            if (other > axis ? steps[other] <= steps[axis] : steps[other] < steps[axis])
+                view->strides[axis] *= view->shape[other];
+    }
+}
+
+static clatch_status create_storage(clatch_stream *stream, int64_t bytes, struct storage **storage)
+{
+    mutex_lock(&stream->lock);
+    if (!stream->recording) {
+        mutex_unlock(&stream->lock);
+        return storage_create(stream->device, bytes, storage);
+    }
+    const clatch_status status =
+        recording_add_temporary(stream->recording, stream->device, bytes, storage);
+    if (status == CLATCH_OK)
+        refcount_take(&(*storage)->references);
+    return stream_leave(stream, status);
+}
+
+static clatch_status create_like(clatch_stream *stream, clatch_dtype dtype, int rank,
+                                 const int64_t *shape, const clatch_operand *model,
+                                 clatch_tensor **tensor)
+{
+    TRY(check_stream(stream));
+    REQUIRE(tensor);
+    clatch_operand view;
+    TRY(tensor_describe(dtype, rank, shape, &view));
+    if (model && model->rank == rank && !dtype_is_quantised(dtype))
+        order_like(&view, model);
+    struct storage *storage;
+    TRY(create_storage(stream, dtype_bytes(dtype, layout_count(&view)), &storage));
+    const clatch_status status = tensor_wrap(storage, &view, tensor);
+    storage_release(storage);
+    return status;
+}
+
+clatch_status clatch_tensor_create_like(clatch_stream *stream, clatch_dtype dtype, int rank,
+                                        const int64_t *shape, const clatch_tensor *model,
+                                        clatch_tensor **tensor)
+{
+    return API_RESULT(create_like(stream, dtype, rank, shape, model ? &model->view : NULL, tensor));
+}
+
+static clatch_status create_result(clatch_device *device, clatch_dtype dtype, clatch_order order,
+                                   clatch_tensor **tensor)
+{
+    REQUIRE(device);
+    REQUIRE(tensor);
+    if ((unsigned)order > CLATCH_ORDER_CHANNELS_LAST)
+        return REFUSE("order is %d, which is no order", (int)order);
+    clatch_operand empty;
+    TRY(tensor_describe(dtype, 1, (const int64_t[]){0}, &empty));
+    struct storage *nothing;
+    TRY(storage_create_temporary(device, 0, &nothing));
+    const clatch_status status = tensor_wrap(nothing, &empty, tensor);
+    storage_release(nothing);
+    TRY(status);
+    (*tensor)->awaits_shape = true;
+    (*tensor)->order = order;
+    return CLATCH_OK;
+}
+
+clatch_status clatch_tensor_create_result(clatch_device *device, clatch_dtype dtype,
+                                          clatch_order order, clatch_tensor **tensor)
+{
+    return API_RESULT(create_result(device, dtype, order, tensor));
+}
+
+clatch_status result_take_shape(clatch_stream *stream, clatch_tensor *result,
+                                const clatch_operand *wanted, const clatch_operand *input)
+{
+    clatch_operand channels_last = {0};
+    for (int axis = 0; axis < wanted->rank; axis++)
+        layout_append_axis(&channels_last, 2, axis == 1 ? 1 : 2 + wanted->rank - axis);
+    const clatch_operand *const models[] = {
+        [CLATCH_ORDER_OF_INPUT] = input, [CLATCH_ORDER_CHANNELS_LAST] = &channels_last};
+    clatch_tensor *made;
+    TRY(create_like(stream, result->view.dtype, wanted->rank, wanted->shape, models[result->order],
+                    &made));
+    const clatch_tensor before = *result;
+    *result = *made;
+    *made = before;
+    clatch_tensor_release(made);
+    return CLATCH_OK;
+}
