@@ -69,6 +69,9 @@ typedef struct clatch_tier_info {
     const char *name;
     /* Why the tier is off, or NULL if it is in use. */
     const char *off_reason;
+    /* NULL, or those of its kernels that have so far failed to build, to fit or to pass their
+     * self-test, each with the reason. Slower kernels do their work. */
+    const char *gave_way;
 } clatch_tier_info;
 
 /* Each covers one device of one context. */
@@ -109,7 +112,7 @@ typedef int (*clatch_tune_fn)(void *user_data, const clatch_tune_report *report)
 /* The device's names, sizes and features. */
 CLATCH_API const clatch_device_info *clatch_device_get_info(const clatch_device *device);
 
-/* Tiers go from the portable one to the fastest. Asking for one runs its self-test, once. */
+/* Tiers go from the portable one to the fastest. Asking for one runs its self-tests, once. */
 CLATCH_API size_t clatch_device_tier_count(const clatch_device *device);
 CLATCH_API const clatch_tier_info *clatch_device_tier(clatch_device *device, size_t index);
 

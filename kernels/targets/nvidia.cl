@@ -25,10 +25,10 @@ INLINE ushort float_to_half(float value)
 
 INLINE uint pack_pair(int type, float low, float high)
 {
-    uint word;
+    uint word = pack(type, low) | pack(type, high) << 16;
     if (type == TYPE_F16)
         __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
-    else
+    if (type == TYPE_BF16)
         __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
     return word;
 }

@@ -76,6 +76,9 @@ void target_print(const struct target *target)
     print_line(stdout, "Device:    %s, %s", info->id, info->name);
     if (tier)
         print_line(stdout, "Tier:      %s", tier);
+    for (size_t i = 0; i < clatch_device_tier_count(target->device); i++)
+        if (clatch_device_tier(target->device, i)->gave_way)
+            print_line(stdout, "Gave way:  %s", clatch_device_tier(target->device, i)->gave_way);
     if (fallback_reason)
         print_line(stdout, "Fallback:  %s", fallback_reason);
 }
@@ -93,6 +96,11 @@ struct json begin_json_report(const struct request *request, const struct target
     json_string(&json, "device_name", info ? info->name : NULL);
     json_string(&json, "backend", info ? info->backend : NULL);
     json_string(&json, "tier", target_tier(target));
+    json_begin_array(&json, "gave_way");
+    for (size_t i = 0; i < clatch_device_tier_count(target->device); i++)
+        if (clatch_device_tier(target->device, i)->gave_way)
+            json_string(&json, NULL, clatch_device_tier(target->device, i)->gave_way);
+    json_end_array(&json);
     json_string(&json, "fallback_reason", clatch_context_fallback_reason(target->context));
     return json;
 }

@@ -1,7 +1,11 @@
+# Tests link this too.
+noinst_LTLIBRARIES += libplugin.la
+libplugin_la_SOURCES = $(files_src_opencl)
+libplugin_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels -DSOURCE_ROOT='"$(srcdir)"'
+
 pluginexec_LTLIBRARIES += clatch-opencl.la
-clatch_opencl_la_SOURCES = $(files_src_opencl)
-clatch_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels -DSOURCE_ROOT='"$(srcdir)"'
-clatch_opencl_la_LIBADD = libbase.la libclatch-loader.la
+clatch_opencl_la_SOURCES =
+clatch_opencl_la_LIBADD = libplugin.la libbase.la libclatch-loader.la
 clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/opencl/plugin.map
 
 EXTRA_DIST += $(files_kernels) src/opencl/plugin.map
@@ -10,5 +14,5 @@ CLEANFILES += kernel_files.inc
 kernel_files.inc: Makefile
 	$(AM_V_GEN)printf 'EMBED("%s")\n' $(files_kernels:kernels/%=%) >$@
 
-embedding_object = src/opencl/runtime/clatch_opencl_la-sources.lo
+embedding_object = src/opencl/runtime/libplugin_la-sources.lo
 $(embedding_object): kernel_files.inc $(files_kernels) src/base/formulas.h

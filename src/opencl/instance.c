@@ -1,7 +1,7 @@
 #include "opencl/instance.h"
 
+#include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
-#include "opencl/tuning/tiers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,7 +40,7 @@ static clatch_status add_device(clatch_backend_instance *instance,
     if (instance->lent.context)
         TRY(CALL_CL(device, clRetainContext, instance->lent.context));
     device->context = instance->lent.context;
-    TRY(tiers_create(device, highest));
+    TRY(targets_create(device, highest));
     return choices_create(device);
 }
 
@@ -119,7 +119,7 @@ void instance_close(clatch_backend_instance *instance)
 {
     for (size_t i = 0; i < instance->device_count; i++) {
         choices_release(&instance->devices[i]);
-        tiers_release(&instance->devices[i]);
+        targets_release(&instance->devices[i]);
         device_finish(&instance->devices[i]);
     }
     lent_devices_close(&instance->lent);

@@ -7,7 +7,7 @@
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
 #include "opencl/runtime/sub_buffer.h"
-#include "opencl/tuning/tiers.h"
+#include "opencl/targets/targets.h"
 #include "opencl/tuning/tuner.h"
 
 static size_t count_devices(const clatch_backend_instance *instance)

@@ -6,7 +6,7 @@ RIG_LIBS = librig.la libscratch.la $(TEST_LIBS) libclatch.la
 
 FAULT_TESTS = \
 	tests/faults/drivers tests/faults/surroundings tests/faults/misuse/check tests/faults/soak \
-	tests/faults/threads
+	tests/faults/targets tests/faults/threads
 check_PROGRAMS += $(FAULT_TESTS) tests/faults/sweeps
 TESTS += $(FAULT_TESTS)
 SLOW_TESTS += tests/faults/sweeps
@@ -23,6 +23,10 @@ tests_faults_drivers_LDADD = $(RIG_LIBS)
 tests_faults_surroundings_SOURCES = tests/faults/test_surroundings.c
 tests_faults_surroundings_CPPFLAGS = $(FAKE_CPPFLAGS)
 tests_faults_surroundings_LDADD = $(RIG_LIBS)
+
+tests_faults_targets_SOURCES = tests/faults/test_targets.c
+tests_faults_targets_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_targets_LDADD = $(RIG_LIBS)
 
 tests_faults_threads_SOURCES = tests/faults/test_threads.c
 tests_faults_threads_CPPFLAGS = $(FAKE_CPPFLAGS)
@@ -41,7 +45,8 @@ tests_faults_soak_LDADD = $(RIG_LIBS)
 check-soak: all fake-wrapper.la tests/faults/soak
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) CLATCH_SOAK_OPS=1000000 tests/faults/soak
 
-FAULT_SHELL_TESTS = tests/faults/installation.sh tests/faults/little_local_memory.sh
+FAULT_SHELL_TESTS = \
+	tests/faults/gave_way.sh tests/faults/installation.sh tests/faults/little_local_memory.sh
 TESTS += $(FAULT_SHELL_TESTS)
 SLOW_TESTS += tests/faults/other_suites.sh
 EXTRA_DIST += $(FAULT_SHELL_TESTS) tests/faults/other_suites.sh

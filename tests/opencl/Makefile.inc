@@ -22,6 +22,19 @@ check_PROGRAMS += $(PLUGIN_TESTS)
 TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh
 EXTRA_DIST += tests/opencl/assemble_for_nvidia.sh tests/opencl/linkage.sh
 
+TARGET_TESTS = tests/opencl/nvidia-choices tests/opencl/trials
+check_PROGRAMS += $(TARGET_TESTS)
+TESTS += $(TARGET_TESTS)
+
+tests_opencl_nvidia_choices_SOURCES = tests/opencl/nvidia_choices.c
+tests_opencl_nvidia_choices_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
+tests_opencl_nvidia_choices_LDFLAGS = -Wl,--wrap=load_cached,--wrap=trial_run
+tests_opencl_nvidia_choices_LDADD = libplugin.la libbase.la libclatch-loader.la
+
+tests_opencl_trials_SOURCES = tests/opencl/test_trials.c
+tests_opencl_trials_CPPFLAGS = $(TEST_CPPFLAGS) -I$(srcdir)/kernels
+tests_opencl_trials_LDADD = libplugin.la libclatch-loader.la $(TEST_LIBS)
+
 check_LTLIBRARIES += test-guest.la
 test_guest_la_SOURCES = tests/opencl/guest.c tests/opencl/guest.h
 test_guest_la_CPPFLAGS = $(FAKE_CPPFLAGS)

@@ -1,18 +1,16 @@
 #!/usr/bin/env bash
-# Usage: assemble_for_nvidia.sh OUTPUT 'SOURCE...' MACRO=VALUE...
-# Compiles one variant of a kernel to OUTPUT.ptx and OUTPUT.cubin without a GPU, and prints its
-# registers and spills. Sources are named from kernels/ on. It needs clang and CUDA's ptxas.
+# Usage: assemble_for_nvidia.sh VARIANT.cl
+# Compiles a source that nvidia-choices wrote to VARIANT.ptx and VARIANT.cubin without a GPU, and
+# prints its registers and spills. It needs clang and CUDA's ptxas.
 # The driver's compiler is another version of LLVM, so the figures are close but not exact.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/../.." && pwd)
-output=$1
-read -ra sources <<<"$2"
-shift 2
+source=$1
+output=${source%.cl}
 
 # What the driver makes of reqd_work_group_size, and what the plugin adds for sm_90a.
-directives=".reqntid $(printf '%s\n' "$@" | sed -n 's/^GROUP=//p' | tail -n 1)"
-[[ ${sources[*]} != *tma.cl* ]] || directives+=" .minnctapersm 1"
+directives=".reqntid $(sed -n 's/^#define GROUP //p' "$source" | tail -n 1)"
+if grep -q 'mbarrier' "$source"; then directives+=" .minnctapersm 1"; fi
 
 builtins() {
     cat <<'BUILTINS'
@@ -36,11 +34,8 @@ builtins() {
 BUILTINS
 }
 
-{
-    builtins
-    (cd "$root/kernels" && cat common/params.h ../src/base/formulas.h common/prelude.cl targets/nvidia.cl "${sources[@]}")
-} | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -O3 -S -w \
-    -Xclang -target-feature -Xclang +ptx75 -DINTEGER_DOTS=1 -DBATCH_AXES=1 -DWIDE_INDEX=0 "${@/#/-D}" -o - - |
+cat <(builtins) "$source" | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 \
+    -O3 -S -w -Xclang -target-feature -Xclang +ptx75 -o - - |
     sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.target.*/.target sm_90a/; s/^\.version.*/.version 8.7/' \
         -e "/\.entry/,/^)/s/^)/)\n$directives/" >"$output.ptx"
 ptxas -v -arch=sm_90a -o "$output.cubin" "$output.ptx"

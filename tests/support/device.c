@@ -4,11 +4,16 @@
 
 #include <inttypes.h>
 #include <malloc.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static clatch_context *tested_context;
 static clatch_stream *stream;
+/* The results of a slower kernel say nothing of the one that it stood in for. */
+static atomic_bool has_given_way;
 
 static void require(clatch_status status)
 {
@@ -24,6 +29,8 @@ static void print_log(void *user_data, clatch_log_level level, const char *messa
 {
     (void)user_data, (void)level;
     printf("log: %s\n", message);
+    if (strstr(message, " gave way: "))
+        has_given_way = true;
 }
 
 clatch_context *test_context_open(const char *selector)
@@ -65,7 +72,9 @@ int suite_run_on_device(Suite *suite)
            clatch_device_counter(test_device(), CLATCH_COUNTER_PROGRAMS_LOADED));
     clatch_stream_release(stream);
     clatch_context_release(tested_context);
-    return status;
+    if (has_given_way)
+        puts("FAIL: a kernel gave way to a slower one");
+    return has_given_way ? EXIT_FAILURE : status;
 }
 
 clatch_device *test_device(void)

@@ -65,25 +65,22 @@ static bool suits_copy_engine(const clatch_operand *operand, clatch_dtype type)
     return operand->dtype == type && has_row_vectors(operand, 8);
 }
 
-clatch_dtype attention_tensor_core_type(const struct recipe *recipe, const clatch_task *task)
+bool attention_wgmma_accepts(const struct recipe *recipe, const clatch_task *task)
 {
+    (void)recipe;
     const attention_params params = params_of(task);
-    const clatch_dtype type = tensor_core_type(task->operands[CLATCH_OPERAND_IN].dtype,
-                                               task->operands[CLATCH_ATTENTION_K].dtype,
-                                               task->params.attention.precision);
+    const clatch_dtype type = tensor_core_type(task, task->params.attention.precision);
     const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
-    const bool suits =
-        type && params.queries > MOST_DECODING_QUERIES && params.keys > 0 &&
-        params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
-        suits_copy_engine(&task->operands[CLATCH_ATTENTION_K], type) &&
-        suits_copy_engine(&task->operands[CLATCH_ATTENTION_V], type) &&
-        has_row_vectors(&task->operands[0], 2) && (!mask || has_row_vectors(mask, 2));
-    return suits && has_tier(recipe, TIER_WGMMA) ? type : 0;
+    return type && params.queries > MOST_DECODING_QUERIES && params.keys > 0 &&
+           params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
+           suits_copy_engine(&task->operands[CLATCH_ATTENTION_K], type) &&
+           suits_copy_engine(&task->operands[CLATCH_ATTENTION_V], type) &&
+           has_row_vectors(&task->operands[0], 2) && (!mask || has_row_vectors(mask, 2));
 }
 
-static clatch_status add_wgmma(struct recipe *recipe, const clatch_task *task,
-                               attention_params params)
+clatch_status choose_attention_wgmma(struct recipe *recipe, const clatch_task *task)
 {
+    attention_params params = params_of(task);
     const clatch_dtype type = task->operands[CLATCH_ATTENTION_K].dtype;
     clatch_task ready = *task;
     clatch_operand *q = &ready.operands[CLATCH_OPERAND_IN];
@@ -140,10 +137,10 @@ static bool fits(const struct recipe *recipe, const attention_params *params, in
     return dtype_bytes(CLATCH_F32, floats) <= recipe->device->local_bytes;
 }
 
-static clatch_status add_portable(struct recipe *recipe, const clatch_task *task,
-                                  attention_params params)
+clatch_status choose_attention_portable(struct recipe *recipe, const clatch_task *task)
 {
-    const bool simd = has_tier(recipe, TIER_SIMD);
+    attention_params params = params_of(task);
+    const bool simd = recipe->lanes->is_serial;
     const bool vectors = has_row_vectors(&task->operands[CLATCH_ATTENTION_K], 8) &&
                          has_row_vectors(&task->operands[CLATCH_ATTENTION_V], 8);
     const int width = vectors ? 8 : 1;
@@ -193,9 +190,8 @@ static clatch_status add_portable(struct recipe *recipe, const clatch_task *task
 
 clatch_status choose_attention(struct recipe *recipe, const clatch_task *task)
 {
-    const attention_params params = params_of(task);
-    if (inner_length(&task->operands[0], 2) > INT32_MAX || params.key_size == 0)
+    if (inner_length(&task->operands[0], 2) > INT32_MAX ||
+        inner_length(&task->operands[CLATCH_ATTENTION_K], 0) == 0)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the heads are too many, or their keys are empty");
-    return attention_tensor_core_type(recipe, task) ? add_wgmma(recipe, task, params)
-                                                    : add_portable(recipe, task, params);
+    return choose_target(recipe, FAMILY_ATTENTION, task);
 }

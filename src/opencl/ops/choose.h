@@ -7,27 +7,22 @@
 #include "base/numbers.h"
 #include "base/task.h"
 #include "opencl/runtime/recipe.h"
+#include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
-#include "opencl/tuning/tiers.h"
 
-#define DECLARE_CHOOSER(kind, name, cpu, opencl, ...) \
-    clatch_status opencl(struct recipe *recipe, const clatch_task *task);
+#define DECLARE_CHOOSER(kind, name, cpu, opencl, ...) chooser opencl;
 TASK_KINDS(DECLARE_CHOOSER)
 
 /* out[D] of f16, x[D] of f32, factors[]: see kernels/nvidia/scale_rows.cl. */
-clatch_status choose_row_scaling(struct recipe *recipe, const clatch_task *task);
+chooser choose_row_scaling;
 
-/* The type in which tensor cores will take the task's inputs, or 0 if they will not run it. */
-clatch_dtype matmul_tensor_core_type(const struct recipe *recipe, const clatch_task *task);
-clatch_dtype attention_tensor_core_type(const struct recipe *recipe, const clatch_task *task);
-
-bool transpose_accepts(const struct recipe *recipe, const clatch_task *copy);
-clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy);
+condition transpose_accepts, attention_wgmma_accepts;
+chooser choose_transpose, choose_attention_wgmma, choose_attention_portable;
 
 /* The largest power of two within both `wanted` and the recipe's limit. */
 int group_size(const struct recipe *recipe, int64_t wanted);
 
-/* The same, where each work-item needs `item_bytes` of local memory. */
+/* The same for work-items that cooperate, each through `item_bytes` of local memory. */
 int group_size_with_local(const struct recipe *recipe, int64_t wanted, int64_t item_bytes);
 
 /* The smallest power of two that is at least `value`. */

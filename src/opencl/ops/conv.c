@@ -89,8 +89,7 @@ static void append_matrix(clatch_operand *operand, int64_t rows, int64_t row_str
     operand->strides[operand->rank++] = column_stride;
 }
 
-/* The axes of the pixels in the output and the patches, merged. The innermost is the product's M.
- */
+/* The merged axes of the pixels in the output and the patches. The innermost is M. */
 static clatch_task merge_pixels(const clatch_operand *out, const clatch_operand *patches)
 {
     clatch_task pixels = {.operand_count = 2};
@@ -165,7 +164,7 @@ static clatch_status multiply_in_slices(struct recipe *recipe, const clatch_task
     const int64_t rows = (int64_t)((double)slice_bytes(recipe) / row_bytes),
                   images = max_i64(1, rows / out[IMAGE_ROWS]);
     if (rows == 0)
-        return choose_direct_conv(recipe, conv);
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "the windows of one row fill the scratch memory");
     for (int64_t image = 0; image < out[IMAGE_BATCH]; image += images)
         for (int64_t row = 0; row < out[IMAGE_ROWS]; row += rows) {
             clatch_task slice = *conv;
@@ -207,15 +206,23 @@ static int64_t padded_count(const clatch_operand *image)
     return pixel_count(image) * round_up(image->shape[IMAGE_CHANNELS], VECTOR);
 }
 
-static bool gains_by_gathering(const struct recipe *recipe, const clatch_task *conv)
+bool gains_by_product(const struct recipe *recipe, const clatch_task *conv)
+{
+    (void)recipe;
+    const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN];
+    return operand_span(x, 0, x->rank) > 0 &&
+           conv->operands[CLATCH_CONV_FILTERS].shape[0] / conv->params.conv.groups >= LEAST_FILTERS;
+}
+
+bool gains_by_gathering(const struct recipe *recipe, const clatch_task *conv)
 {
     const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
                          *filters = &conv->operands[CLATCH_CONV_FILTERS];
     const int64_t run = pixels_in_a_run(conv), pixels = pixel_count(&conv->operands[0]);
-    if (x->dtype == CLATCH_F32 || x->dtype != filters->dtype || run % pixels ||
+    if (!gains_by_product(recipe, conv) || x->dtype == CLATCH_F32 || x->dtype != filters->dtype ||
+        run % pixels ||
         max_i64(run, max_i64(filters->shape[0], padded_count(filters))) > LONGEST_SIDE ||
-        (conv->params.conv.groups > 1 && filters->shape[IMAGE_CHANNELS] % VECTOR) ||
-        !has_tier(recipe, TIER_WGMMA))
+        (conv->params.conv.groups > 1 && filters->shape[IMAGE_CHANNELS] % VECTOR))
         return false;
     /* With a stride, the pixels make many short matrices. */
     if (is_pointwise(conv))
@@ -251,8 +258,9 @@ static gather_params windows_of(const clatch_task *conv)
 }
 
 /* The product reads the windows from the image, so the patches are stored nowhere. */
-static clatch_status multiply_gathered(struct recipe *recipe, clatch_task *conv)
+clatch_status choose_gathered_conv(struct recipe *recipe, const clatch_task *task)
 {
+    clatch_task copy = *task, *conv = &copy;
     clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
                    *filters = &conv->operands[CLATCH_CONV_FILTERS];
     if (!has_channel_vectors(x))
@@ -266,19 +274,15 @@ static clatch_status multiply_gathered(struct recipe *recipe, clatch_task *conv)
     patches.shape[PIXELS + 1] = padded_count(filters);
     const clatch_task product = as_product(conv, &patches);
     const gather_params windows = windows_of(conv);
-    return choose_gemm_wgmma(recipe, &product, &windows);
+    return add_gemm_wgmma(recipe, &product, &windows);
 }
 
-clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_unfolded_conv(struct recipe *recipe, const clatch_task *task)
 {
     clatch_task conv = *task;
     clatch_operand *x = &conv.operands[CLATCH_OPERAND_IN],
                    *filters = &conv.operands[CLATCH_CONV_FILTERS];
     const int64_t x_bytes = dtype_bytes(x->dtype, operand_span(x, 0, x->rank));
-    if (x_bytes == 0 || filters->shape[0] / conv.params.conv.groups < LEAST_FILTERS)
-        return choose_direct_conv(recipe, task);
-    if (gains_by_gathering(recipe, task))
-        return multiply_gathered(recipe, &conv);
     if (!filters_are_rows(filters))
         TRY(repack_channels_last(recipe, filters, 1));
     if (is_pointwise(task)) {
@@ -289,4 +293,9 @@ clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
         x_bytes <= slice_bytes(recipe))
         TRY(repack_channels_last(recipe, x, VECTOR));
     return multiply_in_slices(recipe, &conv);
+}
+
+clatch_status choose_conv(struct recipe *recipe, const clatch_task *task)
+{
+    return choose_target(recipe, FAMILY_CONVOLUTION, task);
 }

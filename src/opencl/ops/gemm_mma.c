@@ -14,7 +14,7 @@ static int64_t tile_count(struct matmul_shape shape, const int32_t *sizes)
     return ceil_div(shape.m, sizes[MMA_TILE_M]) * ceil_div(shape.n, sizes[MMA_TILE_N]);
 }
 
-clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task)
+static clatch_status add_gemm_mma(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const int32_t *sizes = problem_sizes(recipe, PROBLEM_GEMM_MMA);
@@ -32,4 +32,9 @@ clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task)
     define(launch, "A_ALONG_K", along_k(&task->operands[CLATCH_OPERAND_IN]));
     define(launch, "B_ALONG_K", along_k(&task->operands[CLATCH_MATMUL_B]));
     return CLATCH_OK;
+}
+
+clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task)
+{
+    return ungate(recipe, task, add_gemm_mma);
 }

@@ -25,8 +25,9 @@ static bool fits(const struct recipe *recipe, const int32_t *sizes)
     return group_of(sizes) <= recipe->group_limit && 4 * floats <= recipe->device->local_bytes;
 }
 
-bool gemm_portable_fits(const struct recipe *recipe)
+bool gemm_portable_fits(const struct recipe *recipe, const clatch_task *task)
 {
+    (void)task;
     return fits(recipe, least_sizes);
 }
 
@@ -63,7 +64,7 @@ static bool reads_vectors(const clatch_operand *input)
            has_vectors(input, input->rank - (along_k(input) ? 1 : 2), 4);
 }
 
-clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task)
+static clatch_status add_gemm(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
@@ -81,4 +82,9 @@ clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *tas
     define(launch, "B_VECTOR", reads_vectors(b));
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
     return CLATCH_OK;
+}
+
+clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task)
+{
+    return ungate(recipe, task, add_gemm);
 }

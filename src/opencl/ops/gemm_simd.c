@@ -40,7 +40,7 @@ static clatch_status pack_panels(struct recipe *recipe, clatch_operand *b, int b
     return CLATCH_OK;
 }
 
-clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task)
+static clatch_status add_gemm_simd(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const int32_t *sizes = problem_sizes(recipe, PROBLEM_GEMM_SIMD);
@@ -53,4 +53,17 @@ clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task)
     TRY(add_matmul_launch(recipe, &gemm_simd_kernel, &packed, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_SIMD, sizes);
     return CLATCH_OK;
+}
+
+static clatch_status add_slice(struct recipe *recipe, const clatch_task *task)
+{
+    return ungate(recipe, task, add_gemm_simd);
+}
+
+clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task)
+{
+    clatch_task ready = *task;
+    if (task->operands[CLATCH_OPERAND_IN].dtype != CLATCH_F32)
+        TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], CLATCH_F32));
+    return slice_weights(recipe, &ready, 4, add_slice);
 }

@@ -26,7 +26,7 @@ static struct tile tile_for(const struct recipe *recipe, struct matmul_shape sha
     struct tile tile = {min_i64(32, power_of_two_above(max_i64(8, shape.m))), 32};
     if (4 * shape.batch * tile_count(shape, tile) < 3 * (int64_t)recipe->device->info.compute_units)
         tile.n = 16;
-    return (struct tile){tile.m, tile.n};
+    return tile;
 }
 
 /* A_RUN or B_RUN, or -1 if the kernel cannot read this input. */
@@ -40,15 +40,15 @@ static int run_of(const clatch_operand *input, int64_t tile)
     return -1;
 }
 
-bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task, clatch_dtype type)
+bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const struct tile tile = tile_for(recipe, shape);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
                          *b = &task->operands[CLATCH_MATMUL_B];
     return (shape.m <= 16 || (shape.m <= 64 && shape.n * shape.k <= 1 << 22)) &&
-           shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) && a->dtype == type &&
-           b->dtype == type && run_of(a, tile.m) >= 0 && run_of(b, tile.n) >= 0;
+           shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) && a->dtype == b->dtype &&
+           run_of(a, tile.m) >= 0 && run_of(b, tile.n) >= 0;
 }
 
 clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task)

@@ -28,21 +28,45 @@ static int64_t tile_count(struct matmul_shape shape, struct design design, int64
     return ceil_div(shape.m, design.m) * ceil_div(shape.n, design.n / matrices);
 }
 
-/* In clock cycles, with constants measured on an H100. */
+/* What an H100 was measured to do in a clock cycle, and the cycles of what has a fixed cost. */
+enum {
+    /* Of one multiprocessor. */
+    PRODUCTS_PER_CYCLE = 2048,
+    LOADED_BYTES_PER_CYCLE = 64,
+    STORED_OUTPUTS_PER_CYCLE = 24,
+    /* Of the whole device. */
+    WEIGHT_BYTES_PER_CYCLE = 1600,
+    FINISHED_BYTES_PER_CYCLE = 1000,
+    LEAST_STEP_CYCLES = 160,
+    TILE_START_CYCLES = 500,
+    FINISH_START_CYCLES = 4000,
+};
+
+/* In cycles. A step of TILE_K takes as long as its products or its loads, whichever are slower. */
+static double tile_cycles(struct matmul_shape shape, struct design design)
+{
+    const double outputs = (double)(design.m * design.n);
+    const double step_bytes = (double)(min_i64(design.m, shape.m) + design.n) * TILE_K * 2;
+    const double step =
+        fmax(outputs * TILE_K / PRODUCTS_PER_CYCLE, step_bytes / LOADED_BYTES_PER_CYCLE);
+    const double steps = (double)ceil_div(shape.k, TILE_K * design.splits);
+    return steps * fmax(step, LEAST_STEP_CYCLES) + TILE_START_CYCLES +
+           outputs / STORED_OUTPUTS_PER_CYCLE;
+}
+
+/* The tiles run in waves while the weights come from memory. The slower of the two hides nine
+ * tenths of the other. Splits then need a second launch, which reads their f32 sums. */
 static double estimate(struct matmul_shape shape, struct design design, int64_t matrices,
                        int64_t units)
 {
     const int64_t tiles = shape.batch * design.splits * tile_count(shape, design, matrices);
-    const double multiply = (double)(design.m * design.n) / 32;
-    const double load = (double)(min_i64(design.m, shape.m) + design.n) * 128 / 64;
-    const double step = fmax(fmax(multiply, load), 160);
-    const double steps = (double)ceil_div(shape.k, TILE_K * design.splits);
-    const double tile = steps * step + 500 + (double)(design.m * design.n) / 24;
-    const double weights = (double)shape.batch * (double)(matrices * shape.n * shape.k) * 2 / 1600;
-    const double partial_bytes = (double)(design.splits * shape.batch * shape.m * shape.n) * 4;
-    const double finish = design.splits > 1 ? 4000 + partial_bytes / 1000 : 0;
-    const double busy = (double)ceil_div(tiles, units) * tile;
-    return fmax(busy, weights) + 0.1 * fmin(busy, weights) + finish;
+    const double waves = (double)ceil_div(tiles, units) * tile_cycles(shape, design);
+    const double weight_bytes = (double)shape.batch * (double)(matrices * shape.n * shape.k) * 2;
+    const double weights = weight_bytes / WEIGHT_BYTES_PER_CYCLE;
+    const double sum_bytes = (double)(design.splits * shape.batch * shape.m * shape.n) * 4;
+    const double finish =
+        design.splits > 1 ? FINISH_START_CYCLES + sum_bytes / FINISHED_BYTES_PER_CYCLE : 0;
+    return fmax(waves, weights) + 0.1 * fmin(waves, weights) + finish;
 }
 
 static struct design best_design(struct matmul_shape shape, int64_t matrices, int64_t n_multiple,
@@ -93,8 +117,8 @@ static void define_output(struct launch *launch, const clatch_task *task)
                is_boxed(launch, CLATCH_MATMUL_ADDEND, addend->dtype));
 }
 
-clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
-                                const gather_params *windows)
+clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
+                             const gather_params *windows)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
@@ -102,6 +126,7 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     const int64_t units = recipe->device->info.compute_units;
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     struct design design = best_design(shape, matrices, matrices * (along_k(b) ? 32 : 64), units);
+    /* A warpgroup of 128 multiplies each 64 rows, and one more loads. */
     const struct tiling tiling = {.group = (int)(2 * design.m + 128),
                                   .groups =
                                       min_i64(tile_count(shape, design, matrices),
@@ -122,6 +147,7 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     if (windows)
         params->gather = *windows;
 
+    /* Each warp passes its 16 rows of the output through 4 KiB of shared memory. */
     const int64_t staging = design.m / 16 * 4096, stage = (design.m + design.n) * TILE_K * 2;
     define(launch, "MMA_TYPE", a->dtype);
     define(launch, "TILE_M", design.m);
@@ -134,4 +160,9 @@ clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     define(launch, "GATHERED", windows != NULL);
     define_output(launch, task);
     return CLATCH_OK;
+}
+
+clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task)
+{
+    return add_gemm_wgmma(recipe, task, NULL);
 }

@@ -2,6 +2,10 @@
 #include "backend/formats.h"
 #include "opencl/ops/matmul.h"
 
+enum {
+    MOST_TOKENS = 8,
+};
+
 static const struct kernel_family gemv_kernel = {
     .name = "gemv",
     .sources = {"common/lanes.cl", "common/quantised.cl", "common/units.cl", "common/activation.cl",
@@ -15,9 +19,11 @@ static bool has_weight_vectors(const clatch_operand *weights)
            has_vectors(weights, weights->rank - 1, 8);
 }
 
-bool gemv_accepts(const clatch_task *task)
+bool gemv_accepts(const struct recipe *recipe, const clatch_task *task)
 {
-    return has_weight_vectors(&task->operands[CLATCH_MATMUL_B]) &&
+    (void)recipe;
+    return matmul_shape(task).m <= MOST_TOKENS &&
+           has_weight_vectors(&task->operands[CLATCH_MATMUL_B]) &&
            has_weight_vectors(task_operand(task, CLATCH_MATMUL_UP));
 }
 
@@ -34,8 +40,15 @@ int64_t gemv_unit_length(clatch_dtype weights)
     return dtype_is_quantised(weights) ? weight_format_of(weights)->unit.length : 8;
 }
 
-static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
+static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bool has_integer_dots)
 {
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
+    clatch_task ready;
+    if (!has_vectors(a, a->rank - 1, 8)) {
+        ready = *task;
+        TRY(repack(recipe, &ready.operands[CLATCH_OPERAND_IN], a->dtype));
+        task = &ready;
+    }
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
@@ -48,7 +61,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
            shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
         rows /= 2;
     const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(b->dtype)));
-    const int64_t wanted = has_tier(recipe, TIER_SIMD) ? 1 : min_i64(sizes[GEMV_GROUP], useful);
+    const int64_t wanted = min_i64(sizes[GEMV_GROUP], useful);
     /* Twice the bytes of a work-item's sums, which leaves room for their padding. */
     const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * (up ? 2 : 1));
     const struct tiling tiling = {.group = group_size_with_local(recipe, wanted, sum_bytes),
@@ -57,7 +70,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
                                   .k_step = 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
-    define(launch, "INTEGER_DOTS", has_tier(recipe, TIER_WARP));
+    define(launch, "INTEGER_DOTS", has_integer_dots);
     define(launch, "ROWS", rows);
     define(launch, "TOKENS", tokens);
     define(launch, "GAIN_TYPE", TYPE_ABSENT);
@@ -67,10 +80,15 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task)
 
 clatch_status choose_gemv(struct recipe *recipe, const clatch_task *task)
 {
-    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
-    if (has_vectors(a, a->rank - 1, 8))
-        return add_gemv(recipe, task);
-    clatch_task ready = *task;
-    TRY(repack(recipe, &ready.operands[CLATCH_OPERAND_IN], a->dtype));
-    return add_gemv(recipe, &ready);
+    return add_gemv(recipe, task, false);
+}
+
+bool integer_gemv_accepts(const struct recipe *recipe, const clatch_task *task)
+{
+    return dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) && gemv_accepts(recipe, task);
+}
+
+clatch_status choose_integer_gemv(struct recipe *recipe, const clatch_task *task)
+{
+    return add_gemv(recipe, task, true);
 }

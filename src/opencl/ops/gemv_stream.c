@@ -28,7 +28,7 @@ static bool has_aligned_rows(const clatch_operand *operand)
             inner_length(operand, 0) % 8 == 0);
 }
 
-bool gemv_stream_accepts(const clatch_task *task)
+static bool streams(const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
@@ -37,6 +37,18 @@ bool gemv_stream_accepts(const clatch_task *task)
            has_aligned_rows(task_operand(task, CLATCH_MATMUL_UP)) &&
            has_aligned_rows(&task->operands[CLATCH_OPERAND_IN]) &&
            has_aligned_rows(task_operand(task, CLATCH_MATMUL_GAIN));
+}
+
+bool streams_floats(const struct recipe *recipe, const clatch_task *task)
+{
+    (void)recipe;
+    return !dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) && streams(task);
+}
+
+bool streams_blocks(const struct recipe *recipe, const clatch_task *task)
+{
+    (void)recipe;
+    return dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) && streams(task);
 }
 
 clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)

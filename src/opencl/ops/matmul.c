@@ -1,19 +1,9 @@
-/* Picks the matrix kernel for a task, and brings the operands into the form that it needs. */
+/* Brings the operands of a product into the form that a matrix kernel needs. */
 #include "opencl/ops/matmul.h"
 
 #include "opencl/ops/narrowing.h"
 
-#include <inttypes.h>
-
-enum {
-    /* Up to this many rows, expanding quantised weights costs more than reading them again. */
-    MOST_GEMV_ROWS = 8,
-};
-
-typedef clatch_status chooser(struct recipe *recipe, const clatch_task *task);
-
-/* For kernels that take one matrix: each product by itself, and then the product of the two. */
-static clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose)
+clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose)
 {
     if (!task_operand(task, CLATCH_MATMUL_UP))
         return choose(recipe, task);
@@ -40,9 +30,8 @@ static clatch_status ungate(struct recipe *recipe, const clatch_task *task, choo
     return choose_map(recipe, &product);
 }
 
-/* For choosers that rewrite the weights at `element_bytes` each. */
-static clatch_status slice_weights(struct recipe *recipe, const clatch_task *task,
-                                   int64_t element_bytes, chooser *choose)
+clatch_status slice_weights(struct recipe *recipe, const clatch_task *task, int64_t element_bytes,
+                            chooser *choose)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const int64_t room = slice_bytes(recipe);
@@ -64,19 +53,15 @@ static clatch_status slice_weights(struct recipe *recipe, const clatch_task *tas
     return CLATCH_OK;
 }
 
-static bool suits_gemv(const clatch_task *task, int64_t most_rows)
+bool tensor_cores_accept(const struct recipe *recipe, const clatch_task *task)
 {
-    return matmul_shape(task).m <= most_rows && gemv_accepts(task);
-}
-
-clatch_dtype matmul_tensor_core_type(const struct recipe *recipe, const clatch_task *task)
-{
-    const clatch_dtype b = task->operands[CLATCH_MATMUL_B].dtype;
-    const clatch_dtype type =
-        tensor_core_type(task->operands[CLATCH_OPERAND_IN].dtype, b, task->params.matmul.precision);
-    const bool suits = type && matmul_shape(task).k && !task_operand(task, CLATCH_MATMUL_GAIN) &&
-                       !suits_gemv(task, dtype_is_quantised(b) ? MOST_GEMV_ROWS : 1);
-    return suits && has_tier(recipe, TIER_MMA) ? type : 0;
+    /* For a few rows, expanding quantised weights costs more than reading them again. */
+    const struct matmul_shape shape = matmul_shape(task);
+    const bool is_narrow =
+        shape.m == 1 || dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
+    return tensor_core_type(task, task->params.matmul.precision) && shape.k &&
+           !task_operand(task, CLATCH_MATMUL_GAIN) && !(is_narrow && gemv_accepts(recipe, task)) &&
+           has_targets(recipe, FAMILY_TILES);
 }
 
 static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)
@@ -87,8 +72,7 @@ static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)
            runs_aligned(input, input->rank - 1 - adjacent, 16);
 }
 
-static clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input,
-                                     clatch_dtype type)
+clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clatch_dtype type)
 {
     const bool swapped = !along_k(input);
     if (swapped)
@@ -106,6 +90,13 @@ static bool weights_suit_tensor_cores(const clatch_task *task, clatch_dtype type
            (!up || suits_tensor_cores(up, type));
 }
 
+bool has_aligned_lines(const struct recipe *recipe, const clatch_task *task)
+{
+    (void)recipe;
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
+    return suits_tensor_cores(a, a->dtype) && weights_suit_tensor_cores(task, a->dtype);
+}
+
 /* `a` already suits the tensor cores. */
 static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_task *task)
 {
@@ -116,10 +107,7 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
         if (task_operand(task, CLATCH_MATMUL_UP))
             TRY(repack_in_order(recipe, &ready.operands[CLATCH_MATMUL_UP], type));
     }
-    if (gemm_thin_accepts(recipe, &ready, type))
-        return choose_gemm_thin(recipe, &ready);
-    return has_tier(recipe, TIER_WGMMA) ? choose_gemm_wgmma(recipe, &ready, NULL)
-                                        : ungate(recipe, &ready, choose_gemm_mma);
+    return choose_target(recipe, FAMILY_TILES, &ready);
 }
 
 static clatch_status add_scaled_weights(struct recipe *recipe, const clatch_task *task)
@@ -136,11 +124,11 @@ static clatch_status add_scaled_slice(struct recipe *recipe, const clatch_task *
     return ungate(recipe, task, add_scaled_weights);
 }
 
-static clatch_status use_tensor_cores(struct recipe *recipe, const clatch_task *task,
-                                      clatch_dtype type)
+clatch_status choose_tensor_cores(struct recipe *recipe, const clatch_task *task)
 {
-    if (gemm_thin_accepts(recipe, task, type))
-        return choose_gemm_thin(recipe, task);
+    if (find_target(recipe, FAMILY_TILES, task))
+        return choose_target(recipe, FAMILY_TILES, task);
+    const clatch_dtype type = tensor_core_type(task, task->params.matmul.precision);
     clatch_task ready = *task;
     clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN];
     if (needs_scaling(a->dtype, type))
@@ -155,29 +143,15 @@ static clatch_status use_tensor_cores(struct recipe *recipe, const clatch_task *
                : slice_weights(recipe, &ready, 2, add_tensor_core_slice);
 }
 
-static clatch_status add_simd_slice(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_norm_and_product(struct recipe *recipe, const clatch_task *task)
 {
-    return ungate(recipe, task, choose_gemm_simd);
-}
-
-static clatch_status use_simd(struct recipe *recipe, const clatch_task *task)
-{
-    clatch_task ready = *task;
-    if (task->operands[CLATCH_OPERAND_IN].dtype != CLATCH_F32)
-        TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], CLATCH_F32));
-    return slice_weights(recipe, &ready, 4, add_simd_slice);
-}
-
-static clatch_status choose_without_gain(struct recipe *recipe, const clatch_task *task)
-{
-    const clatch_dtype type = matmul_tensor_core_type(recipe, task);
-    if (type)
-        return use_tensor_cores(recipe, task, type);
-    if (suits_gemv(task, MOST_GEMV_ROWS))
-        return choose_gemv(recipe, task);
-    if (has_tier(recipe, TIER_SIMD) || !gemm_portable_fits(recipe))
-        return use_simd(recipe, task);
-    return ungate(recipe, task, choose_gemm_portable);
+    if (!task_operand(task, CLATCH_MATMUL_GAIN))
+        return choose_target(recipe, FAMILY_PRODUCT, task);
+    clatch_task product = *task;
+    const clatch_task norm = task_take_norm(
+        &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], CLATCH_F32, 1, 0));
+    TRY(choose_norm(recipe, &norm));
+    return choose_target(recipe, FAMILY_PRODUCT, &product);
 }
 
 clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)
@@ -185,13 +159,5 @@ clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)
     const struct matmul_shape shape = matmul_shape(task);
     if (max_i64(shape.k, max_i64(shape.m, shape.n)) > LONGEST_SIDE)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "a side of a matrix is longer than %d", LONGEST_SIDE);
-    if (gemv_stream_accepts(task) && has_tier(recipe, TIER_WGMMA))
-        return choose_gemv_stream(recipe, task);
-    if (!task_operand(task, CLATCH_MATMUL_GAIN))
-        return choose_without_gain(recipe, task);
-    clatch_task product = *task;
-    const clatch_task norm = task_take_norm(
-        &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], CLATCH_F32, 1, 0));
-    TRY(choose_norm(recipe, &norm));
-    return choose_without_gain(recipe, &product);
+    return choose_target(recipe, FAMILY_MATMUL, task);
 }

@@ -42,31 +42,28 @@ bool along_k(const clatch_operand *input);
 int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
                        int64_t least_depth);
 
-bool gemv_accepts(const clatch_task *task);
-clatch_status choose_gemv(struct recipe *recipe, const clatch_task *task);
-
 /* The weights that one work-item takes at a time: a unit of kernels/common/quantised.cl. */
 int64_t gemv_unit_length(clatch_dtype weights);
 
-/* The one kernel that takes a gain. */
-bool gemv_stream_accepts(const clatch_task *task);
-clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task);
+/* For kernels that take no `up` matrix: each product by itself, and then the product of the two. */
+clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose);
 
-/* Whether the product is small enough, and both inputs already have `type` and a fitting layout. */
-bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task, clatch_dtype type);
+/* For choosers that rewrite the weights at `element_bytes` each. */
+clatch_status slice_weights(struct recipe *recipe, const clatch_task *task, int64_t element_bytes,
+                            chooser *choose);
 
-/* Whether the device has the work-items and the local memory for the smallest tile. */
-bool gemm_portable_fits(const struct recipe *recipe);
+/* A repack that keeps the input's adjacent axis. */
+clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clatch_dtype type);
 
-/* These do not take an `up` matrix. */
-clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task);
-clatch_status choose_gemm_mma(struct recipe *recipe, const clatch_task *task);
+/* For targets/lists.c. has_aligned_lines asks for inputs of one type, aligned to 16 bytes. */
+condition streams_floats, streams_blocks, tensor_cores_accept, integer_gemv_accepts, gemv_accepts,
+    gemm_portable_fits, gemm_thin_accepts, has_aligned_lines;
+chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose_integer_gemv,
+    choose_gemv, choose_gemm_simd, choose_gemm_portable, choose_gemm_thin, choose_gemm_wgmma,
+    choose_gemm_mma;
 
-/* Like the mma kernel, this takes inputs of one 16-bit type, in lines aligned to 16 bytes.
- * With `windows`, which may be NULL, `a` is an image and the task has no addend. */
-clatch_status choose_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
-                                const gather_params *windows);
+/* With `windows`, which may be NULL, `a` is an image and the task has no addend. */
+clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
+                             const gather_params *windows);
 
 #endif

@@ -1,7 +1,8 @@
 #include "opencl/ops/narrowing.h"
 
-clatch_dtype tensor_core_type(clatch_dtype a, clatch_dtype b, clatch_precision precision)
+clatch_dtype tensor_core_type(const clatch_task *task, clatch_precision precision)
 {
+    const clatch_dtype a = task->operands[1].dtype, b = task->operands[2].dtype;
     if (a == b)
         return a == CLATCH_F32 ? 0 : a;
     if (precision == CLATCH_PRECISION_EXACT)
@@ -40,19 +41,25 @@ clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, 
     while (task->operand_count <= factor_place)
         task->operands[task->operand_count++].memory = NULL;
     task->operands[factor_place] = factors;
-    return choose_row_scaling(recipe, &rows);
+    return choose_target(recipe, FAMILY_ROW_SCALING, &rows);
+}
+
+static bool narrows(const struct target *target)
+{
+    return target && target->narrows;
 }
 
 clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_task *task)
 {
-    const struct recipe recipe = {.device = device};
+    struct recipe recipe = {.device = device, .group_limit = device->group_limit};
+    choose_lanes(&recipe);
     clatch_dtype type = 0;
-    if (task->kind == CLATCH_TASK_MATMUL)
-        type = matmul_tensor_core_type(&recipe, task);
-    else if (task->kind == CLATCH_TASK_ATTENTION)
-        type = attention_tensor_core_type(&recipe, task);
-    else if (task->kind == CLATCH_TASK_CONV && has_tier(&recipe, TIER_MMA))
-        type = tensor_core_type(CLATCH_F32, task->operands[CLATCH_CONV_FILTERS].dtype,
-                                task->params.conv.precision);
+    if (task->kind == CLATCH_TASK_MATMUL && narrows(find_target(&recipe, FAMILY_PRODUCT, task)))
+        type = tensor_core_type(task, task->params.matmul.precision);
+    if (task->kind == CLATCH_TASK_ATTENTION &&
+        narrows(find_target(&recipe, FAMILY_ATTENTION, task)))
+        type = tensor_core_type(task, task->params.attention.precision);
+    if (task->kind == CLATCH_TASK_CONV && has_targets(&recipe, FAMILY_TILES))
+        type = tensor_core_type(task, task->params.conv.precision);
     return type ? type : CLATCH_F32;
 }

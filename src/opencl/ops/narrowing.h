@@ -4,8 +4,8 @@
 
 #include "opencl/ops/choose.h"
 
-/* The type in which tensor cores may take inputs of these types, or 0. */
-clatch_dtype tensor_core_type(clatch_dtype a, clatch_dtype b, clatch_precision precision);
+/* The type in which tensor cores may take the task's first two inputs, or 0. */
+clatch_dtype tensor_core_type(const clatch_task *task, clatch_precision precision);
 
 /* Whether a plain cast would cost range. */
 static inline bool needs_scaling(clatch_dtype from, clatch_dtype to)

@@ -14,7 +14,7 @@ int group_size(const struct recipe *recipe, int64_t wanted)
 int group_size_with_local(const struct recipe *recipe, int64_t wanted, int64_t item_bytes)
 {
     const int64_t room = max_i64(1, recipe->device->local_bytes / item_bytes);
-    return group_size(recipe, min_i64(wanted, room));
+    return recipe->lanes->is_serial ? 1 : group_size(recipe, min_i64(wanted, room));
 }
 
 clatch_status add_launch(struct recipe *recipe, const struct kernel_family *family,
@@ -23,8 +23,7 @@ clatch_status add_launch(struct recipe *recipe, const struct kernel_family *fami
     for (int place = 0; place < task->operand_count; place++)
         TRY(require_type(recipe, operand_type(task, place)));
     TRY(recipe_add(recipe, family, task, group, launch));
-    (*launch)->variant.primitives =
-        has_tier(recipe, TIER_WARP) ? "targets/nvidia.cl" : "targets/portable.cl";
+    (*launch)->variant.primitives = recipe->lanes->primitives;
     /* Every kernel counts over its output or its first input. The margin is for their padding. */
     bool wide = false;
     for (int place = 0; place <= CLATCH_OPERAND_IN && place < task->operand_count; place++)

@@ -190,8 +190,8 @@ clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
     struct pass pass = {
         .task = *task, .across = lies_across(task), .params.divisor = method.divisor.integer};
     pass.width = vector_width(task, pass.across, &method);
-    pass.group = group_size_with_local(recipe, has_tier(recipe, TIER_SIMD) ? 1 : 256,
-                                       (pass.across ? pass.width : 1) * part_bytes(&method));
+    pass.group =
+        group_size_with_local(recipe, 256, (pass.across ? pass.width : 1) * part_bytes(&method));
     for (;;) {
         describe_terms(&pass);
         share_out(recipe, &pass);

@@ -44,7 +44,7 @@ static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_f
     const int width = row_width(task);
     const int64_t length = inner_length(&task->operands[0], 0);
     const int64_t lanes = power_of_two_above(ceil_div(length, (int64_t)width * VECTORS_PER_LANE));
-    const int64_t wanted = has_tier(recipe, TIER_SIMD) ? 1 : max_i64(128, min_i64(lanes, 1024));
+    const int64_t wanted = max_i64(128, min_i64(lanes, 1024));
     const int group = group_size_with_local(recipe, wanted, sizeof(float));
     TRY(add_launch(recipe, family, task, group, launch));
     row_params *params = launch_params(*launch);

@@ -21,7 +21,7 @@ static const struct kernel_family scan_kernel = {
 
 static int scan_group(const struct recipe *recipe)
 {
-    return has_tier(recipe, TIER_SIMD) ? 1 : group_size_with_local(recipe, 128, sizeof(int64_t));
+    return group_size_with_local(recipe, 128, sizeof(int64_t));
 }
 
 static scan_params whole_rows(const struct recipe *recipe, const clatch_task *task)

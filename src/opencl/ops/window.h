@@ -12,8 +12,9 @@ enum {
     IMAGE_COLUMNS = 3,
 };
 
-/* A convolution that makes each output by itself. */
-clatch_status choose_direct_conv(struct recipe *recipe, const clatch_task *conv);
+/* For targets/lists.c. A direct convolution makes each output by itself. */
+condition gains_by_gathering, gains_by_product;
+chooser choose_gathered_conv, choose_unfolded_conv, choose_direct_conv;
 
 /* Writes a convolution's windows to patches[groups, N, P, Q, R * S * C / groups], in scratch. */
 clatch_status unfold(struct recipe *recipe, const clatch_task *conv, clatch_operand *patches);

@@ -63,8 +63,8 @@ struct clatch_backend_device {
     /* Why enqueued work failed, or 0; see events.h. */
     _Atomic cl_int loss;
 
-    /* Owned by tuning/. */
-    struct tiers *tiers;
+    /* Owned by targets/ and tuning/. */
+    struct verdicts *verdicts;
     struct choices *choices;
 
     atomic_uint_fast64_t launches, programs_built, programs_loaded;

@@ -98,7 +98,9 @@ clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)
             drop_scratch(queue);
         TRY(status);
     }
-    atomic_fetch_add_explicit(&queue->device->launches, recipe->count, memory_order_relaxed);
+    /* Self-tests run whenever a target is first used, and are not the caller's work. */
+    if (!recipe->forced)
+        atomic_fetch_add_explicit(&queue->device->launches, recipe->count, memory_order_relaxed);
     return CLATCH_OK;
 }
 

@@ -77,6 +77,7 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
     added->variant.format = 0;
     added->variant.define_count = 0;
     memset(&added->program, 0, sizeof *added - offsetof(struct launch, program));
+    added->target = recipe->target;
 
     added->variant.batch_axes = task->batch_rank <= 1 ? 1 : (int)round_up(task->batch_rank, 2);
     for (int axis = 0; axis < added->variant.batch_axes; axis++)

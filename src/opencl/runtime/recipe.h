@@ -12,6 +12,8 @@
 struct launch {
     struct variant variant;
     const struct program *program;
+    /* The innermost one that added it. */
+    const struct target *target;
     int64_t groups;
     clatch_memory *buffers[MAX_KERNEL_BUFFERS];
     /* The family's own struct: see launch_params. */
@@ -29,6 +31,10 @@ struct recipe {
     int group_limit;
     /* For the variants of its launches; see lane.h. */
     int lane;
+    /* The task's lanes, and the target that is adding launches; see targets.h. */
+    const struct target *lanes, *target;
+    /* The task has failed on the device's tiers. */
+    bool is_portable;
     /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
     const struct forced *forced;
 };
@@ -39,6 +45,14 @@ extern clatch_memory *const scratch_memory;
 /* Empties the recipe but keeps its allocation. What is added next is for that queue. */
 void recipe_reset(struct recipe *recipe, clatch_queue *queue);
 void recipe_free(struct recipe *recipe);
+
+/* Takes back what was added since the copy was made. */
+static inline void recipe_rewind(struct recipe *recipe, const struct recipe *before)
+{
+    recipe->count = before->count;
+    recipe->scratch_used = before->scratch_used;
+    recipe->scratch_needed = before->scratch_needed;
+}
 
 /* Adds a launch whose buffers and layout are the task's operands, and whose parameters are zeros.
  * The pointer lasts until the next launch is added. A layout has only MAX_OPERANDS places, and a

@@ -47,6 +47,8 @@ extern const struct problem_definition problems[PROBLEM_COUNT];
 struct forced {
     /* A bit for each tier. */
     unsigned tiers;
+    /* NULL, or a target that must take part. The others of its family are left out. */
+    const struct target *tested;
     enum problem problem;
     int candidate;
 };

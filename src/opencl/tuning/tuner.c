@@ -2,9 +2,8 @@
 
 #include "base/dtype.h"
 #include "base/numbers.h"
+#include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
-#include "opencl/tuning/tiers.h"
-#include "opencl/tuning/trial.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -36,16 +35,20 @@ static struct trial_shape shape_for(const clatch_backend_device *device, enum pr
     const int64_t side = units >= 48                                            ? 4096
                          : units >= 8 && device->info.type != CLATCH_DEVICE_CPU ? 2048
                                                                                 : 512;
+    const struct trial_kind *product = &product_trial;
     const struct trial_shape shapes[PROBLEM_COUNT] = {
-        [PROBLEM_MAP] = {CLATCH_F32, side, side, 0},
-        [PROBLEM_GEMV] = {CLATCH_F16, 1, 2 * side, 4096},
-        [PROBLEM_GEMV_SMALL_BLOCKS] = {CLATCH_Q4_0, 1, 3 * side, 4096},
-        [PROBLEM_GEMV_LARGE_BLOCKS] = {CLATCH_Q4_K, 1, 3 * side, 4096},
-        [PROBLEM_GEMM_LARGE] = {CLATCH_F32, side, side, side / 2},
-        [PROBLEM_GEMM_MEDIUM] = {CLATCH_F32, side / 4, side / 4, side / 4},
-        [PROBLEM_GEMM_SMALL] = {CLATCH_F32, 50, side / 4, 768},
-        [PROBLEM_GEMM_SIMD] = {CLATCH_F32, side, side, side},
-        [PROBLEM_GEMM_MMA] = {CLATCH_F16, side, side, side},
+        [PROBLEM_MAP] = {&sum_trial, CLATCH_F32, CLATCH_F32, side, side, 0, F32_SUMS},
+        [PROBLEM_GEMV] = {product, CLATCH_F16, CLATCH_F16, 1, 2 * side, 4096, F32_SUMS},
+        [PROBLEM_GEMV_SMALL_BLOCKS] = {product, CLATCH_F32, CLATCH_Q4_0, 1, 3 * side, 4096,
+                                       F32_SUMS},
+        [PROBLEM_GEMV_LARGE_BLOCKS] = {product, CLATCH_F32, CLATCH_Q4_K, 1, 3 * side, 4096,
+                                       F32_SUMS},
+        [PROBLEM_GEMM_LARGE] = {product, CLATCH_F32, CLATCH_F32, side, side, side / 2, F32_SUMS},
+        [PROBLEM_GEMM_MEDIUM] = {product, CLATCH_F32, CLATCH_F32, side / 4, side / 4, side / 4,
+                                 F32_SUMS},
+        [PROBLEM_GEMM_SMALL] = {product, CLATCH_F32, CLATCH_F32, 50, side / 4, 768, F32_SUMS},
+        [PROBLEM_GEMM_SIMD] = {product, CLATCH_F32, CLATCH_F32, side, side, side, F32_SUMS},
+        [PROBLEM_GEMM_MMA] = {product, CLATCH_F16, CLATCH_F16, side, side, side, F32_SUMS},
     };
     return shapes[problem];
 }
@@ -77,8 +80,6 @@ static void tell(struct tuner *tuner, const struct forced *forced, clatch_tune_r
 static clatch_status search(struct tuner *tuner, struct trial *trial, enum problem problem)
 {
     struct forced forced = {.tiers = tuner->tiers, .problem = problem}, best = forced;
-    if (problem == PROBLEM_GEMM_MMA)
-        best.tiers = forced.tiers &= ~(1U << TIER_WGMMA);
     clatch_tune_report winner = {.seconds = INFINITY, .is_winner = 1};
     for (; forced.candidate < problem_candidate_count(problem); forced.candidate++) {
         if (tuner->stopped)
@@ -107,8 +108,10 @@ static clatch_status search(struct tuner *tuner, struct trial *trial, enum probl
 clatch_status tune(clatch_backend_device *device, clatch_tune_fn report, void *user_data)
 {
     struct tuner tuner = {.device = device, .report = report, .user_data = user_data};
+    /* The wgmma kernels have no sizes to tune, and would take the trials from those that have. */
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        tuner.tiers |= (unsigned)!tier_info(device, tier)->off_reason << tier;
+        if (tier != TIER_WGMMA && !tier_info(device, tier)->off_reason)
+            tuner.tiers |= 1U << tier;
     for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
         tuner.total += uses(&tuner, problem) ? (uint32_t)problem_candidate_count(problem) : 0;
 
@@ -117,7 +120,7 @@ clatch_status tune(clatch_backend_device *device, clatch_tune_fn report, void *u
             continue;
         const struct trial_shape shape = shape_for(device, problem);
         struct trial *trial;
-        TRY(trial_create(device, shape, copies_for(device, shape), &trial));
+        TRY(trial_create(device, &shape, copies_for(device, shape), &trial));
         const clatch_status status = search(&tuner, trial, problem);
         trial_release(trial);
         TRY(status);

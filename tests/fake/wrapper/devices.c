@@ -13,6 +13,11 @@ enum {
 static struct object platform;
 static struct device roots[MAX_DEVICES];
 
+static cl_device_type device_type(void)
+{
+    return wrapper.cpu ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU;
+}
+
 static cl_int get_platforms(cl_uint room, cl_platform_id *ids, cl_uint *count)
 {
     ENTER();
@@ -54,7 +59,7 @@ static cl_int get_devices(cl_platform_id id, cl_device_type type, cl_uint room, 
                           cl_uint *count)
 {
     ENTER();
-    if (id != (cl_platform_id)&platform || !(type & CL_DEVICE_TYPE_GPU))
+    if (id != (cl_platform_id)&platform || !(type & device_type()))
         return CL_DEVICE_NOT_FOUND;
     for (cl_uint i = 0; i < room && i < wrapper.devices; i++)
         ids[i] = (cl_device_id)&roots[i];
@@ -106,7 +111,7 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, QUERY)
     case CL_DEVICE_IL_VERSION:
         return wrapper.version < 21 ? CL_INVALID_VALUE : ANSWER_TEXT("");
     case CL_DEVICE_TYPE:
-        return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
+        return ANSWER(cl_device_type, device_type());
     case CL_DEVICE_PLATFORM:
         return ANSWER(void *, &platform);
     case CL_DEVICE_PARENT_DEVICE:

@@ -169,6 +169,8 @@ static cl_int set_svm_argument(cl_kernel id, cl_uint index, const void *address)
 static void run_launch(void *self)
 {
     const struct launch *launch = self;
+    if (program_is_named_by(launch->kernel->program, "FAKE_OPENCL_IDLE"))
+        return;
     cl_kernel kernel = launch->kernel->real;
     cl_int result = CL_SUCCESS;
     for (cl_uint i = 0; i < launch->kernel->count && !result; i++) {

@@ -60,12 +60,20 @@ static cl_program create_with_binary(cl_context context, cl_uint count, const cl
     return created(program, CL_SUCCESS, error);
 }
 
+bool program_is_named_by(const struct program *program, const char *variable)
+{
+    const char *text = getenv(variable);
+    return text && strstr(program->source, text);
+}
+
 static cl_int build(cl_program id, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *user_data)
 {
     (void)notify, (void)user_data;
     ENTER();
     struct program *program = object_check(id, KIND_PROGRAM);
+    if (program_is_named_by(program, "FAKE_OPENCL_UNBUILDABLE"))
+        return CL_BUILD_PROGRAM_FAILURE;
     /* A binary keeps the options that it was compiled with, in a comment at its end. */
     static const char marker[] = "\n//options:";
     char *source = zeroed(strlen(program->source) + sizeof marker + strlen(options ? options : ""));

@@ -12,4 +12,7 @@ struct program {
     bool is_built[MAX_DEVICES];
 };
 
+/* Whether the variable is set, to text that the source has. */
+bool program_is_named_by(const struct program *program, const char *variable);
+
 #endif

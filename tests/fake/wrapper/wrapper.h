@@ -7,7 +7,9 @@
  * - A failed command fails only those that were waiting for it, and clFinish says nothing.
  * - What the specification leaves undefined aborts, with a message.
  *
- * FAKE_OPENCL sets the pose, as in "version=12 svm=0 without=clSVMAlloc". */
+ * FAKE_OPENCL sets the pose, as in "version=12 svm=0 without=clSVMAlloc".
+ * No program builds whose source has the text in FAKE_OPENCL_UNBUILDABLE, and the launches of one
+ * that has the text in FAKE_OPENCL_IDLE do nothing. */
 #ifndef CLATCH_TESTS_FAKE_WRAPPER_H
 #define CLATCH_TESTS_FAKE_WRAPPER_H
 
@@ -24,6 +26,7 @@
 #define WRAPPER_POSE(SETTING)            \
     SETTING(version, 30)                 \
     SETTING(driver_version, 1)           \
+    SETTING(cpu, 0)                      \
     SETTING(devices, 1)                  \
     SETTING(svm, 1)                      \
     SETTING(unified_memory, 1)           \

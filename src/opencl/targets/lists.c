@@ -1,0 +1,52 @@
+/* The targets of each family, the best first. */
+#include "opencl/ops/matmul.h"
+#include "opencl/ops/window.h"
+
+/* clang-format off */
+const struct target targets[] = {
+    {FAMILY_LANES, TIER_SIMD, "serial lanes", .primitives = "targets/portable.cl", .is_serial = true,
+     .self_test = {&norm_trial, CLATCH_F16, CLATCH_F16, 3, 2056, 0, F16_ROUNDING}},
+    {FAMILY_LANES, TIER_WARP, "warp lanes", .primitives = "targets/nvidia.cl",
+     .self_test = {&norm_trial, CLATCH_F16, CLATCH_F16, 3, 2056, 0, F16_ROUNDING}},
+    {FAMILY_LANES, TIER_PORTABLE, "portable lanes", .primitives = "targets/portable.cl"},
+
+    {FAMILY_MATMUL, TIER_WGMMA, "gemv_stream", streams_floats, choose_gemv_stream,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_F16, 1, 300, 1024, F32_SUMS}},
+    {FAMILY_MATMUL, TIER_WGMMA, "gemv_stream with dp4a", streams_blocks, choose_gemv_stream,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_Q4_K, 1, 300, 1024, F32_SUMS}},
+    {FAMILY_MATMUL, TIER_PORTABLE, "norm and product", .choose = choose_norm_and_product},
+
+    {FAMILY_PRODUCT, TIER_PORTABLE, "tensor cores", tensor_cores_accept, choose_tensor_cores,
+     .narrows = true},
+    {FAMILY_PRODUCT, TIER_WARP, "gemv with dp4a", integer_gemv_accepts, choose_integer_gemv,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_Q6_K, 3, 72, 1024, F32_SUMS}},
+    {FAMILY_PRODUCT, TIER_PORTABLE, "gemv", gemv_accepts, .choose = choose_gemv},
+    {FAMILY_PRODUCT, TIER_SIMD, "gemm_simd", NULL, choose_gemm_simd,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_F32, 19, 72, 40, F32_SUMS}},
+    {FAMILY_PRODUCT, TIER_PORTABLE, "gemm", gemm_portable_fits, .choose = choose_gemm_portable},
+    {FAMILY_PRODUCT, TIER_PORTABLE, "gemm_simd in place of tiles", NULL, choose_gemm_simd,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_F32, 19, 72, 40, F32_SUMS}},
+
+    {FAMILY_TILES, TIER_MMA, "gemm_thin", gemm_thin_accepts, choose_gemm_thin,
+     .self_test = {&product_trial, CLATCH_BF16, CLATCH_BF16, 12, 72, 256, F32_SUMS}},
+    {FAMILY_TILES, TIER_WGMMA, "gemm_wgmma", has_aligned_lines, choose_gemm_wgmma,
+     .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 1000, F32_SUMS}},
+    {FAMILY_TILES, TIER_MMA, "gemm_mma", has_aligned_lines, choose_gemm_mma,
+     .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 264, F32_SUMS}},
+
+    {FAMILY_ROW_SCALING, TIER_MMA, "scale_rows", NULL, choose_row_scaling,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_F16, 12, 72, 256, F16_ROUNDING}},
+
+    {FAMILY_ATTENTION, TIER_WGMMA, "attention_wgmma", attention_wgmma_accepts, choose_attention_wgmma,
+     .self_test = {&attention_trial, CLATCH_F16, CLATCH_F16, 72, 136, 64, F16_ROUNDING},
+     .narrows = true},
+    {FAMILY_ATTENTION, TIER_PORTABLE, "attention", .choose = choose_attention_portable},
+
+    {FAMILY_CONVOLUTION, TIER_WGMMA, "gathered windows", gains_by_gathering, choose_gathered_conv,
+     .self_test = {&convolution_trial, CLATCH_F16, CLATCH_F16, 10, 72, 16, F32_SUMS}},
+    {FAMILY_CONVOLUTION, TIER_PORTABLE, "unfold", gains_by_product, .choose = choose_unfolded_conv},
+    {FAMILY_CONVOLUTION, TIER_PORTABLE, "window", .choose = choose_direct_conv},
+
+    {0},
+};
+/* clang-format on */

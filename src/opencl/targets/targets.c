@@ -1,0 +1,217 @@
+#include "opencl/targets/targets.h"
+
+#include "opencl/tuning/problems.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum standing {
+    UNTESTED,
+    PASSED,
+    FAILED,
+};
+
+struct verdict {
+    _Atomic(enum standing) standing;
+    /* Its tier, as from its failure on. Callers may still be reading the one before. */
+    clatch_tier_info info;
+    char text[2048];
+};
+
+struct verdicts {
+    /* Held to change anything here, and so during a self-test. Reading needs no lock. */
+    struct mutex lock;
+    /* A bit for each tier that is on. */
+    atomic_uint tiers;
+    const clatch_tier_info *_Atomic infos[TIER_COUNT];
+    clatch_tier_info first_infos[TIER_COUNT];
+    char above_highest[64];
+    struct verdict of[];
+};
+
+clatch_status targets_create(clatch_backend_device *device, enum tier highest)
+{
+    size_t count = 0;
+    while (targets[count].name)
+        count++;
+    struct verdicts *made = device->verdicts = calloc(1, sizeof *made + count * sizeof *made->of);
+    if (!made)
+        return FAIL_NO_HOST_MEMORY();
+    snprintf(made->above_highest, sizeof made->above_highest, "the highest tier allowed is %s",
+             tiers[highest].name);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        clatch_tier_info *info = &made->first_infos[tier];
+        *info = (clatch_tier_info){.size = sizeof *info, .name = tiers[tier].name};
+        if (tiers[tier].suits && !tiers[tier].suits(device))
+            info->off_reason = tiers[tier].needs;
+        else if (tier > highest)
+            info->off_reason = made->above_highest;
+        else
+            info->off_reason = made->first_infos[tiers[tier].base].off_reason;
+        made->tiers |= (unsigned)!info->off_reason << tier;
+        made->infos[tier] = info;
+    }
+    return CLATCH_OK;
+}
+
+void targets_release(clatch_backend_device *device)
+{
+    free(device->verdicts);
+}
+
+static struct verdict *verdict_on(const clatch_backend_device *device, const struct target *target)
+{
+    return &device->verdicts->of[target - targets];
+}
+
+/* Tells the log and the tier's info, once, for the reason in the thread's message. */
+static void report(clatch_backend_device *device, const struct target *target, bool ends_tier)
+{
+    struct verdict *verdict = verdict_on(device, target);
+    if (verdict->text[0])
+        return;
+    device_log(device, CLATCH_LOG_WARNING, "%s gave way: %s", target->name, error_message());
+    verdict->info = *device->verdicts->infos[target->tier];
+    const char *earlier = verdict->info.gave_way;
+    snprintf(verdict->text, sizeof verdict->text, "%s%s%s: %.300s", earlier ? earlier : "",
+             earlier ? "; " : "", target->name, error_message());
+    verdict->info.gave_way = verdict->text;
+    verdict->info.off_reason = ends_tier ? verdict->text : NULL;
+    device->verdicts->infos[target->tier] = &verdict->info;
+}
+
+static void fail(clatch_backend_device *device, const struct target *target)
+{
+    bool is_last = true;
+    for (const struct target *other = targets; other->name; other++)
+        is_last &= other == target || other->tier != target->tier ||
+                   verdict_on(device, other)->standing == FAILED;
+    report(device, target, is_last || target->family == FAMILY_LANES);
+    verdict_on(device, target)->standing = FAILED;
+}
+
+static void run_self_test(clatch_backend_device *device, const struct target *target)
+{
+    struct verdicts *verdicts = device->verdicts;
+    struct verdict *verdict = verdict_on(device, target);
+    const struct forced forced = {
+        .tiers = tier_with_bases(target->tier), .tested = target, .problem = PROBLEM_COUNT};
+    if (trial_run(device, &target->self_test, &forced) == CLATCH_OK) {
+        verdict->standing = PASSED;
+        return;
+    }
+    error_set("its self-test failed: %s", error_message());
+    /* No kernel of a tier can do without its lanes, or those of the tiers that it builds on. */
+    for (enum tier tier = 0; target->family == FAMILY_LANES && tier < TIER_COUNT; tier++)
+        if (verdicts->tiers >> tier & tier_with_bases(tier) >> target->tier & 1) {
+            verdicts->tiers &= ~(1U << tier);
+            verdicts->first_infos[tier].off_reason =
+                "the lanes that it needs failed their self-test";
+        }
+    fail(device, target);
+}
+
+static bool passes(clatch_backend_device *device, const struct target *target)
+{
+    const struct verdict *verdict = verdict_on(device, target);
+    if (verdict->standing == UNTESTED && target->self_test.kind) {
+        mutex_lock(&device->verdicts->lock);
+        if (verdict->standing == UNTESTED)
+            run_self_test(device, target);
+        mutex_unlock(&device->verdicts->lock);
+    }
+    return verdict->standing != FAILED;
+}
+
+static bool is_left(const struct recipe *recipe, const struct target *target)
+{
+    const struct forced *forced = recipe->forced;
+    if (forced && forced->tested && forced->tested->family == target->family)
+        return target == forced->tested;
+    const unsigned allowed = forced                ? forced->tiers
+                             : recipe->is_portable ? 1U << TIER_PORTABLE
+                                                   : recipe->device->verdicts->tiers;
+    return allowed >> target->tier & 1 && verdict_on(recipe->device, target)->standing != FAILED;
+}
+
+/* A trial starts no self-test, so that none waits for another. */
+static const struct target *find_from(const struct target *target, const struct recipe *recipe,
+                                      enum family family, const clatch_task *task)
+{
+    for (; target->name; target++)
+        if (target->family == family && is_left(recipe, target) &&
+            (!target->accepts || target->accepts(recipe, task)) &&
+            (recipe->forced || passes(recipe->device, target)))
+            return target;
+    return NULL;
+}
+
+const struct target *find_target(const struct recipe *recipe, enum family family,
+                                 const clatch_task *task)
+{
+    return find_from(targets, recipe, family, task);
+}
+
+bool has_targets(const struct recipe *recipe, enum family family)
+{
+    for (const struct target *target = targets; target->name; target++)
+        if (target->family == family && is_left(recipe, target))
+            return true;
+    return false;
+}
+
+void choose_lanes(struct recipe *recipe)
+{
+    recipe->target = recipe->lanes = find_target(recipe, FAMILY_LANES, NULL);
+}
+
+clatch_status choose_target(struct recipe *recipe, enum family family, const clatch_task *task)
+{
+    const struct recipe before = *recipe;
+    const struct target *target = find_target(recipe, family, task);
+    if (!target)
+        error_set("no kernel takes it");
+    for (; target; target = find_from(target + 1, recipe, family, task)) {
+        recipe->target = target;
+        const clatch_status status = target->choose(recipe, task);
+        recipe->target = before.target;
+        if (status != CLATCH_ERROR_UNSUPPORTED)
+            return status;
+        recipe_rewind(recipe, &before);
+    }
+    return CLATCH_ERROR_UNSUPPORTED;
+}
+
+bool give_way(struct recipe *recipe, const struct target *culprit)
+{
+    clatch_backend_device *device = recipe->device;
+    if (recipe->forced)
+        return false;
+    /* The last portable target of a list stays, because its other variants may work. */
+    const bool is_listed = culprit && culprit->family != FAMILY_LANES;
+    const bool is_fast = is_listed && culprit->tier != TIER_PORTABLE;
+    const bool can_go = is_fast || (is_listed && culprit[1].family == culprit->family);
+    /* A shared kernel first gets another try on portable lanes, for this task alone. */
+    const bool blames_lanes = !is_fast && recipe->lanes->tier != TIER_PORTABLE;
+    recipe->is_portable |= blames_lanes;
+    mutex_lock(&device->verdicts->lock);
+    if (blames_lanes && culprit)
+        report(device, recipe->lanes, false);
+    else if (can_go)
+        fail(device, culprit);
+    mutex_unlock(&device->verdicts->lock);
+    return blames_lanes || can_go;
+}
+
+const clatch_tier_info *tier_info(clatch_backend_device *device, size_t tier)
+{
+    if (tier >= TIER_COUNT)
+        return NULL;
+    struct recipe recipe = {.device = device};
+    if (tier != TIER_PORTABLE)
+        choose_lanes(&recipe);
+    for (const struct target *target = targets; tier != TIER_PORTABLE && target->name; target++)
+        if (target->tier == tier && is_left(&recipe, target))
+            passes(device, target);
+    return device->verdicts->infos[tier];
+}

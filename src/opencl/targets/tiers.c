@@ -1,0 +1,46 @@
+#include "opencl/targets/tiers.h"
+
+#include <string.h>
+
+static bool is_cpu(const clatch_backend_device *device)
+{
+    return device->info.type == CLATCH_DEVICE_CPU;
+}
+
+static bool is_sm80_or_later(const clatch_backend_device *device)
+{
+    return device->nvidia_version >= 80;
+}
+
+static bool is_sm90(const clatch_backend_device *device)
+{
+    return device->nvidia_version == 90;
+}
+
+const struct tier_definition tiers[TIER_COUNT] = {
+    [TIER_PORTABLE] = {.name = "portable"},
+    [TIER_SIMD] = {"simd", TIER_PORTABLE, is_cpu, "needs a CPU device"},
+    [TIER_WARP] = {"warp", TIER_PORTABLE, is_sm80_or_later,
+                   "needs NVIDIA's driver and sm_80 or later"},
+    [TIER_MMA] = {"mma", TIER_WARP, is_sm80_or_later, "needs NVIDIA's driver and sm_80 or later"},
+    [TIER_WGMMA] = {"wgmma", TIER_MMA, is_sm90, "needs NVIDIA's driver and sm_90"},
+};
+
+clatch_status tier_by_name(const char *name, enum tier *tier)
+{
+    for (*tier = 0; *tier < TIER_COUNT; ++*tier)
+        if (name ? !strcmp(name, tiers[*tier].name) : *tier == TIER_COUNT - 1)
+            return CLATCH_OK;
+    error_set("there is no kernel tier \"%s\"; the tiers are", name);
+    for (enum tier each = 0; each < TIER_COUNT; each++)
+        error_set("%s%s %s", error_message(), each ? "," : "", tiers[each].name);
+    return CLATCH_ERROR_INVALID_ARGUMENT;
+}
+
+unsigned tier_with_bases(enum tier tier)
+{
+    unsigned bits = 1U << TIER_PORTABLE;
+    for (; tier != TIER_PORTABLE; tier = tiers[tier].base)
+        bits |= 1U << tier;
+    return bits;
+}

@@ -1,0 +1,204 @@
+#include "opencl/targets/trial.h"
+
+#include "backend/formats.h"
+#include "base/dtype.h"
+#include "base/half.h"
+#include "base/numbers.h"
+#include "base/os/clocks.h"
+#include "base/task.h"
+#include "opencl/ops/dispatch.h"
+#include "opencl/runtime/launch.h"
+#include "opencl/runtime/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Every output must have been written. At most this many are also recomputed. */
+    SAMPLES = 4096,
+    ROUNDS = 5,
+};
+
+struct trial {
+    clatch_queue *queue;
+    struct trial_shape shape;
+    clatch_task task;
+    int64_t copies, next_copy;
+    /* Each operand as the device has it, and its values. */
+    char *data[CLATCH_TASK_MAX_OPERANDS];
+    float *values[CLATCH_TASK_MAX_OPERANDS];
+};
+
+static uint32_t next_random(uint64_t *state)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(*state >> 32);
+}
+
+static int64_t count_of(const clatch_operand *operand)
+{
+    return operand_span(operand, 0, operand->rank);
+}
+
+static size_t bytes_of(const clatch_operand *operand)
+{
+    return (size_t)dtype_bytes(operand->dtype, count_of(operand));
+}
+
+static void decode(const clatch_operand *operand, float *values, const void *data)
+{
+    const uint16_t *halves = data;
+    if (dtype_is_quantised(operand->dtype))
+        decode_weights(operand->dtype, values, data, count_of(operand));
+    else if (operand->dtype == CLATCH_F32)
+        memcpy(values, data, bytes_of(operand));
+    else
+        for (int64_t i = count_of(operand); i-- > 0;)
+            values[i] = (operand->dtype == CLATCH_F16 ? f16_to_f32 : bf16_to_f32)(halves[i]);
+}
+
+/* Values lie within 1 of 0, but rows of f32 grow past the range of f16. */
+static void randomise(const clatch_operand *operand, float *values, void *data, uint64_t seed)
+{
+    const int64_t count = count_of(operand), length = inner_length(operand, 0);
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = (float)next_random(&seed) * 0x1p-31f - 1;
+        if (operand->dtype == CLATCH_F32)
+            ((float *)data)[i] = values[i] * (float)(1 << 4 * (i / length % 6));
+        else if (!dtype_is_quantised(operand->dtype))
+            ((uint16_t *)data)[i] =
+                (operand->dtype == CLATCH_F16 ? f32_to_f16 : f32_to_bf16)(values[i]);
+    }
+    if (dtype_is_quantised(operand->dtype))
+        encode_weights(operand->dtype, data, values, count);
+    decode(operand, values, data);
+}
+
+static clatch_status fill_operand(struct trial *trial, int place)
+{
+    clatch_operand *operand = &trial->task.operands[place];
+    const size_t copies = place == trial->task.operand_count - 1 ? (size_t)trial->copies : 1;
+    const size_t bytes = bytes_of(operand);
+    trial->data[place] = malloc(bytes);
+    trial->values[place] = malloc((size_t)count_of(operand) * sizeof(float));
+    if (!trial->data[place] || !trial->values[place])
+        return FAIL_NO_HOST_MEMORY();
+    TRY(memory_create(trial->queue->device, copies * bytes, &operand->memory));
+    if (place == CLATCH_OPERAND_OUT)
+        return CLATCH_OK;
+    randomise(operand, trial->values[place], trial->data[place], (uint64_t)place);
+    for (size_t copy = 0; copy < copies; copy++)
+        TRY(transfer_write(trial->queue, operand->memory, copy * bytes, trial->data[place], bytes));
+    return CLATCH_OK;
+}
+
+clatch_status trial_create(clatch_backend_device *device, const struct trial_shape *shape,
+                           int64_t copies, struct trial **trial)
+{
+    struct trial *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_NO_HOST_MEMORY();
+    *made = (struct trial){.shape = *shape, .task = shape->kind->task(shape), .copies = copies};
+    clatch_status status = queue_create(device, &made->queue);
+    for (int place = 0; place < made->task.operand_count && status == CLATCH_OK; place++)
+        status = fill_operand(made, place);
+    if (status == CLATCH_OK)
+        *trial = made;
+    else
+        trial_release(made);
+    return status;
+}
+
+void trial_release(struct trial *trial)
+{
+    if (trial->queue) {
+        for (int place = 0; place < trial->task.operand_count; place++) {
+            memory_release(trial->queue->device, trial->task.operands[place].memory);
+            free(trial->data[place]);
+            free(trial->values[place]);
+        }
+        queue_release(trial->queue);
+    }
+    free(trial);
+}
+
+static clatch_status run(struct trial *trial, const struct forced *forced)
+{
+    struct recipe *recipe = &trial->queue->recipe;
+    clatch_operand *last = &trial->task.operands[trial->task.operand_count - 1];
+    last->byte_offset = trial->next_copy++ % trial->copies * (int64_t)bytes_of(last);
+    recipe_reset(recipe, trial->queue);
+    recipe->forced = forced;
+    TRY(dispatch(recipe, &trial->task));
+    return launch_recipe(trial->queue, recipe);
+}
+
+static clatch_status check_output(const struct trial *trial, int64_t index)
+{
+    const struct trial_shape *shape = &trial->shape;
+    const struct expected expected = shape->kind->reference(shape, trial->values, index);
+    const double got = trial->values[CLATCH_OPERAND_OUT][index];
+    if (fabs(got - expected.value) <= shape->tolerance * expected.magnitude)
+        return CLATCH_OK;
+    return FAIL(CLATCH_ERROR_DEVICE, "wrong result: %g at element %" PRId64 " should be %g", got,
+                index, expected.value);
+}
+
+clatch_status trial_check(struct trial *trial, const struct forced *forced)
+{
+    const clatch_operand *out = &trial->task.operands[CLATCH_OPERAND_OUT];
+    memset(trial->data[0], 0xff, bytes_of(out));
+    TRY(transfer_write(trial->queue, out->memory, 0, trial->data[0], bytes_of(out)));
+    TRY(run(trial, forced));
+    TRY(transfer_read(trial->queue, out->memory, 0, trial->data[0], bytes_of(out)));
+    decode(out, trial->values[0], trial->data[0]);
+
+    const int64_t count = count_of(out);
+    for (int64_t i = 0; i < count; i++)
+        if (isnan(trial->values[0][i]))
+            return check_output(trial, i);
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < min_i64(SAMPLES, count / 8 + 64); i++)
+        TRY(check_output(trial, next_random(&seed) % count));
+    return CLATCH_OK;
+}
+
+clatch_status trial_run(clatch_backend_device *device, const struct trial_shape *shape,
+                        const struct forced *forced)
+{
+    struct trial *trial;
+    TRY(trial_create(device, shape, 1, &trial));
+    const clatch_status status = trial_check(trial, forced);
+    trial_release(trial);
+    return status;
+}
+
+static clatch_status time_runs(struct trial *trial, const struct forced *forced, int runs,
+                               double *seconds)
+{
+    const int64_t start = clock_nanoseconds();
+    for (int i = 0; i < runs; i++)
+        TRY(run(trial, forced));
+    TRY(queue_finish(trial->queue));
+    *seconds = (double)(clock_nanoseconds() - start) * 1e-9 / runs;
+    return CLATCH_OK;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+clatch_status trial_time(struct trial *trial, const struct forced *forced, double *seconds)
+{
+    double rounds[ROUNDS];
+    TRY(time_runs(trial, forced, 1, rounds));
+    const int runs = (int)fmin(500, ceil(0.01 / rounds[0]));
+    for (int i = 0; i < ROUNDS; i++)
+        TRY(time_runs(trial, forced, runs, &rounds[i]));
+    qsort(rounds, ROUNDS, sizeof *rounds, by_value);
+    *seconds = rounds[ROUNDS / 2];
+    return CLATCH_OK;
+}

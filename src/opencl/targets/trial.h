@@ -1,0 +1,58 @@
+/* A task on seeded random data whose result the host knows, for self-tests and the tuner. */
+#ifndef CLATCH_OPENCL_TRIAL_H
+#define CLATCH_OPENCL_TRIAL_H
+
+#include "opencl/runtime/recipe.h"
+
+/* Tolerances. Integer dots keep 23 bits of an input, and 16-bit inputs multiply exactly, so both
+ * count as sums in f32. Outputs, scaled inputs and attention's probabilities may round to f16. */
+#define F32_SUMS 1e-5
+#define F16_ROUNDING 1e-3
+
+struct trial_shape {
+    const struct trial_kind *kind;
+    /* The types of the first input and of the others. */
+    clatch_dtype input, weights;
+    int64_t m, n, k;
+    /* The error allowed, as a share of an output's magnitude. */
+    double tolerance;
+};
+
+/* One output, and the sum of the sizes of its terms. */
+struct expected {
+    double value, magnitude;
+};
+
+struct trial_kind {
+    /* Its operands have no gaps, and no memory yet. */
+    clatch_task (*task)(const struct trial_shape *shape);
+    /* `values` has the elements of each operand, and `index` counts the output's, as in memory. */
+    struct expected (*reference)(const struct trial_shape *shape, float *const *values,
+                                 int64_t index);
+};
+
+/* a[m, n] + b[m, n]; a[m, k] b[n, k]^T; and the RMSNorm of x[m, n]. */
+extern const struct trial_kind sum_trial, product_trial, norm_trial;
+/* Causal, with two heads of m queries that share n keys, all of size k. */
+extern const struct trial_kind attention_trial;
+/* n filters of 3 x 3 over a padded image of m x m pixels and k channels, which are last. */
+extern const struct trial_kind convolution_trial;
+
+struct trial;
+
+/* Timing takes `copies` of the last input in turn, so that they need not all stay in the cache. */
+clatch_status trial_create(clatch_backend_device *device, const struct trial_shape *shape,
+                           int64_t copies, struct trial **trial);
+void trial_release(struct trial *trial);
+
+/* Fails if the task cannot run this way, or if its result is wrong. */
+clatch_status trial_check(struct trial *trial, const struct forced *forced);
+
+/* Those three in one. */
+clatch_status trial_run(clatch_backend_device *device, const struct trial_shape *shape,
+                        const struct forced *forced);
+
+/* The median time of one run. */
+clatch_status trial_time(struct trial *trial, const struct forced *forced, double *seconds);
+
+#endif

@@ -1,0 +1,272 @@
+/* Usage: nvidia-choices [FOLDER]
+ * Poses as an H100 that compiles and runs nothing. It prints the launches that the plugin chooses
+ * for each self-test and for typical tasks, and writes the source of each variant into FOLDER. It
+ * fails if a self-test does not reach its target, or if a task does not reach its kernel. */
+#include "base/dtype.h"
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "opencl/ops/dispatch.h"
+#include "opencl/runtime/builder.h"
+#include "opencl/targets/targets.h"
+#include "opencl/tuning/problems.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *folder;
+static bool has_failed;
+
+static void note_warning(void *user_data, clatch_log_level level, const char *message)
+{
+    (void)user_data;
+    if (level <= CLATCH_LOG_WARNING) {
+        printf("FAILED: %s\n", message);
+        has_failed = true;
+    }
+}
+
+static cl_int release_nothing(cl_program program)
+{
+    (void)program;
+    return CL_SUCCESS;
+}
+
+static clatch_backend_device h100 = {
+    .settings = &(struct settings){.log = note_warning},
+    .api = &(clatch_cl_api){.clReleaseProgram = release_nothing},
+    .info = {.type = CLATCH_DEVICE_DISCRETE_GPU,
+             .compute_units = 132,
+             .max_allocation_bytes = UINT64_C(20) << 30},
+    .group_limit = 1024,
+    .local_bytes = 48 << 10,
+    .has_f64 = true,
+    .nvidia_version = 90,
+};
+
+static clatch_memory *const somewhere = (clatch_memory *)&h100;
+
+static void print_launch(struct launch *launch)
+{
+    const struct variant *variant = &launch->variant;
+    const uint64_t arguments =
+        hash_mix(hash_bytes(launch_params(launch), variant->family->params_bytes),
+                 hash_bytes(&launch->layout, sizeof launch->layout));
+    printf("  %s, variant %zu, %" PRId64 " groups of %d, arguments %016" PRIx64 ":",
+           variant->family->name, launch->program->number, launch->groups, variant->group,
+           arguments);
+    for (int i = 0; i < variant->define_count; i++)
+        printf(" %s=%" PRId64, variant->defines[i].name, variant->defines[i].value);
+    putchar('\n');
+}
+
+/* `kernel` is one that must be among the launches, or NULL. */
+static clatch_status show(const char *kernel, clatch_task task, const struct forced *forced)
+{
+    struct recipe recipe = {.device = &h100, .forced = forced};
+    clatch_status status = dispatch(&recipe, &task);
+    for (size_t i = 0; status == CLATCH_OK && i < recipe.count; i++) {
+        print_launch(&recipe.launches[i]);
+        if (kernel && strcmp(kernel, recipe.launches[i].variant.family->name) == 0)
+            kernel = NULL;
+    }
+    recipe_free(&recipe);
+    TRY(status);
+    return kernel ? FAIL(CLATCH_ERROR_UNSUPPORTED, "there is no launch of %s", kernel) : CLATCH_OK;
+}
+
+/* The linker puts these in the place of the plugin's own. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+bool __wrap_load_cached(const struct build *build, cl_program *program);
+clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial_shape *shape,
+                               const struct forced *forced);
+
+bool __wrap_load_cached(const struct build *build, cl_program *program)
+{
+    *program = (cl_program)&h100;
+    if (!folder)
+        return true;
+    char path[1024];
+    snprintf(path, sizeof path, "%s/%zu.cl", folder, h100.program_count - 1);
+    FILE *file = fopen(path, "w");
+    for (size_t i = FIRST_SOURCE_PART; file && i < build->key_count; i++)
+        fputs(build->key[i], file);
+    if (!file || fclose(file))
+        note_warning(NULL, CLATCH_LOG_ERROR, path);
+    return true;
+}
+
+clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial_shape *shape,
+                               const struct forced *forced)
+{
+    (void)device;
+    clatch_task task = shape->kind->task(shape);
+    for (int place = 0; place < task.operand_count; place++)
+        task.operands[place].memory = somewhere;
+    printf("self-test of %s\n", forced->tested->name);
+    return show(NULL, task, forced);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void expect(const char *kernel, clatch_task task)
+{
+    printf("task for %s\n", kernel);
+    if (show(kernel, task, NULL) != CLATCH_OK)
+        note_warning(NULL, CLATCH_LOG_ERROR, error_message());
+}
+
+static clatch_operand packed(clatch_dtype dtype, int rank, const int64_t *shape)
+{
+    clatch_operand operand = {.memory = somewhere, .dtype = dtype, .rank = rank};
+    int64_t stride = 1;
+    for (int axis = rank - 1; axis >= 0; stride *= shape[axis--]) {
+        operand.shape[axis] = shape[axis];
+        operand.strides[axis] = stride;
+    }
+    return operand;
+}
+
+#define PACKED(dtype, ...) \
+    packed(dtype, COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
+
+static clatch_operand repeated(clatch_operand operand)
+{
+    operand.strides[0] = 0;
+    return operand;
+}
+
+static clatch_task with(clatch_task task, int place, clatch_operand operand)
+{
+    task.operands[place] = operand;
+    task.operand_count = (int32_t)max_i64(task.operand_count, place + 1);
+    return task;
+}
+
+static clatch_task product(clatch_dtype a, clatch_dtype b, int64_t m, int64_t n, int64_t k)
+{
+    return (clatch_task){
+        .kind = CLATCH_TASK_MATMUL,
+        .operand_count = 3,
+        .params.matmul = {.alpha = 1, .beta = 1, .precision = CLATCH_PRECISION_NARROW},
+        .operands = {PACKED(a, m, n), PACKED(a, m, k), PACKED(b, n, k)}};
+}
+
+static clatch_task gated(clatch_task task, clatch_op activation)
+{
+    task.params.matmul.activation = activation;
+    return with(task, CLATCH_MATMUL_UP, task.operands[CLATCH_MATMUL_B]);
+}
+
+static clatch_task turned(clatch_task task)
+{
+    for (int place = CLATCH_OPERAND_IN; place <= CLATCH_MATMUL_B; place++) {
+        task.operands[place].strides[0] = 1;
+        task.operands[place].strides[1] = task.operands[place].shape[0];
+    }
+    return task;
+}
+
+/* The products of a layer of Llama 3 8B. */
+static void expect_layer(const char *kernel, clatch_dtype weights, int64_t tokens)
+{
+    clatch_task first = gated(product(CLATCH_F32, weights, tokens, 14336, 4096), CLATCH_OP_SILU);
+    if (tokens == 1)
+        first = with(first, CLATCH_MATMUL_GAIN, PACKED(CLATCH_F32, 1, 4096));
+    expect(kernel, first);
+    expect(kernel, with(product(CLATCH_F32, weights, tokens, 4096, 14336), CLATCH_MATMUL_ADDEND,
+                        PACKED(CLATCH_F32, tokens, 4096)));
+}
+
+static void expect_products(void)
+{
+    const clatch_dtype weights[] = {CLATCH_F16, CLATCH_Q4_K, CLATCH_Q6_K};
+    for (size_t i = 0; i < COUNT_OF(weights); i++) {
+        expect_layer("gemv_stream", weights[i], 1);
+        expect_layer("gemm_wgmma", weights[i], 512);
+    }
+    expect_layer("gemv", CLATCH_Q4_K, 4);
+    expect("gemv", product(CLATCH_F32, CLATCH_Q8_0, 1, 4864, 896));
+    expect("gemv", product(CLATCH_F16, CLATCH_F16, 1, 4864, 896));
+    expect("gemm_thin", product(CLATCH_F32, CLATCH_F16, 8, 4096, 4096));
+    expect("gemm_thin", turned(product(CLATCH_BF16, CLATCH_BF16, 16, 4096, 4096)));
+    expect("gemm_wgmma", product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
+    expect("gemm_wgmma", gated(product(CLATCH_BF16, CLATCH_BF16, 512, 3072, 768), CLATCH_OP_GELU));
+    expect("gemm_finish", product(CLATCH_F16, CLATCH_F16, 128, 1024, 8192));
+    expect("gemm", product(CLATCH_F32, CLATCH_F32, 4096, 4096, 4096));
+}
+
+static clatch_task attention(clatch_dtype type, int64_t queries, int64_t keys)
+{
+    const clatch_operand rows = PACKED(type, 32, queries, 128),
+                         cache = PACKED(CLATCH_F16, 8, keys, 128);
+    return (clatch_task){.kind = CLATCH_TASK_ATTENTION,
+                         .operand_count = 4,
+                         .params.attention = {.scale = 0.1f, .precision = CLATCH_PRECISION_NARROW},
+                         .operands = {rows, rows, cache, cache}};
+}
+
+static clatch_task convolution(clatch_dtype type)
+{
+    const clatch_operand image = PACKED(type, 32, 128, 28, 28);
+    return (clatch_task){
+        .kind = CLATCH_TASK_CONV,
+        .operand_count = 4,
+        .params.conv = {.window = {.stride = {1, 1},
+                                   .dilation = {1, 1},
+                                   .padding_before = {1, 1},
+                                   .padding_after = {1, 1}},
+                        .groups = 1},
+        .operands = {image, image, PACKED(type, 128, 128, 3, 3), PACKED(type, 128)}};
+}
+
+static clatch_task by_rows(clatch_task_kind kind, clatch_dtype type)
+{
+    const clatch_operand rows = PACKED(type, 512, 4096);
+    return (clatch_task){
+        .kind = kind, .batch_rank = 1, .operand_count = 2, .operands = {rows, rows}};
+}
+
+static void expect_other_ops(void)
+{
+    expect("attention_wgmma", attention(CLATCH_F16, 2048, 2048));
+    expect("attention_wgmma", with(attention(CLATCH_F32, 512, 512), CLATCH_ATTENTION_MASK,
+                                   repeated(PACKED(CLATCH_F16, 32, 512, 512))));
+    expect("attention_merge", attention(CLATCH_F32, 1, 4096));
+    expect("gemm_wgmma", convolution(CLATCH_F16));
+    expect("unfold", convolution(CLATCH_F32));
+    expect("row_norm", with(by_rows(CLATCH_TASK_RMS_NORM, CLATCH_F32), CLATCH_NORM_WEIGHT,
+                            repeated(PACKED(CLATCH_F32, 512, 4096))));
+    expect("row_norm", by_rows(CLATCH_TASK_LAYER_NORM, CLATCH_BF16));
+    expect("softmax", by_rows(CLATCH_TASK_SOFTMAX, CLATCH_F16));
+    clatch_task sum = with(by_rows(CLATCH_TASK_REDUCE, CLATCH_F16), 0, PACKED(CLATCH_F32, 512));
+    sum.params.reduce = (clatch_reduce_params){CLATCH_REDUCE_SUM, CLATCH_F32, 1};
+    expect("reduce", sum);
+}
+
+static void pose_with(enum tier highest)
+{
+    if (targets_create(&h100, highest) != CLATCH_OK)
+        abort();
+    for (size_t tier = 0; tier < TIER_COUNT; tier++)
+        tier_info(&h100, tier);
+}
+
+int main(int argc, char **argv)
+{
+    folder = argc > 1 ? argv[1] : NULL;
+    if (choices_create(&h100) != CLATCH_OK)
+        abort();
+    pose_with(TIER_WGMMA);
+    expect_products();
+    expect_other_ops();
+    targets_release(&h100);
+
+    pose_with(TIER_MMA);
+    expect("gemm_mma", product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
+    expect("gemm_mma", turned(product(CLATCH_BF16, CLATCH_BF16, 4096, 4096, 4096)));
+    targets_release(&h100);
+    choices_release(&h100);
+    programs_release(&h100);
+    return has_failed;
+}

@@ -1,0 +1,86 @@
+/* The self-tests' tasks and references, on the portable kernels of any OpenCL device. */
+#include "opencl/instance.h"
+#include "opencl/targets/targets.h"
+#include "opencl/tuning/problems.h"
+#include "support/suite.h"
+
+static clatch_backend_device *device;
+static const struct forced portable = {.tiers = 1U << TIER_PORTABLE, .problem = PROBLEM_COUNT};
+
+static const struct trial_kind *true_kind;
+static double excess;
+
+static struct expected missed(const struct trial_shape *shape, float *const *values, int64_t index)
+{
+    struct expected expected = true_kind->reference(shape, values, index);
+    expected.value += excess * expected.magnitude;
+    return expected;
+}
+
+START_TEST(a_trial_passes_right_results_and_no_others)
+{
+    const struct target *target = &targets[_i];
+    struct trial_shape shape = target->self_test;
+    if (!shape.kind) {
+        ck_assert_msg(target->tier == TIER_PORTABLE, "%s has no self-test", target->name);
+        return;
+    }
+    ck_assert_msg(trial_run(device, &shape, &portable) == CLATCH_OK, "%s: %s", target->name,
+                  error_message());
+    true_kind = shape.kind;
+    excess = 2 * shape.tolerance;
+    shape.kind = &(struct trial_kind){true_kind->task, missed};
+    ck_assert_int_eq(trial_run(device, &shape, &portable), CLATCH_ERROR_DEVICE);
+}
+END_TEST
+
+START_TEST(a_trial_that_misses_its_target_fails)
+{
+    struct forced forced = portable;
+    forced.tested = targets;
+    while (forced.tested->family != FAMILY_ATTENTION)
+        forced.tested++;
+    const struct trial_shape sum = {&sum_trial, CLATCH_F32, CLATCH_F32, 3, 5, 0, F32_SUMS};
+    ck_assert_int_eq(trial_run(device, &sum, &forced), CLATCH_ERROR_UNSUPPORTED);
+
+    struct trial_shape one_query = forced.tested->self_test;
+    one_query.m = 1;
+    ck_assert_int_eq(trial_run(device, &one_query, &forced), CLATCH_ERROR_UNSUPPORTED);
+}
+END_TEST
+
+START_TEST(a_launch_refuses_more_than_its_arguments_hold)
+{
+    struct kernel_family family = {.name = "large", .params_bytes = MAX_PARAMS_BYTES + 1};
+    struct recipe recipe = {.device = device};
+    clatch_task task = {0};
+    struct launch *launch;
+    ck_assert_int_eq(recipe_add(&recipe, &family, &task, 1, &launch), CLATCH_ERROR_UNSUPPORTED);
+    family.params_bytes--;
+    for (int place = 0; place < CLATCH_TASK_MAX_OPERANDS; place++) {
+        task.operands[task.operand_count++].memory = scratch_memory;
+        ck_assert_int_eq(recipe_add(&recipe, &family, &task, 1, &launch),
+                         place < MAX_OPERANDS ? CLATCH_OK : CLATCH_ERROR_UNSUPPORTED);
+    }
+    recipe_free(&recipe);
+}
+END_TEST
+
+int main(void)
+{
+    clatch_backend_instance *instance;
+    if (instance_open(&(clatch_backend_config){.size = sizeof(clatch_backend_config)}, &instance))
+        skip_or_fail(error_message());
+    device = &instance->devices[0];
+    int count = 0;
+    while (targets[count].name)
+        count++;
+    Suite *suite = suite_create("trials");
+    TCase *tests = suite_add_case(suite, "trials");
+    tcase_add_loop_test(tests, a_trial_passes_right_results_and_no_others, 0, count);
+    tcase_add_test(tests, a_trial_that_misses_its_target_fails);
+    tcase_add_test(tests, a_launch_refuses_more_than_its_arguments_hold);
+    const int status = suite_run_in_process(suite);
+    instance_close(instance);
+    return status;
+}
