@@ -64,6 +64,14 @@ typedef struct {
     } batch[LAYOUT_AXES];
 } kernel_layout;
 
+/* For kernels that choose_plain launches. */
+typedef struct {
+    /* Of each operand's axes after the batch, from the innermost outwards. */
+    int64_t length[MAX_OPERANDS][MAX_INNER_AXES];
+    /* The start of the task's parameters. */
+    uint32_t words[12];
+} plain_params;
+
 /* The fields of the code that describes a step of a map. There are three arguments. */
 enum {
     STEP_TYPE,

@@ -13,6 +13,9 @@
 #define DECLARE_CHOOSER(kind, name, cpu, opencl, ...) chooser opencl;
 TASK_KINDS(DECLARE_CHOOSER)
 
+/* Serves any kind whose kernel needs no choices. */
+clatch_status choose_plain(struct recipe *recipe, const clatch_task *task);
+
 /* out[D] of f16, x[D] of f32, factors[]: see kernels/nvidia/scale_rows.cl. */
 chooser choose_row_scaling;
 
