@@ -59,6 +59,27 @@ CLATCH_API clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out,
 CLATCH_API clatch_status clatch_cumulative_sum(clatch_stream *stream, clatch_tensor *out,
                                                const clatch_tensor *x, int axis);
 
+/* Which elements clatch_top_k takes. */
+typedef struct clatch_top_k_options {
+    size_t size;
+    /* It must be shorter than 2^31. */
+    int32_t axis;
+    /* Nonzero takes the smallest. */
+    int32_t smallest;
+} clatch_top_k_options;
+
+#define CLATCH_TOP_K_OPTIONS_INIT           \
+    {                                       \
+        sizeof(clatch_top_k_options), -1, 0 \
+    }
+
+/* The k largest elements along an axis, largest first, and their places along it as i32 or i64.
+ * Of equal elements the earlier comes first, and NaN is larger than any number. `values` has the
+ * type of `x`, which is not bool, and both outputs have its shape with k along the axis. */
+CLATCH_API clatch_status clatch_top_k(clatch_stream *stream, clatch_tensor *values,
+                                      clatch_tensor *places, const clatch_tensor *x, int64_t k,
+                                      const clatch_top_k_options *options);
+
 #ifdef __cplusplus
 }
 #endif

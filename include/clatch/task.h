@@ -2,9 +2,9 @@
  *
  * Every operand starts with the task's `batch_rank` batch axes, which have the same lengths in all
  * operands (a broadcast is a stride of 0), and ends with the axes that its kind lists below.
- * Operand 0 is the output, which is never empty, and some kinds have more. No output overlaps itself;
- * it overlaps an input only as the very same view, where the op works in place. An absent operand
- * has no memory. All of this header belongs to one CLATCH_PLUGIN_ABI_VERSION. */
+ * Operand 0 is the output, which is never empty, and some kinds have more. No output overlaps
+ * itself; it overlaps an input only as the very same view, where the op works in place. An absent
+ * operand has no memory. All of this header belongs to one CLATCH_PLUGIN_ABI_VERSION. */
 #ifndef CLATCH_TASK_H
 #define CLATCH_TASK_H
 
@@ -74,6 +74,8 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_CONV = 14,
     /* out[P, Q], x[H, W]; H and W may be 0. */
     CLATCH_TASK_POOL = 15,
+    /* values[K], x[D], places[K], which is an output too. */
+    CLATCH_TASK_TOP_K = 16,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -101,6 +103,7 @@ typedef enum clatch_operand_place {
     CLATCH_ATTENTION_K = 2,
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
+    CLATCH_TOP_K_PLACES = 2,
 } clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and
@@ -198,6 +201,7 @@ typedef struct clatch_task {
         clatch_pool_params pool;
         float norm_epsilon;
         float softmax_scale;
+        int32_t wants_smallest;
         clatch_rope_params rope;
         clatch_matmul_params matmul;
         clatch_attention_params attention;

@@ -37,8 +37,8 @@ enum operand_trait {
 
 struct operand_rule {
     const char *name;
-    /* The shape rule: a letter for each axis after the batch axes. Axes with one capital letter have
-     * one length, and an axis with the small letter broadcasts to it. */
+    /* The shape rule: a letter for each axis after the batch axes. Axes with one capital letter
+     * have one length, and an axis with the small letter broadcasts to it. */
     const char *axes;
     enum type_class types;
     unsigned traits;
@@ -95,7 +95,10 @@ struct operand_rule {
       {"out", "NFPQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "NCHW", FLOAT_TYPE, 0}, \
       {"filters", "FGRS", FLOAT_TYPE, 0}, {"bias", "f", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_POOL, "pool", cpu_pool, choose_pool, \
-      {"out", "PQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "HW", FLOAT_TYPE, 0})
+      {"out", "PQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "HW", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_TOP_K, "top_k", cpu_top_k, choose_plain, \
+      {"values", "K", NUMBER_TYPE, IS_WRITTEN}, {"x", "D", NUMBER_TYPE, 0}, \
+      {"places", "K", INDEX_TYPE, IS_WRITTEN})
 
 /* Kinds count from 1. */
 #define NAME_A_ROW(kind, ...) ROW_OF_##kind,

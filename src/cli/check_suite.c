@@ -3,6 +3,7 @@
 #include "backend/formats.h"
 #include "base/numbers.h"
 #include "cli/suite.h"
+#include "cli/workloads/parts.h"
 
 #define F32 CLATCH_F32
 #define F16 CLATCH_F16
@@ -160,6 +161,22 @@ static void add_reductions(struct suite *suite)
               cumulative_sum_workload(CLATCH_I32, TENSOR(CLATCH_BOOL, 77, 131), 0));
 }
 
+static clatch_status call_top_k(const struct workload *workload, clatch_stream *stream,
+                                clatch_tensor *const *tensors)
+{
+    return clatch_top_k(stream, tensors[2], tensors[0], tensors[1], workload->operands[0].shape[1],
+                        NULL);
+}
+
+/* The places are what is compared, since they also show the order of ties. */
+static void add_top_k(struct suite *suite)
+{
+    struct workload workload =
+        describe(TENSOR(CLATCH_I32, 3, 40), TENSOR(F16, 3, 20011), TENSOR(F16, 3, 40));
+    workload.call = call_top_k;
+    suite_add(suite, "top_k", F16, "long", workload);
+}
+
 static void add_conv(struct suite *suite, const char *variant, struct image_problem problem)
 {
     suite_add(suite, "conv2d", problem.dtype, variant, conv_workload(problem));
@@ -297,6 +314,7 @@ struct suite check_suite(void)
     add_elementwise(&suite);
     add_moves(&suite);
     add_reductions(&suite);
+    add_top_k(&suite);
     add_row_ops(&suite);
     add_products(&suite);
     add_attentions(&suite);

@@ -218,6 +218,31 @@ START_TEST(variances_dots_and_running_sums)
 }
 END_TEST
 
+START_TEST(top_k)
+{
+    clatch_tensor *x = floats(SHAPE(2, 5)), *places = blank(CLATCH_I32, SHAPE(2, 4));
+    ck_assert_refused(clatch_top_k(stream, out, places, x, 6, NULL),
+                      "clatch_top_k: k is 6, but axis 1 of x has length 5");
+    ck_assert_refused(clatch_top_k(stream, out, places, x, 3, NULL),
+                      "values has shape [2, 4], but the result has shape [2, 3]");
+    ck_assert_refused(clatch_top_k(stream, out, blank(CLATCH_I64, SHAPE(4)), x, 4, NULL),
+                      "places has shape [4]");
+    ck_assert_refused(clatch_top_k(stream, out, NULL, x, 4, NULL), "places is NULL");
+    ck_assert_refused(clatch_top_k(stream, out, places, blank(CLATCH_F16, SHAPE(2, 5)), 4, NULL),
+                      "x has type f16");
+    ck_assert_refused(
+        clatch_top_k(stream, out, viewed(out, CLATCH_I32, SHAPE(2, 4), NULL, 0), x, 4, NULL),
+        "values overlaps places");
+    ck_assert_refused(
+        clatch_top_k(stream, out, viewed(x, CLATCH_I32, SHAPE(2, 4), NULL, 0), x, 4, NULL),
+        "places overlaps x");
+    ck_assert_fails(
+        CLATCH_ERROR_UNSUPPORTED,
+        clatch_top_k(stream, out, places, stretched(CLATCH_F32, SHAPE(2, 1LL << 31)), 4, NULL),
+        "shorter than 2^31");
+}
+END_TEST
+
 START_TEST(convolution)
 {
     clatch_tensor *y = reshaped(out, SHAPE(1, 2, 2, 2)), *x = floats(SHAPE(1, 4, 3, 3));
@@ -336,6 +361,7 @@ void add_refusal_tests(Suite *suite)
     tcase_add_test(tests, reductions);
     tcase_add_test(tests, reduction_types);
     tcase_add_test(tests, variances_dots_and_running_sums);
+    tcase_add_test(tests, top_k);
     tcase_add_test(tests, convolution);
     tcase_add_test(tests, pooling);
     tcase_add_test(tests, products_of_other_types);

@@ -114,6 +114,19 @@ START_TEST(a_recording_makes_them_temporaries)
 }
 END_TEST
 
+START_TEST(a_second_output_is_a_result_and_a_temporary_too)
+{
+    clatch_tensor *x = holding(CLATCH_F32, SHAPE(4), VALUES(5, 9, 1, 7)), *places;
+    clatch_tensor *last = blank(CLATCH_F32, SHAPE(2));
+    ck_assert_ok(clatch_tensor_create_result(device, CLATCH_I32, CLATCH_ORDER_ROW_MAJOR, &places));
+    ck_assert_ok(clatch_graph_begin(stream));
+    ck_assert_gives(clatch_top_k(stream, result(), kept(places), x, 2, NULL), 2);
+    ck_assert_ok(clatch_binary(stream, CLATCH_OP_MULTIPLY, last, out, places));
+    ck_assert_ok(clatch_graph_launch(end_graph()));
+    assert_values(last, VALUES(9, 21));
+}
+END_TEST
+
 START_TEST(one_that_nothing_has_written_is_refused)
 {
     clatch_tensor *x = floats(SHAPE(2, 3)), *indices = blank(CLATCH_I32, SHAPE(2));
@@ -146,6 +159,7 @@ void add_result_tests(Suite *suite)
     tcase_add_test(tests, the_other_ops_know_their_shapes);
     tcase_add_test(tests, axes_lie_in_the_order_that_was_asked_for);
     tcase_add_test(tests, a_recording_makes_them_temporaries);
+    tcase_add_test(tests, a_second_output_is_a_result_and_a_temporary_too);
     tcase_add_test(tests, one_that_nothing_has_written_is_refused);
     tcase_add_test(tests, views_broadcast_both_ways);
 }

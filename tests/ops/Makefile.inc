@@ -11,7 +11,7 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/reference.h tests/ops/reference_dots.c tests/ops/reference_dots.h \
 	tests/ops/reference_elements.c tests/ops/reference_images.c tests/ops/reference_products.c \
 	tests/ops/reference_reductions.c tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c \
-	tests/ops/values.c $(OPS_FUNCTIONS)
+	tests/ops/top_k.c tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
 
@@ -37,11 +37,11 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.reduce \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \
-	tests/ops/opencl.answers
+	tests/ops/opencl.answers tests/ops/opencl.top_k
 # PoCL gets the simd tier by default. Oclgrind runs the rest of the portable tier.
 OPS_SLOW_RUNS = \
 	tests/ops/opencl.gemm.portable tests/ops/opencl.answers.portable.12 \
-	tests/ops/opencl.answers.portable.1
+	tests/ops/opencl.answers.portable.1 tests/ops/opencl.top_k.portable
 OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.answers.portable.256 \
 	tests/ops/cpu.all tests/ops/cpu.all.portable.1
 if HOST_X86_64

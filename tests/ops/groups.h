@@ -17,6 +17,7 @@ void add_cast_tests(Suite *suite);
 void add_move_tests(Suite *suite);
 void add_reduce_tests(Suite *suite);
 void add_sum_tests(Suite *suite);
+void add_top_k_tests(Suite *suite);
 void add_row_tests(Suite *suite);
 void add_gemm_tests(Suite *suite);
 void add_quantised_product_tests(Suite *suite);

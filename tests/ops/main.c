@@ -16,6 +16,7 @@ static const struct {
     {"moves", add_move_tests},
     {"reduce", add_reduce_tests},
     {"sums", add_sum_tests},
+    {"top_k", add_top_k_tests},
     {"rows", add_row_tests},
     {"gemm", add_gemm_tests},
     {"quantised", add_quantised_product_tests},
