@@ -51,52 +51,52 @@ struct operand_rule {
     {"weight", "d", FLOAT_TYPE, IS_OPTIONAL}, {"residual", "d", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE}, \
     {"sum", "D", FLOAT_TYPE, IS_OPTIONAL | IS_WRITTEN}
 
-/* X(kind, name, the CPU's function, the OpenCL plugin's function, operands in order...) */
+/* X(kind, name, the CPU's function, the OpenCL plugin's function, free axes, operands in order...) */
 #define TASK_KINDS(X) \
-    X(CLATCH_TASK_MAP, "map", cpu_map, choose_map, \
+    X(CLATCH_TASK_MAP, "map", cpu_map, choose_map, "", \
       {"out", "", UNQUANTISED_TYPE, RESULT | NARROWS}, \
       MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT) \
-    X(CLATCH_TASK_FILL, "fill", cpu_fill, choose_fill, \
+    X(CLATCH_TASK_FILL, "fill", cpu_fill, choose_fill, "", \
       {"out", "", UNQUANTISED_TYPE, IS_WRITTEN}) \
-    X(CLATCH_TASK_COPY, "copy", cpu_copy, choose_copy, \
+    X(CLATCH_TASK_COPY, "copy", cpu_copy, choose_copy, "", \
       {"out", "", ANY_TYPE, RESULT}, {"x", "", ANY_TYPE, IN_PLACE}) \
-    X(CLATCH_TASK_REDUCE, "reduce", cpu_reduce, choose_reduce, \
+    X(CLATCH_TASK_REDUCE, "reduce", cpu_reduce, choose_reduce, "", \
       {"out", "", UNQUANTISED_TYPE, RESULT}, {"x", "", UNQUANTISED_TYPE, IS_REDUCED}, \
       {"factor", "", UNQUANTISED_TYPE, IS_REDUCED}) \
-    X(CLATCH_TASK_RMS_NORM, "rms_norm", cpu_norm, choose_norm, NORM_OPERANDS) \
-    X(CLATCH_TASK_LAYER_NORM, "layer_norm", cpu_norm, choose_norm, NORM_OPERANDS, \
+    X(CLATCH_TASK_RMS_NORM, "rms_norm", cpu_norm, choose_norm, "D", NORM_OPERANDS) \
+    X(CLATCH_TASK_LAYER_NORM, "layer_norm", cpu_norm, choose_norm, "D", NORM_OPERANDS, \
       {"bias", "d", FLOAT_TYPE, IS_OPTIONAL}) \
-    X(CLATCH_TASK_SOFTMAX, "softmax", cpu_softmax, choose_softmax, \
+    X(CLATCH_TASK_SOFTMAX, "softmax", cpu_softmax, choose_softmax, "D", \
       {"out", "D", FLOAT_TYPE, RESULT}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
       {"mask", "d", FLOAT_TYPE, IS_OPTIONAL}) \
-    X(CLATCH_TASK_ROPE, "rope", cpu_rope, choose_rope, \
+    X(CLATCH_TASK_ROPE, "rope", cpu_rope, choose_rope, "", \
       {"out", "D", FLOAT_TYPE, RESULT | NARROWS}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
       {"positions", "", INDEX_TYPE, 0}, {"divisors", "p", F32_TYPE, IS_OPTIONAL}, \
       {"indices", "", INDEX_TYPE, IS_OPTIONAL | PICKS_ROWS}) \
-    X(CLATCH_TASK_GATHER, "gather", cpu_gather, choose_indexed_rows, \
+    X(CLATCH_TASK_GATHER, "gather", cpu_gather, choose_indexed_rows, "NRC", \
       {"out", "NC", ANY_TYPE, RESULT}, {"table", "Rc", ANY_TYPE, 0}, \
       {"indices", "n", INDEX_TYPE, 0}) \
-    X(CLATCH_TASK_SCATTER, "scatter", cpu_scatter, choose_indexed_rows, \
+    X(CLATCH_TASK_SCATTER, "scatter", cpu_scatter, choose_indexed_rows, "NRC", \
       {"table", "RC", ANY_TYPE, IS_WRITTEN}, {"rows", "nc", ANY_TYPE, 0}, \
       {"indices", "N", INDEX_TYPE, PICKS_ROWS}) \
-    X(CLATCH_TASK_MATMUL, "matmul", cpu_matmul, choose_matmul, \
+    X(CLATCH_TASK_MATMUL, "matmul", cpu_matmul, choose_matmul, "MNK", \
       {"out", "MN", NUMBER_TYPE, RESULT}, {"a", "MK", ANY_TYPE, 0}, {"b", "NK", ANY_TYPE, 0}, \
       {"bias", "mn", FLOAT_TYPE, IS_OPTIONAL}, \
       {"addend", "mn", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE}, \
       {"up", "NK", FLOAT_OR_QUANTISED_TYPE, IS_OPTIONAL | NARROWS}, \
       {"gain", "mk", FLOAT_TYPE, IS_OPTIONAL}) \
-    X(CLATCH_TASK_ATTENTION, "attention", cpu_attention, choose_attention, \
+    X(CLATCH_TASK_ATTENTION, "attention", cpu_attention, choose_attention, "TS", \
       {"out", "HTE", FLOAT_TYPE, RESULT | NARROWS}, {"q", "hTD", FLOAT_TYPE, 0}, \
       {"k", "gSD", FLOAT_TYPE, 0}, {"v", "gSE", FLOAT_TYPE, 0}, \
       {"mask", "hts", FLOAT_TYPE, IS_OPTIONAL}) \
-    X(CLATCH_TASK_SCAN, "scan", cpu_scan, choose_scan, \
+    X(CLATCH_TASK_SCAN, "scan", cpu_scan, choose_scan, "D", \
       {"out", "D", UNQUANTISED_TYPE, RESULT}, {"x", "D", UNQUANTISED_TYPE, IN_PLACE}) \
-    X(CLATCH_TASK_CONV, "conv", cpu_conv, choose_conv, \
+    X(CLATCH_TASK_CONV, "conv", cpu_conv, choose_conv, "N", \
       {"out", "NFPQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "NCHW", FLOAT_TYPE, 0}, \
       {"filters", "FGRS", FLOAT_TYPE, 0}, {"bias", "f", FLOAT_TYPE, IS_OPTIONAL}) \
-    X(CLATCH_TASK_POOL, "pool", cpu_pool, choose_pool, \
+    X(CLATCH_TASK_POOL, "pool", cpu_pool, choose_pool, "", \
       {"out", "PQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "HW", FLOAT_TYPE, 0}) \
-    X(CLATCH_TASK_TOP_K, "top_k", cpu_top_k, choose_plain, \
+    X(CLATCH_TASK_TOP_K, "top_k", cpu_top_k, choose_plain, "", \
       {"values", "K", NUMBER_TYPE, IS_WRITTEN}, {"x", "D", NUMBER_TYPE, 0}, \
       {"places", "K", INDEX_TYPE, IS_WRITTEN})
 
@@ -107,6 +107,9 @@ enum { NO_TASK_KIND, TASK_KINDS(NAME_A_ROW) TASK_KIND_END };
 
 struct task_kind {
     const char *name;
+    /* The letters whose lengths no check or parameter depends on, so that a graph may resize them.
+     */
+    const char *free_axes;
     struct operand_rule operands[CLATCH_TASK_MAX_OPERANDS];
 };
 

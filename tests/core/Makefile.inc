@@ -12,7 +12,7 @@ tests_core_test_core_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_test_core_LDADD = libcorefixture.la libscratch.la $(TEST_LIBS) libclatch.la
 tests_core_test_core_SOURCES = \
 	tests/core/composed_norm.c tests/core/discovery.c tests/core/exchange.c tests/core/fusion.c \
-	tests/core/graph_cache.c \
+	tests/core/binding.c tests/core/graph_cache.c tests/core/random_lengths.c tests/core/resizing.c \
 	tests/core/hazards.c tests/core/lender.c tests/core/lender.h tests/core/llama.c \
 	tests/core/mixed_fusion.c tests/core/promotion.c tests/core/random_graphs.c \
 	tests/core/random_maps.c tests/core/recording.c tests/core/refusals.c \

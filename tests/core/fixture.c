@@ -242,6 +242,32 @@ clatch_graph *end_graph(void)
     return graphs[graph_count++];
 }
 
+clatch_tensor *parameter(clatch_dtype dtype, int rank, const int64_t *shape)
+{
+    clatch_tensor *tensor = temporary_of(dtype, rank, shape);
+    ck_assert_ok(clatch_graph_parameter(stream, tensor));
+    return tensor;
+}
+
+clatch_tensor *new_result(clatch_order order)
+{
+    clatch_tensor *tensor = NULL;
+    ck_assert_ok(clatch_tensor_create_result(device, CLATCH_F32, order, &tensor));
+    return kept(tensor);
+}
+
+int64_t varying(int64_t value)
+{
+    ck_assert_ok(clatch_graph_length(stream, value, &value));
+    return value;
+}
+
+int64_t computed(clatch_op op, int64_t a, int64_t b)
+{
+    ck_assert_ok(clatch_length_compute(op, a, b, &a));
+    return a;
+}
+
 uint64_t counter(clatch_counter which)
 {
     return clatch_device_counter(device, which);

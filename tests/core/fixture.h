@@ -53,6 +53,10 @@ clatch_tensor *kept(clatch_tensor *tensor);
 clatch_tensor *blank(clatch_dtype dtype, int rank, const int64_t *shape);
 clatch_tensor *temporary_of(clatch_dtype dtype, int rank, const int64_t *shape);
 clatch_tensor *temporary(int rank, const int64_t *shape);
+/* A temporary that is the next parameter. */
+clatch_tensor *parameter(clatch_dtype dtype, int rank, const int64_t *shape);
+/* An f32 result, which gets its shape from an op. */
+clatch_tensor *new_result(clatch_order order);
 /* One element, with all strides 0. */
 clatch_tensor *stretched(clatch_dtype dtype, int rank, const int64_t *shape);
 clatch_tensor *viewed(const clatch_tensor *base, clatch_dtype dtype, int rank, const int64_t *shape,
@@ -75,6 +79,14 @@ void assert_all_equal(const clatch_tensor *tensor, double expected);
 
 /* Ends the recording. The fixture releases the graph. */
 clatch_graph *end_graph(void);
+
+#define BIND(graph, ...)                                                   \
+    clatch_graph_bind(graph, COUNT_OF(((clatch_tensor *[]){__VA_ARGS__})), \
+                      (clatch_tensor *[]){__VA_ARGS__})
+
+/* The recording's next varying length, and arithmetic on such. */
+int64_t varying(int64_t value);
+int64_t computed(clatch_op op, int64_t a, int64_t b);
 
 uint64_t counter(clatch_counter which);
 

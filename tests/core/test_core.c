@@ -19,6 +19,8 @@ int main(void)
     add_kept_cast_tests(suite);
     add_spelled_out_tests(suite);
     add_llama_tests(suite);
+    add_binding_tests(suite);
+    add_random_length_tests(suite);
     if (strcmp(selector_under_test(), "cpu") != 0) {
         add_driver_tests(suite);
         return suite_run_in_process(suite);
@@ -34,6 +36,7 @@ int main(void)
     add_composed_norm_tests(suite);
     add_recording_tests(suite);
     add_graph_cache_tests(suite);
+    add_resizing_tests(suite);
     add_hazard_tests(suite);
     add_random_graph_tests(suite);
     add_random_map_tests(suite);

@@ -2,14 +2,19 @@
 
 #include "core/stream/stream.h"
 
-static void unsettle(clatch_stream *stream, struct arena_tenant *tenant)
+void arena_unsettle(clatch_stream *stream, struct arena_tenant *tenant, bool only_parameters)
 {
-    if (tenant->plan) {
-        mutex_lock(&stream->lock);
-        stream->device->backend->plan_release(tenant->plan);
-        mutex_unlock(&stream->lock);
+    mutex_lock(&stream->lock);
+    for (size_t index = 0; index < tenant->segment_count; index++) {
+        struct segment *segment = &tenant->segments[index];
+        if (only_parameters && !segment->has_parameters)
+            continue;
+        if (segment->plan)
+            stream->device->backend->plan_release(segment->plan);
+        segment->plan = NULL;
+        segment->is_planned = false;
     }
-    tenant->plan = NULL;
+    mutex_unlock(&stream->lock);
     tenant->is_settled = false;
 }
 
@@ -22,7 +27,7 @@ void arena_join(clatch_stream *stream, struct arena_tenant *tenant)
 void arena_leave(clatch_stream *stream, struct arena_tenant *tenant)
 {
     struct arena *arena = &stream->arena;
-    unsettle(stream, tenant);
+    arena_unsettle(stream, tenant, false);
     struct arena_tenant **link = &arena->tenants;
     while (*link != tenant)
         link = &(*link)->next;
@@ -39,7 +44,7 @@ static clatch_status grow(clatch_stream *stream, int chunk, int64_t bytes)
     struct arena *arena = &stream->arena;
     for (struct arena_tenant *tenant = arena->tenants; tenant; tenant = tenant->next)
         if (chunk < tenant->size.chunk_count)
-            unsettle(stream, tenant);
+            arena_unsettle(stream, tenant, false);
     storage_discard(arena->chunks[chunk]);
     arena->chunks[chunk] = NULL;
     return storage_create(stream->device, bytes, &arena->chunks[chunk]);

@@ -1,28 +1,30 @@
 /* The calls that start and end a stream's recording, and make its own tensors. */
 #include "base/dtype.h"
 #include "core/graph/graph.h"
-#include "core/ops/call.h"
+#include "core/graph/passes.h"
+#include "core/graph/script.h"
+#include "core/ops/checks.h"
+#include "core/tensor/result.h"
 
 #include <stdlib.h>
 
-static clatch_status begin(clatch_stream *stream)
+clatch_status take_spare_recording(clatch_stream *stream, struct recording **recording)
 {
-    TRY(stream_enter(stream));
-    stream->recording =
-        stream->spare_recording ? stream->spare_recording : calloc(1, sizeof *stream->recording);
+    *recording = stream->spare_recording ? stream->spare_recording : calloc(1, sizeof **recording);
     stream->spare_recording = NULL;
-    if (!stream->recording)
-        return stream_leave(stream, FAIL_NO_HOST_MEMORY());
-    recording_start(stream->recording);
-    return stream_leave(stream, CLATCH_OK);
+    if (!*recording)
+        return FAIL_NO_HOST_MEMORY();
+    recording_start(*recording, stream->device);
+    return CLATCH_OK;
 }
 
 clatch_status clatch_graph_begin(clatch_stream *stream)
 {
-    return API_RESULT(begin(stream));
+    TRY(API_RESULT(stream_enter(stream)));
+    return API_RESULT(stream_leave(stream, take_spare_recording(stream, &stream->recording)));
 }
 
-static clatch_status enter_recording(clatch_stream *stream)
+clatch_status enter_recording(clatch_stream *stream)
 {
     TRY(check_stream(stream));
     mutex_lock(&stream->lock);
@@ -32,23 +34,34 @@ static clatch_status enter_recording(clatch_stream *stream)
     return CLATCH_OK;
 }
 
-static clatch_status make_temporary(clatch_stream *stream, clatch_dtype dtype, int rank,
-                                    const int64_t *shape, clatch_tensor **tensor)
-{
-    REQUIRE(tensor);
-    clatch_operand view;
-    TRY(tensor_describe(dtype, rank, shape, &view));
-    TRY(enter_recording(stream));
-    struct storage *storage;
-    const clatch_status status = recording_add_temporary(
-        stream->recording, stream->device, dtype_bytes(dtype, layout_count(&view)), &storage);
-    return stream_leave(stream, status == CLATCH_OK ? tensor_wrap(storage, &view, tensor) : status);
-}
-
 clatch_status clatch_graph_temporary(clatch_stream *stream, clatch_dtype dtype, int rank,
                                      const int64_t *shape, clatch_tensor **tensor)
 {
-    return API_RESULT(make_temporary(stream, dtype, rank, shape, tensor));
+    TRY(API_RESULT(enter_recording(stream)));
+    mutex_unlock(&stream->lock);
+    return API_RESULT(result_create_like(stream, dtype, rank, shape, NULL, tensor));
+}
+
+/* The stream is locked. */
+static clatch_status add_parameter(struct recording *recording, const clatch_tensor *tensor)
+{
+    REQUIRE(tensor);
+    struct storage *storage = tensor->storage;
+    if (storage->recording != recording->serial || storage->parameter)
+        return REFUSE("tensor is %s", storage->parameter ? "a parameter already"
+                                                         : "no temporary of this recording");
+    const int step = tensor->script == recording->serial ? tensor->step : NO_STEP;
+    TRY(recording_add_parameter(
+        recording,
+        (struct parameter){.view = tensor->view, .temporary = storage->temporary, .step = step}));
+    storage->parameter = recording->parameter_count;
+    return CLATCH_OK;
+}
+
+clatch_status clatch_graph_parameter(clatch_stream *stream, const clatch_tensor *tensor)
+{
+    TRY(API_RESULT(enter_recording(stream)));
+    return API_RESULT(stream_leave(stream, add_parameter(stream->recording, tensor)));
 }
 
 /* The stream is locked. The upload is ordered before every launch, so nothing waits for it. */
@@ -102,7 +115,7 @@ clatch_status clatch_graph_constant(clatch_stream *stream, clatch_dtype dtype, i
     return API_RESULT(make_constant(stream, dtype, rank, shape, data, tensor));
 }
 
-static void keep_as_spare(clatch_stream *stream, struct recording *recording)
+void keep_as_spare(clatch_stream *stream, struct recording *recording)
 {
     recording_clear(recording);
     mutex_lock(&stream->lock);
@@ -112,13 +125,25 @@ static void keep_as_spare(clatch_stream *stream, struct recording *recording)
     recording_free(older);
 }
 
+static clatch_status finish(clatch_stream *stream, struct recording *recording,
+                            clatch_graph **graph)
+{
+    struct script *script = recording->script;
+    if (script)
+        TRY(script_finish(script, recording));
+    log_line(&stream->device->context->settings.logger, CLATCH_LOG_DEBUG,
+             "a recording of %d ops has ended", recording->op_count);
+    run_passes(recording, script ? &script->fusions : NULL);
+    return graph_build(stream, recording, script, graph);
+}
+
 static clatch_status end(clatch_stream *stream, clatch_graph **graph)
 {
     TRY(enter_recording(stream));
     struct recording *recording = stream->recording;
     stream->recording = NULL;
     mutex_unlock(&stream->lock);
-    const clatch_status status = graph ? graph_build(stream, recording, graph) : CLATCH_OK;
+    const clatch_status status = graph ? finish(stream, recording, graph) : CLATCH_OK;
     keep_as_spare(stream, recording);
     return status;
 }

@@ -45,7 +45,9 @@ void narrow_temporaries(struct recording *recording)
                 continue;
             op->task.operands[place].dtype = temporary->narrowed;
             op->task.operands[place].byte_offset /= 2;
-            temporary->bytes = temporary->storage->bytes / 2;
         }
     }
+    for (int index = 0; index < recording->temporary_count; index++)
+        if (is_narrowed(&recording->temporaries[index]))
+            recording->temporaries[index].bytes /= 2;
 }

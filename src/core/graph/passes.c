@@ -31,9 +31,8 @@ static const struct pass passes[] = {
     {CLATCH_TASK_MAP, fuse_composed_activation},
     {CLATCH_TASK_COPY, fuse_copy},
     {CLATCH_TASK_COPY, fuse_maps},
-};
-
-static const struct pass passes_on_normalised_ops[] = {
+    /* This has no function. The passes after it work on normalised ops. */
+    {0},
     {CLATCH_TASK_MATMUL, fuse_sibling_products},
     {CLATCH_TASK_MATMUL, fuse_norm_into_product},
 };
@@ -41,7 +40,7 @@ static const struct pass passes_on_normalised_ops[] = {
 static int fuse_any_input(struct recording *recording, const struct pass *pass, int index)
 {
     const clatch_task *task = &recording->ops[index].task;
-    if (task->kind != pass->consumer)
+    if (!pass->fuse || task->kind != pass->consumer)
         return NO_OP;
     int fused = NO_OP;
     for (int place = CLATCH_OPERAND_IN; fused == NO_OP && place < task->operand_count; place++)
@@ -49,20 +48,41 @@ static int fuse_any_input(struct recording *recording, const struct pass *pass, 
     return fused;
 }
 
-static void run_each(struct recording *recording, const struct pass *list, size_t count)
+static void prepare_for(struct recording *recording, int pass)
 {
-    for (size_t pass = 0; pass < count; pass++)
-        for (int index = 0; index < recording->op_count; index++)
-            for (int latest = index; latest != NO_OP;)
-                latest = fuse_any_input(recording, &list[pass], latest);
-}
-
-void run_passes(struct recording *recording)
-{
-    run_each(recording, passes, COUNT_OF(passes));
-    for (int index = 0; index < recording->op_count; index++)
+    for (int index = 0; !passes[pass].fuse && index < recording->op_count; index++)
         if (!op_is_removed(&recording->ops[index]))
             task_normalise(&recording->ops[index].task);
-    run_each(recording, passes_on_normalised_ops, COUNT_OF(passes_on_normalised_ops));
+}
+
+/* A fusion for which the list has no room is only not repeated. */
+static int fuse_and_list(struct recording *recording, int pass, int index, struct fusions *made)
+{
+    const int fused = fuse_any_input(recording, &passes[pass], index);
+    if (fused != NO_OP && made &&
+        array_reserve(&made->items, sizeof *made->items, made->count + 1, &made->capacity) ==
+            CLATCH_OK)
+        made->items[made->count++] = (struct fusion){pass, index};
+    return fused;
+}
+
+void run_passes(struct recording *recording, struct fusions *made)
+{
+    for (int pass = 0; pass < (int)COUNT_OF(passes); pass++) {
+        prepare_for(recording, pass);
+        for (int index = 0; index < recording->op_count; index++)
+            for (int latest = index; latest != NO_OP;)
+                latest = fuse_and_list(recording, pass, latest, made);
+    }
+    narrow_temporaries(recording);
+}
+
+void repeat_passes(struct recording *recording, const struct fusions *known)
+{
+    for (int pass = 0, at = 0; pass < (int)COUNT_OF(passes); pass++) {
+        prepare_for(recording, pass);
+        for (; at < known->count && known->items[at].pass == pass; at++)
+            fuse_any_input(recording, &passes[pass], known->items[at].consumer);
+    }
     narrow_temporaries(recording);
 }

@@ -4,8 +4,12 @@
 
 #include "core/graph/rewrite.h"
 
-/* Fuses, normalises and narrows. */
-void run_passes(struct recording *recording);
+/* Fuses, normalises and narrows. It lists its fusions, unless `made` is NULL. */
+void run_passes(struct recording *recording, struct fusions *made);
+
+/* The same for the same ops at other lengths. It tries only those fusions, each of which may fail.
+ */
+void repeat_passes(struct recording *recording, const struct fusions *known);
 
 /* Each tries to fuse the op at `consumer` with the producer of its input at `place`, and returns
  * the place of the fused op, or NO_OP. */

@@ -1,6 +1,8 @@
 #include "core/graph/recording.h"
 
-#include "base/error.h"
+#include "base/dtype.h"
+#include "core/api/edge.h"
+#include "core/graph/script.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +12,7 @@ enum {
     MAX_ENTRIES = 1 << 24,
 };
 
-/* Makes room for `needed` items, a few more than there are, in the array at `*array`. */
-static clatch_status reserve(void *array, size_t item_bytes, int needed, int *capacity)
+clatch_status array_reserve(void *array, size_t item_bytes, int needed, int *capacity)
 {
     if (needed <= *capacity)
         return CLATCH_OK;
@@ -29,10 +30,11 @@ static clatch_status reserve(void *array, size_t item_bytes, int needed, int *ca
     return CLATCH_OK;
 }
 
-void recording_start(struct recording *recording)
+void recording_start(struct recording *recording, clatch_device *device)
 {
     static atomic_uint_fast64_t last_serial;
     recording->serial = ++last_serial;
+    recording->device = device;
 }
 
 void recording_clear(struct recording *recording)
@@ -47,7 +49,9 @@ void recording_clear(struct recording *recording)
         storage_release(constant->storage);
         free(constant);
     }
-    recording->op_count = 0;
+    script_release(recording->script);
+    recording->script = NULL;
+    recording->op_count = recording->parameter_count = 0;
 }
 
 void recording_free(struct recording *recording)
@@ -57,20 +61,46 @@ void recording_free(struct recording *recording)
     recording_clear(recording);
     free(recording->ops);
     free(recording->temporaries);
+    free(recording->parameters);
     free(recording->held);
     free(recording);
 }
 
-clatch_status recording_add_temporary(struct recording *recording, clatch_device *device,
-                                      int64_t bytes, struct storage **storage)
+clatch_status recording_put_temporary(struct recording *recording, struct temporary temporary)
 {
-    TRY(reserve(&recording->temporaries, sizeof(struct temporary), recording->temporary_count + 1,
-                &recording->temporary_capacity));
-    TRY(storage_create_temporary(device, bytes, storage));
+    TRY(array_reserve(&recording->temporaries, sizeof temporary, recording->temporary_count + 1,
+                      &recording->temporary_capacity));
+    refcount_take(&temporary.storage->references);
+    recording->temporaries[recording->temporary_count++] = temporary;
+    return CLATCH_OK;
+}
+
+clatch_status recording_add_temporary(struct recording *recording, int64_t bytes,
+                                      struct storage **storage)
+{
+    TRY(storage_create_temporary(recording->device, bytes, storage));
     (*storage)->recording = recording->serial;
     (*storage)->temporary = recording->temporary_count;
-    recording->temporaries[recording->temporary_count++] =
-        (struct temporary){.storage = *storage, .bytes = bytes};
+    const clatch_status status =
+        recording_put_temporary(recording, (struct temporary){.storage = *storage, .bytes = bytes});
+    if (status != CLATCH_OK)
+        storage_release(*storage);
+    return status;
+}
+
+clatch_status recording_add_parameter(struct recording *recording, struct parameter parameter)
+{
+    clatch_operand *view = &parameter.view;
+    if ((!layout_is_empty(view) && !layout_is_contiguous(view)) ||
+        dtype_bytes(view->dtype, layout_count(view)) !=
+            recording->temporaries[parameter.temporary].bytes)
+        return REFUSE("a parameter of shape %s is not all of a temporary, in row-major order",
+                      SHAPE_TEXT(view));
+    TRY(array_reserve(&recording->parameters, sizeof parameter, recording->parameter_count + 1,
+                      &recording->parameter_capacity));
+    view->byte_offset = 0;
+    parameter.bound = NULL;
+    recording->parameters[recording->parameter_count++] = parameter;
     return CLATCH_OK;
 }
 
@@ -79,7 +109,8 @@ static void count_uses(struct recording *recording, const struct op *op, int cha
     for (int place = 0; place < op->task.operand_count; place++) {
         struct temporary *temporary = temporary_at(recording, op, place);
         if (temporary)
-            *(operand_has(&op->task, place, IS_WRITTEN) ? &temporary->writes : &temporary->reads) += change;
+            *(operand_has(&op->task, place, IS_WRITTEN) ? &temporary->writes : &temporary->reads) +=
+                change;
     }
 }
 
@@ -113,11 +144,17 @@ static bool casts_to_16_bits(const struct op *op)
     return dtype == CLATCH_F16 || dtype == CLATCH_BF16;
 }
 
-clatch_status recording_add_op(struct recording *recording, const struct op *op)
+clatch_status recording_make_room(struct recording *recording)
 {
-    TRY(reserve(&recording->ops, sizeof *op, recording->op_count + 1, &recording->op_capacity));
-    TRY(reserve(&recording->held, sizeof(struct storage *),
-                recording->held_count + CLATCH_TASK_MAX_OPERANDS, &recording->held_capacity));
+    TRY(array_reserve(&recording->ops, sizeof(struct op), recording->op_count + 1,
+                      &recording->op_capacity));
+    return array_reserve(&recording->held, sizeof(struct storage *),
+                         recording->held_count + CLATCH_TASK_MAX_OPERANDS,
+                         &recording->held_capacity);
+}
+
+void recording_add_op(struct recording *recording, const struct op *op)
+{
     for (int place = 0; place < op->task.operand_count; place++) {
         struct storage *storage = op->storages[place];
         if (storage && !storage_is_temporary(storage)) {
@@ -126,5 +163,4 @@ clatch_status recording_add_op(struct recording *recording, const struct op *op)
         }
     }
     recording_put_op(recording, recording->op_count++, op, casts_to_16_bits(op));
-    return CLATCH_OK;
 }

@@ -18,6 +18,24 @@ struct temporary {
     int64_t address;
 };
 
+/* A temporary that stands for whatever tensor is bound to it. */
+struct parameter {
+    /* With the offset of that tensor. */
+    clatch_operand view;
+    /* Its number among the temporaries, and its step in the script. */
+    int temporary, step;
+    bool is_written;
+    struct storage *bound;
+};
+
+/* Which pass fused at which op, in the order in which they did. */
+struct fusions {
+    struct fusion {
+        int pass, consumer;
+    } * items;
+    int count, capacity;
+};
+
 /* Host data on the device, with a copy to compare later constants with. */
 struct constant {
     struct constant *older;
@@ -28,11 +46,16 @@ struct constant {
 struct recording {
     /* Unique in the process, so that a temporary cannot be taken for one of a later recording. */
     uint64_t serial;
+    clatch_device *device;
+    /* NULL unless lengths vary. */
+    struct script *script;
     /* An op that was fused into another stays in its place, with no operands. */
     struct op *ops;
     int op_count, op_capacity;
     struct temporary *temporaries;
     int temporary_count, temporary_capacity;
+    struct parameter *parameters;
+    int parameter_count, parameter_capacity;
     struct constant *constants;
     /* A reference for each use of real memory. */
     struct storage **held;
@@ -44,25 +67,34 @@ static inline bool op_is_removed(const struct op *op)
     return op->task.operand_count == 0;
 }
 
-/* NULL if the operand is absent or is real memory. */
+/* NULL if the operand is absent, is real memory or will be. */
 static inline struct temporary *temporary_at(const struct recording *recording, const struct op *op,
                                              int place)
 {
     const struct storage *storage = op->storages[place];
-    return storage && storage_is_temporary(storage) ? &recording->temporaries[storage->temporary]
-                                                    : NULL;
+    return storage && storage_is_temporary(storage) && !storage->parameter
+               ? &recording->temporaries[storage->temporary]
+               : NULL;
 }
 
+/* Makes room for `needed` items, a few more than there are, in the array at `*array`. */
+clatch_status array_reserve(void *array, size_t item_bytes, int needed, int *capacity);
+
 /* Starts a recording that is zeroed or cleared. */
-void recording_start(struct recording *recording);
+void recording_start(struct recording *recording, clatch_device *device);
 /* Drops its references but keeps its arrays, which are slow to grow again. */
 void recording_clear(struct recording *recording);
 void recording_free(struct recording *recording);
 
-/* The recording holds the one reference to the new storage. */
-clatch_status recording_add_temporary(struct recording *recording, clatch_device *device,
-                                      int64_t bytes, struct storage **storage);
-clatch_status recording_add_op(struct recording *recording, const struct op *op);
+/* The recording takes a reference to the storage. The first also gives the caller one. */
+clatch_status recording_add_temporary(struct recording *recording, int64_t bytes,
+                                      struct storage **storage);
+clatch_status recording_put_temporary(struct recording *recording, struct temporary temporary);
+/* Refuses one that is not all of its temporary. */
+clatch_status recording_add_parameter(struct recording *recording, struct parameter parameter);
+/* Comes before each op is added. */
+clatch_status recording_make_room(struct recording *recording);
+void recording_add_op(struct recording *recording, const struct op *op);
 
 /* These keep the counts of reads and writes right. */
 void recording_remove_op(struct recording *recording, int index);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static clatch_status check_size(const clatch_device *device, int64_t bytes)
+clatch_status storage_check_size(const clatch_device *device, int64_t bytes)
 {
     if ((uint64_t)bytes > device->info->max_allocation_bytes)
         return FAIL(CLATCH_ERROR_OUT_OF_MEMORY,
@@ -35,7 +35,7 @@ static void begin_life(struct storage *storage, clatch_device *device, int64_t b
 clatch_status storage_create_in(clatch_device *device, clatch_memory_kind kind, int64_t bytes,
                                 struct storage **storage)
 {
-    TRY(check_size(device, bytes));
+    TRY(storage_check_size(device, bytes));
     TRY(pool_take(device, kind, bytes, storage));
     begin_life(*storage, device, bytes);
     return CLATCH_OK;
@@ -49,7 +49,7 @@ clatch_status storage_create(clatch_device *device, int64_t bytes, struct storag
 clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
                                        struct storage **storage)
 {
-    TRY(check_size(device, bytes));
+    TRY(storage_check_size(device, bytes));
     *storage = calloc(1, sizeof **storage);
     if (!*storage)
         return FAIL_NO_HOST_MEMORY();

@@ -33,9 +33,10 @@ struct storage {
     void (*give_back)(void *lender);
     void *lender;
 
-    /* For a temporary: the serial number of its recording, and its number in there. */
+    /* For a temporary: the serial number of its recording, and its number in there. If it is a
+     * parameter, also its number among those, from 1. */
     uint64_t recording;
-    int temporary;
+    int temporary, parameter;
 };
 
 static inline bool storage_is_temporary(const struct storage *storage)
@@ -50,6 +51,8 @@ static inline bool storages_may_meet(const struct storage *a, const struct stora
            (a == b ||
             ((a->is_wrapped || b->is_wrapped) && a->memory && b->memory && a->root == b->root));
 }
+
+clatch_status storage_check_size(const clatch_device *device, int64_t bytes);
 
 /* All keep the device's context alive. */
 clatch_status storage_create(clatch_device *device, int64_t bytes, struct storage **storage);

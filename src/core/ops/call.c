@@ -1,6 +1,6 @@
 #include "core/ops/call.h"
 
-#include "core/graph/recording.h"
+#include "core/graph/script.h"
 #include "core/ops/promotion.h"
 #include "core/task/normalise.h"
 
@@ -48,6 +48,7 @@ clatch_status call_begin(struct call *call, clatch_stream *stream, clatch_task_k
 {
     TRY(check_stream(stream));
     call->stream = stream;
+    call->new_results = 0;
     op_init(&call->op, kind);
     for (int place = 0; place < count; place++)
         TRY(call_add(call, place, tensors[place], names ? names[place] : NULL));
@@ -56,8 +57,7 @@ clatch_status call_begin(struct call *call, clatch_stream *stream, clatch_task_k
 
 static bool has_work(const clatch_task *task)
 {
-    return !layout_is_empty(
-        &task->operands[CLATCH_OPERAND_OUT]) &&
+    return !layout_is_empty(&task->operands[CLATCH_OPERAND_OUT]) &&
            !(task_has(task, PICKS_ROWS) && layout_is_empty(&task->operands[CLATCH_OPERAND_IN]));
 }
 
@@ -80,10 +80,15 @@ static clatch_status run_or_record(struct call *call)
 {
     struct op *op = &call->op;
     TRY(check_temporaries(call));
-    if (!has_work(&op->task))
+    struct recording *recording = call->stream->recording;
+    const bool works = has_work(&op->task);
+    if (recording)
+        TRY(recording_make_room(recording));
+    TRY(script_note_op(recording ? recording->script : NULL, call, works));
+    if (works && recording)
+        recording_add_op(recording, op);
+    if (!works || recording)
         return CLATCH_OK;
-    if (call->stream->recording)
-        return recording_add_op(call->stream->recording, op);
     task_normalise(&op->task);
     return stream_run(call->stream, &op->task);
 }

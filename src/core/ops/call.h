@@ -11,6 +11,8 @@ struct call {
     /* For each present operand: the argument, what messages call it, and its shape rule. */
     const clatch_tensor *tensors[CLATCH_TASK_MAX_OPERANDS];
     const char *names[CLATCH_TASK_MAX_OPERANDS], *axes[CLATCH_TASK_MAX_OPERANDS];
+    /* A bit for the place of each output that got its shape from this call. */
+    unsigned new_results;
     struct op op;
 };
 

@@ -1,5 +1,6 @@
 #include "core/ops/checks.h"
 
+#include "core/graph/script.h"
 #include "core/ops/promotion.h"
 
 static bool is_of_class(clatch_dtype dtype, enum type_class types)
@@ -87,9 +88,11 @@ clatch_status check_rank(const clatch_tensor *tensor, const char *name, int leas
 
 clatch_status check_has_memory(const clatch_tensor *tensor)
 {
+    script_fix_layout(tensor);
     if (storage_is_temporary(tensor->storage))
         return REFUSE("tensor is %s, which has no memory of its own",
-                      tensor->awaits_shape ? "a result that no op has written" : "a graph's temporary");
+                      tensor->awaits_shape ? "a result that no op has written"
+                                           : "a graph's temporary");
     return CLATCH_OK;
 }
 

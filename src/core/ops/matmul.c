@@ -30,6 +30,9 @@ static void swap_factors(struct call *call)
     *op_add_operand(op, CLATCH_OPERAND_IN, op->storages[CLATCH_MATMUL_B]) =
         operands[CLATCH_MATMUL_B];
     *op_add_operand(op, CLATCH_MATMUL_B, a_storage) = a;
+    const clatch_tensor *a_tensor = call->tensors[CLATCH_OPERAND_IN];
+    call->tensors[CLATCH_OPERAND_IN] = call->tensors[CLATCH_MATMUL_B];
+    call->tensors[CLATCH_MATMUL_B] = a_tensor;
     call->names[CLATCH_OPERAND_IN] = call->names[CLATCH_MATMUL_B];
     call->names[CLATCH_MATMUL_B] = "a";
     for (int place = 0; place < op->task.operand_count; place++)

@@ -1,7 +1,10 @@
 /* Filling, copying and joining. */
 #include "base/dtype.h"
+#include "core/graph/script.h"
 #include "core/ops/call.h"
 #include "core/ops/scalar.h"
+
+#include <clatch/graph.h>
 
 #include <stdio.h>
 
@@ -17,6 +20,22 @@ static clatch_status fill(clatch_stream *stream, clatch_tensor *out, double valu
 clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double value)
 {
     return API_RESULT(fill(stream, out, value));
+}
+
+static clatch_status fill_length(clatch_stream *stream, clatch_tensor *out, int64_t length)
+{
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_FILL, TENSORS(out), NULL));
+    if (out->view.dtype != CLATCH_I64)
+        return REFUSE("out has type %s, but must have i64", clatch_dtype_name(out->view.dtype));
+    TRY(call_fit(&call));
+    call.op.task.params.fill_bits = (uint64_t)length;
+    return call_submit(&call);
+}
+
+clatch_status clatch_length_fill(clatch_stream *stream, clatch_tensor *out, int64_t length)
+{
+    return API_RESULT(fill_length(stream, out, length));
 }
 
 static clatch_status begin_copy(struct call *call, clatch_stream *stream, const clatch_tensor *out,
@@ -60,6 +79,32 @@ static struct part_name part_name(size_t index)
     return name;
 }
 
+/* Gives the part's length along the axis, and adds it to `*total`. Both may be symbols. */
+static clatch_status add_length(const clatch_tensor *part, int axis, int64_t *length,
+                                int64_t *total)
+{
+    int64_t lengths[CLATCH_MAX_RANK];
+    clatch_tensor_lengths(part, lengths);
+    *length = lengths[axis];
+    return clatch_length_compute(CLATCH_OP_ADD, *total, *length, total);
+}
+
+/* A new result follows the lengths of the parts. Any other output must stay as long as they are. */
+static clatch_status follow_parts(const struct joining *joining, bool is_new)
+{
+    int64_t lengths[CLATCH_MAX_RANK], length, total = 0;
+    for (size_t index = 0; index < joining->count; index++)
+        TRY(add_length(joining->parts[index], joining->axis, &length, &total));
+    clatch_tensor_lengths(is_new && joining->count ? joining->parts[0] : joining->out, lengths);
+    if (is_new) {
+        lengths[joining->axis] = total;
+        return script_note_temporary((clatch_tensor *)joining->out, lengths);
+    }
+    TRY(clatch_length_compute(CLATCH_OP_EQUAL, total, lengths[joining->axis], &total));
+    clatch_length_fix(total);
+    return CLATCH_OK;
+}
+
 static clatch_status fit_output(struct joining *joining)
 {
     struct call call;
@@ -83,12 +128,12 @@ static clatch_status fit_output(struct joining *joining)
     }
     *length = total;
     call.tensors[CLATCH_OPERAND_IN] = largest;
-    return call_require_shape(&call, CLATCH_OPERAND_OUT, &joined);
+    TRY(call_require_shape(&call, CLATCH_OPERAND_OUT, &joined));
+    return follow_parts(joining, call.new_results);
 }
 
 static clatch_status join_parts(const struct joining *joining, bool only_check)
 {
-    clatch_tensor slice = *joining->out;
     int64_t covered = 0;
     for (size_t index = 0; index < joining->count; index++) {
         const clatch_tensor *part = joining->parts[index];
@@ -99,13 +144,16 @@ static clatch_status join_parts(const struct joining *joining, bool only_check)
         /* Nowhere in the output, since another part could overwrite it. */
         if (op_may_overlap(&call.op, CLATCH_OPERAND_OUT, &call.op, CLATCH_OPERAND_IN))
             return REFUSE("out overlaps %s", name.text);
-        slice.view.shape[joining->axis] = part->view.shape[joining->axis];
-        slice.view.byte_offset =
-            joining->out->view.byte_offset +
-            dtype_bytes(slice.view.dtype, covered * slice.view.strides[joining->axis]);
-        covered += part->view.shape[joining->axis];
-        TRY(begin_copy(&call, joining->stream, &slice, part, name.text));
-        TRY(only_check ? call_check_memory(&call) : call_send(&call));
+        const int64_t start = covered;
+        int64_t length;
+        clatch_tensor *slice;
+        TRY(add_length(part, joining->axis, &length, &covered));
+        TRY(clatch_tensor_slice(joining->out, joining->axis, start, length, 1, &slice));
+        clatch_status status = begin_copy(&call, joining->stream, slice, part, name.text);
+        if (status == CLATCH_OK)
+            status = only_check ? call_check_memory(&call) : call_send(&call);
+        clatch_tensor_release(slice);
+        TRY(status);
     }
     return CLATCH_OK;
 }

@@ -78,6 +78,7 @@ clatch_status call_require_shape(struct call *call, int place, const clatch_oper
     if (out->awaits_shape) {
         TRY(result_take_shape(call->stream, out, wanted, largest_input(call)));
         *op_add_operand(&call->op, place, out->storage) = out->view;
+        call->new_results |= 1u << place;
     }
     if (!layout_same_shape(&call->op.task.operands[place], wanted))
         return REFUSE("%s has shape %s, but the result has shape %s", call->names[place],

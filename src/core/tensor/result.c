@@ -1,7 +1,7 @@
 #include "core/tensor/result.h"
 
 #include "base/dtype.h"
-#include "core/graph/recording.h"
+#include "core/graph/script.h"
 #include "core/ops/checks.h"
 
 #include <inttypes.h>
@@ -30,35 +30,36 @@ static clatch_status create_storage(clatch_stream *stream, int64_t bytes, struct
         mutex_unlock(&stream->lock);
         return storage_create(stream->device, bytes, storage);
     }
-    const clatch_status status =
-        recording_add_temporary(stream->recording, stream->device, bytes, storage);
-    if (status == CLATCH_OK)
-        refcount_take(&(*storage)->references);
-    return stream_leave(stream, status);
+    return stream_leave(stream, recording_add_temporary(stream->recording, bytes, storage));
 }
 
-static clatch_status create_like(clatch_stream *stream, clatch_dtype dtype, int rank,
+clatch_status result_create_like(clatch_stream *stream, clatch_dtype dtype, int rank,
                                  const int64_t *shape, const clatch_operand *model,
                                  clatch_tensor **tensor)
 {
     TRY(check_stream(stream));
     REQUIRE(tensor);
+    TRY(tensor_check_rank(rank, shape));
+    int64_t values[CLATCH_MAX_RANK];
+    const bool varies = lengths_peek(rank, shape, values);
     clatch_operand view;
-    TRY(tensor_describe(dtype, rank, shape, &view));
+    TRY(tensor_describe(dtype, rank, values, &view));
     if (model && model->rank == rank && !dtype_is_quantised(dtype))
         order_like(&view, model);
     struct storage *storage;
     TRY(create_storage(stream, dtype_bytes(dtype, layout_count(&view)), &storage));
     const clatch_status status = tensor_wrap(storage, &view, tensor);
     storage_release(storage);
-    return status;
+    TRY(status);
+    return varies ? tensor_keep_if(script_note_temporary(*tensor, shape), tensor) : CLATCH_OK;
 }
 
 clatch_status clatch_tensor_create_like(clatch_stream *stream, clatch_dtype dtype, int rank,
                                         const int64_t *shape, const clatch_tensor *model,
                                         clatch_tensor **tensor)
 {
-    return API_RESULT(create_like(stream, dtype, rank, shape, model ? &model->view : NULL, tensor));
+    return API_RESULT(
+        result_create_like(stream, dtype, rank, shape, model ? &model->view : NULL, tensor));
 }
 
 static clatch_status create_result(clatch_device *device, clatch_dtype dtype, clatch_order order,
@@ -95,8 +96,8 @@ clatch_status result_take_shape(clatch_stream *stream, clatch_tensor *result,
     const clatch_operand *const models[] = {
         [CLATCH_ORDER_OF_INPUT] = input, [CLATCH_ORDER_CHANNELS_LAST] = &channels_last};
     clatch_tensor *made;
-    TRY(create_like(stream, result->view.dtype, wanted->rank, wanted->shape, models[result->order],
-                    &made));
+    TRY(result_create_like(stream, result->view.dtype, wanted->rank, wanted->shape,
+                           models[result->order], &made));
     const clatch_tensor before = *result;
     *result = *made;
     *made = before;

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "core/api/edge.h"
 #include "core/context/device.h"
+#include "core/graph/script.h"
 
 #include <stdlib.h>
 
@@ -31,15 +32,21 @@ static clatch_status check_shape(const clatch_operand *view)
     return CLATCH_OK;
 }
 
+clatch_status tensor_check_rank(int rank, const int64_t *shape)
+{
+    if (rank < 0 || rank > CLATCH_MAX_RANK)
+        return REFUSE("rank is %d, not from 0 to %d", rank, CLATCH_MAX_RANK);
+    if (rank > 0)
+        REQUIRE(shape);
+    return CLATCH_OK;
+}
+
 clatch_status tensor_describe(clatch_dtype dtype, int rank, const int64_t *shape,
                               clatch_operand *view)
 {
     if (!dtype_traits(dtype))
         return REFUSE("dtype is %d, which is no type", (int)dtype);
-    if (rank < 0 || rank > CLATCH_MAX_RANK)
-        return REFUSE("rank is %d, not from 0 to %d", rank, CLATCH_MAX_RANK);
-    if (rank > 0)
-        REQUIRE(shape);
+    TRY(tensor_check_rank(rank, shape));
     *view = (clatch_operand){.dtype = dtype, .rank = rank};
     for (int axis = 0; axis < rank; axis++)
         view->shape[axis] = shape[axis];
@@ -60,6 +67,15 @@ clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,
     made->view.memory = storage_is_temporary(storage) ? (clatch_memory *)storage : storage->memory;
     *tensor = made;
     return CLATCH_OK;
+}
+
+clatch_status tensor_keep_if(clatch_status status, clatch_tensor **tensor)
+{
+    if (status != CLATCH_OK) {
+        clatch_tensor_release(*tensor);
+        *tensor = NULL;
+    }
+    return status;
 }
 
 clatch_status tensor_resolve_axis(const clatch_tensor *tensor, int axis, int *resolved)
@@ -130,20 +146,24 @@ int clatch_tensor_rank(const clatch_tensor *tensor)
 
 const int64_t *clatch_tensor_shape(const clatch_tensor *tensor)
 {
+    script_fix_shape(tensor);
     return tensor ? tensor->view.shape : NULL;
 }
 
 const int64_t *clatch_tensor_strides(const clatch_tensor *tensor)
 {
+    script_fix_layout(tensor);
     return tensor ? tensor->view.strides : NULL;
 }
 
 int64_t clatch_tensor_element_count(const clatch_tensor *tensor)
 {
+    script_fix_shape(tensor);
     return tensor ? layout_count(&tensor->view) : 0;
 }
 
 size_t clatch_tensor_byte_count(const clatch_tensor *tensor)
 {
+    script_fix_shape(tensor);
     return tensor ? (size_t)dtype_bytes(tensor->view.dtype, layout_count(&tensor->view)) : 0;
 }

@@ -14,12 +14,17 @@ struct clatch_tensor {
     /* A result is an empty temporary until an op gives it a shape, with its axes in this order. */
     bool awaits_shape;
     clatch_order order;
+    /* If its layout follows varying lengths: the serial of their script, and its step in there. */
+    uint64_t script;
+    int step;
     /* Until it is placed, a temporary's `memory` only marks the operand as present. */
     clatch_operand view;
 };
 
 /* No length is negative. Lengths beside a 0 count too, since they still make strides. */
 bool tensor_count_fits(const clatch_operand *view);
+
+clatch_status tensor_check_rank(int rank, const int64_t *shape);
 
 /* Checks a type and a shape, and makes a contiguous view of them at offset 0. */
 clatch_status tensor_describe(clatch_dtype dtype, int rank, const int64_t *shape,
@@ -31,6 +36,9 @@ clatch_status tensor_check_strides(const clatch_operand *view);
 /* Takes a reference of its own to `storage`. */
 clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,
                           clatch_tensor **tensor);
+
+/* Passes on `status`, and after a failure releases the tensor. */
+clatch_status tensor_keep_if(clatch_status status, clatch_tensor **tensor);
 
 /* Turns a negative axis into its positive form. */
 clatch_status tensor_resolve_axis(const clatch_tensor *tensor, int axis, int *resolved);
