@@ -47,17 +47,26 @@ static void add_alarm(struct recorder *recorder, struct alarm alarm, clatch_redu
                                       clatch_tensor_rank(watched), axes));
 }
 
-/* A place before the start is further than any other when it is read without its sign. */
-void watch_places(struct recorder *recorder, const clatch_tensor *places, int64_t length)
+/* A view is free, but would fix the lengths. */
+static clatch_tensor *without_sign(struct recorder *recorder, clatch_tensor *places)
 {
-    clatch_tensor *unsigned_places = NULL;
-    if (!clatch_tensor_element_count(places) ||
-        !keep(recorder,
-              clatch_tensor_view(places, CLATCH_U64, clatch_tensor_rank(places),
-                                 clatch_tensor_shape(places), clatch_tensor_strides(places), 0,
-                                 &unsigned_places),
-              &unsigned_places))
+    const struct shape shape = lengths_of(places);
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (clatch_length_is_symbol(shape.lengths[axis]))
+            return cast(recorder, places, CLATCH_U64);
+    clatch_tensor *view = NULL;
+    return keep(recorder,
+                clatch_tensor_view(places, CLATCH_U64, shape.rank, shape.lengths,
+                                   clatch_tensor_strides(places), 0, &view),
+                &view);
+}
+
+/* A place before the start is further than any other when it is read without its sign. */
+void watch_places(struct recorder *recorder, clatch_tensor *places, int64_t length)
+{
+    if (is_empty(places))
         return;
+    const clatch_tensor *unsigned_places = without_sign(recorder, places);
     if (recorder->stream == recorder->device_stream) {
         add_alarm(recorder, (struct alarm){recorder->node, length, NULL}, CLATCH_REDUCE_MAX,
                   CLATCH_U64, unsigned_places);
@@ -87,8 +96,8 @@ OrtStatus *judge_place(const struct node *node, int64_t place, int64_t length)
 }
 
 /* Of several bad places, the earliest may be the cause of the others. */
-static OrtStatus *judge(const struct alarms *alarms, const union reading *readings,
-                        bool *has_overflowed)
+static OrtStatus *judge(const struct alarms *alarms, const clatch_graph *graph,
+                        const union reading *readings, bool *has_overflowed)
 {
     const struct alarm *earliest = NULL;
     uint64_t place = 0;
@@ -97,17 +106,20 @@ static OrtStatus *judge(const struct alarms *alarms, const union reading *readin
         reading--;
         if (!alarm->indexing_node) {
             *has_overflowed |= !isfinite(reading->sum);
-        } else if (reading->furthest_place >= (uint64_t)alarm->length) {
+        } else if (reading->furthest_place >=
+                   (uint64_t)clatch_graph_length_value(graph, alarm->length)) {
             earliest = alarm;
             place = reading->furthest_place;
         }
     }
     return earliest && !*has_overflowed
-               ? judge_place(earliest->indexing_node, (int64_t)place, earliest->length)
+               ? judge_place(earliest->indexing_node, (int64_t)place,
+                             clatch_graph_length_value(graph, earliest->length))
                : NULL;
 }
 
-OrtStatus *alarms_check(const struct alarms *alarms, clatch_stream *stream, bool *has_overflowed)
+OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
+                        clatch_stream *stream, bool *has_overflowed)
 {
     *has_overflowed = false;
     if (!alarms->count)
@@ -122,7 +134,7 @@ OrtStatus *alarms_check(const struct alarms *alarms, clatch_stream *stream, bool
     if (!status)
         status = host_status(clatch_tensor_read(stream, used, readings, bytes));
     if (!status)
-        status = judge(alarms, readings, has_overflowed);
+        status = judge(alarms, graph, readings, has_overflowed);
     clatch_tensor_release(used);
     free(readings);
     return status;

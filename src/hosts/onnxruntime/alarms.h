@@ -7,7 +7,7 @@
 
 struct recorder;
 
-/* Those of one plan. They start zeroed. */
+/* Those of one recording. They start zeroed. */
 struct alarms {
     struct alarm *newest;
     int64_t count;
@@ -16,7 +16,7 @@ struct alarms {
 };
 
 /* Makes it an error of the run if an i64 place, counted from the start, is outside the length. */
-void watch_places(struct recorder *recorder, const clatch_tensor *places, int64_t length);
+void watch_places(struct recorder *recorder, clatch_tensor *places, int64_t length);
 
 /* The same error for a place that the CPU knows, or NULL. */
 OrtStatus *judge_place(const struct node *node, int64_t place, int64_t length);
@@ -25,7 +25,8 @@ OrtStatus *judge_place(const struct node *node, int64_t place, int64_t length);
 void watch_halves(struct recorder *recorder, const clatch_tensor *halves);
 
 /* Waits for the launch, if there are alarms. After an overflow, places are not judged. */
-OrtStatus *alarms_check(const struct alarms *alarms, clatch_stream *stream, bool *has_overflowed);
+OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
+                        clatch_stream *stream, bool *has_overflowed);
 
 void alarms_free(struct alarms *alarms);
 

@@ -35,6 +35,8 @@ struct value {
     bool overflows_between_groups;
     /* Its elements decide a shape, so they must be known while a graph is recorded. */
     bool is_needed_on_host;
+    /* During one recording: its i64 elements on the host may be symbols for lengths that vary. */
+    bool has_symbols;
     enum magnitude magnitude;
     /* It is an f16 result that is stored as f16. */
     bool stays_half;

@@ -3,7 +3,7 @@
 #include "constants.h"
 #include "engine.h"
 #include "halves.h"
-#include "recorder.h"
+#include "ops/tensors.h"
 #include "transfer.h"
 
 #include <stdio.h>
@@ -12,36 +12,24 @@
 
 enum {
     MOST_PLANS = 32,
-    LEAST_STAGING_BYTES = 256,
+    VARIES = -1,
 };
 
-static int end_count(const struct plans *plans)
-{
-    return plans->inputs.count + plans->outputs.count;
-}
+/* All that a graph depends on: what a recording fixes, and then the lengths that vary. */
+struct key {
+    char *bytes;
+    size_t size, length_count;
+};
 
-static struct plan *plan_create(const struct plans *plans)
+static void release_plan(void *held)
 {
-    struct plan *plan =
-        calloc(1, sizeof *plan + (size_t)end_count(plans) * sizeof(clatch_tensor *));
-    if (plan)
-        plan->ends = (clatch_tensor **)(plan + 1);
-    return plan;
-}
-
-/* Frees the plan at `link` and all older ones. */
-static void drop_from(const struct plans *plans, struct plan **link)
-{
-    while (*link) {
-        struct plan *plan = *link;
-        *link = plan->older;
-        clatch_graph_release(plan->graph);
-        for (int end = 0; end < end_count(plans); end++)
-            clatch_tensor_release(plan->ends[end]);
-        alarms_free(&plan->alarms);
-        free(plan->key);
-        free(plan);
+    struct plan *plan = held;
+    clatch_graph_release(plan->graph);
+    if (plan->origin && --plan->origin->holders == 0) {
+        alarms_free(&plan->origin->alarms);
+        free(plan->origin);
     }
+    free(plan);
 }
 
 OrtStatus *plans_load(struct plans *plans, const OrtGraph *graph, const OrtNode *fused_node,
@@ -49,53 +37,31 @@ OrtStatus *plans_load(struct plans *plans, const OrtGraph *graph, const OrtNode 
 {
     ORT_TRY(model_load(&plans->model, graph));
     ORT_TRY(model_load_ends(&plans->model, fused_node, &plans->inputs, &plans->outputs));
-    plans->staging =
-        model_allocate(&plans->model, (size_t)end_count(plans), sizeof(clatch_tensor *));
-    if (!plans->staging)
+    plans->seen = model_allocate(&plans->model, (size_t)plans->inputs.count, sizeof *plans->seen);
+    if (!plans->seen)
         return host_out_of_memory();
     ORT_TRY(place_constants(&plans->model, device));
     choose_halves(&plans->model);
-    return NULL;
+    return host_status(clatch_graph_cache_create(MOST_PLANS, release_plan, &plans->cache));
 }
 
 void plans_free(struct plans *plans)
 {
-    drop_from(plans, &plans->newest);
-    for (int end = 0; plans->staging && end < end_count(plans); end++)
-        clatch_tensor_release(plans->staging[end]);
+    clatch_graph_cache_release(plans->cache);
     model_free(&plans->model);
 }
 
-/* Staging memory at least doubles, since each growth costs all plans. */
-static clatch_status stage(struct plans *plans, clatch_device *device, int end,
-                           const struct host_tensor *like, clatch_tensor **view)
+/* Lengths of 0 and 1 have recordings of their own. */
+static bool varies(const struct plans *plans, const struct host_tensor *inputs, int index, int axis)
 {
-    const int64_t room = clatch_tensor_element_count(plans->staging[end]);
-    if (!room || (int64_t)like->bytes > room) {
-        const int64_t limit = (int64_t)clatch_device_get_info(device)->max_allocation_bytes;
-        int64_t bytes = room ? 2 * room : LEAST_STAGING_BYTES;
-        if (bytes < (int64_t)like->bytes || bytes > limit)
-            bytes = (int64_t)like->bytes;
-        drop_from(plans, &plans->newest);
-        clatch_tensor_release(plans->staging[end]);
-        plans->staging[end] = NULL;
-        const clatch_status status =
-            clatch_tensor_create(device, CLATCH_U8, 1, &bytes, &plans->staging[end]);
-        if (status != CLATCH_OK)
-            return status;
-    }
-    return clatch_tensor_view(plans->staging[end], like->dtype, like->rank, like->shape, NULL, 0,
-                              view);
+    return plans->seen[index].shape[axis] == VARIES && inputs[index].shape[axis] > 1 &&
+           is_read_by_graph(plans->inputs.items[index]);
 }
 
-/* Appends what the graph depends on, and gives the input a tensor of the CPU's if it needs one. */
-static void add_to_key(struct recorder *recorder, FILE *key, struct value *value,
-                       const struct host_tensor *input)
+/* Gives the input a tensor of the CPU's. */
+static void write_elements(struct recorder *recorder, FILE *file, struct value *value,
+                           const struct host_tensor *input)
 {
-    fputc(input->rank, key);
-    fwrite(input->shape, sizeof *input->shape, (size_t)input->rank, key);
-    if (!value->is_needed_on_host || value->is_constant)
-        return;
     clatch_stream *stream = engine_stream(engine_cpu());
     clatch_tensor *tensor = NULL;
     value->on_host =
@@ -107,95 +73,153 @@ static void add_to_key(struct recorder *recorder, FILE *key, struct value *value
         (recorder->failure = transfer_from_host(stream, tensor, input)) ||
         !check(recorder, clatch_tensor_map(stream, tensor, CLATCH_ACCESS_READ, &data)))
         return;
-    fwrite(data, 1, input->bytes, key);
+    fwrite(data, 1, input->bytes, file);
     check(recorder, clatch_tensor_unmap(stream, tensor));
 }
 
-static void write_key(struct recorder *recorder, const struct plans *plans,
-                      const struct host_tensor *inputs, struct plan *plan)
+static void write_fixed_part(struct recorder *recorder, FILE *file, struct plans *plans,
+                             const struct host_tensor *inputs, int index)
 {
-    FILE *key = open_memstream(&plan->key, &plan->key_bytes);
-    if (key)
-        fputc(recorder->widens_all, key);
-    for (int index = 0; key && index < plans->inputs.count; index++)
-        add_to_key(recorder, key, plans->inputs.items[index], &inputs[index]);
-    if (!key || (ferror(key) | fclose(key)))
+    struct host_tensor *seen = &plans->seen[index], input = inputs[index];
+    if (seen->rank != input.rank)
+        *seen = input;
+    for (int axis = 0; axis < input.rank; axis++) {
+        if (seen->shape[axis] != input.shape[axis])
+            seen->shape[axis] = VARIES;
+        if (varies(plans, inputs, index, axis))
+            input.shape[axis] = VARIES;
+    }
+    fputc(input.rank, file);
+    fwrite(input.shape, sizeof *input.shape, (size_t)input.rank, file);
+    struct value *value = plans->inputs.items[index];
+    if (value->is_needed_on_host && !value->is_constant)
+        write_elements(recorder, file, value, &input);
+}
+
+static void write_key(struct recorder *recorder, struct plans *plans,
+                      const struct host_tensor *inputs, struct key *key)
+{
+    FILE *file = open_memstream(&key->bytes, &key->size);
+    if (!file) {
+        refuse(recorder, "the host is out of memory");
+        return;
+    }
+    fputc(recorder->widens_all, file);
+    for (int index = 0; index < plans->inputs.count; index++)
+        write_fixed_part(recorder, file, plans, inputs, index);
+    /* This aligns the lengths. */
+    fwrite(&(int64_t){0}, 1, sizeof(int64_t) - (size_t)ftell(file) % sizeof(int64_t), file);
+    for (int index = 0; index < plans->inputs.count; index++)
+        for (int axis = 0; axis < inputs[index].rank; axis++)
+            if (varies(plans, inputs, index, axis))
+                key->length_count += fwrite(&inputs[index].shape[axis], sizeof(int64_t), 1, file);
+    if (ferror(file) | fclose(file))
         refuse(recorder, "the host is out of memory");
 }
 
-static void add_output(struct recorder *recorder, struct plans *plans, int index, struct plan *plan)
+static void add_input(struct recorder *recorder, const struct plans *plans,
+                      const struct host_tensor *inputs, int index)
 {
-    const clatch_tensor *result = device_tensor(recorder, plans->outputs.items[index]);
-    struct host_tensor like = {.dtype = plans->outputs.items[index]->dtype,
-                               .rank = clatch_tensor_rank(result)};
-    like.bytes = (size_t)clatch_tensor_element_count(result) * clatch_dtype_block_bytes(like.dtype);
-    for (int axis = 0; axis < like.rank; axis++)
-        like.shape[axis] = clatch_tensor_shape(result)[axis];
-    clatch_stream *stream = recorder->device_stream;
-    const int end = plans->inputs.count + index;
-    if (check(recorder, stage(plans, clatch_stream_device(stream), end, &like, &plan->ends[end])))
-        check(recorder, clatch_copy(stream, plan->ends[end], result));
+    struct shape shape =
+        shape_from(recorder, (struct integers){inputs[index].rank, inputs[index].shape});
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (varies(plans, inputs, index, axis))
+            check(recorder,
+                  clatch_graph_length(recorder->stream, shape.lengths[axis], &shape.lengths[axis]));
+    clatch_tensor *tensor = new_like(recorder, inputs[index].dtype, shape, NULL);
+    check(recorder, clatch_graph_parameter(recorder->stream, tensor));
+    if (is_read_by_graph(plans->inputs.items[index]))
+        plans->inputs.items[index]->on_device = tensor;
 }
 
-static void record(struct recorder *recorder, struct plans *plans, const struct host_tensor *inputs,
-                   struct plan *plan)
+/* The op that gives an output writes the host's tensor itself, if it has that type and layout. */
+static void add_output(struct recorder *recorder, struct value *value, struct host_tensor *output)
 {
-    clatch_stream *stream = recorder->device_stream;
-    for (int index = 0; index < plans->inputs.count; index++) {
-        struct value *value = plans->inputs.items[index];
-        if (!value->is_needed_on_host && !value->is_constant &&
-            check(recorder, stage(plans, clatch_stream_device(stream), index, &inputs[index],
-                                  &plan->ends[index])))
-            value->on_device = plan->ends[index];
-    }
-    if (recorder->failure || !check(recorder, clatch_graph_begin(stream)))
+    const clatch_tensor *result = device_tensor(recorder, value);
+    *output = (struct host_tensor){.dtype = value->dtype, .rank = clatch_tensor_rank(result)};
+    clatch_tensor_lengths(result, output->shape);
+    if (clatch_tensor_dtype(result) == value->dtype &&
+        clatch_graph_parameter(recorder->stream, result) == CLATCH_OK)
         return;
+    clatch_tensor *packed = new_result(recorder, value->dtype, CLATCH_ORDER_ROW_MAJOR);
+    if (check(recorder, clatch_copy(recorder->stream, packed, result)))
+        check(recorder, clatch_graph_parameter(recorder->stream, packed));
+}
+
+static void record(struct recorder *recorder, const struct plans *plans,
+                   const struct host_tensor *inputs, struct plan *plan)
+{
+    plan->origin =
+        calloc(1, sizeof *plan->origin + (size_t)plans->outputs.count * sizeof(struct host_tensor));
+    if (!plan->origin) {
+        refuse(recorder, "the host is out of memory");
+        return;
+    }
+    plan->origin->holders = 1;
+    recorder->alarms = &plan->origin->alarms;
+    if (!check(recorder, clatch_graph_begin(recorder->stream)))
+        return;
+    for (int index = 0; index < plans->inputs.count; index++)
+        add_input(recorder, plans, inputs, index);
     recorder_add_nodes(recorder);
     for (int index = 0; index < plans->outputs.count && !recorder->failure; index++)
-        add_output(recorder, plans, index, plan);
-    check(recorder, clatch_graph_end(stream, recorder->failure ? NULL : &plan->graph));
+        add_output(recorder, plans->outputs.items[index], &plan->origin->outputs[index]);
+    check(recorder, clatch_graph_end(recorder->stream, recorder->failure ? NULL : &plan->graph));
 }
 
-/* Takes the plan with the same key out of the list. If there is none, makes room for one more. */
-static struct plan *take_known(struct plans *plans, const struct plan *wanted)
+struct resizing {
+    const struct key *key;
+    struct plan *plan;
+    const struct origin *last_tried;
+};
+
+static clatch_cache_verdict try_to_resize(void *user_data, const void *key, size_t size,
+                                          void *value)
 {
-    struct plan **link = &plans->newest;
-    for (int count = 1; *link; link = &(*link)->older, count++) {
-        struct plan *plan = *link;
-        if (plan->key_bytes == wanted->key_bytes &&
-            memcmp(plan->key, wanted->key, plan->key_bytes) == 0) {
-            *link = plan->older;
-            return plan;
-        }
-        if (count == MOST_PLANS)
-            break;
+    struct resizing *resizing = user_data;
+    const struct plan *known = value;
+    const struct key *wanted = resizing->key;
+    const size_t fixed = wanted->size - wanted->length_count * sizeof(int64_t);
+    if (known->origin == resizing->last_tried || size != wanted->size ||
+        memcmp(key, wanted->bytes, fixed) != 0)
+        return CLATCH_CACHE_KEEP;
+    resizing->last_tried = known->origin;
+    if (clatch_graph_resize(known->graph, wanted->length_count, (void *)(wanted->bytes + fixed),
+                            &resizing->plan->graph) != CLATCH_OK)
+        return CLATCH_CACHE_KEEP;
+    resizing->plan->origin = known->origin;
+    known->origin->holders++;
+    return CLATCH_CACHE_CHOOSE;
+}
+
+static const struct plan *add_plan(struct recorder *recorder, const struct plans *plans,
+                                   const struct host_tensor *inputs, const struct key *key)
+{
+    struct plan *plan = calloc(1, sizeof *plan);
+    if (!plan) {
+        refuse(recorder, "the host is out of memory");
+        return NULL;
     }
-    drop_from(plans, link);
+    if (!clatch_graph_cache_visit(plans->cache, try_to_resize, &(struct resizing){key, plan, NULL}))
+        record(recorder, plans, inputs, plan);
+    if (!recorder->failure &&
+        check(recorder, clatch_graph_cache_add(plans->cache, key->bytes, key->size, plan)))
+        return plan;
+    release_plan(plan);
     return NULL;
 }
 
 OrtStatus *plans_find(struct plans *plans, clatch_stream *stream, const struct host_tensor *inputs,
                       bool widens_all, const struct plan **found)
 {
-    struct plan *plan = plan_create(plans);
-    if (!plan)
-        return host_out_of_memory();
     struct recorder recorder = {.model = &plans->model,
-                                .alarms = &plan->alarms,
                                 .widens_all = widens_all,
-                                .device_stream = stream};
-    write_key(&recorder, plans, inputs, plan);
-    struct plan *known = recorder.failure ? NULL : take_known(plans, plan);
-    if (!known)
-        record(&recorder, plans, inputs, plan);
-    OrtStatus *failure = recorder_finish(&recorder);
-    if (known || failure) {
-        drop_from(plans, &plan);
-        plan = known;
-    }
-    if (plan) {
-        plan->older = plans->newest;
-        *found = plans->newest = plan;
-    }
-    return failure;
+                                .device_stream = stream,
+                                .stream = stream};
+    struct key key = {0};
+    write_key(&recorder, plans, inputs, &key);
+    if (!recorder.failure && !(*found = clatch_graph_cache_find(plans->cache, key.bytes, key.size)))
+        *found = add_plan(&recorder, plans, inputs, &key);
+    free(key.bytes);
+    return recorder_finish(&recorder);
 }

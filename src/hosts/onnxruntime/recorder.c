@@ -1,12 +1,13 @@
 #include "recorder.h"
 
 #include "engine.h"
-#include "ops/operations.h"
+#include "ops/tensors.h"
 
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     CAUSE_BYTES = 1024
@@ -53,9 +54,7 @@ clatch_tensor *keep(struct recorder *recorder, clatch_status status, clatch_tens
     return *made;
 }
 
-/* The elements of a tensor of the CPU's, cast and packed. They last as long as the recorder. */
-static const void *elements(struct recorder *recorder, const clatch_tensor *tensor,
-                            clatch_dtype dtype)
+void *host_elements(struct recorder *recorder, const clatch_tensor *tensor, clatch_dtype dtype)
 {
     clatch_stream *stream = engine_stream(engine_cpu());
     clatch_tensor *packed = NULL;
@@ -65,7 +64,7 @@ static const void *elements(struct recorder *recorder, const clatch_tensor *tens
                                    clatch_tensor_shape(tensor), &packed),
               &packed) ||
         !check(recorder, clatch_copy(stream, packed, tensor)) ||
-        !check(recorder, clatch_tensor_map(stream, packed, CLATCH_ACCESS_READ, &data)))
+        !check(recorder, clatch_tensor_map(stream, packed, CLATCH_ACCESS_READ_WRITE, &data)))
         return NULL;
     return data;
 }
@@ -96,15 +95,29 @@ clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,
     return recorder->failure ? NULL : tensor;
 }
 
+/* Each graph writes the values that it has for them. */
+static clatch_tensor *lengths_on_device(struct recorder *recorder, const clatch_tensor *source)
+{
+    const int64_t count = clatch_tensor_element_count(source),
+                  *lengths = host_elements(recorder, source, CLATCH_I64);
+    clatch_tensor *row = new_like(recorder, CLATCH_I64, (struct shape){1, {count}}, NULL);
+    for (int64_t at = 0; at < count && !recorder->failure; at++)
+        check(recorder,
+              clatch_length_fill(recorder->stream, slice(recorder, row, 0, at, 1, 1), lengths[at]));
+    return reshape(recorder, row, shape_of(source));
+}
+
 clatch_tensor *device_tensor(struct recorder *recorder, struct value *value)
 {
     if (value->on_device || recorder->failure)
         return value->on_device;
     const clatch_tensor *source = value->on_host;
+    if (value->has_symbols)
+        return value->on_device = lengths_on_device(recorder, source);
     const clatch_dtype dtype = clatch_tensor_dtype(source);
     clatch_tensor *tensor =
         device_constant(recorder, dtype, clatch_tensor_rank(source), clatch_tensor_shape(source),
-                        elements(recorder, source, dtype));
+                        host_elements(recorder, source, dtype));
     if (!value->is_constant)
         value->on_device = tensor;
     else if (!recorder->failure)
@@ -113,12 +126,25 @@ clatch_tensor *device_tensor(struct recorder *recorder, struct value *value)
     return tensor;
 }
 
+static bool moves_symbols(const struct node *node, int index)
+{
+    return (node->operation->moved_inputs & INPUT(index < 31 ? index : 31)) &&
+           node->inputs.items[index] && node->inputs.items[index]->has_symbols &&
+           has_type(node->outputs.items[0], 1 << CLATCH_I64);
+}
+
 clatch_tensor *input(struct recorder *recorder, int index)
 {
     struct value *value = value_at(&recorder->node->inputs, index);
     if (!value)
         return NULL;
-    return is_on_device(recorder) ? device_tensor(recorder, value) : value->on_host;
+    if (is_on_device(recorder))
+        return device_tensor(recorder, value);
+    if (!value->has_symbols || moves_symbols(recorder->node, index))
+        return value->on_host;
+    const struct shape shape = shape_of(value->on_host);
+    return literal(recorder, CLATCH_I64, shape.rank, shape.lengths,
+                   host_integers(recorder, index).items);
 }
 
 const clatch_tensor *input_anywhere(const struct recorder *recorder, int index)
@@ -129,11 +155,26 @@ const clatch_tensor *input_anywhere(const struct recorder *recorder, int index)
     return value->on_device ? value->on_device : value->on_host;
 }
 
+void set_lengths_output(struct recorder *recorder, int index, clatch_tensor *lengths)
+{
+    struct value *value = recorder->node->outputs.items[index];
+    const int64_t *items = host_elements(recorder, lengths, CLATCH_I64);
+    value->on_host = lengths;
+    for (int64_t at = 0; items && at < clatch_tensor_element_count(lengths); at++)
+        value->has_symbols |= clatch_length_is_symbol(items[at]);
+}
+
 void set_output(struct recorder *recorder, int index, clatch_tensor *tensor)
 {
     struct value *value = value_at(&recorder->node->outputs, index);
-    if (value)
-        *(is_on_device(recorder) ? &value->on_device : &value->on_host) = tensor;
+    if (!value)
+        return;
+    *(is_on_device(recorder) ? &value->on_device : &value->on_host) = tensor;
+    for (int source = 0; !is_on_device(recorder) && source < recorder->node->inputs.count; source++)
+        if (moves_symbols(recorder->node, source)) {
+            set_lengths_output(recorder, index, tensor);
+            return;
+        }
 }
 
 clatch_dtype held_type(const struct recorder *recorder, clatch_dtype dtype)
@@ -149,14 +190,26 @@ clatch_dtype output_type(const struct recorder *recorder, int index)
     return value ? held_type(recorder, value->dtype) : (clatch_dtype)0;
 }
 
-struct integers host_integers(struct recorder *recorder, int index)
+static struct integers read_integers(struct recorder *recorder, int index, bool fixes)
 {
     const struct value *value = value_at(&recorder->node->inputs, index);
     const int64_t count = value ? clatch_tensor_element_count(value->on_host) : 0;
     if (count > INT_MAX)
         refuse(recorder, "input %d is too long", index);
-    const int64_t *items = count ? elements(recorder, value->on_host, CLATCH_I64) : NULL;
+    int64_t *items = count ? host_elements(recorder, value->on_host, CLATCH_I64) : NULL;
+    for (int at = 0; items && fixes && value->has_symbols && at < count; at++)
+        items[at] = clatch_length_fix(items[at]);
     return (struct integers){items ? (int)count : 0, items};
+}
+
+struct integers host_integers(struct recorder *recorder, int index)
+{
+    return read_integers(recorder, index, true);
+}
+
+struct integers host_lengths(struct recorder *recorder, int index)
+{
+    return read_integers(recorder, index, !is_on_device(recorder));
 }
 
 struct integers listed_integers(struct recorder *recorder, const char *attribute, int index)
@@ -165,7 +218,7 @@ struct integers listed_integers(struct recorder *recorder, const char *attribute
                                                      : host_integers(recorder, index);
 }
 
-clatch_input host_scalar(struct recorder *recorder, int index)
+clatch_input host_length(struct recorder *recorder, int index)
 {
     const struct value *value = recorder->node->inputs.items[index];
     clatch_input scalar = {.type = has_type(value, REAL_TYPES)  ? CLATCH_F64
@@ -173,11 +226,30 @@ clatch_input host_scalar(struct recorder *recorder, int index)
                                                                 : CLATCH_I64};
     if (clatch_tensor_element_count(value->on_host) != 1)
         refuse(recorder, "input %d must have one element", index);
-    const uint64_t *bits = elements(recorder, value->on_host, scalar.type);
+    const uint64_t *bits = host_elements(recorder, value->on_host, scalar.type);
     scalar.value.u64 = bits ? *bits : 0;
     if (value->dtype == CLATCH_BOOL)
         scalar.type = CLATCH_BOOL;
+    if (value->has_symbols && !is_on_device(recorder))
+        scalar.value.i64 = clatch_length_fix(scalar.value.i64);
     return scalar;
+}
+
+clatch_input host_scalar(struct recorder *recorder, int index)
+{
+    const clatch_input scalar = host_length(recorder, index);
+    return recorder->node->inputs.items[index]->has_symbols
+               ? INTEGER(clatch_length_fix(scalar.value.i64))
+               : scalar;
+}
+
+/* Each symbol costs the device a launch, so the CPU picks those that are wanted from a shape. */
+static bool picks_lengths(const struct node *node)
+{
+    bool picks = strcmp(node->type, "Gather") == 0 || strcmp(node->type, "Slice") == 0;
+    for (int index = 0; picks && index < node->inputs.count; index++)
+        picks = !node->inputs.items[index] || node->inputs.items[index]->on_host;
+    return picks && moves_symbols(node, 0);
 }
 
 void recorder_add_nodes(struct recorder *recorder)
@@ -185,18 +257,23 @@ void recorder_add_nodes(struct recorder *recorder)
     const struct model *model = recorder->model;
     for (size_t index = 0; index < model->node_count && !recorder->failure; index++) {
         recorder->node = &model->nodes[index];
-        recorder->stream =
-            runs_on_host(recorder->node) ? engine_stream(engine_cpu()) : recorder->device_stream;
+        recorder->stream = runs_on_host(recorder->node) || picks_lengths(recorder->node)
+                               ? engine_stream(engine_cpu())
+                               : recorder->device_stream;
         recorder->node->operation->record(recorder);
     }
     recorder->node = NULL;
+    recorder->stream = recorder->device_stream;
 }
 
 OrtStatus *recorder_finish(struct recorder *recorder)
 {
-    for (struct value *value = recorder->model->values; value; value = value->next)
-        if (!value->is_constant)
+    const bool gave_tensors = recorder->alarms || recorder->kept;
+    for (struct value *value = recorder->model->values; gave_tensors && value; value = value->next)
+        if (!value->is_constant) {
             value->on_host = value->on_device = NULL;
+            value->has_symbols = false;
+        }
     while (recorder->kept) {
         struct kept_tensor *kept = recorder->kept;
         recorder->kept = kept->next;

@@ -9,7 +9,7 @@
 
 struct recorder {
     struct model *model;
-    /* Those of the plan. */
+    /* Those of the recording, or NULL before it starts. */
     struct alarms *alarms;
     /* Even the values that could stay f16 are held in f32. */
     bool widens_all;
@@ -49,6 +49,9 @@ const clatch_tensor *input_anywhere(const struct recorder *recorder, int index);
 /* Ignored if the node has no such output. */
 void set_output(struct recorder *recorder, int index, clatch_tensor *tensor);
 
+/* For an output on the host, which may hold symbols. */
+void set_lengths_output(struct recorder *recorder, int index, clatch_tensor *lengths);
+
 /* The type in which the node holds results of `dtype`: f32 for f16, unless they stay f16. */
 clatch_dtype held_type(const struct recorder *recorder, clatch_dtype dtype);
 
@@ -63,6 +66,14 @@ struct integers listed_integers(struct recorder *recorder, const char *attribute
 
 /* Such an input of one element, or a constant of one element, as a scalar. */
 clatch_input host_scalar(struct recorder *recorder, int index);
+
+/* Like host_integers and host_scalar, but these leave symbols as they are where the device runs the
+ * node. Only ops/lengths.c and the core may then work on the numbers. */
+struct integers host_lengths(struct recorder *recorder, int index);
+clatch_input host_length(struct recorder *recorder, int index);
+
+/* A cast and packed copy of a tensor of the CPU's. It lasts as long as the recorder. */
+void *host_elements(struct recorder *recorder, const clatch_tensor *tensor, clatch_dtype dtype);
 
 /* Elements in the CPU's memory as a tensor where the node runs. */
 clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,

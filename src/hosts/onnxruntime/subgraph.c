@@ -1,39 +1,129 @@
 #include "subgraph.h"
 
+#include "memory.h"
 #include "plans.h"
 #include "transfer.h"
 
 #include <stdlib.h>
 
+enum {
+    LEAST_STAGING_BYTES = 256
+};
+
 struct subgraph {
     OrtNodeComputeInfo table;
     struct lane *lane;
-    /* The lane's lock guards these. */
+    /* The lane's lock guards the rest. */
     struct plans plans;
-    struct host_tensor *inputs;
+    /* The inputs and then the outputs of the run: the host's, and what the graph is bound to during
+     * and after its launch. */
+    int end_count;
+    struct host_tensor *ends;
+    clatch_tensor **bound, **left_bound;
+    /* Memory for each end that is not on the device. All plans share it. */
+    clatch_tensor **staging;
+    /* An input and an output of the run share memory, so none is used where it lies. */
+    bool stages_all;
 };
 
-static OrtStatus *deliver(clatch_stream *stream, OrtKernelContext *call, int index,
-                          const clatch_tensor *result)
+static bool is_staged(const struct subgraph *subgraph, int end)
 {
-    OrtValue *value;
-    struct host_tensor output;
-    ORT_TRY(ort->KernelContext_GetOutput(call, (size_t)index, clatch_tensor_shape(result),
-                                         (size_t)clatch_tensor_rank(result), &value));
-    ORT_TRY(host_describe(value, &output));
-    return transfer_to_host(stream, &output, result);
+    const struct host_tensor *tensor = &subgraph->ends[end];
+    return subgraph->stages_all || !tensor->bytes ||
+           memory_device(tensor->data) != clatch_stream_device(subgraph->lane->stream);
 }
 
-static OrtStatus *launch(struct subgraph *subgraph, bool widens_all, const struct plan **plan,
+/* Staging memory at least doubles, since older plans keep what they were last bound to. */
+static clatch_status stage(struct subgraph *subgraph, int end)
+{
+    clatch_device *device = clatch_stream_device(subgraph->lane->stream);
+    const struct host_tensor *like = &subgraph->ends[end];
+    clatch_tensor **staging = &subgraph->staging[end];
+    const int64_t room = clatch_tensor_element_count(*staging);
+    if (!room || (int64_t)like->bytes > room) {
+        const int64_t limit = (int64_t)clatch_device_get_info(device)->max_allocation_bytes;
+        int64_t bytes = room ? 2 * room : LEAST_STAGING_BYTES;
+        if (bytes < (int64_t)like->bytes || bytes > limit)
+            bytes = (int64_t)like->bytes;
+        clatch_tensor_release(*staging);
+        *staging = NULL;
+        const clatch_status status = clatch_tensor_create(device, CLATCH_U8, 1, &bytes, staging);
+        if (status != CLATCH_OK)
+            return status;
+    }
+    return clatch_tensor_view(*staging, like->dtype, like->rank, like->shape, NULL, 0,
+                              &subgraph->bound[end]);
+}
+
+static void release_bound(struct subgraph *subgraph)
+{
+    for (int end = 0; end < subgraph->end_count; end++) {
+        clatch_tensor_release(subgraph->bound[end]);
+        subgraph->bound[end] = NULL;
+    }
+}
+
+static OrtStatus *bind(struct subgraph *subgraph, clatch_graph *graph)
+{
+    release_bound(subgraph);
+    for (int end = 0; end < subgraph->end_count; end++) {
+        const struct value *input = value_at(&subgraph->plans.inputs, end);
+        if (!input || is_read_by_graph(input))
+            ORT_TRY(is_staged(subgraph, end)
+                        ? host_status(stage(subgraph, end))
+                        : memory_view(&subgraph->ends[end], &subgraph->bound[end]));
+    }
+    const clatch_status status =
+        clatch_graph_bind(graph, (size_t)subgraph->end_count, subgraph->bound);
+    if (status == CLATCH_OK || subgraph->stages_all)
+        return host_status(status);
+    subgraph->stages_all = true;
+    return bind(subgraph, graph);
+}
+
+/* The host's memory is freed when the host says so, not when a plan leaves the cache. */
+static void unbind(const struct subgraph *subgraph, clatch_graph *graph)
+{
+    for (int end = 0; end < subgraph->end_count; end++)
+        subgraph->left_bound[end] = is_staged(subgraph, end) ? subgraph->bound[end] : NULL;
+    clatch_graph_bind(graph, (size_t)subgraph->end_count, subgraph->left_bound);
+}
+
+static OrtStatus *get_output(OrtKernelContext *call, const struct plan *plan, int index,
+                             struct host_tensor *output)
+{
+    *output = plan->origin->outputs[index];
+    for (int axis = 0; axis < output->rank; axis++)
+        output->shape[axis] = clatch_graph_length_value(plan->graph, output->shape[axis]);
+    OrtValue *value;
+    ORT_TRY(ort->KernelContext_GetOutput(call, (size_t)index, output->shape, (size_t)output->rank,
+                                         &value));
+    return host_describe(value, output);
+}
+
+static OrtStatus *upload_and_launch(const struct subgraph *subgraph, clatch_graph *graph)
+{
+    for (int end = 0; end < subgraph->plans.inputs.count; end++)
+        if (subgraph->bound[end] && is_staged(subgraph, end))
+            ORT_TRY(transfer_from_host(subgraph->lane->stream, subgraph->bound[end],
+                                       &subgraph->ends[end]));
+    return host_status(clatch_graph_launch(graph));
+}
+
+static OrtStatus *launch(struct subgraph *subgraph, OrtKernelContext *call, bool widens_all,
                          bool *has_overflowed)
 {
     clatch_stream *stream = subgraph->lane->stream;
-    ORT_TRY(plans_find(&subgraph->plans, stream, subgraph->inputs, widens_all, plan));
-    for (int index = 0; index < subgraph->plans.inputs.count; index++)
-        if ((*plan)->ends[index])
-            ORT_TRY(transfer_from_host(stream, (*plan)->ends[index], &subgraph->inputs[index]));
-    ORT_TRY(host_status(clatch_graph_launch((*plan)->graph)));
-    return alarms_check(&(*plan)->alarms, stream, has_overflowed);
+    const int input_count = subgraph->plans.inputs.count;
+    const struct plan *plan;
+    ORT_TRY(plans_find(&subgraph->plans, stream, subgraph->ends, widens_all, &plan));
+    for (int end = input_count; end < subgraph->end_count; end++)
+        ORT_TRY(get_output(call, plan, end - input_count, &subgraph->ends[end]));
+    ORT_TRY(bind(subgraph, plan->graph));
+    OrtStatus *status = upload_and_launch(subgraph, plan->graph);
+    unbind(subgraph, plan->graph);
+    return status ? status
+                  : alarms_check(&plan->origin->alarms, plan->graph, stream, has_overflowed);
 }
 
 static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, clatch_event **done)
@@ -43,15 +133,15 @@ static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, cla
     for (int index = 0; index < input_count; index++) {
         const OrtValue *value;
         ORT_TRY(ort->KernelContext_GetInput(call, (size_t)index, &value));
-        ORT_TRY(host_describe(value, &subgraph->inputs[index]));
+        ORT_TRY(host_describe(value, &subgraph->ends[index]));
     }
-    const struct plan *plan;
-    bool has_overflowed = false;
-    ORT_TRY(launch(subgraph, false, &plan, &has_overflowed));
+    bool has_overflowed = subgraph->stages_all = false;
+    ORT_TRY(launch(subgraph, call, false, &has_overflowed));
     if (has_overflowed)
-        ORT_TRY(launch(subgraph, true, &plan, &has_overflowed));
-    for (int index = 0; index < subgraph->plans.outputs.count; index++)
-        ORT_TRY(deliver(stream, call, index, plan->ends[input_count + index]));
+        ORT_TRY(launch(subgraph, call, true, &has_overflowed));
+    for (int end = input_count; end < subgraph->end_count; end++)
+        if (is_staged(subgraph, end))
+            ORT_TRY(transfer_to_host(stream, &subgraph->ends[end], subgraph->bound[end]));
     return host_status(clatch_stream_record_event(stream, done));
 }
 
@@ -63,6 +153,7 @@ static OrtStatus *compute(OrtNodeComputeInfo *table, void *state, OrtKernelConte
     clatch_event *done = NULL;
     mutex_lock(&subgraph->lane->lock);
     OrtStatus *status = enqueue(subgraph, call, &done);
+    release_bound(subgraph);
     if (status)
         clatch_stream_synchronize(subgraph->lane->stream);
     mutex_unlock(&subgraph->lane->lock);
@@ -90,9 +181,15 @@ static OrtStatus *load(struct subgraph *subgraph, const OrtGraph *graph, const O
 {
     struct plans *plans = &subgraph->plans;
     ORT_TRY(plans_load(plans, graph, fused_node, clatch_stream_device(subgraph->lane->stream)));
-    subgraph->inputs =
-        model_allocate(&plans->model, (size_t)plans->inputs.count, sizeof *subgraph->inputs);
-    return subgraph->inputs ? NULL : host_out_of_memory();
+    const int count = plans->inputs.count + plans->outputs.count;
+    subgraph->ends = model_allocate(&plans->model, (size_t)count, sizeof *subgraph->ends);
+    subgraph->bound = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
+    subgraph->staging = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
+    subgraph->left_bound = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
+    if (!subgraph->ends || !subgraph->bound || !subgraph->staging || !subgraph->left_bound)
+        return host_out_of_memory();
+    subgraph->end_count = count;
+    return NULL;
 }
 
 OrtStatus *subgraph_create(struct lane *lane, const OrtGraph *graph, const OrtNode *fused_node,
@@ -114,6 +211,8 @@ OrtStatus *subgraph_create(struct lane *lane, const OrtGraph *graph, const OrtNo
 void subgraph_release(OrtNodeComputeInfo *table)
 {
     struct subgraph *subgraph = (struct subgraph *)table;
+    for (int end = 0; subgraph && end < subgraph->end_count; end++)
+        clatch_tensor_release(subgraph->staging[end]);
     if (subgraph)
         plans_free(&subgraph->plans);
     free(subgraph);

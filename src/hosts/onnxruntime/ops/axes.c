@@ -23,34 +23,18 @@ struct shape shape_from(struct recorder *recorder, struct integers lengths)
 {
     struct shape shape = {0};
     for (int axis = 0; axis < lengths.count; axis++)
-        append_axis(recorder, &shape, lengths.items[axis]);
+        append_axis(recorder, &shape, as_length(recorder, lengths.items[axis]));
     return shape;
 }
 
 int64_t span(struct shape shape, int first, int end)
 {
-    uint64_t product = 1;
+    int64_t product = 1;
     for (int axis = first; axis < end; axis++)
-        product *= (uint64_t)shape.lengths[axis];
-    return (int64_t)product;
-}
-
-int64_t checked_sum(struct recorder *recorder, int64_t a, int64_t b)
-{
-    int64_t sum;
-    if (!__builtin_add_overflow(a, b, &sum))
-        return sum;
-    refuse(recorder, "a length overflows");
-    return 0;
-}
-
-int64_t checked_product(struct recorder *recorder, int64_t a, int64_t b)
-{
-    int64_t product;
-    if (!__builtin_mul_overflow(a, b, &product))
-        return product;
-    refuse(recorder, "a length overflows");
-    return 0;
+        if (clatch_length_compute(CLATCH_OP_MULTIPLY, product, shape.lengths[axis], &product) !=
+            CLATCH_OK)
+            return -1;
+    return product;
 }
 
 int resolve_axis(struct recorder *recorder, int64_t axis, int rank)

@@ -31,7 +31,8 @@ static clatch_op variant(const struct recorder *recorder)
 
 static void record_unary(struct recorder *recorder)
 {
-    set_output(recorder, 0, unary(recorder, variant(recorder), input(recorder, 0)));
+    if (!record_on_lengths(recorder, variant(recorder)))
+        set_output(recorder, 0, unary(recorder, variant(recorder), input(recorder, 0)));
 }
 
 static clatch_tensor *fold_inputs(struct recorder *recorder, clatch_op op)
@@ -48,7 +49,8 @@ static clatch_tensor *fold_inputs(struct recorder *recorder, clatch_op op)
 
 static void record_fold(struct recorder *recorder)
 {
-    set_output(recorder, 0, fold_inputs(recorder, variant(recorder)));
+    if (!record_on_lengths(recorder, variant(recorder)))
+        set_output(recorder, 0, fold_inputs(recorder, variant(recorder)));
 }
 
 static void record_mean(struct recorder *recorder)
@@ -73,6 +75,8 @@ static clatch_tensor *is_cut_upward(struct recorder *recorder, const clatch_inpu
 
 static void record_divide(struct recorder *recorder)
 {
+    if (record_on_lengths(recorder, CLATCH_OP_FLOOR_DIVIDE))
+        return;
     clatch_input pair[2];
     operand_pair(recorder, 0, pair);
     set_output(recorder, 0,
@@ -234,15 +238,15 @@ const struct operation elementwise_operations[] = {
     FOLD("Sum", 6, REAL_TYPES, CLATCH_OP_ADD),
     FOLD("Xor", 7, ALL_TYPES, CLATCH_OP_LOGICAL_XOR),
     {"BitShift", 11, INTEGER_TYPES, .record = record_shift},
-    {"Cast", 6, ALL_TYPES, .record = record_cast, .growth = CASTS},
+    {"Cast", 6, ALL_TYPES, .record = record_cast, .moved_inputs = INPUT(0), .growth = CASTS},
     {"CastLike", 15, ALL_TYPES, .record = record_cast, .growth = CASTS},
     {"Clip", 6, NUMBER_TYPES, .record = record_clip},
     {"Div", 7, NUMBER_TYPES, .record = record_divide, .growth = DIVIDES},
-    {"Identity", 1, ALL_TYPES, .record = record_cast},
+    {"Identity", 1, ALL_TYPES, .record = record_cast, .moved_inputs = INPUT(0)},
     {"IsInf", 10, REAL_TYPES, .record = record_is_infinite},
     {"Mean", 6, REAL_TYPES, .record = record_mean},
     {"Mod", 10, NUMBER_TYPES, .record = record_mod},
     {"Pow", 7, NUMBER_TYPES, record_pow, .accepts = accepts_pow, .growth = GROWS_FAST},
-    {"Where", 9, ALL_TYPES, .record = record_where},
+    {"Where", 9, ALL_TYPES, .record = record_where, .moved_inputs = INPUT(1) | INPUT(2)},
     {0},
 };

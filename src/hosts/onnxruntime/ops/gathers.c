@@ -7,7 +7,8 @@ static clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tenso
 {
     indices = cast(recorder, indices, CLATCH_I64);
     const clatch_tensor *is_negative = unary(recorder, CLATCH_OP_SIGNBIT, indices),
-                        *wrapped = APPLY(recorder, CLATCH_OP_ADD, TENSOR(indices), INTEGER(length));
+                        *wrapped = APPLY(recorder, CLATCH_OP_ADD, TENSOR(indices),
+                                         length_input(recorder, length));
     clatch_tensor *places =
         APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_negative), TENSOR(wrapped), TENSOR(indices));
     watch_places(recorder, places, length);
@@ -26,7 +27,7 @@ static void record_gather(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const int axis = axis_attribute(recorder, 0);
-    const struct shape old = shape_of(x), listed = shape_of(input_anywhere(recorder, 1));
+    const struct shape old = lengths_of(x), listed = lengths_of(input_anywhere(recorder, 1));
     struct shape shape = old;
     shape.rank = axis;
     for (int place = 0; place < listed.rank; place++)
@@ -37,10 +38,13 @@ static void record_gather(struct recorder *recorder)
     const int64_t length = old.lengths[axis], count = span(listed, 0, listed.rank);
     const clatch_tensor *picked;
     if (count == 1 && recorder->node->inputs.items[1]->on_host) {
-        const int64_t index = host_scalar(recorder, 1).value.i64;
-        const int64_t place = index < 0 ? index + length : index;
-        if (!recorder->failure)
-            recorder->failure = judge_place(recorder->node, place, length);
+        int64_t place = host_length(recorder, 1).value.i64;
+        if (is_less(recorder, place, 0))
+            place = computed(recorder, CLATCH_OP_ADD, place, length);
+        if ((is_less(recorder, place, 0) || !is_less(recorder, place, length)) &&
+            !recorder->failure)
+            recorder->failure =
+                judge_place(recorder->node, clatch_length_fix(place), clatch_length_fix(length));
         picked = slice(recorder, x, axis, place, 1, 1);
     } else {
         const int64_t outer = span(old, 0, axis), inner = span(old, axis + 1, old.rank);
@@ -66,9 +70,9 @@ static void record_gather_elements(struct recorder *recorder)
         refuse(recorder, "the indices and the data differ in their number of axes");
     for (int other = 0; other <= last; other++)
         if (other != axis)
-            x = slice(recorder, x, other, 0, shape_of(listed).lengths[other], 1);
+            x = slice(recorder, x, other, 0, lengths_of(listed).lengths[other], 1);
     const clatch_tensor *indices = counted_from_start(
-        recorder, move_axis(recorder, listed, axis, last), shape_of(x).lengths[axis]);
+        recorder, move_axis(recorder, listed, axis, last), lengths_of(x).lengths[axis]);
     const clatch_tensor *table =
                             insert_axis(recorder, move_axis(recorder, x, axis, last), last + 1),
                         *rows = gather_rows(recorder, table, indices);
@@ -79,11 +83,12 @@ static void record_gather_elements(struct recorder *recorder)
 static void record_gather_nd(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0), *listed = input(recorder, 1);
-    const struct shape old = shape_of(x);
-    struct shape shape = shape_of(listed);
+    const struct shape old = lengths_of(x);
+    struct shape shape = lengths_of(listed);
     const int last = resolve_axis(recorder, -1, shape.rank),
               batch = resolve_axis(recorder, integer_attribute(recorder->node, "batch_dims", 0),
                                    shape.rank);
+    shape.lengths[last] = clatch_length_fix(shape.lengths[last]);
     if (recorder->failure || shape.lengths[last] < 1 || shape.lengths[last] > old.rank - batch) {
         refuse(recorder, "the indices do not fit the axes of the data");
         return;
@@ -94,7 +99,8 @@ static void record_gather_nd(struct recorder *recorder)
         clatch_tensor *places = counted_from_start(
             recorder, slice(recorder, listed, last, axis - batch, 1, 1), old.lengths[axis]);
         if (rows)
-            rows = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(rows), INTEGER(old.lengths[axis]));
+            rows = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(rows),
+                         length_input(recorder, old.lengths[axis]));
         rows = rows ? binary(recorder, CLATCH_OP_ADD, rows, places) : places;
     }
     const int64_t outer = span(old, 0, batch), count = span(shape, batch, last),
@@ -109,7 +115,7 @@ static void record_gather_nd(struct recorder *recorder)
 }
 
 const struct operation gather_operations[] = {
-    {"Gather", 1, ALL_TYPES, .record = record_gather},
+    {"Gather", 1, ALL_TYPES, .record = record_gather, .moved_inputs = INPUT(0)},
     {"GatherElements", 11, ALL_TYPES, record_gather_elements, .accepts = has_a_spare_axis},
     {"GatherND", 11, ALL_TYPES, .record = record_gather_nd},
     {0},

@@ -71,7 +71,8 @@ static clatch_window window_over(struct recorder *recorder, const clatch_tensor 
 {
     clatch_window window = CLATCH_WINDOW_INIT;
     for (int side = 0; side < 2; side++)
-        lay_out_side(recorder, &window, side, shape_of(x).lengths[ROWS + side], taps[side]);
+        lay_out_side(recorder, &window, side, clatch_length_fix(lengths_of(x).lengths[ROWS + side]),
+                     taps[side]);
     return window;
 }
 

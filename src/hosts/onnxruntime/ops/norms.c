@@ -13,7 +13,7 @@ static double epsilon(const struct recorder *recorder)
 
 static clatch_tensor *merge_from(struct recorder *recorder, const clatch_tensor *x, int axis)
 {
-    struct shape shape = shape_of(x);
+    struct shape shape = lengths_of(x);
     shape.lengths[axis] = span(shape, axis, shape.rank);
     shape.rank = axis + 1;
     return reshape(recorder, x, shape);
@@ -31,7 +31,7 @@ static void record_softmax(struct recorder *recorder)
     const clatch_tensor *x = input(recorder, 0);
     if (recorder->node->version < ONE_AXIS_OPSET) {
         const clatch_tensor *rows = merge_from(recorder, x, axis_attribute(recorder, 1));
-        set_output(recorder, 0, reshape(recorder, softmax_rows(recorder, rows), shape_of(x)));
+        set_output(recorder, 0, reshape(recorder, softmax_rows(recorder, rows), lengths_of(x)));
         return;
     }
     const int axis = axis_attribute(recorder, -1), last = clatch_tensor_rank(x) - 1;
@@ -61,7 +61,7 @@ static void record_log_softmax(struct recorder *recorder)
     const unsigned axes = recorder->node->version < ONE_AXIS_OPSET
                               ? ~0u << axis_attribute(recorder, 1)
                               : 1u << axis_attribute(recorder, -1);
-    if (clatch_tensor_element_count(x)) {
+    if (!is_empty(x)) {
         const clatch_dtype wide = clatch_promote_types(clatch_tensor_dtype(x), CLATCH_F32);
         x = binary(recorder, CLATCH_OP_SUBTRACT, cast(recorder, x, wide),
                    reduce(recorder, CLATCH_REDUCE_MAX, wide, x, axes));
@@ -73,7 +73,7 @@ static void record_log_softmax(struct recorder *recorder)
 /* The weight and the bias may have any shape that broadcasts. The core fuses them into the norm. */
 static void finish_norm(struct recorder *recorder, const clatch_tensor *rows)
 {
-    clatch_tensor *out = reshape(recorder, rows, shape_of(input(recorder, 0)));
+    clatch_tensor *out = reshape(recorder, rows, lengths_of(input(recorder, 0)));
     out = binary(recorder, CLATCH_OP_MULTIPLY, out, input(recorder, 1));
     if (input(recorder, 2))
         out = binary(recorder, CLATCH_OP_ADD, out, input(recorder, 2));

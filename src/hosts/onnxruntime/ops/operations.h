@@ -46,6 +46,8 @@ struct operation {
     int variant;
     /* The inputs whose elements `record` reads. */
     unsigned host_inputs;
+    /* The inputs whose elements it only moves, so that they may be symbols. */
+    unsigned moved_inputs;
     bool reads_only_shape;
     enum growth growth;
     /* NULL if it takes every valid node. */

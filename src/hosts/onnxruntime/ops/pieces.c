@@ -5,31 +5,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t clamp_place(int64_t place, int64_t length, int64_t least, int64_t most)
+static int64_t clamp_place(struct recorder *recorder, int64_t place, int64_t length, int64_t least,
+                           int64_t most)
 {
-    if (place < 0)
-        place += length;
-    return place > most ? most : place < least ? least : place;
+    if (is_less(recorder, place, 0))
+        place = computed(recorder, CLATCH_OP_ADD, place, length);
+    return computed(recorder, CLATCH_OP_MINIMUM,
+                    computed(recorder, CLATCH_OP_MAXIMUM, place, least), most);
 }
 
 static clatch_tensor *slice_between(struct recorder *recorder, const clatch_tensor *x, int axis,
                                     int64_t start, int64_t end, int64_t step)
 {
-    const int64_t length = shape_of(x).lengths[axis];
     const int backward = step < 0;
-    start = clamp_place(start, length, 0, length - backward);
-    end = clamp_place(end, length, -backward, length - backward);
+    const int64_t length = lengths_of(x).lengths[axis],
+                  most = computed(recorder, CLATCH_OP_SUBTRACT, length, backward);
+    start = clamp_place(recorder, start, length, 0, most);
+    end = clamp_place(recorder, end, length, -backward, most);
     if (!step)
         refuse(recorder, "a step is 0");
-    const bool is_empty = !step || !length || (backward ? end >= start : end <= start);
     return slice(recorder, x, axis, start,
-                 is_empty ? 0 : (end - start + (backward ? 1 : -1)) / step + 1, step);
+                 step && length ? count_steps(recorder, start, end, step) : 0, step);
+}
+
+static struct integers bounds(struct recorder *recorder, const char *attribute, int index)
+{
+    return value_at(&recorder->node->inputs, index) ? host_lengths(recorder, index)
+                                                    : integers_attribute(recorder->node, attribute);
 }
 
 static void record_slice(struct recorder *recorder)
 {
-    const struct integers starts = listed_integers(recorder, "starts", 1),
-                          ends = listed_integers(recorder, "ends", 2),
+    const struct integers starts = bounds(recorder, "starts", 1),
+                          ends = bounds(recorder, "ends", 2),
                           axes = listed_integers(recorder, "axes", 3),
                           steps = host_integers(recorder, 4);
     if (ends.count != starts.count || (axes.count && axes.count != starts.count) ||
@@ -51,7 +59,8 @@ static void record_split(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const int axis = axis_attribute(recorder, 0), parts = recorder->node->outputs.count;
-    const int64_t length = shape_of(x).lengths[axis], even = (length + parts - 1) / parts;
+    const int64_t length = clatch_length_fix(lengths_of(x).lengths[axis]),
+                  even = (length + parts - 1) / parts;
     const struct integers lengths = listed_integers(recorder, "split", 1);
     if (lengths.count && lengths.count != parts) {
         refuse(recorder, "it has %d lengths for %d outputs", lengths.count, parts);
@@ -115,8 +124,9 @@ static void record_pad(struct recorder *recorder)
         const int axis = resolve_axis(recorder, axes.count ? axes.items[index] : index, shape.rank);
         before[axis] = pads.items[index];
         shape.lengths[axis] =
-            checked_sum(recorder, checked_sum(recorder, shape.lengths[axis], before[axis]),
-                        pads.items[count + index]);
+            computed(recorder, CLATCH_OP_ADD,
+                     computed(recorder, CLATCH_OP_ADD, shape.lengths[axis], before[axis]),
+                     pads.items[count + index]);
     }
     const clatch_dtype dtype = wider_type(clatch_tensor_dtype(x), input_anywhere(recorder, 2));
     clatch_tensor *out = new_like(recorder, dtype, shape, x), *inside = out;
@@ -138,10 +148,11 @@ static void record_pad(struct recorder *recorder)
 }
 
 const struct operation piece_operations[] = {
-    {"Concat", 4, ALL_TYPES, .record = record_concat},
+    {"Concat", 4, ALL_TYPES, .record = record_concat, .moved_inputs = ~0u},
     {"Pad", 11, ALL_TYPES, record_pad, .host_inputs = INPUT(1) | INPUT(3),
      .accepts = pads_with_a_constant},
-    {"Slice", 1, ALL_TYPES, record_slice, .host_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4)},
-    {"Split", 2, ALL_TYPES, record_split, .host_inputs = INPUT(1)},
+    {"Slice", 1, ALL_TYPES, record_slice, .host_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),
+     .moved_inputs = INPUT(0)},
+    {"Split", 2, ALL_TYPES, record_split, .host_inputs = INPUT(1), .moved_inputs = INPUT(0)},
     {0},
 };

@@ -48,7 +48,7 @@ static void record_extreme(struct recorder *recorder)
         reduce_terms(recorder, is_max ? CLATCH_REDUCE_ANY : CLATCH_REDUCE_ALL, x);
         return;
     }
-    if (!clatch_tensor_element_count(x)) {
+    if (is_empty(x)) {
         const unsigned axes = reduced_axes(recorder);
         struct shape shape = shape_of(x);
         for (int axis = 0; axis < shape.rank; axis++)
@@ -99,7 +99,7 @@ static void record_place_of_extreme(struct recorder *recorder)
 static void record_running_sum(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    const struct shape shape = shape_of(x);
+    const struct shape shape = lengths_of(x);
     const int axis = resolve_axis(recorder, host_scalar(recorder, 1).value.i64, shape.rank);
     clatch_tensor *out = new_like(recorder, output_type(recorder, 0), shape, NULL), *sums = out;
     if (integer_attribute(recorder->node, "reverse", 0)) {
@@ -108,8 +108,9 @@ static void record_running_sum(struct recorder *recorder)
     }
     if (integer_attribute(recorder->node, "exclusive", 0) && shape.lengths[axis]) {
         check(recorder, clatch_fill(recorder->stream, slice(recorder, sums, axis, 0, 1, 1), 0));
-        x = slice(recorder, x, axis, 0, shape.lengths[axis] - 1, 1);
-        sums = slice(recorder, sums, axis, 1, shape.lengths[axis] - 1, 1);
+        const int64_t rest = computed(recorder, CLATCH_OP_ADD, shape.lengths[axis], -1);
+        x = slice(recorder, x, axis, 0, rest, 1);
+        sums = slice(recorder, sums, axis, 1, rest, 1);
     }
     check(recorder, clatch_cumulative_sum(recorder->stream, sums, x, axis));
     set_output(recorder, 0, out);

@@ -9,24 +9,26 @@ static int64_t clamp_axis(int64_t axis, int rank)
 
 static void record_shape(struct recorder *recorder)
 {
-    const struct shape shape = shape_of(input_anywhere(recorder, 0));
+    const struct shape shape = lengths_of(input_anywhere(recorder, 0));
     const int64_t start = clamp_axis(integer_attribute(recorder->node, "start", 0), shape.rank),
                   end = clamp_axis(integer_attribute(recorder->node, "end", INT64_MAX), shape.rank),
                   count = end > start ? end - start : 0;
-    set_output(recorder, 0, literal(recorder, CLATCH_I64, 1, &count, shape.lengths + start));
+    set_lengths_output(recorder, 0,
+                       literal(recorder, CLATCH_I64, 1, &count, shape.lengths + start));
 }
 
 static void record_size(struct recorder *recorder)
 {
-    const int64_t count = clatch_tensor_element_count(input_anywhere(recorder, 0));
-    set_output(recorder, 0, literal(recorder, CLATCH_I64, 0, NULL, &count));
+    const struct shape shape = lengths_of(input_anywhere(recorder, 0));
+    const int64_t count = span(shape, 0, shape.rank);
+    set_lengths_output(recorder, 0, literal(recorder, CLATCH_I64, 0, NULL, &count));
 }
 
 static void record_reshape(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    const struct shape old = shape_of(x);
-    struct shape shape = shape_from(recorder, host_integers(recorder, 1));
+    const struct shape old = lengths_of(x);
+    struct shape shape = shape_from(recorder, host_lengths(recorder, 1));
     int64_t known = 1, *inferred = NULL;
     for (int axis = 0; axis < shape.rank; axis++) {
         int64_t *length = &shape.lengths[axis];
@@ -35,17 +37,19 @@ static void record_reshape(struct recorder *recorder)
         if (*length == -1 && !inferred)
             inferred = length;
         else
-            known = checked_product(recorder, known, *length);
+            known = computed(recorder, CLATCH_OP_MULTIPLY, known, *length);
     }
     if (inferred)
-        *inferred = known > 0 ? clatch_tensor_element_count(x) / known : 0;
+        *inferred = is_less(recorder, 0, known)
+                        ? computed(recorder, CLATCH_OP_FLOOR_DIVIDE, span(old, 0, old.rank), known)
+                        : 0;
     set_output(recorder, 0, reshape(recorder, x, shape));
 }
 
 static void record_flatten(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    const struct shape old = shape_of(x);
+    const struct shape old = lengths_of(x);
     const int axis = integer_attribute(recorder->node, "axis", 1) == old.rank
                          ? old.rank
                          : axis_attribute(recorder, 1);
@@ -56,7 +60,7 @@ static void record_flatten(struct recorder *recorder)
 static void record_squeeze(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    const struct shape old = shape_of(x);
+    const struct shape old = lengths_of(x);
     const unsigned axes = resolve_axes(recorder, listed_integers(recorder, "axes", 1), old.rank);
     struct shape shape = {0};
     for (int axis = 0; axis < old.rank; axis++) {
@@ -97,36 +101,38 @@ static void record_transpose(struct recorder *recorder)
 
 static void record_expand(struct recorder *recorder)
 {
-    const struct shape shape = shape_from(recorder, host_integers(recorder, 1));
+    const struct shape shape = shape_from(recorder, host_lengths(recorder, 1));
     set_output(recorder, 0, expand(recorder, input(recorder, 0), shape));
 }
 
 static void record_tile(struct recorder *recorder)
 {
     clatch_tensor *x = input(recorder, 0);
-    struct shape shape = shape_of(x);
-    const struct shape repeats = shape_from(recorder, host_integers(recorder, 1));
+    struct shape shape = lengths_of(x);
+    const struct shape repeats = shape_from(recorder, host_lengths(recorder, 1));
     if (repeats.rank != shape.rank)
         refuse(recorder, "it has %d repeats for %d axes", repeats.rank, shape.rank);
     for (int axis = 0; axis < shape.rank; axis++) {
         struct shape copies = {3, {span(shape, 0, axis), 1, span(shape, axis, shape.rank)}};
         x = reshape(recorder, x, copies);
         copies.lengths[1] = repeats.lengths[axis];
-        shape.lengths[axis] = checked_product(recorder, shape.lengths[axis], repeats.lengths[axis]);
+        shape.lengths[axis] =
+            computed(recorder, CLATCH_OP_MULTIPLY, shape.lengths[axis], repeats.lengths[axis]);
         x = reshape(recorder, expand(recorder, x, copies), shape);
     }
     set_output(recorder, 0, x);
 }
 
 const struct operation shape_operations[] = {
-    {"Expand", 8, ALL_TYPES, record_expand, .host_inputs = INPUT(1)},
-    {"Flatten", 1, ALL_TYPES, .record = record_flatten},
-    {"Reshape", 5, ALL_TYPES, record_reshape, .host_inputs = INPUT(1)},
+    {"Expand", 8, ALL_TYPES, record_expand, .host_inputs = INPUT(1), .moved_inputs = INPUT(0)},
+    {"Flatten", 1, ALL_TYPES, .record = record_flatten, .moved_inputs = INPUT(0)},
+    {"Reshape", 5, ALL_TYPES, record_reshape, .host_inputs = INPUT(1), .moved_inputs = INPUT(0)},
     {"Shape", 1, ALL_TYPES, record_shape, .reads_only_shape = true},
     {"Size", 1, ALL_TYPES, record_size, .reads_only_shape = true},
-    {"Squeeze", 1, ALL_TYPES, record_squeeze, .host_inputs = INPUT(1)},
-    {"Tile", 6, ALL_TYPES, record_tile, .host_inputs = INPUT(1)},
-    {"Transpose", 1, ALL_TYPES, .record = record_transpose},
-    {"Unsqueeze", 1, ALL_TYPES, record_unsqueeze, .host_inputs = INPUT(1)},
+    {"Squeeze", 1, ALL_TYPES, record_squeeze, .host_inputs = INPUT(1), .moved_inputs = INPUT(0)},
+    {"Tile", 6, ALL_TYPES, record_tile, .host_inputs = INPUT(1), .moved_inputs = INPUT(0)},
+    {"Transpose", 1, ALL_TYPES, .record = record_transpose, .moved_inputs = INPUT(0)},
+    {"Unsqueeze", 1, ALL_TYPES, record_unsqueeze, .host_inputs = INPUT(1),
+     .moved_inputs = INPUT(0)},
     {0},
 };

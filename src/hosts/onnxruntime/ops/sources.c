@@ -12,7 +12,7 @@ static void record_constant_of_shape(struct recorder *recorder)
         refuse(recorder, "its value must have one element");
     const clatch_tensor *element = literal(recorder, dtype, 0, NULL, value ? value->data : &zero);
     set_output(recorder, 0,
-               expand(recorder, element, shape_from(recorder, host_integers(recorder, 0))));
+               expand(recorder, element, shape_from(recorder, host_lengths(recorder, 0))));
 }
 
 static int64_t range_length(struct recorder *recorder, clatch_input start, clatch_input limit,
@@ -32,8 +32,16 @@ static int64_t range_length(struct recorder *recorder, clatch_input start, clatc
 
 static void record_range(struct recorder *recorder)
 {
-    const clatch_input start = host_scalar(recorder, 0), step = host_scalar(recorder, 2);
-    const int64_t count = range_length(recorder, start, host_scalar(recorder, 1), step);
+    const struct value_list *inputs = &recorder->node->inputs;
+    clatch_input start = host_length(recorder, 0);
+    const clatch_input limit = host_length(recorder, 1), step = host_scalar(recorder, 2);
+    const bool has_symbols = inputs->items[0]->has_symbols || inputs->items[1]->has_symbols;
+    const int64_t count =
+        has_symbols && step.value.i64
+            ? count_steps(recorder, start.value.i64, limit.value.i64, step.value.i64)
+            : range_length(recorder, start, limit, step);
+    if (has_symbols)
+        start = length_input(recorder, start.value.i64);
     const clatch_tensor *places =
         cast(recorder, counting(recorder, count), output_type(recorder, 0));
     const clatch_tensor *offsets = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(places), step);
@@ -43,7 +51,7 @@ static void record_range(struct recorder *recorder)
 static void record_triangle(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    const struct shape shape = shape_of(x);
+    const struct shape shape = lengths_of(x);
     const int64_t rows = shape.lengths[resolve_axis(recorder, -2, shape.rank)],
                   columns = shape.lengths[resolve_axis(recorder, -1, shape.rank)];
     const clatch_tensor *diagonals =
@@ -51,9 +59,10 @@ static void record_triangle(struct recorder *recorder)
                insert_axis(recorder, counting(recorder, rows), 1));
     const clatch_op test = integer_attribute(recorder->node, "upper", 1) ? CLATCH_OP_GREATER_EQUAL
                                                                          : CLATCH_OP_LESS_EQUAL;
-    const clatch_tensor *is_kept =
-        APPLY(recorder, test, TENSOR(diagonals),
-              input_anywhere(recorder, 1) ? host_scalar(recorder, 1) : INTEGER(0));
+    const clatch_tensor *is_kept = APPLY(
+        recorder, test, TENSOR(diagonals),
+        input_anywhere(recorder, 1) ? length_input(recorder, host_length(recorder, 1).value.i64)
+                                    : INTEGER(0));
     const clatch_input zero = {.type = CLATCH_BOOL};
     set_output(recorder, 0, APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_kept), TENSOR(x), zero));
 }

@@ -10,16 +10,32 @@ struct shape {
     int64_t lengths[CLATCH_MAX_RANK];
 };
 
+/* The first fixes lengths that vary. The second has symbols for them, which are never 0 or 1. */
 struct shape shape_of(const clatch_tensor *tensor);
+struct shape lengths_of(const clatch_tensor *tensor);
+bool is_empty(const clatch_tensor *tensor);
+
 struct shape shape_from(struct recorder *recorder, struct integers lengths);
 void append_axis(struct recorder *recorder, struct shape *shape, int64_t length);
 
 /* The product of the lengths from `first` up to `end`. */
 int64_t span(struct shape shape, int first, int end);
 
-/* Sums and products of a model's numbers, which may be absurd. */
-int64_t checked_sum(struct recorder *recorder, int64_t a, int64_t b);
-int64_t checked_product(struct recorder *recorder, int64_t a, int64_t b);
+/* Arithmetic on symbols and on a model's numbers, which may be absurd. A test fixes its outcome. */
+int64_t computed(struct recorder *recorder, clatch_op op, int64_t a, int64_t b);
+bool is_less(struct recorder *recorder, int64_t a, int64_t b);
+
+/* The plain number if it is below 2, so that C can compare the result with -1, 0 and 1. */
+int64_t as_length(struct recorder *recorder, int64_t number);
+
+/* How many places lie from `start` up to `end`. `step` is a plain number other than 0. */
+int64_t count_steps(struct recorder *recorder, int64_t start, int64_t end, int64_t step);
+
+/* A length as an input of an op. */
+clatch_input length_input(struct recorder *recorder, int64_t length);
+
+/* Does the node's elementwise op on the host, if an input has symbols and the op can keep them. */
+bool record_on_lengths(struct recorder *recorder, clatch_op op);
 
 /* An axis that may count from the end, as one of `rank`. */
 int resolve_axis(struct recorder *recorder, int64_t axis, int rank);

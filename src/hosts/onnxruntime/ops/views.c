@@ -51,7 +51,7 @@ clatch_tensor *move_axis(struct recorder *recorder, const clatch_tensor *x, int 
 
 clatch_tensor *insert_axis(struct recorder *recorder, const clatch_tensor *x, int axis)
 {
-    const struct shape old = shape_of(x);
+    const struct shape old = lengths_of(x);
     struct shape shape = {0};
     for (int place = 0; place <= old.rank; place++)
         append_axis(recorder, &shape, place == axis ? 1 : old.lengths[place - (place > axis)]);
@@ -60,7 +60,7 @@ clatch_tensor *insert_axis(struct recorder *recorder, const clatch_tensor *x, in
 
 clatch_tensor *remove_axis(struct recorder *recorder, const clatch_tensor *x, int axis)
 {
-    const struct shape old = shape_of(x);
+    const struct shape old = lengths_of(x);
     struct shape shape = {0};
     for (int place = 0; place < old.rank; place++)
         if (place != axis)
@@ -71,6 +71,7 @@ clatch_tensor *remove_axis(struct recorder *recorder, const clatch_tensor *x, in
 clatch_tensor *slice(struct recorder *recorder, const clatch_tensor *x, int axis, int64_t start,
                      int64_t count, int64_t step)
 {
+    count = as_length(recorder, count);
     clatch_tensor *view = NULL;
     return keep(recorder,
                 clatch_tensor_slice(x, axis, count ? start : 0, count, count > 1 ? step : 1, &view),
@@ -79,8 +80,8 @@ clatch_tensor *slice(struct recorder *recorder, const clatch_tensor *x, int axis
 
 clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int axis)
 {
-    const int64_t length = shape_of(x).lengths[axis];
-    return slice(recorder, x, axis, length - 1, length, -1);
+    const int64_t length = lengths_of(x).lengths[axis];
+    return slice(recorder, x, axis, computed(recorder, CLATCH_OP_ADD, length, -1), length, -1);
 }
 
 clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct shape shape)
