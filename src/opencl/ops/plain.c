@@ -8,10 +8,10 @@ enum {
     PLAIN_GROUP = 256
 };
 
-#define PLAIN_FAMILY(kind, kind_name, cpu, opencl, ...)        \
-    [kind] = {.name = (kind_name),                             \
-              .sources = {"common/typed.cl", kind_name ".cl"}, \
-              .params_bytes = sizeof(plain_params),            \
+#define PLAIN_FAMILY(kind, kind_name, cpu, opencl, free_axes, ...) \
+    [kind] = {.name = (kind_name),                                 \
+              .sources = {"common/typed.cl", kind_name ".cl"},     \
+              .params_bytes = sizeof(plain_params),                \
               .buffer_count = COUNT_OF(((struct operand_rule[]){__VA_ARGS__}))},
 static const struct kernel_family families[] = {TASK_KINDS(PLAIN_FAMILY)};
 
