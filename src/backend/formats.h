@@ -9,22 +9,21 @@
 
 /* X(type, name, block length, block bytes, decoder, encoder, the rest of a weight_format) */
 /* clang-format off */
-#define WEIGHT_FORMATS(X)                                                                        \
-    X(CLATCH_Q4_0, "q4_0", 32, 18, decode_one_scale, encode_one_scale, .codebook = {8},          \
-      .low = {2, 4, 16}, .group_length = 32, .unit = {16, 8, 16})                                \
-    X(CLATCH_Q5_0, "q5_0", 32, 22, decode_one_scale, encode_one_scale, .codebook = {16},         \
-      .low = {6, 4, 16}, .high = {2, 1, 1}, .group_length = 32, .unit = {16, 8, 16})             \
-    X(CLATCH_Q8_0, "q8_0", 32, 34, decode_one_scale, encode_one_scale, .codebook = {128, true},  \
-      .low = {2, 8, 32}, .group_length = 32, .unit = {16, 8, 16})                                \
-    X(CLATCH_Q4_K, "q4_K", 256, 144, decode_six_bit_factors, encode_six_bit_factors,             \
-      .low = {16, 4, 32}, .group_length = 32, .has_minimums = true, .unit = {32, 16, 32})        \
-    X(CLATCH_Q5_K, "q5_K", 256, 176, decode_six_bit_factors, encode_six_bit_factors,             \
-      .low = {48, 4, 32}, .high = {16, 1, 32}, .group_length = 32, .has_minimums = true,         \
-      .unit = {32, 16, 32})                                                                      \
-    X(CLATCH_Q6_K, "q6_K", 256, 210, decode_q6_k, encode_q6_k, .codebook = {32},                 \
-      .low = {0, 4, 64}, .high = {128, 2, 32}, .group_length = 16, .unit = {32, 8, 32})          \
-    X(CLATCH_Q4_1, "q4_1", 32, 20, decode_q4_1, encode_q4_1,                                     \
-      .low = {4, 4, 16}, .group_length = 32, .has_minimums = true, .unit = {16, 8, 16})
+#define WEIGHT_FORMATS(X)                                                                          \
+    X(CLATCH_Q4_0, "q4_0", 32, 18, decode_one_scale, encode_one_scale, .codebook.zero_code = 8,    \
+      .low = {2, 4, 16}, .group_length = 32, .unit = {16, 8, 16})                                  \
+    X(CLATCH_Q4_1, "q4_1", 32, 20, decode_q4_1, encode_q4_1, .has_minimums = true,                 \
+      .low = {4, 4, 16}, .group_length = 32, .unit = {16, 8, 16})                                  \
+    X(CLATCH_Q5_0, "q5_0", 32, 22, decode_one_scale, encode_one_scale, .codebook.zero_code = 16,   \
+      .low = {6, 4, 16}, .high = {2, 1, 1}, .group_length = 32, .unit = {16, 8, 16})               \
+    X(CLATCH_Q8_0, "q8_0", 32, 34, decode_one_scale, encode_one_scale, .codebook.zero_code = 128,  \
+      .codebook.is_signed = true, .low = {2, 8, 32}, .group_length = 32, .unit = {16, 8, 16})      \
+    X(CLATCH_Q4_K, "q4_K", 256, 144, decode_eight_groups, encode_eight_groups, .has_minimums = true,\
+      .low = {16, 4, 32}, .group_length = 32, .unit = {32, 16, 32})                                \
+    X(CLATCH_Q5_K, "q5_K", 256, 176, decode_eight_groups, encode_eight_groups, .has_minimums = true,\
+      .low = {48, 4, 32}, .high = {16, 1, 32}, .group_length = 32, .unit = {32, 16, 32})           \
+    X(CLATCH_Q6_K, "q6_K", 256, 210, decode_q6_k, encode_q6_k, .codebook.zero_code = 32,           \
+      .low = {0, 4, 64}, .high = {128, 2, 32}, .group_length = 16, .unit = {32, 8, 32})
 /* clang-format on */
 
 #define MAX_BLOCK_LENGTH 256
@@ -80,16 +79,16 @@ DECODER struct scaling six_bit_scaling(const uint8_t *block, ptrdiff_t group)
     return (struct scaling){six_bit_factor(block, 0, group), six_bit_factor(block, 1, group)};
 }
 
-DECODER void decode_six_bit_factors(const struct weight_format *format, float *values,
-                                    const uint8_t *block)
+DECODER void decode_eight_groups(const struct weight_format *format, float *values,
+                                 const uint8_t *block)
 {
     EACH_GROUP
     for (ptrdiff_t group = 0; group < 8; group++)
         decode_group(format, values, block, group, six_bit_scaling(block, group));
 }
 
-static inline void encode_six_bit_factors(const struct weight_format *format, uint8_t *block,
-                                          const float *values)
+static inline void encode_eight_groups(const struct weight_format *format, uint8_t *block,
+                                       const float *values)
 {
     float wanted[2][8];
     for (ptrdiff_t group = 0; group < 8; group++) {

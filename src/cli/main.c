@@ -257,7 +257,7 @@ static enum exit_code run(const struct command_line *line)
     else if (line->help)
         print_overview();
     else
-        return can_run(line) ? line->command->run(&line->request) : CODE_USAGE;
+        return can_run(line) && line->command ? line->command->run(&line->request) : CODE_USAGE;
     return CODE_OK;
 }
 
