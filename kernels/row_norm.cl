@@ -104,9 +104,7 @@ KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input w
 #endif
     AVERAGE(variance, mean, true)
     if (!isfinite(variance) && row.first < row.end) {
-        /* The squares have overflowed. With this factor none does, and none that counts vanishes.
-         */
-        shrink = 0x1p-80f;
+        shrink = OVERFLOW_SHRINK;
 #if CENTRED
         AVERAGE_ALONE(mean, pivot * shrink, false)
         mean += pivot * shrink;

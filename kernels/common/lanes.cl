@@ -1,5 +1,9 @@
 /* Reductions across work-items. */
 
+/* A norm whose squares overflow sums them again, with each value times this. Then none overflows,
+ * and none that counts vanishes. */
+#define OVERFLOW_SHRINK 0x1p-80f
+
 INLINE float identity_of(int reduction)
 {
     return reduction == REDUCE_SUM ? 0.0f : reduction == REDUCE_MAX ? -INFINITY : INFINITY;

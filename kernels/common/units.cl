@@ -46,6 +46,7 @@ INLINE void prepare_run(run_of_a *run, const float *values)
     }
     /* Powers of two, so that only the cut to 23 bits rounds. The sum carries NaN and infinity. */
     const uint exponent = as_uint(peak) & 0x7f800000;
+    /* A step is the peak's power of two over 2^21. Adding `whole` rounds to a count of steps. */
     const float per_step = as_float(0x89800000 - exponent), whole = 0x1.8p23f;
     run->step = as_float(exponent - (21 << 23)) + 0 * run->sum;
     FOR_UNROLLED (int digit = 0; digit < 3; digit++)

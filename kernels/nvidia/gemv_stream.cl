@@ -38,18 +38,16 @@ INLINE void stream_rows(ring stages, uint shared, const matrices *m, long pitch,
     }
 }
 
-/* Squares that have overflowed are summed again, shrunk so that none does. */
 INLINE float norm_factor(float squares, input a, const matmul_params *p)
 {
     if (isfinite(squares))
         return rsqrt(squares / (int)p->k + p->norm_epsilon);
-    const float shrink = 0x1p-80f;
     squares = 0;
     FOR_ROLLED (int i = 0; i < p->k; i++) {
-        const float value = shrink * load(A_TYPE, a + i * size_of(A_TYPE));
+        const float value = OVERFLOW_SHRINK * load(A_TYPE, a + i * size_of(A_TYPE));
         squares += value * value;
     }
-    return shrink * rsqrt(squares / (int)p->k);
+    return OVERFLOW_SHRINK * rsqrt(squares / (int)p->k);
 }
 
 KERNEL gemv_stream(MATMUL_ARGUMENTS)

@@ -260,20 +260,20 @@ static gather_params windows_of(const clatch_task *conv)
 /* The product reads the windows from the image, so the patches are stored nowhere. */
 clatch_status choose_gathered_conv(struct recipe *recipe, const clatch_task *task)
 {
-    clatch_task copy = *task, *conv = &copy;
-    clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
-                   *filters = &conv->operands[CLATCH_CONV_FILTERS];
+    clatch_task conv = *task;
+    clatch_operand *x = &conv.operands[CLATCH_OPERAND_IN],
+                   *filters = &conv.operands[CLATCH_CONV_FILTERS];
     if (!has_channel_vectors(x))
         TRY(repack_channels_last(recipe, x, VECTOR));
     if (!filters_are_rows(filters) || !has_channel_vectors(filters) || filters->strides[0] <= 0)
         TRY(repack_channels_last(recipe, filters, VECTOR));
     /* Strides of 0 merge wherever the output's do. */
-    clatch_operand patches = by_pixel(conv, x, (const int32_t[]){0, 0});
-    if (pixels_in_a_run(conv) > pixel_count(&conv->operands[0]))
+    clatch_operand patches = by_pixel(&conv, x, (const int32_t[]){0, 0});
+    if (pixels_in_a_run(&conv) > pixel_count(&conv.operands[0]))
         patches.strides[GROUPS + 1] = 0;
     patches.shape[PIXELS + 1] = padded_count(filters);
-    const clatch_task product = as_product(conv, &patches);
-    const gather_params windows = windows_of(conv);
+    const clatch_task product = as_product(&conv, &patches);
+    const gather_params windows = windows_of(&conv);
     return add_gemm_wgmma(recipe, &product, &windows);
 }
 

@@ -2,10 +2,7 @@
 #include "opencl/ops/matmul.h"
 
 static const struct kernel_family gemm_kernel = {
-    .name = "gemm",
-    .sources = {"common/quantised.cl", "common/activation.cl", "common/matmul.cl", "gemm.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS};
+    MATMUL_KERNEL("gemm", "common/quantised.cl", "gemm.cl")};
 
 /* Both need 64 work-items, and 9 KiB or 2.25 KiB of local memory. */
 static const int32_t modest_sizes[PROBLEM_MAX_VALUES] = {32, 32, 16, 4, 4, 1, 2};
@@ -31,11 +28,6 @@ bool gemm_portable_fits(const struct recipe *recipe, const clatch_task *task)
     return fits(recipe, least_sizes);
 }
 
-static int64_t tile_count(struct matmul_shape shape, const int32_t *sizes)
-{
-    return ceil_div(shape.m, sizes[GEMM_TILE_M]) * ceil_div(shape.n, sizes[GEMM_TILE_N]);
-}
-
 /* The largest tile that is mostly inside the output and still keeps the device busy. */
 static const int32_t *sizes_for(struct recipe *recipe, struct matmul_shape shape)
 {
@@ -51,8 +43,7 @@ static const int32_t *sizes_for(struct recipe *recipe, struct matmul_shape shape
             break;
         if (!recipe->forced && 2 * shape.m > sizes[GEMM_TILE_M] &&
             2 * shape.n > sizes[GEMM_TILE_N] &&
-            4 * shape.batch * tile_count(shape, sizes) >=
-                3 * (int64_t)recipe->device->info.compute_units)
+            fills_device(recipe, shape, tile_count(shape, sizes[GEMM_TILE_M], sizes[GEMM_TILE_N])))
             break;
     }
     return best;
@@ -64,13 +55,15 @@ static bool reads_vectors(const clatch_operand *input)
            has_vectors(input, input->rank - (along_k(input) ? 1 : 2), 4);
 }
 
-static clatch_status add_gemm(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task)
 {
+    if (task_operand(task, CLATCH_MATMUL_UP))
+        return ungate(recipe, task, choose_gemm_portable);
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
                          *b = &task->operands[CLATCH_MATMUL_B];
     const int32_t *sizes = sizes_for(recipe, shape);
-    const int64_t tiles = tile_count(shape, sizes);
+    const int64_t tiles = tile_count(shape, sizes[GEMM_TILE_M], sizes[GEMM_TILE_N]);
     const struct tiling tiling = {group_of(sizes), tiles, splits_to_fill(recipe, shape, tiles, 512),
                                   sizes[GEMM_TILE_K]};
     struct launch *launch;
@@ -82,9 +75,4 @@ static clatch_status add_gemm(struct recipe *recipe, const clatch_task *task)
     define(launch, "B_VECTOR", reads_vectors(b));
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
     return CLATCH_OK;
-}
-
-clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task)
-{
-    return ungate(recipe, task, add_gemm);
 }

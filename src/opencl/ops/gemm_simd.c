@@ -7,11 +7,7 @@ static const struct kernel_family pack_kernel = {
     .sources = {"common/quantised.cl", "simd/gemm_pack.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = 2};
-static const struct kernel_family gemm_simd_kernel = {
-    .name = "gemm_simd",
-    .sources = {"common/activation.cl", "common/matmul.cl", "simd/gemm.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS};
+static const struct kernel_family gemm_simd_kernel = {MATMUL_KERNEL("gemm_simd", "simd/gemm.cl")};
 
 /* Replaces `b` by its panels. Batch entries that share their weights share those too. */
 static clatch_status pack_panels(struct recipe *recipe, clatch_operand *b, int batch_rank,
@@ -42,6 +38,8 @@ static clatch_status pack_panels(struct recipe *recipe, clatch_operand *b, int b
 
 static clatch_status add_gemm_simd(struct recipe *recipe, const clatch_task *task)
 {
+    if (task_operand(task, CLATCH_MATMUL_UP))
+        return ungate(recipe, task, add_gemm_simd);
     const struct matmul_shape shape = matmul_shape(task);
     const int32_t *sizes = problem_sizes(recipe, PROBLEM_GEMM_SIMD);
     clatch_task packed = *task;
@@ -55,15 +53,10 @@ static clatch_status add_gemm_simd(struct recipe *recipe, const clatch_task *tas
     return CLATCH_OK;
 }
 
-static clatch_status add_slice(struct recipe *recipe, const clatch_task *task)
-{
-    return ungate(recipe, task, add_gemm_simd);
-}
-
 clatch_status choose_gemm_simd(struct recipe *recipe, const clatch_task *task)
 {
     clatch_task ready = *task;
     if (task->operands[CLATCH_OPERAND_IN].dtype != CLATCH_F32)
         TRY(repack_in_order(recipe, &ready.operands[CLATCH_OPERAND_IN], CLATCH_F32));
-    return slice_weights(recipe, &ready, 4, add_slice);
+    return slice_weights(recipe, &ready, 4, add_gemm_simd);
 }

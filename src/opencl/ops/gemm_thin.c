@@ -7,24 +7,16 @@ enum {
 };
 
 static const struct kernel_family gemm_thin_kernel = {
-    .name = "gemm_thin",
-    .sources = {"common/activation.cl", "common/matmul.cl", "nvidia/mma.cl", "nvidia/gemm_thin.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS};
+    MATMUL_KERNEL("gemm_thin", "nvidia/mma.cl", "nvidia/gemm_thin.cl")};
 
 struct tile {
     int64_t m, n;
 };
 
-static int64_t tile_count(struct matmul_shape shape, struct tile tile)
-{
-    return ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
-}
-
 static struct tile tile_for(const struct recipe *recipe, struct matmul_shape shape)
 {
     struct tile tile = {min_i64(32, power_of_two_above(max_i64(8, shape.m))), 32};
-    if (4 * shape.batch * tile_count(shape, tile) < 3 * (int64_t)recipe->device->info.compute_units)
+    if (!fills_device(recipe, shape, tile_count(shape, tile.m, tile.n)))
         tile.n = 16;
     return tile;
 }
@@ -63,7 +55,7 @@ clatch_status choose_gemm_thin(struct recipe *recipe, const clatch_task *task)
     while (steps % depth)
         depth--;
     const int64_t warps = min_i64(most_warps, steps / depth);
-    const struct tiling tiling = {(int)(32 * warps), tile_count(shape, tile), 1, STEP};
+    const struct tiling tiling = {(int)(32 * warps), tile_count(shape, tile.m, tile.n), 1, STEP};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_thin_kernel, task, tiling, &launch));
     define(launch, "TILE_M", tile.m);

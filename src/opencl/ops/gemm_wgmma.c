@@ -11,22 +11,14 @@ enum {
 };
 
 static const struct kernel_family gemm_wgmma_kernel = {
-    .name = "gemm_wgmma",
-    .sources = {"common/activation.cl", "common/matmul.cl", "nvidia/tma.cl", "nvidia/wgmma.cl",
-                "nvidia/tile_output.cl", "nvidia/gathered_windows.cl", "nvidia/gemm_wgmma.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS,
+    MATMUL_KERNEL("gemm_wgmma", "nvidia/tma.cl", "nvidia/wgmma.cl", "nvidia/tile_output.cl",
+                  "nvidia/gathered_windows.cl", "nvidia/gemm_wgmma.cl"),
     .needs_sm90a = true};
 
 struct design {
     /* `n` counts the columns of both matrices of a gated product. */
     int64_t m, n, splits;
 };
-
-static int64_t tile_count(struct matmul_shape shape, struct design design, int64_t matrices)
-{
-    return ceil_div(shape.m, design.m) * ceil_div(shape.n, design.n / matrices);
-}
 
 /* What an H100 was measured to do in a clock cycle, and the cycles of what has a fixed cost. */
 enum {
@@ -59,7 +51,8 @@ static double tile_cycles(struct matmul_shape shape, struct design design)
 static double estimate(struct matmul_shape shape, struct design design, int64_t matrices,
                        int64_t units)
 {
-    const int64_t tiles = shape.batch * design.splits * tile_count(shape, design, matrices);
+    const int64_t tiles =
+        shape.batch * design.splits * tile_count(shape, design.m, design.n / matrices);
     const double waves = (double)ceil_div(tiles, units) * tile_cycles(shape, design);
     const double weight_bytes = (double)shape.batch * (double)(matrices * shape.n * shape.k) * 2;
     const double weights = weight_bytes / WEIGHT_BYTES_PER_CYCLE;
@@ -78,7 +71,7 @@ static struct design best_design(struct matmul_shape shape, int64_t matrices, in
         for (int64_t n = n_multiple; n <= 256; n += n_multiple)
             for (int64_t splits = 1; splits <= (matrices > 1 ? 1 : MOST_SPLITS); splits *= 2) {
                 const struct design design = {m, n, splits};
-                if (splits > 1 && splits * shape.batch * tile_count(shape, design, 1) > units)
+                if (splits > 1 && splits * shape.batch * tile_count(shape, m, n) > units)
                     break;
                 const double cycles = estimate(shape, design, matrices, units);
                 if (cycles < least) {
@@ -129,7 +122,7 @@ clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     /* A warpgroup of 128 multiplies each 64 rows, and one more loads. */
     const struct tiling tiling = {.group = (int)(2 * design.m + 128),
                                   .groups =
-                                      min_i64(tile_count(shape, design, matrices),
+                                      min_i64(tile_count(shape, design.m, design.n / matrices),
                                               max_i64(1, units / (shape.batch * design.splits))),
                                   .splits = design.splits,
                                   .k_step = TILE_K};

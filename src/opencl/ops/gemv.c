@@ -7,11 +7,7 @@ enum {
 };
 
 static const struct kernel_family gemv_kernel = {
-    .name = "gemv",
-    .sources = {"common/lanes.cl", "common/quantised.cl", "common/units.cl", "common/activation.cl",
-                "common/matmul.cl", "gemv.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS};
+    MATMUL_KERNEL("gemv", "common/lanes.cl", "common/quantised.cl", "common/units.cl", "gemv.cl")};
 
 static bool has_weight_vectors(const clatch_operand *weights)
 {

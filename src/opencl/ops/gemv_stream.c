@@ -13,11 +13,8 @@ enum {
 };
 
 static const struct kernel_family gemv_stream_kernel = {
-    .name = "gemv_stream",
-    .sources = {"common/lanes.cl", "common/quantised.cl", "common/units.cl", "common/activation.cl",
-                "common/matmul.cl", "nvidia/tma.cl", "nvidia/gemv_stream.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS,
+    MATMUL_KERNEL("gemv_stream", "common/lanes.cl", "common/quantised.cl", "common/units.cl",
+                  "nvidia/tma.cl", "nvidia/gemv_stream.cl"),
     .needs_sm90a = true};
 
 static bool has_aligned_rows(const clatch_operand *operand)
@@ -58,12 +55,14 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     const int64_t lanes = round_up(ceil_div(shape.k, VALUES_PER_LANE), 32);
     const int64_t row_room = dtype_bytes(b->dtype, lanes * VALUES_PER_LANE);
+    /* The most teams that fit, as a power of two; and rows that leave room for three stages. */
     const int64_t teams = power_of_two_above(MOST_LANES / lanes + 1) / 2;
     const int64_t room = BYTES_IN_FLIGHT / (teams * matrices * row_room);
     int64_t rows = 4 / matrices;
     while (rows > 1 && 3 * rows > room)
         rows /= 2;
 
+    /* A group for each multiprocessor, in as many waves as MOST_ROWS needs. One more warp loads. */
     const int64_t slots = max_i64(1, recipe->device->info.compute_units / shape.batch);
     const int64_t waves = ceil_div(shape.n, slots * MOST_ROWS);
     const int64_t rows_each = ceil_div(shape.n, slots * waves);

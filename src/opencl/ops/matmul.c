@@ -5,8 +5,6 @@
 
 clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose)
 {
-    if (!task_operand(task, CLATCH_MATMUL_UP))
-        return choose(recipe, task);
     const clatch_operand *out = &task->operands[0];
     const clatch_task product = {
         .kind = CLATCH_TASK_MAP,
@@ -110,18 +108,15 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
     return choose_target(recipe, FAMILY_TILES, &ready);
 }
 
+/* Each matrix has factors of its own. */
 static clatch_status add_scaled_weights(struct recipe *recipe, const clatch_task *task)
 {
+    if (task_operand(task, CLATCH_MATMUL_UP))
+        return ungate(recipe, task, add_scaled_weights);
     clatch_task ready = *task;
     TRY(scale_to_f16(recipe, &ready, CLATCH_MATMUL_B, MATMUL_FACTORS));
     swap_last_axes(&ready.operands[MATMUL_FACTORS]);
     return add_tensor_core_slice(recipe, &ready);
-}
-
-/* Each matrix has factors of its own. */
-static clatch_status add_scaled_slice(struct recipe *recipe, const clatch_task *task)
-{
-    return ungate(recipe, task, add_scaled_weights);
 }
 
 clatch_status choose_tensor_cores(struct recipe *recipe, const clatch_task *task)
@@ -137,7 +132,7 @@ clatch_status choose_tensor_cores(struct recipe *recipe, const clatch_task *task
         TRY(repack_in_order(recipe, a, type));
     /* Weights may pass through scratch memory twice: turned in f32, and then scaled. */
     if (needs_scaling(task->operands[CLATCH_MATMUL_B].dtype, type))
-        return slice_weights(recipe, &ready, 4 + 2, add_scaled_slice);
+        return slice_weights(recipe, &ready, 4 + 2, add_scaled_weights);
     return weights_suit_tensor_cores(task, type)
                ? add_tensor_core_slice(recipe, &ready)
                : slice_weights(recipe, &ready, 2, add_tensor_core_slice);

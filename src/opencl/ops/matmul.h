@@ -17,6 +17,11 @@ enum {
 
 _Static_assert((int)CLATCH_MATMUL_GAIN == MATMUL_FACTORS, "a gain reaches its launch unmoved");
 
+/* The fields of a kernel_family that takes MATMUL_ARGUMENTS, with the sources that it adds. */
+#define MATMUL_KERNEL(kernel, ...)                                                          \
+    .name = (kernel), .sources = {"common/activation.cl", "common/matmul.cl", __VA_ARGS__}, \
+    .params_bytes = sizeof(matmul_params), .buffer_count = MATMUL_BUFFERS
+
 struct matmul_shape {
     int64_t batch, m, n, k;
 };
@@ -37,6 +42,19 @@ clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_famil
 
 /* Whether an input's elements are adjacent along K, or at least nearer than along its rows. */
 bool along_k(const clatch_operand *input);
+
+/* The tiles of `m` x `n` that cover one batch entry's output. */
+static inline int64_t tile_count(struct matmul_shape shape, int64_t m, int64_t n)
+{
+    return ceil_div(shape.m, m) * ceil_div(shape.n, n);
+}
+
+/* Whether that many for each batch entry give work to three quarters of the device. */
+static inline bool fills_device(const struct recipe *recipe, struct matmul_shape shape,
+                                int64_t tiles)
+{
+    return 4 * shape.batch * tiles >= 3 * (int64_t)recipe->device->info.compute_units;
+}
 
 /* How many ways to split K so that `tiles` for each batch entry fill the device. */
 int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,

@@ -10,10 +10,7 @@ enum {
 };
 
 static const struct kernel_family gemm_finish_kernel = {
-    .name = "gemm_finish",
-    .sources = {"common/activation.cl", "common/matmul.cl", "gemm_finish.cl"},
-    .params_bytes = sizeof(matmul_params),
-    .buffer_count = MATMUL_BUFFERS};
+    MATMUL_KERNEL("gemm_finish", "gemm_finish.cl")};
 
 struct matmul_shape matmul_shape(const clatch_task *task)
 {
@@ -31,6 +28,7 @@ bool along_k(const clatch_operand *input)
 int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
                        int64_t least_depth)
 {
+    /* Two groups for each compute unit. Fewer than four splits do not repay the second launch. */
     const int64_t room = 2 * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
     return room < 4 ? 1 : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / least_depth));
 }
@@ -97,6 +95,7 @@ clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_famil
     params.items = shape.batch * shape.m * shape.n / (has_vectors(out, out->rank - 1, 4) ? 4 : 1);
     TRY(add_one(recipe, &gemm_finish_kernel, &finish, group, params, launch));
     (*launch)->groups = ceil_div(params.items, group);
+    /* Adding it may have moved the product's launch, which is the one before. */
     --*launch;
     return CLATCH_OK;
 }
