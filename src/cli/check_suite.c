@@ -3,12 +3,6 @@
 #include "backend/formats.h"
 #include "base/numbers.h"
 #include "cli/suite.h"
-#include "cli/workloads/parts.h"
-
-#define F32 CLATCH_F32
-#define F16 CLATCH_F16
-#define BF16 CLATCH_BF16
-#define F64 CLATCH_F64
 
 /* Inputs for which the op's results are finite, and not all alike. */
 static struct operand suited_to(clatch_op op, struct operand x)
@@ -44,7 +38,8 @@ static void add_listed_op(struct suite *suite, clatch_op op, clatch_dtype dtype)
     if (op == CLATCH_OP_FLOOR_DIVIDE || op == CLATCH_OP_REMAINDER)
         b = holding(CONTENT_POSITIVE, 4, b);
     const clatch_dtype out = clatch_op_get_kind(op) == CLATCH_KIND_TEST ? CLATCH_BOOL : dtype;
-    suite_add(suite, clatch_op_name(op), dtype, "odd", elementwise_workload(op, out, a, b));
+    suite_add(suite, case_name(clatch_op_name(op), dtype, "odd"),
+              elementwise_workload(op, out, a, b));
 }
 
 /* Each case costs a compilation, so an op gets two types, of which the second varies. */
@@ -72,18 +67,17 @@ static void add_listed_ops(struct suite *suite)
 static void add_elementwise(struct suite *suite)
 {
     const struct operand x = TENSOR(F32, 3, 17, 129);
-    suite_add(suite, "add", F32, "broadcast",
+    suite_add(suite, "add.f32.broadcast",
               elementwise_workload(CLATCH_OP_ADD, F32, x, TENSOR(F16, 17, 1)));
-    suite_add(suite, "add", F32, "in_place",
-              elementwise_workload(CLATCH_OP_ADD, F32, x, NO_TENSOR));
-    suite_add(suite, "multiply", F32, "views",
+    suite_add(suite, "add.f32.in_place", elementwise_workload(CLATCH_OP_ADD, F32, x, NO_TENSOR));
+    suite_add(suite, "multiply.f32.views",
               elementwise_workload(CLATCH_OP_MULTIPLY, F32, laid_out(LAYOUT_UNALIGNED, x),
                                    laid_out(LAYOUT_REVERSED, x)));
-    suite_add(suite, "swiglu", F32, "huge_gate",
+    suite_add(suite, "swiglu.f32.huge_gate",
               elementwise_workload(CLATCH_OP_SWIGLU, F32, holding(CONTENT_SIGNED, 120, x), x));
-    suite_add(suite, "scale", F32, "odd", scale_workload(F32, x));
-    suite_add(suite, "axpy", F32, "odd", axpy_workload(x));
-    suite_add(suite, "add", CLATCH_I16, "promoted",
+    suite_add(suite, "scale.f32.odd", WORKLOAD(CALL_SCALE, x, x));
+    suite_add(suite, "axpy.f32.odd", WORKLOAD(CALL_AXPY, x, x));
+    suite_add(suite, "add.i16.promoted",
               elementwise_workload(CLATCH_OP_ADD, CLATCH_I16,
                                    holding(CONTENT_SIGNED, 127, TENSOR(CLATCH_I8, 17, 129)),
                                    holding(CONTENT_SIGNED, 255, TENSOR(CLATCH_U8, 129))));
@@ -92,17 +86,17 @@ static void add_elementwise(struct suite *suite)
 static void add_cast(struct suite *suite, clatch_dtype to, const char *variant, clatch_dtype from,
                      float range)
 {
-    suite_add(suite, "copy", to, variant,
-              copy_workload(TENSOR(to, 3, 17, 129),
-                            holding(CONTENT_SIGNED, range, TENSOR(from, 3, 17, 129))));
+    const struct operand x = holding(CONTENT_SIGNED, range, TENSOR(from, 3, 17, 129));
+    suite_add(suite, case_name("copy", to, variant),
+              WORKLOAD(CALL_COPY, TENSOR(to, 3, 17, 129), x));
 }
 
 static void add_moves(struct suite *suite)
 {
     const struct operand x = TENSOR(F32, 3, 17, 129);
-    suite_add(suite, "fill", F16, "unaligned",
-              fill_workload(laid_out(LAYOUT_UNALIGNED, TENSOR(F16, 19, 67))));
-    suite_add(suite, "copy", F32, "transposed", copy_workload(x, laid_out(LAYOUT_TRANSPOSED, x)));
+    suite_add(suite, "fill.f16.unaligned",
+              WORKLOAD(CALL_FILL, laid_out(LAYOUT_UNALIGNED, TENSOR(F16, 19, 67))));
+    suite_add(suite, "copy.f32.transposed", WORKLOAD(CALL_COPY, x, laid_out(LAYOUT_TRANSPOSED, x)));
     add_cast(suite, F16, "from_f32", F32, 1);
     add_cast(suite, BF16, "from_f32", F32, 1);
     add_cast(suite, F16, "from_f64", F64, 1);
@@ -110,21 +104,22 @@ static void add_moves(struct suite *suite)
     add_cast(suite, CLATCH_I8, "saturated", F32, 300);
     add_cast(suite, CLATCH_U16, "wrapped", CLATCH_I32, 0x1p20f);
     add_cast(suite, CLATCH_BOOL, "from_i16", CLATCH_I16, 2);
-    suite_add(suite, "concat", F32, "mixed", concat_workload(x, TENSOR(F16, 3, 17, 5)));
-    suite_add(suite, "copy", CLATCH_Q8_0, "to_f16",
-              copy_workload(TENSOR(F16, 7, 96), TENSOR(CLATCH_Q8_0, 7, 96)));
+    suite_add(suite, "concat.f32.mixed",
+              WORKLOAD(CALL_CONCAT, TENSOR(F32, 3, 17, 134), x, TENSOR(F16, 3, 17, 5)));
+    suite_add(suite, "copy.q8_0.to_f16",
+              WORKLOAD(CALL_COPY, TENSOR(F16, 7, 96), TENSOR(CLATCH_Q8_0, 7, 96)));
 }
 
 static void add_reductions(struct suite *suite)
 {
-    suite_add(suite, "sum", F32, "rows",
+    suite_add(suite, "sum.f32.rows",
               reduce_workload(CLATCH_REDUCE_SUM, TENSOR(F32, 33, 1), TENSOR(F32, 33, 1001)));
-    suite_add(suite, "mean", F16, "all",
+    suite_add(suite, "mean.f16.all",
               reduce_workload(CLATCH_REDUCE_MEAN, TENSOR(F32, 0),
                               holding(CONTENT_POSITIVE, 1, TENSOR(F16, 301, 333))));
-    suite_add(suite, "min", F32, "columns",
+    suite_add(suite, "min.f32.columns",
               reduce_workload(CLATCH_REDUCE_MIN, TENSOR(F32, 1, 131), TENSOR(F32, 77, 131)));
-    suite_add(suite, "max", BF16, "two_axes",
+    suite_add(suite, "max.bf16.two_axes",
               reduce_workload(CLATCH_REDUCE_MAX, TENSOR(BF16, 1, 43, 1), TENSOR(BF16, 3, 43, 5)));
 
     static const struct {
@@ -148,118 +143,90 @@ static void add_reductions(struct suite *suite)
         {"asum", CLATCH_REDUCE_ASUM, F32, BF16, CONTENT_SIGNED, 1, 1001},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        suite_add(suite, others[i].name, others[i].x, "rows",
+        suite_add(suite, case_name(others[i].name, others[i].x, "rows"),
                   reduce_workload(others[i].kind, TENSOR(others[i].out, 33, 1),
                                   holding(others[i].content, others[i].range,
                                           TENSOR(others[i].x, 33, others[i].length))));
-    suite_add(suite, "variance", F16, "columns",
-              sample_variance_workload(TENSOR(F32, 1, 131), TENSOR(F16, 77, 131)));
-    suite_add(suite, "dot", F32, "rows", dot_workload(TENSOR(F32, 33), TENSOR(F32, 33, 1001)));
-    suite_add(suite, "cumulative_sum", F32, "long",
+    suite_add(suite, "variance.f16.columns",
+              WORKLOAD(CALL_VARIANCE, TENSOR(F32, 1, 131), TENSOR(F16, 77, 131)));
+    suite_add(suite, "dot.f32.rows",
+              WORKLOAD(CALL_DOT, TENSOR(F32, 33), TENSOR(F32, 33, 1001), TENSOR(F32, 33, 1001)));
+    suite_add(suite, "cumulative_sum.f32.long",
               cumulative_sum_workload(F32, holding(CONTENT_POSITIVE, 1, TENSOR(F32, 3, 70001)), 1));
-    suite_add(suite, "cumulative_sum", CLATCH_BOOL, "columns",
+    suite_add(suite, "cumulative_sum.bool.columns",
               cumulative_sum_workload(CLATCH_I32, TENSOR(CLATCH_BOOL, 77, 131), 0));
-}
-
-static clatch_status call_top_k(const struct workload *workload, clatch_stream *stream,
-                                clatch_tensor *const *tensors)
-{
-    return clatch_top_k(stream, tensors[2], tensors[0], tensors[1], workload->operands[0].shape[1],
-                        NULL);
-}
-
-/* The places are what is compared, since they also show the order of ties. */
-static void add_top_k(struct suite *suite)
-{
-    struct workload workload =
-        describe(TENSOR(CLATCH_I32, 3, 40), TENSOR(F16, 3, 20011), TENSOR(F16, 3, 40));
-    workload.call = call_top_k;
-    suite_add(suite, "top_k", F16, "long", workload);
-}
-
-static void add_conv(struct suite *suite, const char *variant, struct image_problem problem)
-{
-    suite_add(suite, "conv2d", problem.dtype, variant, conv_workload(problem));
+    suite_add(
+        suite, "top_k.f16.long",
+        WORKLOAD(CALL_TOP_K, TENSOR(CLATCH_I32, 3, 40), TENSOR(F16, 3, 20011), TENSOR(F16, 3, 40)));
 }
 
 static void add_image_ops(struct suite *suite)
 {
-    add_conv(suite, "strided", (struct image_problem){F32, 2, 3, 37, 7, 2, .filters = 19});
-    add_conv(suite, "dilated_groups",
-             (struct image_problem){F32, 2, 12, 19, 3, 1, 18, .groups = 3, .dilation = 2});
-    add_conv(suite, "depthwise", (struct image_problem){BF16, 2, 24, 19, 3, 1, 24, .groups = 24});
-    add_conv(suite, "pointwise", (struct image_problem){F16, 2, 64, 16, 1, 1, .filters = 128});
-    add_conv(suite, "channels_last_aligned",
-             (struct image_problem){F16, 2, 64, 16, 3, 1, 128, .layout = LAYOUT_CHANNELS_LAST});
-    suite_add(
-        suite, "pool2d", F32, "maxima",
-        pool_workload(CLATCH_POOL_MAX, (struct image_problem){F32, 2, 5, 37, 3, .stride = 2}));
-    const struct image_problem means = {F16, 2, 24, 19, 5, 1, .layout = LAYOUT_CHANNELS_LAST};
-    suite_add(suite, "pool2d", F16, "means", pool_workload(CLATCH_POOL_MEAN, means));
+    suite_add(suite, "conv2d.f32.strided", CONV(F32, 2, 3, 37, 7, 2, .filters = 19));
+    suite_add(suite, "conv2d.f32.dilated_groups",
+              CONV(F32, 2, 12, 19, 3, 1, 18, .groups = 3, .dilation = 2));
+    suite_add(suite, "conv2d.bf16.depthwise", CONV(BF16, 2, 24, 19, 3, 1, 24, .groups = 24));
+    suite_add(suite, "conv2d.f16.pointwise", CONV(F16, 2, 64, 16, 1, 1, .filters = 128));
+    suite_add(suite, "conv2d.f16.channels_last_aligned",
+              CONV(F16, 2, 64, 16, 3, 1, 128, .layout = LAYOUT_CHANNELS_LAST));
+    suite_add(suite, "pool2d.f32.maxima", POOL(CLATCH_POOL_MAX, F32, 2, 5, 37, 3, .stride = 2));
+    suite_add(suite, "pool2d.f16.means",
+              POOL(CLATCH_POOL_MEAN, F16, 2, 24, 19, 5, 1, .layout = LAYOUT_CHANNELS_LAST));
 }
 
 static void add_row_ops(struct suite *suite)
 {
-    suite_add(suite, "rms_norm", F32, "weighted",
-              rms_norm_workload(F32, TENSOR(F32, 9, 4096), TENSOR(F32, 4096)));
-    suite_add(suite, "rms_norm", F16, "huge_values",
-              rms_norm_workload(F16, holding(CONTENT_SIGNED, 900, TENSOR(F16, 5, 577)), NO_TENSOR));
-    suite_add(suite, "layer_norm", F32, "weighted",
-              layer_norm_workload(TENSOR(F32, 9, 768), TENSOR(F32, 768)));
-    suite_add(suite, "layer_norm", F16, "huge_values",
-              layer_norm_workload(holding(CONTENT_POSITIVE, 900, TENSOR(F16, 5, 577)), NO_TENSOR));
-    suite_add(suite, "softmax", F32, "masked",
-              softmax_workload(F32, TENSOR(F32, 3, 11, 301), TENSOR(F16, 11, 301)));
-    suite_add(suite, "softmax", BF16, "long",
-              softmax_workload(BF16, TENSOR(BF16, 3, 20011), NO_TENSOR));
-    suite_add(suite, "rope", F32, "interleaved",
+    struct operand x = TENSOR(F32, 9, 4096);
+    suite_add(suite, "rms_norm.f32.weighted", WORKLOAD(CALL_RMS_NORM, x, x, TENSOR(F32, 4096)));
+    x = holding(CONTENT_SIGNED, 900, TENSOR(F16, 5, 577));
+    suite_add(suite, "rms_norm.f16.huge_values", WORKLOAD(CALL_RMS_NORM, x, x));
+    x = TENSOR(F32, 9, 768);
+    suite_add(suite, "layer_norm.f32.weighted",
+              WORKLOAD(CALL_LAYER_NORM, x, x, TENSOR(F32, 768), TENSOR(F32, 768)));
+    x = holding(CONTENT_POSITIVE, 900, TENSOR(F16, 5, 577));
+    suite_add(suite, "layer_norm.f16.huge_values", WORKLOAD(CALL_LAYER_NORM, x, x));
+    x = TENSOR(F32, 3, 11, 301);
+    suite_add(suite, "softmax.f32.masked",
+              WORKLOAD(CALL_SOFTMAX, x, x, holding(CONTENT_MASK, 1, TENSOR(F16, 11, 301))));
+    x = TENSOR(BF16, 3, 20011);
+    suite_add(suite, "softmax.bf16.long", WORKLOAD(CALL_SOFTMAX, x, x));
+    suite_add(suite, "rope.f32.interleaved",
               rope_workload(CLATCH_ROPE_INTERLEAVED, 0, TENSOR(F32, 13, 3, 64)));
-    suite_add(suite, "rope", F16, "partial_halves",
+    suite_add(suite, "rope.f16.partial_halves",
               rope_workload(CLATCH_ROPE_HALVES, 48, TENSOR(F16, 13, 3, 80)));
-    suite_add(suite, "gather_rows", F16, "odd",
-              gather_workload(TENSOR(F32, 23, 131), TENSOR(F16, 50, 131), CLATCH_I32));
-    suite_add(suite, "gather_rows", CLATCH_Q6_K, "to_f32",
-              gather_workload(TENSOR(F32, 23, 512), TENSOR(CLATCH_Q6_K, 50, 512), CLATCH_I64));
-    suite_add(suite, "scatter_rows", F16, "from_f32",
-              scatter_workload(TENSOR(F16, 50, 131), TENSOR(F32, 23, 131), CLATCH_I64));
-}
-
-static void add_gemm(struct suite *suite, const char *variant, struct gemm_problem problem)
-{
-    suite_add(suite, "gemm", problem.b ? problem.b : problem.a, variant, gemm_workload(problem));
+    const struct operand rows = TENSOR(F32, 23, 131), table = TENSOR(F16, 50, 131);
+    struct operand indices = holding(CONTENT_INDICES, 50, TENSOR(CLATCH_I32, 23));
+    suite_add(suite, "gather_rows.f16.odd", WORKLOAD(CALL_GATHER_ROWS, rows, table, indices));
+    indices.dtype = CLATCH_I64;
+    suite_add(
+        suite, "gather_rows.q6_K.to_f32",
+        WORKLOAD(CALL_GATHER_ROWS, TENSOR(F32, 23, 512), TENSOR(CLATCH_Q6_K, 50, 512), indices));
+    suite_add(suite, "scatter_rows.f16.from_f32",
+              WORKLOAD(CALL_SCATTER_ROWS, table, rows, indices));
 }
 
 static void add_float_gemms(struct suite *suite)
 {
-    static const char *const transposes[][2] = {
-        {"nn", "nn_aligned"}, {"nt", "nt_aligned"}, {"tn", "tn_aligned"}, {"tt", "tt_aligned"}};
+    static const char *const transposes[] = {"nn", "nt", "tn", "tt"};
     for (size_t i = 0; i < COUNT_OF(transposes); i++)
-        add_gemm(suite, transposes[i][0],
-                 (struct gemm_problem){F32, .transposes = transposes[i][0], 67, 131, 93});
-    add_gemm(
-        suite, "batched_epilogue",
-        (struct gemm_problem){F32, .transposes = "nn", 35, 45, 29, .batch = 3, .epilogue = true});
-    add_gemm(suite, "long_k", (struct gemm_problem){F32, .transposes = "nt", 50, 64, 4096});
+        suite_add(suite, text_format("gemm.f32.%s", transposes[i]),
+                  PRODUCT(F32, .transposes = transposes[i], 67, 131, 93));
+    suite_add(suite, "gemm.f32.batched_epilogue",
+              PRODUCT(F32, .transposes = "nn", 35, 45, 29, .batch = 3, .epilogue = true));
+    suite_add(suite, "gemm.f32.long_k", PRODUCT(F32, .transposes = "nt", 50, 64, 4096));
     for (size_t i = 0; i < COUNT_OF(transposes); i++)
-        add_gemm(suite, transposes[i][1],
-                 (struct gemm_problem){F16, .transposes = transposes[i][0], 384, 512, 320});
-    add_gemm(suite, "edges_epilogue",
-             (struct gemm_problem){F16, .transposes = "nt", 333, 264, 200, .epilogue = true});
-    add_gemm(
-        suite, "unaligned",
-        (struct gemm_problem){F16, .transposes = "nt", 131, 67, 93, .layout = LAYOUT_UNALIGNED});
-    add_gemm(suite, "few_rows", (struct gemm_problem){F16, .transposes = "nt", 5, 320, 1024});
-    add_gemm(suite, "narrowed_f32",
-             (struct gemm_problem){F32, F16, F32, "nt", 256, 384, 320,
-                                   .precision = CLATCH_PRECISION_NARROW});
+        suite_add(suite, text_format("gemm.f16.%s_aligned", transposes[i]),
+                  PRODUCT(F16, .transposes = transposes[i], 384, 512, 320));
+    suite_add(suite, "gemm.f16.edges_epilogue",
+              PRODUCT(F16, .transposes = "nt", 333, 264, 200, .epilogue = true));
+    suite_add(suite, "gemm.f16.unaligned",
+              PRODUCT(F16, .transposes = "nt", 131, 67, 93, .layout = LAYOUT_UNALIGNED));
+    suite_add(suite, "gemm.f16.few_rows", PRODUCT(F16, .transposes = "nt", 5, 320, 1024));
+    suite_add(suite, "gemm.f16.narrowed_f32",
+              PRODUCT(F32, F16, F32, "nt", 256, 384, 320, .precision = CLATCH_PRECISION_NARROW));
     for (size_t i = 0; i < 2; i++)
-        add_gemm(suite, transposes[i][1],
-                 (struct gemm_problem){BF16, .transposes = transposes[i][0], 384, 512, 320});
-}
-
-static void add_gemv(struct suite *suite, const char *variant, struct gemm_problem problem)
-{
-    suite_add(suite, "gemv", problem.a, variant, gemv_workload(problem));
+        suite_add(suite, text_format("gemm.bf16.%s_aligned", transposes[i]),
+                  PRODUCT(BF16, .transposes = transposes[i], 384, 512, 320));
 }
 
 static void add_products(struct suite *suite)
@@ -267,59 +234,49 @@ static void add_products(struct suite *suite)
 #define FORMAT_TYPE(dtype, ...) dtype,
     static const clatch_dtype quantised[] = {WEIGHT_FORMATS(FORMAT_TYPE)};
     add_float_gemms(suite);
-    add_gemm(suite, "nn", (struct gemm_problem){F64, .transposes = "nn", 35, 45, 29});
-    add_gemm(suite, "exact", (struct gemm_problem){F32, CLATCH_Q5_0, F32, "nt", 37, 67, .k = 96});
-    add_gemm(suite, "narrowed_f32",
-             (struct gemm_problem){F32, CLATCH_Q4_K, F32, "nt", 256, 384, 512,
-                                   .precision = CLATCH_PRECISION_NARROW});
-    add_gemv(suite, "transposed", (struct gemm_problem){F32, .transposes = "tn", 131, .k = 259});
-    add_gemv(suite, "aligned", (struct gemm_problem){F16, .transposes = "nn", 512, .k = 1024});
-    add_gemv(suite, "odd_epilogue",
-             (struct gemm_problem){BF16, .transposes = "nn", 131, .k = 259, .epilogue = true});
+    suite_add(suite, "gemm.f64.nn", PRODUCT(F64, .transposes = "nn", 35, 45, 29));
+    suite_add(suite, "gemm.q5_0.exact", PRODUCT(F32, CLATCH_Q5_0, F32, "nt", 37, 67, .k = 96));
+    suite_add(
+        suite, "gemm.q4_K.narrowed_f32",
+        PRODUCT(F32, CLATCH_Q4_K, F32, "nt", 256, 384, 512, .precision = CLATCH_PRECISION_NARROW));
+    suite_add(suite, "gemv.f32.transposed", PRODUCT(F32, .transposes = "tn", 131, .k = 259));
+    suite_add(suite, "gemv.f16.aligned", PRODUCT(F16, .transposes = "nn", 512, .k = 1024));
+    suite_add(suite, "gemv.bf16.odd_epilogue",
+              PRODUCT(BF16, .transposes = "nn", 131, .k = 259, .epilogue = true));
     for (size_t i = 0; i < COUNT_OF(quantised); i++)
-        add_gemv(suite, "exact", (struct gemm_problem){quantised[i], F32, F32, "nn", 67, .k = 768});
-    add_gemv(suite, "narrowed_f32",
-             (struct gemm_problem){CLATCH_Q4_K, F32, F32, "nn", 256, .k = 2048,
-                                   .precision = CLATCH_PRECISION_NARROW});
-}
-
-static void add_attention(struct suite *suite, const char *variant,
-                          struct attention_problem problem)
-{
-    suite_add(suite, "attention", problem.cache, variant, attention_workload(problem));
+        suite_add(suite, case_name("gemv", quantised[i], "exact"),
+                  PRODUCT(quantised[i], F32, F32, "nn", 67, .k = 768));
+    suite_add(
+        suite, "gemv.q4_K.narrowed_f32",
+        PRODUCT(CLATCH_Q4_K, F32, F32, "nn", 256, .k = 2048, .precision = CLATCH_PRECISION_NARROW));
 }
 
 static void add_attentions(struct suite *suite)
 {
-    add_attention(suite, "masked_prompt",
-                  (struct attention_problem){F32, F32, 6, 2, 37, 53, 80, .masked = true});
-    add_attention(suite, "causal_aligned",
-                  (struct attention_problem){F16, F16, 4, 2, 384, 384, 128, .causal = true});
-    add_attention(suite, "causal_aligned",
-                  (struct attention_problem){BF16, BF16, 4, 4, 256, 384, 64, .causal = true});
-    add_attention(suite, "causal_edges",
-                  (struct attention_problem){F16, F16, 4, 1, 201, 333, 64, LAYOUT_TOKENS_FIRST,
-                                             .causal = true});
-    add_attention(suite, "one_token",
-                  (struct attention_problem){F32, F16, 8, 2, 1, 1501, 128, LAYOUT_TOKENS_FIRST,
-                                             .masked = true});
-    add_attention(suite, "widest_head",
-                  (struct attention_problem){F16, F16, 2, 1, 3, 130, .head_size = 256});
+    suite_add(suite, "attention.f32.masked_prompt",
+              ATTENTION(F32, F32, 6, 2, 37, 53, 80, .masked = true));
+    suite_add(suite, "attention.f16.causal_aligned",
+              ATTENTION(F16, F16, 4, 2, 384, 384, 128, .causal = true));
+    suite_add(suite, "attention.bf16.causal_aligned",
+              ATTENTION(BF16, BF16, 4, 4, 256, 384, 64, .causal = true));
+    suite_add(suite, "attention.f16.causal_edges",
+              ATTENTION(F16, F16, 4, 1, 201, 333, 64, LAYOUT_TOKENS_FIRST, .causal = true));
+    suite_add(suite, "attention.f16.one_token",
+              ATTENTION(F32, F16, 8, 2, 1, 1501, 128, LAYOUT_TOKENS_FIRST, .masked = true));
+    suite_add(suite, "attention.f16.widest_head",
+              ATTENTION(F16, F16, 2, 1, 3, 130, .head_size = 256));
 }
 
-struct suite check_suite(void)
+void add_check_cases(struct suite *suite)
 {
-    struct suite suite = {0};
-    add_listed_ops(&suite);
-    add_elementwise(&suite);
-    add_moves(&suite);
-    add_reductions(&suite);
-    add_top_k(&suite);
-    add_row_ops(&suite);
-    add_products(&suite);
-    add_attentions(&suite);
-    add_image_ops(&suite);
-    suite_add(&suite, "graph", F16, "composed_norm", composed_norm_workload(F16, 5, 577));
-    suite_add(&suite, "graph", F16, "feed_forward", feed_forward_workload(F16, 1, 192, 520));
-    return suite;
+    add_listed_ops(suite);
+    add_elementwise(suite);
+    add_moves(suite);
+    add_reductions(suite);
+    add_row_ops(suite);
+    add_products(suite);
+    add_attentions(suite);
+    add_image_ops(suite);
+    suite_add(suite, "graph.f16.composed_norm", composed_norm_workload(F16, 5, 577));
+    suite_add(suite, "graph.f16.feed_forward", feed_forward_workload(F16, 1, 192, 520));
 }

@@ -41,6 +41,9 @@ enum exit_code run_check(const struct request *request);
 enum exit_code run_bench(const struct request *request);
 enum exit_code run_tune(const struct request *request);
 
+/* Ends the program, with CODE_ERROR instead if its output cannot be written. */
+_Noreturn void finish(enum exit_code code);
+
 const char *bench_size_name(enum bench_size size);
 
 #endif

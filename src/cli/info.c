@@ -1,10 +1,8 @@
 /* clatch info: the devices, the search for drivers and its verdict. */
 #include "base/numbers.h"
 #include "base/os/environment.h"
-#include "cli/table.h"
 #include "cli/target.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const struct type_name {
@@ -24,25 +22,17 @@ static struct type_name name_of_type(clatch_device_type type)
 
 static void add_property(struct table *table, const char *name, const char *value)
 {
-    if (value[0]) {
-        table_add(table, "%s", name);
-        table_add(table, "%s", value);
-    }
+    if (value[0])
+        TABLE_ROW(table, name, value);
 }
 
-struct kind_names {
-    char text[64];
-};
-
-static struct kind_names memory_kinds(const clatch_device_info *info)
+static const char *memory_kinds(const clatch_device_info *info)
 {
-    struct kind_names names = {""};
-    int used = 0;
+    const char *names = "";
     for (clatch_memory_kind kind = 0; clatch_memory_kind_name(kind); kind++)
         if (info->memory_kinds >> kind & 1)
-            used += snprintf(names.text + used, sizeof names.text - (size_t)used, "%s%s",
-                             used ? " " : "", clatch_memory_kind_name(kind));
-    return names;
+            names = text_format("%s %s", names, clatch_memory_kind_name(kind));
+    return text_trim(names);
 }
 
 static void print_device(clatch_device *device, bool chosen)
@@ -50,26 +40,25 @@ static void print_device(clatch_device *device, bool chosen)
     const clatch_device_info *info = clatch_device_get_info(device);
     print_line(stdout, "%s  %s%s", info->id, info->name, chosen ? "  (chosen)" : "");
     struct table table = {.alignment = "ll", .indent = 2};
-    table_add(&table, "type");
-    table_add(&table, "%s, %u compute unit%s", name_of_type(info->type).label, info->compute_units,
-              info->compute_units == 1 ? "" : "s");
+    TABLE_ROW(&table, "type",
+              text_format("%s, %u compute unit%s", name_of_type(info->type).label,
+                          info->compute_units, info->compute_units == 1 ? "" : "s"));
     add_property(&table, "vendor", info->vendor);
     add_property(&table, "platform", info->platform);
     add_property(&table, "driver", info->driver_version);
-    table_add(&table, "memory");
-    table_add(&table, "%s, at most %s in one tensor", format_bytes((double)info->memory_bytes).text,
-              format_bytes((double)info->max_allocation_bytes).text);
-    table_add(&table, "memory kinds");
-    table_add(&table, "%s; by default %s", memory_kinds(info).text,
-              clatch_memory_kind_name(info->default_memory));
+    TABLE_ROW(&table, "memory",
+              text_format("%s, at most %s in one tensor", format_bytes((double)info->memory_bytes),
+                          format_bytes((double)info->max_allocation_bytes)));
+    TABLE_ROW(&table, "memory kinds",
+              text_format("%s; by default %s", memory_kinds(info),
+                          clatch_memory_kind_name(info->default_memory)));
     if (info->cache_bytes)
-        add_property(&table, "cache", format_bytes((double)info->cache_bytes).text);
+        add_property(&table, "cache", format_bytes((double)info->cache_bytes));
     add_property(&table, "capabilities", info->capabilities);
     for (size_t i = 0; i < clatch_device_tier_count(device); i++) {
         const clatch_tier_info *tier = clatch_device_tier(device, i);
-        table_add(&table, "tier %s", tier->name);
-        table_add(&table, "%s%s", tier->off_reason ? "off: " : "on",
-                  tier->off_reason ? tier->off_reason : "");
+        TABLE_ROW(&table, text_format("tier %s", tier->name),
+                  tier->off_reason ? text_format("off: %s", tier->off_reason) : "on");
     }
     table_print(&table);
     putchar('\n');
@@ -82,8 +71,8 @@ static void print_search(const clatch_context *context)
     struct table table = {.alignment = "ll", .indent = 2};
     for (size_t i = 0; i < count; i++) {
         const clatch_search_step *step = clatch_context_search_step(context, i);
-        table_add(&table, "%s", step->succeeded ? "ok" : "no");
-        table_add(&table, "%s: %s", step->subject, step->outcome);
+        TABLE_ROW(&table, step->succeeded ? "ok" : "no",
+                  text_format("%s: %s", step->subject, step->outcome));
     }
     table_print(&table);
 }
@@ -103,66 +92,64 @@ static void print_info(const struct target *target)
         puts("Device:    none");
 }
 
-static void write_words(struct json *json, const char *key, const char *text)
+static void write_words(const char *key, const char *text)
 {
-    char *words = text_copy(text);
-    json_begin_array(json, key);
-    for (char *word = strtok(words, " "); word; word = strtok(NULL, " "))
-        json_string(json, NULL, word);
-    json_end_array(json);
-    free(words);
+    json_array(key);
+    for (char *word = strtok(text_copy(text), " "); word; word = strtok(NULL, " "))
+        json_string(NULL, word);
+    json_end();
 }
 
-static void write_device(struct json *json, clatch_device *device)
+static void write_device(clatch_device *device)
 {
     const clatch_device_info *info = clatch_device_get_info(device);
-    json_begin_object(json, NULL);
-    json_string(json, "id", info->id);
-    json_string(json, "name", info->name);
-    json_string(json, "backend", info->backend);
-    json_string(json, "type", name_of_type(info->type).key);
-    json_string(json, "vendor", info->vendor);
-    json_string(json, "platform", info->platform);
-    json_string(json, "driver_version", info->driver_version);
-    json_integer(json, "compute_units", info->compute_units);
-    json_integer(json, "memory_bytes", info->memory_bytes);
-    json_integer(json, "max_allocation_bytes", info->max_allocation_bytes);
-    json_integer(json, "cache_bytes", info->cache_bytes);
-    write_words(json, "memory_kinds", memory_kinds(info).text);
-    json_string(json, "default_memory", clatch_memory_kind_name(info->default_memory));
-    write_words(json, "capabilities", info->capabilities);
-    json_begin_array(json, "tiers");
+    json_object(NULL);
+    json_string("id", info->id);
+    json_string("name", info->name);
+    json_string("backend", info->backend);
+    json_string("type", name_of_type(info->type).key);
+    json_string("vendor", info->vendor);
+    json_string("platform", info->platform);
+    json_string("driver_version", info->driver_version);
+    json_integer("compute_units", info->compute_units);
+    json_integer("memory_bytes", info->memory_bytes);
+    json_integer("max_allocation_bytes", info->max_allocation_bytes);
+    json_integer("cache_bytes", info->cache_bytes);
+    write_words("memory_kinds", memory_kinds(info));
+    json_string("default_memory", clatch_memory_kind_name(info->default_memory));
+    write_words("capabilities", info->capabilities);
+    json_array("tiers");
     for (size_t i = 0; i < clatch_device_tier_count(device); i++) {
         const clatch_tier_info *tier = clatch_device_tier(device, i);
-        json_begin_object(json, NULL);
-        json_string(json, "name", tier->name);
-        json_bool(json, "enabled", !tier->off_reason);
-        json_string(json, "off_reason", tier->off_reason);
-        json_end_object(json);
+        json_object(NULL);
+        json_string("name", tier->name);
+        json_bool("enabled", !tier->off_reason);
+        json_string("off_reason", tier->off_reason);
+        json_end();
     }
-    json_end_array(json);
-    json_end_object(json);
+    json_end();
+    json_end();
 }
 
 static void write_info(const struct request *request, const struct target *target,
                        const char *error)
 {
-    struct json json = begin_json_report(request, target, error);
-    json_begin_array(&json, "devices");
+    begin_json_report(request, target, error);
+    json_array("devices");
     for (size_t i = 0; i < clatch_context_device_count(target->context); i++)
-        write_device(&json, clatch_context_device(target->context, i));
-    json_end_array(&json);
-    json_begin_array(&json, "search");
+        write_device(clatch_context_device(target->context, i));
+    json_end();
+    json_array("search");
     for (size_t i = 0; i < clatch_context_search_step_count(target->context); i++) {
         const clatch_search_step *step = clatch_context_search_step(target->context, i);
-        json_begin_object(&json, NULL);
-        json_string(&json, "subject", step->subject);
-        json_bool(&json, "succeeded", step->succeeded);
-        json_string(&json, "outcome", step->outcome);
-        json_end_object(&json);
+        json_object(NULL);
+        json_string("subject", step->subject);
+        json_bool("succeeded", step->succeeded);
+        json_string("outcome", step->outcome);
+        json_end();
     }
-    json_end_array(&json);
-    json_end_object(&json);
+    json_end();
+    json_end();
 }
 
 /* Someone whose device is missing needs the list and the search most of all. */
@@ -178,11 +165,9 @@ enum exit_code run_info(const struct request *request)
     const clatch_context_options options = target_options(request);
     struct target target;
     const clatch_status status = target_open(&target, &options);
-    char *error = status == CLATCH_OK ? NULL : open_error();
-    if (error && open_without_choosing(&target, options) != CLATCH_OK) {
-        free(error);
-        return report_failure(request, status);
-    }
+    const char *error = status == CLATCH_OK ? NULL : open_error();
+    if (error && open_without_choosing(&target, options) != CLATCH_OK)
+        give_up(request, status, open_error());
     if (request->json)
         write_info(request, &target, error);
     else
@@ -190,7 +175,6 @@ enum exit_code run_info(const struct request *request)
     fflush(stdout);
     if (error)
         print_line(stderr, "clatch: %s", error);
-    free(error);
     target_close(&target);
     return exit_code_of(status);
 }

@@ -1,4 +1,4 @@
-/* A job is a workload with its tensors on a device. */
+/* A job is a workload with its tensors on a device, to be run, timed and judged. */
 #ifndef CLATCH_CLI_JOB_H
 #define CLATCH_CLI_JOB_H
 
@@ -24,11 +24,30 @@ void jobs_release(struct job *jobs, size_t count);
 /* Enqueues the call. */
 clatch_status job_run(const struct job *job);
 
-/* From now on the job computes only the last rows of a workload that has separable rows. */
-clatch_status job_keep_last_rows(struct job *job, int64_t rows);
+struct timing {
+    /* Of one call: the median, the best and the worst over the rounds. */
+    double seconds, fastest_seconds, slowest_seconds;
+    size_t rounds, calls_per_round, copies;
+};
 
-/* Waits for the output and gives its elements, which the caller frees. `*contained` tells whether
- * the memory round them is untouched. */
-clatch_status job_read_output(const struct job *job, void **elements, bool *contained);
+/* How many copies of the workload's tensors outgrow the device's caches. */
+size_t copies_past_cache(const struct workload *workload, const clatch_device *device);
+
+/* Warms up and measures, taking the jobs in turn so that none is found in a cache. The first has
+ * always run afterwards. */
+clatch_status time_jobs(const struct job *jobs, size_t count, struct timing *timing);
+
+struct verdict {
+    /* The largest |result - reference| / (|reference| + the reference's root mean square), or NaN
+     * if it could not be taken. */
+    double error;
+    /* What went wrong, or NULL. */
+    const char *failure;
+};
+
+/* Runs the workload on the reference, op by op, and compares. With `sample`, only the last rows
+ * of a large product are compared, and the rest have to be finite. */
+clatch_status judge_job(const struct job *job, clatch_stream *reference, uint32_t seed, bool sample,
+                        struct verdict *verdict);
 
 #endif

@@ -4,6 +4,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+
+/* The brackets that are due. No report nests deeper. */
+static char closings[8];
+static int depth;
+static bool has_items;
 
 static void print_quoted(const char *text)
 {
@@ -23,78 +29,68 @@ static void print_quoted(const char *text)
     putchar('"');
 }
 
-static void begin_value(struct json *json, const char *key)
+static void begin_value(const char *key)
 {
-    if (json->depth > 0)
-        printf("%s\n%*s", json->has_items ? "," : "", 2 * json->depth, "");
+    if (depth > 0)
+        printf("%s\n%*s", has_items ? "," : "", 2 * depth, "");
     if (key)
         printf("\"%s\": ", key);
-    json->has_items = true;
+    has_items = true;
 }
 
-static void open_bracket(struct json *json, const char *key, char bracket)
+static void open_bracket(const char *key, char opening, char closing)
 {
-    begin_value(json, key);
-    putchar(bracket);
-    json->depth++;
-    json->has_items = false;
+    begin_value(key);
+    putchar(opening);
+    closings[depth++] = closing;
+    has_items = false;
 }
 
-static void close_bracket(struct json *json, char bracket)
+void json_object(const char *key)
 {
-    json->depth--;
-    if (json->has_items)
-        printf("\n%*s", 2 * json->depth, "");
-    printf("%c%s", bracket, json->depth == 0 ? "\n" : "");
-    json->has_items = true;
+    open_bracket(key, '{', '}');
 }
 
-void json_begin_object(struct json *json, const char *key)
+void json_array(const char *key)
 {
-    open_bracket(json, key, '{');
+    open_bracket(key, '[', ']');
 }
 
-void json_end_object(struct json *json)
+void json_end(void)
 {
-    close_bracket(json, '}');
+    depth--;
+    if (has_items)
+        printf("\n%*s", 2 * depth, "");
+    printf("%c%s", closings[depth], depth == 0 ? "\n" : "");
+    has_items = true;
 }
 
-void json_begin_array(struct json *json, const char *key)
+void json_string(const char *key, const char *value)
 {
-    open_bracket(json, key, '[');
-}
-
-void json_end_array(struct json *json)
-{
-    close_bracket(json, ']');
-}
-
-void json_string(struct json *json, const char *key, const char *value)
-{
-    begin_value(json, key);
+    begin_value(key);
     if (value)
         print_quoted(value);
     else
         fputs("null", stdout);
 }
 
-void json_number(struct json *json, const char *key, double value)
+void json_number(const char *key, double value)
 {
-    begin_value(json, key);
+    begin_value(key);
     if (isfinite(value))
         printf("%.12g", value);
     else
         fputs("null", stdout);
 }
 
-void json_integer(struct json *json, const char *key, uint64_t value)
+void json_integer(const char *key, uint64_t value)
 {
-    begin_value(json, key);
+    begin_value(key);
     printf("%" PRIu64, value);
 }
 
-void json_bool(struct json *json, const char *key, bool value)
+void json_bool(const char *key, bool value)
 {
-    begin_value(json, key);
+    begin_value(key);
     fputs(value ? "true" : "false", stdout);
 }

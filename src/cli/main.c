@@ -2,18 +2,20 @@
 #include "base/numbers.h"
 #include "base/typed_text.h"
 #include "cli/cli.h"
-#include "cli/table.h"
+#include "cli/output.h"
 
 #include <clatch/status.h>
 
+#include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const struct flag {
     const char *name;
     /* Only "d" and "h" are also short options. */
-    char letter;
+    unsigned char letter;
     const char *value;
     const char *help;
 } flags[] = {
@@ -54,9 +56,13 @@ static const struct command {
 struct command_line {
     struct request request;
     const struct command *command;
-    bool given[COUNT_OF(flags)];
-    bool help;
-    bool version;
+    /* By a flag's letter: its value, which is empty if it takes none, or NULL. */
+    const char *given[CHAR_MAX];
+};
+
+enum {
+    /* A word that takes more edits to become a name is no slip for it. */
+    MAX_SLIP = 2
 };
 
 static bool takes_cases(const struct command *command)
@@ -85,113 +91,84 @@ static void print_help(const struct command *command)
              "'gemv.q*'. Without it, all cases run.\n");
     puts("Options:");
     struct table table = {.alignment = "ll", .indent = 2};
-    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-        if (strchr(command->letters, flag->letter)) {
-            table_add(&table, "--%s %s", flag->name, flag->value ? flag->value : "");
-            table_add(&table, "%s", flag->help);
-        }
-    }
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (strchr(command->letters, flag->letter))
+            TABLE_ROW(&table, text_format("--%s %s", flag->name, flag->value ? flag->value : ""),
+                      flag->help);
     table_print(&table);
 }
 
-/* Always returns false. */
-static PRINTF_LIKE(2) bool refuse(const struct command_line *line, const char *format, ...)
+static _Noreturn void refuse(const struct command_line *line, const char *message)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *message = text_printable(format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "clatch: %s\nTry 'clatch %s%s--help'.\n", message,
-            line->command ? line->command->name : "", line->command ? " " : "");
-    free(message);
-    return false;
+    print_line(stderr, "clatch: %s", message);
+    print_line(stderr, "Try 'clatch %s%s--help'.", line->command ? line->command->name : "",
+               line->command ? " " : "");
+    finish(CODE_USAGE);
 }
 
-static bool read_command(struct command_line *line, const char *word)
+#define REFUSE(line, ...) refuse(line, text_format(__VA_ARGS__))
+
+/* Whether so many letters that are added, dropped or changed can turn one word into the other. */
+static bool is_within(int edits, const char *a, const char *b)
 {
-    struct suggestion suggestion = {.word = word};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (same_word(word, commands[i].name)) {
-            line->command = &commands[i];
-            line->request.command = commands[i].name;
-            return true;
-        }
-        suggestion_offer(&suggestion, commands[i].name);
-    }
-    if (suggestion.best)
-        return refuse(line, "unknown command '%s'; did you mean '%s'?", word, suggestion.best);
-    return refuse(line, "unknown command '%s'", word);
+    for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
+        b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= (size_t)edits;
+    return edits > 0 && (is_within(edits - 1, a + 1, b) || is_within(edits - 1, a, b + 1) ||
+                         is_within(edits - 1, a + 1, b + 1));
 }
 
-static bool read_word(struct command_line *line, char *word)
+static const struct command *find_command(const struct command_line *line, const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (same_word(word, commands[i].name))
+            return &commands[i];
+    for (int edits = 1; edits <= MAX_SLIP; edits++)
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            if (is_within(edits, word, commands[i].name))
+                REFUSE(line, "unknown command '%s'; did you mean '%s'?", word, commands[i].name);
+    REFUSE(line, "unknown command '%s'", word);
+}
+
+static void read_word(struct command_line *line, char *word)
 {
     if (line->command && !takes_cases(line->command))
-        return refuse(line, "%s takes no argument like '%s'; name a device with --device",
-                      line->command->name, word);
+        REFUSE(line, "%s takes no argument like '%s'; name a device with --device",
+               line->command->name, word);
     if (line->command)
         line->request.patterns[line->request.pattern_count++] = word;
     else if (same_word(word, "help"))
-        line->help = true;
+        line->given['h'] = "";
     else
-        return read_command(line, word);
-    return true;
+        line->command = find_command(line, word);
 }
 
-static bool read_seed(struct command_line *line, const char *text)
+static uint32_t read_seed(const struct command_line *line, const char *text)
 {
     char *end;
     const long long seed = strtoll(text, &end, 10);
     if (end == text || *end || seed < 0 || seed > UINT32_MAX)
-        return refuse(line, "--seed takes a whole number from 0 to %u, not '%s'", UINT32_MAX, text);
-    line->request.seed = (uint32_t)seed;
-    return true;
+        REFUSE(line, "--seed takes a whole number from 0 to %u, not '%s'", UINT32_MAX, text);
+    return (uint32_t)seed;
 }
 
-static bool read_size(struct command_line *line, const char *text)
+static enum bench_size read_size(const struct command_line *line, const char *text)
 {
-    for (enum bench_size size = SIZE_AUTO; size <= SIZE_LARGE; size++) {
-        if (same_word(text, bench_size_name(size))) {
-            line->request.size = size;
-            return true;
-        }
-    }
-    return refuse(line, "--size takes small, medium or large, not '%s'", text);
+    for (enum bench_size size = SIZE_AUTO; size <= SIZE_LARGE; size++)
+        if (same_word(text, bench_size_name(size)))
+            return size;
+    REFUSE(line, "--size takes small, medium or large, not '%s'", text);
 }
 
-static bool refuse_option(const struct command_line *line, char *argument)
+static _Noreturn void refuse_option(const struct command_line *line, char *argument)
 {
     argument[strcspn(argument, "=")] = '\0';
-    struct suggestion suggestion = {.word = argument + strspn(argument, "-")};
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        suggestion_offer(&suggestion, flags[i].name);
-    if (!suggestion.best)
-        return refuse(line, "unknown option '%s'", argument);
-    return refuse(line, "unknown option '%s'; did you mean '--%s'?", argument, suggestion.best);
-}
-
-static bool take_flag(struct command_line *line, const struct flag *flag, char *value)
-{
-    line->given[flag - flags] = true;
-    switch (flag->letter) {
-    case 'd':
-        line->request.device = value;
-        return true;
-    case 't':
-        line->request.tier = value;
-        return true;
-    case 'l':
-        return line->request.list = true;
-    case 's':
-        return read_seed(line, text_trim(value));
-    case 'z':
-        return read_size(line, text_trim(value));
-    case 'j':
-        return line->request.json = true;
-    case 'h':
-        return line->help = true;
-    default:
-        return line->version = true;
-    }
+    for (int edits = 0; edits <= MAX_SLIP; edits++)
+        for (size_t i = 0; i < COUNT_OF(flags); i++)
+            if (is_within(edits, argument + strspn(argument, "-"), flags[i].name))
+                REFUSE(line, "unknown option '%s'; did you mean '--%s'?", argument, flags[i].name);
+    REFUSE(line, "unknown option '%s'", argument);
 }
 
 /* The one flag whose name begins so, or NULL. */
@@ -209,67 +186,75 @@ static const struct flag *find_flag(const char *start, size_t length)
 }
 
 /* A value follows "--name=" or a short option directly, or is the next argument. */
-static bool read_option(struct command_line *line, char *argument, char ***rest)
+static void read_option(struct command_line *line, char *argument, char ***rest)
 {
     const bool is_long = argument[1] == '-';
     char *name = argument + 1 + is_long, *end = name + (is_long ? strcspn(name, "=") : 1);
     const struct flag *flag =
         is_long || strchr("dh", *name) ? find_flag(name, (size_t)(end - name)) : NULL;
     if (!flag || (!is_long && !flag->value && *end))
-        return refuse_option(line, argument);
+        refuse_option(line, argument);
     if (!flag->value && *end)
-        return refuse(line, "--%s takes no value", flag->name);
+        REFUSE(line, "--%s takes no value", flag->name);
     if (flag->value && !*end && !**rest)
-        return refuse(line, "%s needs a value", argument);
-    return take_flag(line, flag, flag->value && !*end ? *(*rest)++ : end + (is_long && *end));
+        REFUSE(line, "%s needs a value", argument);
+    const char *value = flag->value && !*end ? *(*rest)++ : end + (is_long && *end);
+    line->given[flag->letter] = value;
+    if (flag->letter == 's')
+        line->request.seed = read_seed(line, text_trim(value));
+    if (flag->letter == 'z')
+        line->request.size = read_size(line, text_trim(value));
 }
 
-static bool read_arguments(struct command_line *line, char **rest)
+static void read_arguments(struct command_line *line, char **rest)
 {
     for (bool takes_options = true; *rest;) {
         char *argument = *rest++;
-        const bool is_option = takes_options && argument[0] == '-' && argument[1];
-        if (is_option && strcmp(argument, "--") == 0)
+        if (!takes_options || argument[0] != '-' || !argument[1])
+            read_word(line, text_trim(argument));
+        else if (strcmp(argument, "--") == 0)
             takes_options = false;
-        else if (!(is_option ? read_option(line, argument, &rest)
-                             : read_word(line, text_trim(argument))))
-            return false;
+        else
+            read_option(line, argument, &rest);
     }
-    return true;
 }
 
-static bool can_run(const struct command_line *line)
+static enum exit_code run(struct command_line *line)
 {
     if (!line->command)
-        return refuse(line, "name a command: info, check, bench or tune");
+        refuse(line, "name a command: info, check, bench or tune");
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (line->given[i] && !strchr(line->command->letters, flags[i].letter))
-            return refuse(line, "%s has no option --%s", line->command->name, flags[i].name);
-    return true;
+        if (line->given[flags[i].letter] && !strchr(line->command->letters, flags[i].letter))
+            REFUSE(line, "%s has no option --%s", line->command->name, flags[i].name);
+    line->request.command = line->command->name;
+    line->request.device = line->given['d'];
+    line->request.tier = line->given['t'];
+    line->request.list = line->given['l'];
+    line->request.json = line->given['j'];
+    return line->command->run(&line->request);
 }
 
-static enum exit_code run(const struct command_line *line)
+void finish(enum exit_code code)
 {
-    if (line->version)
-        printf("clatch %s\n", clatch_version());
-    else if (line->help && line->command)
-        print_help(line->command);
-    else if (line->help)
-        print_overview();
-    else
-        return can_run(line) && line->command ? line->command->run(&line->request) : CODE_USAGE;
-    return CODE_OK;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "clatch: cannot write the output: %s\n", strerror(errno));
+        code = CODE_ERROR;
+    }
+    exit(code);
 }
 
 int main(int argc, char **argv)
 {
-    struct command_line line = {.request.seed = 1};
-    line.request.patterns = resize_array(NULL, (size_t)argc, sizeof(char *));
-    const enum exit_code code = read_arguments(&line, argv + (argc > 0)) ? run(&line) : CODE_USAGE;
-    free(line.request.patterns);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "clatch: cannot write the output: %s\n", strerror(errno));
-        return CODE_ERROR;
-    }
-    return code;
+    /* The patterns take the places of arguments that have been read. */
+    struct command_line line = {.request = {.seed = 1, .patterns = argv}};
+    read_arguments(&line, argv + (argc > 0));
+    if (line.given['v'])
+        printf("clatch %s\n", clatch_version());
+    else if (line.given['h'] && line.command)
+        print_help(line.command);
+    else if (line.given['h'])
+        print_overview();
+    else
+        finish(run(&line));
+    finish(CODE_OK);
 }

@@ -55,17 +55,6 @@ int64_t operand_element_count(const struct operand *operand)
     return count;
 }
 
-static int64_t bytes_of(clatch_dtype dtype, int64_t elements)
-{
-    return elements / (int64_t)clatch_dtype_block_length(dtype) *
-           (int64_t)clatch_dtype_block_bytes(dtype);
-}
-
-int64_t operand_packed_bytes(const struct operand *operand)
-{
-    return bytes_of(operand->dtype, operand_element_count(operand));
-}
-
 /* How many axes from the end lies the one that is `depth` steps from the innermost in memory. */
 static int depth_in_shape(enum layout layout, int depth)
 {
@@ -96,44 +85,34 @@ struct placement operand_placement(const struct operand *operand)
             first = span - 1;
         }
     }
-    placement.byte_offset = GUARD_BYTES + bytes_of(operand->dtype, first);
-    placement.image_bytes = GUARD_BYTES + bytes_of(operand->dtype, span) + GUARD_BYTES;
+    placement.byte_offset = GUARD_BYTES + dtype_bytes(operand->dtype, first);
+    placement.image_bytes = GUARD_BYTES + dtype_bytes(operand->dtype, span) + GUARD_BYTES;
     return placement;
 }
 
-/* Visits the blocks of an image in row-major order. */
-struct walk {
-    const struct operand *operand;
-    struct placement placement;
-    int64_t block_count, blocks_in_row, block_step;
-    int64_t row, column, row_offset;
-};
-
-static struct walk walk_start(const struct operand *operand)
+/* Swaps the elements in an image with packed, row-major ones. */
+static void exchange(const struct operand *operand, unsigned char *image, unsigned char *packed)
 {
-    const int rank = operand_rank(operand);
-    const int64_t block_length = (int64_t)clatch_dtype_block_length(operand->dtype);
-    struct walk walk = {.operand = operand, .placement = operand_placement(operand), .row = -1};
-    walk.block_count = operand_element_count(operand) / block_length;
-    walk.column = walk.blocks_in_row = operand_length(operand, -1) / block_length;
-    if (rank > 0)
-        walk.block_step = bytes_of(operand->dtype, walk.placement.strides[rank - 1] * block_length);
-    return walk;
-}
-
-/* The byte offset of the next block. */
-static inline int64_t walk_next(struct walk *walk)
-{
-    if (walk->column == walk->blocks_in_row) {
-        int64_t rest = ++walk->row, offset = 0;
-        for (int axis = operand_rank(walk->operand) - 2; axis >= 0; axis--) {
-            offset += rest % walk->operand->shape[axis] * walk->placement.strides[axis];
-            rest /= walk->operand->shape[axis];
+    const struct placement placement = operand_placement(operand);
+    const struct dtype_traits traits = dtype_table[operand->dtype];
+    const int last = operand_rank(operand) - 1;
+    const int64_t length = operand_length(operand, -1);
+    const int64_t step = last < 0 ? 0 : placement.strides[last] * traits.block_bytes;
+    for (int64_t row = 0; row < operand_element_count(operand) / length; row++) {
+        int64_t rest = row, offset = 0;
+        for (int axis = last - 1; axis >= 0; axis--) {
+            offset += rest % operand->shape[axis] * placement.strides[axis];
+            rest /= operand->shape[axis];
         }
-        walk->row_offset = walk->placement.byte_offset + bytes_of(walk->operand->dtype, offset);
-        walk->column = 0;
+        unsigned char *block = image + placement.byte_offset + dtype_bytes(operand->dtype, offset);
+        for (int64_t column = 0; column < length; column += traits.block_length, block += step) {
+            for (int byte = 0; byte < traits.block_bytes; byte++) {
+                const unsigned char former = block[byte];
+                block[byte] = *packed;
+                *packed++ = former;
+            }
+        }
     }
-    return walk->row_offset + walk->column++ * walk->block_step;
 }
 
 /* The high half of a 64-bit linear congruential generator. */
@@ -157,39 +136,23 @@ static float random_value(enum content content, float range, uint64_t *state)
     return range * (2 * fraction - 1);
 }
 
-static void store_float(clatch_dtype dtype, unsigned char *place, float value)
+/* The low bytes of the result are the element, as on every device. */
+static uint64_t element_bits(clatch_dtype dtype, float value)
 {
-    if (dtype == CLATCH_F32) {
-        memcpy(place, &value, sizeof value);
-    } else {
-        const uint16_t half = dtype == CLATCH_F16 ? f32_to_f16(value) : f32_to_bf16(value);
-        memcpy(place, &half, sizeof half);
-    }
-}
-
-/* The low bytes come first, as on every device. */
-static void store_integer(clatch_dtype dtype, unsigned char *place, int64_t value)
-{
-    memcpy(place, &value, clatch_dtype_block_bytes(dtype));
-}
-
-static void store_random_element(const struct operand *operand, unsigned char *place,
-                                 uint64_t *state)
-{
-    const clatch_dtype dtype = operand->dtype;
-    const float value = random_value(operand->content, operand->range, state);
-    if (dtype_is_float(dtype)) {
-        store_float(dtype, place, value);
-    } else if (dtype == CLATCH_F64) {
+    if (dtype == CLATCH_F64) {
         /* With bits that f32 lacks. */
-        const double wide = value * (1 - 0x1p-30);
-        memcpy(place, &wide, sizeof wide);
-    } else if (dtype == CLATCH_BOOL) {
-        *place = value > 0;
-    } else {
-        const int64_t whole = isfinite(value) ? (int64_t)value : 0;
-        store_integer(dtype, place, dtype_is_signed_integer(dtype) ? whole : llabs(whole));
+        uint64_t bits;
+        memcpy(&bits, &(double){value * (1 - 0x1p-30)}, sizeof bits);
+        return bits;
     }
+    if (dtype == CLATCH_F32)
+        return f32_bits(value);
+    if (dtype_is_float(dtype))
+        return dtype == CLATCH_F16 ? f32_to_f16(value) : f32_to_bf16(value);
+    if (dtype == CLATCH_BOOL)
+        return value > 0;
+    const int64_t whole = isfinite(value) ? (int64_t)value : 0;
+    return (uint64_t)(dtype_is_signed_integer(dtype) ? whole : llabs(whole));
 }
 
 /* The size changes from one stretch of values to the next, so that the groups' scales differ. */
@@ -205,77 +168,62 @@ static void store_random_block(const struct operand *operand, unsigned char *blo
     encode_weights(operand->dtype, block, values, length);
 }
 
+static unsigned char *poisoned(int64_t bytes)
+{
+    return memset(resize_array(NULL, (size_t)bytes, 1), POISON, (size_t)bytes);
+}
+
 unsigned char *image_create(const struct operand *operand, uint64_t seed)
 {
-    struct walk walk = walk_start(operand);
-    unsigned char *image = resize_array(NULL, (size_t)walk.placement.image_bytes, 1);
-    memset(image, POISON, (size_t)walk.placement.image_bytes);
+    unsigned char *image = poisoned(operand_placement(operand).image_bytes);
     if (operand->content == CONTENT_POISON || operand->content == CONTENT_TEMPORARY)
         return image;
+    const clatch_dtype dtype = operand->dtype;
+    const size_t size = clatch_dtype_block_bytes(dtype);
+    const size_t count = (size_t)operand_element_count(operand) / clatch_dtype_block_length(dtype);
+    unsigned char *packed = resize_array(NULL, count, size);
     uint64_t state = seed;
-    const int64_t first_index = random_bits(&state);
-    for (int64_t i = 0; i < walk.block_count; i++) {
-        unsigned char *place = image + walk_next(&walk);
-        if (dtype_is_quantised(operand->dtype))
-            store_random_block(operand, place, &state);
-        else if (operand->content == CONTENT_INDICES)
-            store_integer(operand->dtype, place,
-                          (first_index + i * INDEX_STEP) % (int64_t)operand->range);
-        else
-            store_random_element(operand, place, &state);
+    const uint64_t first_index = random_bits(&state);
+    for (size_t i = 0; i < count; i++) {
+        if (dtype_is_quantised(dtype)) {
+            store_random_block(operand, packed + i * size, &state);
+            continue;
+        }
+        const uint64_t bits =
+            operand->content == CONTENT_INDICES
+                ? (first_index + i * INDEX_STEP) % (uint64_t)operand->range
+                : element_bits(dtype, random_value(operand->content, operand->range, &state));
+        memcpy(packed + i * size, &bits, size);
     }
+    exchange(operand, image, packed);
+    free(packed);
     return image;
 }
 
 void *image_take_elements(const struct operand *operand, unsigned char *image)
 {
-    struct walk walk = walk_start(operand);
-    const size_t size = clatch_dtype_block_bytes(operand->dtype);
-    unsigned char *elements = resize_array(NULL, (size_t)walk.block_count, size);
-    for (int64_t i = 0; i < walk.block_count; i++) {
-        unsigned char *place = image + walk_next(&walk);
-        for (size_t byte = 0; byte < size; byte++) {
-            elements[(size_t)i * size + byte] = place[byte];
-            place[byte] = POISON;
-        }
-    }
-    return elements;
+    unsigned char *packed = poisoned(dtype_bytes(operand->dtype, operand_element_count(operand)));
+    exchange(operand, image, packed);
+    return packed;
 }
 
 double element_value(clatch_dtype dtype, const void *elements, int64_t index)
 {
-#define AS(type) ((const type *)elements)[index]
-    switch (dtype) {
-    case CLATCH_F64:
-        return AS(double);
-    case CLATCH_F32:
-        return AS(float);
-    case CLATCH_F16:
-        return f16_to_f32(AS(uint16_t));
-    case CLATCH_BF16:
-        return bf16_to_f32(AS(uint16_t));
-    case CLATCH_I8:
-        return AS(int8_t);
-    case CLATCH_I16:
-        return AS(int16_t);
-    case CLATCH_I32:
-        return AS(int32_t);
-    case CLATCH_I64:
-        return (double)AS(int64_t);
-    case CLATCH_U16:
-        return AS(uint16_t);
-    case CLATCH_U32:
-        return AS(uint32_t);
-    case CLATCH_U64:
-        return (double)AS(uint64_t);
-    default:
-        return AS(uint8_t);
-    }
-#undef AS
+    if (dtype == CLATCH_F64)
+        return ((const double *)elements)[index];
+    if (dtype == CLATCH_F32)
+        return ((const float *)elements)[index];
+    if (dtype_is_float(dtype))
+        return (dtype == CLATCH_F16 ? f16_to_f32
+                                    : bf16_to_f32)(((const uint16_t *)elements)[index]);
+    const int size = dtype_table[dtype].block_bytes, unused_bits = 64 - 8 * size;
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)elements + index * size, (size_t)size);
+    return dtype_is_signed_integer(dtype) ? (double)((int64_t)(bits << unused_bits) >> unused_bits)
+                                          : (double)bits;
 }
 
-bool image_is_all_poison(const struct operand *operand, const unsigned char *image)
+bool image_is_all_poison(const unsigned char *image, size_t bytes)
 {
-    const size_t bytes = (size_t)operand_placement(operand).image_bytes;
     return image[0] == POISON && memcmp(image, image + 1, bytes - 1) == 0;
 }

@@ -61,7 +61,6 @@ int operand_rank(const struct operand *operand);
 /* A negative axis counts from the end. */
 int64_t operand_length(const struct operand *operand, int axis);
 int64_t operand_element_count(const struct operand *operand);
-int64_t operand_packed_bytes(const struct operand *operand);
 
 /* Where an operand lies in its image. */
 struct placement {
@@ -81,6 +80,6 @@ void *image_take_elements(const struct operand *operand, unsigned char *image);
 
 double element_value(clatch_dtype dtype, const void *elements, int64_t index);
 
-bool image_is_all_poison(const struct operand *operand, const unsigned char *image);
+bool image_is_all_poison(const unsigned char *image, size_t bytes);
 
 #endif

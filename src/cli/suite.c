@@ -4,45 +4,37 @@
 #include "base/typed_text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-struct suite_case *suite_add(struct suite *suite, const char *op, clatch_dtype dtype,
-                             const char *variant, struct workload workload)
+const char *case_name(const char *op, clatch_dtype dtype, const char *variant)
 {
-    suite->cases = resize_array(suite->cases, suite->count + 1, sizeof *suite->cases);
-    struct suite_case *item = &suite->cases[suite->count++];
-    *item = (struct suite_case){
-        .name = text_format("%s.%s.%s", op, clatch_dtype_name(dtype), variant),
-        .workload = workload,
-    };
-    return item;
+    return text_format("%s.%s.%s", op, clatch_dtype_name(dtype), variant);
 }
 
-static bool has_word(const char *name, const char *word)
+struct suite_case *suite_add(struct suite *suite, const char *name, struct workload workload)
 {
-    char *words = text_copy(name), *rest = words;
-    bool found = false;
-    while (rest && !found)
-        found = name_matches(cut_word(&rest, '.'), word);
-    free(words);
-    return found;
+    suite->cases = resize_array(suite->cases, suite->count + 1, sizeof *suite->cases);
+    suite->cases[suite->count] = (struct suite_case){
+        .name = name, .workload = workload, .picked = !suite->request->pattern_count};
+    return &suite->cases[suite->count++];
 }
 
 static bool has_all_words(const char *name, const char *pattern)
 {
-    char *words = text_copy(pattern), *rest = words;
     bool found = true;
-    while (rest && found)
-        found = has_word(name, text_trim(cut_word(&rest, '.')));
-    free(words);
+    for (char *wanted = text_copy(pattern); wanted && found;) {
+        const char *word = text_trim(cut_word(&wanted, '.'));
+        found = false;
+        for (char *rest = text_copy(name); rest && !found;)
+            found = name_matches(cut_word(&rest, '.'), word);
+    }
     return found;
 }
 
-bool suite_pick(struct suite *suite, const struct request *request)
+void suite_pick(struct suite *suite)
 {
-    for (size_t i = 0; i < suite->count; i++)
-        suite->cases[i].picked = request->pattern_count == 0;
+    const struct request *request = suite->request;
     for (size_t p = 0; p < request->pattern_count; p++) {
         bool found = false;
         for (size_t i = 0; i < suite->count; i++)
@@ -52,75 +44,117 @@ bool suite_pick(struct suite *suite, const struct request *request)
             print_line(stderr, "clatch: no case matches '%s'", request->patterns[p]);
             print_line(stderr, "'clatch %s --list' names the cases; --device chooses a device.",
                        request->command);
-            return false;
+            finish(CODE_USAGE);
         }
     }
-    return true;
 }
 
-static void free_case(struct suite_case *item)
+enum exit_code suite_list(struct suite *suite)
 {
-    free(item->name);
-    free(item->verdict.failure);
+    const bool as_json = suite->request->json;
+    if (as_json) {
+        begin_json_report(suite->request, &suite->target, NULL);
+        json_array("cases");
+    }
+    for (const struct suite_case *item = suite->cases; item < suite->cases + suite->count; item++) {
+        if (item->picked && as_json) {
+            json_object(NULL);
+            json_string("name", item->name);
+            json_end();
+        } else if (item->picked) {
+            puts(item->name);
+        }
+    }
+    if (as_json) {
+        json_end();
+        json_end();
+    }
+    return suite_close(suite);
 }
 
-void suite_drop_unpicked(struct suite *suite)
+void suite_open(struct suite *suite)
+{
+    suite->target = target_open_strictly(suite->request);
+    clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
+    options.device = "cpu";
+    /* Judging itself, the CPU device can at least show that SIMD and threads change nothing. */
+    if (target_is_cpu(&suite->target)) {
+        options.tier = "portable";
+        options.cpu_threads = 1;
+    }
+    const clatch_status status = target_open(&suite->reference, &options);
+    if (status != CLATCH_OK) {
+        const char *error = open_error();
+        suite_close(suite);
+        give_up(suite->request, status, error);
+    }
+}
+
+enum exit_code suite_close(struct suite *suite)
+{
+    target_close(&suite->reference);
+    target_close(&suite->target);
+    free(suite->cases);
+    return suite->failure_count ? CODE_CASE_FAILED : CODE_OK;
+}
+
+static void run_case(const struct suite *suite, struct suite_case *item, bool timed)
+{
+    const uint32_t seed = suite->request->seed;
+    const size_t copies = timed && item->bound != BOUND_LAUNCH
+                              ? copies_past_cache(&item->workload, suite->target.device)
+                              : 1;
+    struct job *jobs = resize_array(NULL, copies, sizeof *jobs);
+    if (jobs_create(jobs, copies, &item->workload, suite->target.stream, seed) != CLATCH_OK ||
+        (timed ? time_jobs(jobs, copies, &item->timing) : job_run(jobs)) != CLATCH_OK ||
+        judge_job(jobs, suite->reference.stream, seed, timed, &item->verdict) != CLATCH_OK)
+        item->verdict = (struct verdict){NAN, text_copy(clatch_last_error())};
+    /* The speed of a wrong answer is nothing to report. */
+    if (item->verdict.failure)
+        item->timing = (struct timing){NAN, NAN, NAN, 0, 0, 0};
+    jobs_release(jobs, copies);
+    free(jobs);
+    if (timed) {
+        clatch_device_trim(suite->target.device);
+        clatch_device_trim(suite->reference.device);
+    }
+}
+
+void suite_run(struct suite *suite, bool timed)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < suite->count; i++) {
+    for (size_t i = 0; i < suite->count; i++)
         if (suite->cases[i].picked)
             suite->cases[kept++] = suite->cases[i];
-        else
-            free_case(&suite->cases[i]);
-    }
     suite->count = kept;
-}
-
-static void list_cases(const struct suite *suite, const struct request *request)
-{
-    if (!request->json) {
-        for (size_t i = 0; i < suite->count; i++)
-            puts(suite->cases[i].name);
-        return;
-    }
-    struct json json = begin_json_report(request, &(struct target){0}, NULL);
-    json_begin_array(&json, "cases");
     for (size_t i = 0; i < suite->count; i++) {
-        json_begin_object(&json, NULL);
-        json_string(&json, "name", suite->cases[i].name);
-        json_end_object(&json);
+        progress_show(i, suite->count, suite->cases[i].name);
+        run_case(suite, &suite->cases[i], timed);
+        suite->failure_count += suite->cases[i].verdict.failure != NULL;
     }
-    json_end_array(&json);
-    json_end_object(&json);
+    progress_clear();
 }
 
-void case_begin_row(struct table *table, const struct suite_case *item)
+const char *case_sizes(const struct suite_case *item)
 {
-    char text[OPERAND_MAX_RANK * sizeof "x9223372036854775807"] = "";
-    const int64_t *sizes = item->workload.sizes;
-    for (size_t i = 0, used = 0; i < OPERAND_MAX_RANK && sizes[i]; i++, used = strlen(text))
-        snprintf(text + used, sizeof text - used, "%s%" PRId64, i ? "x" : "", sizes[i]);
-    table_add(table, "%s", item->name);
-    table_add(table, "%s", text);
-}
-
-void case_begin_object(struct json *json, const struct suite_case *item)
-{
-    json_begin_object(json, NULL);
-    json_string(json, "name", item->name);
-    json_begin_array(json, "sizes");
+    const char *text = "";
     for (size_t i = 0; i < OPERAND_MAX_RANK && item->workload.sizes[i]; i++)
-        json_integer(json, NULL, (uint64_t)item->workload.sizes[i]);
-    json_end_array(json);
-    verdict_write(json, &item->verdict, &item->workload);
+        text = text_format("%s%s%" PRId64, text, i ? "x" : "", item->workload.sizes[i]);
+    return text;
 }
 
-size_t suite_failure_count(const struct suite *suite)
+void case_begin_object(const struct suite_case *item)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < suite->count; i++)
-        count += suite->cases[i].verdict.failure != NULL;
-    return count;
+    json_object(NULL);
+    json_string("name", item->name);
+    json_array("sizes");
+    for (size_t i = 0; i < OPERAND_MAX_RANK && item->workload.sizes[i]; i++)
+        json_integer(NULL, (uint64_t)item->workload.sizes[i]);
+    json_end();
+    json_bool("passed", !item->verdict.failure);
+    json_string("failure", item->verdict.failure);
+    json_number("max_error", item->verdict.error);
+    json_number("tolerance", item->workload.tolerance);
 }
 
 void suite_print_failures(const struct suite *suite)
@@ -130,51 +164,10 @@ void suite_print_failures(const struct suite *suite)
             print_line(stdout, "FAILED %s: %s", item->name, item->verdict.failure);
 }
 
-void suite_write_summary(struct json *json, const struct suite *suite,
-                         const struct request *request, const struct target *target)
+void suite_write_summary(const struct suite *suite)
 {
-    const size_t failures = suite_failure_count(suite);
-    json_string(json, "reference", target_is_cpu(target) ? "self" : "cpu");
-    json_integer(json, "seed", request->seed);
-    json_integer(json, "passed", suite->count - failures);
-    json_integer(json, "failed", failures);
-}
-
-static enum exit_code run_on_devices(struct suite *suite, const struct request *request,
-                                     suite_runner *runner)
-{
-    struct target target, reference;
-    enum exit_code code = target_open_strictly(&target, request);
-    if (code != CODE_OK)
-        return code;
-    const clatch_status status = reference_open(&reference, &target);
-    if (status == CLATCH_OK) {
-        runner(suite, request, &target, &reference);
-        code = suite_failure_count(suite) ? CODE_CASE_FAILED : CODE_OK;
-    } else {
-        code = report_failure(request, status);
-    }
-    target_close(&reference);
-    target_close(&target);
-    return code;
-}
-
-enum exit_code suite_run(struct suite suite, const struct request *request, suite_runner *runner)
-{
-    enum exit_code code = CODE_USAGE;
-    if (suite_pick(&suite, request)) {
-        suite_drop_unpicked(&suite);
-        if (request->list)
-            list_cases(&suite, request);
-        code = request->list ? CODE_OK : run_on_devices(&suite, request, runner);
-    }
-    suite_free(&suite);
-    return code;
-}
-
-void suite_free(struct suite *suite)
-{
-    for (size_t i = 0; i < suite->count; i++)
-        free_case(&suite->cases[i]);
-    free(suite->cases);
+    json_string("reference", target_is_cpu(&suite->target) ? "self" : "cpu");
+    json_integer("seed", suite->request->seed);
+    json_integer("passed", suite->count - suite->failure_count);
+    json_integer("failed", suite->failure_count);
 }

@@ -2,14 +2,13 @@
 #ifndef CLATCH_CLI_SUITE_H
 #define CLATCH_CLI_SUITE_H
 
-#include "cli/table.h"
-#include "cli/timing.h"
-#include "cli/verdict.h"
+#include "cli/job.h"
+#include "cli/target.h"
 
 /* What limits a benchmark's speed, and so which ceiling it is compared with. */
 enum bound {
-    BOUND_LAUNCH,
     BOUND_MEMORY,
+    BOUND_LAUNCH,
     BOUND_F32,
     BOUND_F16,
     BOUND_BF16,
@@ -18,7 +17,7 @@ enum bound {
 
 struct suite_case {
     /* Three words, "op.type.variant". */
-    char *name;
+    const char *name;
     struct workload workload;
     enum bound bound;
     /* The fastest of these cases sets the ceiling of its bound. */
@@ -29,37 +28,40 @@ struct suite_case {
 };
 
 struct suite {
+    const struct request *request;
     struct suite_case *cases;
-    size_t count;
+    size_t count, failure_count;
+    struct target target, reference;
 };
 
-struct suite check_suite(void);
-struct suite bench_suite(enum bench_size size);
+void add_check_cases(struct suite *suite);
+void add_bench_cases(struct suite *suite, enum bench_size size);
+
+const char *case_name(const char *op, clatch_dtype dtype, const char *variant);
 
 /* The case stays where it is until the next is added. */
-struct suite_case *suite_add(struct suite *suite, const char *op, clatch_dtype dtype,
-                             const char *variant, struct workload workload);
+struct suite_case *suite_add(struct suite *suite, const char *name, struct workload workload);
 
-/* Marks the cases that the request picks. Returns false, after saying so, if a pattern has none. */
-bool suite_pick(struct suite *suite, const struct request *request);
-void suite_drop_unpicked(struct suite *suite);
+/* Marks the cases that the request picks. Ends the program if a pattern has none. */
+void suite_pick(struct suite *suite);
 
-/* Begins a case's row or object with its name and sizes. */
-void case_begin_row(struct table *table, const struct suite_case *item);
-void case_begin_object(struct json *json, const struct suite_case *item);
+/* Opens the devices, or gives up. */
+void suite_open(struct suite *suite);
 
-size_t suite_failure_count(const struct suite *suite);
+/* Runs and judges the picked cases, and drops the others. */
+void suite_run(struct suite *suite, bool timed);
+
+/* Both free the suite. */
+enum exit_code suite_list(struct suite *suite);
+enum exit_code suite_close(struct suite *suite);
+
+/* Such as "37x1031". */
+const char *case_sizes(const struct suite_case *item);
+
+/* Begins a case's object with its name, sizes and verdict. */
+void case_begin_object(const struct suite_case *item);
+
 void suite_print_failures(const struct suite *suite);
-void suite_write_summary(struct json *json, const struct suite *suite,
-                         const struct request *request, const struct target *target);
-
-/* The part of a run that differs between `check` and `bench`. */
-typedef void suite_runner(struct suite *suite, const struct request *request,
-                          const struct target *target, const struct target *reference);
-
-/* Picks cases, then lists them, or opens the devices and runs them. Frees the suite. */
-enum exit_code suite_run(struct suite suite, const struct request *request, suite_runner *runner);
-
-void suite_free(struct suite *suite);
+void suite_write_summary(const struct suite *suite);
 
 #endif

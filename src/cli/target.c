@@ -1,10 +1,7 @@
 #include "cli/target.h"
 
 #include "base/typed_text.h"
-#include "cli/progress.h"
-#include "cli/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The rest of `text` if it begins with `prefix`, or else all of it. */
@@ -36,11 +33,9 @@ clatch_context_options target_options(const struct request *request)
 clatch_status target_open(struct target *target, const clatch_context_options *options)
 {
     *target = (struct target){0};
-    clatch_status status = clatch_context_create(options, &target->context);
-    if (status != CLATCH_OK)
-        return status;
+    TRY(clatch_context_create(options, &target->context));
     target->device = clatch_context_default_device(target->context);
-    status = clatch_stream_create(target->device, &target->stream);
+    const clatch_status status = clatch_stream_create(target->device, &target->stream);
     if (status != CLATCH_OK)
         target_close(target);
     return status;
@@ -58,7 +53,8 @@ bool target_is_cpu(const struct target *target)
     return strcmp(clatch_device_get_info(target->device)->backend, "cpu") == 0;
 }
 
-const char *target_tier(const struct target *target)
+/* The name of the highest kernel tier in use, or NULL if the device has no tiers. */
+static const char *target_tier(const struct target *target)
 {
     for (size_t i = clatch_device_tier_count(target->device); i-- > 0;) {
         const clatch_tier_info *tier = clatch_device_tier(target->device, i);
@@ -83,26 +79,24 @@ void target_print(const struct target *target)
         print_line(stdout, "Fallback:  %s", fallback_reason);
 }
 
-struct json begin_json_report(const struct request *request, const struct target *target,
-                              const char *error)
+void begin_json_report(const struct request *request, const struct target *target,
+                       const char *error)
 {
     const clatch_device_info *info = clatch_device_get_info(target->device);
-    struct json json = {0};
-    json_begin_object(&json, NULL);
-    json_string(&json, "command", request->command);
-    json_string(&json, "version", clatch_version());
-    json_string(&json, "error", error);
-    json_string(&json, "device", info ? info->id : NULL);
-    json_string(&json, "device_name", info ? info->name : NULL);
-    json_string(&json, "backend", info ? info->backend : NULL);
-    json_string(&json, "tier", target_tier(target));
-    json_begin_array(&json, "gave_way");
+    json_object(NULL);
+    json_string("command", request->command);
+    json_string("version", clatch_version());
+    json_string("error", error);
+    json_string("device", info ? info->id : NULL);
+    json_string("device_name", info ? info->name : NULL);
+    json_string("backend", info ? info->backend : NULL);
+    json_string("tier", target_tier(target));
+    json_array("gave_way");
     for (size_t i = 0; i < clatch_device_tier_count(target->device); i++)
         if (clatch_device_tier(target->device, i)->gave_way)
-            json_string(&json, NULL, clatch_device_tier(target->device, i)->gave_way);
-    json_end_array(&json);
-    json_string(&json, "fallback_reason", clatch_context_fallback_reason(target->context));
-    return json;
+            json_string(NULL, clatch_device_tier(target->device, i)->gave_way);
+    json_end();
+    json_string("fallback_reason", clatch_context_fallback_reason(target->context));
 }
 
 enum exit_code exit_code_of(clatch_status status)
@@ -119,68 +113,55 @@ enum exit_code exit_code_of(clatch_status status)
     }
 }
 
-char *open_error(void)
+const char *open_error(void)
 {
     return text_copy(after_prefix(clatch_last_error(), "clatch_context_create: "));
 }
 
-/* Frees `error`. */
-static void report_error(const struct request *request, char *error)
+void give_up(const struct request *request, clatch_status status, const char *error)
 {
     print_line(stderr, "clatch: %s", error);
-    if (request->json) {
-        struct json json = begin_json_report(request, &(struct target){0}, error);
-        json_end_object(&json);
-    }
-    free(error);
-}
-
-enum exit_code report_failure(const struct request *request, clatch_status status)
-{
-    report_error(request, open_error());
     if (status == CLATCH_ERROR_NO_DEVICE)
         print_line(stderr, "'clatch info' shows the devices and the search for drivers.");
-    return exit_code_of(status);
+    if (request->json) {
+        begin_json_report(request, &(struct target){0}, error);
+        json_end();
+    }
+    finish(exit_code_of(status));
 }
 
 /* A backend passes over a tier that it does not know, since that may be another backend's. A run
  * would then seem to cover a tier that it never used. */
-static char *tier_error(clatch_device *device, const char *asked)
+static const char *tier_error(clatch_device *device, const char *name)
 {
-    char *copy = text_copy(asked ? asked : ""), *name = text_trim(copy);
-    char *error =
+    const char *error =
         text_format("%s has no tier '%s'; its tiers are", clatch_device_get_info(device)->id, name);
-    bool known = !name[0];
-    for (size_t i = 0; i < clatch_device_tier_count(device) && !known; i++) {
+    for (size_t i = 0; name[0] && i < clatch_device_tier_count(device); i++) {
         const char *tier = clatch_device_tier(device, i)->name;
-        char *longer = text_format("%s%s %s", error, i ? "," : "", tier);
-        free(error);
-        error = longer;
-        known = same_word(tier, name);
+        if (same_word(tier, name))
+            return NULL;
+        error = text_format("%s%s %s", error, i ? "," : "", tier);
     }
-    free(copy);
-    if (known)
-        free(error);
-    return known ? NULL : error;
+    return name[0] ? error : NULL;
 }
 
-enum exit_code target_open_strictly(struct target *target, const struct request *request)
+struct target target_open_strictly(const struct request *request)
 {
+    struct target target;
     clatch_context_options options = target_options(request);
     options.strict = 1;
-    clatch_status status = target_open(target, &options);
+    clatch_status status = target_open(&target, &options);
     if (status == CLATCH_ERROR_NO_DEVICE) {
         /* Strict mode also forbids the choice to end at the CPU for want of a driver. That is for
          * the user to forbid, by naming a device or setting CLATCH_STRICT. */
         options.strict = 0;
-        status = target_open(target, &options);
+        status = target_open(&target, &options);
     }
     if (status != CLATCH_OK)
-        return report_failure(request, status);
-    char *error = tier_error(target->device, request->tier);
+        give_up(request, status, open_error());
+    const char *error = tier_error(target.device, text_trim(request->tier));
     if (!error)
-        return CODE_OK;
-    report_error(request, error);
-    target_close(target);
-    return CODE_USAGE;
+        return target;
+    target_close(&target);
+    give_up(request, CLATCH_ERROR_INVALID_ARGUMENT, error);
 }

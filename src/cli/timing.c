@@ -1,6 +1,6 @@
-#include "cli/timing.h"
-
+#include "base/error.h"
 #include "base/os/clocks.h"
+#include "cli/job.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,14 +30,12 @@ struct rotation {
 
 static clatch_status time_round(struct rotation *rotation, size_t calls, double *seconds)
 {
-    clatch_status status = CLATCH_OK;
     const int64_t start = clock_nanoseconds();
-    for (size_t i = 0; i < calls && status == CLATCH_OK; i++)
-        status = job_run(&rotation->jobs[rotation->next++ % rotation->count]);
-    if (status == CLATCH_OK)
-        status = clatch_stream_synchronize(rotation->jobs->stream);
+    for (size_t i = 0; i < calls; i++)
+        TRY(job_run(&rotation->jobs[rotation->next++ % rotation->count]));
+    TRY(clatch_stream_synchronize(rotation->jobs->stream));
     *seconds = 1e-9 * (double)(clock_nanoseconds() - start);
-    return status;
+    return CLATCH_OK;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -51,20 +49,17 @@ clatch_status time_jobs(const struct job *jobs, size_t count, struct timing *tim
     size_t calls = 1;
     double seconds, times[ROUNDS];
     /* The first call builds the kernels. Finding the length of a round then warms the device. */
-    clatch_status status = time_round(&rotation, calls, &seconds);
-    while (status == CLATCH_OK) {
-        status = time_round(&rotation, calls, &seconds);
+    TRY(time_round(&rotation, calls, &seconds));
+    for (;; calls *= 2) {
+        TRY(time_round(&rotation, calls, &seconds));
         if (seconds >= round_seconds)
             break;
-        calls *= 2;
     }
     const size_t rounds = seconds > slow_call_seconds && calls == 1 ? FEW_ROUNDS : ROUNDS;
-    for (size_t i = 0; i < rounds && status == CLATCH_OK; i++) {
-        status = time_round(&rotation, calls, &seconds);
+    for (size_t i = 0; i < rounds; i++) {
+        TRY(time_round(&rotation, calls, &seconds));
         times[i] = seconds / (double)calls;
     }
-    if (status != CLATCH_OK)
-        return status;
     qsort(times, rounds, sizeof *times, compare_times);
     *timing = (struct timing){times[rounds / 2], times[0], times[rounds - 1], rounds, calls, count};
     return CLATCH_OK;

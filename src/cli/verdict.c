@@ -1,6 +1,6 @@
-#include "cli/verdict.h"
-
+/* Judges a job's output by the CPU device's. */
 #include "base/numbers.h"
+#include "cli/job.h"
 #include "cli/text.h"
 
 #include <inttypes.h>
@@ -11,131 +11,108 @@ enum {
     SAMPLED_ROWS = 16
 };
 
-struct comparison {
-    const struct workload *workload;
-    void *values, *expected;
-    /* Elements in each of the output's matrices, and how many at its start have no reference. */
+struct output {
+    void *elements;
+    /* Whether the memory round them is untouched. */
+    bool is_contained;
+    /* Elements in each matrix, and how many at its start were not computed. */
     int64_t matrix_length, skipped;
 };
 
-clatch_status reference_open(struct target *reference, const struct target *target)
+static clatch_status read_output(const struct job *job, struct output *output)
 {
-    clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
-    options.device = "cpu";
-    /* Judging itself, the CPU device can at least show that SIMD and threads change nothing. */
-    if (target_is_cpu(target)) {
-        options.tier = "portable";
-        options.cpu_threads = 1;
+    const size_t bytes = clatch_tensor_byte_count(job->images[0]);
+    unsigned char *image = resize_array(NULL, bytes, 1);
+    const clatch_status status = clatch_tensor_read(job->stream, job->images[0], image, bytes);
+    if (status == CLATCH_OK) {
+        output->elements = image_take_elements(&job->workload->operands[0], image);
+        output->is_contained = image_is_all_poison(image, bytes);
     }
-    return target_open(reference, &options);
+    free(image);
+    return status;
 }
 
-struct verdict verdict_of_last_error(void)
+static clatch_status run_reference(struct job *job, bool sample, struct output *output)
 {
-    return (struct verdict){NAN, text_copy(clatch_last_error())};
+    const struct operand *out = &job->workload->operands[0];
+    const int64_t rows = operand_length(out, -2), kept = min_i64(rows, SAMPLED_ROWS);
+    for (size_t i = 0; sample && job->workload->separable_rows && i < 2; i++) {
+        clatch_tensor *last_rows;
+        TRY(clatch_tensor_slice(job->tensors[i], -2, rows - kept, kept, 1, &last_rows));
+        clatch_tensor_release(job->tensors[i]);
+        job->tensors[i] = last_rows;
+        output->matrix_length = rows * operand_length(out, -1);
+        output->skipped = (rows - kept) * operand_length(out, -1);
+    }
+    TRY(job_run(job));
+    return read_output(job, output);
 }
 
-static bool has_reference(const struct comparison *comparison, int64_t index)
+static bool has_element(const struct output *output, int64_t index)
 {
-    return comparison->skipped == 0 || index % comparison->matrix_length >= comparison->skipped;
+    return output->skipped == 0 || index % output->matrix_length >= output->skipped;
 }
 
-static double value_at(const struct comparison *comparison, const void *elements, int64_t index)
-{
-    return element_value(comparison->workload->operands[0].dtype, elements, index);
-}
-
-static double root_mean_square(const struct comparison *comparison, int64_t count)
+static double root_mean_square(clatch_dtype dtype, const struct output *output, int64_t count)
 {
     double sum = 0, terms = 0;
     for (int64_t i = 0; i < count; i++) {
-        if (has_reference(comparison, i)) {
-            const double reference = value_at(comparison, comparison->expected, i);
-            sum += reference * reference;
+        if (has_element(output, i)) {
+            const double value = element_value(dtype, output->elements, i);
+            sum += value * value;
             terms++;
         }
     }
     return sqrt(sum / terms);
 }
 
-static struct verdict compare(const struct comparison *comparison)
+static struct verdict compare(const struct workload *workload, const struct output *output,
+                              const struct output *expected)
 {
-    const int64_t count = operand_element_count(&comparison->workload->operands[0]);
-    const void *values = comparison->values, *expected = comparison->expected;
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(value_at(comparison, values, i)))
-            return (struct verdict){
-                NAN, text_format("element %" PRId64 " is not finite, or was not written", i)};
-    const double typical = root_mean_square(comparison, count);
-    if (!isfinite(typical) || typical == 0)
-        return (struct verdict){NAN, text_copy("the CPU's result is all zeros or not finite")};
+    if (!output->is_contained)
+        return (struct verdict){NAN, "memory outside the output was written"};
+    const clatch_dtype dtype = workload->operands[0].dtype;
+    const int64_t count = operand_element_count(&workload->operands[0]);
+    const double typical = root_mean_square(dtype, expected, count);
     struct verdict verdict = {0};
     int64_t worst = 0;
     for (int64_t i = 0; i < count; i++) {
-        const double reference = value_at(comparison, expected, i);
-        const double error =
-            fabs(value_at(comparison, values, i) - reference) / (fabs(reference) + typical);
-        if (error > verdict.error && has_reference(comparison, i)) {
+        const double value = element_value(dtype, output->elements, i);
+        if (!isfinite(value))
+            return (struct verdict){
+                NAN, text_format("element %" PRId64 " is not finite, or was not written", i)};
+        const double reference = element_value(dtype, expected->elements, i);
+        const double error = fabs(value - reference) / (fabs(reference) + typical);
+        if (error > verdict.error && has_element(expected, i)) {
             verdict.error = error;
             worst = i;
         }
     }
-    const int digits =
-        clatch_dtype_block_bytes(comparison->workload->operands[0].dtype) > 4 ? 17 : 10;
-    if (verdict.error > comparison->workload->tolerance)
+    if (!isfinite(typical) || typical == 0)
+        return (struct verdict){NAN, "the CPU's result is all zeros or not finite"};
+    const int digits = clatch_dtype_block_bytes(dtype) > 4 ? 17 : 10;
+    if (verdict.error > workload->tolerance)
         verdict.failure = text_format("element %" PRId64 " is %.*g, and %.*g on the CPU", worst,
-                                      digits, value_at(comparison, values, worst), digits,
-                                      value_at(comparison, expected, worst));
+                                      digits, element_value(dtype, output->elements, worst), digits,
+                                      element_value(dtype, expected->elements, worst));
     return verdict;
 }
 
-static clatch_status run_reference(struct comparison *comparison, clatch_stream *stream,
-                                   uint32_t seed, bool sample)
+clatch_status judge_job(const struct job *job, clatch_stream *reference, uint32_t seed, bool sample,
+                        struct verdict *verdict)
 {
-    struct workload unfused = *comparison->workload;
+    struct output output = {0}, expected = {0};
+    TRY(read_output(job, &output));
+    struct workload unfused = *job->workload;
     unfused.as_graph = false;
-    struct job job;
-    clatch_status status = jobs_create(&job, 1, &unfused, stream, seed);
-    if (status == CLATCH_OK && sample && unfused.separable_rows) {
-        const int64_t rows = operand_length(&unfused.operands[0], -2);
-        const int64_t columns = operand_length(&unfused.operands[0], -1);
-        const int64_t kept = min_i64(rows, SAMPLED_ROWS);
-        comparison->matrix_length = rows * columns;
-        comparison->skipped = (rows - kept) * columns;
-        status = job_keep_last_rows(&job, kept);
-    }
+    struct job twin;
+    clatch_status status = jobs_create(&twin, 1, &unfused, reference, seed);
     if (status == CLATCH_OK)
-        status = job_run(&job);
-    bool contained;
+        status = run_reference(&twin, sample, &expected);
+    jobs_release(&twin, 1);
     if (status == CLATCH_OK)
-        status = job_read_output(&job, &comparison->expected, &contained);
-    jobs_release(&job, 1);
+        *verdict = compare(job->workload, &output, &expected);
+    free(output.elements);
+    free(expected.elements);
     return status;
-}
-
-struct verdict verdict_of_job(const struct job *job, const struct target *reference, uint32_t seed,
-                              bool sample)
-{
-    struct comparison comparison = {.workload = job->workload};
-    bool contained;
-    struct verdict verdict;
-    if (job_read_output(job, &comparison.values, &contained) != CLATCH_OK ||
-        run_reference(&comparison, reference->stream, seed, sample) != CLATCH_OK)
-        verdict = verdict_of_last_error();
-    else if (!contained)
-        verdict = (struct verdict){NAN, text_copy("memory outside the output was written")};
-    else
-        verdict = compare(&comparison);
-    free(comparison.values);
-    free(comparison.expected);
-    return verdict;
-}
-
-void verdict_write(struct json *json, const struct verdict *verdict,
-                   const struct workload *workload)
-{
-    json_bool(json, "passed", !verdict->failure);
-    json_string(json, "failure", verdict->failure);
-    json_number(json, "max_error", verdict->error);
-    json_number(json, "tolerance", workload->tolerance);
 }

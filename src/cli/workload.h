@@ -8,18 +8,54 @@
 #include <clatch/image.h>
 
 #define WORKLOAD_MAX_OPERANDS 13
+#define NORM_EPSILON 1e-5
+/* Errors of rounded inputs add up, and the worst of many outputs is this many steps off. */
+#define ROUNDING_GROWTH 4
+
+/* Short names, for the lists of cases. */
+#define F32 CLATCH_F32
+#define F16 CLATCH_F16
+#define BF16 CLATCH_BF16
+#define F64 CLATCH_F64
+
+/* Each takes its operands in the order of the library's function. */
+enum call {
+    /* Those up to CALL_SCATTER_ROWS only move elements. */
+    CALL_FILL,
+    CALL_COPY,
+    CALL_CONCAT,
+    CALL_GATHER_ROWS,
+    CALL_SCATTER_ROWS,
+    CALL_ELEMENTWISE,
+    CALL_SCALE,
+    CALL_AXPY,
+    /* These two reduce the axes on which the output has length 1, or all if it is a scalar. */
+    CALL_REDUCE,
+    CALL_VARIANCE,
+    CALL_DOT,
+    CALL_CUMULATIVE_SUM,
+    /* Its output is the places, since they also show the order of ties. The values come last. */
+    CALL_TOP_K,
+    CALL_RMS_NORM,
+    CALL_LAYER_NORM,
+    CALL_SOFTMAX,
+    CALL_ROPE,
+    CALL_GEMM,
+    CALL_GEMV,
+    CALL_ATTENTION,
+    CALL_CONV2D,
+    CALL_POOL2D,
+    CALL_COMPOSED_NORM,
+    CALL_FEED_FORWARD,
+};
 
 struct workload {
+    enum call call;
     /* The output comes first. Absent operands are NULL in the call. */
     struct operand operands[WORKLOAD_MAX_OPERANDS];
-    clatch_status (*call)(const struct workload *, clatch_stream *, clatch_tensor *const *tensors);
-    union {
+    union call_options {
         clatch_op op;
-        struct {
-            clatch_reduction kind;
-            int axis_count;
-            int axes[OPERAND_MAX_RANK];
-        } reduce;
+        clatch_reduction reduction;
         int axis;
         clatch_conv2d_options conv;
         struct {
@@ -30,7 +66,7 @@ struct workload {
         clatch_rope_options rope;
         clatch_gemm_options gemm;
         clatch_attention_options attention;
-    };
+    } options;
     /* The call is recorded once and replayed. */
     bool as_graph;
     /* The last rows of the output need only the last rows of the first input. */
@@ -43,49 +79,38 @@ struct workload {
     int64_t sizes[OPERAND_MAX_RANK];
 };
 
+/* The widest relative gap between neighbouring values of a float type, or of what a quantised
+ * type's products may be rounded to. */
+double rounding_step(clatch_dtype dtype);
+
 /* The bytes of all inputs and the output, each moved once. */
 double workload_bytes(const struct workload *workload);
 
-bool workload_has_type(const struct workload *workload, clatch_dtype dtype);
+/* Enqueues the call on a tensor for each operand. */
+clatch_status workload_call(const struct workload *workload, clatch_stream *stream,
+                            clatch_tensor *const *t);
 
-/* Here the output has the type `out` and the shape of the first input. A binary op without `b`
- * works in place: out = op(out, a). A third input is like `b`. */
+/* A call without options, on an output and its inputs. The output is poisoned unless the call reads
+ * it, and the tolerance is that of its type. */
+#define WORKLOAD(call, ...) workload_of(call, (struct operand[WORKLOAD_MAX_OPERANDS]){__VA_ARGS__})
+struct workload workload_of(enum call call, const struct operand *operands);
+
+/* The output has the type `out` and the shape of `a`. A binary op without `b` works in place:
+ * out = op(out, a). A third input is like `b`. */
 struct workload elementwise_workload(clatch_op op, clatch_dtype out, struct operand a,
                                      struct operand b);
-struct workload scale_workload(clatch_dtype out, struct operand x);
-struct workload rms_norm_workload(clatch_dtype out, struct operand x, struct operand weight);
-struct workload softmax_workload(clatch_dtype out, struct operand x, struct operand mask);
-struct workload cumulative_sum_workload(clatch_dtype out, struct operand x, int axis);
-
-/* Here it has its type too. The bias is like the weight. */
-struct workload layer_norm_workload(struct operand x, struct operand weight);
-struct workload axpy_workload(struct operand x);
-
-struct workload fill_workload(struct operand out);
-struct workload copy_workload(struct operand out, struct operand x);
-
-/* Along the last axis. */
-struct workload concat_workload(struct operand first, struct operand second);
-
-/* Reduces the axes on which `out` has length 1, or all of them if it is a scalar. */
 struct workload reduce_workload(clatch_reduction kind, struct operand out, struct operand x);
-struct workload sample_variance_workload(struct operand out, struct operand x);
-
-/* Of `x` and another like it. */
-struct workload dot_workload(struct operand out, struct operand x);
+struct workload cumulative_sum_workload(clatch_dtype out, struct operand x, int axis);
 
 /* `x` is [tokens, heads, D]. With `dimensions` other than 0, there are divisors too. */
 struct workload rope_workload(clatch_rope_layout layout, int64_t dimensions, struct operand x);
 
-/* Between `rows` [count, D] and `table` [rows, D], at indices of the given type. */
-struct workload gather_workload(struct operand rows, struct operand table, clatch_dtype indices);
-struct workload scatter_workload(struct operand table, struct operand rows, clatch_dtype indices);
-
-struct gemm_problem {
+struct product_problem {
     /* `c` and `b` default to the type of `a`. */
     clatch_dtype a, b, c;
     /* "nn", "nt", "tn" or "tt". */
     const char *transposes;
+    /* Without `n` it is a GEMV, and `b` is the vector. */
     int64_t m, n, k;
     /* Of `a` and `c`, which share one `b`. */
     int64_t batch;
@@ -95,10 +120,8 @@ struct gemm_problem {
     bool epilogue;
 };
 
-struct workload gemm_workload(struct gemm_problem problem);
-
-/* `b` is the vector, and `n`, `batch` and the second transpose are not used. */
-struct workload gemv_workload(struct gemm_problem problem);
+#define PRODUCT(...) product_workload((struct product_problem){__VA_ARGS__})
+struct workload product_workload(struct product_problem problem);
 
 struct attention_problem {
     /* The output has the type of the queries. `cache` is that of keys and values. */
@@ -109,6 +132,7 @@ struct attention_problem {
     bool masked;
 };
 
+#define ATTENTION(...) attention_workload((struct attention_problem){__VA_ARGS__})
 struct workload attention_workload(struct attention_problem problem);
 
 /* Square images and windows of odd length, padded so that a stride of 1 keeps the size. */
@@ -123,7 +147,9 @@ struct image_problem {
     enum layout layout;
 };
 
-/* With a bias and ReLU. */
+/* The convolution has a bias and ReLU. */
+#define CONV(...) conv_workload((struct image_problem){__VA_ARGS__})
+#define POOL(pooling, ...) pool_workload(pooling, (struct image_problem){__VA_ARGS__})
 struct workload conv_workload(struct image_problem problem);
 struct workload pool_workload(clatch_pooling pooling, struct image_problem problem);
 
