@@ -47,7 +47,7 @@ def optional_handle(x: object, device: Device) -> "_native.Tensor | None":
 
 
 def allocate(shape: Shape, dtype: DType, device: Device) -> Tensor:
-    return Tensor(device._call(_native.create, dtype._code, shape, device._is_recording), device)
+    return Tensor(device._call(_native.create, dtype._code, shape), device)
 
 
 def checked_out(out: object) -> Tensor:

@@ -81,7 +81,7 @@ def from_values(values: NDArray[Any], dtype: "DTypeLike | None", device: DeviceL
     dtype = as_dtype(values.dtype if dtype is None else dtype)
     # The device's own stream is recording, so the values get there on others.
     host, upload = (_native.create_stream(to._handle) for to in (device._context.host, device))
-    cast = _native.create(host, dtype._code, values.shape, False)
+    cast = _native.create(host, dtype._code, values.shape)
     _native.copy(host, cast, _native.from_dlpack(host, _capsule_of(values, None), True))
     constant = _native.from_dlpack(upload, _native.to_dlpack(host, cast, True, False), True)
     _native.synchronize(upload)

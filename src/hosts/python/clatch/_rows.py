@@ -84,15 +84,7 @@ def attention(
     q, k, v = as_tensors(q, k, v)
     if min(q.ndim, k.ndim, v.ndim) < 3:
         raise InvalidArgumentError("q, k and v need axes for heads, tokens and features")
-    return produce(
-        _native.attention,
-        out,
-        q.dtype,
-        q.device,
-        q._handle,
-        k._handle,
-        v._handle,
-        None if mask is None else _additive(mask, q.device)._handle,
-        math.nan if scale is None else scale,
-        causal,
-    )
+    mask = None if mask is None else _additive(mask, q.device)
+    inputs = q._handle, k._handle, v._handle, optional_handle(mask, q.device)
+    scale = math.nan if scale is None else scale
+    return produce(_native.attention, out, q.dtype, q.device, *inputs, scale, causal)

@@ -81,8 +81,7 @@ static FUNCTION(synchronize)
     clatch_stream *stream;
     if (!PyArg_ParseTuple(args, "O&", to_stream, &stream))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_stream_synchronize(stream));
+    return RUN(clatch_stream_synchronize(stream));
 }
 
 static FUNCTION(launch_graph)
@@ -90,8 +89,7 @@ static FUNCTION(launch_graph)
     clatch_graph *graph;
     if (!PyArg_ParseTuple(args, "O&", to_graph, &graph))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_graph_launch(graph));
+    return RUN(clatch_graph_launch(graph));
 }
 
 static FUNCTION(graph_op_count)

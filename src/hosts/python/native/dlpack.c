@@ -78,9 +78,7 @@ static FUNCTION(from_dlpack)
     /* Before other threads run, so that only one of them can take it. */
     PyCapsule_SetName(capsule, is_old ? "used_" OLD_NAME : "used_" VERSIONED_NAME);
     clatch_tensor *tensor = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    const clatch_status status = clatch_tensor_from_dlpack(stream, source, &tensor);
-    PyEval_RestoreThread(thread);
+    const clatch_status status = WITHOUT_GIL(clatch_tensor_from_dlpack(stream, source, &tensor));
     if (status != CLATCH_OK) {
         PyCapsule_SetName(capsule, name);
         if (is_old)
@@ -127,9 +125,7 @@ static FUNCTION(to_dlpack)
                           &is_copy))
         return NULL;
     versioned_tensor *exported;
-    PyThreadState *thread = PyEval_SaveThread();
-    const clatch_status status = clatch_tensor_to_dlpack(stream, tensor, &exported);
-    PyEval_RestoreThread(thread);
+    const clatch_status status = WITHOUT_GIL(clatch_tensor_to_dlpack(stream, tensor, &exported));
     if (status != CLATCH_OK)
         return none_or_raise(status);
     if (is_copy)

@@ -28,12 +28,6 @@ PyObject *none_or_raise(clatch_status status)
     return NULL;
 }
 
-PyObject *resume(PyThreadState *thread, clatch_status status)
-{
-    PyEval_RestoreThread(thread);
-    return none_or_raise(status);
-}
-
 /* A release may reach another library's DLPack deleter, and through it any Python code, which must
  * not see an exception that is in flight. */
 static void release(const char *name, void *object)

@@ -17,6 +17,15 @@
 #define ENTRY(name) {#name, name, METH_VARARGS, NULL}
 /* clang-format on */
 
+#define WITHOUT_GIL(call)                            \
+    __extension__({                                  \
+        PyThreadState *paused = PyEval_SaveThread(); \
+        const clatch_status outcome = (call);        \
+        PyEval_RestoreThread(paused);                \
+        outcome;                                     \
+    })
+#define RUN(call) none_or_raise(WITHOUT_GIL(call))
+
 enum handle_kind {
     CONTEXT_HANDLE,
     DEVICE_HANDLE,
@@ -44,8 +53,6 @@ int add_recording(PyObject *module);
 /* These raise the exception for a status that is not CLATCH_OK, and then return NULL. */
 PyObject *none_or_raise(clatch_status status);
 PyObject *handle_or_raise(clatch_status status, enum handle_kind kind, void *object);
-/* Takes the GIL back first. */
-PyObject *resume(PyThreadState *thread, clatch_status status);
 
 /* Converters for "O&". */
 int to_context(PyObject *object, void *context);

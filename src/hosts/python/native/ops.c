@@ -63,8 +63,7 @@ static FUNCTION(elementwise)
     struct inputs inputs;
     if (!PyArg_ParseTuple(args, "O&O&iO&", STREAM_AND_OUT(op), &number, to_inputs, &inputs))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_elementwise(op.stream, number, op.out, inputs.count, inputs.at));
+    return RUN(clatch_elementwise(op.stream, number, op.out, inputs.count, inputs.at));
 }
 
 static FUNCTION(copy)
@@ -73,8 +72,7 @@ static FUNCTION(copy)
     clatch_tensor *x;
     if (!PyArg_ParseTuple(args, "O&O&O&", STREAM_AND_OUT(op), to_tensor, &x))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_copy(op.stream, op.out, x));
+    return RUN(clatch_copy(op.stream, op.out, x));
 }
 
 static FUNCTION(axpy)
@@ -84,8 +82,7 @@ static FUNCTION(axpy)
     clatch_tensor *x;
     if (!PyArg_ParseTuple(args, "O&O&dO&", STREAM_AND_OUT(op), &alpha, to_tensor, &x))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_axpy(op.stream, op.out, alpha, x));
+    return RUN(clatch_axpy(op.stream, op.out, alpha, x));
 }
 
 static FUNCTION(concat)
@@ -102,11 +99,8 @@ static FUNCTION(concat)
     Py_ssize_t taken = 0;
     while (taken < count && to_tensor(PyTuple_GetItem(handles, taken), (void *)&parts[taken]))
         taken++;
-    PyObject *result = NULL;
-    if (taken == count) {
-        PyThreadState *thread = PyEval_SaveThread();
-        result = resume(thread, clatch_concat(op.stream, op.out, (size_t)count, parts, axis));
-    }
+    PyObject *result =
+        taken < count ? NULL : RUN(clatch_concat(op.stream, op.out, (size_t)count, parts, axis));
     PyMem_Free((void *)parts);
     return result;
 }
@@ -135,8 +129,7 @@ static FUNCTION(reduce)
     if (!PyArg_ParseTuple(args, "O&O&O&O&i", STREAM_AND_OUT(op), to_tensor, &x, to_axes, &axes,
                           &reduction))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_reduce(op.stream, reduction, op.out, x, axes.count, axes.at));
+    return RUN(clatch_reduce(op.stream, reduction, op.out, x, axes.count, axes.at));
 }
 
 static FUNCTION(variance)
@@ -148,8 +141,7 @@ static FUNCTION(variance)
     if (!PyArg_ParseTuple(args, "O&O&O&O&d", STREAM_AND_OUT(op), to_tensor, &x, to_axes, &axes,
                           &correction))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_variance(op.stream, op.out, x, axes.count, axes.at, correction));
+    return RUN(clatch_variance(op.stream, op.out, x, axes.count, axes.at, correction));
 }
 
 static FUNCTION(cumulative_sum)
@@ -159,8 +151,7 @@ static FUNCTION(cumulative_sum)
     int axis;
     if (!PyArg_ParseTuple(args, "O&O&O&i", STREAM_AND_OUT(op), to_tensor, &x, &axis))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_cumulative_sum(op.stream, op.out, x, axis));
+    return RUN(clatch_cumulative_sum(op.stream, op.out, x, axis));
 }
 
 static FUNCTION(dot)
@@ -169,8 +160,7 @@ static FUNCTION(dot)
     clatch_tensor *x, *y;
     if (!PyArg_ParseTuple(args, "O&O&O&O&", STREAM_AND_OUT(op), to_tensor, &x, to_tensor, &y))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_dot(op.stream, op.out, x, y));
+    return RUN(clatch_dot(op.stream, op.out, x, y));
 }
 
 static PyObject *multiply(PyObject *args, __typeof__(clatch_gemm) product)
@@ -179,8 +169,7 @@ static PyObject *multiply(PyObject *args, __typeof__(clatch_gemm) product)
     clatch_tensor *a, *b;
     if (!PyArg_ParseTuple(args, "O&O&O&O&", STREAM_AND_OUT(op), to_tensor, &a, to_tensor, &b))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, product(op.stream, op.out, a, b, NULL));
+    return RUN(product(op.stream, op.out, a, b, NULL));
 }
 
 static FUNCTION(gemm)
@@ -201,8 +190,7 @@ static FUNCTION(softmax)
     if (!PyArg_ParseTuple(args, "O&O&O&O&d", STREAM_AND_OUT(op), to_tensor, &x, to_tensor_or_null,
                           &mask, &scale))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_softmax(op.stream, op.out, x, mask, scale));
+    return RUN(clatch_softmax(op.stream, op.out, x, mask, scale));
 }
 
 static FUNCTION(rms_norm)
@@ -213,8 +201,7 @@ static FUNCTION(rms_norm)
     if (!PyArg_ParseTuple(args, "O&O&O&O&d", STREAM_AND_OUT(op), to_tensor, &x, to_tensor_or_null,
                           &weight, &epsilon))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_rms_norm(op.stream, op.out, x, weight, epsilon));
+    return RUN(clatch_rms_norm(op.stream, op.out, x, weight, epsilon));
 }
 
 static FUNCTION(layer_norm)
@@ -225,8 +212,7 @@ static FUNCTION(layer_norm)
     if (!PyArg_ParseTuple(args, "O&O&O&O&O&d", STREAM_AND_OUT(op), to_tensor, &x, to_tensor_or_null,
                           &weight, to_tensor_or_null, &bias, &epsilon))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_layer_norm(op.stream, op.out, x, weight, bias, epsilon));
+    return RUN(clatch_layer_norm(op.stream, op.out, x, weight, bias, epsilon));
 }
 
 static FUNCTION(attention)
@@ -238,8 +224,7 @@ static FUNCTION(attention)
                           to_tensor, &v, to_tensor_or_null, &options.mask, &options.scale,
                           &options.causal))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_attention(op.stream, op.out, q, k, v, &options));
+    return RUN(clatch_attention(op.stream, op.out, q, k, v, &options));
 }
 
 static int to_window(PyObject *tuple, void *place)
@@ -264,8 +249,7 @@ static FUNCTION(conv2d)
                           &groups))
         return NULL;
     options.groups = groups;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_conv2d(op.stream, op.out, x, filters, &options));
+    return RUN(clatch_conv2d(op.stream, op.out, x, filters, &options));
 }
 
 static FUNCTION(pool2d)
@@ -277,8 +261,7 @@ static FUNCTION(pool2d)
     if (!PyArg_ParseTuple(args, "O&O&O&i(ii)O&p", STREAM_AND_OUT(op), to_tensor, &x, &pooling,
                           &height, &width, to_window, &options.window, &options.round_up))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    return resume(thread, clatch_pool2d(op.stream, pooling, op.out, x, height, width, &options));
+    return RUN(clatch_pool2d(op.stream, pooling, op.out, x, height, width, &options));
 }
 
 PyMethodDef op_functions[] = {

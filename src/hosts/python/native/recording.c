@@ -4,7 +4,9 @@
 
 typedef struct {
     PyObject base;
-    PyObject *graph, *device, *lock, *stream;
+    /* The tuple of arguments keeps the rest alive. */
+    PyObject *arguments, *graph, *device, *lock;
+    clatch_stream *stream;
     /* The recording thread's key in `recordings`, or NULL outside the block. */
     PyObject *thread;
 } recording;
@@ -19,20 +21,10 @@ static int call_lock(const recording *self, const char *method)
     return result ? 0 : -1;
 }
 
-static clatch_stream *stream_of(const recording *self)
-{
-    clatch_stream *stream;
-    to_stream(self->stream, &stream);
-    return stream;
-}
-
 /* A NULL `graph` discards the ops. */
 static clatch_status finish(recording *self, clatch_graph **graph)
 {
-    clatch_stream *stream = stream_of(self);
-    PyThreadState *state = PyEval_SaveThread();
-    const clatch_status status = clatch_graph_end(stream, graph);
-    PyEval_RestoreThread(state);
+    const clatch_status status = WITHOUT_GIL(clatch_graph_end(self->stream, graph));
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     if (PyDict_DelItem(recordings, self->thread))
@@ -53,7 +45,7 @@ static PyObject *enter(PyObject *object, PyObject *Py_UNUSED(args))
         Py_XDECREF(thread);
         return NULL;
     }
-    const clatch_status status = clatch_graph_begin(stream_of(self));
+    const clatch_status status = clatch_graph_begin(self->stream);
     if (status != CLATCH_OK) {
         Py_DECREF(thread);
         call_lock(self, "release");
@@ -86,18 +78,12 @@ static PyObject *leave(PyObject *object, PyObject *args)
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
-    PyObject *graph, *device, *lock, *stream;
-    clatch_stream *checked;
-    if (!PyArg_ParseTuple(args, "OOOO", &graph, &device, &lock, &stream) ||
-        !to_stream(stream, &checked))
-        return NULL;
     recording *self = (recording *)PyType_GenericAlloc(type, 0);
-    if (self) {
-        self->graph = Py_NewRef(graph);
-        self->device = Py_NewRef(device);
-        self->lock = Py_NewRef(lock);
-        self->stream = Py_NewRef(stream);
-    }
+    if (self && PyArg_ParseTuple(args, "OOOO&", &self->graph, &self->device, &self->lock, to_stream,
+                                 &self->stream))
+        self->arguments = Py_NewRef(args);
+    else
+        Py_CLEAR(self);
     return (PyObject *)self;
 }
 
@@ -108,10 +94,7 @@ static void destroy(PyObject *object)
     PyTypeObject *type = Py_TYPE(object);
     if (self->thread)
         finish(self, NULL);
-    Py_DECREF(self->graph);
-    Py_DECREF(self->device);
-    Py_DECREF(self->lock);
-    Py_DECREF(self->stream);
+    Py_XDECREF(self->arguments);
     PyObject_Free(object);
     Py_DECREF(type);
 }

@@ -4,16 +4,13 @@
 static FUNCTION(create)
 {
     clatch_stream *stream;
-    int dtype, temporary;
+    int dtype;
     struct integers shape;
-    if (!PyArg_ParseTuple(args, "O&iO&p", to_stream, &stream, &dtype, to_integers, &shape,
-                          &temporary))
+    if (!PyArg_ParseTuple(args, "O&iO&", to_stream, &stream, &dtype, to_integers, &shape))
         return NULL;
     clatch_tensor *tensor = NULL;
     const clatch_status status =
-        temporary ? clatch_graph_temporary(stream, dtype, shape.count, shape.at, &tensor)
-                  : clatch_tensor_create(clatch_stream_device(stream), dtype, shape.count, shape.at,
-                                         &tensor);
+        clatch_tensor_create_like(stream, dtype, shape.count, shape.at, NULL, &tensor);
     return handle_or_raise(status, TENSOR_HANDLE, tensor);
 }
 
