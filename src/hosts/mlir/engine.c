@@ -1,9 +1,9 @@
 #include "engine.h"
-#include "base/os/threads.h"
 
-#include "base/os/environment.h"
+#include "base/os/threads.h"
 #include "base/typed_text.h"
 #include "module.h"
+#include "regions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,19 +21,13 @@ static bool has_spirv(const clatch_device *device)
     return strstr(clatch_device_get_info(device)->capabilities, "spirv");
 }
 
-static bool user_names_device(void)
-{
-    const char *selector = environment_get("CLATCH_DEVICE");
-    char word[8];
-    return selector && sscanf(selector, "%7s", word) == 1 && !same_word(word, "auto");
-}
-
 /* Clatch's own choice may be its CPU backend, or a GPU that cannot run these kernels. */
 static bool open_own_context(void)
 {
     if (own_context)
         return true;
-    const bool is_named = user_names_device();
+    const struct typed_text selector = typed_option(NULL, "CLATCH_DEVICE");
+    const bool is_named = selector.length && !typed_equals(selector, "auto");
     clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
     options.device = is_named ? NULL : "opencl";
     if (!succeeded(clatch_context_create(&options, &own_context)))
@@ -205,6 +199,8 @@ clatch_mlir_stream *stream_open(cl_device_id host_device, cl_context host_contex
 
 void stream_close(clatch_mlir_stream *stream)
 {
+    if (stream && stream->engine && !succeeded(clatch_stream_synchronize(stream->stream)))
+        regions_poison();
     if (!stream || !stream->engine || stream == &stream->engine->default_stream)
         return;
     clatch_stream_release(stream->stream);

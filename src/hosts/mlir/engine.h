@@ -44,7 +44,7 @@ static inline bool engine_is_borrowed(const struct engine *engine)
 /* Never NULL, which would mean the default stream. Without handles, it is on the default device. */
 clatch_mlir_stream *stream_open(cl_device_id host_device, cl_context host_context);
 
-/* Leaves a default stream open. */
+/* Waits, since a failure of its work would be lost with it. Leaves a default stream open. */
 void stream_close(clatch_mlir_stream *stream);
 
 /* Turns NULL into the default stream. Returns NULL, as a failure, for a stream that is not open. */

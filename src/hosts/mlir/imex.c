@@ -1,7 +1,6 @@
 /* The calls that the gpux dialect of Intel's MLIR extensions lowers to. */
 #include "launch.h"
 #include "memory.h"
-#include "wait.h"
 
 clatch_mlir_stream *gpuCreateStream(void *device, void *context)
 {
@@ -12,7 +11,7 @@ clatch_mlir_stream *gpuCreateStream(void *device, void *context)
 void gpuStreamDestroy(clatch_mlir_stream *stream)
 {
     begin_call(__func__);
-    wait_and_close(stream);
+    stream_close(stream);
 }
 
 void gpuWait(clatch_mlir_stream *stream)

@@ -52,13 +52,6 @@ static bool allocate_on_device(struct engine *engine, struct region *region, siz
     return true;
 }
 
-static bool allocate_stand_in(struct region *region)
-{
-    region->origin = REGION_STAND_IN;
-    region->start = addresses_reserve(region->bytes, true);
-    return region->start;
-}
-
 static void release(const struct region *region)
 {
     struct engine *engine = region->engine;
@@ -96,7 +89,8 @@ void *memory_allocate(clatch_mlir_stream *stream, size_t bytes, size_t alignment
         /* Poisoning a huge stand-in would take all of the host's memory. */
         if (is_host_shared && bytes > machine_memory_bytes() / 2)
             return NULL;
-        if (!allocate_stand_in(&region))
+        region.origin = REGION_STAND_IN;
+        if (!(region.start = addresses_reserve(region.bytes, true)))
             return NULL;
     }
     if (regions_add(&region))
@@ -248,4 +242,20 @@ void memory_fill(clatch_mlir_stream *stream, void *to, const void *pattern, size
     else if (bytes > 0 && (clatch_mlir_error() ||
                            !fill(stream_resolve(stream), to, pattern, pattern_bytes, bytes)))
         poison(stream, to, bytes);
+}
+
+void wait_for_stream(clatch_mlir_stream *stream)
+{
+    if ((stream = stream_resolve(stream)))
+        succeeded(clatch_stream_synchronize(stream->stream));
+    if (clatch_mlir_error())
+        regions_poison();
+}
+
+void wait_for_event(clatch_event *event)
+{
+    if (event)
+        succeeded(clatch_event_synchronize(event));
+    if (clatch_mlir_error())
+        regions_poison();
 }

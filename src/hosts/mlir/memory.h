@@ -23,4 +23,8 @@ void memory_copy(clatch_mlir_stream *stream, void *to, const void *from, size_t 
 void memory_fill(clatch_mlir_stream *stream, void *to, const void *pattern, size_t pattern_bytes,
                  size_t count);
 
+/* A program may read its results after a wait. If there has been a failure, they are poisoned. */
+void wait_for_stream(clatch_mlir_stream *stream);
+void wait_for_event(clatch_event *event);
+
 #endif

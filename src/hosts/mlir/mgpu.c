@@ -1,7 +1,6 @@
 /* The calls that MLIR's own lowering makes. */
 #include "launch.h"
 #include "memory.h"
-#include "wait.h"
 
 #include <stdlib.h>
 
@@ -33,7 +32,7 @@ clatch_mlir_stream *mgpuStreamCreate(void)
 void mgpuStreamDestroy(clatch_mlir_stream *stream)
 {
     begin_call(__func__);
-    wait_and_close(stream);
+    stream_close(stream);
 }
 
 void mgpuStreamSynchronize(clatch_mlir_stream *stream)

@@ -21,10 +21,10 @@ struct clatch_mlir_module {
     clatch_mlir_module *next;
     size_t loads;
     struct spirv spirv;
-    clatch_mlir_kernel *kernels;
     /* Its own lock, so that a slow build holds up no launch from another module. */
     struct mutex builds_lock;
     struct build *builds;
+    clatch_mlir_kernel kernels[];
 };
 
 static struct mutex lock;
@@ -58,17 +58,15 @@ static clatch_mlir_module *create_module(const void *code, size_t bytes)
         record_failure("%s", refusal);
         return NULL;
     }
-    clatch_mlir_module *module = malloc(sizeof *module);
-    clatch_mlir_kernel *kernels = calloc(spirv.kernel_count + 1, sizeof *kernels);
-    if (!((module && kernels) || FAIL_NO_HOST_MEMORY())) {
-        free(module);
-        free(kernels);
+    clatch_mlir_module *module =
+        calloc(1, sizeof *module + spirv.kernel_count * sizeof *module->kernels);
+    if (!(module || FAIL_NO_HOST_MEMORY())) {
         spirv_release(&spirv);
         return NULL;
     }
-    *module = (clatch_mlir_module){.spirv = spirv, .kernels = kernels};
+    module->spirv = spirv;
     for (size_t i = 0; i < spirv.kernel_count; i++)
-        kernels[i] = (clatch_mlir_kernel){module, &spirv.kernels[i]};
+        module->kernels[i] = (clatch_mlir_kernel){module, &spirv.kernels[i]};
     return module;
 }
 
@@ -111,7 +109,6 @@ static void trim_cache(void)
         *link = module->next;
         drop_builds(module, NULL);
         spirv_release(&module->spirv);
-        free(module->kernels);
         free(module);
     }
 }

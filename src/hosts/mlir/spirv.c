@@ -1,5 +1,7 @@
 #include "spirv.h"
 
+#include "base/numbers.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,24 +109,19 @@ static void lay_out(struct entity *type, uint64_t bytes, uint64_t alignment)
     type->passed = (struct parameter){PARAMETER_VALUE, type->bytes};
 }
 
-static uint64_t round_up(uint64_t value, uint64_t step)
-{
-    return (value + step - 1) / step * step;
-}
-
 static void read_struct(struct reader *reader, struct instruction instruction)
 {
     struct entity *type = entity(reader, instruction, 0);
-    uint64_t bytes = 0, alignment = 1;
+    int64_t bytes = 0, alignment = 1;
     for (uint32_t i = 1; i < instruction.count; i++) {
         const struct entity *member = entity(reader, instruction, i);
         if (member->bytes == 0)
             return;
         const uint32_t step = type->is_packed ? 1 : member->alignment;
         bytes = round_up(bytes, step) + member->bytes;
-        alignment = step > alignment ? step : alignment;
+        alignment = max_i64(step, alignment);
     }
-    lay_out(type, round_up(bytes, alignment), alignment);
+    lay_out(type, (uint64_t)round_up(bytes, alignment), (uint64_t)alignment);
 }
 
 static void read_pointer(struct reader *reader, struct instruction instruction)
