@@ -1,5 +1,4 @@
-#include "core/group/copy.h"
-
+/* Copies between any two devices. */
 #include "base/dtype.h"
 #include "core/group/job.h"
 #include "core/group/loan.h"

@@ -1,4 +1,4 @@
-/* Letting one device work on the memory of another, with no copy. */
+/* Letting one device work on the memory of another: as a loan if it reaches that, or as a copy. */
 #ifndef CLATCH_CORE_GROUP_LOAN_H
 #define CLATCH_CORE_GROUP_LOAN_H
 
@@ -31,5 +31,9 @@ int64_t sub_buffer_alignment(const clatch_device *device);
  * buffer. `tensor` is not empty. It must be kept until the work on the loan is done. */
 clatch_status tensor_lend(const clatch_tensor *tensor, clatch_device *device, bool is_read_only,
                           clatch_tensor **loan);
+
+/* For checked tensors of one type and shape. `out_stream` may still be busy on return. */
+clatch_status copy_through_host(clatch_stream *out_stream, clatch_tensor *out,
+                                clatch_stream *x_stream, const clatch_tensor *x);
 
 #endif

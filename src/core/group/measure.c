@@ -1,9 +1,6 @@
-#include "core/group/measure.h"
-
+/* Finding the shares at which a group's members finish together. */
 #include "core/api/edge.h"
 #include "core/group/part.h"
-
-#include <math.h>
 
 enum {
     /* The first pays for compiling. Each member's best counts. */
@@ -11,26 +8,6 @@ enum {
     /* A small job mostly measures the cost of a launch, which says little about a larger one. */
     GROWTH_THAT_IS_MEASURED_AGAIN = 8,
 };
-
-static clatch_status time_members(clatch_group *group, const struct job *trial,
-                                  const struct split *split, double *best_speeds)
-{
-    for (int round = 0; round < ROUNDS; round++) {
-        double speeds[CLATCH_MAX_GROUP_MEMBERS];
-        TRY(run_in_parts(group, trial, split, speeds));
-        for (size_t member = 0; member < group->member_count; member++)
-            best_speeds[member] = fmax(best_speeds[member], speeds[member]);
-    }
-    return CLATCH_OK;
-}
-
-static bool everyone_has_a_slice(const clatch_group *group, const struct split *split)
-{
-    for (size_t member = 0; member < group->member_count; member++)
-        if (!split->slices[member].count)
-            return false;
-    return true;
-}
 
 /* The members get equal slices and run at once, since they may compete for memory or for cores. */
 static clatch_status measure(clatch_group *group, const struct job *job, clatch_tensor *scratch)
@@ -41,8 +18,9 @@ static clatch_status measure(clatch_group *group, const struct job *job, clatch_
     shares_from_weights(equal, NULL, group->member_count);
     struct split split;
     split_job(group, &trial, equal, &split);
-    if (!everyone_has_a_slice(group, &split))
-        return CLATCH_OK;
+    for (size_t member = 0; member < group->member_count; member++)
+        if (!split.slices[member].count)
+            return CLATCH_OK;
     if (job_reads_output(&trial)) {
         TRY(clatch_copy(group->home, scratch, &job->operands[JOB_OUT]));
     } else {
@@ -50,7 +28,8 @@ static clatch_status measure(clatch_group *group, const struct job *job, clatch_
         TRY(stream_claim(group->home, scratch->storage));
     }
     TRY(clatch_stream_synchronize(group->home));
-    TRY(time_members(group, &trial, &split, speeds));
+    for (int round = 0; round < ROUNDS; round++)
+        TRY(run_in_parts(group, &trial, &split, speeds));
     struct division *division = &group->divisions[job->kind];
     shares_from_weights(division->shares, speeds, group->member_count);
     division->measured_size = job_size(job);

@@ -1,6 +1,5 @@
 /* A group's ops, from their arguments to the moment when the members can start. */
 #include "core/group/loan.h"
-#include "core/group/measure.h"
 #include "core/group/part.h"
 #include "core/ops/checks.h"
 

@@ -3,9 +3,9 @@
 #include "base/os/clocks.h"
 #include "base/os/threads.h"
 #include "core/api/edge.h"
-#include "core/group/copy.h"
 #include "core/group/loan.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,13 +45,8 @@ static clatch_status make_copy(struct part *part, int place)
             source.view.shape[axis] = 1;
     TRY(clatch_tensor_create(part->stream->device, wanted->dtype, wanted->rank, source.view.shape,
                              &part->held[place]));
-    clatch_tensor *local = &part->local.operands[place];
-    *local = *part->held[place];
-    for (int axis = 0; axis < wanted->rank; axis++) {
-        if (local->view.shape[axis] != wanted->shape[axis])
-            local->view.strides[axis] = 0;
-        local->view.shape[axis] = wanted->shape[axis];
-    }
+    part->local.operands[place] = *part->held[place];
+    layout_broadcast(&part->local.operands[place].view, wanted);
     part->output_is_copy |= place == JOB_OUT;
     if (place == JOB_OUT && !job_reads_output(&part->original))
         return CLATCH_OK;
@@ -174,7 +169,8 @@ static clatch_status run_spans(clatch_group *group, const struct job *job,
     const clatch_status status = take_steps(parts, count);
     for (struct part *part = parts; part < parts + count; part++) {
         if (speeds && part->seconds > 0)
-            speeds[part->member] = (double)spans[part->member].count / part->seconds;
+            speeds[part->member] =
+                fmax(speeds[part->member], (double)spans[part->member].count / part->seconds);
         for (int place = JOB_OUT; place < JOB_PLACES; place++)
             clatch_tensor_release(part->held[place]);
         free(part->message);
@@ -186,8 +182,6 @@ static clatch_status run_spans(clatch_group *group, const struct job *job,
 clatch_status run_in_parts(clatch_group *group, const struct job *job, const struct split *split,
                            double *speeds)
 {
-    if (speeds)
-        memset(speeds, 0, group->member_count * sizeof *speeds);
     TRY(run_spans(group, job, split, split->slices, 0, group->member_count, speeds));
     for (size_t member = 0; member < group->member_count; member++)
         if (split->seams[member].count)
