@@ -56,17 +56,17 @@ struct operand_rule {
     X(CLATCH_TASK_MAP, "map", cpu_map, choose_map, "", \
       {"out", "", UNQUANTISED_TYPE, RESULT | NARROWS}, \
       MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT, MAP_INPUT) \
-    X(CLATCH_TASK_FILL, "fill", cpu_fill, choose_fill, "", \
+    X(CLATCH_TASK_FILL, "fill", cpu_copy, choose_fill, "", \
       {"out", "", UNQUANTISED_TYPE, IS_WRITTEN}) \
     X(CLATCH_TASK_COPY, "copy", cpu_copy, choose_copy, "", \
       {"out", "", ANY_TYPE, RESULT}, {"x", "", ANY_TYPE, IN_PLACE}) \
     X(CLATCH_TASK_REDUCE, "reduce", cpu_reduce, choose_reduce, "", \
       {"out", "", UNQUANTISED_TYPE, RESULT}, {"x", "", UNQUANTISED_TYPE, IS_REDUCED}, \
       {"factor", "", UNQUANTISED_TYPE, IS_REDUCED}) \
-    X(CLATCH_TASK_RMS_NORM, "rms_norm", cpu_norm, choose_norm, "D", NORM_OPERANDS) \
-    X(CLATCH_TASK_LAYER_NORM, "layer_norm", cpu_norm, choose_norm, "D", NORM_OPERANDS, \
+    X(CLATCH_TASK_RMS_NORM, "rms_norm", cpu_normalise, choose_norm, "D", NORM_OPERANDS) \
+    X(CLATCH_TASK_LAYER_NORM, "layer_norm", cpu_normalise, choose_norm, "D", NORM_OPERANDS, \
       {"bias", "d", FLOAT_TYPE, IS_OPTIONAL}) \
-    X(CLATCH_TASK_SOFTMAX, "softmax", cpu_softmax, choose_softmax, "D", \
+    X(CLATCH_TASK_SOFTMAX, "softmax", cpu_normalise, choose_softmax, "D", \
       {"out", "D", FLOAT_TYPE, RESULT}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
       {"mask", "d", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_ROPE, "rope", cpu_rope, choose_rope, "", \

@@ -95,12 +95,10 @@ struct loops {
     /* The first place of a value that x holds, which may be NaN. */
     int64_t (*find)(const float *x, float value, int64_t count);
 
-    /* out[i] += the weighted sum of x[i + offset] over the taps, or out[i] = the largest of them
-     * all and itself. `count` is a multiple of MAX_LANES. */
-    void (*slide_sum)(float *out, const float *x, const struct tap *taps, int tap_count,
-                      int64_t count);
-    void (*slide_max)(float *out, const float *x, const struct tap *taps, int tap_count,
-                      int64_t count);
+    /* out[i] += the weighted sum of x[i + offset] over the taps, or with `is_max` out[i] = the
+     * largest of them all and itself. `count` is a multiple of MAX_LANES. */
+    void (*slide)(float *out, const float *x, const struct tap *taps, int tap_count, int64_t count,
+                  bool is_max);
 
     /* c[tile_rows][tile_columns] = a[tile_rows][PACKED_DEPTH] b[depth][tile_columns], or += with
      * `add`. Rows of c are `c_stride` apart, and the first `depth` columns of `a` count. */

@@ -21,6 +21,11 @@ static inline const clatch_operand *call_output(const struct cpu_call *call)
     return &call->task->operands[CLATCH_OPERAND_OUT];
 }
 
+static inline const clatch_operand *call_input(const struct cpu_call *call)
+{
+    return &call->task->operands[CLATCH_OPERAND_IN];
+}
+
 static inline struct position call_batch(const struct cpu_call *call, int64_t flat)
 {
     return position_of(call_output(call), call->task->batch_rank, flat);

@@ -38,24 +38,13 @@ static void move_axis(clatch_task *task, int from, int to)
     }
 }
 
-static void add_outer_axis(clatch_operand *operand)
-{
-    *operand = (clatch_operand){operand->memory,        operand->byte_offset,    operand->dtype, 2,
-                                {1, operand->shape[0]}, {0, operand->strides[0]}};
-}
-
 /* Returns whether an input lies across the output. */
 static bool arrange_axes(clatch_task *task)
 {
     const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
     const clatch_operand *first = task_operand(task, CLATCH_OPERAND_IN);
     const int last = out->rank - 1;
-    if (last == 0) {
-        for (int place = 0; place < task->operand_count; place++)
-            add_outer_axis(&task->operands[place]);
-        return false;
-    }
-    if (first && dtype_is_quantised(first->dtype))
+    if (last == 0 || (first && dtype_is_quantised(first->dtype)))
         return false;
     move_axis(task, nearest_axis(out), last);
     for (int place = CLATCH_OPERAND_IN; place < task->operand_count; place++) {
@@ -75,7 +64,7 @@ struct job panels_lay_out(struct panels *panels, const struct cpu_call *call,
     panels->task = *call->task;
     panels->crossed = arrange_axes(&panels->task);
     const clatch_operand *out = &panels->task.operands[CLATCH_OPERAND_OUT];
-    const int64_t rows = inner_length(out, 1), columns = inner_length(out, 0);
+    const int64_t rows = row_count(out), columns = inner_length(out, 0);
     const int64_t least_rows = panels->crossed ? min_i64(rows, PANEL_SIDE) : 1;
     panels->columns = min_i64(columns, PANEL_ELEMENTS / least_rows);
     panels->rows = min_i64(rows, PANEL_ELEMENTS / panels->columns);

@@ -17,10 +17,8 @@ void product_pack(const struct loops *loops, const struct matrix *part, int64_t 
         float *panel = space->b + n * depth + first * width;
         if (source.rows < width)
             memset(panel, 0, sizeof(float) * source.columns * width);
-        matrix_copy(
-            loops,
-            (struct matrix){{(char *)panel, CLATCH_F32, width}, 1, source.rows, source.columns},
-            source);
+        matrix_copy(loops, matrix_transposed(f32_matrix(panel, width, source.columns, source.rows)),
+                    source);
     }
 }
 

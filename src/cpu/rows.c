@@ -1,7 +1,5 @@
 #include "cpu/rows.h"
 
-#include "cpu/memory.h"
-
 enum {
     /* As f32, a whole quantised block from each row of a square that is being transposed. */
     STAGE_BYTES = MAX_LANES * PACKED_DEPTH * sizeof(float),
@@ -38,19 +36,20 @@ struct matrix task_matrix(const clatch_task *task, int place, const struct posit
     const clatch_operand *operand = task_operand(task, place);
     if (!operand)
         return (struct matrix){0};
-    return (struct matrix){task_row(task, place, position), inner_stride(operand, 1),
-                           inner_length(operand, 1), inner_length(operand, 0)};
+    return (struct matrix){task_row(task, place, position),
+                           operand->rank > 1 ? inner_stride(operand, 1) : 0, row_count(operand),
+                           inner_length(operand, 0)};
 }
 
 int64_t block_count(const clatch_operand *operand, int64_t rows, int64_t columns)
 {
-    return operand_span(operand, 0, operand->rank - 2) * ceil_div(inner_length(operand, 1), rows) *
+    return operand_span(operand, 0, operand->rank - 2) * ceil_div(row_count(operand), rows) *
            ceil_div(inner_length(operand, 0), columns);
 }
 
 struct block block_at(const clatch_operand *operand, int64_t rows, int64_t columns, int64_t number)
 {
-    const int64_t height = inner_length(operand, 1), width = inner_length(operand, 0);
+    const int64_t height = row_count(operand), width = inner_length(operand, 0);
     const int64_t down = ceil_div(height, rows), across = ceil_div(width, columns);
     const int64_t row = number / across % down * rows, column = number % across * columns;
     return (struct block){position_of(operand, operand->rank - 2, number / across / down), row,
@@ -61,30 +60,6 @@ struct matrix task_block(const clatch_task *task, int place, const struct block 
 {
     return matrix_part(task_matrix(task, place, &block->outer), block->row, block->column,
                        block->rows, block->columns);
-}
-
-static int64_t neighbour_count(const clatch_task *task)
-{
-    return task->batch_rank ? inner_length(&task->operands[CLATCH_OPERAND_OUT], 1) : 1;
-}
-
-int64_t band_count(const clatch_task *task, int64_t rows)
-{
-    return task_batch_count(task) / neighbour_count(task) * ceil_div(neighbour_count(task), rows);
-}
-
-struct matrix task_band(const clatch_task *task, int place, int64_t rows, int64_t number)
-{
-    const clatch_operand *operand = task_operand(task, place);
-    if (!operand)
-        return (struct matrix){0};
-    const int64_t neighbours = neighbour_count(task), per_axis = ceil_div(neighbours, rows);
-    const int64_t first = number % per_axis * rows;
-    const struct position position =
-        position_of(operand, task->batch_rank, number / per_axis * neighbours + first);
-    return (struct matrix){task_row(task, place, &position),
-                           task->batch_rank ? inner_stride(operand, 1) : 0,
-                           min_i64(rows, neighbours - first), inner_length(operand, 0)};
 }
 
 int64_t row_integer(struct row row)

@@ -14,6 +14,12 @@ enum {
     TILE = 1024
 };
 
+struct clatch_memory {
+    char *bytes;
+    /* False if the bytes are the host's. */
+    bool owned;
+};
+
 /* One place along the first `rank` axes. */
 struct position {
     int rank;
@@ -22,6 +28,12 @@ struct position {
 
 /* Place number `flat`, in row-major order, along the first `rank` axes of `operand`. */
 struct position position_of(const clatch_operand *operand, int rank, int64_t flat);
+
+/* An operand with one axis is a matrix of one row. */
+static inline int64_t row_count(const clatch_operand *operand)
+{
+    return operand->rank > 1 ? inner_length(operand, 1) : 1;
+}
 
 /* What starts at that position of an operand, with any further indices 0: its last axis, or its
  * last two. */
@@ -38,11 +50,6 @@ struct block {
 int64_t block_count(const clatch_operand *operand, int64_t rows, int64_t columns);
 struct block block_at(const clatch_operand *operand, int64_t rows, int64_t columns, int64_t number);
 struct matrix task_block(const clatch_task *task, int place, const struct block *block);
-
-/* A band is up to `rows` neighbours along the last batch axis, in a task whose operands have one
- * axis more. How many cover the task, and one of them by its number. */
-int64_t band_count(const clatch_task *task, int64_t rows);
-struct matrix task_band(const clatch_task *task, int place, int64_t rows, int64_t number);
 
 /* The row that starts `elements` further in memory. */
 static inline struct row row_moved(struct row row, int64_t elements)
@@ -76,6 +83,12 @@ static inline struct matrix matrix_part(struct matrix matrix, int64_t row, int64
     return (struct matrix){matrix_row(&matrix, row, column), matrix.row_stride,
                            min_i64(rows, matrix.rows - row),
                            min_i64(columns, matrix.columns - column)};
+}
+
+/* Floats as contiguous rows that are `pitch` apart. */
+static inline struct matrix f32_matrix(float *array, int64_t pitch, int64_t rows, int64_t columns)
+{
+    return (struct matrix){{(char *)array, CLATCH_F32, 1}, pitch, rows, columns};
 }
 
 /* An array as a matrix in the shape of `like`, with contiguous rows that are `pitch` apart. */

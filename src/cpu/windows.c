@@ -33,8 +33,7 @@ static int64_t tap_origin(const clatch_window *window, int axis, int64_t output,
 
 static void fill(const struct loops *loops, float *values, int64_t count, float value)
 {
-    matrix_fill(loops, (struct matrix){{(char *)values, CLATCH_F32, 1}, 0, 1, count},
-                f32_bits(value));
+    matrix_fill(loops, f32_matrix(values, 0, 1, count), f32_bits(value));
 }
 
 void window_gather(const struct loops *loops, const clatch_window *window,
@@ -104,8 +103,7 @@ struct matrix slider_start(const struct slider *slider, const struct block *bloc
                            struct slide_space *space)
 {
     fill(slider->loops, space->results, flat_count(slider, block), value);
-    return (struct matrix){
-        {(char *)space->results, CLATCH_F32, 1}, slider->pitch, block->rows, block->columns};
+    return f32_matrix(space->results, slider->pitch, block->rows, block->columns);
 }
 
 /* The taps along an axis that reach the image from some output of the block. */
@@ -143,10 +141,8 @@ void slider_add(const struct slider *slider, const struct block *block, const st
     struct tap taps[(MAX_HALO + 1) * (MAX_HALO + 1)];
     for (struct bundle r = {0}; next_bundle(&r, down, rows);)
         for (struct bundle s = {0}; next_bundle(&s, across, columns);) {
-            const struct matrix plane = {{(char *)space->plane, CLATCH_F32, 1},
-                                         slider->pitch,
-                                         block->rows + halo_of(down, r.count),
-                                         slider->pitch};
+            const struct matrix plane = f32_matrix(
+                space->plane, slider->pitch, block->rows + halo_of(down, r.count), slider->pitch);
             /* The last vector reads on, into results that are dropped. */
             memset(space->plane + plane.rows * plane.columns, 0, sizeof(float[MAX_LANES]));
             window_gather(loops, &slider->window, block, image, r.first_tap, s.first_tap,
@@ -157,21 +153,15 @@ void slider_add(const struct slider *slider, const struct block *block, const st
                     taps[count++] = (struct tap){
                         (int32_t)(i * down.shift * slider->pitch + j * across.shift), 1};
             if (weights) {
-                const struct row corner = matrix_row(weights, r.first_tap, s.first_tap);
-                const struct matrix from = {{corner.start, corner.dtype,
-                                             corner.stride * (s.count > 1 ? across.tap_step : 1)},
-                                            weights->row_stride * (r.count > 1 ? down.tap_step : 1),
-                                            r.count,
-                                            s.count};
+                struct matrix from =
+                    matrix_part(*weights, r.first_tap, s.first_tap, r.count, s.count);
+                from.first.stride *= s.count > 1 ? across.tap_step : 1;
+                from.row_stride *= r.count > 1 ? down.tap_step : 1;
                 const int64_t apart = sizeof *taps / sizeof(float);
-                matrix_copy(loops,
-                            (struct matrix){{(char *)&taps->weight, CLATCH_F32, apart},
-                                            apart * s.count,
-                                            r.count,
-                                            s.count},
-                            from);
+                const struct row to = {(char *)&taps->weight, CLATCH_F32, apart};
+                matrix_copy(loops, (struct matrix){to, apart * s.count, r.count, s.count}, from);
             }
-            (slider->is_max ? loops->slide_max : loops->slide_sum)(
-                space->results, space->plane, taps, count, flat_count(slider, block));
+            loops->slide(space->results, space->plane, taps, count, flat_count(slider, block),
+                         slider->is_max);
         }
 }

@@ -66,13 +66,6 @@ static void *help(void *argument)
     return NULL;
 }
 
-static void start_helpers(struct crew *crew, int wanted)
-{
-    while (crew->helper_count < wanted &&
-           thread_start(&crew->helpers[crew->helper_count], help, crew))
-        crew->helper_count++;
-}
-
 /* NULL if another thread has the crew, or there is no memory for one. */
 static struct crew *claim_crew(struct workers *workers)
 {
@@ -95,7 +88,9 @@ static struct crew *claim_crew(struct workers *workers)
 
 static void share(struct crew *crew, int wanted, struct progress *progress, void *scratch)
 {
-    start_helpers(crew, wanted);
+    while (crew->helper_count < wanted &&
+           thread_start(&crew->helpers[crew->helper_count], help, crew))
+        crew->helper_count++;
     const int tickets = (int)min_i64(wanted, crew->helper_count);
     crew->progress = progress;
     for (int i = 0; i < tickets; i++)

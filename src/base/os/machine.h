@@ -9,16 +9,15 @@
 struct machine {
     char name[128];
     char vendor[64];
-    /* The cores that this process may use. */
-    int cores;
-    uint64_t memory_bytes;
     /* The last-level cache, or 0 if unknown. */
     uint64_t cache_bytes;
 };
 
 void machine_describe(struct machine *machine);
-int machine_core_count(void);
 uint64_t machine_memory_bytes(void);
+
+/* The cores that this process may use. */
+int machine_core_count(void);
 
 /* A hash of the machine's name and of its system's version. */
 uint64_t machine_identity(void);

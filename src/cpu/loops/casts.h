@@ -2,12 +2,10 @@
 #ifndef CLATCH_CPU_LOOPS_CASTS_H
 #define CLATCH_CPU_LOOPS_CASTS_H
 
-#include "base/numbers.h"
-#include "cpu/loops.h"
-#include "cpu/loops/blocks.h"
 #include "cpu/loops/halves.h"
 
-#include <math.h>
+/* After the definition of SIMD. */
+#include "backend/formats.h"
 
 enum {
     /* A whole number of any type's blocks. */
@@ -34,68 +32,42 @@ enum {
             : isnan(v)           ? 0       \
                                  : (To)v)
 
-#define FROM_FLOAT(From)                               \
-    switch (to) {                                      \
-    case CLATCH_BOOL:                                  \
-        CONVERT(uint8_t, From, v != 0);                \
-        break;                                         \
-    case CLATCH_I8:                                    \
-        SATURATE(int8_t, From, INT8_MIN, INT8_MAX);    \
-        break;                                         \
-    case CLATCH_I16:                                   \
-        SATURATE(int16_t, From, INT16_MIN, INT16_MAX); \
-        break;                                         \
-    case CLATCH_I32:                                   \
-        SATURATE(int32_t, From, INT32_MIN, INT32_MAX); \
-        break;                                         \
-    case CLATCH_I64:                                   \
-        SATURATE(int64_t, From, INT64_MIN, INT64_MAX); \
-        break;                                         \
-    case CLATCH_U8:                                    \
-        SATURATE(uint8_t, From, 0, UINT8_MAX);         \
-        break;                                         \
-    case CLATCH_U16:                                   \
-        SATURATE(uint16_t, From, 0, UINT16_MAX);       \
-        break;                                         \
-    case CLATCH_U32:                                   \
-        SATURATE(uint32_t, From, 0, UINT32_MAX);       \
-        break;                                         \
-    case CLATCH_U64:                                   \
-        SATURATE(uint64_t, From, 0, UINT64_MAX);       \
-        break;                                         \
-    case CLATCH_F32:                                   \
-        CONVERT(float, From, v);                       \
-        break;                                         \
-    default:                                           \
-        CONVERT(double, From, v);                      \
-    }
+#define WRAP(To, From, least, most) CONVERT(To, From, v)
 
-#define FROM_INTEGER(From)              \
-    switch (to) {                       \
-    case CLATCH_BOOL:                   \
-        CONVERT(uint8_t, From, v != 0); \
-        break;                          \
-    case CLATCH_I8:                     \
-    case CLATCH_U8:                     \
-        CONVERT(uint8_t, From, v);      \
-        break;                          \
-    case CLATCH_I16:                    \
-    case CLATCH_U16:                    \
-        CONVERT(uint16_t, From, v);     \
-        break;                          \
-    case CLATCH_I32:                    \
-    case CLATCH_U32:                    \
-        CONVERT(uint32_t, From, v);     \
-        break;                          \
-    case CLATCH_I64:                    \
-    case CLATCH_U64:                    \
-        CONVERT(uint64_t, From, v);     \
-        break;                          \
-    case CLATCH_F32:                    \
-        CONVERT(float, From, v);        \
-        break;                          \
-    default:                            \
-        CONVERT(double, From, v);       \
+#define FROM_CARRIER(From, TO_INTEGER)                   \
+    switch (to) {                                        \
+    case CLATCH_BOOL:                                    \
+        CONVERT(uint8_t, From, v != 0);                  \
+        break;                                           \
+    case CLATCH_I8:                                      \
+        TO_INTEGER(int8_t, From, INT8_MIN, INT8_MAX);    \
+        break;                                           \
+    case CLATCH_I16:                                     \
+        TO_INTEGER(int16_t, From, INT16_MIN, INT16_MAX); \
+        break;                                           \
+    case CLATCH_I32:                                     \
+        TO_INTEGER(int32_t, From, INT32_MIN, INT32_MAX); \
+        break;                                           \
+    case CLATCH_I64:                                     \
+        TO_INTEGER(int64_t, From, INT64_MIN, INT64_MAX); \
+        break;                                           \
+    case CLATCH_U8:                                      \
+        TO_INTEGER(uint8_t, From, 0, UINT8_MAX);         \
+        break;                                           \
+    case CLATCH_U16:                                     \
+        TO_INTEGER(uint16_t, From, 0, UINT16_MAX);       \
+        break;                                           \
+    case CLATCH_U32:                                     \
+        TO_INTEGER(uint32_t, From, 0, UINT32_MAX);       \
+        break;                                           \
+    case CLATCH_U64:                                     \
+        TO_INTEGER(uint64_t, From, 0, UINT64_MAX);       \
+        break;                                           \
+    case CLATCH_F32:                                     \
+        CONVERT(float, From, v);                         \
+        break;                                           \
+    default:                                             \
+        CONVERT(double, From, v);                        \
     }
 
 /* To any type but the 16-bit floats. */
@@ -103,18 +75,32 @@ static void from_carrier(clatch_dtype to, void *out, clatch_dtype from, const vo
                          int64_t count)
 {
     if (from == CLATCH_F32) {
-        FROM_FLOAT(float)
+        FROM_CARRIER(float, SATURATE)
     } else if (from == CLATCH_F64) {
-        FROM_FLOAT(double)
+        FROM_CARRIER(double, SATURATE)
     } else if (from == CLATCH_I32) {
-        FROM_INTEGER(int32_t)
+        FROM_CARRIER(int32_t, WRAP)
     } else if (from == CLATCH_U32) {
-        FROM_INTEGER(uint32_t)
+        FROM_CARRIER(uint32_t, WRAP)
     } else if (from == CLATCH_I64) {
-        FROM_INTEGER(int64_t)
+        FROM_CARRIER(int64_t, WRAP)
     } else {
-        FROM_INTEGER(uint64_t)
+        FROM_CARRIER(uint64_t, WRAP)
     }
+}
+
+/* Each decoder is compiled for its own row of the table. */
+#define WIDEN_FORMAT(type, name, length, bytes, decoder, ...)                             \
+    if (dtype == (type)) {                                                                \
+        static const struct weight_format row = {name, length, bytes, NULL, __VA_ARGS__}; \
+        for (int64_t i = 0; i < count; i += (length), x += (bytes))                       \
+            decoder(&row, out + i, x);                                                    \
+    }
+
+static void widen_blocks(clatch_dtype dtype, float *restrict out, const uint8_t *restrict x,
+                         int64_t count)
+{
+    WEIGHT_FORMATS(WIDEN_FORMAT)
 }
 
 static void to_carrier(void *out, clatch_dtype from, const void *x, int64_t count)

@@ -69,26 +69,12 @@ INLINE void transpose(const struct matrix *to, const struct matrix *from, int64_
         }
 }
 
-/* clang-format off */
-#define MOVE_ELEMENTS(Element)                                                  \
-    do {                                                                        \
-        SIMD                                                                    \
-        for (int64_t i = 0; i < count; i++)                                     \
-            ((Element *)to)[i] = ((const Element *)from)[i * stride];           \
-    } while (0)
-/* clang-format on */
-
-/* Compilers vectorise this for a constant stride. */
+/* Compilers vectorise this for a constant stride and size. */
 INLINE void pack_row(char *to, const char *from, int64_t stride, int64_t count, int64_t size)
 {
-    if (size == 1)
-        MOVE_ELEMENTS(uint8_t);
-    else if (size == 2)
-        MOVE_ELEMENTS(uint16_t);
-    else if (size == 4)
-        MOVE_ELEMENTS(uint32_t);
-    else
-        MOVE_ELEMENTS(uint64_t);
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * size, from + i * stride * size, size);
 }
 
 INLINE void move_sized(struct matrix to, struct matrix from, int64_t size)

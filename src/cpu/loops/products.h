@@ -62,8 +62,8 @@ INLINE void slide_vectors(float *out, const float *x, const struct tap *taps, in
                                              : vector_load(out + v * LANES) + totals[v]);
 }
 
-INLINE void slide(float *out, const float *x, const struct tap *taps, int tap_count, int64_t count,
-                  bool is_max)
+INLINE void slide_all(float *out, const float *x, const struct tap *taps, int tap_count,
+                      int64_t count, bool is_max)
 {
     int64_t i = 0;
     for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
@@ -72,16 +72,13 @@ INLINE void slide(float *out, const float *x, const struct tap *taps, int tap_co
         slide_vectors(out + i, x + i, taps, tap_count, 1, is_max);
 }
 
-static void slide_sum(float *out, const float *x, const struct tap *taps, int tap_count,
-                      int64_t count)
+static void slide(float *out, const float *x, const struct tap *taps, int tap_count, int64_t count,
+                  bool is_max)
 {
-    slide(out, x, taps, tap_count, count, false);
-}
-
-static void slide_max(float *out, const float *x, const struct tap *taps, int tap_count,
-                      int64_t count)
-{
-    slide(out, x, taps, tap_count, count, true);
+    if (is_max)
+        slide_all(out, x, taps, tap_count, count, true);
+    else
+        slide_all(out, x, taps, tap_count, count, false);
 }
 
 #endif

@@ -32,17 +32,16 @@ static struct head head_of(const struct cpu_call *call, int64_t item)
     const clatch_task *task = call->task;
     const clatch_operand *out = call_output(call), *k = &task->operands[CLATCH_ATTENTION_K];
     const int64_t queries = inner_length(out, 1), keys = inner_length(k, 1);
-    const int64_t blocks = ceil_div(queries, BLOCK_QUERIES), first = item % blocks * BLOCK_QUERIES;
-    struct position position = position_of(out, task->batch_rank + 1, item / blocks);
+    const struct block block = block_at(out, BLOCK_QUERIES, inner_length(out, 0), item);
+    struct position position = block.outer;
     struct head head = {
-        .out = task_matrix(task, CLATCH_OPERAND_OUT, &position),
+        .out = task_block(task, CLATCH_OPERAND_OUT, &block),
         .q = task_matrix(task, CLATCH_OPERAND_IN, &position),
         .mask = task_matrix(task, CLATCH_ATTENTION_MASK, &position),
-        .first_reach = task->params.attention.causal ? first + keys - queries + 1 : keys,
+        .first_reach = task->params.attention.causal ? block.row + keys - queries + 1 : keys,
     };
-    head.out = matrix_part(head.out, first, 0, BLOCK_QUERIES, head.out.columns);
-    head.q = matrix_part(head.q, first, 0, BLOCK_QUERIES, head.q.columns);
-    head.mask = matrix_part(head.mask, first, 0, BLOCK_QUERIES, keys);
+    head.q = matrix_part(head.q, block.row, 0, block.rows, head.q.columns);
+    head.mask = matrix_part(head.mask, block.row, 0, block.rows, keys);
     position.indices[task->batch_rank] /= inner_length(out, 2) / inner_length(k, 2);
     head.k = task_matrix(task, CLATCH_ATTENTION_K, &position);
     head.v = task_matrix(task, CLATCH_ATTENTION_V, &position);
@@ -94,8 +93,7 @@ static void meet_keys(const struct cpu_call *call, const struct head *head, int6
         seen |= weigh(call, head, query, first_key, count, scratch);
     if (!seen)
         return;
-    const struct matrix weights = {
-        {(char *)scores, CLATCH_F32, 1}, BLOCK_KEYS, head->out.rows, count};
+    const struct matrix weights = f32_matrix(scores, BLOCK_KEYS, head->out.rows, count);
     const struct matrix v =
         matrix_transposed(matrix_part(head->v, first_key, 0, count, head->v.columns));
     multiply(call, (struct sums){(float *)scratch->sums, CLATCH_MAX_HEAD_SIZE, true}, &weights, &v,
@@ -129,9 +127,9 @@ static void attend(const void *context, int64_t item, void *memory)
 clatch_status cpu_attention(const struct cpu_call *call)
 {
     const clatch_operand *out = call_output(call), *k = &call->task->operands[CLATCH_ATTENTION_K];
-    const int64_t heads = operand_span(out, 0, out->rank - 2), queries = inner_length(out, 1);
+    const int64_t queries = inner_length(out, 1);
     const struct job job = {
-        .item_count = heads * ceil_div(queries, BLOCK_QUERIES),
+        .item_count = block_count(out, BLOCK_QUERIES, inner_length(out, 0)),
         .item_cost = inner_length(k, 1) *
                      (inner_length(k, 0) + inner_length(out, 0) + min_i64(queries, BLOCK_QUERIES)),
         .scratch_bytes = sizeof(struct attention_scratch),

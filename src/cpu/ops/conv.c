@@ -2,7 +2,6 @@
  * windows, which are gathered as it goes. With few filters in a group, as in a depthwise
  * convolution, an item is one filter sliding over its channels. */
 #include "base/error.h"
-#include "cpu/memory.h"
 #include "cpu/ops.h"
 #include "cpu/product.h"
 #include "cpu/windows.h"
@@ -78,21 +77,18 @@ static void pack_windows(const struct conv *conv, const struct block *block, int
     const struct cpu_call *call = conv->call;
     const int64_t pixels = block->rows * block->columns, area = conv->height * conv->width;
     for (int64_t done = 0; done < depth; done += GATHERED_TAPS) {
-        const struct matrix part = {{(char *)scratch->windows, CLATCH_F32, pixels},
-                                    1,
-                                    pixels,
-                                    min_i64(GATHERED_TAPS, depth - done)};
-        for (int64_t i = 0; i < part.columns; i++) {
+        const int64_t count = min_i64(GATHERED_TAPS, depth - done);
+        for (int64_t i = 0; i < count; i++) {
             const int64_t tap = first + done + i;
             const struct matrix x = plane_of(call, CLATCH_OPERAND_IN, block->outer.indices[0],
                                              group * conv->channels + tap / area);
-            const struct matrix seen = {{(char *)(scratch->windows + i * pixels), CLATCH_F32, 1},
-                                        block->columns,
-                                        block->rows,
-                                        block->columns};
+            const struct matrix seen = f32_matrix(scratch->windows + i * pixels, block->columns,
+                                                  block->rows, block->columns);
             window_gather(call->loops, &call->task->params.conv.window, block, &x,
                           tap % area / conv->width, tap % conv->width, 0, &seen);
         }
+        const struct matrix part =
+            matrix_transposed(f32_matrix(scratch->windows, pixels, count, pixels));
         product_pack(call->loops, &part, done, depth, &scratch->space);
     }
 }
@@ -132,8 +128,8 @@ static void multiply_block(const void *context, int64_t item, void *memory)
     }
     for (int64_t i = 0; i < count; i++) {
         block.outer.indices[1] = first + i;
-        const struct row row = {(char *)(sums.values + i * sums.stride), CLATCH_F32, 1};
-        finish(conv->call, &block, (struct matrix){row, block.columns, block.rows, block.columns});
+        finish(conv->call, &block,
+               f32_matrix(sums.values + i * sums.stride, block.columns, block.rows, block.columns));
     }
 }
 
@@ -182,16 +178,15 @@ static clatch_status convolve_as_product(struct conv *conv)
     clatch_memory dense = {.bytes = calloc(count * taps, dtype_bytes(CLATCH_F32, 1))};
     if (!dense.bytes)
         return FAIL_NO_HOST_MEMORY();
-    const clatch_task copy = {.kind = CLATCH_TASK_COPY,
-                              .batch_rank = 4,
-                              .operand_count = 2,
-                              .operands = {{&dense,
-                                            0,
-                                            CLATCH_F32,
-                                            4,
-                                            {count, conv->channels, conv->height, conv->width},
-                                            {taps, area, conv->width, 1}},
-                                           *filters}};
+    clatch_task copy = {.kind = CLATCH_TASK_COPY, .batch_rank = 4, .operand_count = 2};
+    copy.operands[CLATCH_OPERAND_OUT] =
+        (clatch_operand){&dense,
+                         0,
+                         CLATCH_F32,
+                         4,
+                         {count, conv->channels, conv->height, conv->width},
+                         {taps, area, conv->width, 1}};
+    copy.operands[CLATCH_OPERAND_IN] = *filters;
     conv->filters = (struct matrix){{dense.bytes, CLATCH_F32, 1}, taps, count, taps};
     clatch_status status = cpu_copy(&(struct cpu_call){&copy, call->loops, call->workers});
     if (status == CLATCH_OK)

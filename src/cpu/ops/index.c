@@ -54,7 +54,7 @@ static void scatter_strip(const void *context, int64_t item, void *scratch)
 
 clatch_status cpu_scatter(const struct cpu_call *call)
 {
-    const clatch_operand *rows = &call->task->operands[CLATCH_OPERAND_IN];
+    const clatch_operand *rows = call_input(call);
     const int64_t columns = inner_length(rows, 0);
     const struct job job = {.item_count = task_batch_count(call->task) * ceil_div(columns, TILE),
                             .item_cost = inner_length(rows, 1) * min_i64(columns, TILE),

@@ -1,6 +1,5 @@
 /* Matrix products. An item is a block of the output, summed over all of K in f32. */
 #include "base/error.h"
-#include "cpu/memory.h"
 #include "cpu/ops.h"
 #include "cpu/product.h"
 
@@ -112,7 +111,7 @@ static struct matmul size_blocks(const struct cpu_call *call)
 static clatch_status multiply_blocks(const struct cpu_call *call)
 {
     const struct matmul matmul = size_blocks(call);
-    const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
+    const int64_t k = inner_length(call_input(call), 0);
     const int64_t products = task_operand(call->task, CLATCH_MATMUL_UP) ? 2 : 1;
     const struct job job = {
         .item_count = block_count(call_output(call), matmul.rows, matmul.columns),
@@ -129,14 +128,14 @@ clatch_status cpu_matmul(const struct cpu_call *call)
 {
     if (!task_operand(call->task, CLATCH_MATMUL_GAIN))
         return multiply_blocks(call);
-    const int64_t k = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
+    const int64_t k = inner_length(call_input(call), 0);
     clatch_memory row = {.bytes = malloc(dtype_bytes(CLATCH_F32, k))};
     if (!row.bytes)
         return FAIL_NO_HOST_MEMORY();
     clatch_task product = *call->task;
     const clatch_task norm =
         task_take_norm(&product, (clatch_operand){&row, 0, CLATCH_F32, 2, {1, k}, {k, 1}});
-    clatch_status status = cpu_norm(&(struct cpu_call){&norm, call->loops, call->workers});
+    clatch_status status = cpu_normalise(&(struct cpu_call){&norm, call->loops, call->workers});
     if (status == CLATCH_OK)
         status = multiply_blocks(&(struct cpu_call){&product, call->loops, call->workers});
     free(row.bytes);

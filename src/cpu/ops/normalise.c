@@ -40,10 +40,11 @@ static void divide_scratch(const void *context, void *memory)
     scratch->bias = (struct kept_row){NULL, scratch->space + 3 * size};
 }
 
-static struct matrix chunk_of(const struct banding *banding, int place, int64_t item, int64_t first)
+static struct block first_chunk(const struct banding *banding, int64_t item)
 {
-    const struct matrix band = task_band(banding->call->task, place, banding->rows, item);
-    return matrix_part(band, 0, first, band.rows, CHUNK);
+    struct block chunk = block_at(call_output(banding->call), banding->rows, banding->length, item);
+    chunk.columns = CHUNK;
+    return chunk;
 }
 
 static float *floats_of(const struct matrix *matrix, int64_t row)
@@ -78,38 +79,39 @@ static const float *load_kept(const struct loops *loops, const struct matrix *ma
 }
 
 /* A chunk of x * scale + the operand at `place`, which may be absent. */
-static struct matrix load_chunk(const struct banding *banding, float scale, int place, int64_t item,
-                                int64_t first, struct band_scratch *scratch)
+static struct matrix load_chunk(const struct banding *banding, float scale, int place,
+                                const struct block *chunk, struct band_scratch *scratch)
 {
+    const clatch_task *task = banding->call->task;
     const struct loops *loops = banding->call->loops;
-    struct matrix x = matrix_load(loops, chunk_of(banding, CLATCH_OPERAND_IN, item, first),
-                                  CLATCH_F32, scratch->values);
+    struct matrix x =
+        matrix_load(loops, task_block(task, CLATCH_OPERAND_IN, chunk), CLATCH_F32, scratch->values);
     const struct matrix sum = matrix_over(scratch->values, CLATCH_F32, x.columns, &x);
     if (scale != 1) {
         for (int64_t row = 0; row < x.rows; row++)
             loops->scale(floats_of(&sum, row), floats_of(&x, row), scale, x.columns);
         x = sum;
     }
-    if (!task_operand(banding->call->task, place))
+    if (!task_operand(task, place))
         return x;
     const struct matrix addend =
-        matrix_load(loops, chunk_of(banding, place, item, first), CLATCH_F32, scratch->addend);
+        matrix_load(loops, task_block(task, place, chunk), CLATCH_F32, scratch->addend);
     for (int64_t row = 0; row < x.rows; row++)
         apply_f32(loops, CLATCH_OP_ADD, floats_of(&sum, row), floats_of(&x, row),
                   floats_of(&addend, row), x.columns);
     return sum;
 }
 
-static void write_norms(const struct banding *banding, const struct matrix *x, int64_t item,
-                        int64_t first, struct band_scratch *scratch)
+static void write_norms(const struct banding *banding, const struct matrix *x,
+                        const struct block *chunk, struct band_scratch *scratch)
 {
     const clatch_task *task = banding->call->task;
     const struct loops *loops = banding->call->loops;
     if (task_operand(task, CLATCH_NORM_SUM))
-        matrix_copy(loops, chunk_of(banding, CLATCH_NORM_SUM, item, first), *x);
-    const struct matrix weight = chunk_of(banding, CLATCH_NORM_WEIGHT, item, first);
-    const struct matrix bias = chunk_of(banding, CLATCH_NORM_BIAS, item, first);
-    const struct matrix out = chunk_of(banding, CLATCH_OPERAND_OUT, item, first);
+        matrix_copy(loops, task_block(task, CLATCH_NORM_SUM, chunk), *x);
+    const struct matrix weight = task_block(task, CLATCH_NORM_WEIGHT, chunk);
+    const struct matrix bias = task_block(task, CLATCH_NORM_BIAS, chunk);
+    const struct matrix out = task_block(task, CLATCH_OPERAND_OUT, chunk);
     const struct matrix results = target_for(&out, scratch->values);
     float factors[MAX_BAND_ROWS];
     for (int64_t row = 0; row < x->rows; row++)
@@ -131,20 +133,21 @@ static void norm_band(const void *context, int64_t item, void *memory)
     const bool centred = banding->call->task->kind == CLATCH_TASK_LAYER_NORM;
     const struct reducer reducer = {banding->call->loops,
                                     centred ? CLATCH_REDUCE_VAR : CLATCH_REDUCE_SUM, CLATCH_F32};
+    struct block chunk = first_chunk(banding, item);
     memset(scratch->totals, 0, sizeof *scratch->totals * banding->rows);
     struct matrix x = {0};
-    for (int64_t first = 0; first < banding->length; first += CHUNK) {
-        x = load_chunk(banding, 1, CLATCH_NORM_RESIDUAL, item, first, scratch);
+    for (chunk.column = 0; chunk.column < banding->length; chunk.column += CHUNK) {
+        x = load_chunk(banding, 1, CLATCH_NORM_RESIDUAL, &chunk, scratch);
         for (int64_t row = 0; row < x.rows; row++)
             total_add(&reducer, &scratch->totals[row], floats_of(&x, row),
                       centred ? NULL : floats_of(&x, row), x.columns);
     }
-    for (int64_t first = 0; first < banding->length; first += CHUNK) {
+    for (chunk.column = 0; chunk.column < banding->length; chunk.column += CHUNK) {
         if (banding->length > CHUNK) {
-            x = load_chunk(banding, 1, CLATCH_NORM_RESIDUAL, item, first, scratch);
+            x = load_chunk(banding, 1, CLATCH_NORM_RESIDUAL, &chunk, scratch);
             scratch->weight.source = scratch->bias.source = NULL;
         }
-        write_norms(banding, &x, item, first, scratch);
+        write_norms(banding, &x, &chunk, scratch);
     }
 }
 
@@ -172,26 +175,27 @@ static void softmax_band(const void *context, int64_t item, void *memory)
 {
     const struct banding *banding = context;
     const struct loops *loops = banding->call->loops;
-    const float scale = banding->call->task->params.softmax_scale;
+    const clatch_task *task = banding->call->task;
+    const float scale = task->params.softmax_scale;
     const bool rereads = banding->length > CHUNK;
     struct band_scratch *scratch = memory;
+    struct block chunk = first_chunk(banding, item);
     memset(scratch->totals, 0, sizeof *scratch->totals * banding->rows);
-    for (int64_t first = 0; first < banding->length; first += CHUNK) {
-        const struct matrix x =
-            load_chunk(banding, scale, CLATCH_SOFTMAX_MASK, item, first, scratch);
-        const struct matrix out = chunk_of(banding, CLATCH_OPERAND_OUT, item, first);
+    for (chunk.column = 0; chunk.column < banding->length; chunk.column += CHUNK) {
+        const struct matrix x = load_chunk(banding, scale, CLATCH_SOFTMAX_MASK, &chunk, scratch);
+        const struct matrix out = task_block(task, CLATCH_OPERAND_OUT, &chunk);
         /* The output may be x itself, which a second reading needs unchanged. */
         const struct matrix weights = rereads
                                           ? matrix_over(scratch->values, CLATCH_F32, x.columns, &x)
                                           : target_for(&out, scratch->values);
         weigh(loops, &x, &weights, scratch->totals);
     }
-    for (int64_t first = 0; first < banding->length; first += CHUNK) {
-        const struct matrix out = chunk_of(banding, CLATCH_OPERAND_OUT, item, first);
+    for (chunk.column = 0; chunk.column < banding->length; chunk.column += CHUNK) {
+        const struct matrix out = task_block(task, CLATCH_OPERAND_OUT, &chunk);
         const struct matrix weights = target_for(&out, scratch->values);
         if (rereads) {
             const struct matrix x =
-                load_chunk(banding, scale, CLATCH_SOFTMAX_MASK, item, first, scratch);
+                load_chunk(banding, scale, CLATCH_SOFTMAX_MASK, &chunk, scratch);
             loops->exponentiate(floats_of(&weights, 0), floats_of(&x, 0),
                                 (float)exp_shift(scratch->totals[0].value.real), x.columns);
         }
@@ -204,29 +208,19 @@ static void softmax_band(const void *context, int64_t item, void *memory)
     }
 }
 
-static clatch_status run_bands(const struct cpu_call *call,
-                               void (*run_item)(const void *, int64_t, void *))
+clatch_status cpu_normalise(const struct cpu_call *call)
 {
+    const bool is_softmax = call->task->kind == CLATCH_TASK_SOFTMAX;
     const int64_t length = inner_length(call_output(call), 0);
     const int64_t rows = min_i64(ceil_div(2 * TILE, length), MAX_BAND_ROWS);
     const struct banding banding = {call, length, rows,
                                     round_up(rows * min_i64(length, CHUNK), MAX_LANES)};
-    const struct job job = {.item_count = band_count(call->task, rows),
+    const struct job job = {.item_count = block_count(call_output(call), rows, length),
                             .item_cost = rows * length,
                             .scratch_bytes =
                                 sizeof(struct band_scratch) + sizeof(float) * 4 * banding.space,
                             .context = &banding,
                             .prepare = divide_scratch,
-                            .run_item = run_item};
+                            .run_item = is_softmax ? softmax_band : norm_band};
     return workers_run(call->workers, &job);
-}
-
-clatch_status cpu_norm(const struct cpu_call *call)
-{
-    return run_bands(call, norm_band);
-}
-
-clatch_status cpu_softmax(const struct cpu_call *call)
-{
-    return run_bands(call, softmax_band);
 }

@@ -43,14 +43,9 @@ struct group {
     int64_t width;
 };
 
-static const clatch_operand *input_of(const struct cpu_call *call)
-{
-    return &call->task->operands[CLATCH_OPERAND_IN];
-}
-
 static int64_t reduced_count(const struct cpu_call *call)
 {
-    return operand_span(input_of(call), call->task->batch_rank, input_of(call)->rank);
+    return operand_span(call_input(call), call->task->batch_rank, call_input(call)->rank);
 }
 
 static struct group group_at(const struct reduction *reduction, int64_t number)
@@ -167,7 +162,7 @@ static bool can_go_across(const struct reduction *reduction)
 
 static void size_steps(struct reduction *reduction)
 {
-    const clatch_operand *x = input_of(reduction->call);
+    const clatch_operand *x = call_input(reduction->call);
     const int last_kept = reduction->call->task->batch_rank - 1;
     const int64_t length = max_i64(inner_length(x, 0), 1);
     reduction->outputs = last_kept >= 0 ? x->shape[last_kept] : 1;

@@ -2,6 +2,8 @@
 #include "cpu/ops.h"
 #include "cpu/totals.h"
 
+#include <string.h>
+
 enum {
     MAX_ROWS = 64,
     STRETCH_ELEMENTS = 4 * TILE,
@@ -9,8 +11,7 @@ enum {
 
 struct scan {
     const struct cpu_call *call;
-    /* The size of a stretch. */
-    int64_t rows, columns;
+    int64_t rows;
 };
 
 struct scan_scratch {
@@ -45,19 +46,20 @@ static void scan_rows(const void *context, int64_t item, void *memory)
     const struct scan *scan = context;
     const struct loops *loops = scan->call->loops;
     const clatch_dtype dtype = scan->call->task->params.reduce.arithmetic;
-    const struct matrix x = task_band(scan->call->task, CLATCH_OPERAND_IN, scan->rows, item);
-    const struct matrix out = task_band(scan->call->task, CLATCH_OPERAND_OUT, scan->rows, item);
-    const bool direct = out.first.dtype == dtype && out.first.stride == 1;
+    const int64_t length = inner_length(call_output(scan->call), 0);
     struct scan_scratch *scratch = memory;
-    for (int64_t row = 0; row < x.rows; row++)
-        scratch->totals[row] = (struct total){0};
-    for (int64_t first = 0; first < x.columns; first += scan->columns) {
-        const struct matrix terms = matrix_load(
-            loops, matrix_part(x, 0, first, x.rows, scan->columns), dtype, scratch->values);
-        const struct matrix part = matrix_part(out, 0, first, x.rows, scan->columns);
+    struct block stretch = block_at(call_output(scan->call), scan->rows, length, item);
+    memset(scratch->totals, 0, sizeof *scratch->totals * stretch.rows);
+    for (stretch.columns = STRETCH_ELEMENTS / scan->rows; stretch.column < length;
+         stretch.column += stretch.columns) {
+        const struct matrix terms =
+            matrix_load(loops, task_block(scan->call->task, CLATCH_OPERAND_IN, &stretch), dtype,
+                        scratch->values);
+        const struct matrix part = task_block(scan->call->task, CLATCH_OPERAND_OUT, &stretch);
+        const bool direct = part.first.dtype == dtype && part.first.stride == 1;
         const struct matrix sums =
             direct ? part : matrix_over(scratch->values, dtype, part.columns, &part);
-        for (int64_t row = 0; row < x.rows; row++)
+        for (int64_t row = 0; row < part.rows; row++)
             run_sum(dtype, &scratch->totals[row], matrix_row(&sums, row, 0).start,
                     matrix_row(&terms, row, 0).start, part.columns);
         if (!direct)
@@ -67,15 +69,12 @@ static void scan_rows(const void *context, int64_t item, void *memory)
 
 clatch_status cpu_scan(const struct cpu_call *call)
 {
-    const clatch_operand *x = &call->task->operands[CLATCH_OPERAND_IN];
+    const clatch_operand *x = call_input(call);
     const int64_t length = inner_length(x, 0);
-    const int64_t neighbours = call->task->batch_rank ? inner_length(x, 1) : 1;
-    struct scan scan = {call, MAX_ROWS, 0};
-    if (neighbours == 1 || llabs(inner_stride(x, 1)) >= llabs(inner_stride(x, 0)))
-        scan.rows = min_i64(ceil_div(TILE, length), MAX_ROWS);
-    scan.rows = min_i64(scan.rows, neighbours);
-    scan.columns = STRETCH_ELEMENTS / scan.rows;
-    const struct job job = {.item_count = band_count(call->task, scan.rows),
+    struct scan scan = {call, min_i64(row_count(x), MAX_ROWS)};
+    if (scan.rows > 1 && llabs(inner_stride(x, 1)) >= llabs(inner_stride(x, 0)))
+        scan.rows = min_i64(ceil_div(TILE, length), scan.rows);
+    const struct job job = {.item_count = block_count(x, scan.rows, length),
                             .item_cost = scan.rows * length,
                             .scratch_bytes = sizeof(struct scan_scratch),
                             .context = &scan,

@@ -36,7 +36,7 @@ static void sink(struct standing *heap, int64_t count, int64_t slot, struct stan
 
 static void keep_best(const struct cpu_call *call, struct row x, struct standing *heap, int64_t k)
 {
-    const int64_t length = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
+    const int64_t length = inner_length(call_input(call), 0);
     const clatch_dtype wide = dtype_is_signed_integer(x.dtype)     ? CLATCH_I64
                               : dtype_is_unsigned_integer(x.dtype) ? CLATCH_U64
                                                                    : CLATCH_F64;
@@ -77,6 +77,6 @@ clatch_status cpu_top_k(const struct cpu_call *call)
 {
     struct job job = job_over_rows(call, top_of_row);
     job.scratch_bytes = (size_t)inner_length(call_output(call), 0) * sizeof(struct standing);
-    job.item_cost = inner_length(&call->task->operands[CLATCH_OPERAND_IN], 0);
+    job.item_cost = inner_length(call_input(call), 0);
     return workers_run(call->workers, &job);
 }

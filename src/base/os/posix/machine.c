@@ -11,13 +11,18 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Reads the lines of the first processor, which end at an empty one. */
-static void read_names(struct machine *machine)
+void machine_describe(struct machine *machine)
 {
+    *machine = (struct machine){.name = "CPU"};
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    machine->cache_bytes =
+        max_i64(max_i64(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)), 0);
+#endif
     FILE *file = fopen("/proc/cpuinfo", "re");
     if (!file)
         return;
     char line[256];
+    /* The lines of the first processor end at an empty one. */
     while (fgets(line, sizeof line, file) && line[0] != '\n') {
         (void)sscanf(line, "model name : %127[^\n]", machine->name);
         (void)sscanf(line, "vendor_id : %63[^\n]", machine->vendor);
@@ -43,26 +48,6 @@ uint64_t machine_identity(void)
     struct utsname system = {0};
     uname(&system);
     return hash_bytes(&system, sizeof system);
-}
-
-static uint64_t last_cache_bytes(void)
-{
-#ifdef _SC_LEVEL3_CACHE_SIZE
-    return max_i64(max_i64(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)), 0);
-#else
-    return 0;
-#endif
-}
-
-void machine_describe(struct machine *machine)
-{
-    *machine = (struct machine){
-        .name = "CPU",
-        .cores = machine_core_count(),
-        .memory_bytes = machine_memory_bytes(),
-        .cache_bytes = last_cache_bytes(),
-    };
-    read_names(machine);
 }
 
 void *machine_allocate(size_t bytes)
