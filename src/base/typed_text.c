@@ -30,17 +30,13 @@ struct typed_text typed_option(const char *option, const char *variable)
 
 clatch_status typed_switch(const char *variable, bool *on)
 {
-    static const struct {
-        const char *word;
-        bool value;
-    } words[] = {{"0", false}, {"false", false}, {"no", false}, {"off", false},
-                 {"1", true},  {"true", true},   {"yes", true}, {"on", true}};
+    static const char *const off_and_on[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
     const struct typed_text text = typed_option(NULL, variable);
     if (!text.length)
         return CLATCH_OK;
-    for (size_t at = 0; at < COUNT_OF(words); at++) {
-        if (typed_equals(text, words[at].word)) {
-            *on = words[at].value;
+    for (size_t at = 0; at < COUNT_OF(off_and_on); at++) {
+        if (typed_equals(text, off_and_on[at])) {
+            *on = at % 2;
             return CLATCH_OK;
         }
     }

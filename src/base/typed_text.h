@@ -5,7 +5,7 @@
 #include <clatch/status.h>
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
 struct typed_text {
     const char *start;
@@ -23,6 +23,12 @@ clatch_status typed_switch(const char *variable, bool *on);
 
 /* Ends the first word of `*rest` in place. `*rest` is then what follows, or NULL after the last. */
 char *cut_word(char **rest, char separator);
+
+/* In a list of strings that lie end to end. */
+static inline const char *next_string(const char *string)
+{
+    return string + strlen(string) + 1;
+}
 
 /* The bytes of the UTF-8 byte order mark that some editors put first in a file, or 0. */
 size_t byte_order_mark_length(const char *text);

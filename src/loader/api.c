@@ -115,7 +115,7 @@ static clatch_status read_version(const struct source *source, clatch_cl_api *ap
     if (!api->clGetPlatformInfo)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the driver lacks %s", get_info->name);
     char *text;
-    TRY(query_platform_text(api, source->platform, CL_PLATFORM_VERSION, &text));
+    TRY(query_text(api, source->platform, NULL, CL_PLATFORM_VERSION, &text));
     api->version = version_from_text(text);
     const clatch_status status = require_version_1_2(text);
     free(text);
@@ -131,38 +131,34 @@ static uint32_t groups_of_version(uint32_t version)
     return groups;
 }
 
-/* Frees the list, which may be NULL. */
-static uint32_t take_groups_of_extensions(char *list)
+/* Adds the groups of a device's extensions, or if that is NULL of the platform's. A question that
+ * the driver does not answer adds none. */
+static clatch_status add_extensions(const clatch_cl_api *api, cl_platform_id platform,
+                                    cl_device_id device, uint32_t *groups)
 {
-    uint32_t groups = 0;
+    char *list;
+    const clatch_status status = query_text(
+        api, platform, device, device ? CL_DEVICE_EXTENSIONS : CL_PLATFORM_EXTENSIONS, &list);
     for (char *rest = list; rest;) {
         const char *extension = cut_word(&rest, ' ');
         for (size_t i = 0; i < COUNT_OF(providers); i++)
             if (strcmp(extension, providers[i].name) == 0)
-                groups |= providers[i].groups;
+                *groups |= providers[i].groups;
     }
     free(list);
-    return groups;
+    return status == CLATCH_ERROR_OUT_OF_MEMORY ? status : CLATCH_OK;
 }
 
-/* A platform lists only the extensions that all of its devices have, so each device is asked too.
- * A question that the driver does not answer adds no group. */
-static clatch_status read_extensions(const clatch_cl_api *api, cl_platform_id platform,
-                                     uint32_t *groups)
+/* A platform lists only the extensions that all of its devices have, so devices are asked too. */
+static clatch_status fill_extensions(const struct source *source, clatch_cl_api *api)
 {
-    char *list;
-    cl_device_id *devices = NULL;
-    size_t count = 0;
-    clatch_status status = query_platform_text(api, platform, CL_PLATFORM_EXTENSIONS, &list);
-    *groups = take_groups_of_extensions(list);
-    if (status != CLATCH_ERROR_OUT_OF_MEMORY)
-        status = query_devices(api, platform, &devices, &count);
-    for (size_t i = 0; i < count && status != CLATCH_ERROR_OUT_OF_MEMORY; i++) {
-        status = query_device_text(api, devices[i], CL_DEVICE_EXTENSIONS, &list);
-        *groups |= take_groups_of_extensions(list);
-    }
-    free(devices);
-    return status == CLATCH_ERROR_OUT_OF_MEMORY ? status : CLATCH_OK;
+    uint32_t groups = 0;
+    struct device_list devices;
+    TRY(add_extensions(api, source->platform, NULL, &groups));
+    query_devices(api, source->platform, &devices);
+    for (size_t i = 0; i < devices.count; i++)
+        TRY(add_extensions(api, source->platform, devices.ids[i], &groups));
+    return fill_groups(source, groups, api);
 }
 
 /* A group is absent if the driver lacks part of it, or if a caller's older table ends too soon. */
@@ -187,11 +183,9 @@ clatch_status clatch_cl_api_load(cl_platform_id platform, clatch_cl_resolver res
                     "clatch_cl_api_load: size is %zu; pass sizeof(clatch_cl_api)", size);
     const struct source source = {platform, resolve, user_data};
     clatch_cl_api table = {.size = size < sizeof table ? size : sizeof table};
-    uint32_t extension_groups;
     TRY(read_version(&source, &table));
     TRY(fill_groups(&source, groups_of_version(table.version), &table));
-    TRY(read_extensions(&table, platform, &extension_groups));
-    TRY(fill_groups(&source, extension_groups, &table));
+    TRY(fill_extensions(&source, &table));
     clear_absent_groups(&table);
     memset(api, 0, size);
     memcpy(api, &table, table.size);

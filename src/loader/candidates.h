@@ -1,4 +1,5 @@
-/* The libraries that a search will open, in order. Listing them opens none. */
+/* The libraries of a search, which lists them, then tries them in another process, and only then
+ * opens them. */
 #ifndef CLATCH_LOADER_CANDIDATES_H
 #define CLATCH_LOADER_CANDIDATES_H
 
@@ -22,9 +23,6 @@ struct candidate {
     enum verdict verdict;
 };
 
-/* The strings must last as long as the loader. */
-void candidates_add(clatch_loader *loader, struct candidate candidate);
-
 /* Each of the loader's candidates, and then NULL. */
 static inline struct candidate *candidate_at(const clatch_loader *loader, size_t index)
 {
@@ -34,6 +32,16 @@ static inline struct candidate *candidate_at(const clatch_loader *loader, size_t
 /* The named library alone, or if that is NULL, all that the machine may have. */
 void candidates_list(clatch_loader *loader, const char *named_library);
 
+/* The value of OCL_ICD_VENDORS, or NULL. With it, the user has chosen the drivers. */
+const char *registry_selection(void);
+
+/* The folder of .icd files, unless there is a selection. */
+const char *registry_folder(void);
+
+/* Adds the drivers that are registered with the system's ICD loader. That loader drops a driver
+ * that fails without saying why, and may be missing itself, so they are opened directly as well. */
+void registry_list(clatch_loader *loader);
+
 /* Two versions of PoCL have one soname, so the later one's modules bind to the earlier one and
  * corrupt memory, often too quietly for the probe to see. */
 #define POCL_SONAME "libpocl.so.2"
@@ -41,5 +49,11 @@ bool candidate_is_pocl(const struct candidate *candidate);
 
 /* The system's ICD loader would open whatever is being avoided. */
 void candidates_avoid_system_loader(clatch_loader *loader, const char *objection);
+
+/* Gives an objection to each candidate that crashes, exits or hangs. */
+void probe_candidates(clatch_loader *loader, const clatch_loader_options *options);
+
+/* Opens it, and notes the outcome or the objection to it. */
+void library_examine(clatch_loader *loader, const struct candidate *candidate);
 
 #endif

@@ -7,16 +7,7 @@
 #include <string.h>
 
 enum {
-    MAX_TEXT_BYTES = 1 << 20,
-    MAX_DEVICES = 1024,
-};
-
-/* A text of the device if there is one, and otherwise of the platform. */
-struct text_query {
-    const clatch_cl_api *api;
-    cl_platform_id platform;
-    cl_device_id device;
-    cl_uint what;
+    MAX_TEXT_BYTES = 1 << 20
 };
 
 clatch_status query_check(cl_int error, const char *call)
@@ -27,26 +18,28 @@ clatch_status query_check(cl_int error, const char *call)
                 error);
 }
 
-static clatch_status ask(struct text_query query, size_t size, char *text, size_t *needed)
+static clatch_status ask(const clatch_cl_api *api, cl_platform_id platform, cl_device_id device,
+                         cl_uint what, size_t size, char *text, size_t *needed)
 {
-    if (query.device)
-        return query_check(query.api->clGetDeviceInfo(query.device, query.what, size, text, needed),
-                           "clGetDeviceInfo");
-    return query_check(query.api->clGetPlatformInfo(query.platform, query.what, size, text, needed),
-                       "clGetPlatformInfo");
+    return device ? query_check(api->clGetDeviceInfo(device, what, size, text, needed),
+                                "clGetDeviceInfo")
+                  : query_check(api->clGetPlatformInfo(platform, what, size, text, needed),
+                                "clGetPlatformInfo");
 }
 
-static clatch_status read_text(struct text_query query, char **text)
+clatch_status query_text(const clatch_cl_api *api, cl_platform_id platform, cl_device_id device,
+                         cl_uint what, char **text)
 {
     size_t size = 0;
     *text = NULL;
-    TRY(ask(query, 0, NULL, &size));
+    TRY(ask(api, platform, device, what, 0, NULL, &size));
     if (size > MAX_TEXT_BYTES)
         return FAIL(CLATCH_ERROR_DEVICE, "the driver reports a text of %zu bytes", size);
     char *answer = calloc(size + 1, 1);
     if (!answer)
         return FAIL_NO_HOST_MEMORY();
-    const clatch_status status = size ? ask(query, size, answer, NULL) : CLATCH_OK;
+    const clatch_status status =
+        size ? ask(api, platform, device, what, size, answer, NULL) : CLATCH_OK;
     if (status == CLATCH_OK)
         *text = answer;
     else
@@ -54,24 +47,11 @@ static clatch_status read_text(struct text_query query, char **text)
     return status;
 }
 
-clatch_status query_platform_text(const clatch_cl_api *api, cl_platform_id platform,
-                                  cl_platform_info what, char **text)
-{
-    return read_text((struct text_query){api, platform, NULL, what}, text);
-}
-
-clatch_status query_device_text(const clatch_cl_api *api, cl_device_id device, cl_device_info what,
-                                char **text)
-{
-    return read_text((struct text_query){api, NULL, device, what}, text);
-}
-
 clatch_status query_devices(const clatch_cl_api *api, cl_platform_id platform,
-                            cl_device_id **devices, size_t *count)
+                            struct device_list *list)
 {
     cl_uint room = 0;
-    *devices = NULL;
-    *count = 0;
+    *list = (struct device_list){0};
     const cl_int error = api->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &room);
     if (error == CL_DEVICE_NOT_FOUND || (error == CL_SUCCESS && room == 0))
         return CLATCH_OK;
@@ -79,18 +59,10 @@ clatch_status query_devices(const clatch_cl_api *api, cl_platform_id platform,
     if (room > MAX_DEVICES)
         return FAIL(CLATCH_ERROR_DEVICE, "the driver reports %u devices, and the limit is %d", room,
                     MAX_DEVICES);
-    cl_device_id *list = calloc(room, sizeof(cl_device_id));
-    if (!list)
-        return FAIL_NO_HOST_MEMORY();
-    const clatch_status status = query_check(
-        api->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, list, NULL), "clGetDeviceIDs");
-    if (status != CLATCH_OK) {
-        free(list);
-        return status;
-    }
-    while (*count < room && list[*count])
-        ++*count;
-    *devices = list;
+    TRY(query_check(api->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, list->ids, NULL),
+                    "clGetDeviceIDs"));
+    while (list->count < room && list->ids[list->count])
+        list->count++;
     return CLATCH_OK;
 }
 

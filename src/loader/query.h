@@ -4,20 +4,24 @@
 
 #include <clatch/loader.h>
 
-#include <stdbool.h>
-
 /* Fails with CLATCH_ERROR_DEVICE and a message, unless `error` is CL_SUCCESS. */
 clatch_status query_check(cl_int error, const char *call);
 
-/* The caller frees the text, which is NULL after a failure. */
-clatch_status query_platform_text(const clatch_cl_api *api, cl_platform_id platform,
-                                  cl_platform_info what, char **text);
-clatch_status query_device_text(const clatch_cl_api *api, cl_device_id device, cl_device_info what,
-                                char **text);
+/* A text of the device, or if that is NULL of the platform. The caller frees it. It is NULL after a
+ * failure. */
+clatch_status query_text(const clatch_cl_api *api, cl_platform_id platform, cl_device_id device,
+                         cl_uint what, char **text);
 
-/* The caller frees the list. Having no device is no failure. */
+#define MAX_DEVICES 1024
+
+struct device_list {
+    size_t count;
+    cl_device_id ids[MAX_DEVICES];
+};
+
+/* Having no device is no failure. */
 clatch_status query_devices(const clatch_cl_api *api, cl_platform_id platform,
-                            cl_device_id **devices, size_t *count);
+                            struct device_list *list);
 
 /* 120 for "OpenCL 1.2 CUDA", and 0 for text of another form. */
 uint32_t version_from_text(const char *text);

@@ -5,9 +5,7 @@
 #include "base/os/libraries.h"
 #include "base/os/threads.h"
 #include "base/typed_text.h"
-#include "loader/library.h"
-#include "loader/probe/probe.h"
-#include "loader/registry.h"
+#include "loader/candidates.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -110,22 +108,12 @@ static clatch_status settle_probe_seconds(int64_t *seconds)
     return CLATCH_OK;
 }
 
-static void probe(clatch_loader *loader, const clatch_loader_options *options)
-{
-    char *cache_dir;
-    if (environment_cache_dir(options->cache_dir, &cache_dir) == CLATCH_OK)
-        probe_candidates(loader, cache_dir, (int)options->probe_seconds);
-    else
-        loader->out_of_memory = true;
-    free(cache_dir);
-}
-
 static void search(clatch_loader *loader, const clatch_loader_options *options)
 {
     const char *library = named_library(loader, options);
     candidates_list(loader, library);
     if (options->probe_seconds > 0 && !loader->out_of_memory)
-        probe(loader, options);
+        probe_candidates(loader, options);
     mutex_lock(&search_lock);
     struct host_state *host = host_state_save();
     loader->out_of_memory |= !host;

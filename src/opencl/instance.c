@@ -8,9 +8,9 @@
 #include <string.h>
 
 /* The thread's message holds the reason, and then names the device too. */
-static clatch_status leave_out(const clatch_backend_config *config,
-                               const clatch_backend_device *device, const char *platform)
+static clatch_status leave_out(const clatch_backend_device *device, const char *platform)
 {
+    const clatch_backend_config *config = device->config;
     char subject[2 * DEVICE_TEXT_BYTES];
     if (device->text.name[0])
         snprintf(subject, sizeof subject, "device \"%s\"", device->text.name);
@@ -25,89 +25,76 @@ static clatch_status leave_out(const clatch_backend_config *config,
 }
 
 static clatch_status add_device(clatch_backend_instance *instance,
-                                const clatch_backend_config *config,
-                                const clatch_cl_platform *platform, cl_device_id id,
-                                enum tier highest)
+                                const clatch_cl_platform *platform, cl_device_id id)
 {
     clatch_backend_device *device = &instance->devices[instance->device_count];
     /* A device that is unusable, or cannot describe itself, must not hide the others. */
     const clatch_status status =
-        device_init(device, &instance->settings, platform, id, instance->device_count);
+        device_init(device, &instance->config, platform, id, instance->device_count);
     if (status == CLATCH_ERROR_DEVICE)
-        return leave_out(config, device, platform->name);
+        return leave_out(device, platform->name);
     TRY(status);
     instance->device_count++;
     if (instance->lent.context)
         TRY(CALL_CL(device, clRetainContext, instance->lent.context));
     device->context = instance->lent.context;
-    TRY(targets_create(device, highest));
-    return choices_create(device);
+    choices_load(device);
+    return targets_create(device, instance->highest_tier);
 }
 
-/* `total` counts the devices of all platforms. */
-static clatch_status add_platform(clatch_backend_instance *instance,
-                                  const clatch_backend_config *config,
-                                  const clatch_cl_platform *platform, size_t total,
-                                  enum tier highest)
+/* Each platform, and then NULL. */
+static const clatch_cl_platform *platform_at(const clatch_backend_instance *instance, size_t index)
 {
-    if (!instance->devices && !(instance->devices = calloc(total, sizeof *instance->devices)))
-        return FAIL_NO_HOST_MEMORY();
-    for (size_t i = 0; i < platform->device_count; i++)
-        TRY(add_device(instance, config, platform, platform->devices[i], highest));
-    return CLATCH_OK;
+    if (instance->lent.context)
+        return index == 0 ? &instance->lent.platform : NULL;
+    return clatch_loader_platform(instance->config.loader, index);
 }
 
-static clatch_status add_devices(clatch_backend_instance *instance,
-                                 const clatch_backend_config *config, const clatch_loader *loader,
-                                 enum tier highest)
+static clatch_status add_devices(clatch_backend_instance *instance)
 {
+    const clatch_cl_platform *platform;
     size_t count = 0;
-    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++)
-        count += clatch_loader_platform(loader, i)->device_count;
+    for (size_t i = 0; (platform = platform_at(instance, i)); i++)
+        count += platform->device_count;
     if (count == 0)
-        return FAIL(CLATCH_ERROR_NO_DEVICE, "%s", clatch_loader_reason(loader));
-    for (size_t i = 0; i < clatch_loader_platform_count(loader); i++)
-        TRY(add_platform(instance, config, clatch_loader_platform(loader, i), count, highest));
+        return FAIL(CLATCH_ERROR_NO_DEVICE, "%s", clatch_loader_reason(instance->config.loader));
+    instance->devices = calloc(count, sizeof *instance->devices);
+    if (!instance->devices)
+        return FAIL_NO_HOST_MEMORY();
+    for (size_t i = 0; (platform = platform_at(instance, i)); i++)
+        for (size_t device = 0; device < platform->device_count; device++)
+            TRY(add_device(instance, platform, platform->devices[device]));
+    if (instance->device_count == 0)
+        return FAIL(CLATCH_ERROR_NO_DEVICE, "no OpenCL device is usable: %s", error_message());
     return CLATCH_OK;
 }
 
-static clatch_status set_up(clatch_backend_instance *instance, const clatch_backend_config *config)
+static clatch_status set_up(clatch_backend_instance *instance)
 {
-    enum tier highest;
-    TRY(tier_by_name(config->tier, &highest));
-    instance->settings = (struct settings){NULL,
-                                           config->log,
-                                           config->log_user_data,
-                                           config->memory,
-                                           config->trace,
-                                           config->trace_user_data,
-                                           config->sleeping_wait};
-    if (config->cache_dir && !(instance->settings.cache_dir = strdup(config->cache_dir)))
+    clatch_backend_config *config = &instance->config;
+    if (config->cache_dir && !(config->cache_dir = strdup(config->cache_dir)))
         return FAIL_NO_HOST_MEMORY();
+    TRY(tier_by_name(config->tier, &instance->highest_tier));
     if (config->host_context || config->parent_device) {
         TRY(lent_devices_open(&instance->lent, config));
-        return add_platform(instance, config, &instance->lent.platform,
-                            instance->lent.platform.device_count, highest);
+    } else if (!config->loader) {
+        const clatch_status status = clatch_loader_create(NULL, &instance->own_loader);
+        if (status != CLATCH_OK)
+            return FAIL(status, "%s", clatch_loader_last_error());
+        config->loader = instance->own_loader;
     }
-    if (config->loader)
-        return add_devices(instance, config, config->loader, highest);
-    const clatch_status status = clatch_loader_create(NULL, &instance->own_loader);
-    if (status != CLATCH_OK)
-        return FAIL(status, "%s", clatch_loader_last_error());
-    return add_devices(instance, config, instance->own_loader, highest);
+    return add_devices(instance);
 }
 
 clatch_status instance_open(const clatch_backend_config *config, clatch_backend_instance **instance)
 {
-    clatch_backend_config known = {0};
-    if (config)
-        memcpy(&known, config, config->size < sizeof known ? config->size : sizeof known);
     clatch_backend_instance *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
-    clatch_status status = set_up(made, &known);
-    if (status == CLATCH_OK && made->device_count == 0)
-        status = FAIL(CLATCH_ERROR_NO_DEVICE, "no OpenCL device is usable: %s", error_message());
+    if (config)
+        memcpy(&made->config, config,
+               config->size < sizeof *config ? config->size : sizeof *config);
+    const clatch_status status = set_up(made);
     if (status == CLATCH_OK)
         *instance = made;
     else
@@ -118,13 +105,12 @@ clatch_status instance_open(const clatch_backend_config *config, clatch_backend_
 void instance_close(clatch_backend_instance *instance)
 {
     for (size_t i = 0; i < instance->device_count; i++) {
-        choices_release(&instance->devices[i]);
         targets_release(&instance->devices[i]);
         device_finish(&instance->devices[i]);
     }
     lent_devices_close(&instance->lent);
     clatch_loader_release(instance->own_loader);
-    free(instance->settings.cache_dir);
+    free((char *)instance->config.cache_dir);
     free(instance->devices);
     free(instance);
 }

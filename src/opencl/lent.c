@@ -1,4 +1,4 @@
-#include "opencl/lent.h"
+#include "opencl/instance.h"
 
 #include <stdlib.h>
 
@@ -17,12 +17,8 @@ static clatch_status load_platform(struct lent_devices *lent, cl_device_id membe
     if (status != CLATCH_OK)
         return FAIL(status, "%s", clatch_loader_last_error());
     lent->platform.id = id;
-    TRY(check_cl(
-        "clGetPlatformInfo",
-        lent->api.clGetPlatformInfo(id, CL_PLATFORM_NAME, sizeof lent->name, lent->name, NULL)));
-    return check_cl("clGetPlatformInfo",
-                    lent->api.clGetPlatformInfo(id, CL_PLATFORM_VERSION, sizeof lent->version,
-                                                lent->version, NULL));
+    TRY(QUERY_CL(lent->name, &lent->platform, clGetPlatformInfo, id, CL_PLATFORM_NAME));
+    return QUERY_CL(lent->version, &lent->platform, clGetPlatformInfo, id, CL_PLATFORM_VERSION);
 }
 
 static clatch_status adopt(struct lent_devices *lent, cl_context context)
@@ -38,7 +34,7 @@ static clatch_status adopt(struct lent_devices *lent, cl_context context)
                                                               (void *)lent->ids, NULL)));
     lent->platform.device_count = bytes / sizeof(cl_device_id);
     TRY(load_platform(lent, lent->ids[0]));
-    TRY(check_cl("clRetainContext", lent->api.clRetainContext(context)));
+    TRY(CALL_CL(&lent->platform, clRetainContext, context));
     lent->context = context;
     return CLATCH_OK;
 }

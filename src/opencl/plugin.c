@@ -1,14 +1,14 @@
 /* The plugin's table and its one exported function. */
 #include "opencl/instance.h"
+#include "opencl/ops/dispatch.h"
 #include "opencl/ops/narrowing.h"
-#include "opencl/plan.h"
 #include "opencl/runtime/custom.h"
-#include "opencl/runtime/fence.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
-#include "opencl/runtime/sub_buffer.h"
 #include "opencl/targets/targets.h"
-#include "opencl/tuning/tuner.h"
+#include "opencl/tuning/problems.h"
+
+#include <stdlib.h>
 
 static size_t count_devices(const clatch_backend_instance *instance)
 {
@@ -60,6 +60,67 @@ static const clatch_memory_info *get_memory_info(const clatch_memory *memory)
 static void *get_queue_handle(const clatch_queue *queue)
 {
     return queue->handle;
+}
+
+struct clatch_plan {
+    clatch_queue *queue;
+    struct recipe recipe;
+};
+
+static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
+{
+    recipe_reset(&queue->recipe, queue);
+    TRY(dispatch(&queue->recipe, task));
+    return launch_recipe(queue, &queue->recipe);
+}
+
+static void plan_release(clatch_plan *plan)
+{
+    recipe_free(&plan->recipe);
+    free(plan);
+}
+
+static clatch_status plan_create(clatch_queue *queue, const clatch_task *tasks, size_t count,
+                                 clatch_plan **plan)
+{
+    clatch_plan *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_HOST_MEMORY();
+    made->queue = queue;
+    recipe_reset(&made->recipe, queue);
+    clatch_status status = CLATCH_OK;
+    for (size_t i = 0; i < count && status == CLATCH_OK; i++)
+        status = dispatch(&made->recipe, &tasks[i]);
+    if (status == CLATCH_OK)
+        *plan = made;
+    else
+        plan_release(made);
+    return status;
+}
+
+/* Another queue may have taken the lane that the plan was made or last run in. */
+static clatch_status follow_lane(clatch_plan *plan)
+{
+    struct recipe *recipe = &plan->recipe;
+    const int lane = lane_enter(plan->queue);
+    if (recipe->lane == lane)
+        return CLATCH_OK;
+    /* After a failure, the launches are of no one lane. */
+    recipe->lane = -1;
+    for (struct launch *launch = recipe->launches; launch < recipe->launches + recipe->count;
+         launch++) {
+        launch->variant.lane = lane;
+        TRY(program_get(recipe->device, &launch->variant, &launch->program));
+    }
+    recipe->lane = lane;
+    return CLATCH_OK;
+}
+
+static clatch_status plan_run(clatch_plan *plan)
+{
+    TRY(follow_lane(plan));
+    TRY(launch_recipe(plan->queue, &plan->recipe));
+    return CALL_CL(plan->queue->device, clFlush, plan->queue->handle);
 }
 
 static const clatch_backend_interop interop = {

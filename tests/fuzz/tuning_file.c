@@ -23,11 +23,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct tuning_entry added = {"map", {64}, 1};
     static bool has_file;
     if (!has_file)
-        has_file = tuning_file_update(CACHE_DIR, "device", &added, 1) == CLATCH_OK;
+        has_file = tuning_file_update(CACHE_DIR, "device", &added) == CLATCH_OK;
     overwrite(CACHE_DIR "/tuning/*.txt", 0, data, size, true);
     const size_t count = count_entries();
     /* An update waits for the disk, so only some inputs get one. */
-    if (size % 8 == 0 && tuning_file_update(CACHE_DIR, "device", &added, 1) == CLATCH_OK)
+    if (size % 8 == 0 && tuning_file_update(CACHE_DIR, "device", &added) == CLATCH_OK)
         REQUIRE_THAT(count_entries() - count <= 1);
     return 0;
 }

@@ -28,7 +28,7 @@ TESTS += $(TARGET_TESTS)
 
 tests_opencl_nvidia_choices_SOURCES = tests/opencl/nvidia_choices.c
 tests_opencl_nvidia_choices_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
-tests_opencl_nvidia_choices_LDFLAGS = -Wl,--wrap=load_cached,--wrap=trial_run
+tests_opencl_nvidia_choices_LDFLAGS = -Wl,--wrap=build_program,--wrap=trial_run
 tests_opencl_nvidia_choices_LDADD = libplugin.la libbase.la libclatch-loader.la
 
 tests_opencl_trials_SOURCES = tests/opencl/test_trials.c

@@ -34,7 +34,7 @@ static cl_int release_nothing(cl_program program)
 }
 
 static clatch_backend_device h100 = {
-    .settings = &(struct settings){.log = note_warning},
+    .config = &(clatch_backend_config){.log = note_warning},
     .api = &(clatch_cl_api){.clReleaseProgram = release_nothing},
     .info = {.type = CLATCH_DEVICE_DISCRETE_GPU,
              .compute_units = 132,
@@ -78,15 +78,15 @@ static clatch_status show(const char *kernel, clatch_task task, const struct for
 
 /* The linker puts these in the place of the plugin's own. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-bool __wrap_load_cached(const struct build *build, cl_program *program);
+clatch_status __wrap_build_program(const struct build *build, cl_program *program);
 clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial_shape *shape,
                                const struct forced *forced);
 
-bool __wrap_load_cached(const struct build *build, cl_program *program)
+clatch_status __wrap_build_program(const struct build *build, cl_program *program)
 {
     *program = (cl_program)&h100;
     if (!folder)
-        return true;
+        return CLATCH_OK;
     char path[1024];
     snprintf(path, sizeof path, "%s/%zu.cl", folder, h100.program_count - 1);
     FILE *file = fopen(path, "w");
@@ -94,7 +94,7 @@ bool __wrap_load_cached(const struct build *build, cl_program *program)
         fputs(build->key[i], file);
     if (!file || fclose(file))
         note_warning(NULL, CLATCH_LOG_ERROR, path);
-    return true;
+    return CLATCH_OK;
 }
 
 clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial_shape *shape,
@@ -255,8 +255,6 @@ static void pose_with(enum tier highest)
 int main(int argc, char **argv)
 {
     folder = argc > 1 ? argv[1] : NULL;
-    if (choices_create(&h100) != CLATCH_OK)
-        abort();
     pose_with(TIER_WGMMA);
     expect_products();
     expect_other_ops();
@@ -266,7 +264,6 @@ int main(int argc, char **argv)
     expect("gemm_mma", product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
     expect("gemm_mma", turned(product(CLATCH_BF16, CLATCH_BF16, 4096, 4096, 4096)));
     targets_release(&h100);
-    choices_release(&h100);
     programs_release(&h100);
     return has_failed;
 }

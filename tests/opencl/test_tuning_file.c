@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "base/numbers.h"
 #include "fake/scratch.h"
 #include "opencl/runtime/tuning_file.h"
@@ -54,7 +55,15 @@ static const char *read_expecting(clatch_status status)
 
 static clatch_status update(struct tuning_entry entry)
 {
-    return tuning_file_update(cache, IDENTITY, &entry, 1);
+    return tuning_file_update(cache, IDENTITY, &entry);
+}
+
+static clatch_status update_all(const char *identity, const struct tuning_entry *entries,
+                                size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(tuning_file_update(cache, identity, &entries[i]));
+    return CLATCH_OK;
 }
 
 START_TEST(the_sample_of_version_1_opens)
@@ -68,15 +77,15 @@ END_TEST
 START_TEST(a_new_file_is_written_like_the_sample)
 {
     ck_assert_str_eq(read_expecting(CLATCH_OK), "");
-    ck_assert_int_eq(tuning_file_update(cache, IDENTITY, sample_entries, 3), CLATCH_OK);
+    ck_assert_int_eq(update_all(IDENTITY, sample_entries, 3), CLATCH_OK);
     ck_assert_str_eq(scratch_read(path, NULL), scratch_read(SAMPLE, NULL));
 }
 END_TEST
 
 START_TEST(each_identity_has_its_own_file)
 {
-    ck_assert_int_eq(tuning_file_update(cache, "../x\nclatch-tuning 9", sample_entries, 1), 0);
-    ck_assert_int_eq(tuning_file_update(cache, "../x\nclatch-tuning 9", sample_entries, 3), 0);
+    ck_assert_int_eq(update_all("../x\nclatch-tuning 9", sample_entries, 1), 0);
+    ck_assert_int_eq(update_all("../x\nclatch-tuning 9", sample_entries, 3), 0);
     ck_assert_uint_eq(scratch_find("tuning/*.txt", NULL, 0), 1);
     ck_assert_str_eq(read_expecting(CLATCH_OK), "");
     cache = NULL;
@@ -89,7 +98,7 @@ START_TEST(an_update_keeps_every_line_it_was_not_given)
 {
     const struct tuning_entry entries[] = {{"a", {7}, 1}, {"c", {8}, 1}, {"a", {9, 9}, 2}};
     write_file("clatch-tuning 1\na = 1\n# my note\nb = 2 # mine\nc = x\nbroken\na = 3");
-    ck_assert_int_eq(tuning_file_update(cache, IDENTITY, entries, 3), CLATCH_OK);
+    ck_assert_int_eq(update_all(IDENTITY, entries, 3), CLATCH_OK);
     ck_assert_str_eq(scratch_read(path, NULL),
                      "clatch-tuning 1\n# my note\nb = 2 # mine\nbroken\nc = 8\na = 9 9\n");
 }
@@ -186,7 +195,7 @@ START_TEST(random_damage_gives_only_entries_that_can_be_stored)
         struct tuning_entry *entries;
         size_t count;
         tuning_file_read(cache, IDENTITY, &entries, &count);
-        ck_assert_int_eq(tuning_file_update(cache, "another device", entries, count), CLATCH_OK);
+        ck_assert_int_eq(update_all("another device", entries, count), CLATCH_OK);
         free(entries);
     }
 }

@@ -28,8 +28,8 @@ FILE *file_create(const char *path);
 /* Writing past the process's limit on a file's size would kill the host. */
 bool file_size_is_allowed(uint64_t bytes);
 
-/* Calls `visit` with each name in the folder, in the order of strcmp. */
-bool folder_list(const char *path, void (*visit)(void *user_data, const char *name),
+/* Calls `visit` with the path of each name in the folder, in the order of strcmp. */
+bool folder_list(const char *folder, void (*visit)(void *user_data, const char *path),
                  void *user_data);
 
 /* Whether a name matches a pattern with a shell's wildcards, in any letter case. */

@@ -9,6 +9,8 @@
 struct private_folder {
     /* -1 if the folder does not exist. It then reads as empty. */
     int fd;
+    /* -1 unless the folder is locked. */
+    int lock;
     char path[PATH_BYTES];
 };
 
@@ -31,9 +33,8 @@ struct file_piece {
 clatch_status private_file_replace(const struct private_folder *folder, const char *name,
                                    const struct file_piece *pieces, size_t piece_count, bool sync);
 
-/* Waits until no other thread or process has the folder's lock. */
-clatch_status private_folder_lock(const struct private_folder *folder, int *lock);
-void private_folder_unlock(int lock);
+/* Waits until no other thread or process has the folder's lock, and holds it till the close. */
+clatch_status private_folder_lock(struct private_folder *folder);
 
 /* Of the files that may go, deletes those that were used longest ago, until the rest take at most
  * so many bytes on the disk. */

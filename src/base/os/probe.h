@@ -11,18 +11,12 @@
 #include <clatch/status.h>
 
 #include <stdint.h>
-#include <string.h>
 
 #define PROBE_NAME "clatch-probe"
 
 enum {
     MAX_REPORT_BYTES = 1 << 17
 };
-
-static inline const char *next_string(const char *string)
-{
-    return string + strlen(string) + 1;
-}
 
 /* `arguments` begins with the program's path. Fills `report`, of MAX_REPORT_BYTES, or fails if the
  * program has not given a whole one by the deadline, on clock_nanoseconds. */

@@ -1,11 +1,11 @@
 /* The libraries are tried together, since two that work alone may crash in one process. When one
  * does harm, the trial starts again without it. */
-#include "loader/probe/probe.h"
-
+#include "base/os/probe.h"
 #include "base/numbers.h"
 #include "base/os/clocks.h"
+#include "base/os/environment.h"
 #include "base/os/libraries.h"
-#include "base/os/probe.h"
+#include "base/typed_text.h"
 #include "loader/probe/verdicts.h"
 
 #include <inttypes.h>
@@ -99,28 +99,30 @@ static clatch_status run_trials(struct probe *probe, const char *cache_dir)
     return CLATCH_OK;
 }
 
-void probe_candidates(clatch_loader *loader, const char *cache_dir, int seconds)
+void probe_candidates(clatch_loader *loader, const clatch_loader_options *options)
 {
     const size_t count = loader->candidates.count;
     struct probe probe = {
         .loader = loader,
-        .deadline = clock_nanoseconds() + seconds * INT64_C(1000000000),
-        .marks = calloc(count + 1, 1),
+        .deadline = clock_nanoseconds() + options->probe_seconds * INT64_C(1000000000),
+        .marks = findings_keep(loader, calloc(count + 1, 1)),
         .report = malloc(MAX_REPORT_BYTES),
-        .arguments = (const char **)calloc(FIRST_LIBRARY_ARGUMENT + count + 1, sizeof(char *)),
-        .tried = (struct candidate **)calloc(count + 1, sizeof(struct candidate *)),
+        .arguments =
+            findings_keep(loader, calloc(FIRST_LIBRARY_ARGUMENT + count + 1, sizeof(char *))),
+        .tried = findings_keep(loader, calloc(count + 1, sizeof(struct candidate *))),
     };
-    const clatch_status status = probe.marks && probe.report && probe.arguments && probe.tried
-                                     ? run_trials(&probe, cache_dir)
-                                     : CLATCH_ERROR_OUT_OF_MEMORY;
+    char *cache_dir;
+    clatch_status status = environment_cache_dir(options->cache_dir, &cache_dir);
+    if (status == CLATCH_OK)
+        status = probe.marks && probe.report && probe.arguments && probe.tried
+                     ? run_trials(&probe, cache_dir)
+                     : CLATCH_ERROR_OUT_OF_MEMORY;
     if (status == CLATCH_ERROR_OUT_OF_MEMORY)
         loader->out_of_memory = true;
     else if (status != CLATCH_OK)
         findings_note(
             loader, VERDICT_ABSENT, probe.helper,
             findings_format(loader, "drivers are opened untried, because %s", error_message()));
-    free(probe.marks);
     free(probe.report);
-    free((void *)probe.arguments);
-    free((void *)probe.tried);
+    free(cache_dir);
 }

@@ -8,7 +8,7 @@
 #include "base/os/machine.h"
 #include "base/os/private_files.h"
 #include "base/os/probe.h"
-#include "loader/registry.h"
+#include "base/typed_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

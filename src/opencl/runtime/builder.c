@@ -1,8 +1,10 @@
 #include "opencl/runtime/builder.h"
 
 #include "opencl/runtime/disk_cache.h"
+#include "opencl/runtime/ptx.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static clatch_status fail_with_log(const struct build *build, cl_program program, cl_int error)
 {
@@ -21,11 +23,13 @@ static clatch_status fail_with_log(const struct build *build, cl_program program
     return CLATCH_ERROR_BUILD;
 }
 
-clatch_status build_created(const struct build *build, cl_program created, cl_program *program)
+/* Takes over `created`. */
+static clatch_status build_created(const struct build *build, cl_program created,
+                                   cl_program *program)
 {
     const clatch_backend_device *device = build->device;
     const cl_int error =
-        device->api->clBuildProgram(created, 1, &device->id, build->options, NULL, NULL);
+        device->api->clBuildProgram(created, 1, &device->id, build->key[OPTIONS_PART], NULL, NULL);
     clatch_status status = check_cl("clBuildProgram", error);
     if (status == CLATCH_ERROR_DEVICE)
         status = fail_with_log(build, created, error);
@@ -36,7 +40,7 @@ clatch_status build_created(const struct build *build, cl_program created, cl_pr
     return status;
 }
 
-clatch_status build_source(const struct build *build, cl_program *program)
+static clatch_status build_source(const struct build *build, cl_program *program)
 {
     cl_int error;
     cl_program created = build->device->api->clCreateProgramWithSource(
@@ -46,14 +50,26 @@ clatch_status build_source(const struct build *build, cl_program *program)
     return build_created(build, created, program);
 }
 
-clatch_status build_binary(const struct build *build, const struct binary *binary,
-                           cl_program *program)
+static clatch_status build_spirv(const struct build *build, cl_program *program)
+{
+    const clatch_cl_api *api = build->device->api;
+    cl_int error;
+    cl_program created = (api->groups & CLATCH_CL_GROUP_IL ? api->clCreateProgramWithIL
+                                                           : api->clCreateProgramWithILKHR)(
+        build->device->context, build->spirv.bytes, build->spirv.size, &error);
+    if (error == CL_INVALID_VALUE)
+        return FAIL(CLATCH_ERROR_BUILD, "the driver refuses this SPIR-V module");
+    TRY(check_cl("clCreateProgramWithIL", error));
+    return build_created(build, created, program);
+}
+
+clatch_status build_binary(const struct build *build, struct binary binary, cl_program *program)
 {
     const clatch_backend_device *device = build->device;
-    const unsigned char *bytes = binary->bytes;
+    const unsigned char *bytes = binary.bytes;
     cl_int error;
-    cl_program created = device->api->clCreateProgramWithBinary(
-        device->context, 1, &device->id, &binary->size, &bytes, NULL, &error);
+    cl_program created = device->api->clCreateProgramWithBinary(device->context, 1, &device->id,
+                                                                &binary.size, &bytes, NULL, &error);
     if (error == CL_INVALID_BINARY)
         return FAIL(CLATCH_ERROR_BUILD, "the binary is not one for this device and driver");
     TRY(check_cl("clCreateProgramWithBinary", error));
@@ -84,8 +100,7 @@ clatch_status get_binary(const clatch_backend_device *device, cl_program program
                          struct binary *binary)
 {
     cl_uint count;
-    TRY(CALL_CL(device, clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES, sizeof count, &count,
-                NULL));
+    TRY(QUERY_CL(count, device, clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES));
     size_t *sizes = calloc(count, sizeof *sizes);
     unsigned char **places = (unsigned char **)calloc(count, sizeof *places);
     const clatch_status status = sizes && places
@@ -96,26 +111,50 @@ clatch_status get_binary(const clatch_backend_device *device, cl_program program
     return status;
 }
 
-bool load_cached(const struct build *build, cl_program *program)
+static clatch_status build_sm90a(const struct build *build, struct binary *binary,
+                                 cl_program *program)
+{
+    cl_program first;
+    TRY(build_source(build, &first));
+    const clatch_status status = get_binary(build->device, first, binary);
+    build->device->api->clReleaseProgram(first);
+    TRY(status);
+    char *ptx;
+    TRY(ptx_retarget_to_sm90a((const char *)binary->bytes, &ptx));
+    free(binary->bytes);
+    *binary = (struct binary){(unsigned char *)ptx, strlen(ptx) + 1};
+    return build_binary(build, *binary, program);
+}
+
+static bool load_cached(struct build build, const char *folder, cl_program *program)
 {
     struct binary binary;
-    if (!disk_cache_load(build->device->settings->cache_dir, build->key, build->key_count,
-                         &binary.bytes, &binary.size))
+    if (!disk_cache_load(folder, build.key, build.key_count, &binary.bytes, &binary.size))
         return false;
-    const struct build quiet = {.device = build->device, .options = build->options};
-    const bool built = build_binary(&quiet, &binary, program) == CLATCH_OK;
-    build->device->programs_loaded += built;
+    build.log = NULL;
+    const bool built = build_binary(&build, binary, program) == CLATCH_OK;
+    build.device->programs_loaded += built;
     free(binary.bytes);
     return built;
 }
 
-void store_cached(const struct build *build, const char *name, cl_program program,
-                  struct binary *binary)
+clatch_status build_program(const struct build *build, cl_program *program)
 {
-    const char *folder = build->device->settings->cache_dir;
-    build->device->programs_built++;
-    if (folder && ((!binary->bytes && get_binary(build->device, program, binary) != CLATCH_OK) ||
-                   disk_cache_store(folder, build->key, build->key_count, binary->bytes,
-                                    binary->size) != CLATCH_OK))
-        device_log(build->device, CLATCH_LOG_INFO, "%s was not cached: %s", name, error_message());
+    clatch_backend_device *device = build->device;
+    const char *folder = build->skips_cache ? NULL : device->config->cache_dir;
+    if (load_cached(*build, folder, program))
+        return CLATCH_OK;
+    device_log(device, CLATCH_LOG_DEBUG, "compiling %s", build->name);
+    struct binary binary = {0};
+    const clatch_status status = build->spirv.bytes   ? build_spirv(build, program)
+                                 : build->needs_sm90a ? build_sm90a(build, &binary, program)
+                                                      : build_source(build, program);
+    device->programs_built += status == CLATCH_OK;
+    if (status == CLATCH_OK && folder &&
+        ((!binary.bytes && get_binary(device, *program, &binary) != CLATCH_OK) ||
+         disk_cache_store(folder, build->key, build->key_count, binary.bytes, binary.size) !=
+             CLATCH_OK))
+        device_log(device, CLATCH_LOG_INFO, "%s was not cached: %s", build->name, error_message());
+    free(binary.bytes);
+    return status;
 }

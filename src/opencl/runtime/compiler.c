@@ -1,14 +1,12 @@
-#include "opencl/runtime/compiler.h"
-
+/* Puts together the source of a variant, from the files of kernels/ that are embedded here. */
 #include "backend/formats.h"
 #include "base/numbers.h"
+#include "base/typed_text.h"
 #include "opencl/runtime/builder.h"
-#include "opencl/runtime/ptx.h"
-#include "opencl/runtime/sources.h"
+#include "opencl/runtime/program.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Drivers print warnings, which is not for a guest to do. */
@@ -17,9 +15,18 @@
 enum {
     LONGEST_DEFINE = 256,
     MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 3),
-    OPTIONS_PART = 1,
     MOST_PARTS = 8 + MAX_KERNEL_SOURCES,
 };
+
+/* Paths and texts take turns, each with a 0 at its end, until an empty path. */
+/* clang-format off */
+#define EMBED(path) ".asciz \"" path "\"\n.incbin \"" SOURCE_ROOT "/kernels/" path "\"\n.byte 0\n"
+__asm__(".pushsection .rodata\n.globl kernel_files\n.hidden kernel_files\nkernel_files:\n"
+        EMBED("../src/base/formulas.h")
+#include "kernel_files.inc"
+        ".byte 0\n.popsection");
+/* clang-format on */
+extern const char kernel_files[];
 
 /* Everything that decides a program's binary. */
 struct key {
@@ -30,8 +37,12 @@ struct key {
 
 static clatch_status add_source(struct key *key, const char *path)
 {
-    const char *text = key->parts[key->count++] = kernel_source(path);
-    return text ? CLATCH_OK : FAIL(CLATCH_ERROR_BUILD, "there is no file kernels/%s", path);
+    for (const char *name = kernel_files; *name; name = next_string(next_string(name)))
+        if (strcmp(name, path) == 0) {
+            key->parts[key->count++] = next_string(name);
+            return CLATCH_OK;
+        }
+    return FAIL(CLATCH_ERROR_BUILD, "there is no file kernels/%s", path);
 }
 
 static clatch_status add_decoder(struct key *key, const struct weight_format *format)
@@ -92,39 +103,15 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
     return CLATCH_OK;
 }
 
-static clatch_status build_sm90a(const struct build *build, struct binary *binary,
-                                 cl_program *program)
-{
-    cl_program first;
-    TRY(build_source(build, &first));
-    const clatch_status status = get_binary(build->device, first, binary);
-    build->device->api->clReleaseProgram(first);
-    TRY(status);
-    char *ptx;
-    TRY(ptx_retarget_to_sm90a((const char *)binary->bytes, &ptx));
-    free(binary->bytes);
-    *binary = (struct binary){(unsigned char *)ptx, strlen(ptx) + 1};
-    return build_binary(build, binary, program);
-}
-
 clatch_status compile(clatch_backend_device *device, const struct variant *variant,
                       cl_program *program)
 {
     const struct kernel_family *family = variant->family;
     struct key key;
     TRY(make_key(device, variant, &key));
-    const struct build build = {device, key.parts[OPTIONS_PART], key.parts, key.count, NULL};
-    if (load_cached(&build, program))
-        return CLATCH_OK;
-
-    device_log(device, CLATCH_LOG_DEBUG, "compiling %s", family->name);
-    struct binary binary = {0};
-    const clatch_status status =
-        family->needs_sm90a ? build_sm90a(&build, &binary, program) : build_source(&build, program);
-    if (status == CLATCH_OK)
-        store_cached(&build, family->name, *program, &binary);
-    else
-        error_set("the %s kernel: %s", family->name, error_message());
-    free(binary.bytes);
-    return status;
+    const struct build build = {device, family->name, key.parts, key.count,
+                                .needs_sm90a = family->needs_sm90a};
+    const clatch_status status = build_program(&build, program);
+    return status == CLATCH_OK ? status
+                               : FAIL(status, "the %s kernel: %s", family->name, error_message());
 }

@@ -24,4 +24,18 @@ clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *k
                                    const size_t *local_size, size_t argument_count,
                                    const clatch_argument *arguments);
 
+/* One launch of a kernel whose arguments are set. `local_size` may be NULL. */
+struct custom_launch {
+    clatch_queue *queue;
+    const char *name;
+    cl_kernel kernel;
+    int dimensions;
+    const size_t *global_size, *local_size;
+};
+
+clatch_status enqueue_in_turn(const struct custom_launch *launch);
+
+/* For a queue whose work has all ended. */
+void turns_release(const clatch_queue *queue);
+
 #endif

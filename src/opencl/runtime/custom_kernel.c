@@ -1,8 +1,6 @@
 #include "opencl/runtime/custom.h"
-#include "opencl/runtime/custom_turns.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
-#include "opencl/runtime/sub_buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,19 +44,17 @@ static clatch_status open_kernel(clatch_backend_kernel *kernel,
     if (error == CL_INVALID_KERNEL_NAME)
         return refuse_name(program, name);
     TRY(check_cl("clCreateKernel", error));
-    TRY(CALL_CL(device, clGetKernelInfo, kernel->handle, CL_KERNEL_NUM_ARGS,
-                sizeof kernel->parameter_count, &kernel->parameter_count, NULL));
-    TRY(CALL_CL(device, clGetKernelWorkGroupInfo, kernel->handle, device->id,
-                CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof kernel->required_size,
-                kernel->required_size, NULL));
+    TRY(QUERY_CL(kernel->parameter_count, device, clGetKernelInfo, kernel->handle,
+                 CL_KERNEL_NUM_ARGS));
+    TRY(QUERY_CL(kernel->required_size, device, clGetKernelWorkGroupInfo, kernel->handle,
+                 device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
     kernel->name = strdup(name);
     kernel->parameters = calloc(kernel->parameter_count + 1, sizeof *kernel->parameters);
     if (!kernel->name || !kernel->parameters)
         return FAIL_NO_HOST_MEMORY();
     for (cl_uint i = 0; i < kernel->parameter_count && device->api->clGetKernelArgInfo; i++)
-        device->api->clGetKernelArgInfo(kernel->handle, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
-                                        sizeof kernel->parameters[i].space,
-                                        &kernel->parameters[i].space, NULL);
+        QUERY_CL(kernel->parameters[i].space, device, clGetKernelArgInfo, kernel->handle, i,
+                 CL_KERNEL_ARG_ADDRESS_QUALIFIER);
     return CLATCH_OK;
 }
 
@@ -157,24 +153,6 @@ static clatch_status check_local_memory(const clatch_backend_kernel *kernel,
     return CLATCH_OK;
 }
 
-static clatch_status enqueue(clatch_queue *queue, const clatch_backend_kernel *kernel,
-                             int dimensions, const size_t *global_size, const size_t *local_size)
-{
-    buffer_guard_enter(queue->device);
-    const cl_int error = queue->device->api->clEnqueueNDRangeKernel(
-        queue->handle, kernel->handle, (cl_uint)dimensions, NULL, global_size, local_size,
-        IN_TURN(queue));
-    buffer_guard_leave(queue->device);
-    if (error == CL_INVALID_WORK_GROUP_SIZE || error == CL_INVALID_WORK_ITEM_SIZE)
-        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
-                    "the local size must divide the global size, be what the kernel requires, and "
-                    "keep within its limit of at most %d work-items",
-                    queue->device->group_limit);
-    TRY(command_enqueued(queue, kernel->name, check_cl("clEnqueueNDRangeKernel", error)));
-    queue->device->launches++;
-    return CLATCH_OK;
-}
-
 static clatch_status set_and_enqueue(clatch_queue *queue, clatch_backend_kernel *kernel,
                                      int dimensions, const size_t *global_size,
                                      const size_t *local_size, const clatch_argument *arguments)
@@ -189,9 +167,8 @@ static clatch_status set_and_enqueue(clatch_queue *queue, clatch_backend_kernel 
             return CLATCH_OK;
     if (!local_size && kernel->required_size[0])
         local_size = kernel->required_size;
-    struct turn *turn;
-    TRY(turn_begin(queue, kernel->name, dimensions, global_size, local_size, &turn));
-    return turn_end(turn, enqueue(queue, kernel, dimensions, global_size, local_size));
+    return enqueue_in_turn(&(struct custom_launch){queue, kernel->name, kernel->handle, dimensions,
+                                                   global_size, local_size});
 }
 
 clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *kernel,

@@ -37,55 +37,29 @@ static char *code_as_text(clatch_code_format format, const unsigned char *code, 
     return text;
 }
 
-static clatch_status build_spirv(const struct build *build, const void *code, size_t bytes,
-                                 cl_program *program)
+static clatch_status build_code(clatch_backend_device *device, clatch_code_format format,
+                                struct binary code, const char *given_options, char **log,
+                                cl_program *program)
 {
-    const clatch_cl_api *api = build->device->api;
-    cl_int error;
-    cl_program created = (api->groups & CLATCH_CL_GROUP_IL ? api->clCreateProgramWithIL
-                                                           : api->clCreateProgramWithILKHR)(
-        build->device->context, code, bytes, &error);
-    if (error == CL_INVALID_VALUE)
-        return FAIL(CLATCH_ERROR_BUILD, "the driver refuses this SPIR-V module");
-    TRY(check_cl("clCreateProgramWithIL", error));
-    return build_created(build, created, program);
-}
-
-static clatch_status build_through_cache(const struct build *build, clatch_code_format format,
-                                         const void *code, size_t bytes, cl_program *program)
-{
-    /* The key knows nothing of the files that a source includes. */
-    const bool cached =
-        !strstr(build->key[FIRST_SOURCE_PART], "include") && !strstr(build->options, "-include");
-    if (cached && load_cached(build, program))
-        return CLATCH_OK;
-    TRY(format == CLATCH_CODE_SPIRV ? build_spirv(build, code, bytes, program)
-                                    : build_source(build, program));
-    struct binary binary = {0};
-    if (cached)
-        store_cached(build, "a custom program", *program, &binary);
-    else
-        build->device->programs_built++;
-    free(binary.bytes);
-    return CLATCH_OK;
-}
-
-static clatch_status build_code(struct build build, clatch_code_format format, const void *code,
-                                size_t bytes, cl_program *program)
-{
+    const char *key[] = {device->text.identity, given_options, NULL};
+    struct build build = {device, "a custom program", key, FIRST_SOURCE_PART + 1, .log = log};
     if (format == CLATCH_CODE_BINARY)
-        return build_binary(&build, &(struct binary){(unsigned char *)code, bytes}, program);
+        return build_binary(&build, code, program);
     /* With this option, a launch can tell a pointer from a value before the driver trips on it. */
-    char *options, *text = code_as_text(format, code, bytes);
+    char *options, *text = code_as_text(format, code.bytes, code.size);
     if (!text ||
         asprintf(&options, "%s%s", format == CLATCH_CODE_OPENCL_C ? "-cl-kernel-arg-info " : "",
-                 build.options) < 0) {
+                 given_options) < 0) {
         free(text);
         return FAIL_NO_HOST_MEMORY();
     }
-    const char *const key[] = {build.device->text.identity, options, text};
-    build = (struct build){build.device, options, key, FIRST_SOURCE_PART + 1, build.log};
-    const clatch_status status = build_through_cache(&build, format, code, bytes, program);
+    key[OPTIONS_PART] = options;
+    key[FIRST_SOURCE_PART] = text;
+    if (format == CLATCH_CODE_SPIRV)
+        build.spirv = code;
+    /* The key knows nothing of the files that a source includes. */
+    build.skips_cache = strstr(text, "include") || strstr(options, "-include");
+    const clatch_status status = build_program(&build, program);
     free(options);
     free(text);
     return status;
@@ -98,8 +72,8 @@ clatch_status custom_program_create(clatch_backend_device *device, clatch_code_f
     TRY(check_code(device, format, code, bytes));
     TRY(device_activate(device));
     cl_program handle;
-    TRY(build_code((struct build){.device = device, .options = options ? options : "", .log = log},
-                   format, code, bytes, &handle));
+    TRY(build_code(device, format, (struct binary){(unsigned char *)code, bytes},
+                   options ? options : "", log, &handle));
     clatch_backend_program *made = malloc(sizeof *made);
     if (!made) {
         device->api->clReleaseProgram(handle);

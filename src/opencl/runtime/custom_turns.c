@@ -1,7 +1,7 @@
-#include "opencl/runtime/custom_turns.h"
-
+/* A custom kernel may be a binary, and so can have no copy for each lane of lane.h. Where lanes are
+ * needed, its launches on different queues take turns instead, unless their sizes are the same. */
 #include "base/hash.h"
-#include "opencl/runtime/fence.h"
+#include "opencl/runtime/custom.h"
 #include "opencl/runtime/queue.h"
 
 #include <stdlib.h>
@@ -16,9 +16,26 @@ struct turn {
     clatch_fence *end;
 };
 
-/* Held from turn_begin to turn_end. */
 static struct mutex lock;
 static struct turn *turns;
+
+static clatch_status enqueue(const struct custom_launch *launch)
+{
+    clatch_queue *queue = launch->queue;
+    buffer_guard_enter(queue->device);
+    const cl_int error = queue->device->api->clEnqueueNDRangeKernel(
+        queue->handle, launch->kernel, (cl_uint)launch->dimensions, NULL, launch->global_size,
+        launch->local_size, IN_TURN(queue));
+    buffer_guard_leave(queue->device);
+    if (error == CL_INVALID_WORK_GROUP_SIZE || error == CL_INVALID_WORK_ITEM_SIZE)
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
+                    "the local size must divide the global size, be what the kernel requires, and "
+                    "keep within its limit of at most %d work-items",
+                    queue->device->group_limit);
+    TRY(command_enqueued(queue, launch->name, check_cl("clEnqueueNDRangeKernel", error)));
+    queue->device->launches++;
+    return CLATCH_OK;
+}
 
 static void remove_turn(struct turn **link)
 {
@@ -26,25 +43,6 @@ static void remove_turn(struct turn **link)
     *link = turn->next;
     fence_release(turn->end);
     free(turn);
-}
-
-static bool has_same_sizes(const struct turn *a, const struct turn *b)
-{
-    return memcmp(a->sizes, b->sizes, sizeof a->sizes) == 0;
-}
-
-static clatch_status wait_for_others(const struct turn *turn)
-{
-    for (const struct turn *other = turns; other; other = other->next) {
-        if (other->queue == turn->queue || other->name_hash != turn->name_hash ||
-            has_same_sizes(other, turn))
-            continue;
-        if (other->queue->device->context == turn->queue->device->context)
-            TRY(queue_wait(turn->queue, other->end));
-        else /* A failure is for the other context to report. */
-            fence_wait(other->end);
-    }
-    return CLATCH_OK;
 }
 
 static void remove_ended_turns(void)
@@ -56,52 +54,50 @@ static void remove_ended_turns(void)
             link = &(*link)->next;
 }
 
-clatch_status turn_begin(clatch_queue *queue, const char *kernel, int dimensions,
-                         const size_t *global_size, const size_t *local_size, struct turn **turn)
+static clatch_status take_turn(struct turn *turn, const struct custom_launch *launch)
 {
-    *turn = NULL;
-    if (!needs_lanes(queue->device))
-        return CLATCH_OK;
-    struct turn *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
-    *made = (struct turn){.queue = queue, .name_hash = hash_bytes(kernel, strlen(kernel))};
-    for (int i = 0; i < dimensions; i++) {
-        made->sizes[0][i] = global_size[i];
-        made->sizes[1][i] = local_size ? local_size[i] : 0;
-    }
-    mutex_lock(&lock);
+    struct turn **replaced = NULL;
     remove_ended_turns();
-    const clatch_status status = wait_for_others(made);
-    if (status != CLATCH_OK)
-        return turn_end(made, status);
-    *turn = made;
+    for (struct turn **link = &turns, *other; (other = *link); link = &other->next) {
+        const bool has_same_sizes = memcmp(other->sizes, turn->sizes, sizeof turn->sizes) == 0;
+        if (other->name_hash != turn->name_hash)
+            continue;
+        if (other->queue == turn->queue && has_same_sizes)
+            replaced = link;
+        if (other->queue == turn->queue || has_same_sizes)
+            continue;
+        if (other->queue->device->context == turn->queue->device->context)
+            TRY(queue_wait(turn->queue, other->end));
+        else /* A failure is for the other context to report. */
+            fence_wait(other->end);
+    }
+    TRY(enqueue(launch));
+    TRY(fence_create(turn->queue, &turn->end));
+    if (replaced)
+        remove_turn(replaced);
+    turn->next = turns;
+    turns = turn;
     return CLATCH_OK;
 }
 
-static void add_turn(struct turn *turn)
+clatch_status enqueue_in_turn(const struct custom_launch *launch)
 {
-    struct turn **link = &turns;
-    while (*link && !((*link)->queue == turn->queue && (*link)->name_hash == turn->name_hash &&
-                      has_same_sizes(*link, turn)))
-        link = &(*link)->next;
-    if (*link)
-        remove_turn(link);
-    turn->next = turns;
-    turns = turn;
-}
-
-clatch_status turn_end(struct turn *turn, clatch_status status)
-{
+    if (!needs_lanes(launch->queue->device))
+        return enqueue(launch);
+    struct turn *turn = malloc(sizeof *turn);
     if (!turn)
-        return status;
-    if (status == CLATCH_OK)
-        status = fence_create(turn->queue, &turn->end);
-    if (status == CLATCH_OK)
-        add_turn(turn);
-    else
-        free(turn);
+        return FAIL_NO_HOST_MEMORY();
+    *turn = (struct turn){.queue = launch->queue,
+                          .name_hash = hash_bytes(launch->name, strlen(launch->name))};
+    for (int i = 0; i < launch->dimensions; i++) {
+        turn->sizes[0][i] = launch->global_size[i];
+        turn->sizes[1][i] = launch->local_size ? launch->local_size[i] : 0;
+    }
+    mutex_lock(&lock);
+    const clatch_status status = take_turn(turn, launch);
     mutex_unlock(&lock);
+    if (status != CLATCH_OK)
+        free(turn);
     return status;
 }
 

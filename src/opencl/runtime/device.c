@@ -10,15 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-void describe_cl_error(const char *call, cl_int error)
-{
-    error_set("%s failed with %s (%d)", call, clatch_cl_error_name(error), error);
-}
-
 void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,
                 ...)
 {
-    if (!device->settings->log)
+    if (!device->config->log)
         return;
     char line[1024];
     const int prefix = snprintf(line, sizeof line, "%s: ", device->text.id);
@@ -26,14 +21,10 @@ void device_log(const clatch_backend_device *device, clatch_log_level level, con
     va_start(arguments, format);
     vsnprintf(line + prefix, sizeof line - (size_t)prefix, format, arguments);
     va_end(arguments);
-    device->settings->log(device->settings->log_user_data, level, line);
+    device->config->log(device->config->log_user_data, level, line);
 }
 
-static clatch_status query(const clatch_backend_device *device, cl_device_info name, void *value,
-                           size_t size)
-{
-    return CALL_CL(device, clGetDeviceInfo, device->id, name, size, value, NULL);
-}
+#define QUERY(answer, question) QUERY_CL(answer, device, clGetDeviceInfo, device->id, question)
 
 /* For answers of any length. The caller frees `*answer`, whatever the status. */
 static clatch_status query_whole(const clatch_backend_device *device, cl_device_info name,
@@ -43,7 +34,8 @@ static clatch_status query_whole(const clatch_backend_device *device, cl_device_
     *answer = NULL;
     TRY(CALL_CL(device, clGetDeviceInfo, device->id, name, 0, NULL, &size));
     *answer = calloc(1, size + sizeof(size_t));
-    return *answer ? query(device, name, *answer, size) : FAIL_NO_HOST_MEMORY();
+    return *answer ? CALL_CL(device, clGetDeviceInfo, device->id, name, size, *answer, NULL)
+                   : FAIL_NO_HOST_MEMORY();
 }
 
 static clatch_status query_text(const clatch_backend_device *device, cl_device_info name,
@@ -76,13 +68,13 @@ static clatch_status query_limits(clatch_backend_device *device)
     size_t group_limit;
     cl_uint alignment_bits;
     cl_ulong local_bytes;
-    TRY(query(device, CL_DEVICE_MAX_COMPUTE_UNITS, &info->compute_units, sizeof(cl_uint)));
-    TRY(query(device, CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory_bytes, sizeof(cl_ulong)));
-    TRY(query(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &info->max_allocation_bytes, sizeof(cl_ulong)));
-    TRY(query(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, &info->cache_bytes, sizeof(cl_ulong)));
-    TRY(query(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group_limit, sizeof group_limit));
-    TRY(query(device, CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes, sizeof local_bytes));
-    TRY(query(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, &alignment_bits, sizeof alignment_bits));
+    TRY(QUERY(info->compute_units, CL_DEVICE_MAX_COMPUTE_UNITS));
+    TRY(QUERY(info->memory_bytes, CL_DEVICE_GLOBAL_MEM_SIZE));
+    TRY(QUERY(info->max_allocation_bytes, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
+    TRY(QUERY(info->cache_bytes, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE));
+    TRY(QUERY(group_limit, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    TRY(QUERY(local_bytes, CL_DEVICE_LOCAL_MEM_SIZE));
+    TRY(QUERY(alignment_bits, CL_DEVICE_MEM_BASE_ADDR_ALIGN));
     info->buffer_alignment = (uint32_t)max_i64(16, alignment_bits / 8);
     void *item_limits;
     const clatch_status status = query_whole(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, &item_limits);
@@ -103,23 +95,20 @@ static clatch_status query_partitioning(clatch_backend_device *device)
     clatch_status status = query_whole(device, CL_DEVICE_PARTITION_PROPERTIES, &answer);
     for (const cl_device_partition_property *way = answer; status == CLATCH_OK && *way; way++)
         if (*way == CL_DEVICE_PARTITION_BY_COUNTS && device->info.compute_units > 1)
-            status = query(device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
-                           &device->info.max_sub_devices, sizeof(cl_uint));
+            status = QUERY(device->info.max_sub_devices, CL_DEVICE_PARTITION_MAX_SUB_DEVICES);
     free(answer);
     return status;
 }
 
-/* Kernels unpack elements from words, and take structs as the host lays them out. */
-static clatch_status require_little_endian(const clatch_backend_device *device)
+/* Kernels unpack elements from words, take structs as the host lays them out, and count in 64-bit
+ * integers, which only the embedded profile may lack. */
+static clatch_status check_suits_kernels(const clatch_backend_device *device,
+                                         const char *extensions)
 {
-    cl_bool little;
-    TRY(query(device, CL_DEVICE_ENDIAN_LITTLE, &little, sizeof little));
-    return little ? CLATCH_OK : FAIL(CLATCH_ERROR_DEVICE, "it is big-endian");
-}
-
-/* Every kernel counts in them. Only the embedded profile may lack them. */
-static clatch_status require_int64(const clatch_backend_device *device, const char *extensions)
-{
+    cl_bool is_little_endian;
+    TRY(QUERY(is_little_endian, CL_DEVICE_ENDIAN_LITTLE));
+    if (!is_little_endian)
+        return FAIL(CLATCH_ERROR_DEVICE, "it is big-endian");
     char profile[DEVICE_TEXT_BYTES];
     TRY(query_text(device, CL_DEVICE_PROFILE, profile));
     if (strstr(profile, "EMBEDDED_PROFILE") && !strstr(extensions, "cles_khr_int64"))
@@ -131,9 +120,9 @@ static clatch_status query_type(clatch_backend_device *device)
 {
     cl_device_type type;
     cl_bool unified = CL_FALSE;
-    TRY(query(device, CL_DEVICE_TYPE, &type, sizeof type));
+    TRY(QUERY(type, CL_DEVICE_TYPE));
     /* OpenCL 2.0 deprecates this query, so a refusal is no fault. */
-    query(device, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified, sizeof unified);
+    QUERY(unified, CL_DEVICE_HOST_UNIFIED_MEMORY);
     if (type & CL_DEVICE_TYPE_GPU)
         device->info.type = unified ? CLATCH_DEVICE_INTEGRATED_GPU : CLATCH_DEVICE_DISCRETE_GPU;
     else
@@ -142,11 +131,13 @@ static clatch_status query_type(clatch_backend_device *device)
     return CLATCH_OK;
 }
 
-static void add_capability(clatch_backend_device *device, const char *name)
+static void add_capability(clatch_backend_device *device, const char *name, bool is_present)
 {
     char *text = device->text.capabilities;
     const size_t used = strlen(text);
-    snprintf(text + used, sizeof device->text.capabilities - used, "%s%s", used ? " " : "", name);
+    if (is_present)
+        snprintf(text + used, sizeof device->text.capabilities - used, "%s%s", used ? " " : "",
+                 name);
 }
 
 /* A device may be older than its platform, and then refuses these queries. */
@@ -157,9 +148,9 @@ static void query_optional_features(clatch_backend_device *device, const char *e
     cl_device_unified_shared_memory_capabilities_intel usm = 0;
     char languages[DEVICE_TEXT_BYTES] = "";
     if (groups & CLATCH_CL_GROUP_SVM)
-        query(device, CL_DEVICE_SVM_CAPABILITIES, &svm, sizeof svm);
+        QUERY(svm, CL_DEVICE_SVM_CAPABILITIES);
     if (groups & CLATCH_CL_GROUP_INTEL_USM && strstr(extensions, "cl_intel_unified_shared_memory"))
-        query(device, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, &usm, sizeof usm);
+        QUERY(usm, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
     if (groups & (CLATCH_CL_GROUP_IL | CLATCH_CL_GROUP_KHR_IL))
         query_text(device, CL_DEVICE_IL_VERSION, languages);
     device->has_spirv = strstr(languages, "SPIR-V");
@@ -167,12 +158,9 @@ static void query_optional_features(clatch_backend_device *device, const char *e
         1U << CLATCH_MEMORY_BUFFER | (svm ? 1U << CLATCH_MEMORY_COARSE_SVM : 0) |
         (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER ? 1U << CLATCH_MEMORY_FINE_SVM : 0) |
         (usm ? 1U << CLATCH_MEMORY_USM : 0);
-    if (device->has_spirv)
-        add_capability(device, "spirv");
-    if (usm)
-        add_capability(device, "usm");
-    if (svm)
-        add_capability(device, "svm");
+    add_capability(device, "spirv", device->has_spirv);
+    add_capability(device, "usm", usm);
+    add_capability(device, "svm", svm);
 }
 
 /* Shared memory saves copies only where the device works in the host's. An integrated GPU may have
@@ -182,7 +170,7 @@ static clatch_memory_kind default_memory(const clatch_backend_device *device)
     const clatch_device_type type = device->info.type;
     const bool shares = type == CLATCH_DEVICE_CPU || type == CLATCH_DEVICE_INTEGRATED_GPU;
     const clatch_memory_kind choices[] = {
-        device->settings->memory, type == CLATCH_DEVICE_CPU ? CLATCH_MEMORY_FINE_SVM : 0,
+        device->config->memory, type == CLATCH_DEVICE_CPU ? CLATCH_MEMORY_FINE_SVM : 0,
         shares ? CLATCH_MEMORY_USM : 0, shares ? CLATCH_MEMORY_COARSE_SVM : 0};
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         if (device->info.memory_kinds >> choices[i] & 1)
@@ -192,19 +180,14 @@ static clatch_memory_kind default_memory(const clatch_backend_device *device)
 
 static clatch_status query_features(clatch_backend_device *device, const char *extensions)
 {
-    static const char *const names[][2] = {
-        {"cl_khr_fp16", "fp16"},
-        {"cl_khr_fp64", "fp64"},
-        {"cl_khr_subgroups", "subgroups"},
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strstr(extensions, names[i][0]))
-            add_capability(device, names[i][1]);
-    TRY(require_int64(device, extensions));
+    TRY(check_suits_kernels(device, extensions));
     cl_device_fp_config f32;
-    TRY(query(device, CL_DEVICE_SINGLE_FP_CONFIG, &f32, sizeof f32));
+    TRY(QUERY(f32, CL_DEVICE_SINGLE_FP_CONFIG));
     device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     device->has_f64 = strstr(extensions, "cl_khr_fp64");
+    add_capability(device, "fp16", strstr(extensions, "cl_khr_fp16"));
+    add_capability(device, "fp64", device->has_f64);
+    add_capability(device, "subgroups", strstr(extensions, "cl_khr_subgroups"));
     query_optional_features(device, extensions);
     device->info.default_memory = default_memory(device);
     if (!strstr(extensions, "cl_nv_device_attribute_query") ||
@@ -212,22 +195,22 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
         return CLATCH_OK;
 
     cl_uint major, minor;
-    TRY(query(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
-    TRY(query(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
+    TRY(QUERY(major, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV));
+    TRY(QUERY(minor, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
     device->nvidia_version = (int)(10 * major + minor);
     char architecture[16];
     snprintf(architecture, sizeof architecture, "sm_%d", device->nvidia_version);
-    add_capability(device, architecture);
+    add_capability(device, architecture, true);
     /* What NVIDIA calls the global cache is the sum of the first-level caches. */
     device->info.cache_bytes = 0;
     return CLATCH_OK;
 }
 
-clatch_status device_init(clatch_backend_device *device, const struct settings *settings,
+clatch_status device_init(clatch_backend_device *device, const clatch_backend_config *config,
                           const clatch_cl_platform *platform, cl_device_id id, size_t index)
 {
     *device = (clatch_backend_device){
-        .settings = settings,
+        .config = config,
         .api = platform->api,
         .platform = platform->id,
         .id = id,
@@ -245,7 +228,6 @@ clatch_status device_init(clatch_backend_device *device, const struct settings *
     TRY(query_limits(device));
     TRY(query_type(device));
     TRY(query_partitioning(device));
-    TRY(require_little_endian(device));
     void *extensions;
     clatch_status status = query_whole(device, CL_DEVICE_EXTENSIONS, &extensions);
     if (status == CLATCH_OK)

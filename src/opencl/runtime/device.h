@@ -14,21 +14,11 @@
 enum {
     DEVICE_TEXT_BYTES = 256,
     PROGRAM_BUCKETS = 256,
-};
-
-/* The parts of clatch_backend_config that outlive the call to open. */
-struct settings {
-    char *cache_dir;
-    clatch_log_fn log;
-    void *log_user_data;
-    clatch_memory_kind memory;
-    clatch_trace_fn trace;
-    void *trace_user_data;
-    bool sleeping_wait;
+    MAX_PROBLEMS = 16,
 };
 
 struct clatch_backend_device {
-    const struct settings *settings;
+    const clatch_backend_config *config;
     const clatch_cl_api *api;
     cl_platform_id platform;
     cl_device_id id;
@@ -53,24 +43,24 @@ struct clatch_backend_device {
     struct program *programs[PROGRAM_BUCKETS];
     size_t program_count;
 
-    /* Guards these three. No other lock but the buffer guard is taken while it is held. */
+    /* Guards these two. No other lock but the buffer guard is taken while it is held. */
     struct mutex queues_lock;
     clatch_queue *queues;
-    size_t queue_count;
     /* Released SVM, USM and sub-buffers that work in flight may still use. */
     clatch_memory *_Atomic retired;
 
     /* Why enqueued work failed, or 0; see events.h. */
     _Atomic cl_int loss;
 
-    /* Owned by targets/ and tuning/. */
+    /* Owned by targets/. */
     struct verdicts *verdicts;
-    struct choices *choices;
+    /* The candidate in use for each problem of tuning/. */
+    atomic_int choices[MAX_PROBLEMS];
 
     atomic_uint_fast64_t launches, programs_built, programs_loaded;
 };
 
-clatch_status device_init(clatch_backend_device *device, const struct settings *settings,
+clatch_status device_init(clatch_backend_device *device, const clatch_backend_config *config,
                           const clatch_cl_platform *platform, cl_device_id id, size_t index);
 void device_finish(clatch_backend_device *device);
 
@@ -88,14 +78,11 @@ PRINTF_LIKE(3)
 void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,
                 ...);
 
-/* Sets the message for a failed OpenCL call. */
-void describe_cl_error(const char *call, cl_int error);
-
 static inline clatch_status check_cl(const char *call, cl_int error)
 {
     if (error == CL_SUCCESS)
         return CLATCH_OK;
-    describe_cl_error(call, error);
+    error_set("%s failed with %s (%d)", call, clatch_cl_error_name(error), error);
     return error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_HOST_MEMORY ||
                    error == CL_INVALID_BUFFER_SIZE
                ? CLATCH_ERROR_OUT_OF_MEMORY
@@ -104,5 +91,9 @@ static inline clatch_status check_cl(const char *call, cl_int error)
 
 /* Calls a function of the device's table that returns an error code, and gives a status. */
 #define CALL_CL(device, function, ...) check_cl(#function, (device)->api->function(__VA_ARGS__))
+
+/* Fills the variable `answer` from a clGet...Info function, given the object and the question. */
+#define QUERY_CL(answer, device, function, ...) \
+    CALL_CL(device, function, __VA_ARGS__, sizeof(__typeof__(answer)), (void *)&(answer), NULL)
 
 #endif

@@ -53,35 +53,15 @@ static struct trailer make_trailer(const void *data, size_t size)
     return (struct trailer){size, hash_bytes(data, size), MAGIC};
 }
 
-/* Returns the size of the program at the start of the entry, or 0 if the entry is not sound. */
-static size_t verify_entry(const char *entry, size_t entry_size, const struct key *key)
+/* Cuts `*size` down to the program at the start of the entry. */
+static bool is_sound(const char *entry, size_t *size, const struct key *key)
 {
-    if (entry_size <= key->size + sizeof(struct trailer))
-        return 0;
-    const size_t size = entry_size - key->size - sizeof(struct trailer);
-    const struct trailer trailer = make_trailer(entry, size);
-    const bool is_sound = memcmp(entry + size, key->bytes, key->size) == 0 &&
-                          memcmp(entry + size + key->size, &trailer, sizeof trailer) == 0;
-    return is_sound ? size : 0;
-}
-
-static bool load_entry(const struct private_folder *folder, const struct key *key,
-                       unsigned char **data, size_t *size)
-{
-    char *entry;
-    size_t entry_size;
-    if (private_file_read(folder, key->file_name, DISK_CACHE_MAX_ENTRY_BYTES, &entry,
-                          &entry_size) != CLATCH_OK)
+    if (*size <= key->size + sizeof(struct trailer))
         return false;
-    const size_t program_size = verify_entry(entry, entry_size, key);
-    if (program_size == 0) {
-        free(entry);
-        return false;
-    }
-    private_file_note_use(folder, key->file_name);
-    *data = (unsigned char *)entry;
-    *size = program_size;
-    return true;
+    *size -= key->size + sizeof(struct trailer);
+    const struct trailer trailer = make_trailer(entry, *size);
+    return memcmp(entry + *size, key->bytes, key->size) == 0 &&
+           memcmp(entry + *size + key->size, &trailer, sizeof trailer) == 0;
 }
 
 bool disk_cache_load(const char *cache_dir, const char *const *key_parts, size_t part_count,
@@ -89,11 +69,17 @@ bool disk_cache_load(const char *cache_dir, const char *const *key_parts, size_t
 {
     struct private_folder folder;
     struct key key = {0};
-    *data = NULL;
-    *size = 0;
+    char *entry = NULL;
     const bool found = private_folder_open(cache_dir, FOLDER_NAME, false, &folder) == CLATCH_OK &&
                        make_key(key_parts, part_count, &key) == CLATCH_OK &&
-                       load_entry(&folder, &key, data, size);
+                       private_file_read(&folder, key.file_name, DISK_CACHE_MAX_ENTRY_BYTES, &entry,
+                                         size) == CLATCH_OK &&
+                       is_sound(entry, size, &key);
+    *data = found ? (unsigned char *)entry : NULL;
+    if (found)
+        private_file_note_use(&folder, key.file_name);
+    else
+        free(entry);
     free(key.bytes);
     private_folder_close(&folder);
     return found;

@@ -61,7 +61,7 @@ static void sleep_until_ended(clatch_backend_device *device, cl_event event)
 
 clatch_status event_wait(clatch_backend_device *device, cl_event event)
 {
-    if (device->settings->sleeping_wait)
+    if (device->config->sleeping_wait)
         sleep_until_ended(device, event);
     const cl_int error = device->api->clWaitForEvents(1, &event);
     /* Callers go on to free what the command uses, so one failed wait is not the last word. */

@@ -1,5 +1,3 @@
-#include "opencl/runtime/fence.h"
-
 #include "opencl/runtime/queue.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "opencl/runtime/launch.h"
-
+/* Enqueues a recipe's launches. */
 #include "base/numbers.h"
 #include "opencl/runtime/memory.h"
+#include "opencl/runtime/queue.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,18 +63,15 @@ static void drop_scratch(clatch_queue *queue)
 {
     memory_release(queue->device, queue->scratch);
     queue->scratch = NULL;
-    queue->scratch_bytes = 0;
 }
 
 static clatch_status reserve_scratch(clatch_queue *queue, int64_t bytes)
 {
-    if (bytes <= queue->scratch_bytes)
+    if ((uint64_t)bytes <= (queue->scratch ? queue->scratch->info.bytes : 0))
         return CLATCH_OK;
     drop_scratch(queue);
-    bytes = round_up(bytes, 1 << 20);
-    TRY(memory_create_in(queue->device, CLATCH_MEMORY_BUFFER, (size_t)bytes, &queue->scratch));
-    queue->scratch_bytes = bytes;
-    return CLATCH_OK;
+    return memory_create_in(queue->device, CLATCH_MEMORY_BUFFER, (size_t)round_up(bytes, 1 << 20),
+                            &queue->scratch);
 }
 
 static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)

@@ -14,15 +14,6 @@ enum {
     SUB_BUFFER_PATIENCE_NANOSECONDS = 1000000000,
 };
 
-static clatch_status keep(clatch_memory described, clatch_memory **memory)
-{
-    *memory = malloc(sizeof **memory);
-    if (!*memory)
-        return FAIL_NO_HOST_MEMORY();
-    **memory = described;
-    return CLATCH_OK;
-}
-
 static clatch_memory_info whole(clatch_memory_kind kind, void *handle, size_t bytes)
 {
     const bool is_buffer = kind == CLATCH_MEMORY_BUFFER;
@@ -60,6 +51,20 @@ static void free_handle(const clatch_backend_device *device, const clatch_memory
         device->api->clSVMFree(device->context, info->handle);
 }
 
+/* Takes over the handle, unless that is a pointer of the host's. */
+static clatch_status keep(const clatch_backend_device *device, clatch_memory described,
+                          clatch_memory **memory)
+{
+    *memory = malloc(sizeof **memory);
+    if (*memory) {
+        **memory = described;
+        return CLATCH_OK;
+    }
+    if (!described.is_borrowed)
+        free_handle(device, &described.info);
+    return FAIL_NO_HOST_MEMORY();
+}
+
 clatch_status memory_create_in(clatch_backend_device *device, clatch_memory_kind kind, size_t bytes,
                                clatch_memory **memory)
 {
@@ -76,11 +81,7 @@ clatch_status memory_create_in(clatch_backend_device *device, clatch_memory_kind
         memory_collect(device, true);
         TRY(allocate(device, kind, whole_words, &handle));
     }
-    const clatch_memory made = {.info = whole(kind, handle, whole_words)};
-    const clatch_status status = keep(made, memory);
-    if (status != CLATCH_OK)
-        free_handle(device, &made.info);
-    return status;
+    return keep(device, (clatch_memory){.info = whole(kind, handle, whole_words)}, memory);
 }
 
 clatch_status memory_create(clatch_backend_device *device, size_t bytes, clatch_memory **memory)
@@ -88,12 +89,8 @@ clatch_status memory_create(clatch_backend_device *device, size_t bytes, clatch_
     return memory_create_in(device, device->info.default_memory, bytes, memory);
 }
 
-#define QUERY_BUFFER(name, answer)                                                \
-    CALL_CL(device, clGetMemObjectInfo, buffer, name, sizeof(__typeof__(answer)), \
-            (void *)&(answer), NULL)
-
-static clatch_status describe_buffer(const clatch_backend_device *device, cl_mem buffer,
-                                     clatch_memory_info *info)
+static clatch_status adopt_buffer(const clatch_backend_device *device, cl_mem buffer,
+                                  clatch_memory_info *info)
 {
     cl_context context = NULL;
     cl_mem_object_type type;
@@ -102,36 +99,37 @@ static clatch_status describe_buffer(const clatch_backend_device *device, cl_mem
     size_t bytes, origin;
     void *host_address;
     if (is_of_driver(device, buffer))
-        TRY(QUERY_BUFFER(CL_MEM_CONTEXT, context));
+        TRY(QUERY_CL(context, device, clGetMemObjectInfo, buffer, CL_MEM_CONTEXT));
     if (context != device->context)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "buffer is of another OpenCL context");
-    TRY(QUERY_BUFFER(CL_MEM_TYPE, type));
+    TRY(QUERY_CL(type, device, clGetMemObjectInfo, buffer, CL_MEM_TYPE));
     if (type != CL_MEM_OBJECT_BUFFER)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "buffer is an image or a pipe");
-    TRY(QUERY_BUFFER(CL_MEM_FLAGS, flags));
-    TRY(QUERY_BUFFER(CL_MEM_SIZE, bytes));
-    TRY(QUERY_BUFFER(CL_MEM_ASSOCIATED_MEMOBJECT, parent));
-    TRY(QUERY_BUFFER(CL_MEM_OFFSET, origin));
-    TRY(QUERY_BUFFER(CL_MEM_HOST_PTR, host_address));
+    TRY(QUERY_CL(flags, device, clGetMemObjectInfo, buffer, CL_MEM_FLAGS));
+    TRY(QUERY_CL(bytes, device, clGetMemObjectInfo, buffer, CL_MEM_SIZE));
+    TRY(QUERY_CL(parent, device, clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT));
+    TRY(QUERY_CL(origin, device, clGetMemObjectInfo, buffer, CL_MEM_OFFSET));
+    TRY(QUERY_CL(host_address, device, clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR));
     if (flags & CL_MEM_USE_HOST_PTR && (uintptr_t)host_address % LEAST_ALIGNMENT)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
                     "buffer uses host memory that is not aligned to %d bytes", LEAST_ALIGNMENT);
     *info = (clatch_memory_info){
         CLATCH_MEMORY_BUFFER,           buffer, parent ? parent : buffer, origin, bytes,
         (flags & CL_MEM_READ_ONLY) != 0};
-    return CLATCH_OK;
+    return CALL_CL(device, clRetainMemObject, buffer);
 }
 
-static clatch_status describe_pointer(const clatch_backend_device *device, clatch_memory *memory)
+static clatch_status borrow_pointer(const clatch_backend_device *device, clatch_memory *memory)
 {
+    memory->is_borrowed = true;
     if (memory->info.origin % LEAST_ALIGNMENT)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "pointer is not aligned to %d bytes",
                     LEAST_ALIGNMENT);
     if (memory->info.kind != CLATCH_MEMORY_USM)
         return CLATCH_OK;
     cl_unified_shared_memory_type_intel type;
-    TRY(CALL_CL(device, clGetMemAllocInfoINTEL, device->context, memory->info.handle,
-                CL_MEM_ALLOC_TYPE_INTEL, sizeof type, &type, NULL));
+    TRY(QUERY_CL(type, device, clGetMemAllocInfoINTEL, device->context, memory->info.handle,
+                 CL_MEM_ALLOC_TYPE_INTEL));
     if (type == CL_MEM_TYPE_UNKNOWN_INTEL)
         return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "pointer is not USM of this OpenCL context");
     memory->is_hidden_from_host = type == CL_MEM_TYPE_DEVICE_INTEL;
@@ -142,24 +140,20 @@ clatch_status memory_adopt(clatch_backend_device *device, clatch_memory_kind kin
                            size_t bytes, clatch_memory **memory)
 {
     TRY(device_activate(device));
-    clatch_memory adopted = {.info = whole(kind, handle, bytes), .is_adopted = true};
-    if (kind != CLATCH_MEMORY_BUFFER) {
-        TRY(describe_pointer(device, &adopted));
-        return keep(adopted, memory);
-    }
-    TRY(describe_buffer(device, handle, &adopted.info));
-    TRY(CALL_CL(device, clRetainMemObject, handle));
-    const clatch_status status = keep(adopted, memory);
-    if (status != CLATCH_OK)
-        free_handle(device, &adopted.info);
-    return status;
+    clatch_memory adopted = {.info = whole(kind, handle, bytes)};
+    TRY(kind == CLATCH_MEMORY_BUFFER ? adopt_buffer(device, handle, &adopted.info)
+                                     : borrow_pointer(device, &adopted));
+    return keep(device, adopted, memory);
 }
 
 /* Drivers free SVM and USM at once, even under a running kernel. So that waits for a marker on each
  * queue, or if there can be none, for the queue itself. The list of queues is locked. */
 static void mark_last_uses(clatch_backend_device *device, clatch_memory *memory)
 {
-    memory->last_uses = (cl_event *)calloc(device->queue_count + 1, sizeof(cl_event));
+    size_t queue_count = 0;
+    for (const clatch_queue *queue = device->queues; queue; queue = queue->next_of_device)
+        queue_count++;
+    memory->last_uses = (cl_event *)calloc(queue_count + 1, sizeof(cl_event));
     for (const clatch_queue *queue = device->queues; queue; queue = queue->next_of_device) {
         const bool is_marked =
             memory->last_uses &&
@@ -171,26 +165,19 @@ static void mark_last_uses(clatch_backend_device *device, clatch_memory *memory)
     }
 }
 
-static bool is_idle(clatch_backend_device *device, clatch_memory *memory, bool waits)
-{
-    for (; memory->last_use_count > 0; memory->last_use_count--) {
-        cl_event use = memory->last_uses[memory->last_use_count - 1];
-        if (waits)
-            event_wait(device, use);
-        else if (!has_ended(device, use))
-            return false;
-        device->api->clReleaseEvent(use);
-    }
-    return true;
-}
-
 /* With a deadline it waits. */
 static bool free_if_idle(clatch_backend_device *device, clatch_memory *memory, int64_t deadline)
 {
     if (memory->is_guarded)
         return buffer_guard_release(device, memory->info.handle, deadline);
-    if (!is_idle(device, memory, deadline != 0))
-        return false;
+    for (; memory->last_use_count > 0; memory->last_use_count--) {
+        cl_event use = memory->last_uses[memory->last_use_count - 1];
+        if (deadline)
+            event_wait(device, use);
+        else if (!has_ended(device, use))
+            return false;
+        device->api->clReleaseEvent(use);
+    }
     free_handle(device, &memory->info);
     return true;
 }
@@ -235,7 +222,7 @@ void memory_release(clatch_backend_device *device, clatch_memory *memory)
         queue_release(queue);
     }
     const bool is_buffer = memory->info.kind == CLATCH_MEMORY_BUFFER;
-    if (is_buffer ? memory->is_guarded : !memory->is_adopted) {
+    if (is_buffer ? memory->is_guarded : !memory->is_borrowed) {
         retire(device, memory);
         return;
     }

@@ -6,7 +6,8 @@
 
 struct clatch_memory {
     clatch_memory_info info;
-    bool is_adopted, is_hidden_from_host;
+    /* Borrowed SVM or USM is the host's to free. */
+    bool is_borrowed, is_hidden_from_host;
     /* A sub-buffer of Clatch's own, which must be released through the buffer guard. */
     bool is_guarded;
     /* What the host was given, while the memory is mapped. */
@@ -23,6 +24,10 @@ clatch_status memory_create_in(clatch_backend_device *device, clatch_memory_kind
                                clatch_memory **memory);
 clatch_status memory_adopt(clatch_backend_device *device, clatch_memory_kind kind, void *handle,
                            size_t bytes, clatch_memory **memory);
+
+/* A range of a buffer, for one device of its context. */
+clatch_status sub_buffer_create(clatch_backend_device *device, const void *root, size_t origin,
+                                size_t bytes, int is_read_only, clatch_memory **memory);
 
 /* Accepts NULL. The memory lasts until the work that uses it is done. */
 void memory_release(clatch_backend_device *device, clatch_memory *memory);

@@ -1,7 +1,5 @@
 #include "opencl/runtime/program.h"
 
-#include "opencl/runtime/compiler.h"
-
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,12 +46,11 @@ static clatch_status query_limits(const clatch_backend_device *device, struct pr
         device->api->clCreateKernel(program->handle, program->variant.family->name, &error);
     TRY(check_cl("clCreateKernel", error));
     size_t limit = 0;
-    clatch_status status =
-        CALL_CL(device, clGetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
-                sizeof(cl_ulong), &program->local_bytes, NULL);
+    clatch_status status = QUERY_CL(program->local_bytes, device, clGetKernelWorkGroupInfo, kernel,
+                                    device->id, CL_KERNEL_LOCAL_MEM_SIZE);
     if (status == CLATCH_OK)
-        status = CALL_CL(device, clGetKernelWorkGroupInfo, kernel, device->id,
-                         CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
+        status = QUERY_CL(limit, device, clGetKernelWorkGroupInfo, kernel, device->id,
+                          CL_KERNEL_WORK_GROUP_SIZE);
     device->api->clReleaseKernel(kernel);
     program->group_limit = limit < INT_MAX ? (int)limit : INT_MAX;
     return status;

@@ -66,6 +66,10 @@ struct program {
 clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
                           const struct program **program);
 
+/* Builds a program that the device does not keep. Leaves `*program` alone on failure. */
+clatch_status compile(clatch_backend_device *device, const struct variant *variant,
+                      cl_program *program);
+
 void programs_release(clatch_backend_device *device);
 
 #endif

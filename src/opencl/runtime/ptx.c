@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +56,8 @@ clatch_status ptx_retarget_to_sm90a(const char *ptx, char **retargeted)
             ptx += strlen(edits[i][0]);
         }
     }
-    if (ferror(edited) | fclose(edited)) {
+    const bool failed = ferror(edited);
+    if (fclose(edited) != 0 || failed || !text) {
         free(text);
         return FAIL_NO_HOST_MEMORY();
     }

@@ -1,7 +1,6 @@
 #include "opencl/runtime/queue.h"
 
-#include "opencl/runtime/custom_turns.h"
-#include "opencl/runtime/launch.h"
+#include "opencl/runtime/custom.h"
 #include "opencl/runtime/memory.h"
 
 #include <stdlib.h>
@@ -18,14 +17,13 @@ static clatch_status open_queue(clatch_backend_device *device, cl_command_queue 
     made->device = device;
     made->handle = handle;
     made->is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    made->is_traced = device->settings->trace && properties & CL_QUEUE_PROFILING_ENABLE;
-    if (device->settings->trace && !made->is_traced)
+    made->is_traced = device->config->trace && properties & CL_QUEUE_PROFILING_ENABLE;
+    if (device->config->trace && !made->is_traced)
         device_log(device, CLATCH_LOG_WARNING,
                    "a queue without profiling is left out of the trace");
     mutex_lock(&device->queues_lock);
     made->next_of_device = device->queues;
     device->queues = made;
-    device->queue_count++;
     mutex_unlock(&device->queues_lock);
     *queue = made;
     return CLATCH_OK;
@@ -44,7 +42,7 @@ static clatch_status create(clatch_backend_device *device, bool is_timed, clatch
 
 clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue)
 {
-    return create(device, device->settings->trace != NULL, queue);
+    return create(device, device->config->trace != NULL, queue);
 }
 
 clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue)
@@ -52,26 +50,21 @@ clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **q
     return create(device, true, queue);
 }
 
-#define QUERY_QUEUE(name, answer)                                                    \
-    CALL_CL(device, clGetCommandQueueInfo, handle, name, sizeof(__typeof__(answer)), \
-            (void *)&(answer), NULL)
-
 clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue)
 {
     cl_context context = NULL;
     cl_device_id id = NULL;
     if (is_of_driver(device, handle)) {
-        TRY(QUERY_QUEUE(CL_QUEUE_CONTEXT, context));
-        TRY(QUERY_QUEUE(CL_QUEUE_DEVICE, id));
+        TRY(QUERY_CL(context, device, clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT));
+        TRY(QUERY_CL(id, device, clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE));
     }
     /* PoCL lists a context's sub-devices as their parent. */
     while (id && id != device->id)
-        TRY(CALL_CL(device, clGetDeviceInfo, id, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id),
-                    (void *)&id, NULL));
+        TRY(QUERY_CL(id, device, clGetDeviceInfo, id, CL_DEVICE_PARENT_DEVICE));
     if (!id || context != device->context)
         return FAIL(CLATCH_ERROR_NO_DEVICE, "queue is of another OpenCL context or device");
     cl_command_queue_properties properties;
-    TRY(QUERY_QUEUE(CL_QUEUE_PROPERTIES, properties));
+    TRY(QUERY_CL(properties, device, clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES));
     TRY(CALL_CL(device, clRetainCommandQueue, handle));
     return open_queue(device, handle, properties, queue);
 }
@@ -87,7 +80,6 @@ void queue_release(clatch_queue *queue)
     while (*link != queue)
         link = &(*link)->next_of_device;
     *link = queue->next_of_device;
-    device->queue_count--;
     mutex_unlock(&device->queues_lock);
     timeline_release(queue);
     kernels_release(queue);
@@ -105,14 +97,14 @@ static void set_last(clatch_queue *queue, cl_event event)
     queue->last = event;
 }
 
-void keep_newest_event(clatch_queue *queue, const char *name)
+void keep_event(clatch_queue *queue, const char *name, cl_event event)
 {
     if (queue->is_traced)
-        timeline_add(queue, name, queue->newest);
+        timeline_add(queue, name, event);
     if (queue->is_out_of_order)
-        set_last(queue, queue->newest);
+        set_last(queue, event);
     else
-        queue->device->api->clReleaseEvent(queue->newest);
+        queue->device->api->clReleaseEvent(event);
 }
 
 clatch_status queue_await(clatch_queue *queue, cl_event event)
@@ -175,8 +167,7 @@ clatch_status queue_wait_for_handles(clatch_queue *queue, size_t count, void *co
     for (size_t i = 0; i < count; i++) {
         cl_context context = NULL;
         if (handles[i] && is_of_driver(queue->device, handles[i]))
-            TRY(CALL_CL(queue->device, clGetEventInfo, handles[i], CL_EVENT_CONTEXT,
-                        sizeof(cl_context), (void *)&context, NULL));
+            TRY(QUERY_CL(context, queue->device, clGetEventInfo, handles[i], CL_EVENT_CONTEXT));
         if (context != queue->device->context)
             return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "event %zu is %s", i,
                         handles[i] ? "of another OpenCL context" : "NULL");

@@ -19,12 +19,11 @@ struct clatch_queue {
     cl_event last, newest;
     struct lane lane;
     struct timeline timeline;
-    struct staging staging;
+    struct staging_lane staging[STAGING_LANES];
     /* Kernel objects hold their arguments, so each queue has its own, by program number. */
     struct bound_kernel *kernels;
     size_t kernel_count;
     clatch_memory *scratch;
-    int64_t scratch_bytes;
     /* Reused by every task that runs at once. */
     struct recipe recipe;
 };
@@ -43,6 +42,19 @@ clatch_status queue_mark(clatch_queue *queue, cl_event *event);
 
 clatch_status queue_wait_for_handles(clatch_queue *queue, size_t count, void *const *handles);
 
+/* A fence is a marker's event. */
+clatch_status fence_create(clatch_queue *queue, clatch_fence **fence);
+void fence_release(clatch_fence *fence);
+clatch_status fence_wait(clatch_fence *fence);
+clatch_status fence_query(clatch_fence *fence, int *done);
+clatch_status fence_time(const clatch_fence *fence, int64_t *time);
+void *fence_handle(const clatch_fence *fence);
+clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence);
+
+/* Every launch must have its program. */
+clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe);
+void kernels_release(clatch_queue *queue);
+
 static inline bool queue_keeps_events(const clatch_queue *queue)
 {
     return queue->is_out_of_order || queue->is_traced;
@@ -53,13 +65,14 @@ static inline bool queue_keeps_events(const clatch_queue *queue)
 /* The wait list and the event of a command, whose status must then go through command_enqueued. */
 #define IN_TURN(queue) WAIT_LIST(queue), queue_keeps_events(queue) ? &(queue)->newest : NULL
 
-void keep_newest_event(clatch_queue *queue, const char *name);
+/* Takes over a command's event, and releases it unless the queue needs it. */
+void keep_event(clatch_queue *queue, const char *name, cl_event event);
 
 static inline clatch_status command_enqueued(clatch_queue *queue, const char *name,
                                              clatch_status status)
 {
     if (status == CLATCH_OK && queue_keeps_events(queue))
-        keep_newest_event(queue, name);
+        keep_event(queue, name, queue->newest);
     return status;
 }
 

@@ -59,15 +59,15 @@ static void refine_offset(clatch_queue *queue, const struct traced_command *comm
 static void report(clatch_queue *queue, const struct traced_command *command)
 {
     struct timeline *timeline = &queue->timeline;
-    const struct settings *settings = queue->device->settings;
+    const clatch_backend_config *config = queue->device->config;
     int64_t start, end;
     if (!read_time(queue, command->event, CL_PROFILING_COMMAND_START, &start) ||
         !read_time(queue, command->event, CL_PROFILING_COMMAND_END, &end))
         return;
     const int64_t shown = max_i64(start + timeline->offset, timeline->reported_until);
     timeline->reported_until = shown + max_i64(0, end - start);
-    settings->trace(settings->trace_user_data, queue->device->info.id, queue, command->name, shown,
-                    timeline->reported_until);
+    config->trace(config->trace_user_data, queue->device->info.id, queue, command->name, shown,
+                  timeline->reported_until);
 }
 
 void timeline_report(clatch_queue *queue)

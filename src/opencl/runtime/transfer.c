@@ -99,7 +99,7 @@ static clatch_status enqueue_copy(const struct share *share, size_t done, size_t
     const cl_bool reads = share->to != NULL;
     /* A blocking read would hold the buffer guard until the queue is empty. */
     const cl_bool blocks =
-        reads && !queue->device->settings->sleeping_wait && !buffer_guard_is_needed(queue->device);
+        reads && !queue->device->config->sleeping_wait && !buffer_guard_is_needed(queue->device);
     if (memory->kind == CLATCH_MEMORY_BUFFER)
         return reads ? ENQUEUE_COPY(clEnqueueReadBuffer, memory->handle, blocks, offset, bytes,
                                     pinned)
@@ -127,13 +127,8 @@ static clatch_status download(const struct share *share, size_t done, size_t byt
     cl_event event;
     TRY(enqueue_copy(share, done, bytes, pinned, &event));
     const clatch_status status = queue_await(queue, event);
-    if (queue_keeps_events(queue)) {
-        queue->newest = event;
-        keep_newest_event(queue, "read");
-        timeline_report(queue);
-    } else {
-        queue->device->api->clReleaseEvent(event);
-    }
+    keep_event(queue, "read", event);
+    timeline_report(queue);
     return status;
 }
 
@@ -170,7 +165,7 @@ static void *run_share(void *argument)
 static clatch_status move(struct share whole)
 {
     TRY(check_not_lost(whole.queue->device));
-    whole.lane = whole.queue->staging.lanes;
+    whole.lane = whole.queue->staging;
     /* Only one thread at a time can keep a queue's events. */
     if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD || queue_keeps_events(whole.queue))
         return move_share(&whole);
@@ -226,7 +221,7 @@ void staging_release(clatch_queue *queue)
 {
     const clatch_cl_api *api = queue->device->api;
     for (int i = 0; i < 2 * STAGING_LANES; i++) {
-        const struct staging_slot *slot = &queue->staging.lanes[i / 2].slots[i % 2];
+        const struct staging_slot *slot = &queue->staging[i / 2].slots[i % 2];
         if (slot->drained)
             api->clReleaseEvent(slot->drained);
         if (slot->bytes)

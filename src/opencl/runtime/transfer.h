@@ -23,10 +23,6 @@ struct staging_lane {
     size_t used;
 };
 
-struct staging {
-    struct staging_lane lanes[STAGING_LANES];
-};
-
 clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t offset,
                              const void *data, size_t bytes);
 clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,

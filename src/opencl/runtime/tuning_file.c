@@ -4,7 +4,6 @@
 #include "base/os/private_files.h"
 #include "base/typed_text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -156,20 +155,13 @@ static clatch_status read_document(struct document *document, const char *identi
     return read_header(document);
 }
 
-/* Returns `count` if it is not there. */
-static size_t find_problem(const struct tuning_entry *entries, size_t count, const char *problem)
-{
-    size_t index = 0;
-    while (index < count && strcmp(entries[index].problem, problem) != 0)
-        index++;
-    return index;
-}
-
 /* Of two lines for one problem, the later counts. */
 static clatch_status add_entry(const struct document *document, const struct tuning_entry *entry,
                                struct tuning_entry **entries, size_t *count)
 {
-    const size_t index = find_problem(*entries, *count, entry->problem);
+    size_t index = 0;
+    while (index < *count && strcmp((*entries)[index].problem, entry->problem) != 0)
+        index++;
     if (index == TUNING_MAX_ENTRIES)
         return FAIL(CLATCH_ERROR_IO, "%s/%s has more than %d problems", document->folder.path,
                     document->name, TUNING_MAX_ENTRIES);
@@ -228,43 +220,32 @@ static void write_header(FILE *out, const char *identity)
     fprintf(out, "\n" FORMAT_NAME " %d\n", FORMAT_VERSION);
 }
 
-static void write_entry(FILE *out, const struct tuning_entry *entry)
-{
-    fprintf(out, "%s =", entry->problem);
-    for (int i = 0; i < entry->value_count; i++)
-        fprintf(out, " %" PRId32, entry->values[i]);
-    fputc('\n', out);
-}
-
 /* Returns the number of entries written. */
 static size_t write_merged(FILE *out, struct document *document, const char *identity,
-                           const struct tuning_entry *entries, size_t count)
+                           const struct tuning_entry *entry)
 {
-    size_t written = 0;
+    size_t kept = 0;
     struct tuning_entry old;
     document->position = 0;
     for (struct line line = {0}; next_line(document, &line);) {
         const bool is_entry = parse_entry(line.content, &old);
-        if (find_problem(entries, count, old.problem) < count)
+        if (strcmp(old.problem, entry->problem) == 0)
             continue;
         fwrite(line.start, 1, line.length, out);
         fputc('\n', out);
-        written += is_entry;
+        kept += is_entry;
     }
     if (!document->has_header)
         write_header(out, identity);
-    for (size_t i = 0; i < count; i++) {
-        const size_t later = count - i - 1;
-        if (find_problem(entries + i + 1, later, entries[i].problem) == later) {
-            write_entry(out, &entries[i]);
-            written++;
-        }
-    }
-    return written;
+    fprintf(out, "%s =", entry->problem);
+    for (int i = 0; i < entry->value_count; i++)
+        fprintf(out, " %" PRId32, entry->values[i]);
+    fputc('\n', out);
+    return kept + 1;
 }
 
 static clatch_status merge(struct document *document, const char *identity,
-                           const struct tuning_entry *entries, size_t count)
+                           const struct tuning_entry *entry)
 {
     char *text = NULL;
     size_t size = 0;
@@ -272,7 +253,7 @@ static clatch_status merge(struct document *document, const char *identity,
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return FAIL_NO_HOST_MEMORY();
-    const size_t total = write_merged(out, document, identity, entries, count);
+    const size_t total = write_merged(out, document, identity, entry);
     const bool failed = ferror(out);
     clatch_status status;
     if (fclose(out) != 0 || failed || !text)
@@ -287,32 +268,19 @@ static clatch_status merge(struct document *document, const char *identity,
     return status;
 }
 
-static clatch_status check_entries(const struct tuning_entry *entries, size_t count)
-{
-    if (count > TUNING_MAX_ENTRIES)
-        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT, "%zu tuning entries are more than %d", count,
-                    TUNING_MAX_ENTRIES);
-    for (size_t i = 0; i < count; i++)
-        if (!is_problem_name(entries[i].problem) || entries[i].value_count < 1 ||
-            entries[i].value_count > TUNING_MAX_VALUES)
-            return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
-                        "the tuning entry \"%.*s\" with %d values cannot be stored",
-                        TUNING_PROBLEM_BYTES, entries[i].problem, entries[i].value_count);
-    return CLATCH_OK;
-}
-
 clatch_status tuning_file_update(const char *cache_dir, const char *identity,
-                                 const struct tuning_entry *entries, size_t count)
+                                 const struct tuning_entry *entry)
 {
+    if (!is_problem_name(entry->problem) || entry->value_count < 1 ||
+        entry->value_count > TUNING_MAX_VALUES)
+        return FAIL(CLATCH_ERROR_INVALID_ARGUMENT,
+                    "the tuning entry \"%.*s\" with %d values cannot be stored",
+                    TUNING_PROBLEM_BYTES, entry->problem, entry->value_count);
     struct document document = {0};
-    TRY(check_entries(entries, count));
     TRY(private_folder_open(cache_dir, FOLDER_NAME, true, &document.folder));
-    int lock;
-    clatch_status status = private_folder_lock(&document.folder, &lock);
-    if (status == CLATCH_OK) {
-        status = merge(&document, identity, entries, count);
-        private_folder_unlock(lock);
-    }
+    clatch_status status = private_folder_lock(&document.folder);
+    if (status == CLATCH_OK)
+        status = merge(&document, identity, entry);
     free(document.text);
     private_folder_close(&document.folder);
     return status;

@@ -29,9 +29,9 @@ struct tuning_entry {
 clatch_status tuning_file_read(const char *cache_dir, const char *identity,
                                struct tuning_entry **entries, size_t *count);
 
-/* Replaces or adds these problems, atomically, and keeps every other line. It never overwrites a
+/* Replaces or adds one problem, atomically, and keeps every other line. It never overwrites a
  * file of a newer version. */
 clatch_status tuning_file_update(const char *cache_dir, const char *identity,
-                                 const struct tuning_entry *entries, size_t count);
+                                 const struct tuning_entry *entry);
 
 #endif

@@ -7,8 +7,8 @@
 #include "base/os/clocks.h"
 #include "base/task.h"
 #include "opencl/ops/dispatch.h"
-#include "opencl/runtime/launch.h"
 #include "opencl/runtime/memory.h"
+#include "opencl/runtime/queue.h"
 
 #include <inttypes.h>
 #include <math.h>

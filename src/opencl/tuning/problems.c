@@ -42,9 +42,7 @@ const struct problem_definition problems[PROBLEM_COUNT] = {
 };
 /* clang-format on */
 
-struct choices {
-    atomic_int candidate[PROBLEM_COUNT];
-};
+_Static_assert((int)PROBLEM_COUNT <= MAX_PROBLEMS, "a device has too little room for its choices");
 
 int problem_value_count(enum problem problem)
 {
@@ -70,7 +68,7 @@ static void adopt(clatch_backend_device *device, enum problem problem,
     for (int i = 0; i < problem_candidate_count(problem); i++)
         if (entry->value_count == count && !memcmp(entry->values, problems[problem].candidates[i],
                                                    (size_t)count * sizeof(int32_t))) {
-            device->choices->candidate[problem] = i;
+            device->choices[problem] = i;
             return;
         }
     device_log(
@@ -93,24 +91,15 @@ static void adopt_by_name(clatch_backend_device *device, const struct tuning_ent
     device_log(device, CLATCH_LOG_WARNING, "%s", error_message());
 }
 
-clatch_status choices_create(clatch_backend_device *device)
+void choices_load(clatch_backend_device *device)
 {
-    device->choices = calloc(1, sizeof *device->choices);
-    if (!device->choices)
-        return FAIL_NO_HOST_MEMORY();
     struct tuning_entry *entries = NULL;
     size_t count = 0;
-    if (tuning_file_read(device->settings->cache_dir, device->text.identity, &entries, &count))
+    if (tuning_file_read(device->config->cache_dir, device->text.identity, &entries, &count))
         device_log(device, CLATCH_LOG_WARNING, "%s", error_message());
     for (size_t i = 0; i < count; i++)
         adopt_by_name(device, &entries[i]);
     free(entries);
-    return CLATCH_OK;
-}
-
-void choices_release(clatch_backend_device *device)
-{
-    free(device->choices);
 }
 
 clatch_status choices_set(clatch_backend_device *device, enum problem problem, int candidate)
@@ -118,8 +107,8 @@ clatch_status choices_set(clatch_backend_device *device, enum problem problem, i
     struct tuning_entry entry = {.value_count = problem_value_count(problem)};
     snprintf(entry.problem, sizeof entry.problem, "%s", problems[problem].name);
     memcpy(entry.values, problems[problem].candidates[candidate], sizeof entry.values);
-    device->choices->candidate[problem] = candidate;
-    return tuning_file_update(device->settings->cache_dir, device->text.identity, &entry, 1);
+    device->choices[problem] = candidate;
+    return tuning_file_update(device->config->cache_dir, device->text.identity, &entry);
 }
 
 const int32_t *problem_sizes(const struct recipe *recipe, enum problem problem)
@@ -127,7 +116,7 @@ const int32_t *problem_sizes(const struct recipe *recipe, enum problem problem)
     if (recipe->forced)
         return problems[problem]
             .candidates[is_forced(recipe, problem) ? recipe->forced->candidate : 0];
-    return problems[problem].candidates[recipe->device->choices->candidate[problem]];
+    return problems[problem].candidates[recipe->device->choices[problem]];
 }
 
 void define_sizes(struct launch *launch, enum problem problem, const int32_t *sizes)

@@ -57,11 +57,13 @@ int problem_value_count(enum problem problem);
 int problem_candidate_count(enum problem problem);
 
 /* Takes the device's stored winners, where there are any. */
-clatch_status choices_create(clatch_backend_device *device);
-void choices_release(clatch_backend_device *device);
+void choices_load(clatch_backend_device *device);
 
 /* Uses this candidate from now on, and stores it. */
 clatch_status choices_set(clatch_backend_device *device, enum problem problem, int candidate);
+
+/* Measures every candidate of the problems that a device uses, and keeps the winners. */
+clatch_status tune(clatch_backend_device *device, clatch_tune_fn report, void *user_data);
 
 const int32_t *problem_sizes(const struct recipe *recipe, enum problem problem);
 

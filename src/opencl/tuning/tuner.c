@@ -1,5 +1,3 @@
-#include "opencl/tuning/tuner.h"
-
 #include "base/dtype.h"
 #include "base/numbers.h"
 #include "opencl/targets/targets.h"

@@ -54,15 +54,17 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-bool folder_list(const char *path, void (*visit)(void *user_data, const char *name),
+bool folder_list(const char *folder, void (*visit)(void *user_data, const char *path),
                  void *user_data)
 {
     struct dirent **entries;
-    const int count = scandir(path, &entries, NULL, compare_names);
+    const int count = scandir(folder, &entries, NULL, compare_names);
     if (count < 0)
         return false;
     for (int i = 0; i < count; i++) {
-        visit(user_data, entries[i]->d_name);
+        char path[PATH_BYTES + sizeof entries[i]->d_name];
+        snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
+        visit(user_data, path);
         free(entries[i]);
     }
     free(entries);

@@ -51,7 +51,7 @@ static clatch_status check_folder(const struct private_folder *folder)
 clatch_status private_folder_open(const char *parent, const char *name, bool create,
                                   struct private_folder *folder)
 {
-    folder->fd = -1;
+    folder->fd = folder->lock = -1;
     if (!parent || !*parent)
         return create ? FAIL(CLATCH_ERROR_IO, "there is no cache folder") : CLATCH_OK;
     if (snprintf(folder->path, PATH_BYTES, "%s/%s", parent, name) >= PATH_BYTES)
@@ -74,9 +74,14 @@ clatch_status private_folder_open(const char *parent, const char *name, bool cre
 
 void private_folder_close(struct private_folder *folder)
 {
+    if (folder->lock >= 0) {
+        /* A child that the host forked meanwhile would otherwise keep holding it. */
+        flock(folder->lock, LOCK_UN);
+        close(folder->lock);
+    }
     if (folder->fd >= 0)
         close(folder->fd);
-    folder->fd = -1;
+    folder->fd = folder->lock = -1;
 }
 
 static clatch_status read_open_file(int file, size_t max_size, char **data, size_t *size)
@@ -128,17 +133,12 @@ clatch_status private_file_read(const struct private_folder *folder, const char 
     return CLATCH_OK;
 }
 
-static bool fits_size_limit(const struct file_piece *pieces, size_t piece_count)
-{
-    uint64_t total = 0;
-    for (size_t i = 0; i < piece_count; i++)
-        total += pieces[i].size;
-    return file_size_is_allowed(total);
-}
-
 static bool write_pieces(int file, const struct file_piece *pieces, size_t piece_count)
 {
+    uint64_t total = 0;
     for (const struct file_piece *piece = pieces; piece < pieces + piece_count; piece++) {
+        if (!file_size_is_allowed(total += piece->size))
+            return false;
         const char *bytes = piece->bytes;
         for (size_t done = 0; done < piece->size;) {
             const ssize_t length =
@@ -164,7 +164,7 @@ clatch_status private_file_replace(const struct private_folder *folder, const ch
                                    const struct file_piece *pieces, size_t piece_count, bool sync)
 {
     char draft[NAME_MAX];
-    const int file = fits_size_limit(pieces, piece_count) ? create_draft(folder, name, draft) : -1;
+    const int file = create_draft(folder, name, draft);
     if (file >= 0) {
         const bool written = write_pieces(file, pieces, piece_count) && (!sync || fsync(file) == 0);
         if (close(file) == 0 && written && renameat(folder->fd, draft, folder->fd, name) == 0)
@@ -176,23 +176,13 @@ clatch_status private_file_replace(const struct private_folder *folder, const ch
     return CLATCH_ERROR_IO;
 }
 
-clatch_status private_folder_lock(const struct private_folder *folder, int *lock)
+clatch_status private_folder_lock(struct private_folder *folder)
 {
     /* The lock has a file of its own, since others are replaced while it is held. */
-    *lock = openat(folder->fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (*lock >= 0 && TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) == 0)
-        return CLATCH_OK;
-    error_set("cannot lock %s/lock: %m", folder->path);
-    if (*lock >= 0)
-        close(*lock);
-    return CLATCH_ERROR_IO;
-}
-
-void private_folder_unlock(int lock)
-{
-    /* A child that the host forked meanwhile would otherwise keep holding it. */
-    flock(lock, LOCK_UN);
-    close(lock);
+    folder->lock = openat(folder->fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (folder->lock < 0 || TEMP_FAILURE_RETRY(flock(folder->lock, LOCK_EX)) != 0)
+        return FAIL(CLATCH_ERROR_IO, "cannot lock %s/lock: %m", folder->path);
+    return CLATCH_OK;
 }
 
 /* The time of change serves as the time of use, as many systems record no access times. */

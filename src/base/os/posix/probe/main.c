@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -133,6 +134,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     if (child == 0)
         open_libraries(argv + 2, &signals);
+    /* Here too, since the time may be up before the child has run at all. */
+    setpgid(child, child);
 
     siginfo_t end;
     const bool has_ended = wait_for_end(child, &signals, milliseconds * 1000000, &end);
