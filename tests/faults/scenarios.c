@@ -84,6 +84,45 @@ static clatch_status run_graph(struct rig *rig)
     return rig_check(rig, rig->stream, out, 3);
 }
 
+/* out = x + x * 2, for two rows. */
+static clatch_status record_for_any_rows(struct rig *rig)
+{
+    clatch_stream *stream = rig->stream;
+    int64_t shape[] = {2, COLUMNS};
+    TRY(clatch_graph_length(stream, shape[0], &shape[0]));
+    TRY(clatch_graph_temporary(stream, CLATCH_F32, 2, shape, KEPT(rig, tensor)));
+    TRY(clatch_graph_parameter(stream, rig_last(rig)));
+    const clatch_tensor *whole = rig_last(rig);
+    TRY(clatch_tensor_slice(whole, 0, 0, shape[0], 1, KEPT(rig, tensor)));
+    const clatch_tensor *x = rig_last(rig);
+    TRY(clatch_graph_constant(stream, CLATCH_F32, 0, NULL, &(float){2}, KEPT(rig, tensor)));
+    const clatch_tensor *two = rig_last(rig);
+    TRY(clatch_tensor_create_result(rig->device, CLATCH_F32, CLATCH_ORDER_ROW_MAJOR,
+                                    KEPT(rig, tensor)));
+    clatch_tensor *out = rig_last(rig);
+    TRY(clatch_binary(stream, CLATCH_OP_MULTIPLY, out, x, two));
+    TRY(clatch_binary(stream, CLATCH_OP_ADD, out, out, x));
+    return clatch_graph_parameter(stream, out);
+}
+
+static clatch_status run_resized_graph(struct rig *rig)
+{
+    TRY(clatch_graph_begin(rig->stream));
+    const clatch_status recorded = record_for_any_rows(rig);
+    TRY(clatch_graph_end(rig->stream, recorded == CLATCH_OK ? KEPT(rig, graph) : NULL));
+    TRY(recorded);
+    const clatch_graph *first = rig_last(rig);
+    TRY(clatch_graph_resize(first, 1, &(int64_t){ROWS}, KEPT(rig, graph)));
+    clatch_graph *graph = rig_last(rig);
+    clatch_tensor *ends[2];
+    for (int turn = 0; turn < 2; turn++) {
+        TRY(make_pair(rig, rig->stream, &ends[0], &ends[1]));
+        TRY(clatch_graph_bind(graph, 2, ends));
+        TRY(clatch_graph_launch(graph));
+    }
+    return rig_check(rig, rig->stream, ends[1], 3);
+}
+
 static clatch_status run_events(struct rig *rig)
 {
     clatch_tensor *x, *out;
@@ -242,15 +281,10 @@ static clatch_status run_group(struct rig *rig)
 }
 
 const struct scenario scenarios[SCENARIO_COUNT] = {
-    {"arithmetic", run_arithmetic, false},
-    {"products and sums", run_products_and_sums, false},
-    {"graph", run_graph, false},
-    {"events", run_events, false},
-    {"pool", run_pool, false},
-    {"mapping", run_mapping, false},
-    {"large transfer", run_large_transfer, false},
-    {"exchange", run_exchange, false},
-    {"custom kernel", run_custom_kernel, true},
-    {"borrowing", run_borrowing, true},
-    {"group", run_group, true},
+    {"arithmetic", run_arithmetic, false}, {"products and sums", run_products_and_sums, false},
+    {"graph", run_graph, false},           {"resized graph", run_resized_graph, false},
+    {"events", run_events, false},         {"pool", run_pool, false},
+    {"mapping", run_mapping, false},       {"large transfer", run_large_transfer, false},
+    {"exchange", run_exchange, false},     {"custom kernel", run_custom_kernel, true},
+    {"borrowing", run_borrowing, true},    {"group", run_group, true},
 };

@@ -5,7 +5,7 @@
 #include "faults/rig.h"
 
 enum {
-    SCENARIO_COUNT = 11
+    SCENARIO_COUNT = 12
 };
 
 extern const struct scenario {
