@@ -172,6 +172,20 @@ START_TEST(a_fusion_that_no_longer_holds_is_left_out)
 }
 END_TEST
 
+START_TEST(a_spelled_out_activation_is_still_one_op)
+{
+    clatch_tensor *x = drawn(CLATCH_F32, SHAPE(256)), *out = blank(CLATCH_F32, SHAPE(256));
+    ck_assert_ok(clatch_graph_begin(stream));
+    const int64_t length = varying(256);
+    clatch_tensor *part = sliced(x, 0, 0, length, 1), *gate = new_result(CLATCH_ORDER_ROW_MAJOR);
+    ck_assert_ok(clatch_unary(stream, CLATCH_OP_SIGMOID, gate, part));
+    ck_assert_ok(
+        clatch_binary(stream, CLATCH_OP_MULTIPLY, sliced(out, 0, 0, length, 1), part, gate));
+    launch_at(end_graph(), SHAPE(200));
+    ck_assert_contains(logged(), "map silu out=f32[200]");
+}
+END_TEST
+
 START_TEST(lengths_come_before_ops_and_end_with_their_recording)
 {
     clatch_tensor *x = counting(SHAPE(2)), *unused;
@@ -199,5 +213,6 @@ void add_resizing_tests(Suite *suite)
     tcase_add_test(tests, work_outside_the_graph_fixes_an_offset);
     tcase_add_test(tests, ops_and_views_are_checked_again);
     tcase_add_test(tests, a_fusion_that_no_longer_holds_is_left_out);
+    tcase_add_test(tests, a_spelled_out_activation_is_still_one_op);
     tcase_add_test(tests, lengths_come_before_ops_and_end_with_their_recording);
 }

@@ -131,8 +131,10 @@ int fuse_composed_activation(struct recording *recording, int consumer, int plac
             continue;
         task->params.map = (clatch_map_params){0};
         map_add_step(&task->params.map, activations[at].op, CLATCH_F32, place, place, place);
-        const int fused = fuse_matmul_epilogue(recording, consumer, place);
-        return fused == NO_OP ? fuse_conv_epilogue(recording, consumer, place) : fused;
+        int fused = fuse_matmul_epilogue(recording, consumer, place);
+        if (fused == NO_OP)
+            fused = fuse_conv_epilogue(recording, consumer, place);
+        return fused == NO_OP ? consumer : fused;
     }
     return NO_OP;
 }
