@@ -1,8 +1,6 @@
 /* The calls that start and end a stream's recording, and make its own tensors. */
 #include "base/dtype.h"
 #include "core/graph/graph.h"
-#include "core/graph/passes.h"
-#include "core/graph/script.h"
 #include "core/ops/checks.h"
 #include "core/tensor/result.h"
 
@@ -14,7 +12,9 @@ clatch_status take_spare_recording(clatch_stream *stream, struct recording **rec
     stream->spare_recording = NULL;
     if (!*recording)
         return FAIL_NO_HOST_MEMORY();
-    recording_start(*recording, stream->device);
+    static atomic_uint_fast64_t last_serial;
+    (*recording)->serial = ++last_serial;
+    (*recording)->device = stream->device;
     return CLATCH_OK;
 }
 
@@ -128,13 +128,11 @@ void keep_as_spare(clatch_stream *stream, struct recording *recording)
 static clatch_status finish(clatch_stream *stream, struct recording *recording,
                             clatch_graph **graph)
 {
-    struct script *script = recording->script;
-    if (script)
-        TRY(script_finish(script, recording));
+    if (recording->script)
+        TRY(script_finish(recording->script, recording));
     log_line(&stream->device->context->settings.logger, CLATCH_LOG_DEBUG,
              "a recording of %d ops has ended", recording->op_count);
-    run_passes(recording, script ? &script->fusions : NULL);
-    return graph_build(stream, recording, script, graph);
+    return graph_build(stream, recording, recording->script, graph);
 }
 
 static clatch_status end(clatch_stream *stream, clatch_graph **graph)

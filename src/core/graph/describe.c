@@ -1,10 +1,8 @@
-#include "core/graph/describe.h"
-
-#include "core/task/op.h"
+/* Logs what fusion made of a graph. */
+#include "core/graph/graph.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 enum {
     LINE_BYTES = 1024

@@ -1,6 +1,5 @@
 /* An RMSNorm of x - mean(x) becomes a LayerNorm of x. */
 #include "core/graph/passes.h"
-#include "core/graph/trail.h"
 
 int fuse_centred_norm(struct recording *recording, int consumer, int place)
 {

@@ -1,6 +1,5 @@
 /* x * rsqrt(mean(x * x) + epsilon), or x / sqrt(...), written op by op, becomes an RMSNorm. */
 #include "core/graph/passes.h"
-#include "core/graph/trail.h"
 
 /* Whether the map adds a constant to its one input, as clatch_scale does with a factor of 1. */
 static bool adds_epsilon(const clatch_task *task, float *epsilon)

@@ -8,10 +8,7 @@ enum {
 static bool add_bias(struct op *conv, const struct op *add, int term)
 {
     const clatch_operand *view = &add->task.operands[term];
-    for (int axis = 0; axis < view->rank; axis++)
-        if (axis != CHANNELS && view->shape[axis] > 1 && view->strides[axis] != 0)
-            return false;
-    if (conv->storages[CLATCH_CONV_BIAS])
+    if (!varies_only_along(view, CHANNELS) || conv->storages[CLATCH_CONV_BIAS])
         return false;
     take_operand(conv, CLATCH_CONV_BIAS, add, term);
     clatch_operand *bias = &conv->task.operands[CLATCH_CONV_BIAS];

@@ -20,7 +20,8 @@ int fuse_copy(struct recording *recording, int consumer, int place)
     if (!is_float_copy(&recording->ops[consumer]) ||
         !begin_absorption(recording, consumer, place, (clatch_task_kind)0, &absorption))
         return NO_OP;
-    if (!task_has(&absorption.fused.task, ABSORBS_COPY) || task_has(&absorption.fused.task, PICKS_ROWS))
+    if (!task_has(&absorption.fused.task, ABSORBS_COPY) ||
+        task_has(&absorption.fused.task, PICKS_ROWS))
         return NO_OP;
     const clatch_operand *operands = absorption.consumer.task.operands;
     if (operands[CLATCH_OPERAND_OUT].dtype != operands[place].dtype &&

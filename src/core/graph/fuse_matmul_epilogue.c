@@ -1,19 +1,12 @@
 /* An add or an activation after a matmul becomes its bias, addend or activation. */
 #include "core/graph/passes.h"
 
-static bool is_one_row(const clatch_operand *view)
-{
-    for (int axis = 0; axis < view->rank - 1; axis++)
-        if (view->shape[axis] > 1 && view->strides[axis] != 0)
-            return false;
-    return true;
-}
-
 /* Both places take any layout, but kernels expect one row as the bias. */
 static bool add_term(struct op *matmul, const struct op *add, int term)
 {
-    const bool suits_bias =
-        is_one_row(&add->task.operands[term]) && !op_same_view(add, term, add, CLATCH_OPERAND_OUT);
+    const clatch_operand *view = &add->task.operands[term];
+    const bool suits_bias = varies_only_along(view, view->rank - 1) &&
+                            !op_same_view(add, term, add, CLATCH_OPERAND_OUT);
     const bool has_bias = matmul->storages[CLATCH_MATMUL_BIAS];
     if (!matmul->storages[CLATCH_MATMUL_ADDEND] && (has_bias || !suits_bias)) {
         take_operand(matmul, CLATCH_MATMUL_ADDEND, add, term);

@@ -1,6 +1,5 @@
 /* A constant factor on an input of a matmul becomes part of its alpha. */
 #include "core/graph/passes.h"
-#include "core/graph/trail.h"
 
 int fuse_scale_into_matmul(struct recording *recording, int consumer, int place)
 {

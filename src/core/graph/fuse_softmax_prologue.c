@@ -1,6 +1,5 @@
 /* An add before a softmax becomes its mask, and a constant factor its scale. */
 #include "core/graph/passes.h"
-#include "core/graph/trail.h"
 
 int fuse_softmax_prologue(struct recording *recording, int consumer, int place)
 {

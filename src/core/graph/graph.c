@@ -1,83 +1,78 @@
 #include "core/graph/graph.h"
 
-#include "core/api/edge.h"
-#include "core/graph/describe.h"
-#include "core/graph/placement.h"
-#include "core/graph/script.h"
+#include "core/graph/passes.h"
 #include "core/stream/fallback.h"
 
 #include <stdlib.h>
 
-static void add_task(clatch_graph *graph, const struct recording *recording, const struct op *op,
-                     int64_t chunk_span)
+static void add_task(clatch_graph *graph, const struct recording *recording, const struct op *op)
 {
     clatch_task *task = &graph->tasks[graph->task_count++];
     task_copy(task, &op->task);
     for (int place = 0; place < task->operand_count; place++) {
-        const struct storage *storage = op->storages[place];
+        struct storage *storage = op->storages[place];
+        if (!storage)
+            continue;
         const struct temporary *temporary = temporary_at(recording, op, place);
         struct use use = {.task = task, .place = place};
         if (temporary) {
-            task->operands[place].byte_offset += temporary->address % chunk_span;
-            use.chunk = (int)(temporary->address / chunk_span);
-        } else if (storage && storage->parameter) {
+            task->operands[place].byte_offset += temporary->address % graph->placement.chunk_span;
+            use.chunk = (int)(temporary->address / graph->placement.chunk_span);
+        } else if (storage->parameter) {
             use.parameter = &graph->parameters[storage->parameter - 1];
             use.parameter->is_written |= operand_has(task, place, IS_WRITTEN);
         } else {
             use.held = storage;
+            refcount_take(&storage->references);
         }
-        if (storage)
-            graph->uses[graph->use_count++] = use;
+        graph->uses[graph->use_count++] = use;
     }
 }
 
-static clatch_status collect_tasks(clatch_graph *graph, const struct recording *recording,
-                                   int64_t chunk_span)
+static void cut_into_segments(clatch_graph *graph)
 {
-    size_t count = 0, operand_count = 0;
+    struct segment *last = NULL;
+    graph->segment_count = 0;
+    for (size_t index = 0, use = 0; index < graph->task_count; index++) {
+        struct segment next = {.tasks = &graph->tasks[index], .has_parameters = !graph->is_split};
+        for (; use < graph->use_count && graph->uses[use].task == next.tasks; use++)
+            next.has_parameters |= graph->uses[use].parameter != NULL;
+        if (!last || last->has_parameters != next.has_parameters)
+            *(last = &graph->segments[graph->segment_count++]) = next;
+        last->count++;
+    }
+}
+
+static clatch_status collect_tasks(clatch_graph *graph, struct recording *recording)
+{
+    TRY(place_temporaries(recording, recording->device->info->max_allocation_bytes,
+                          &graph->placement));
+    /* One to spare, so that a graph with no tasks has arrays too. */
+    size_t count = 1, operand_count = 1;
     for (int index = 0; index < recording->op_count; index++) {
         count += !op_is_removed(&recording->ops[index]);
         operand_count += (size_t)recording->ops[index].task.operand_count;
     }
-    if (!count)
-        return CLATCH_OK;
     graph->tasks = malloc(count * sizeof *graph->tasks);
-    graph->uses = malloc(operand_count * sizeof *graph->uses);
-    graph->tenant.segments = malloc(count * sizeof *graph->tenant.segments);
-    if (!graph->tasks || !graph->uses || !graph->tenant.segments)
+    graph->uses = calloc(operand_count, sizeof *graph->uses);
+    graph->segments = malloc(count * sizeof *graph->segments);
+    if (!graph->tasks || !graph->uses || !graph->segments)
         return FAIL_NO_HOST_MEMORY();
     for (int index = 0; index < recording->op_count; index++)
         if (!op_is_removed(&recording->ops[index]))
-            add_task(graph, recording, &recording->ops[index], chunk_span);
-    graph->tenant.segments[graph->tenant.segment_count++] =
-        (struct segment){.tasks = graph->tasks, .count = count, .has_parameters = true};
+            add_task(graph, recording, &recording->ops[index]);
+    cut_into_segments(graph);
     return CLATCH_OK;
-}
-
-static void split_at_parameters(clatch_graph *graph)
-{
-    struct arena_tenant *tenant = &graph->tenant;
-    const struct use *use = graph->uses;
-    tenant->segment_count = 0;
-    for (const clatch_task *task = graph->tasks; task < graph->tasks + graph->task_count; task++) {
-        struct segment next = {.tasks = task};
-        for (; use < graph->uses + graph->use_count && use->task == task; use++)
-            next.has_parameters |= use->parameter != NULL;
-        if (!tenant->segment_count ||
-            tenant->segments[tenant->segment_count - 1].has_parameters != next.has_parameters)
-            tenant->segments[tenant->segment_count++] = next;
-        tenant->segments[tenant->segment_count - 1].count++;
-    }
-    graph->is_split = true;
 }
 
 /* A graph is one plan until its tensors change, which they are then likely to do again. */
 void graph_forget_parameters(clatch_graph *graph)
 {
-    const bool splits = !graph->is_split && graph->tenant.is_settled;
-    arena_unsettle(graph->stream, &graph->tenant, true);
+    const bool splits = !graph->is_split && graph->is_settled;
+    arena_unsettle(graph, true);
+    graph->is_split |= splits;
     if (splits)
-        split_at_parameters(graph);
+        cut_into_segments(graph);
 }
 
 /* Where the backend declines, the eager path deals with each task, and with strict mode. */
@@ -102,55 +97,54 @@ static clatch_status make_plan(clatch_stream *stream, struct segment *segment)
     return CLATCH_OK;
 }
 
+static const struct storage *storage_under(const clatch_graph *graph, const struct use *use)
+{
+    if (use->parameter)
+        return use->parameter->bound;
+    return use->held ? use->held : graph->stream->arena.chunks[use->chunk];
+}
+
 /* The arena is locked. */
 static clatch_status settle(clatch_graph *graph)
 {
-    struct arena_tenant *tenant = &graph->tenant;
-    if (tenant->is_settled)
+    if (graph->is_settled)
         return CLATCH_OK;
-    TRY(arena_reserve(graph->stream, &tenant->size));
+    TRY(arena_reserve(graph));
     for (const struct use *use = graph->uses; use < graph->uses + graph->use_count; use++) {
-        if (use->held)
-            continue;
-        const struct storage *storage =
-            use->parameter ? use->parameter->bound : graph->stream->arena.chunks[use->chunk];
+        const struct storage *storage = storage_under(graph, use);
         if (!storage)
             return REFUSE("parameter %d has no tensor; call clatch_graph_bind first",
                           (int)(use->parameter - graph->parameters));
         use->task->operands[use->place].memory = storage->memory;
     }
-    for (size_t index = 0; index < tenant->segment_count; index++)
-        TRY(make_plan(graph->stream, &tenant->segments[index]));
-    tenant->is_settled = true;
+    for (size_t index = 0; index < graph->segment_count; index++)
+        TRY(make_plan(graph->stream, &graph->segments[index]));
+    graph->is_settled = true;
     return CLATCH_OK;
 }
 
 clatch_status graph_build(clatch_stream *stream, struct recording *recording, struct script *script,
                           clatch_graph **graph)
 {
-    struct placement placement;
-    TRY(place_temporaries(recording, stream->device->info->max_allocation_bytes, &placement));
+    run_passes(recording, script);
     clatch_graph *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_HOST_MEMORY();
     *made = (clatch_graph){.stream = stream,
-                           .tenant.size = placement.size,
-                           .held = recording->held,
-                           .held_count = recording->held_count,
                            .parameters = recording->parameters,
                            .parameter_count = recording->parameter_count,
                            .script = script};
-    recording->held = NULL;
     recording->parameters = NULL;
-    recording->held_count = recording->held_capacity = recording->parameter_capacity = 0;
+    recording->parameter_capacity = 0;
     refcount_take(&stream->references);
     if (script)
         refcount_take(&script->references);
 
-    clatch_status status = collect_tasks(made, recording, placement.chunk_span);
+    clatch_status status = collect_tasks(made, recording);
     log_tasks(&stream->device->context->settings.logger, made->tasks, made->task_count);
     mutex_lock(&stream->arena.lock);
-    arena_join(stream, &made->tenant);
+    made->next_tenant = stream->arena.tenants;
+    stream->arena.tenants = made;
     if (status == CLATCH_OK && !made->parameter_count)
         status = settle(made);
     mutex_unlock(&stream->arena.lock);
@@ -164,8 +158,8 @@ clatch_status graph_build(clatch_stream *stream, struct recording *recording, st
 static clatch_status run_tasks(const clatch_graph *graph)
 {
     clatch_stream *stream = graph->stream;
-    for (size_t at = 0; at < graph->tenant.segment_count; at++) {
-        const struct segment *segment = &graph->tenant.segments[at];
+    for (size_t at = 0; at < graph->segment_count; at++) {
+        const struct segment *segment = &graph->segments[at];
         stream->busy = true;
         if (segment->plan)
             TRY(device_result(stream->device, stream->device->backend->plan_run(segment->plan)));
@@ -175,21 +169,15 @@ static clatch_status run_tasks(const clatch_graph *graph)
     return CLATCH_OK;
 }
 
-static bool has_mapped_tensor(const clatch_graph *graph)
-{
-    bool is_mapped = false;
-    for (int index = 0; index < graph->held_count; index++)
-        is_mapped |= graph->held[index]->is_mapped;
-    for (int index = 0; index < graph->parameter_count; index++)
-        is_mapped |= graph->parameters[index].bound && graph->parameters[index].bound->is_mapped;
-    return is_mapped;
-}
-
 static clatch_status settle_and_run(clatch_graph *graph)
 {
-    if (graph->stream->device->mapped_count && has_mapped_tensor(graph))
-        return REFUSE(
-            "a tensor of the graph is mapped to the host; call clatch_tensor_unmap first");
+    for (size_t index = 0; graph->stream->device->mapped_count && index < graph->use_count;
+         index++) {
+        const struct storage *storage = storage_under(graph, &graph->uses[index]);
+        if (storage && storage->is_mapped)
+            return REFUSE(
+                "a tensor of the graph is mapped to the host; call clatch_tensor_unmap first");
+    }
     TRY(settle(graph));
     TRY(stream_enter(graph->stream));
     return stream_leave(graph->stream, run_tasks(graph));
@@ -221,17 +209,16 @@ void clatch_graph_release(clatch_graph *graph)
         return;
     clatch_stream *stream = graph->stream;
     mutex_lock(&stream->arena.lock);
-    arena_leave(stream, &graph->tenant);
+    arena_leave(graph);
     mutex_unlock(&stream->arena.lock);
-    for (int index = 0; index < graph->held_count; index++)
-        storage_release(graph->held[index]);
+    for (size_t index = 0; index < graph->use_count; index++)
+        storage_release(graph->uses[index].held);
     for (int index = 0; index < graph->parameter_count; index++)
         storage_release(graph->parameters[index].bound);
     script_release(graph->script);
     free(graph->values);
     free(graph->parameters);
-    free(graph->held);
-    free(graph->tenant.segments);
+    free(graph->segments);
     free(graph->uses);
     free(graph->tasks);
     free(graph);

@@ -1,8 +1,6 @@
 /* Symbols for the lengths that vary in a graph, and arithmetic on them. */
 #include "base/numbers.h"
-#include "core/api/edge.h"
 #include "core/graph/graph.h"
-#include "core/graph/script.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -65,7 +63,7 @@ struct script *script_of_symbol(int64_t number)
 
 int64_t script_value(const struct script *script, const int64_t *values, int64_t length)
 {
-    const int term = term_of(script, length);
+    const int term = script ? term_of(script, length) : -1;
     return term < 0 ? length : values ? values[term] : script->terms[term].value;
 }
 
@@ -279,7 +277,6 @@ void script_release(struct script *script)
     free(script->steps);
     free(script->ops);
     free(script->operands);
-    free(script->fusions.items);
     free(script->temporaries);
     free(script);
 }

@@ -1,16 +1,15 @@
 #include "core/graph/passes.h"
 
 #include "base/numbers.h"
+#include "core/graph/script.h"
 #include "core/task/normalise.h"
-
-struct pass {
-    clatch_task_kind consumer;
-    int (*fuse)(struct recording *recording, int consumer, int place);
-};
 
 /* Those that look for a map of one step come before the one that makes longer maps. An add between
  * a matmul and a norm goes to the matmul, where it saves a trip to memory. */
-static const struct pass passes[] = {
+static const struct {
+    clatch_task_kind consumer;
+    int (*fuse)(struct recording *recording, int consumer, int place);
+} passes[] = {
     {CLATCH_TASK_CONV, rewrite_pointwise_conv},
     {CLATCH_TASK_MAP, fuse_copy_into_map},
     {CLATCH_TASK_MAP, fuse_composed_norm},
@@ -37,52 +36,31 @@ static const struct pass passes[] = {
     {CLATCH_TASK_MATMUL, fuse_norm_into_product},
 };
 
-static int fuse_any_input(struct recording *recording, const struct pass *pass, int index)
+_Static_assert(COUNT_OF(passes) <= 32, "a script has one bit for each pass");
+
+static int try_pass(struct recording *recording, const struct script *script, size_t pass,
+                    int index)
 {
     const clatch_task *task = &recording->ops[index].task;
-    if (!pass->fuse || task->kind != pass->consumer)
+    if (task->kind != passes[pass].consumer ||
+        (script && !recording->script && !(script->ops[index].passes >> pass & 1)))
         return NO_OP;
     int fused = NO_OP;
     for (int place = CLATCH_OPERAND_IN; fused == NO_OP && place < task->operand_count; place++)
-        fused = pass->fuse(recording, index, place);
+        fused = passes[pass].fuse(recording, index, place);
+    if (fused != NO_OP && recording->script)
+        recording->script->ops[index].passes |= 1u << pass;
     return fused;
 }
 
-static void prepare_for(struct recording *recording, int pass)
+void run_passes(struct recording *recording, const struct script *script)
 {
-    for (int index = 0; !passes[pass].fuse && index < recording->op_count; index++)
-        if (!op_is_removed(&recording->ops[index]))
-            task_normalise(&recording->ops[index].task);
-}
-
-/* A fusion for which the list has no room is only not repeated. */
-static int fuse_and_list(struct recording *recording, int pass, int index, struct fusions *made)
-{
-    const int fused = fuse_any_input(recording, &passes[pass], index);
-    if (fused != NO_OP && made &&
-        array_reserve(&made->items, sizeof *made->items, made->count + 1, &made->capacity) ==
-            CLATCH_OK)
-        made->items[made->count++] = (struct fusion){pass, index};
-    return fused;
-}
-
-void run_passes(struct recording *recording, struct fusions *made)
-{
-    for (int pass = 0; pass < (int)COUNT_OF(passes); pass++) {
-        prepare_for(recording, pass);
-        for (int index = 0; index < recording->op_count; index++)
-            for (int latest = index; latest != NO_OP;)
-                latest = fuse_and_list(recording, pass, latest, made);
-    }
-    narrow_temporaries(recording);
-}
-
-void repeat_passes(struct recording *recording, const struct fusions *known)
-{
-    for (int pass = 0, at = 0; pass < (int)COUNT_OF(passes); pass++) {
-        prepare_for(recording, pass);
-        for (; at < known->count && known->items[at].pass == pass; at++)
-            fuse_any_input(recording, &passes[pass], known->items[at].consumer);
-    }
+    for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
+        for (int index = 0; index < recording->op_count; index++) {
+            if (!passes[pass].fuse && !op_is_removed(&recording->ops[index]))
+                task_normalise(&recording->ops[index].task);
+            for (int latest = index; passes[pass].fuse && latest != NO_OP;)
+                latest = try_pass(recording, script, pass, latest);
+        }
     narrow_temporaries(recording);
 }

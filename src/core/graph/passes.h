@@ -2,17 +2,14 @@
 #ifndef CLATCH_CORE_GRAPH_PASSES_H
 #define CLATCH_CORE_GRAPH_PASSES_H
 
-#include "core/graph/rewrite.h"
+#include "core/graph/trail.h"
 
-/* Fuses, normalises and narrows. It lists its fusions, unless `made` is NULL. */
-void run_passes(struct recording *recording, struct fusions *made);
-
-/* The same for the same ops at other lengths. It tries only those fusions, each of which may fail.
- */
-void repeat_passes(struct recording *recording, const struct fusions *known);
+/* Fuses, normalises and narrows. A recording's own script notes where each pass fused. One that is
+ * played from `script` tries only those fusions, each of which may fail at its lengths. */
+void run_passes(struct recording *recording, const struct script *script);
 
 /* Each tries to fuse the op at `consumer` with the producer of its input at `place`, and returns
- * the place of the fused op, or NO_OP. */
+ * the place of the fused op, or NO_OP if it has changed nothing. */
 int rewrite_pointwise_conv(struct recording *recording, int consumer, int place);
 int fuse_copy_into_map(struct recording *recording, int consumer, int place);
 int fuse_composed_norm(struct recording *recording, int consumer, int place);

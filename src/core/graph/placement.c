@@ -1,11 +1,9 @@
-#include "core/graph/placement.h"
-
-#include "base/error.h"
+/* Gives temporaries places in an arena, where those that are never live together share bytes. */
 #include "base/numbers.h"
+#include "core/graph/graph.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     ALIGNMENT = 256
@@ -61,11 +59,11 @@ static int best_hole(const struct holes *holes, const struct temporary *temporar
 static clatch_status add_chunk(struct holes *holes)
 {
     struct placement *placement = holes->placement;
-    if (placement->size.chunk_count == ARENA_MAX_CHUNKS)
+    if (placement->chunk_count == ARENA_MAX_CHUNKS)
         return FAIL(CLATCH_ERROR_OUT_OF_MEMORY,
                     "the temporaries need more than %d allocations of %" PRId64 " bytes",
                     ARENA_MAX_CHUNKS, holes->max_chunk_bytes);
-    const int64_t start = placement->size.chunk_count++ * placement->chunk_span;
+    const int64_t start = placement->chunk_count++ * placement->chunk_span;
     holes->items[holes->count++] = (struct hole){start, start + placement->chunk_span};
     return CLATCH_OK;
 }
@@ -84,7 +82,7 @@ static clatch_status occupy(struct holes *holes, struct temporary *temporary)
     if (hole->start == hole->end)
         remove_hole(holes, at);
     const int64_t span = holes->placement->chunk_span;
-    int64_t *bytes = &holes->placement->size.bytes[temporary->address / span];
+    int64_t *bytes = &holes->placement->bytes[temporary->address / span];
     *bytes = max_i64(*bytes, temporary->address % span + temporary->bytes);
     return CLATCH_OK;
 }

@@ -30,13 +30,6 @@ clatch_status array_reserve(void *array, size_t item_bytes, int needed, int *cap
     return CLATCH_OK;
 }
 
-void recording_start(struct recording *recording, clatch_device *device)
-{
-    static atomic_uint_fast64_t last_serial;
-    recording->serial = ++last_serial;
-    recording->device = device;
-}
-
 void recording_clear(struct recording *recording)
 {
     while (recording->temporary_count)

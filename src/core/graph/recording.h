@@ -28,14 +28,6 @@ struct parameter {
     struct storage *bound;
 };
 
-/* Which pass fused at which op, in the order in which they did. */
-struct fusions {
-    struct fusion {
-        int pass, consumer;
-    } * items;
-    int count, capacity;
-};
-
 /* Host data on the device, with a copy to compare later constants with. */
 struct constant {
     struct constant *older;
@@ -80,8 +72,6 @@ static inline struct temporary *temporary_at(const struct recording *recording, 
 /* Makes room for `needed` items, a few more than there are, in the array at `*array`. */
 clatch_status array_reserve(void *array, size_t item_bytes, int needed, int *capacity);
 
-/* Starts a recording that is zeroed or cleared. */
-void recording_start(struct recording *recording, clatch_device *device);
 /* Drops its references but keeps its arrays, which are slow to grow again. */
 void recording_clear(struct recording *recording);
 void recording_free(struct recording *recording);

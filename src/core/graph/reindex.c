@@ -1,4 +1,6 @@
-#include "core/graph/reindex.h"
+/* A producer and its consumer may see one intermediate through different reshapes and
+ * permutations. To be fused, one of them has to take over the other's indices. */
+#include "core/graph/rewrite.h"
 
 static void take_axes(const clatch_operand *view, const int *order, int count,
                       clatch_operand *sorted)
@@ -8,9 +10,10 @@ static void take_axes(const clatch_operand *view, const int *order, int count,
         layout_append_axis(sorted, view->shape[order[at]], view->strides[order[at]]);
 }
 
-/* With their axes in the order of the strides, both shapes walk through the intermediate's memory
- * in the same way, so going from one to the other is a reshape. */
-bool reindex_view(const clatch_operand *from, const clatch_operand *to, clatch_operand *view)
+/* Takes `view` from the shape of `from` to that of `to`, if strides can keep each of its elements
+ * with the same one of the intermediate. With their axes in the order of the strides, both shapes
+ * walk through its memory in the same way, so going from one to the other is a reshape. */
+static bool reindex_view(const clatch_operand *from, const clatch_operand *to, clatch_operand *view)
 {
     if (layout_equal(from, to))
         return true;

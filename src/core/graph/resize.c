@@ -1,13 +1,9 @@
 /* Plays a script at other lengths. Each view and op passes the checks that its lengths can fail,
  * and each fusion proves its conditions again, so the result is right whatever has changed. */
 #include "base/dtype.h"
-#include "core/api/edge.h"
 #include "core/graph/graph.h"
-#include "core/graph/passes.h"
-#include "core/graph/script.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 struct player {
@@ -104,12 +100,12 @@ static clatch_status count_terms(const struct script *script, const clatch_opera
     return CLATCH_OK;
 }
 
-static clatch_status play_op(const struct player *player, const struct scripted_op *head,
+static clatch_status play_op(const struct player *player, const struct scripted_op *scripted,
                              const struct scripted_operand **next)
 {
     struct op op;
     op_init(&op, CLATCH_TASK_MAP);
-    memcpy(&op.task, head, sizeof *head);
+    memcpy(&op.task, scripted->head, sizeof scripted->head);
     const struct scripted_operand *operands = *next;
     *next += op.task.operand_count;
     for (int place = 0; operands + place < *next; place++)
@@ -156,10 +152,8 @@ static clatch_status build(struct player *player, const clatch_graph *graph, cla
     mutex_lock(&stream->lock);
     TRY(stream_leave(stream, take_spare_recording(stream, &player->recording)));
     clatch_status status = play(player, graph);
-    if (status == CLATCH_OK) {
-        repeat_passes(player->recording, &player->script->fusions);
+    if (status == CLATCH_OK)
         status = graph_build(stream, player->recording, graph->script, resized);
-    }
     keep_as_spare(stream, player->recording);
     return status;
 }

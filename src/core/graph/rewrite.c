@@ -81,6 +81,14 @@ bool is_bare_product(const struct op *op)
            !op->storages[CLATCH_MATMUL_UP];
 }
 
+bool varies_only_along(const clatch_operand *view, int axis)
+{
+    for (int other = 0; other < view->rank; other++)
+        if (other != axis && view->shape[other] > 1 && view->strides[other] != 0)
+            return false;
+    return true;
+}
+
 /* Kernels that work on rows are slow at writing them apart, so there a copy is worth its cost. */
 static bool writes_well(const clatch_task *producer, const clatch_operand *out)
 {

@@ -3,7 +3,10 @@
 #define CLATCH_CORE_GRAPH_REWRITE_H
 
 #include "core/graph/lifetime.h"
-#include "core/graph/reindex.h"
+
+/* Copies an op whose operands all have one shape, reindexed so that the operand at `place` becomes
+ * `to`. False if that is impossible, as when the two are not the same elements. */
+bool reindex_op(const struct op *op, int place, const clatch_operand *to, struct op *result);
 
 /* Whether the op is a copy from floats to floats. */
 bool is_float_copy(const struct op *op);
@@ -25,6 +28,9 @@ bool absorb_constant_factor(const struct op *op, float *factor);
 
 /* Whether the op is a matmul with no epilogue. */
 bool is_bare_product(const struct op *op);
+
+/* Whether the view repeats along all its other axes. */
+bool varies_only_along(const clatch_operand *view, int axis);
 
 /* Whether a normalised matmul has one row of `a` in all. */
 static inline bool has_one_row(const struct op *product)

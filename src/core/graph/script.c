@@ -268,7 +268,9 @@ static clatch_status add_op(struct script *script, const struct call *call, bool
         if (op->storages[place])
             refcount_take(&op->storages[place]->references);
     script->operand_count += count;
-    memcpy(&script->ops[script->op_count++], &op->task, sizeof *script->ops);
+    struct scripted_op *added = &script->ops[script->op_count++];
+    memcpy(added->head, &op->task, sizeof added->head);
+    added->passes = 0;
     return CLATCH_OK;
 }
 

@@ -48,6 +48,8 @@ struct scripted_operand {
 /* A task up to its operands, which are the script's next. */
 struct scripted_op {
     char head[offsetof(clatch_task, operands)];
+    /* A bit for each pass that fused at this op's place. */
+    uint32_t passes;
 };
 
 struct script {
@@ -65,7 +67,6 @@ struct script {
     /* These come when the recording ends. */
     struct temporary *temporaries;
     int temporary_count;
-    struct fusions fusions;
 };
 
 /* Views and arithmetic have no stream, so the scripts that are being recorded are in one list. Its
