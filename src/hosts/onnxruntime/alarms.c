@@ -10,7 +10,6 @@ struct alarm {
     /* NULL for an alarm on halves. */
     const struct node *indexing_node;
     int64_t length;
-    struct alarm *older;
 };
 
 union reading {
@@ -24,27 +23,22 @@ static void add_alarm(struct recorder *recorder, struct alarm alarm, clatch_redu
     struct alarms *alarms = recorder->alarms;
     /* No node has more alarms than a tensor has axes. */
     const int64_t room = (int64_t)recorder->model->node_count * CLATCH_MAX_RANK;
-    if (recorder->failure ||
-        (!alarms->readings &&
-         !check(recorder, clatch_tensor_create(clatch_stream_device(recorder->stream), CLATCH_U64,
-                                               1, &room, &alarms->readings))))
+    if (!alarms->readings)
+        check(recorder, clatch_tensor_create(clatch_stream_device(recorder->stream), CLATCH_U64, 1,
+                                             &room, &alarms->readings));
+    struct alarm *items =
+        allocated(recorder, realloc(alarms->items, (size_t)(alarms->count + 1) * sizeof alarm));
+    if (!items)
         return;
-    struct alarm *added = malloc(sizeof *added);
-    if (!added) {
-        refuse(recorder, "the host is out of memory");
-        return;
-    }
-    alarm.older = alarms->newest;
-    *added = alarm;
-    alarms->newest = added;
+    alarms->items = items;
+    items[alarms->count] = alarm;
 
     static const int axes[CLATCH_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     const int64_t offset = alarms->count++ * (int64_t)sizeof(union reading);
-    clatch_tensor *reading = NULL;
-    if (keep(recorder, clatch_tensor_view(alarms->readings, dtype, 0, NULL, NULL, offset, &reading),
-             &reading))
-        check(recorder, clatch_reduce(recorder->stream, reduction, reading, watched,
-                                      clatch_tensor_rank(watched), axes));
+    clatch_tensor *reading = keep(recorder, clatch_tensor_view(alarms->readings, dtype, 0, NULL,
+                                                               NULL, offset, &recorder->made));
+    check(recorder, clatch_reduce(recorder->stream, reduction, reading, watched,
+                                  clatch_tensor_rank(watched), axes));
 }
 
 /* A view is free, but would fix the lengths. */
@@ -54,11 +48,8 @@ static clatch_tensor *without_sign(struct recorder *recorder, clatch_tensor *pla
     for (int axis = 0; axis < shape.rank; axis++)
         if (clatch_length_is_symbol(shape.lengths[axis]))
             return cast(recorder, places, CLATCH_U64);
-    clatch_tensor *view = NULL;
-    return keep(recorder,
-                clatch_tensor_view(places, CLATCH_U64, shape.rank, shape.lengths,
-                                   clatch_tensor_strides(places), 0, &view),
-                &view);
+    return keep(recorder, clatch_tensor_view(places, CLATCH_U64, shape.rank, shape.lengths,
+                                             clatch_tensor_strides(places), 0, &recorder->made));
 }
 
 /* A place before the start is further than any other when it is read without its sign. */
@@ -68,8 +59,8 @@ void watch_places(struct recorder *recorder, clatch_tensor *places, int64_t leng
         return;
     const clatch_tensor *unsigned_places = without_sign(recorder, places);
     if (recorder->stream == recorder->device_stream) {
-        add_alarm(recorder, (struct alarm){recorder->node, length, NULL}, CLATCH_REDUCE_MAX,
-                  CLATCH_U64, unsigned_places);
+        add_alarm(recorder, (struct alarm){recorder->node, length}, CLATCH_REDUCE_MAX, CLATCH_U64,
+                  unsigned_places);
         return;
     }
     const clatch_tensor *furthest =
@@ -99,23 +90,15 @@ OrtStatus *judge_place(const struct node *node, int64_t place, int64_t length)
 static OrtStatus *judge(const struct alarms *alarms, const clatch_graph *graph,
                         const union reading *readings, bool *has_overflowed)
 {
-    const struct alarm *earliest = NULL;
-    uint64_t place = 0;
-    const union reading *reading = readings + alarms->count;
-    for (const struct alarm *alarm = alarms->newest; alarm; alarm = alarm->older) {
-        reading--;
-        if (!alarm->indexing_node) {
-            *has_overflowed |= !isfinite(reading->sum);
-        } else if (reading->furthest_place >=
-                   (uint64_t)clatch_graph_length_value(graph, alarm->length)) {
-            earliest = alarm;
-            place = reading->furthest_place;
-        }
+    for (int64_t index = 0; index < alarms->count; index++)
+        *has_overflowed |= !alarms->items[index].indexing_node && !isfinite(readings[index].sum);
+    for (int64_t index = 0; index < alarms->count && !*has_overflowed; index++) {
+        const struct alarm *alarm = &alarms->items[index];
+        if (alarm->indexing_node)
+            ORT_TRY(judge_place(alarm->indexing_node, (int64_t)readings[index].furthest_place,
+                                clatch_graph_length_value(graph, alarm->length)));
     }
-    return earliest && !*has_overflowed
-               ? judge_place(earliest->indexing_node, (int64_t)place,
-                             clatch_graph_length_value(graph, earliest->length))
-               : NULL;
+    return NULL;
 }
 
 OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
@@ -138,14 +121,4 @@ OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
     clatch_tensor_release(used);
     free(readings);
     return status;
-}
-
-void alarms_free(struct alarms *alarms)
-{
-    while (alarms->newest) {
-        struct alarm *alarm = alarms->newest;
-        alarms->newest = alarm->older;
-        free(alarm);
-    }
-    clatch_tensor_release(alarms->readings);
 }

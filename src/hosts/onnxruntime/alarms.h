@@ -9,7 +9,7 @@ struct recorder;
 
 /* Those of one recording. They start zeroed. */
 struct alarms {
-    struct alarm *newest;
+    struct alarm *items;
     int64_t count;
     /* A u64 for each, on the device. */
     clatch_tensor *readings;
@@ -27,7 +27,5 @@ void watch_halves(struct recorder *recorder, const clatch_tensor *halves);
 /* Waits for the launch, if there are alarms. After an overflow, places are not judged. */
 OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
                         clatch_stream *stream, bool *has_overflowed);
-
-void alarms_free(struct alarms *alarms);
 
 #endif

@@ -1,5 +1,4 @@
-#include "constants.h"
-
+/* Decides which values the CPU needs, and gives each constant its place. */
 #include "engine.h"
 #include "ops/operations.h"
 #include "transfer.h"
@@ -44,11 +43,12 @@ static OrtStatus *place(const struct node *reader, int index, clatch_device *dev
         value->is_needed_on_host || source.bytes == clatch_dtype_block_bytes(source.dtype);
     clatch_tensor **tensor = stays ? &value->on_host : &value->on_device;
     clatch_stream *stream = engine_stream(stays ? engine_cpu() : device);
-    const int innermost = index == 1 && source.rank >= 2 && reader->operation->summed_axis
-                              ? reader->operation->summed_axis(reader, source.rank)
-                              : source.rank - 1;
+    const int summed = index == 1 && source.rank >= 2 && !integer_attribute(reader, "transB", 0)
+                           ? reader->operation->summed_axis
+                           : 0;
+    const int innermost = summed > 0 ? summed : source.rank + (summed ? summed : -1);
     ORT_TRY(host_status(create_weights(clatch_stream_device(stream), &source, innermost, tensor)));
-    return transfer_from_host(stream, *tensor, &source);
+    return transfer(stream, *tensor, FROM_HOST, &source);
 }
 
 OrtStatus *place_constants(struct model *model, clatch_device *device)

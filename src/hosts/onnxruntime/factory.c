@@ -4,6 +4,8 @@
 #include "provider.h"
 #include "transfer.h"
 
+#include <stdlib.h>
+
 CLATCH_API OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base,
                                         const OrtLogger *logger, OrtEpFactory **factories,
                                         size_t capacity, size_t *count);
@@ -111,12 +113,6 @@ static OrtStatus *create_provider(OrtEpFactory *factory, const OrtHardwareDevice
     return provider_create(options, logger, provider);
 }
 
-static void release_provider(OrtEpFactory *factory, OrtEp *provider)
-{
-    (void)factory;
-    provider_release(provider);
-}
-
 static OrtStatus *create_allocator(OrtEpFactory *factory, const OrtMemoryInfo *info,
                                    const OrtKeyValuePairs *options, OrtAllocator **allocator)
 {
@@ -130,13 +126,13 @@ static OrtStatus *create_allocator(OrtEpFactory *factory, const OrtMemoryInfo *i
 static void release_allocator(OrtEpFactory *factory, OrtAllocator *allocator)
 {
     (void)factory;
-    allocator_release(allocator);
+    free(allocator);
 }
 
-static OrtStatus *create_transfer(OrtEpFactory *factory, OrtDataTransferImpl **transfer)
+static OrtStatus *create_transfer(OrtEpFactory *factory, OrtDataTransferImpl **table)
 {
     (void)factory;
-    *transfer = &transfer_table;
+    *table = &transfer_table;
     return NULL;
 }
 
@@ -154,7 +150,7 @@ static OrtEpFactory factory_table = {
     .GetVersion = get_version,
     .GetSupportedDevices = get_devices,
     .CreateEp = create_provider,
-    .ReleaseEp = release_provider,
+    .ReleaseEp = provider_release,
     .CreateAllocator = create_allocator,
     .ReleaseAllocator = release_allocator,
     .CreateDataTransfer = create_transfer,

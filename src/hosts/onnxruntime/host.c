@@ -1,10 +1,6 @@
 #include "host.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum {
-    MESSAGE_BYTES = 2048,
     /* The oldest API, which is enough to make a status. */
     FIRST_API_VERSION = 1,
 };
@@ -23,16 +19,6 @@ OrtStatus *host_connect(const OrtApiBase *base)
     return NULL;
 }
 
-OrtStatus *host_error(OrtErrorCode code, const char *format, ...)
-{
-    char message[MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    return ort->CreateStatus(code, message);
-}
-
 OrtStatus *host_out_of_memory(void)
 {
     return host_error(ORT_FAIL, "Clatch: the host is out of memory");
@@ -44,14 +30,9 @@ OrtStatus *host_status(clatch_status status)
     return status == CLATCH_OK ? NULL : host_error(ORT_FAIL, "Clatch: %s", clatch_last_error());
 }
 
-void host_log(const OrtLogger *logger, OrtLoggingLevel level, const char *format, ...)
+void host_log_text(const OrtLogger *logger, OrtLoggingLevel level, const char *text)
 {
-    char message[MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    ort->ReleaseStatus(ort->Logger_LogMessage(logger, level, message, "clatch", 0, PROVIDER_NAME));
+    ort->ReleaseStatus(ort->Logger_LogMessage(logger, level, text, "clatch", 0, PROVIDER_NAME));
 }
 
 clatch_dtype host_dtype(ONNXTensorElementDataType type)
@@ -71,7 +52,7 @@ clatch_dtype host_dtype(ONNXTensorElementDataType type)
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT] = CLATCH_F32,
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE] = CLATCH_F64,
     };
-    return (size_t)type < sizeof dtypes / sizeof *dtypes ? dtypes[type] : (clatch_dtype)0;
+    return (size_t)type < COUNT_OF(dtypes) ? dtypes[type] : (clatch_dtype)0;
 }
 
 OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor)

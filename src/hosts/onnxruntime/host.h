@@ -2,6 +2,9 @@
 #ifndef CLATCH_ONNXRUNTIME_HOST_H
 #define CLATCH_ONNXRUNTIME_HOST_H
 
+#include "base/error.h"
+#include "base/numbers.h"
+
 #include <clatch/clatch.h>
 
 #include <onnxruntime_c_api.h>
@@ -24,18 +27,20 @@ extern const OrtEpApi *ort_ep;
             return failure;                \
     } while (0)
 
+/* Formatted text, which lasts until this thread's next. */
+#define MESSAGE(...) (error_set(__VA_ARGS__), error_message())
+
 /* Fills the tables, or says that the host is too old. */
 OrtStatus *host_connect(const OrtApiBase *base);
 
-__attribute__((format(printf, 2, 3))) OrtStatus *host_error(OrtErrorCode code, const char *format,
-                                                            ...);
+#define host_error(code, ...) ort->CreateStatus((code), MESSAGE(__VA_ARGS__))
 OrtStatus *host_out_of_memory(void);
 
 /* NULL for success, or else an error with this thread's last message from Clatch. */
 OrtStatus *host_status(clatch_status status);
 
-__attribute__((format(printf, 3, 4))) void host_log(const OrtLogger *logger, OrtLoggingLevel level,
-                                                    const char *format, ...);
+void host_log_text(const OrtLogger *logger, OrtLoggingLevel level, const char *text);
+#define host_log(logger, level, ...) host_log_text((logger), (level), MESSAGE(__VA_ARGS__))
 
 /* 0 for a type that Clatch lacks. */
 clatch_dtype host_dtype(ONNXTensorElementDataType type);

@@ -130,11 +130,6 @@ OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info,
     return &allocator->table;
 }
 
-void allocator_release(OrtAllocator *allocator)
-{
-    free(allocator);
-}
-
 clatch_device *memory_device(const void *address)
 {
     const struct block *block = find_block(address);

@@ -5,13 +5,10 @@
 
 #include "host.h"
 
-/* NULL if the host is out of memory. `info` must outlive the allocator. While `*uses_host_memory`,
- * which may be NULL, it hands out the host's own memory, for tensors that the host reads in place.
- */
+/* From malloc, or NULL. `info` must outlive the allocator. While `*uses_host_memory`, which may be
+ * NULL, it hands out the host's own memory, for tensors that the host reads in place. */
 OrtAllocator *allocator_create(clatch_device *device, const OrtMemoryInfo *info,
                                const bool *uses_host_memory);
-
-void allocator_release(OrtAllocator *allocator);
 
 /* The device that holds an address, or NULL if it is the host's own memory. */
 clatch_device *memory_device(const void *address);

@@ -89,6 +89,10 @@ struct model {
 OrtStatus *model_load(struct model *model, const OrtGraph *graph);
 void model_free(struct model *model);
 
+/* Decides which values the CPU needs, and uploads constants. The host's graph must still be there.
+ */
+OrtStatus *place_constants(struct model *model, clatch_device *device);
+
 /* The model's values that have the names of the inputs and outputs of a node of any graph. */
 OrtStatus *model_load_ends(struct model *model, const OrtNode *node, struct value_list *inputs,
                            struct value_list *outputs);

@@ -1,8 +1,7 @@
-#include "partition.h"
-
+/* Which nodes of a graph Clatch takes, and in which groups. */
 #include "halves.h"
 #include "ops/operations.h"
-#include "overrides.h"
+#include "provider.h"
 
 #include <string.h>
 
@@ -205,64 +204,90 @@ static OrtStatus *claim_stages(struct partition *partition, size_t left,
 
 /* Only branches and loops copy the results of their bodies from a device. GreedySearch and its like
  * read them in place, and SequenceMap is rewritten in a way that loses a group. */
-static OrtStatus *is_control_flow(const OrtNode *node, bool *answer)
-{
-    const char *domain, *type;
-    ORT_TRY(ort->Node_GetDomain(node, &domain));
-    ORT_TRY(ort->Node_GetOperatorType(node, &type));
-    *answer = is_onnx_domain(domain) &&
-              (strcmp(type, "If") == 0 || strcmp(type, "Loop") == 0 || strcmp(type, "Scan") == 0);
-    return NULL;
-}
-
-/* ONNX requires a graph to have a name, and the .ort format has no field for one. */
 static OrtStatus *judge_graph(struct partition *partition, const OrtGraph *graph)
 {
-    const char *name;
+    const char *name, *domain, *type;
     const OrtNode *parent;
     ORT_TRY(ort->Graph_GetName(graph, &name));
     ORT_TRY(ort->Graph_GetParentNode(graph, &parent));
+    /* ONNX requires a graph to have a name, and the .ort format has no field for one. */
     partition->lacks_copies = !*name;
-    bool may_use_a_device = !parent;
-    if (parent && !partition->lacks_copies)
-        ORT_TRY(is_control_flow(parent, &may_use_a_device));
-    if (!may_use_a_device)
+    if (!parent)
+        return NULL;
+    ORT_TRY(ort->Node_GetDomain(parent, &domain));
+    ORT_TRY(ort->Node_GetOperatorType(parent, &type));
+    if (partition->lacks_copies || !is_onnx_domain(domain) ||
+        (strcmp(type, "If") != 0 && strcmp(type, "Loop") != 0 && strcmp(type, "Scan") != 0))
         partition->objection = "the host runs the body that it is part of in its own memory";
     return NULL;
 }
 
-static OrtStatus *claim(struct session *session, struct partition *partition, const OrtGraph *graph,
-                        OrtEpGraphSupportInfo *claims)
+static void try_names(struct model *model, OrtSessionOptions *options, const OrtValue *any_tensor)
+{
+    for (struct value *value = model->values; value; value = value->next) {
+        if (value->producer)
+            continue;
+        OrtStatus *refusal = ort->AddInitializer(options, value->name, any_tensor);
+        value->is_overridden = refusal;
+        ort->ReleaseStatus(refusal);
+    }
+}
+
+/* A graph shows the file's initializers, and the host hands those of AddInitializer only to nodes
+ * in whose memory they lie. No call lists them, but options refuse a name that they already have.
+ */
+static OrtStatus *mark_overrides(struct model *model, const OrtSessionOptions *options)
+{
+    OrtMemoryInfo *memory;
+    ORT_TRY(ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &memory));
+    float element = 0;
+    OrtValue *any_tensor = NULL;
+    OrtSessionOptions *copy = NULL;
+    OrtStatus *status =
+        ort->CreateTensorWithDataAsOrtValue(memory, &element, sizeof element, NULL, 0,
+                                            ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &any_tensor);
+    if (!status && !(status = ort->CloneSessionOptions(options, &copy)))
+        try_names(model, copy, any_tensor);
+    ort->ReleaseSessionOptions(copy);
+    ort->ReleaseValue(any_tensor);
+    ort->ReleaseMemoryInfo(memory);
+    return status;
+}
+
+static OrtStatus *claim(struct provider *provider, struct partition *partition,
+                        const OrtGraph *graph, OrtEpGraphSupportInfo *claims)
 {
     struct model *model = &partition->model;
     size_t claimed = 0;
     ORT_TRY(model_load(model, graph));
     estimate_magnitudes(model);
-    ORT_TRY(mark_overrides(model, session->options));
+    ORT_TRY(mark_overrides(model, provider->options));
     ORT_TRY(judge_graph(partition, graph));
     ORT_TRY(judge_all(partition, &claimed));
     const bool shares_tensors = partition->lacks_copies && claimed && claimed < model->node_count;
-    if (shares_tensors && !session->has_own_allocator) {
+    if (shares_tensors && !provider->has_own_allocator) {
         partition->objection =
             "the host would read tensors of the environment's allocator in place";
         ORT_TRY(judge_all(partition, &claimed));
     }
-    session->shares_tensors |= shares_tensors;
+    provider->shares_tensors |= shares_tensors;
     for (size_t index = 0; index < model->node_count; index++)
         if (!partition->verdicts[index].is_claimed)
-            host_log(session->logger, ORT_LOGGING_LEVEL_INFO, "Clatch leaves the %s \"%s\": %s",
+            host_log(provider->logger, ORT_LOGGING_LEVEL_INFO, "Clatch leaves the %s \"%s\": %s",
                      model->nodes[index].type, model->nodes[index].name,
                      partition->verdicts[index].objection);
     return claim_stages(partition, claimed, claims);
 }
 
-OrtStatus *partition_graph(struct session *session, const OrtGraph *graph,
-                           OrtEpGraphSupportInfo *claims)
+OrtStatus *partition_graph(OrtEp *table, const OrtGraph *graph, OrtEpGraphSupportInfo *claims)
 {
-    const clatch_device_info *info = clatch_device_get_info(session->device);
+    struct provider *provider = (struct provider *)table;
+    if (provider->abstention)
+        return NULL;
+    const clatch_device_info *info = clatch_device_get_info(provider->device);
     struct partition partition = {.has_f64 = strcmp(info->backend, "cpu") == 0 ||
                                              strstr(info->capabilities, "fp64")};
-    OrtStatus *status = claim(session, &partition, graph, claims);
+    OrtStatus *status = claim(provider, &partition, graph, claims);
     model_free(&partition.model);
     return status;
 }

@@ -1,6 +1,5 @@
 #include "plans.h"
 
-#include "constants.h"
 #include "engine.h"
 #include "halves.h"
 #include "ops/tensors.h"
@@ -26,7 +25,8 @@ static void release_plan(void *held)
     struct plan *plan = held;
     clatch_graph_release(plan->graph);
     if (plan->origin && --plan->origin->holders == 0) {
-        alarms_free(&plan->origin->alarms);
+        clatch_tensor_release(plan->origin->alarms.readings);
+        free(plan->origin->alarms.items);
         free(plan->origin);
     }
     free(plan);
@@ -63,14 +63,11 @@ static void write_elements(struct recorder *recorder, FILE *file, struct value *
                            const struct host_tensor *input)
 {
     clatch_stream *stream = engine_stream(engine_cpu());
-    clatch_tensor *tensor = NULL;
-    value->on_host =
-        keep(recorder,
-             clatch_tensor_create(engine_cpu(), input->dtype, input->rank, input->shape, &tensor),
-             &tensor);
+    clatch_tensor *tensor = value->on_host =
+        new_on_host(recorder, input->dtype, input->rank, input->shape);
     void *data;
     if (recorder->failure || !input->bytes ||
-        (recorder->failure = transfer_from_host(stream, tensor, input)) ||
+        (recorder->failure = transfer(stream, tensor, FROM_HOST, input)) ||
         !check(recorder, clatch_tensor_map(stream, tensor, CLATCH_ACCESS_READ, &data)))
         return;
     fwrite(data, 1, input->bytes, file);
@@ -99,11 +96,9 @@ static void write_fixed_part(struct recorder *recorder, FILE *file, struct plans
 static void write_key(struct recorder *recorder, struct plans *plans,
                       const struct host_tensor *inputs, struct key *key)
 {
-    FILE *file = open_memstream(&key->bytes, &key->size);
-    if (!file) {
-        refuse(recorder, "the host is out of memory");
+    FILE *file = allocated(recorder, open_memstream(&key->bytes, &key->size));
+    if (!file)
         return;
-    }
     fputc(recorder->widens_all, file);
     for (int index = 0; index < plans->inputs.count; index++)
         write_fixed_part(recorder, file, plans, inputs, index);
@@ -150,11 +145,10 @@ static void record(struct recorder *recorder, const struct plans *plans,
                    const struct host_tensor *inputs, struct plan *plan)
 {
     plan->origin =
-        calloc(1, sizeof *plan->origin + (size_t)plans->outputs.count * sizeof(struct host_tensor));
-    if (!plan->origin) {
-        refuse(recorder, "the host is out of memory");
+        allocated(recorder, calloc(1, sizeof *plan->origin + (size_t)plans->outputs.count *
+                                                                 sizeof(struct host_tensor)));
+    if (!plan->origin)
         return;
-    }
     plan->origin->holders = 1;
     recorder->alarms = &plan->origin->alarms;
     if (!check(recorder, clatch_graph_begin(recorder->stream)))
@@ -195,11 +189,9 @@ static clatch_cache_verdict try_to_resize(void *user_data, const void *key, size
 static const struct plan *add_plan(struct recorder *recorder, const struct plans *plans,
                                    const struct host_tensor *inputs, const struct key *key)
 {
-    struct plan *plan = calloc(1, sizeof *plan);
-    if (!plan) {
-        refuse(recorder, "the host is out of memory");
+    struct plan *plan = allocated(recorder, calloc(1, sizeof *plan));
+    if (!plan)
         return NULL;
-    }
     if (!clatch_graph_cache_visit(plans->cache, try_to_resize, &(struct resizing){key, plan, NULL}))
         record(recorder, plans, inputs, plan);
     if (!recorder->failure &&

@@ -3,8 +3,6 @@
 #include "base/typed_text.h"
 #include "engine.h"
 #include "memory.h"
-#include "partition.h"
-#include "subgraph.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,24 +10,10 @@
 /* The host keeps provider options among the session's entries, behind this. */
 #define OPTION_PREFIX "ep.clatchexecutionprovider."
 
-struct provider {
-    OrtEp table;
-    struct session session;
-    struct lane lane;
-    /* Why it takes no nodes, or NULL. */
-    const char *abstention;
-};
-
 static const char *get_name(const OrtEp *table)
 {
     (void)table;
     return PROVIDER_NAME;
-}
-
-static OrtStatus *claim(OrtEp *table, const OrtGraph *graph, OrtEpGraphSupportInfo *claims)
-{
-    struct provider *provider = (struct provider *)table;
-    return provider->abstention ? NULL : partition_graph(&provider->session, graph, claims);
 }
 
 static void release_subgraphs(OrtEp *table, OrtNodeComputeInfo **subgraphs, size_t count)
@@ -48,7 +32,7 @@ static OrtStatus *compile(OrtEp *table, const OrtGraph **graphs, const OrtNode *
     struct provider *provider = (struct provider *)table;
     for (size_t index = 0; index < count; index++) {
         OrtStatus *status =
-            subgraph_create(&provider->lane, graphs[index], fused_nodes[index], &subgraphs[index]);
+            subgraph_create(provider, graphs[index], fused_nodes[index], &subgraphs[index]);
         if (status) {
             release_subgraphs(table, subgraphs, index);
             return status;
@@ -60,8 +44,8 @@ static OrtStatus *compile(OrtEp *table, const OrtGraph **graphs, const OrtNode *
 static OrtStatus *create_allocator(OrtEp *table, const OrtMemoryInfo *info,
                                    OrtAllocator **allocator)
 {
-    const struct session *session = &((struct provider *)table)->session;
-    *allocator = allocator_create(session->device, info, &session->shares_tensors);
+    const struct provider *provider = (struct provider *)table;
+    *allocator = allocator_create(provider->device, info, &provider->shares_tensors);
     return *allocator ? NULL : host_out_of_memory();
 }
 
@@ -92,7 +76,7 @@ static bool is_set(const OrtKeyValuePairs *entries, const char *key)
 
 static OrtStatus *configure(struct provider *provider, const OrtKeyValuePairs *entries)
 {
-    clatch_device **device = &provider->session.device;
+    clatch_device **device = &provider->device;
     ORT_TRY(read_options(entries, device));
     if (!*device) {
         ORT_TRY(host_status(engine_default_device(device)));
@@ -104,14 +88,14 @@ static OrtStatus *configure(struct provider *provider, const OrtKeyValuePairs *e
     if (is_set(entries, "ep.context_enable"))
         provider->abstention = "ep.context_enable asks for a compiled model, and Clatch compiles "
                                "for the shapes of each run";
-    provider->session.has_own_allocator = !is_set(entries, "session.use_env_allocators");
-    return host_status(clatch_stream_create(*device, &provider->lane.stream));
+    provider->has_own_allocator = !is_set(entries, "session.use_env_allocators");
+    return host_status(clatch_stream_create(*device, &provider->stream));
 }
 
 static OrtStatus *open_session(struct provider *provider, const OrtSessionOptions *options)
 {
     OrtKeyValuePairs *entries;
-    ORT_TRY(ort->CloneSessionOptions(options, &provider->session.options));
+    ORT_TRY(ort->CloneSessionOptions(options, &provider->options));
     ORT_TRY(ort->GetSessionOptionsConfigEntries(options, &entries));
     OrtStatus *status = configure(provider, entries);
     ort->ReleaseKeyValuePairs(entries);
@@ -125,17 +109,17 @@ OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *lo
         return host_out_of_memory();
     *provider = (struct provider){.table = {.ort_version_supported = HOST_API_VERSION,
                                             .GetName = get_name,
-                                            .GetCapability = claim,
+                                            .GetCapability = partition_graph,
                                             .Compile = compile,
                                             .ReleaseNodeComputeInfos = release_subgraphs,
                                             .CreateAllocator = create_allocator},
-                                  .session.logger = logger};
+                                  .logger = logger};
     OrtStatus *status = open_session(provider, options);
     if (status) {
-        provider_release(&provider->table);
+        provider_release(NULL, &provider->table);
         return status;
     }
-    const clatch_device_info *info = clatch_device_get_info(provider->session.device);
+    const clatch_device_info *info = clatch_device_get_info(provider->device);
     if (provider->abstention)
         host_log(logger, ORT_LOGGING_LEVEL_WARNING, "Clatch takes no nodes: %s",
                  provider->abstention);
@@ -145,10 +129,11 @@ OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *lo
     return NULL;
 }
 
-void provider_release(OrtEp *table)
+void provider_release(OrtEpFactory *factory, OrtEp *table)
 {
+    (void)factory;
     struct provider *provider = (struct provider *)table;
-    clatch_stream_release(provider->lane.stream);
-    ort->ReleaseSessionOptions(provider->session.options);
+    clatch_stream_release(provider->stream);
+    ort->ReleaseSessionOptions(provider->options);
     free(provider);
 }

@@ -4,78 +4,65 @@
 #include "ops/tensors.h"
 
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    CAUSE_BYTES = 1024
-};
 
 struct kept_tensor {
     clatch_tensor *tensor;
     struct kept_tensor *next;
 };
 
-void refuse(struct recorder *recorder, const char *format, ...)
+void *refuse_for(struct recorder *recorder, const char *cause)
 {
-    if (recorder->failure)
-        return;
-    char cause[CAUSE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
     const struct node *node = recorder->node;
-    recorder->failure =
-        node ? host_error(ORT_FAIL, "Clatch: the %s \"%s\": %s", node->type, node->name, cause)
-             : host_error(ORT_FAIL, "Clatch: %s", cause);
+    if (!recorder->failure)
+        recorder->failure =
+            node ? host_error(ORT_FAIL, "Clatch: the %s \"%s\": %s", node->type, node->name, cause)
+                 : host_error(ORT_FAIL, "Clatch: %s", cause);
+    return NULL;
+}
+
+void *allocated(struct recorder *recorder, void *memory)
+{
+    return memory ? memory : refuse_for(recorder, "the host is out of memory");
 }
 
 bool check(struct recorder *recorder, clatch_status status)
 {
     if (status != CLATCH_OK)
-        refuse(recorder, "%s", clatch_last_error());
+        refuse_for(recorder, clatch_last_error());
     return !recorder->failure;
 }
 
-clatch_tensor *keep(struct recorder *recorder, clatch_status status, clatch_tensor *const *made)
+clatch_tensor *keep(struct recorder *recorder, clatch_status status)
 {
-    struct kept_tensor *kept = check(recorder, status) ? malloc(sizeof *kept) : NULL;
+    struct kept_tensor *kept =
+        check(recorder, status) ? allocated(recorder, malloc(sizeof *kept)) : NULL;
     if (!kept) {
         if (status == CLATCH_OK)
-            clatch_tensor_release(*made);
-        refuse(recorder, "the host is out of memory");
+            clatch_tensor_release(recorder->made);
         return NULL;
     }
-    *kept = (struct kept_tensor){*made, recorder->kept};
+    *kept = (struct kept_tensor){recorder->made, recorder->kept};
     recorder->kept = kept;
-    return *made;
+    return kept->tensor;
+}
+
+clatch_tensor *new_on_host(struct recorder *recorder, clatch_dtype dtype, int rank,
+                           const int64_t *shape)
+{
+    return keep(recorder, clatch_tensor_create(engine_cpu(), dtype, rank, shape, &recorder->made));
 }
 
 void *host_elements(struct recorder *recorder, const clatch_tensor *tensor, clatch_dtype dtype)
 {
     clatch_stream *stream = engine_stream(engine_cpu());
-    clatch_tensor *packed = NULL;
+    clatch_tensor *packed =
+        new_on_host(recorder, dtype, clatch_tensor_rank(tensor), clatch_tensor_shape(tensor));
     void *data = NULL;
-    if (!keep(recorder,
-              clatch_tensor_create(engine_cpu(), dtype, clatch_tensor_rank(tensor),
-                                   clatch_tensor_shape(tensor), &packed),
-              &packed) ||
-        !check(recorder, clatch_copy(stream, packed, tensor)) ||
-        !check(recorder, clatch_tensor_map(stream, packed, CLATCH_ACCESS_READ_WRITE, &data)))
-        return NULL;
+    if (check(recorder, clatch_copy(stream, packed, tensor)))
+        check(recorder, clatch_tensor_map(stream, packed, CLATCH_ACCESS_READ_WRITE, &data));
     return data;
-}
-
-static clatch_tensor *device_constant(struct recorder *recorder, clatch_dtype dtype, int rank,
-                                      const int64_t *shape, const void *data)
-{
-    clatch_tensor *tensor = NULL;
-    return keep(recorder,
-                clatch_graph_constant(recorder->device_stream, dtype, rank, shape, data, &tensor),
-                &tensor);
 }
 
 static bool is_on_device(const struct recorder *recorder)
@@ -87,12 +74,13 @@ clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,
                        const int64_t *shape, const void *data)
 {
     if (is_on_device(recorder))
-        return device_constant(recorder, dtype, rank, shape, data);
-    clatch_tensor *tensor = NULL;
-    if (keep(recorder, clatch_tensor_create(engine_cpu(), dtype, rank, shape, &tensor), &tensor))
-        check(recorder, clatch_tensor_write(recorder->stream, tensor, data,
-                                            clatch_tensor_byte_count(tensor)));
-    return recorder->failure ? NULL : tensor;
+        return keep(recorder, clatch_graph_constant(recorder->stream, dtype, rank, shape, data,
+                                                    &recorder->made));
+    clatch_tensor *tensor = new_on_host(recorder, dtype, rank, shape);
+    return result(
+        recorder,
+        clatch_tensor_write(recorder->stream, tensor, data, clatch_tensor_byte_count(tensor)),
+        tensor);
 }
 
 /* Each graph writes the values that it has for them. */
@@ -116,8 +104,8 @@ clatch_tensor *device_tensor(struct recorder *recorder, struct value *value)
         return value->on_device = lengths_on_device(recorder, source);
     const clatch_dtype dtype = clatch_tensor_dtype(source);
     clatch_tensor *tensor =
-        device_constant(recorder, dtype, clatch_tensor_rank(source), clatch_tensor_shape(source),
-                        host_elements(recorder, source, dtype));
+        literal(recorder, dtype, clatch_tensor_rank(source), clatch_tensor_shape(source),
+                host_elements(recorder, source, dtype));
     if (!value->is_constant)
         value->on_device = tensor;
     else if (!recorder->failure)
@@ -155,26 +143,21 @@ const clatch_tensor *input_anywhere(const struct recorder *recorder, int index)
     return value->on_device ? value->on_device : value->on_host;
 }
 
-void set_lengths_output(struct recorder *recorder, int index, clatch_tensor *lengths)
-{
-    struct value *value = recorder->node->outputs.items[index];
-    const int64_t *items = host_elements(recorder, lengths, CLATCH_I64);
-    value->on_host = lengths;
-    for (int64_t at = 0; items && at < clatch_tensor_element_count(lengths); at++)
-        value->has_symbols |= clatch_length_is_symbol(items[at]);
-}
-
 void set_output(struct recorder *recorder, int index, clatch_tensor *tensor)
 {
-    struct value *value = value_at(&recorder->node->outputs, index);
+    const struct node *node = recorder->node;
+    struct value *value = value_at(&node->outputs, index);
     if (!value)
         return;
     *(is_on_device(recorder) ? &value->on_device : &value->on_host) = tensor;
-    for (int source = 0; !is_on_device(recorder) && source < recorder->node->inputs.count; source++)
-        if (moves_symbols(recorder->node, source)) {
-            set_lengths_output(recorder, index, tensor);
-            return;
-        }
+    bool may_have_symbols = node->operation->reads_only_shape;
+    for (int source = 0; source < node->inputs.count; source++)
+        may_have_symbols |= node->inputs.items[source] && node->inputs.items[source]->has_symbols;
+    if (is_on_device(recorder) || !may_have_symbols || value->dtype != CLATCH_I64)
+        return;
+    const int64_t *items = host_elements(recorder, tensor, CLATCH_I64);
+    for (int64_t at = 0; items && at < clatch_tensor_element_count(tensor); at++)
+        value->has_symbols |= clatch_length_is_symbol(items[at]);
 }
 
 clatch_dtype held_type(const struct recorder *recorder, clatch_dtype dtype)
@@ -260,7 +243,7 @@ void recorder_add_nodes(struct recorder *recorder)
         recorder->stream = runs_on_host(recorder->node) || picks_lengths(recorder->node)
                                ? engine_stream(engine_cpu())
                                : recorder->device_stream;
-        recorder->node->operation->record(recorder);
+        set_output(recorder, 0, recorder->node->operation->record(recorder));
     }
     recorder->node = NULL;
     recorder->stream = recorder->device_stream;

@@ -20,6 +20,8 @@ struct recorder {
     clatch_stream *stream;
     OrtStatus *failure;
     struct kept_tensor *kept;
+    /* Where a call puts its new tensor, for `keep`. */
+    clatch_tensor *made;
 };
 
 /* Records the nodes, whose inputs must have their tensors. */
@@ -28,16 +30,30 @@ void recorder_add_nodes(struct recorder *recorder);
 /* Takes the tensors from all values but constants, releases them, and returns the failure. */
 OrtStatus *recorder_finish(struct recorder *recorder);
 
-__attribute__((format(printf, 2, 3))) void refuse(struct recorder *recorder, const char *format,
-                                                  ...);
+/* Fails the recording, and gives NULL. */
+void *refuse_for(struct recorder *recorder, const char *cause);
+#define refuse(recorder, ...) refuse_for((recorder), MESSAGE(__VA_ARGS__))
+
+/* What an allocation gave. NULL fails the recording. */
+void *allocated(struct recorder *recorder, void *memory);
 
 /* Whether this and all earlier calls succeeded. */
 bool check(struct recorder *recorder, clatch_status status);
 
-/* Hands the tensor that a call made to the recorder. */
-clatch_tensor *keep(struct recorder *recorder, clatch_status status, clatch_tensor *const *made);
+/* The output of a call, if this and all earlier calls succeeded. */
+static inline clatch_tensor *result(struct recorder *recorder, clatch_status status,
+                                    clatch_tensor *out)
+{
+    return check(recorder, status) ? out : NULL;
+}
 
-/* A value's tensor on the session's device. One that only the CPU has is uploaded. */
+/* Hands the tensor that a call has put in `made` to the recorder. */
+clatch_tensor *keep(struct recorder *recorder, clatch_status status);
+clatch_tensor *new_on_host(struct recorder *recorder, clatch_dtype dtype, int rank,
+                           const int64_t *shape);
+
+/* A value's tensor, while the session's stream is at hand. One that only the CPU has is uploaded.
+ */
 clatch_tensor *device_tensor(struct recorder *recorder, struct value *value);
 
 /* An input of the node where the node runs, or NULL if it is absent. */
@@ -48,9 +64,6 @@ const clatch_tensor *input_anywhere(const struct recorder *recorder, int index);
 
 /* Ignored if the node has no such output. */
 void set_output(struct recorder *recorder, int index, clatch_tensor *tensor);
-
-/* For an output on the host, which may hold symbols. */
-void set_lengths_output(struct recorder *recorder, int index, clatch_tensor *lengths);
 
 /* The type in which the node holds results of `dtype`: f32 for f16, unless they stay f16. */
 clatch_dtype held_type(const struct recorder *recorder, clatch_dtype dtype);

@@ -1,7 +1,7 @@
-#include "subgraph.h"
-
+/* A group of claimed nodes, which the host runs as one. */
 #include "memory.h"
 #include "plans.h"
+#include "provider.h"
 #include "transfer.h"
 
 #include <stdlib.h>
@@ -12,14 +12,13 @@ enum {
 
 struct subgraph {
     OrtNodeComputeInfo table;
-    struct lane *lane;
-    /* The lane's lock guards the rest. */
+    struct provider *provider;
+    /* The provider's lock guards the rest. */
     struct plans plans;
-    /* The inputs and then the outputs of the run: the host's, and what the graph is bound to during
-     * and after its launch. */
+    /* The inputs and then the outputs of the run: the host's, and what the graph is bound to. */
     int end_count;
     struct host_tensor *ends;
-    clatch_tensor **bound, **left_bound;
+    clatch_tensor **bound;
     /* Memory for each end that is not on the device. All plans share it. */
     clatch_tensor **staging;
     /* An input and an output of the run share memory, so none is used where it lies. */
@@ -30,13 +29,13 @@ static bool is_staged(const struct subgraph *subgraph, int end)
 {
     const struct host_tensor *tensor = &subgraph->ends[end];
     return subgraph->stages_all || !tensor->bytes ||
-           memory_device(tensor->data) != clatch_stream_device(subgraph->lane->stream);
+           memory_device(tensor->data) != subgraph->provider->device;
 }
 
 /* Staging memory at least doubles, since older plans keep what they were last bound to. */
 static clatch_status stage(struct subgraph *subgraph, int end)
 {
-    clatch_device *device = clatch_stream_device(subgraph->lane->stream);
+    clatch_device *device = subgraph->provider->device;
     const struct host_tensor *like = &subgraph->ends[end];
     clatch_tensor **staging = &subgraph->staging[end];
     const int64_t room = clatch_tensor_element_count(*staging);
@@ -55,17 +54,18 @@ static clatch_status stage(struct subgraph *subgraph, int end)
                               &subgraph->bound[end]);
 }
 
-static void release_bound(struct subgraph *subgraph)
+static void release_bound(struct subgraph *subgraph, bool keeps_staged)
 {
-    for (int end = 0; end < subgraph->end_count; end++) {
-        clatch_tensor_release(subgraph->bound[end]);
-        subgraph->bound[end] = NULL;
-    }
+    for (int end = 0; end < subgraph->end_count; end++)
+        if (!keeps_staged || !is_staged(subgraph, end)) {
+            clatch_tensor_release(subgraph->bound[end]);
+            subgraph->bound[end] = NULL;
+        }
 }
 
 static OrtStatus *bind(struct subgraph *subgraph, clatch_graph *graph)
 {
-    release_bound(subgraph);
+    release_bound(subgraph, false);
     for (int end = 0; end < subgraph->end_count; end++) {
         const struct value *input = value_at(&subgraph->plans.inputs, end);
         if (!input || is_read_by_graph(input))
@@ -79,14 +79,6 @@ static OrtStatus *bind(struct subgraph *subgraph, clatch_graph *graph)
         return host_status(status);
     subgraph->stages_all = true;
     return bind(subgraph, graph);
-}
-
-/* The host's memory is freed when the host says so, not when a plan leaves the cache. */
-static void unbind(const struct subgraph *subgraph, clatch_graph *graph)
-{
-    for (int end = 0; end < subgraph->end_count; end++)
-        subgraph->left_bound[end] = is_staged(subgraph, end) ? subgraph->bound[end] : NULL;
-    clatch_graph_bind(graph, (size_t)subgraph->end_count, subgraph->left_bound);
 }
 
 static OrtStatus *get_output(OrtKernelContext *call, const struct plan *plan, int index,
@@ -105,15 +97,15 @@ static OrtStatus *upload_and_launch(const struct subgraph *subgraph, clatch_grap
 {
     for (int end = 0; end < subgraph->plans.inputs.count; end++)
         if (subgraph->bound[end] && is_staged(subgraph, end))
-            ORT_TRY(transfer_from_host(subgraph->lane->stream, subgraph->bound[end],
-                                       &subgraph->ends[end]));
+            ORT_TRY(transfer(subgraph->provider->stream, subgraph->bound[end], FROM_HOST,
+                             &subgraph->ends[end]));
     return host_status(clatch_graph_launch(graph));
 }
 
 static OrtStatus *launch(struct subgraph *subgraph, OrtKernelContext *call, bool widens_all,
                          bool *has_overflowed)
 {
-    clatch_stream *stream = subgraph->lane->stream;
+    clatch_stream *stream = subgraph->provider->stream;
     const int input_count = subgraph->plans.inputs.count;
     const struct plan *plan;
     ORT_TRY(plans_find(&subgraph->plans, stream, subgraph->ends, widens_all, &plan));
@@ -121,14 +113,16 @@ static OrtStatus *launch(struct subgraph *subgraph, OrtKernelContext *call, bool
         ORT_TRY(get_output(call, plan, end - input_count, &subgraph->ends[end]));
     ORT_TRY(bind(subgraph, plan->graph));
     OrtStatus *status = upload_and_launch(subgraph, plan->graph);
-    unbind(subgraph, plan->graph);
+    /* The host's memory is freed when the host says so, not when a plan leaves the cache. */
+    release_bound(subgraph, true);
+    clatch_graph_bind(plan->graph, (size_t)subgraph->end_count, subgraph->bound);
     return status ? status
                   : alarms_check(&plan->origin->alarms, plan->graph, stream, has_overflowed);
 }
 
 static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, clatch_event **done)
 {
-    clatch_stream *stream = subgraph->lane->stream;
+    clatch_stream *stream = subgraph->provider->stream;
     const int input_count = subgraph->plans.inputs.count;
     for (int index = 0; index < input_count; index++) {
         const OrtValue *value;
@@ -141,7 +135,7 @@ static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, cla
         ORT_TRY(launch(subgraph, call, true, &has_overflowed));
     for (int end = input_count; end < subgraph->end_count; end++)
         if (is_staged(subgraph, end))
-            ORT_TRY(transfer_to_host(stream, &subgraph->ends[end], subgraph->bound[end]));
+            ORT_TRY(transfer(stream, subgraph->bound[end], TO_HOST, &subgraph->ends[end]));
     return host_status(clatch_stream_record_event(stream, done));
 }
 
@@ -151,12 +145,12 @@ static OrtStatus *compute(OrtNodeComputeInfo *table, void *state, OrtKernelConte
     (void)state;
     struct subgraph *subgraph = (struct subgraph *)table;
     clatch_event *done = NULL;
-    mutex_lock(&subgraph->lane->lock);
+    mutex_lock(&subgraph->provider->lock);
     OrtStatus *status = enqueue(subgraph, call, &done);
-    release_bound(subgraph);
+    release_bound(subgraph, false);
     if (status)
-        clatch_stream_synchronize(subgraph->lane->stream);
-    mutex_unlock(&subgraph->lane->lock);
+        clatch_stream_synchronize(subgraph->provider->stream);
+    mutex_unlock(&subgraph->provider->lock);
     if (!status)
         status = host_status(clatch_event_synchronize(done));
     clatch_event_release(done);
@@ -180,26 +174,25 @@ static void release_state(OrtNodeComputeInfo *table, void *state)
 static OrtStatus *load(struct subgraph *subgraph, const OrtGraph *graph, const OrtNode *fused_node)
 {
     struct plans *plans = &subgraph->plans;
-    ORT_TRY(plans_load(plans, graph, fused_node, clatch_stream_device(subgraph->lane->stream)));
+    ORT_TRY(plans_load(plans, graph, fused_node, subgraph->provider->device));
     const int count = plans->inputs.count + plans->outputs.count;
     subgraph->ends = model_allocate(&plans->model, (size_t)count, sizeof *subgraph->ends);
     subgraph->bound = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
     subgraph->staging = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
-    subgraph->left_bound = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
-    if (!subgraph->ends || !subgraph->bound || !subgraph->staging || !subgraph->left_bound)
+    if (!subgraph->ends || !subgraph->bound || !subgraph->staging)
         return host_out_of_memory();
     subgraph->end_count = count;
     return NULL;
 }
 
-OrtStatus *subgraph_create(struct lane *lane, const OrtGraph *graph, const OrtNode *fused_node,
-                           OrtNodeComputeInfo **made)
+OrtStatus *subgraph_create(struct provider *provider, const OrtGraph *graph,
+                           const OrtNode *fused_node, OrtNodeComputeInfo **made)
 {
     struct subgraph *subgraph = malloc(sizeof *subgraph);
     if (!subgraph)
         return host_out_of_memory();
     *subgraph = (struct subgraph){.table = {HOST_API_VERSION, create_state, compute, release_state},
-                                  .lane = lane};
+                                  .provider = provider};
     OrtStatus *status = load(subgraph, graph, fused_node);
     if (status)
         subgraph_release(&subgraph->table);

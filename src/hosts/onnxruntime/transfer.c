@@ -6,10 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each stream is on its tensor's device. */
-static OrtStatus *copy(clatch_stream *writer, clatch_tensor *to, clatch_stream *reader,
-                       const clatch_tensor *from)
+static clatch_stream *stream_for(const clatch_tensor *tensor, clatch_stream *preferred)
 {
+    const clatch_device *device = clatch_tensor_device(tensor);
+    return clatch_stream_device(preferred) == device ? preferred : engine_stream(device);
+}
+
+static OrtStatus *copy(clatch_stream *stream, clatch_tensor *to, const clatch_tensor *from)
+{
+    clatch_stream *writer = stream_for(to, stream), *reader = stream_for(from, stream);
     if (writer == reader)
         return host_status(clatch_copy(writer, to, from));
     const size_t bytes = clatch_tensor_byte_count(from);
@@ -23,38 +28,20 @@ static OrtStatus *copy(clatch_stream *writer, clatch_tensor *to, clatch_stream *
     return host_status(status == CLATCH_OK ? clatch_stream_synchronize(writer) : status);
 }
 
-static clatch_stream *stream_for(const clatch_tensor *tensor, clatch_stream *preferred)
+OrtStatus *transfer(clatch_stream *stream, clatch_tensor *own, enum direction direction,
+                    const struct host_tensor *other)
 {
-    const clatch_device *device = clatch_tensor_device(tensor);
-    return clatch_stream_device(preferred) == device ? preferred : engine_stream(device);
-}
-
-OrtStatus *transfer_from_host(clatch_stream *stream, clatch_tensor *to,
-                              const struct host_tensor *from)
-{
-    if (!from->bytes)
+    if (!other->bytes)
         return NULL;
-    ORT_TRY(memory_check_allocated(from));
-    if (!memory_device(from->data))
-        return host_status(clatch_tensor_write(stream, to, from->data, from->bytes));
+    ORT_TRY(memory_check_allocated(other));
+    if (!memory_device(other->data))
+        return host_status(
+            direction == FROM_HOST
+                ? clatch_tensor_write(stream, own, other->data, other->bytes)
+                : clatch_tensor_read(stream, own, (void *)other->data, other->bytes));
     clatch_tensor *view;
-    ORT_TRY(memory_view(from, &view));
-    OrtStatus *status = copy(stream, to, stream_for(view, stream), view);
-    clatch_tensor_release(view);
-    return status;
-}
-
-OrtStatus *transfer_to_host(clatch_stream *stream, const struct host_tensor *to,
-                            const clatch_tensor *from)
-{
-    if (!to->bytes)
-        return NULL;
-    ORT_TRY(memory_check_allocated(to));
-    if (!memory_device(to->data))
-        return host_status(clatch_tensor_read(stream, from, (void *)to->data, to->bytes));
-    clatch_tensor *view;
-    ORT_TRY(memory_view(to, &view));
-    OrtStatus *status = copy(stream_for(view, stream), view, stream, from);
+    ORT_TRY(memory_view(other, &view));
+    OrtStatus *status = direction == FROM_HOST ? copy(stream, own, view) : copy(stream, view, own);
     clatch_tensor_release(view);
     return status;
 }
@@ -89,7 +76,7 @@ static OrtStatus *copy_value(const OrtValue *source, const OrtValue *destination
     ORT_TRY(memory_view(is_upload ? &to : &from, &view));
     clatch_stream *stream = engine_stream(clatch_tensor_device(view));
     OrtStatus *status =
-        is_upload ? transfer_from_host(stream, view, &from) : transfer_to_host(stream, &to, view);
+        transfer(stream, view, is_upload ? FROM_HOST : TO_HOST, is_upload ? &from : &to);
     clatch_tensor_release(view);
     return status ? status : host_status(clatch_stream_synchronize(stream));
 }

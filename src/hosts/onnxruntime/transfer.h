@@ -9,11 +9,14 @@ enum {
     MEMORY_VENDOR = 0xc1a7
 };
 
+enum direction {
+    FROM_HOST,
+    TO_HOST,
+};
+
 /* Both tensors have one type and shape. The copy is done when the stream's work is. */
-OrtStatus *transfer_from_host(clatch_stream *stream, clatch_tensor *to,
-                              const struct host_tensor *from);
-OrtStatus *transfer_to_host(clatch_stream *stream, const struct host_tensor *to,
-                            const clatch_tensor *from);
+OrtStatus *transfer(clatch_stream *stream, clatch_tensor *own, enum direction direction,
+                    const struct host_tensor *other);
 
 /* What the host calls for its own copies. They are done on return. */
 extern OrtDataTransferImpl transfer_table;

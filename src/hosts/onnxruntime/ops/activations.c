@@ -16,24 +16,22 @@ static clatch_tensor *bend(struct recorder *recorder, const clatch_tensor *x,
     return APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_negative), TENSOR(negative_side), TENSOR(x));
 }
 
-static void record_gelu(struct recorder *recorder)
+static clatch_tensor *record_gelu(struct recorder *recorder)
 {
     const bool is_tanh = strcmp(text_attribute(recorder->node, "approximate", ""), "tanh") == 0;
-    set_output(recorder, 0,
-               unary(recorder, is_tanh ? CLATCH_OP_GELU_TANH : CLATCH_OP_GELU, input(recorder, 0)));
+    return unary(recorder, is_tanh ? CLATCH_OP_GELU_TANH : CLATCH_OP_GELU, input(recorder, 0));
 }
 
-static void record_leaky_relu(struct recorder *recorder)
+static clatch_tensor *record_leaky_relu(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    set_output(recorder, 0, bend(recorder, x, scale(recorder, x, alpha(recorder, 0.01), 0)));
+    return bend(recorder, x, scale(recorder, x, alpha(recorder, 0.01), 0));
 }
 
-static void record_prelu(struct recorder *recorder)
+static clatch_tensor *record_prelu(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    set_output(recorder, 0,
-               bend(recorder, x, binary(recorder, CLATCH_OP_MULTIPLY, x, input(recorder, 1))));
+    return bend(recorder, x, binary(recorder, CLATCH_OP_MULTIPLY, x, input(recorder, 1)));
 }
 
 static clatch_tensor *elu(struct recorder *recorder, double absent_alpha)
@@ -42,15 +40,15 @@ static clatch_tensor *elu(struct recorder *recorder, double absent_alpha)
     return bend(recorder, x, scale(recorder, curve, alpha(recorder, absent_alpha), 0));
 }
 
-static void record_elu(struct recorder *recorder)
+static clatch_tensor *record_elu(struct recorder *recorder)
 {
-    set_output(recorder, 0, elu(recorder, 1));
+    return elu(recorder, 1);
 }
 
-static void record_selu(struct recorder *recorder)
+static clatch_tensor *record_selu(struct recorder *recorder)
 {
     const double gamma = real_attribute(recorder->node, "gamma", 1.0507009873554805);
-    set_output(recorder, 0, scale(recorder, elu(recorder, 1.6732632423543772), gamma, 0));
+    return scale(recorder, elu(recorder, 1.6732632423543772), gamma, 0);
 }
 
 static clatch_tensor *ramp(struct recorder *recorder, double slope, double middle)
@@ -59,23 +57,19 @@ static clatch_tensor *ramp(struct recorder *recorder, double slope, double middl
     return APPLY(recorder, CLATCH_OP_CLIP, TENSOR(line), REAL(0), REAL(1));
 }
 
-static void record_hard_sigmoid(struct recorder *recorder)
+static clatch_tensor *record_hard_sigmoid(struct recorder *recorder)
 {
-    set_output(recorder, 0,
-               ramp(recorder, alpha(recorder, 0.2), real_attribute(recorder->node, "beta", 0.5)));
+    return ramp(recorder, alpha(recorder, 0.2), real_attribute(recorder->node, "beta", 0.5));
 }
 
-static void record_hard_swish(struct recorder *recorder)
+static clatch_tensor *record_hard_swish(struct recorder *recorder)
 {
-    set_output(
-        recorder, 0,
-        binary(recorder, CLATCH_OP_MULTIPLY, input(recorder, 0), ramp(recorder, 1.0 / 6, 0.5)));
+    return binary(recorder, CLATCH_OP_MULTIPLY, input(recorder, 0), ramp(recorder, 1.0 / 6, 0.5));
 }
 
-static void record_softplus(struct recorder *recorder)
+static clatch_tensor *record_softplus(struct recorder *recorder)
 {
-    set_output(recorder, 0,
-               APPLY(recorder, CLATCH_OP_LOGADDEXP, TENSOR(input(recorder, 0)), REAL(0)));
+    return APPLY(recorder, CLATCH_OP_LOGADDEXP, TENSOR(input(recorder, 0)), REAL(0));
 }
 
 const struct operation activation_operations[] = {

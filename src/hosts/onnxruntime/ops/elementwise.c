@@ -24,17 +24,6 @@ static void operand_pair(struct recorder *recorder, int first, clatch_input *pai
     pair[!varying] = operand(recorder, first + !varying, pair[varying].tensor);
 }
 
-static clatch_op variant(const struct recorder *recorder)
-{
-    return (clatch_op)recorder->node->operation->variant;
-}
-
-static void record_unary(struct recorder *recorder)
-{
-    if (!record_on_lengths(recorder, variant(recorder)))
-        set_output(recorder, 0, unary(recorder, variant(recorder), input(recorder, 0)));
-}
-
 static clatch_tensor *fold_inputs(struct recorder *recorder, clatch_op op)
 {
     if (recorder->node->inputs.count == 1)
@@ -47,17 +36,20 @@ static clatch_tensor *fold_inputs(struct recorder *recorder, clatch_op op)
     return out;
 }
 
-static void record_fold(struct recorder *recorder)
+static clatch_tensor *record_op(struct recorder *recorder)
 {
-    if (!record_on_lengths(recorder, variant(recorder)))
-        set_output(recorder, 0, fold_inputs(recorder, variant(recorder)));
+    const clatch_op op = (clatch_op)recorder->node->operation->variant;
+    clatch_tensor *lengths = apply_to_lengths(recorder, op);
+    if (lengths)
+        return lengths;
+    return clatch_op_arity(op) == 1 ? unary(recorder, op, input(recorder, 0))
+                                    : fold_inputs(recorder, op);
 }
 
-static void record_mean(struct recorder *recorder)
+static clatch_tensor *record_mean(struct recorder *recorder)
 {
     const clatch_tensor *sum = fold_inputs(recorder, CLATCH_OP_ADD);
-    set_output(recorder, 0,
-               APPLY(recorder, CLATCH_OP_DIVIDE, TENSOR(sum), REAL(recorder->node->inputs.count)));
+    return APPLY(recorder, CLATCH_OP_DIVIDE, TENSOR(sum), REAL(recorder->node->inputs.count));
 }
 
 static bool has_real_input(const struct recorder *recorder)
@@ -73,17 +65,17 @@ static clatch_tensor *is_cut_upward(struct recorder *recorder, const clatch_inpu
                   unary(recorder, CLATCH_OP_SIGNBIT, floored));
 }
 
-static void record_divide(struct recorder *recorder)
+static clatch_tensor *record_divide(struct recorder *recorder)
 {
-    if (record_on_lengths(recorder, CLATCH_OP_FLOOR_DIVIDE))
-        return;
+    clatch_tensor *lengths = apply_to_lengths(recorder, CLATCH_OP_FLOOR_DIVIDE);
+    if (lengths)
+        return lengths;
     clatch_input pair[2];
     operand_pair(recorder, 0, pair);
-    set_output(recorder, 0,
-               has_real_input(recorder)
-                   ? apply(recorder, CLATCH_OP_DIVIDE, pair)
-                   : binary(recorder, CLATCH_OP_ADD, apply(recorder, CLATCH_OP_FLOOR_DIVIDE, pair),
-                            is_cut_upward(recorder, pair)));
+    return has_real_input(recorder)
+               ? apply(recorder, CLATCH_OP_DIVIDE, pair)
+               : binary(recorder, CLATCH_OP_ADD, apply(recorder, CLATCH_OP_FLOOR_DIVIDE, pair),
+                        is_cut_upward(recorder, pair));
 }
 
 static clatch_tensor *remainder_with_sign_of_dividend(struct recorder *recorder)
@@ -100,12 +92,11 @@ static clatch_tensor *remainder_with_sign_of_dividend(struct recorder *recorder)
                   binary(recorder, CLATCH_OP_MULTIPLY, is_cut_upward(recorder, pair), b));
 }
 
-static void record_mod(struct recorder *recorder)
+static clatch_tensor *record_mod(struct recorder *recorder)
 {
-    set_output(recorder, 0,
-               integer_attribute(recorder->node, "fmod", 0)
-                   ? remainder_with_sign_of_dividend(recorder)
-                   : fold_inputs(recorder, CLATCH_OP_REMAINDER));
+    return integer_attribute(recorder->node, "fmod", 0)
+               ? remainder_with_sign_of_dividend(recorder)
+               : fold_inputs(recorder, CLATCH_OP_REMAINDER);
 }
 
 static bool accepts_pow(const struct node *node)
@@ -114,7 +105,7 @@ static bool accepts_pow(const struct node *node)
            node->inputs.items[0]->dtype == node->inputs.items[1]->dtype;
 }
 
-static void record_pow(struct recorder *recorder)
+static clatch_tensor *record_pow(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct value *power = recorder->node->inputs.items[1];
@@ -123,19 +114,17 @@ static void record_pow(struct recorder *recorder)
     if (has_real_input(recorder) && !has_type(power, REAL_TYPES))
         exponent = TENSOR(cast(recorder, input(recorder, 1),
                                clatch_promote_types(clatch_tensor_dtype(x), CLATCH_F32)));
-    set_output(recorder, 0,
-               as_output(recorder, APPLY(recorder, CLATCH_OP_POW, TENSOR(x), exponent), 0));
+    return as_output(recorder, APPLY(recorder, CLATCH_OP_POW, TENSOR(x), exponent), 0);
 }
 
-static void record_shift(struct recorder *recorder)
+static clatch_tensor *record_shift(struct recorder *recorder)
 {
     const bool is_left = strcmp(text_attribute(recorder->node, "direction", ""), "LEFT") == 0;
-    set_output(recorder, 0,
-               fold_inputs(recorder,
-                           is_left ? CLATCH_OP_BITWISE_LEFT_SHIFT : CLATCH_OP_BITWISE_RIGHT_SHIFT));
+    return fold_inputs(recorder,
+                       is_left ? CLATCH_OP_BITWISE_LEFT_SHIFT : CLATCH_OP_BITWISE_RIGHT_SHIFT);
 }
 
-static void record_is_infinite(struct recorder *recorder)
+static clatch_tensor *record_is_infinite(struct recorder *recorder)
 {
     const bool positive = integer_attribute(recorder->node, "detect_positive", 1),
                negative = integer_attribute(recorder->node, "detect_negative", 1);
@@ -143,19 +132,18 @@ static void record_is_infinite(struct recorder *recorder)
     const clatch_tensor *x =
         cast(recorder, input(recorder, 0), recorder->node->inputs.items[0]->dtype);
     const double wanted = positive ? INFINITY : negative ? -INFINITY : NAN;
-    set_output(recorder, 0,
-               positive && negative ? unary(recorder, CLATCH_OP_ISINF, x)
-                                    : APPLY(recorder, CLATCH_OP_EQUAL, TENSOR(x), REAL(wanted)));
+    return positive && negative ? unary(recorder, CLATCH_OP_ISINF, x)
+                                : APPLY(recorder, CLATCH_OP_EQUAL, TENSOR(x), REAL(wanted));
 }
 
-static void record_where(struct recorder *recorder)
+static clatch_tensor *record_where(struct recorder *recorder)
 {
     clatch_input inputs[3] = {TENSOR(input(recorder, 0))};
     operand_pair(recorder, 1, inputs + 1);
-    set_output(recorder, 0, apply(recorder, CLATCH_OP_WHERE, inputs));
+    return apply(recorder, CLATCH_OP_WHERE, inputs);
 }
 
-static void record_clip(struct recorder *recorder)
+static clatch_tensor *record_clip(struct recorder *recorder)
 {
     static const struct {
         const char *attribute;
@@ -170,73 +158,64 @@ static void record_clip(struct recorder *recorder)
             x = APPLY(recorder, bounds[side].op, TENSOR(x),
                       REAL(real_attribute(node, bounds[side].attribute, 0)));
     }
-    set_output(recorder, 0, x);
+    return x;
 }
 
 /* The host drops a cast within a type, so that one does not round a value that is held in f32. */
-static void record_cast(struct recorder *recorder)
+static clatch_tensor *record_cast(struct recorder *recorder)
 {
     const clatch_dtype from = recorder->node->inputs.items[0]->dtype,
                        to = recorder->node->outputs.items[0]->dtype;
     clatch_tensor *x = input(recorder, 0);
-    set_output(recorder, 0, from == to ? x : cast(recorder, x, to));
+    return from == to ? x : cast(recorder, x, to);
 }
 
-#define UNARY(type, version, types, op)                     \
-    {                                                       \
-        type, version, types, record_unary, .variant = (op) \
-    }
-#define FOLD(type, version, types, op)                     \
-    {                                                      \
-        type, version, types, record_fold, .variant = (op) \
-    }
-
 const struct operation elementwise_operations[] = {
-    UNARY("Abs", 6, NUMBER_TYPES, CLATCH_OP_ABS),
-    UNARY("Acos", 7, REAL_TYPES, CLATCH_OP_ACOS),
-    UNARY("Acosh", 9, REAL_TYPES, CLATCH_OP_ACOSH),
-    UNARY("Asin", 7, REAL_TYPES, CLATCH_OP_ASIN),
-    UNARY("Asinh", 9, REAL_TYPES, CLATCH_OP_ASINH),
-    {"Atan", 7, REAL_TYPES, record_unary, CLATCH_OP_ATAN, .growth = SATURATES},
-    UNARY("Atanh", 9, REAL_TYPES, CLATCH_OP_ATANH),
-    UNARY("BitwiseNot", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_INVERT),
-    UNARY("Ceil", 6, REAL_TYPES, CLATCH_OP_CEIL),
-    {"Cos", 7, REAL_TYPES, record_unary, CLATCH_OP_COS, .growth = STAYS_BOUNDED},
-    {"Cosh", 9, REAL_TYPES, record_unary, CLATCH_OP_COSH, .growth = GROWS_FAST},
-    {"Erf", 9, REAL_TYPES, record_unary, CLATCH_OP_ERF, .growth = SATURATES},
-    {"Exp", 6, REAL_TYPES, record_unary, CLATCH_OP_EXP, .growth = GROWS_FAST},
-    UNARY("Floor", 6, REAL_TYPES, CLATCH_OP_FLOOR),
-    UNARY("IsNaN", 9, REAL_TYPES, CLATCH_OP_ISNAN),
-    UNARY("Log", 6, REAL_TYPES, CLATCH_OP_LOG),
-    UNARY("Neg", 6, NUMBER_TYPES, CLATCH_OP_NEGATIVE),
-    UNARY("Not", 1, ALL_TYPES, CLATCH_OP_LOGICAL_NOT),
-    {"Reciprocal", 6, REAL_TYPES, record_unary, CLATCH_OP_RECIPROCAL, .growth = GROWS_FAST},
-    UNARY("Relu", 6, NUMBER_TYPES, CLATCH_OP_RELU),
-    UNARY("Round", 11, REAL_TYPES, CLATCH_OP_ROUND),
-    {"Sigmoid", 6, REAL_TYPES, record_unary, CLATCH_OP_SIGMOID, .growth = SATURATES},
-    {"Sign", 9, NUMBER_TYPES, record_unary, CLATCH_OP_SIGN, .growth = SATURATES},
-    {"Sin", 7, REAL_TYPES, record_unary, CLATCH_OP_SIN, .growth = STAYS_BOUNDED},
-    {"Sinh", 9, REAL_TYPES, record_unary, CLATCH_OP_SINH, .growth = GROWS_FAST},
-    UNARY("Sqrt", 6, REAL_TYPES, CLATCH_OP_SQRT),
-    {"Tan", 7, REAL_TYPES, record_unary, CLATCH_OP_TAN, .growth = GROWS_FAST},
-    {"Tanh", 6, REAL_TYPES, record_unary, CLATCH_OP_TANH, .growth = SATURATES},
-    FOLD("Add", 7, NUMBER_TYPES, CLATCH_OP_ADD),
-    FOLD("And", 7, ALL_TYPES, CLATCH_OP_LOGICAL_AND),
-    FOLD("BitwiseAnd", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_AND),
-    FOLD("BitwiseOr", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_OR),
-    FOLD("BitwiseXor", 18, INTEGER_TYPES, CLATCH_OP_BITWISE_XOR),
-    FOLD("Equal", 7, ALL_TYPES, CLATCH_OP_EQUAL),
-    FOLD("Greater", 7, NUMBER_TYPES, CLATCH_OP_GREATER),
-    FOLD("GreaterOrEqual", 12, NUMBER_TYPES, CLATCH_OP_GREATER_EQUAL),
-    FOLD("Less", 7, NUMBER_TYPES, CLATCH_OP_LESS),
-    FOLD("LessOrEqual", 12, NUMBER_TYPES, CLATCH_OP_LESS_EQUAL),
-    FOLD("Max", 6, NUMBER_TYPES, CLATCH_OP_MAXIMUM),
-    FOLD("Min", 6, NUMBER_TYPES, CLATCH_OP_MINIMUM),
-    {"Mul", 7, NUMBER_TYPES, record_fold, CLATCH_OP_MULTIPLY, .growth = MULTIPLIES},
-    FOLD("Or", 7, ALL_TYPES, CLATCH_OP_LOGICAL_OR),
-    FOLD("Sub", 7, NUMBER_TYPES, CLATCH_OP_SUBTRACT),
-    FOLD("Sum", 6, REAL_TYPES, CLATCH_OP_ADD),
-    FOLD("Xor", 7, ALL_TYPES, CLATCH_OP_LOGICAL_XOR),
+    {"Abs", 6, NUMBER_TYPES, record_op, .variant = CLATCH_OP_ABS},
+    {"Acos", 7, REAL_TYPES, record_op, .variant = CLATCH_OP_ACOS},
+    {"Acosh", 9, REAL_TYPES, record_op, .variant = CLATCH_OP_ACOSH},
+    {"Asin", 7, REAL_TYPES, record_op, .variant = CLATCH_OP_ASIN},
+    {"Asinh", 9, REAL_TYPES, record_op, .variant = CLATCH_OP_ASINH},
+    {"Atan", 7, REAL_TYPES, record_op, CLATCH_OP_ATAN, .growth = SATURATES},
+    {"Atanh", 9, REAL_TYPES, record_op, .variant = CLATCH_OP_ATANH},
+    {"BitwiseNot", 18, INTEGER_TYPES, record_op, .variant = CLATCH_OP_BITWISE_INVERT},
+    {"Ceil", 6, REAL_TYPES, record_op, .variant = CLATCH_OP_CEIL},
+    {"Cos", 7, REAL_TYPES, record_op, CLATCH_OP_COS, .growth = STAYS_BOUNDED},
+    {"Cosh", 9, REAL_TYPES, record_op, CLATCH_OP_COSH, .growth = GROWS_FAST},
+    {"Erf", 9, REAL_TYPES, record_op, CLATCH_OP_ERF, .growth = SATURATES},
+    {"Exp", 6, REAL_TYPES, record_op, CLATCH_OP_EXP, .growth = GROWS_FAST},
+    {"Floor", 6, REAL_TYPES, record_op, .variant = CLATCH_OP_FLOOR},
+    {"IsNaN", 9, REAL_TYPES, record_op, .variant = CLATCH_OP_ISNAN},
+    {"Log", 6, REAL_TYPES, record_op, .variant = CLATCH_OP_LOG},
+    {"Neg", 6, NUMBER_TYPES, record_op, .variant = CLATCH_OP_NEGATIVE},
+    {"Not", 1, ALL_TYPES, record_op, .variant = CLATCH_OP_LOGICAL_NOT},
+    {"Reciprocal", 6, REAL_TYPES, record_op, CLATCH_OP_RECIPROCAL, .growth = GROWS_FAST},
+    {"Relu", 6, NUMBER_TYPES, record_op, .variant = CLATCH_OP_RELU},
+    {"Round", 11, REAL_TYPES, record_op, .variant = CLATCH_OP_ROUND},
+    {"Sigmoid", 6, REAL_TYPES, record_op, CLATCH_OP_SIGMOID, .growth = SATURATES},
+    {"Sign", 9, NUMBER_TYPES, record_op, CLATCH_OP_SIGN, .growth = SATURATES},
+    {"Sin", 7, REAL_TYPES, record_op, CLATCH_OP_SIN, .growth = STAYS_BOUNDED},
+    {"Sinh", 9, REAL_TYPES, record_op, CLATCH_OP_SINH, .growth = GROWS_FAST},
+    {"Sqrt", 6, REAL_TYPES, record_op, .variant = CLATCH_OP_SQRT},
+    {"Tan", 7, REAL_TYPES, record_op, CLATCH_OP_TAN, .growth = GROWS_FAST},
+    {"Tanh", 6, REAL_TYPES, record_op, CLATCH_OP_TANH, .growth = SATURATES},
+    {"Add", 7, NUMBER_TYPES, record_op, .variant = CLATCH_OP_ADD},
+    {"And", 7, ALL_TYPES, record_op, .variant = CLATCH_OP_LOGICAL_AND},
+    {"BitwiseAnd", 18, INTEGER_TYPES, record_op, .variant = CLATCH_OP_BITWISE_AND},
+    {"BitwiseOr", 18, INTEGER_TYPES, record_op, .variant = CLATCH_OP_BITWISE_OR},
+    {"BitwiseXor", 18, INTEGER_TYPES, record_op, .variant = CLATCH_OP_BITWISE_XOR},
+    {"Equal", 7, ALL_TYPES, record_op, .variant = CLATCH_OP_EQUAL},
+    {"Greater", 7, NUMBER_TYPES, record_op, .variant = CLATCH_OP_GREATER},
+    {"GreaterOrEqual", 12, NUMBER_TYPES, record_op, .variant = CLATCH_OP_GREATER_EQUAL},
+    {"Less", 7, NUMBER_TYPES, record_op, .variant = CLATCH_OP_LESS},
+    {"LessOrEqual", 12, NUMBER_TYPES, record_op, .variant = CLATCH_OP_LESS_EQUAL},
+    {"Max", 6, NUMBER_TYPES, record_op, .variant = CLATCH_OP_MAXIMUM},
+    {"Min", 6, NUMBER_TYPES, record_op, .variant = CLATCH_OP_MINIMUM},
+    {"Mul", 7, NUMBER_TYPES, record_op, CLATCH_OP_MULTIPLY, .growth = MULTIPLIES},
+    {"Or", 7, ALL_TYPES, record_op, .variant = CLATCH_OP_LOGICAL_OR},
+    {"Sub", 7, NUMBER_TYPES, record_op, .variant = CLATCH_OP_SUBTRACT},
+    {"Sum", 6, REAL_TYPES, record_op, .variant = CLATCH_OP_ADD},
+    {"Xor", 7, ALL_TYPES, record_op, .variant = CLATCH_OP_LOGICAL_XOR},
     {"BitShift", 11, INTEGER_TYPES, .record = record_shift},
     {"Cast", 6, ALL_TYPES, .record = record_cast, .moved_inputs = INPUT(0), .growth = CASTS},
     {"CastLike", 15, ALL_TYPES, .record = record_cast, .growth = CASTS},

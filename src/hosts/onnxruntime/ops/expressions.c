@@ -1,11 +1,6 @@
 /* Ops that make their own outputs. */
 #include "tensors.h"
 
-static clatch_tensor *result(struct recorder *recorder, clatch_status status, clatch_tensor *out)
-{
-    return check(recorder, status) ? out : NULL;
-}
-
 clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dtype)
 {
     if (clatch_tensor_dtype(x) == dtype)

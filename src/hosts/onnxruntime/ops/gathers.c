@@ -19,11 +19,10 @@ static clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor
                                   const clatch_tensor *rows)
 {
     clatch_tensor *out = new_result(recorder, clatch_tensor_dtype(table), CLATCH_ORDER_ROW_MAJOR);
-    check(recorder, clatch_gather_rows(recorder->stream, out, table, rows));
-    return out;
+    return result(recorder, clatch_gather_rows(recorder->stream, out, table, rows), out);
 }
 
-static void record_gather(struct recorder *recorder)
+static clatch_tensor *record_gather(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const int axis = axis_attribute(recorder, 0);
@@ -53,7 +52,7 @@ static void record_gather(struct recorder *recorder)
             gather_rows(recorder, reshape(recorder, x, (struct shape){3, {outer, length, inner}}),
                         reshape(recorder, places, (struct shape){1, {count}}));
     }
-    set_output(recorder, 0, reshape(recorder, picked, shape));
+    return reshape(recorder, picked, shape);
 }
 
 static bool has_a_spare_axis(const struct node *node)
@@ -62,7 +61,7 @@ static bool has_a_spare_axis(const struct node *node)
 }
 
 /* Each element is a row of length 1, and the other axes are the batch. */
-static void record_gather_elements(struct recorder *recorder)
+static clatch_tensor *record_gather_elements(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0), *listed = input(recorder, 1);
     const int axis = axis_attribute(recorder, 0), last = clatch_tensor_rank(x) - 1;
@@ -76,11 +75,11 @@ static void record_gather_elements(struct recorder *recorder)
     const clatch_tensor *table =
                             insert_axis(recorder, move_axis(recorder, x, axis, last), last + 1),
                         *rows = gather_rows(recorder, table, indices);
-    set_output(recorder, 0, move_axis(recorder, remove_axis(recorder, rows, last + 1), last, axis));
+    return move_axis(recorder, remove_axis(recorder, rows, last + 1), last, axis);
 }
 
 /* The indexed axes become one, whose rows are gathered. */
-static void record_gather_nd(struct recorder *recorder)
+static clatch_tensor *record_gather_nd(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0), *listed = input(recorder, 1);
     const struct shape old = lengths_of(x);
@@ -89,10 +88,8 @@ static void record_gather_nd(struct recorder *recorder)
               batch = resolve_axis(recorder, integer_attribute(recorder->node, "batch_dims", 0),
                                    shape.rank);
     shape.lengths[last] = clatch_length_fix(shape.lengths[last]);
-    if (recorder->failure || shape.lengths[last] < 1 || shape.lengths[last] > old.rank - batch) {
-        refuse(recorder, "the indices do not fit the axes of the data");
-        return;
-    }
+    if (recorder->failure || shape.lengths[last] < 1 || shape.lengths[last] > old.rank - batch)
+        return refuse(recorder, "the indices do not fit the axes of the data");
     const int end = batch + (int)shape.lengths[last];
     clatch_tensor *rows = NULL;
     for (int axis = batch; axis < end; axis++) {
@@ -111,7 +108,7 @@ static void record_gather_nd(struct recorder *recorder)
     shape.rank = last;
     for (int axis = end; axis < old.rank; axis++)
         append_axis(recorder, &shape, old.lengths[axis]);
-    set_output(recorder, 0, reshape(recorder, picked, shape));
+    return reshape(recorder, picked, shape);
 }
 
 const struct operation gather_operations[] = {

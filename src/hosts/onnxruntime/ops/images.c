@@ -56,8 +56,8 @@ static void lay_out_side(struct recorder *recorder, clatch_window *window, int s
     window->dilation[side] = setting(recorder, "dilations", 0, side, 1);
     const int64_t reach = (int64_t)window->dilation[side] * (taps - 1) + 1;
     if (strncmp(padding, "SAME", strlen("SAME")) == 0) {
-        const int64_t missing = ((length + stride - 1) / stride - 1) * stride + reach - length;
-        const int32_t total = narrow(recorder, "pads", missing > 0 ? missing : 0, 0);
+        const int64_t missing = (ceil_div(length, stride) - 1) * stride + reach - length;
+        const int32_t total = narrow(recorder, "pads", max_i64(missing, 0), 0);
         window->padding_before[side] = total / 2 + (strcmp(padding, "SAME_LOWER") == 0) * total % 2;
         window->padding_after[side] = total - window->padding_before[side];
     } else if (strcmp(padding, "VALID") != 0) {
@@ -76,12 +76,12 @@ static clatch_window window_over(struct recorder *recorder, const clatch_tensor 
     return window;
 }
 
-static void set_image_output(struct recorder *recorder, clatch_tensor *out)
+static clatch_tensor *as_result(struct recorder *recorder, clatch_tensor *out)
 {
-    set_output(recorder, 0, spatial_rank(recorder) == 1 ? remove_axis(recorder, out, ROWS) : out);
+    return spatial_rank(recorder) == 1 ? remove_axis(recorder, out, ROWS) : out;
 }
 
-static void record_conv(struct recorder *recorder)
+static clatch_tensor *record_conv(struct recorder *recorder)
 {
     const clatch_tensor *x = as_image(recorder, product_input(recorder, 0)),
                         *filters = as_image(recorder, product_input(recorder, 1));
@@ -95,10 +95,10 @@ static void record_conv(struct recorder *recorder)
     options.window = window_over(recorder, x, taps);
     options.groups = integer_attribute(recorder->node, "group", 1);
     check(recorder, clatch_conv2d(recorder->stream, out, x, filters, &options));
-    set_image_output(recorder, out);
+    return as_result(recorder, out);
 }
 
-static void record_pool(struct recorder *recorder)
+static clatch_tensor *record_pool(struct recorder *recorder)
 {
     const struct node *node = recorder->node;
     const clatch_tensor *x = as_image(recorder, input(recorder, 0));
@@ -112,7 +112,7 @@ static void record_pool(struct recorder *recorder)
                                        ? CLATCH_POOL_MEAN_WITH_PADDING
                                        : (clatch_pooling)node->operation->variant;
     check(recorder, clatch_pool2d(recorder->stream, pooling, out, x, taps[0], taps[1], &options));
-    set_image_output(recorder, out);
+    return as_result(recorder, out);
 }
 
 static bool has_flat_window(const struct node *node)
@@ -130,16 +130,9 @@ static bool accepts_pool(const struct node *node)
             strcmp(text_attribute(node, "auto_pad", "NOTSET"), "NOTSET") == 0);
 }
 
-static int channel_axis(const struct node *node, int rank)
-{
-    (void)node;
-    (void)rank;
-    return CHANNELS;
-}
-
 const struct operation image_operations[] = {
     {"AveragePool", 7, FLOAT_TYPES, record_pool, CLATCH_POOL_MEAN, .accepts = accepts_pool},
-    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = has_flat_window, .summed_axis = channel_axis,
+    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = has_flat_window, .summed_axis = CHANNELS,
      .growth = SUMS_PRODUCTS},
     {"MaxPool", 1, FLOAT_TYPES, record_pool, CLATCH_POOL_MAX, .accepts = accepts_pool},
     {0},

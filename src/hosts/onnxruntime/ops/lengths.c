@@ -1,6 +1,66 @@
-/* Arithmetic on lengths that may be symbols. What is not done here fixes them, which is always
- * right but costs a recording for each length. */
+/* Arithmetic on axes, and on lengths that may be symbols. What is not done here fixes those, which
+ * is always right but costs a recording for each length. */
 #include "tensors.h"
+
+#include <inttypes.h>
+
+struct shape shape_of(const clatch_tensor *tensor)
+{
+    struct shape shape = {.rank = clatch_tensor_rank(tensor)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.lengths[axis] = clatch_tensor_shape(tensor)[axis];
+    return shape;
+}
+
+void append_axis(struct recorder *recorder, struct shape *shape, int64_t length)
+{
+    if (shape->rank == CLATCH_MAX_RANK)
+        refuse(recorder, "a tensor would have more than %d axes", CLATCH_MAX_RANK);
+    else
+        shape->lengths[shape->rank++] = length;
+}
+
+struct shape shape_from(struct recorder *recorder, struct integers lengths)
+{
+    struct shape shape = {0};
+    for (int axis = 0; axis < lengths.count; axis++)
+        append_axis(recorder, &shape, as_length(recorder, lengths.items[axis]));
+    return shape;
+}
+
+int64_t span(struct shape shape, int first, int end)
+{
+    int64_t product = 1;
+    for (int axis = first; axis < end; axis++)
+        if (clatch_length_compute(CLATCH_OP_MULTIPLY, product, shape.lengths[axis], &product) !=
+            CLATCH_OK)
+            return -1;
+    return product;
+}
+
+int resolve_axis(struct recorder *recorder, int64_t axis, int rank)
+{
+    if (rank <= CLATCH_MAX_RANK && axis >= -rank && axis < rank)
+        return (int)(axis < 0 ? axis + rank : axis);
+    if (rank > CLATCH_MAX_RANK)
+        refuse(recorder, "a tensor would have more than %d axes", CLATCH_MAX_RANK);
+    refuse(recorder, "there is no axis %" PRId64 " among %d", axis, rank);
+    return 0;
+}
+
+unsigned resolve_axes(struct recorder *recorder, struct integers axes, int rank)
+{
+    unsigned mask = 0;
+    for (int index = 0; index < axes.count; index++)
+        mask |= 1u << resolve_axis(recorder, axes.items[index], rank);
+    return mask;
+}
+
+int axis_attribute(struct recorder *recorder, int64_t absent)
+{
+    return resolve_axis(recorder, integer_attribute(recorder->node, "axis", absent),
+                        clatch_tensor_rank(input_anywhere(recorder, 0)));
+}
 
 struct shape lengths_of(const clatch_tensor *tensor)
 {
@@ -79,13 +139,13 @@ static bool combine(struct recorder *recorder, clatch_op op, int64_t *a, int64_t
     }
 }
 
-bool record_on_lengths(struct recorder *recorder, clatch_op op)
+clatch_tensor *apply_to_lengths(struct recorder *recorder, clatch_op op)
 {
     const struct value_list *inputs = &recorder->node->inputs;
     const struct value *first = inputs->items[0], *last = inputs->items[inputs->count - 1];
     if (!runs_on_host(recorder->node) || inputs->count != clatch_op_arity(op) ||
         !(first->has_symbols || last->has_symbols))
-        return false;
+        return NULL;
     const clatch_tensor *widest = expand(recorder, first->on_host, shape_of(last->on_host));
     const struct shape shape = shape_of(widest);
     int64_t *results = host_elements(recorder, widest, CLATCH_I64);
@@ -93,8 +153,7 @@ bool record_on_lengths(struct recorder *recorder, clatch_op op)
         host_elements(recorder, expand(recorder, last->on_host, shape), CLATCH_I64);
     for (int64_t at = 0; !recorder->failure && at < clatch_tensor_element_count(widest); at++)
         if (!combine(recorder, op, &results[at], others[at]))
-            return false;
+            return NULL;
     clatch_tensor *numbers = literal(recorder, CLATCH_I64, shape.rank, shape.lengths, results);
-    set_lengths_output(recorder, 0, cast(recorder, numbers, output_type(recorder, 0)));
-    return true;
+    return cast(recorder, numbers, output_type(recorder, 0));
 }

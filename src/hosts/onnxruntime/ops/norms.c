@@ -3,7 +3,9 @@
 
 enum {
     /* Before it, Softmax and LogSoftmax take all axes from theirs on as one row. */
-    ONE_AXIS_OPSET = 13
+    ONE_AXIS_OPSET = 13,
+    /* The variant of a norm that takes the mean off. */
+    CENTRES = 1,
 };
 
 static double epsilon(const struct recorder *recorder)
@@ -22,21 +24,19 @@ static clatch_tensor *merge_from(struct recorder *recorder, const clatch_tensor 
 static clatch_tensor *softmax_rows(struct recorder *recorder, const clatch_tensor *x)
 {
     clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_ROW_MAJOR);
-    check(recorder, clatch_softmax(recorder->stream, out, x, NULL, 1));
-    return out;
+    return result(recorder, clatch_softmax(recorder->stream, out, x, NULL, 1), out);
 }
 
-static void record_softmax(struct recorder *recorder)
+static clatch_tensor *record_softmax(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     if (recorder->node->version < ONE_AXIS_OPSET) {
         const clatch_tensor *rows = merge_from(recorder, x, axis_attribute(recorder, 1));
-        set_output(recorder, 0, reshape(recorder, softmax_rows(recorder, rows), lengths_of(x)));
-        return;
+        return reshape(recorder, softmax_rows(recorder, rows), lengths_of(x));
     }
     const int axis = axis_attribute(recorder, -1), last = clatch_tensor_rank(x) - 1;
     const clatch_tensor *rows = softmax_rows(recorder, move_axis(recorder, x, axis, last));
-    set_output(recorder, 0, move_axis(recorder, rows, last, axis));
+    return move_axis(recorder, rows, last, axis);
 }
 
 /* The logarithm of the sum of exp(x), where the largest x is 0. The 1 that it gives is kept out of
@@ -55,7 +55,7 @@ static clatch_tensor *log_of_total(struct recorder *recorder, const clatch_tenso
 }
 
 /* The largest is taken off first, since the sum's logarithm would lose digits beside it. */
-static void record_log_softmax(struct recorder *recorder)
+static clatch_tensor *record_log_softmax(struct recorder *recorder)
 {
     clatch_tensor *x = input(recorder, 0);
     const unsigned axes = recorder->node->version < ONE_AXIS_OPSET
@@ -67,20 +67,10 @@ static void record_log_softmax(struct recorder *recorder)
                    reduce(recorder, CLATCH_REDUCE_MAX, wide, x, axes));
         x = binary(recorder, CLATCH_OP_SUBTRACT, x, log_of_total(recorder, x, axes));
     }
-    set_output(recorder, 0, as_output(recorder, x, 0));
+    return as_output(recorder, x, 0);
 }
 
-/* The weight and the bias may have any shape that broadcasts. The core fuses them into the norm. */
-static void finish_norm(struct recorder *recorder, const clatch_tensor *rows)
-{
-    clatch_tensor *out = reshape(recorder, rows, lengths_of(input(recorder, 0)));
-    out = binary(recorder, CLATCH_OP_MULTIPLY, out, input(recorder, 1));
-    if (input(recorder, 2))
-        out = binary(recorder, CLATCH_OP_ADD, out, input(recorder, 2));
-    set_output(recorder, 0, as_output(recorder, out, 0));
-}
-
-static void record_statistics(struct recorder *recorder, const clatch_tensor *x, unsigned axes)
+static void set_statistics(struct recorder *recorder, const clatch_tensor *x, unsigned axes)
 {
     const clatch_dtype mean = output_type(recorder, 1), factor = output_type(recorder, 2);
     if (mean)
@@ -93,28 +83,28 @@ static void record_statistics(struct recorder *recorder, const clatch_tensor *x,
     set_output(recorder, 2, cast(recorder, inverse, factor));
 }
 
-static void record_layer_norm(struct recorder *recorder)
+/* The weight and the bias may have any shape that broadcasts. The core fuses them into the norm. */
+static clatch_tensor *record_norm(struct recorder *recorder)
 {
     const int axis = axis_attribute(recorder, -1);
     const clatch_tensor *x = input(recorder, 0), *rows = merge_from(recorder, x, axis);
     clatch_tensor *out = new_result(recorder, CLATCH_F32, CLATCH_ORDER_ROW_MAJOR);
-    check(recorder, clatch_layer_norm(recorder->stream, out, rows, NULL, NULL, epsilon(recorder)));
-    finish_norm(recorder, out);
-    record_statistics(recorder, x, ~0u << axis);
+    check(recorder,
+          recorder->node->operation->variant == CENTRES
+              ? clatch_layer_norm(recorder->stream, out, rows, NULL, NULL, epsilon(recorder))
+              : clatch_rms_norm(recorder->stream, out, rows, NULL, epsilon(recorder)));
+    out = binary(recorder, CLATCH_OP_MULTIPLY, reshape(recorder, out, lengths_of(x)),
+                 input(recorder, 1));
+    if (input(recorder, 2))
+        out = binary(recorder, CLATCH_OP_ADD, out, input(recorder, 2));
+    out = as_output(recorder, out, 0);
+    set_statistics(recorder, x, ~0u << axis);
+    return out;
 }
 
 static bool gives_floats(const struct node *node)
 {
     return has_type(node->outputs.items[0], FLOAT_TYPES);
-}
-
-static void record_rms_norm(struct recorder *recorder)
-{
-    const clatch_tensor *rows =
-        merge_from(recorder, input(recorder, 0), axis_attribute(recorder, -1));
-    clatch_tensor *out = new_result(recorder, CLATCH_F32, CLATCH_ORDER_ROW_MAJOR);
-    check(recorder, clatch_rms_norm(recorder->stream, out, rows, NULL, epsilon(recorder)));
-    finish_norm(recorder, out);
 }
 
 static bool is_inference(const struct node *node)
@@ -132,7 +122,7 @@ static clatch_tensor *by_channel(struct recorder *recorder, int index)
     return values;
 }
 
-static void record_batch_norm(struct recorder *recorder)
+static clatch_tensor *record_batch_norm(struct recorder *recorder)
 {
     enum {
         X,
@@ -149,14 +139,14 @@ static void record_batch_norm(struct recorder *recorder)
         binary(recorder, CLATCH_OP_SUBTRACT, input(recorder, X), by_channel(recorder, MEAN));
     out = binary(recorder, CLATCH_OP_MULTIPLY, out, factor);
     out = binary(recorder, CLATCH_OP_ADD, out, by_channel(recorder, BIAS));
-    set_output(recorder, 0, as_output(recorder, out, 0));
+    return as_output(recorder, out, 0);
 }
 
 const struct operation norm_operations[] = {
     {"BatchNormalization", 9, REAL_TYPES, record_batch_norm, .accepts = is_inference},
-    {"LayerNormalization", 17, FLOAT_TYPES, .record = record_layer_norm, .growth = NORMALISES},
+    {"LayerNormalization", 17, FLOAT_TYPES, record_norm, CENTRES, .growth = NORMALISES},
     {"LogSoftmax", 1, REAL_TYPES, .record = record_log_softmax},
-    {"RMSNormalization", 23, FLOAT_TYPES, record_rms_norm, .accepts = gives_floats,
+    {"RMSNormalization", 23, FLOAT_TYPES, record_norm, .accepts = gives_floats,
      .growth = NORMALISES},
     {"Softmax", 1, FLOAT_TYPES, .record = record_softmax, .growth = STAYS_BOUNDED},
     {0},

@@ -9,19 +9,13 @@ bool is_onnx_domain(const char *domain)
 
 const struct operation *find_operation(const char *type)
 {
-    static const struct operation *const families[] = {activation_operations,
-                                                       elementwise_operations,
-                                                       image_operations,
-                                                       gather_operations,
-                                                       piece_operations,
-                                                       norm_operations,
-                                                       product_operations,
-                                                       reduction_operations,
-                                                       shape_operations,
-                                                       source_operations,
-                                                       NULL};
-    for (const struct operation *const *family = families; *family; family++)
-        for (const struct operation *operation = *family; operation->type; operation++)
+    static const struct operation *const families[] = {
+        activation_operations, elementwise_operations, image_operations,   gather_operations,
+        piece_operations,      norm_operations,        product_operations, reduction_operations,
+        shape_operations,      source_operations,
+    };
+    for (size_t family = 0; family < COUNT_OF(families); family++)
+        for (const struct operation *operation = families[family]; operation->type; operation++)
             if (strcmp(operation->type, type) == 0)
                 return operation;
     return NULL;

@@ -41,7 +41,8 @@ struct operation {
     int oldest_version;
     /* What the first input may be. */
     int types;
-    void (*record)(struct recorder *recorder);
+    /* Returns the first output, and sets any others. */
+    clatch_tensor *(*record)(struct recorder *recorder);
     /* For a `record` that serves several types: an op, a reduction or a pooling. */
     int variant;
     /* The inputs whose elements `record` reads. */
@@ -50,10 +51,11 @@ struct operation {
     unsigned moved_inputs;
     bool reads_only_shape;
     enum growth growth;
+    /* The axis of the second input that a product sums over, along which weights are stored. It may
+     * count from the end. With 0, or if the node transposes them, it is their last. */
+    int summed_axis;
     /* NULL if it takes every valid node. */
     bool (*accepts)(const struct node *node);
-    /* The axis of the second input that a product sums over, along which weights are stored. */
-    int (*summed_axis)(const struct node *node, int rank);
 };
 
 /* Each list ends with an entry that has no type. */

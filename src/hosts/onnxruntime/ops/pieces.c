@@ -34,17 +34,15 @@ static struct integers bounds(struct recorder *recorder, const char *attribute, 
                                                     : integers_attribute(recorder->node, attribute);
 }
 
-static void record_slice(struct recorder *recorder)
+static clatch_tensor *record_slice(struct recorder *recorder)
 {
     const struct integers starts = bounds(recorder, "starts", 1),
                           ends = bounds(recorder, "ends", 2),
                           axes = listed_integers(recorder, "axes", 3),
                           steps = host_integers(recorder, 4);
     if (ends.count != starts.count || (axes.count && axes.count != starts.count) ||
-        (steps.count && steps.count != starts.count)) {
-        refuse(recorder, "its starts, ends, axes and steps differ in number");
-        return;
-    }
+        (steps.count && steps.count != starts.count))
+        return refuse(recorder, "its starts, ends, axes and steps differ in number");
     clatch_tensor *x = input(recorder, 0);
     for (int index = 0; index < starts.count; index++) {
         const int axis =
@@ -52,32 +50,34 @@ static void record_slice(struct recorder *recorder)
         x = slice_between(recorder, x, axis, starts.items[index], ends.items[index],
                           steps.count ? steps.items[index] : 1);
     }
-    set_output(recorder, 0, x);
+    return x;
 }
 
-static void record_split(struct recorder *recorder)
+static clatch_tensor *record_split(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const int axis = axis_attribute(recorder, 0), parts = recorder->node->outputs.count;
     const int64_t length = clatch_length_fix(lengths_of(x).lengths[axis]),
-                  even = (length + parts - 1) / parts;
+                  even = ceil_div(length, parts);
     const struct integers lengths = listed_integers(recorder, "split", 1);
-    if (lengths.count && lengths.count != parts) {
-        refuse(recorder, "it has %d lengths for %d outputs", lengths.count, parts);
-        return;
-    }
+    if (lengths.count && lengths.count != parts)
+        return refuse(recorder, "it has %d lengths for %d outputs", lengths.count, parts);
     int64_t start = 0;
+    clatch_tensor *first = NULL;
     for (int part = 0; part < parts; part++) {
-        const int64_t rest = length - start, count = lengths.count ? lengths.items[part]
-                                                     : even < rest ? even
-                                                                   : rest;
-        set_output(recorder, part, slice(recorder, x, axis, start, count, 1));
-        if (recorder->failure)
-            return;
+        const int64_t count = lengths.count ? lengths.items[part] : min_i64(even, length - start);
+        clatch_tensor *piece = slice(recorder, x, axis, start, count, 1);
+        if (!piece)
+            return NULL;
+        if (part == 0)
+            first = piece;
+        else
+            set_output(recorder, part, piece);
         start += count;
     }
     if (start != length)
         refuse(recorder, "its parts have %" PRId64 " of %" PRId64 " places", start, length);
+    return first;
 }
 
 /* Where one input of a type is held in f32, all are. */
@@ -86,14 +86,12 @@ static clatch_dtype wider_type(clatch_dtype dtype, const clatch_tensor *other)
     return other ? clatch_promote_types(dtype, clatch_tensor_dtype(other)) : dtype;
 }
 
-static void record_concat(struct recorder *recorder)
+static clatch_tensor *record_concat(struct recorder *recorder)
 {
     const int count = recorder->node->inputs.count;
-    const clatch_tensor **parts = calloc((size_t)count, sizeof(void *));
-    if (!parts) {
-        refuse(recorder, "the host is out of memory");
-        return;
-    }
+    const clatch_tensor **parts = allocated(recorder, calloc((size_t)count, sizeof(void *)));
+    if (!parts)
+        return NULL;
     clatch_dtype dtype = clatch_tensor_dtype(input(recorder, 0));
     for (int part = 0; part < count; part++)
         dtype = wider_type(dtype, parts[part] = input(recorder, part));
@@ -101,7 +99,7 @@ static void record_concat(struct recorder *recorder)
     check(recorder,
           clatch_concat(recorder->stream, out, (size_t)count, parts, axis_attribute(recorder, 0)));
     free((void *)parts);
-    set_output(recorder, 0, out);
+    return out;
 }
 
 static bool pads_with_a_constant(const struct node *node)
@@ -109,16 +107,14 @@ static bool pads_with_a_constant(const struct node *node)
     return strcmp(text_attribute(node, "mode", "constant"), "constant") == 0;
 }
 
-static void record_pad(struct recorder *recorder)
+static clatch_tensor *record_pad(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     struct shape shape = shape_of(x);
     const struct integers pads = host_integers(recorder, 1), axes = host_integers(recorder, 3);
     const int count = axes.count ? axes.count : shape.rank;
-    if (pads.count != 2 * count) {
-        refuse(recorder, "it has %d pads for %d axes", pads.count, count);
-        return;
-    }
+    if (pads.count != 2 * count)
+        return refuse(recorder, "it has %d pads for %d axes", pads.count, count);
     int64_t before[CLATCH_MAX_RANK] = {0};
     for (int index = 0; index < count; index++) {
         const int axis = resolve_axis(recorder, axes.count ? axes.items[index] : index, shape.rank);
@@ -136,15 +132,14 @@ static void record_pad(struct recorder *recorder)
                         : clatch_fill(recorder->stream, out, 0));
     /* A negative pad cuts, so this copies what the input and the output have in common. */
     for (int axis = 0; axis < shape.rank && !recorder->failure; axis++) {
-        const int64_t start = before[axis] > 0 ? before[axis] : 0,
-                      input_end = before[axis] + shape_of(x).lengths[axis],
-                      end = input_end < shape.lengths[axis] ? input_end : shape.lengths[axis],
+        const int64_t start = max_i64(before[axis], 0),
+                      end = min_i64(before[axis] + shape_of(x).lengths[axis], shape.lengths[axis]),
                       common = end > start ? end - start : 0;
         x = slice(recorder, x, axis, common ? start - before[axis] : 0, common, 1);
         inside = slice(recorder, inside, axis, start, common, 1);
     }
     check(recorder, clatch_copy(recorder->stream, inside, x));
-    set_output(recorder, 0, out);
+    return out;
 }
 
 const struct operation piece_operations[] = {

@@ -20,11 +20,10 @@ static clatch_tensor *multiply(struct recorder *recorder, const clatch_tensor *a
                                const clatch_tensor *b, const clatch_gemm_options *options)
 {
     clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_ROW_MAJOR);
-    check(recorder, clatch_gemm(recorder->stream, out, a, b, options));
-    return out;
+    return result(recorder, clatch_gemm(recorder->stream, out, a, b, options), out);
 }
 
-static void record_matmul(struct recorder *recorder)
+static clatch_tensor *record_matmul(struct recorder *recorder)
 {
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     options.precision = product_precision(recorder);
@@ -36,10 +35,10 @@ static void record_matmul(struct recorder *recorder)
         out = remove_axis(recorder, out, clatch_tensor_rank(out) - 2);
     if (is_column)
         out = remove_axis(recorder, out, clatch_tensor_rank(out) - 1);
-    set_output(recorder, 0, out);
+    return out;
 }
 
-static void record_gemm(struct recorder *recorder)
+static clatch_tensor *record_gemm(struct recorder *recorder)
 {
     const struct node *node = recorder->node;
     const double beta = real_attribute(node, "beta", 1);
@@ -51,18 +50,11 @@ static void record_gemm(struct recorder *recorder)
     options.bias = beta == 0 ? NULL : input(recorder, 2);
     if (options.bias && beta != 1)
         options.bias = scale(recorder, options.bias, beta, 0);
-    set_output(
-        recorder, 0,
-        multiply(recorder, product_input(recorder, 0), product_input(recorder, 1), &options));
-}
-
-static int summed_axis(const struct node *node, int rank)
-{
-    return rank - (integer_attribute(node, "transB", 0) ? 1 : 2);
+    return multiply(recorder, product_input(recorder, 0), product_input(recorder, 1), &options);
 }
 
 const struct operation product_operations[] = {
-    {"Gemm", 7, FLOAT_TYPES, record_gemm, .summed_axis = summed_axis, .growth = SUMS_PRODUCTS},
-    {"MatMul", 1, NUMBER_TYPES, record_matmul, .summed_axis = summed_axis, .growth = SUMS_PRODUCTS},
+    {"Gemm", 7, FLOAT_TYPES, record_gemm, .summed_axis = -2, .growth = SUMS_PRODUCTS},
+    {"MatMul", 1, NUMBER_TYPES, record_matmul, .summed_axis = -2, .growth = SUMS_PRODUCTS},
     {0},
 };

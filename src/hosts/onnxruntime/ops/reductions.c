@@ -16,38 +16,36 @@ static unsigned reduced_axes(struct recorder *recorder)
     return integer_attribute(recorder->node, "noop_with_empty_axes", 0) ? 0 : ~0u;
 }
 
-static void set_reduced_output(struct recorder *recorder, clatch_tensor *out, unsigned axes)
+static clatch_tensor *drop_reduced(struct recorder *recorder, clatch_tensor *out, unsigned axes)
 {
     if (!integer_attribute(recorder->node, "keepdims", 1))
         for (int axis = clatch_tensor_rank(out) - 1; axis >= 0; axis--)
             if (axes >> axis & 1)
                 out = remove_axis(recorder, out, axis);
-    set_output(recorder, 0, out);
+    return out;
 }
 
-static void reduce_terms(struct recorder *recorder, clatch_reduction reduction,
-                         const clatch_tensor *terms)
+static clatch_tensor *reduce_terms(struct recorder *recorder, clatch_reduction reduction,
+                                   const clatch_tensor *terms)
 {
     const unsigned axes = reduced_axes(recorder);
-    set_reduced_output(recorder, reduce(recorder, reduction, output_type(recorder, 0), terms, axes),
-                       axes);
+    return drop_reduced(recorder,
+                        reduce(recorder, reduction, output_type(recorder, 0), terms, axes), axes);
 }
 
-static void record_reduce(struct recorder *recorder)
+static clatch_tensor *record_reduce(struct recorder *recorder)
 {
-    reduce_terms(recorder, variant(recorder), input(recorder, 0));
+    return reduce_terms(recorder, variant(recorder), input(recorder, 0));
 }
 
 /* Over no elements ONNX gives the far end of the type, which a cast of infinity saturates to. */
-static void record_extreme(struct recorder *recorder)
+static clatch_tensor *record_extreme(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const bool is_max = variant(recorder) == CLATCH_REDUCE_MAX;
     const clatch_dtype dtype = clatch_tensor_dtype(x);
-    if (dtype == CLATCH_BOOL) {
-        reduce_terms(recorder, is_max ? CLATCH_REDUCE_ANY : CLATCH_REDUCE_ALL, x);
-        return;
-    }
+    if (dtype == CLATCH_BOOL)
+        return reduce_terms(recorder, is_max ? CLATCH_REDUCE_ANY : CLATCH_REDUCE_ALL, x);
     if (is_empty(x)) {
         const unsigned axes = reduced_axes(recorder);
         struct shape shape = shape_of(x);
@@ -57,7 +55,7 @@ static void record_extreme(struct recorder *recorder)
         x = cast(recorder, filled(recorder, CLATCH_F32, shape, is_max ? -INFINITY : INFINITY),
                  dtype);
     }
-    reduce_terms(recorder, variant(recorder), x);
+    return reduce_terms(recorder, variant(recorder), x);
 }
 
 /* At least f32, so that a sum of 16-bit floats is not rounded or infinite on the way. */
@@ -67,23 +65,23 @@ static clatch_dtype wide_type(const clatch_tensor *x)
     return dtype == CLATCH_F16 || dtype == CLATCH_BF16 ? CLATCH_F32 : dtype;
 }
 
-static void record_sum_of_squares(struct recorder *recorder)
+static clatch_tensor *record_sum_of_squares(struct recorder *recorder)
 {
     clatch_tensor *x = input(recorder, 0);
-    reduce_terms(recorder, CLATCH_REDUCE_SUM,
-                 unary(recorder, CLATCH_OP_SQUARE, cast(recorder, x, wide_type(x))));
+    return reduce_terms(recorder, CLATCH_REDUCE_SUM,
+                        unary(recorder, CLATCH_OP_SQUARE, cast(recorder, x, wide_type(x))));
 }
 
-static void record_log_sum(struct recorder *recorder)
+static clatch_tensor *record_log_sum(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const unsigned axes = reduced_axes(recorder);
     clatch_tensor *logarithm =
         unary(recorder, CLATCH_OP_LOG, reduce(recorder, CLATCH_REDUCE_SUM, wide_type(x), x, axes));
-    set_reduced_output(recorder, as_output(recorder, logarithm, 0), axes);
+    return drop_reduced(recorder, as_output(recorder, logarithm, 0), axes);
 }
 
-static void record_place_of_extreme(struct recorder *recorder)
+static clatch_tensor *record_place_of_extreme(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const int axis = axis_attribute(recorder, 0);
@@ -93,10 +91,10 @@ static void record_place_of_extreme(struct recorder *recorder)
     if (wants_last)
         places = APPLY(recorder, CLATCH_OP_SUBTRACT, INTEGER(shape_of(x).lengths[axis] - 1),
                        TENSOR(places));
-    set_reduced_output(recorder, places, 1u << axis);
+    return drop_reduced(recorder, places, 1u << axis);
 }
 
-static void record_running_sum(struct recorder *recorder)
+static clatch_tensor *record_running_sum(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct shape shape = lengths_of(x);
@@ -113,15 +111,14 @@ static void record_running_sum(struct recorder *recorder)
         sums = slice(recorder, sums, axis, 1, rest, 1);
     }
     check(recorder, clatch_cumulative_sum(recorder->stream, sums, x, axis));
-    set_output(recorder, 0, out);
+    return out;
 }
 
-static void record_global_pool(struct recorder *recorder)
+static clatch_tensor *record_global_pool(struct recorder *recorder)
 {
     const unsigned all_but_batch_and_channels = ~3u;
-    set_output(recorder, 0,
-               reduce(recorder, variant(recorder), output_type(recorder, 0), input(recorder, 0),
-                      all_but_batch_and_channels));
+    return reduce(recorder, variant(recorder), output_type(recorder, 0), input(recorder, 0),
+                  all_but_batch_and_channels);
 }
 
 #define OVER_AXES(type, types, record, reduction, effect)                              \

@@ -3,28 +3,26 @@
 
 static int64_t clamp_axis(int64_t axis, int rank)
 {
-    const int64_t place = axis < 0 ? axis + rank : axis;
-    return place < 0 ? 0 : place > rank ? rank : place;
+    return axis < 0 ? max_i64(axis + rank, 0) : min_i64(axis, rank);
 }
 
-static void record_shape(struct recorder *recorder)
+static clatch_tensor *record_shape(struct recorder *recorder)
 {
     const struct shape shape = lengths_of(input_anywhere(recorder, 0));
     const int64_t start = clamp_axis(integer_attribute(recorder->node, "start", 0), shape.rank),
                   end = clamp_axis(integer_attribute(recorder->node, "end", INT64_MAX), shape.rank),
                   count = end > start ? end - start : 0;
-    set_lengths_output(recorder, 0,
-                       literal(recorder, CLATCH_I64, 1, &count, shape.lengths + start));
+    return literal(recorder, CLATCH_I64, 1, &count, shape.lengths + start);
 }
 
-static void record_size(struct recorder *recorder)
+static clatch_tensor *record_size(struct recorder *recorder)
 {
     const struct shape shape = lengths_of(input_anywhere(recorder, 0));
     const int64_t count = span(shape, 0, shape.rank);
-    set_lengths_output(recorder, 0, literal(recorder, CLATCH_I64, 0, NULL, &count));
+    return literal(recorder, CLATCH_I64, 0, NULL, &count);
 }
 
-static void record_reshape(struct recorder *recorder)
+static clatch_tensor *record_reshape(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct shape old = lengths_of(x);
@@ -43,10 +41,10 @@ static void record_reshape(struct recorder *recorder)
         *inferred = is_less(recorder, 0, known)
                         ? computed(recorder, CLATCH_OP_FLOOR_DIVIDE, span(old, 0, old.rank), known)
                         : 0;
-    set_output(recorder, 0, reshape(recorder, x, shape));
+    return reshape(recorder, x, shape);
 }
 
-static void record_flatten(struct recorder *recorder)
+static clatch_tensor *record_flatten(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct shape old = lengths_of(x);
@@ -54,10 +52,10 @@ static void record_flatten(struct recorder *recorder)
                          ? old.rank
                          : axis_attribute(recorder, 1);
     const struct shape matrix = {2, {span(old, 0, axis), span(old, axis, old.rank)}};
-    set_output(recorder, 0, reshape(recorder, x, matrix));
+    return reshape(recorder, x, matrix);
 }
 
-static void record_squeeze(struct recorder *recorder)
+static clatch_tensor *record_squeeze(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct shape old = lengths_of(x);
@@ -69,10 +67,10 @@ static void record_squeeze(struct recorder *recorder)
         else if (old.lengths[axis] != 1)
             refuse(recorder, "the length of axis %d is not 1", axis);
     }
-    set_output(recorder, 0, reshape(recorder, x, shape));
+    return reshape(recorder, x, shape);
 }
 
-static void record_unsqueeze(struct recorder *recorder)
+static clatch_tensor *record_unsqueeze(struct recorder *recorder)
 {
     clatch_tensor *x = input(recorder, 0);
     const struct integers listed = listed_integers(recorder, "axes", 1);
@@ -82,10 +80,10 @@ static void record_unsqueeze(struct recorder *recorder)
     for (int axis = 0; axis < CLATCH_MAX_RANK; axis++)
         if (axes >> axis & 1)
             x = insert_axis(recorder, x, axis);
-    set_output(recorder, 0, x);
+    return x;
 }
 
-static void record_transpose(struct recorder *recorder)
+static clatch_tensor *record_transpose(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const int rank = clatch_tensor_rank(x);
@@ -96,16 +94,16 @@ static void record_transpose(struct recorder *recorder)
     for (int axis = 0; axis < rank; axis++)
         axes[axis] =
             axis < order.count ? resolve_axis(recorder, order.items[axis], rank) : rank - 1 - axis;
-    set_output(recorder, 0, permute(recorder, x, axes));
+    return permute(recorder, x, axes);
 }
 
-static void record_expand(struct recorder *recorder)
+static clatch_tensor *record_expand(struct recorder *recorder)
 {
     const struct shape shape = shape_from(recorder, host_lengths(recorder, 1));
-    set_output(recorder, 0, expand(recorder, input(recorder, 0), shape));
+    return expand(recorder, input(recorder, 0), shape);
 }
 
-static void record_tile(struct recorder *recorder)
+static clatch_tensor *record_tile(struct recorder *recorder)
 {
     clatch_tensor *x = input(recorder, 0);
     struct shape shape = lengths_of(x);
@@ -120,7 +118,7 @@ static void record_tile(struct recorder *recorder)
             computed(recorder, CLATCH_OP_MULTIPLY, shape.lengths[axis], repeats.lengths[axis]);
         x = reshape(recorder, expand(recorder, x, copies), shape);
     }
-    set_output(recorder, 0, x);
+    return x;
 }
 
 const struct operation shape_operations[] = {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static void record_constant_of_shape(struct recorder *recorder)
+static clatch_tensor *record_constant_of_shape(struct recorder *recorder)
 {
     static const uint64_t zero;
     const struct attribute *value = find_attribute(recorder->node, "value");
@@ -11,8 +11,7 @@ static void record_constant_of_shape(struct recorder *recorder)
     if (value && value->bytes != clatch_dtype_block_bytes(dtype))
         refuse(recorder, "its value must have one element");
     const clatch_tensor *element = literal(recorder, dtype, 0, NULL, value ? value->data : &zero);
-    set_output(recorder, 0,
-               expand(recorder, element, shape_from(recorder, host_lengths(recorder, 0))));
+    return expand(recorder, element, shape_from(recorder, host_lengths(recorder, 0)));
 }
 
 static int64_t range_length(struct recorder *recorder, clatch_input start, clatch_input limit,
@@ -30,7 +29,7 @@ static int64_t range_length(struct recorder *recorder, clatch_input start, clatc
     return 0;
 }
 
-static void record_range(struct recorder *recorder)
+static clatch_tensor *record_range(struct recorder *recorder)
 {
     const struct value_list *inputs = &recorder->node->inputs;
     clatch_input start = host_length(recorder, 0);
@@ -45,10 +44,10 @@ static void record_range(struct recorder *recorder)
     const clatch_tensor *places =
         cast(recorder, counting(recorder, count), output_type(recorder, 0));
     const clatch_tensor *offsets = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(places), step);
-    set_output(recorder, 0, APPLY(recorder, CLATCH_OP_ADD, TENSOR(offsets), start));
+    return APPLY(recorder, CLATCH_OP_ADD, TENSOR(offsets), start);
 }
 
-static void record_triangle(struct recorder *recorder)
+static clatch_tensor *record_triangle(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct shape shape = lengths_of(x);
@@ -64,7 +63,7 @@ static void record_triangle(struct recorder *recorder)
         input_anywhere(recorder, 1) ? length_input(recorder, host_length(recorder, 1).value.i64)
                                     : INTEGER(0));
     const clatch_input zero = {.type = CLATCH_BOOL};
-    set_output(recorder, 0, APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_kept), TENSOR(x), zero));
+    return APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_kept), TENSOR(x), zero);
 }
 
 const struct operation source_operations[] = {

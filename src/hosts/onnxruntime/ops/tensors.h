@@ -34,8 +34,8 @@ int64_t count_steps(struct recorder *recorder, int64_t start, int64_t end, int64
 /* A length as an input of an op. */
 clatch_input length_input(struct recorder *recorder, int64_t length);
 
-/* Does the node's elementwise op on the host, if an input has symbols and the op can keep them. */
-bool record_on_lengths(struct recorder *recorder, clatch_op op);
+/* The node's elementwise op on the host. NULL unless an input has symbols and the op keeps them. */
+clatch_tensor *apply_to_lengths(struct recorder *recorder, clatch_op op);
 
 /* An axis that may count from the end, as one of `rank`. */
 int resolve_axis(struct recorder *recorder, int64_t axis, int rank);

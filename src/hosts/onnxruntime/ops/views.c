@@ -4,39 +4,31 @@
 clatch_tensor *new_like(struct recorder *recorder, clatch_dtype dtype, struct shape shape,
                         const clatch_tensor *model)
 {
-    clatch_tensor *tensor = NULL;
-    return keep(recorder,
-                clatch_tensor_create_like(recorder->stream, dtype, shape.rank, shape.lengths, model,
-                                          &tensor),
-                &tensor);
+    return keep(recorder, clatch_tensor_create_like(recorder->stream, dtype, shape.rank,
+                                                    shape.lengths, model, &recorder->made));
 }
 
 clatch_tensor *new_result(struct recorder *recorder, clatch_dtype dtype, clatch_order order)
 {
-    clatch_tensor *tensor = NULL;
-    return keep(
-        recorder,
-        clatch_tensor_create_result(clatch_stream_device(recorder->stream), dtype, order, &tensor),
-        &tensor);
+    return keep(recorder, clatch_tensor_create_result(clatch_stream_device(recorder->stream), dtype,
+                                                      order, &recorder->made));
 }
 
 clatch_tensor *reshape(struct recorder *recorder, const clatch_tensor *x, struct shape shape)
 {
-    clatch_tensor *view = NULL;
-    clatch_status status = clatch_tensor_reshape(x, shape.rank, shape.lengths, &view);
+    clatch_status status = clatch_tensor_reshape(x, shape.rank, shape.lengths, &recorder->made);
     if (status != CLATCH_OK) {
         clatch_tensor *packed =
             new_result(recorder, clatch_tensor_dtype(x), CLATCH_ORDER_ROW_MAJOR);
         check(recorder, clatch_copy(recorder->stream, packed, x));
-        status = clatch_tensor_reshape(packed, shape.rank, shape.lengths, &view);
+        status = clatch_tensor_reshape(packed, shape.rank, shape.lengths, &recorder->made);
     }
-    return keep(recorder, status, &view);
+    return keep(recorder, status);
 }
 
 clatch_tensor *permute(struct recorder *recorder, const clatch_tensor *x, const int *axes)
 {
-    clatch_tensor *view = NULL;
-    return keep(recorder, clatch_tensor_permute(x, axes, &view), &view);
+    return keep(recorder, clatch_tensor_permute(x, axes, &recorder->made));
 }
 
 clatch_tensor *move_axis(struct recorder *recorder, const clatch_tensor *x, int from, int to)
@@ -72,10 +64,8 @@ clatch_tensor *slice(struct recorder *recorder, const clatch_tensor *x, int axis
                      int64_t count, int64_t step)
 {
     count = as_length(recorder, count);
-    clatch_tensor *view = NULL;
-    return keep(recorder,
-                clatch_tensor_slice(x, axis, count ? start : 0, count, count > 1 ? step : 1, &view),
-                &view);
+    return keep(recorder, clatch_tensor_slice(x, axis, count ? start : 0, count,
+                                              count > 1 ? step : 1, &recorder->made));
 }
 
 clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int axis)
@@ -86,6 +76,5 @@ clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int ax
 
 clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct shape shape)
 {
-    clatch_tensor *view = NULL;
-    return keep(recorder, clatch_tensor_broadcast(x, shape.rank, shape.lengths, &view), &view);
+    return keep(recorder, clatch_tensor_broadcast(x, shape.rank, shape.lengths, &recorder->made));
 }
