@@ -1,5 +1,4 @@
-#include "backend.h"
-
+/* A ggml backend: the object through which the host runs graphs on a device. */
 #include "buffer.h"
 #include "engine.h"
 
@@ -26,7 +25,7 @@ static void free_backend(ggml_backend_t backend)
     mutex_lock(&engine->lock);
     loans_end(engine, backend);
     mutex_unlock(&engine->lock);
-    early_copies_release(early_copies_of(backend));
+    free(early_copies_of(backend)->entries);
     free(backend);
 }
 
@@ -72,22 +71,6 @@ static void synchronize(ggml_backend_t backend)
     mutex_unlock(&engine->lock);
 }
 
-static clatch_status launch(ggml_backend_t backend, const struct ggml_cgraph *cgraph)
-{
-    struct engine *engine = backend->context;
-    struct program *program;
-    clatch_status status = program_find(engine, cgraph, &program);
-    if (status != CLATCH_OK)
-        return status;
-    loans_end(engine, backend);
-    early_copies_begin_graph(early_copies_of(backend), cgraph);
-    status = program_launch(program, engine, cgraph, early_copies_of(backend));
-    if (status == CLATCH_OK && program->may_lend)
-        status = loans_lend(engine, backend, cgraph, &program->may_lend);
-    program_release(program);
-    return status;
-}
-
 static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph *cgraph)
 {
     struct engine *engine = backend->context;
@@ -96,7 +79,8 @@ static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph
     if (engine->damaged)
         host_log(GGML_LOG_LEVEL_ERROR, "refusing a graph, since an earlier failure lost data");
     else
-        status = cgraph->n_nodes > 0 ? launch(backend, cgraph) : CLATCH_OK;
+        status = cgraph->n_nodes > 0 ? program_run(backend, cgraph, early_copies_of(backend))
+                                     : CLATCH_OK;
     engine->computing = true;
     mutex_unlock(&engine->lock);
 

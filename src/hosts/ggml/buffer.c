@@ -2,11 +2,8 @@
 
 #include "base/os/machine.h"
 #include "engine.h"
-#include "fingerprint.h"
-#include "oversize.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define TENSOR_ALIGNMENT_BYTES 256
 
@@ -27,13 +24,13 @@ static struct engine *lock_engine(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = engine_of(host.ggml_backend_buffer_get_type(buffer));
     mutex_lock(&engine->lock);
-    loans_collect(engine, buffer);
+    loans_apply(engine, buffer, loan_collect);
     return engine;
 }
 
 static void unlock_after_change(struct engine *engine, ggml_backend_buffer_t buffer)
 {
-    loans_refresh(engine, buffer);
+    loans_apply(engine, buffer, loan_refresh);
     mutex_unlock(&engine->lock);
 }
 
@@ -125,7 +122,7 @@ static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *
     if (buffer_type_under(source) != host.ggml_backend_buffer_get_type(buffer))
         return false;
     struct engine *engine = lock_engine(buffer);
-    loans_collect(engine, root_of(source)->buffer);
+    loans_apply(engine, root_of(source)->buffer, loan_collect);
     const size_t size = host.ggml_nbytes(source);
     clatch_tensor *from = NULL;
     clatch_tensor *to = NULL;
@@ -163,8 +160,8 @@ static void release(struct buffer *own)
 static void free_buffer(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = lock_engine(buffer);
-    clatch_graph_cache_visit(engine->programs, fingerprint_drop_user, buffer);
-    loans_forget_buffer(engine, buffer);
+    programs_forget_buffer(engine, buffer);
+    loans_end(engine, buffer);
     release(tables_buffer_context(buffer));
     if (clatch_device_trim(engine->device) != CLATCH_OK)
         host_log(GGML_LOG_LEVEL_WARN, "could not give memory back: %s", clatch_last_error());

@@ -4,10 +4,12 @@
 
 #include "tables.h"
 
-#include <clatch/tensor.h>
-
 /* For a buffer type whose device has the engine as its context. */
 extern const struct buffer_type_calls buffer_type_calls;
+
+/* Its alloc_buffer_n, which leaves tensors over the device's limit with the CPU. */
+ggml_backend_buffer_t oversize_allocate_tensors(ggml_backend_buffer_type_t type,
+                                                struct ggml_tensor **tensors, int count);
 
 /* NULL if the tensor has no place yet. */
 ggml_backend_buffer_type_t buffer_type_under(const struct ggml_tensor *tensor);

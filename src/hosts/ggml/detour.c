@@ -38,11 +38,6 @@ void early_copies_begin_graph(struct early_copies *copies, const struct ggml_cgr
     copies->are_old = true;
 }
 
-void early_copies_release(struct early_copies *copies)
-{
-    free(copies->entries);
-}
-
 /* Operands of one root overlap in their copy as they do in the original. */
 struct mirror {
     const struct ggml_tensor *operands[OPERAND_COUNT];
@@ -71,8 +66,7 @@ static void place_operands_of(struct mirror *mirror, const struct ggml_tensor *r
 static struct mirror plan_mirror(const struct ggml_tensor *node)
 {
     struct mirror mirror = {.operands[GGML_MAX_SRC] = node};
-    for (int place = 0; place < GGML_MAX_SRC; place++)
-        mirror.operands[place] = node->src[place];
+    memcpy(mirror.operands, node->src, sizeof node->src);
     for (int place = 0; place < OPERAND_COUNT; place++)
         mirror.offsets[place] = SIZE_MAX;
     for (int place = 0; place < OPERAND_COUNT; place++)

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* ggml keeps its own buffers for long, so the pool only has to serve graphs and workspaces. */
 #define POOL_LIMIT_BYTES (UINT64_C(256) << 20)

@@ -10,8 +10,6 @@
 #include "program.h"
 #include "tables.h"
 
-#include <clatch/clatch.h>
-
 /* ggml's scheduler takes 16 backends, one of which is its CPU. */
 #define MAX_ENGINES 15
 
@@ -27,7 +25,7 @@ struct engine {
     clatch_stream *stream;
     /* By their fingerprints. */
     clatch_graph_cache *programs;
-    struct loans loans;
+    struct loan *loans;
     size_t buffer_count;
     /* A graph was launched, and nothing has waited for it yet. */
     bool computing;
@@ -41,5 +39,11 @@ size_t engines_open(struct engine engines[MAX_ENGINES]);
 
 /* For ggml's calls that cannot return a failure: logs it, and makes later graphs report it. */
 void engine_check(struct engine *engine, const char *action, clatch_status status);
+
+/* Whether the engine takes the node from ggml's scheduler. */
+bool claims_node(const struct engine *engine, const struct ggml_tensor *node);
+
+/* For a device whose context is an engine. NULL when out of memory. */
+ggml_backend_t backend_create(ggml_backend_dev_t device, const char *parameters);
 
 #endif

@@ -2,10 +2,8 @@
 
 #include "base/os/libraries.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The adapter serves 0.OLDEST_GGML_MINOR up to the last release of NEWEST_GGML_MAJOR.
  * m4/clatch_ggml.m4 reads these two lines. */
@@ -14,19 +12,12 @@
 /* The newest release of NEWEST_GGML_MAJOR that the tests have run on. */
 #define TESTED_GGML_MINOR 0
 
-#define LINE_BYTES 2048
-
 struct host_functions host;
 
 static __typeof__(ggml_log_internal) *log_function;
 
-void host_log(enum ggml_log_level level, const char *format, ...)
+void host_log_line(enum ggml_log_level level, const char *line)
 {
-    char line[LINE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
     if (log_function)
         log_function(level, "clatch: %s\n", line);
 }
@@ -48,14 +39,9 @@ static bool log_goes_to_stderr(void)
            (void *)callback == host_find_function("ggml_log_callback_default");
 }
 
-void host_report_mismatch(const char *format, ...)
+void host_report_line(const char *line)
 {
-    char line[LINE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    host_log(GGML_LOG_LEVEL_WARN, "%s", line);
+    host_log_line(GGML_LOG_LEVEL_WARN, line);
     if (!log_goes_to_stderr())
         (void)fprintf(stderr, "clatch: %s\n", line);
 }
@@ -67,11 +53,12 @@ void *host_find_function(const char *name)
     return loaded_function("libggml", name);
 }
 
-static void refuse_version(const char *version, const char *advice)
+static bool refuse_version(const char *version, const char *advice)
 {
     host_report_mismatch("offering no device: the host is ggml %s, and this adapter serves ggml "
                          "0.%d to %d.x; %s",
                          version, OLDEST_GGML_MINOR, NEWEST_GGML_MAJOR, advice);
+    return false;
 }
 
 static bool serves_version(void)
@@ -81,20 +68,14 @@ static bool serves_version(void)
     const char *version = get_version ? get_version() : NULL;
     char *dot = NULL;
     const long major = version ? strtol(version, &dot, 10) : 0;
-    if (!version || dot == version || *dot != '.') {
-        refuse_version("of unknown version",
-                       "use an unmodified llama.cpp that was built with shared libraries");
-        return false;
-    }
+    if (!version || dot == version || *dot != '.')
+        return refuse_version("of unknown version",
+                              "use an unmodified llama.cpp that was built with shared libraries");
     const long minor = strtol(dot + 1, NULL, 10);
-    if (major > NEWEST_GGML_MAJOR) {
-        refuse_version(version, "update Clatch, or use an older llama.cpp");
-        return false;
-    }
-    if (major <= 0 && minor < OLDEST_GGML_MINOR) {
-        refuse_version(version, "update llama.cpp");
-        return false;
-    }
+    if (major > NEWEST_GGML_MAJOR)
+        return refuse_version(version, "update Clatch, or use an older llama.cpp");
+    if (major <= 0 && minor < OLDEST_GGML_MINOR)
+        return refuse_version(version, "update llama.cpp");
     if (major == NEWEST_GGML_MAJOR && minor > TESTED_GGML_MINOR)
         host_report_mismatch("the host is ggml %s, and this adapter was tested up to %d.%d; if it "
                              "gets no Clatch device or misbehaves, update Clatch",

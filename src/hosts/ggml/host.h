@@ -3,6 +3,10 @@
 #ifndef CLATCH_GGML_HOST_H
 #define CLATCH_GGML_HOST_H
 
+#include "base/error.h"
+
+#include <clatch/clatch.h>
+
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
 
@@ -53,15 +57,19 @@ bool host_connect(void);
 /* NULL if the host does not export it. */
 void *host_find_function(const char *name);
 
+/* Formatted text, which lasts until this thread's next. */
+#define MESSAGE(...) (error_set(__VA_ARGS__), error_message())
+
 /* Sends one line to the host's log. */
-__attribute__((format(printf, 2, 3))) void host_log(enum ggml_log_level level, const char *format,
-                                                    ...);
+void host_log_line(enum ggml_log_level level, const char *line);
+#define host_log(level, ...) host_log_line((level), MESSAGE(__VA_ARGS__))
 
 void host_log_failed_node(const struct ggml_tensor *node, const char *cause);
 
 /* Says that the adapter does not fit this host, and what to do about it. The line reaches the user
  * even if the host drops its log or has none. */
-__attribute__((format(printf, 1, 2))) void host_report_mismatch(const char *format, ...);
+void host_report_line(const char *line);
+#define host_report_mismatch(...) host_report_line(MESSAGE(__VA_ARGS__))
 
 /* By the name that ggml_op_desc gives. Op numbers differ from one release to the next. */
 static inline bool is_op(const struct ggml_tensor *node, const char *name)

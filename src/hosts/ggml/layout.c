@@ -1,7 +1,8 @@
 #include "layout.h"
 
+#include "base/dtype.h"
+
 #include <stdatomic.h>
-#include <string.h>
 
 #define NO_DTYPE ((clatch_dtype)0)
 
@@ -39,8 +40,7 @@ static clatch_dtype dtype_of(const struct ggml_tensor *tensor)
 
 bool is_float(const struct ggml_tensor *tensor)
 {
-    const clatch_dtype dtype = dtype_of(tensor);
-    return dtype == CLATCH_F32 || dtype == CLATCH_F16 || dtype == CLATCH_BF16;
+    return dtype_is_float(dtype_of(tensor));
 }
 
 bool is_index(const struct ggml_tensor *tensor)

@@ -4,8 +4,6 @@
 
 #include "host.h"
 
-#include <clatch/tensor.h>
-
 /* The axes of a layout that has not been split. They are ggml's ne[3] down to ne[0]. */
 enum {
     AXIS_BATCH,

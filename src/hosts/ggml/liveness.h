@@ -5,8 +5,6 @@
 
 #include "host.h"
 
-#include <clatch/tensor.h>
-
 struct liveness {
     const struct ggml_cgraph *cgraph;
     /* One for each slot of the graph's hash set. */

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 struct loan {
+    struct loan *next;
     ggml_backend_t lender;
     ggml_backend_buffer_t buffer;
     clatch_tensor *bytes;
@@ -20,40 +21,55 @@ static size_t size_of(const struct loan *loan)
     return clatch_tensor_byte_count(loan->bytes);
 }
 
-static void collect(struct engine *engine, const struct loan *loan)
+void loan_collect(struct engine *engine, const struct loan *loan)
 {
     engine_check(engine, "take memory back from the CPU",
                  clatch_tensor_write(engine->stream, loan->bytes, loan->address, size_of(loan)));
 }
 
-static void refresh(struct engine *engine, const struct loan *loan)
+void loan_refresh(struct engine *engine, const struct loan *loan)
 {
     engine_check(engine, "lend memory to the CPU",
                  clatch_tensor_read(engine->stream, loan->bytes, loan->address, size_of(loan)));
 }
 
-static void drop(struct loans *loans, size_t index)
+void loans_apply(struct engine *engine, const void *holder, loan_action *action)
 {
-    addresses_set_usable(loans->entries[index].address, size_of(&loans->entries[index]), false);
-    clatch_tensor_release(loans->entries[index].bytes);
-    loans->entries[index] = loans->entries[--loans->count];
+    for (const struct loan *loan = engine->loans; loan; loan = loan->next)
+        if (loan->lender == holder || loan->buffer == holder)
+            action(engine, loan);
+}
+
+/* Loans can share a page, so none is closed before all are read. */
+void loans_end(struct engine *engine, const void *holder)
+{
+    loans_apply(engine, holder, loan_collect);
+    for (struct loan **link = &engine->loans, *loan; (loan = *link);) {
+        if (loan->lender != holder && loan->buffer != holder) {
+            link = &loan->next;
+            continue;
+        }
+        *link = loan->next;
+        addresses_set_usable(loan->address, size_of(loan), false);
+        clatch_tensor_release(loan->bytes);
+        free(loan);
+    }
 }
 
 static bool lend(struct engine *engine, ggml_backend_t lender, const struct ggml_tensor *root)
 {
-    struct loans *loans = &engine->loans;
-    struct loan *entries = realloc(loans->entries, (loans->count + 1) * sizeof *entries);
-    if (!entries)
+    struct loan *loan = malloc(sizeof *loan);
+    if (!loan)
         return false;
-    loans->entries = entries;
-    struct loan loan = {lender, root->buffer, NULL, root->data};
-    if (buffer_view_bytes(root, 0, host.ggml_nbytes(root), &loan.bytes) != CLATCH_OK ||
-        !addresses_set_usable(loan.address, size_of(&loan), true)) {
-        clatch_tensor_release(loan.bytes);
+    *loan = (struct loan){engine->loans, lender, root->buffer, NULL, root->data};
+    if (buffer_view_bytes(root, 0, host.ggml_nbytes(root), &loan->bytes) != CLATCH_OK ||
+        !addresses_set_usable(loan->address, size_of(loan), true)) {
+        clatch_tensor_release(loan->bytes);
+        free(loan);
         return false;
     }
-    refresh(engine, &loan);
-    entries[loans->count++] = loan;
+    loan_refresh(engine, loan);
+    engine->loans = loan;
     return true;
 }
 
@@ -129,37 +145,4 @@ clatch_status loans_lend(struct engine *engine, ggml_backend_t lender,
         }
     }
     return CLATCH_OK;
-}
-
-/* Loans can share a page, so none is closed before all are read. */
-void loans_end(struct engine *engine, ggml_backend_t lender)
-{
-    struct loans *loans = &engine->loans;
-    for (size_t index = 0; index < loans->count; index++)
-        if (loans->entries[index].lender == lender)
-            collect(engine, &loans->entries[index]);
-    for (size_t index = loans->count; index-- > 0;)
-        if (loans->entries[index].lender == lender)
-            drop(loans, index);
-}
-
-void loans_collect(struct engine *engine, ggml_backend_buffer_t buffer)
-{
-    for (size_t index = 0; index < engine->loans.count; index++)
-        if (engine->loans.entries[index].buffer == buffer)
-            collect(engine, &engine->loans.entries[index]);
-}
-
-void loans_refresh(struct engine *engine, ggml_backend_buffer_t buffer)
-{
-    for (size_t index = 0; index < engine->loans.count; index++)
-        if (engine->loans.entries[index].buffer == buffer)
-            refresh(engine, &engine->loans.entries[index]);
-}
-
-void loans_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer)
-{
-    for (size_t index = engine->loans.count; index-- > 0;)
-        if (engine->loans.entries[index].buffer == buffer)
-            drop(&engine->loans, index);
 }

@@ -10,27 +10,22 @@
 
 #include "host.h"
 
-#include <clatch/stream.h>
-
-struct loans {
-    struct loan *entries;
-    size_t count;
-};
-
 struct engine;
+struct loan;
 
 /* After a split: lends what the CPU writes anywhere in the split's whole graph, and says whether
  * that was anything. Failures are logged. */
 clatch_status loans_lend(struct engine *engine, ggml_backend_t lender,
                          const struct ggml_cgraph *split, bool *lent);
 
-/* Takes the CPU's writes to the device, and closes the pages. */
-void loans_end(struct engine *engine, ggml_backend_t lender);
+/* The first comes before a transfer on a loan's buffer, and the second after one that changed it.
+ */
+typedef void loan_action(struct engine *engine, const struct loan *loan);
+loan_action loan_collect, loan_refresh;
 
-/* Before a transfer on the buffer, and after one that changed it. */
-void loans_collect(struct engine *engine, ggml_backend_buffer_t buffer);
-void loans_refresh(struct engine *engine, ggml_backend_buffer_t buffer);
-
-void loans_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer);
+/* `holder` is a lender or a buffer. The second takes the CPU's writes to the device, and closes the
+ * pages. */
+void loans_apply(struct engine *engine, const void *holder, loan_action *action);
+void loans_end(struct engine *engine, const void *holder);
 
 #endif

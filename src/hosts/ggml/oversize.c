@@ -1,5 +1,6 @@
-#include "oversize.h"
-
+/* llama.cpp asks about each weight before it places it, but puts a layer's KV cache on the layer's
+ * device unasked. A tensor of such a set that is over the allocation limit gets the CPU's memory,
+ * and the scheduler then runs its nodes there. */
 #include "buffer.h"
 
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 
 #include "buffer.h"
 #include "engine.h"
-#include "fingerprint.h"
 #include "translate.h"
 
 #include <stdlib.h>
@@ -16,6 +15,85 @@ struct stage {
     /* The node after the graph's last: one that needs the host, or the end. */
     int end;
 };
+
+struct program {
+    /* What its temporaries and constants take. */
+    uint64_t device_bytes;
+    /* Of the last ggml graph that matched, or 0. The host gives each rebuilt graph a new one. */
+    uint64_t uid;
+    /* False once a launch under this uid has found nothing to lend. */
+    bool may_lend;
+    /* The engine's cache, and launches, which let go of the engine's lock. */
+    int holders;
+    size_t stage_count;
+    struct stage stages[];
+};
+
+/* A node, or a source of the node before it. It has no padding, so it compares as bytes. */
+struct tensor_print {
+    const void *tensor, *root, *buffer, *data;
+    int64_t shape[GGML_MAX_DIMS];
+    size_t strides[GGML_MAX_DIMS];
+    int32_t type, op, flags;
+    /* For a node, how often the whole graph uses it. For a source, the complement of its place. */
+    int32_t role;
+    int32_t parameters[GGML_MAX_OP_PARAMS / sizeof(int32_t)];
+};
+
+static void print_tensor(struct tensor_print *print, const struct ggml_tensor *tensor, int32_t role)
+{
+    print->tensor = tensor;
+    print->root = root_of(tensor);
+    print->buffer = root_of(tensor)->buffer;
+    print->data = tensor->data;
+    memcpy(print->shape, tensor->ne, sizeof print->shape);
+    memcpy(print->strides, tensor->nb, sizeof print->strides);
+    print->type = (int32_t)tensor->type;
+    print->op = (int32_t)tensor->op;
+    print->flags = tensor->flags;
+    print->role = role;
+    memcpy(print->parameters, tensor->op_params, sizeof print->parameters);
+}
+
+/* All that the recording of a graph depends on, in bytes from malloc, or NULL. */
+static void *fingerprint(const struct ggml_cgraph *cgraph, size_t *bytes)
+{
+    size_t count = (size_t)cgraph->n_nodes;
+    for (int index = 0; index < cgraph->n_nodes; index++)
+        for (int place = 0; place < GGML_MAX_SRC; place++)
+            count += cgraph->nodes[index]->src[place] != NULL;
+
+    /* One more byte says whether the graph is inspected. */
+    *bytes = count * sizeof(struct tensor_print) + 1;
+    struct tensor_print *const prints = malloc(*bytes), *print = prints;
+    if (!prints)
+        return NULL;
+    for (int index = 0; index < cgraph->n_nodes; index++) {
+        const struct ggml_tensor *node = cgraph->nodes[index];
+        print_tensor(print++, node, liveness_use_count(cgraph, node));
+        for (int place = 0; place < GGML_MAX_SRC; place++)
+            if (node->src[place])
+                print_tensor(print++, node->src[place], ~place);
+    }
+    *(char *)print = (char)liveness_is_inspected(cgraph);
+    return prints;
+}
+
+static clatch_cache_verdict drop_user(void *buffer, const void *key, size_t key_bytes,
+                                      void *program)
+{
+    (void)program;
+    const struct tensor_print *prints = key;
+    for (size_t index = 0; index < key_bytes / sizeof *prints; index++)
+        if (prints[index].buffer == buffer)
+            return CLATCH_CACHE_DROP;
+    return CLATCH_CACHE_KEEP;
+}
+
+void programs_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer)
+{
+    clatch_graph_cache_visit(engine->programs, drop_user, buffer);
+}
 
 static clatch_status lacks_host_memory(void)
 {
@@ -52,13 +130,6 @@ static bool needs_host(const struct engine *engine, const struct ggml_tensor *no
 static clatch_status record(struct program *program, struct engine *engine,
                             const struct ggml_cgraph *cgraph)
 {
-    size_t stage_count = 1;
-    for (int index = 0; index < cgraph->n_nodes; index++)
-        stage_count += needs_host(engine, cgraph->nodes[index]);
-    program->stages = calloc(stage_count, sizeof *program->stages);
-    if (!program->stages)
-        return lacks_host_memory();
-
     const clatch_device *device = engine->device;
     const uint64_t bytes_before = clatch_device_counter(device, CLATCH_COUNTER_BYTES_IN_USE);
     clatch_status status = CLATCH_OK;
@@ -96,7 +167,10 @@ static clatch_status add_program(struct engine *engine, const struct ggml_cgraph
                                  const void *key, size_t key_bytes, struct program **added)
 {
     clatch_graph_cache_visit(engine->programs, fits_in, &(uint64_t){KEPT_DEVICE_BYTES});
-    struct program *program = calloc(1, sizeof *program);
+    size_t stage_count = 1;
+    for (int index = 0; index < cgraph->n_nodes; index++)
+        stage_count += needs_host(engine, cgraph->nodes[index]);
+    struct program *program = calloc(1, sizeof *program + stage_count * sizeof(struct stage));
     if (!program)
         return lacks_host_memory();
     program->holders = 1;
@@ -111,27 +185,24 @@ static clatch_status add_program(struct engine *engine, const struct ggml_cgraph
     return status;
 }
 
-clatch_status program_find(struct engine *engine, const struct ggml_cgraph *cgraph,
-                           struct program **program)
+static clatch_status find(struct engine *engine, const struct ggml_cgraph *cgraph,
+                          struct program **program)
 {
     uint64_t uid = cgraph->uid;
-    *program = uid ? clatch_graph_cache_visit(engine->programs, has_uid, &uid) : NULL;
-    if (!*program) {
-        size_t key_bytes;
-        void *key = fingerprint_take(cgraph, &key_bytes);
-        if (!key)
-            return lacks_host_memory();
-        *program = clatch_graph_cache_find(engine->programs, key, key_bytes);
-        const clatch_status status =
-            *program ? CLATCH_OK : add_program(engine, cgraph, key, key_bytes, program);
-        free(key);
-        if (status != CLATCH_OK)
-            return status;
-        (*program)->uid = uid;
-        /* Only a slice of a graph, which has no capacity, can have nodes on other backends. */
-        (*program)->may_lend = cgraph->size == 0;
-    }
-    (*program)->holders++;
+    if (uid && (*program = clatch_graph_cache_visit(engine->programs, has_uid, &uid)))
+        return CLATCH_OK;
+    size_t key_bytes;
+    void *key = fingerprint(cgraph, &key_bytes);
+    if (!key)
+        return lacks_host_memory();
+    *program = clatch_graph_cache_find(engine->programs, key, key_bytes);
+    const clatch_status status =
+        *program ? CLATCH_OK : add_program(engine, cgraph, key, key_bytes, program);
+    free(key);
+    TRY(status);
+    (*program)->uid = uid;
+    /* Only a slice of a graph, which has no capacity, can have nodes on other backends. */
+    (*program)->may_lend = cgraph->size == 0;
     return CLATCH_OK;
 }
 
@@ -150,9 +221,15 @@ static void run_through_host(struct recorder *recorder, struct engine *engine,
     mutex_lock(&engine->lock);
 }
 
-clatch_status program_launch(const struct program *program, struct engine *engine,
-                             const struct ggml_cgraph *cgraph, const struct early_copies *copies)
+clatch_status program_run(ggml_backend_t backend, const struct ggml_cgraph *cgraph,
+                          struct early_copies *copies)
 {
+    struct engine *engine = backend->context;
+    struct program *program;
+    TRY(find(engine, cgraph, &program));
+    program->holders++;
+    loans_end(engine, backend);
+    early_copies_begin_graph(copies, cgraph);
     struct recorder recorder = {.stream = engine->stream};
     for (size_t index = 0; index < program->stage_count && recorder.status == CLATCH_OK; index++) {
         const struct stage *stage = &program->stages[index];
@@ -160,6 +237,9 @@ clatch_status program_launch(const struct program *program, struct engine *engin
             stage->end < cgraph->n_nodes)
             run_through_host(&recorder, engine, cgraph->nodes[stage->end], copies);
     }
+    if (recorder.status == CLATCH_OK && program->may_lend)
+        recorder.status = loans_lend(engine, backend, cgraph, &program->may_lend);
+    program_release(program);
     return recorder.status;
 }
 
@@ -170,6 +250,5 @@ void program_release(void *held)
         return;
     for (size_t index = 0; index < program->stage_count; index++)
         clatch_graph_release(program->stages[index].graph);
-    free(program->stages);
     free(program);
 }

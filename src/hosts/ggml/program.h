@@ -5,31 +5,15 @@
 
 #include "detour.h"
 
-#include <clatch/graph.h>
-
 struct engine;
 
-struct program {
-    struct stage *stages;
-    size_t stage_count;
-    /* What its temporaries and constants take. */
-    uint64_t device_bytes;
-    /* Of the last ggml graph that matched, or 0. The host gives each rebuilt graph a new one. */
-    uint64_t uid;
-    /* False once a launch under this uid has found nothing to lend. */
-    bool may_lend;
-    /* The engine's cache, and launches, which let go of the engine's lock. */
-    int holders;
-};
+/* Launches a graph of at least one node, which it records first if it is new. Failures are logged.
+ * The engine is locked, but is let go during a detour. */
+clatch_status program_run(ggml_backend_t backend, const struct ggml_cgraph *cgraph,
+                          struct early_copies *copies);
 
-/* Holds the graph's program from the engine's cache, which it records first if it is new. The graph
- * has at least one node. Failures are logged. */
-clatch_status program_find(struct engine *engine, const struct ggml_cgraph *cgraph,
-                           struct program **program);
-
-/* `cgraph` must equal the one that was recorded. The engine's lock is let go during a detour. */
-clatch_status program_launch(const struct program *program, struct engine *engine,
-                             const struct ggml_cgraph *cgraph, const struct early_copies *copies);
+/* Drops the programs that would keep the buffer's memory alive. */
+void programs_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer);
 
 void program_release(void *held);
 

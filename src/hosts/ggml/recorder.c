@@ -21,15 +21,17 @@ bool recorder_check(struct recorder *recorder, clatch_status status)
     return recorder->status == CLATCH_OK;
 }
 
-static clatch_tensor *keep_for_node(struct recorder *recorder, clatch_tensor *tensor)
+/* Takes the tensor that a call has put in `made`. */
+static clatch_tensor *keep(struct recorder *recorder, clatch_status status)
 {
-    if (recorder->node_tensor_count == RECORDER_MAX_NODE_TENSORS) {
-        clatch_tensor_release(tensor);
-        recorder_fail(recorder, CLATCH_ERROR_UNSUPPORTED, "it needs too many tensors");
+    recorder_check(recorder, status);
+    if (status != CLATCH_OK)
         return NULL;
-    }
-    recorder->node_tensors[recorder->node_tensor_count++] = tensor;
-    return tensor;
+    if (recorder->node_tensor_count < RECORDER_MAX_NODE_TENSORS)
+        return recorder->node_tensors[recorder->node_tensor_count++] = recorder->made;
+    clatch_tensor_release(recorder->made);
+    recorder_fail(recorder, CLATCH_ERROR_UNSUPPORTED, "it needs too many tensors");
+    return NULL;
 }
 
 static const clatch_tensor *locate(struct recorder *recorder, const struct ggml_tensor *tensor,
@@ -53,53 +55,43 @@ static const clatch_tensor *locate(struct recorder *recorder, const struct ggml_
     return *temporary;
 }
 
-clatch_tensor *recorder_view(struct recorder *recorder, const struct layout *layout)
+clatch_tensor *recorder_view(struct recorder *recorder, struct layout layout)
 {
     int64_t start;
-    const clatch_tensor *memory = locate(recorder, layout->tensor, &start);
-    clatch_tensor *view = NULL;
-    recorder_check(recorder,
-                   clatch_tensor_view(memory, layout->dtype, layout->rank, layout->shape,
-                                      layout->strides, start + layout->byte_offset, &view));
-    return keep_for_node(recorder, view);
+    const clatch_tensor *memory = locate(recorder, layout.tensor, &start);
+    return keep(recorder,
+                clatch_tensor_view(memory, layout.dtype, layout.rank, layout.shape, layout.strides,
+                                   start + layout.byte_offset, &recorder->made));
 }
 
 clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor)
 {
-    if (!tensor)
-        return NULL;
-    const struct layout layout = layout_of(tensor);
-    return recorder_view(recorder, &layout);
+    return tensor ? recorder_view(recorder, layout_of(tensor)) : NULL;
 }
 
 clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,
                                 const struct layout *model)
 {
     clatch_stream *stream = recorder->stream;
-    clatch_tensor *scratch = NULL;
-    recorder_check(recorder,
-                   recorder->liveness
-                       ? clatch_graph_temporary(stream, dtype, model->rank, model->shape, &scratch)
-                       : clatch_tensor_create(clatch_stream_device(stream), dtype, model->rank,
-                                              model->shape, &scratch));
-    return keep_for_node(recorder, scratch);
+    return keep(recorder, recorder->liveness
+                              ? clatch_graph_temporary(stream, dtype, model->rank, model->shape,
+                                                       &recorder->made)
+                              : clatch_tensor_create(clatch_stream_device(stream), dtype,
+                                                     model->rank, model->shape, &recorder->made));
 }
 
 clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *tensor,
                                 const struct layout *model)
 {
-    clatch_tensor *view = NULL;
-    recorder_check(recorder, clatch_tensor_reshape(tensor, model->rank, model->shape, &view));
-    return keep_for_node(recorder, view);
+    return keep(recorder,
+                clatch_tensor_reshape(tensor, model->rank, model->shape, &recorder->made));
 }
 
 const clatch_tensor *recorder_constant(struct recorder *recorder, const float *values,
                                        int64_t count)
 {
-    clatch_tensor *constant = NULL;
-    recorder_check(recorder, clatch_graph_constant(recorder->stream, CLATCH_F32, 1, &count, values,
-                                                   &constant));
-    return keep_for_node(recorder, constant);
+    return keep(recorder, clatch_graph_constant(recorder->stream, CLATCH_F32, 1, &count, values,
+                                                &recorder->made));
 }
 
 void recorder_end_node(struct recorder *recorder)

@@ -8,8 +8,6 @@
 #include "layout.h"
 #include "liveness.h"
 
-#include <clatch/clatch.h>
-
 #define RECORDER_MAX_NODE_TENSORS 8
 
 struct recorder {
@@ -17,8 +15,10 @@ struct recorder {
     /* NULL when ops run at once instead of being recorded. */
     const struct liveness *liveness;
     const struct ggml_tensor *node;
+    /* For a translation that serves several kinds of node. */
+    clatch_op op;
     clatch_status status;
-    clatch_tensor *node_tensors[RECORDER_MAX_NODE_TENSORS];
+    clatch_tensor *made, *node_tensors[RECORDER_MAX_NODE_TENSORS];
     int node_tensor_count;
 };
 
@@ -26,7 +26,7 @@ struct recorder {
 bool recorder_check(struct recorder *recorder, clatch_status status);
 bool recorder_fail(struct recorder *recorder, clatch_status status, const char *cause);
 
-clatch_tensor *recorder_view(struct recorder *recorder, const struct layout *layout);
+clatch_tensor *recorder_view(struct recorder *recorder, struct layout layout);
 
 /* A tensor in its own layout. NULL gives NULL, for optional operands. */
 clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor);

@@ -1,7 +1,5 @@
 /* The entry points that ggml looks for, and the devices that they offer. */
-#include "backend.h"
 #include "buffer.h"
-#include "claims.h"
 #include "engine.h"
 
 #include <stddef.h>

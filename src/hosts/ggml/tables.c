@@ -1,7 +1,6 @@
 #include "tables.h"
 
 #include <stddef.h>
-#include <string.h>
 
 /* The lengths of the tables, in slots of one pointer. */
 enum {

@@ -3,8 +3,6 @@
 #include "buffer.h"
 #include "ops/ops.h"
 
-#include <string.h>
-
 struct translation {
     /* As ggml_op_desc gives it. Op numbers differ from one release to the next. */
     const char *name;
@@ -14,8 +12,8 @@ struct translation {
     int source_count;
     uint32_t parameters;
     /* Both NULL for a node that only describes memory. */
-    bool (*claims)(const struct ggml_tensor *node);
-    void (*record)(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+    claim_fn *claims;
+    record_fn *record;
     clatch_op op;
 };
 
@@ -148,9 +146,10 @@ void translate_node(struct recorder *recorder, const struct ggml_tensor *node)
         return;
     recorder->node = node;
     const struct translation *translation = find_translation(node);
+    recorder->op = translation ? translation->op : CLATCH_OP_NONE;
     if (!translation)
         recorder_fail(recorder, CLATCH_ERROR_UNSUPPORTED, "the backend does not claim this node");
     else if (translation->record)
-        translation->record(recorder, node, translation->op);
+        recorder_check(recorder, translation->record(recorder, node));
     recorder_end_node(recorder);
 }

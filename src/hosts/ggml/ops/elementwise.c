@@ -7,7 +7,7 @@ bool claims_floats(const struct ggml_tensor *node)
 
 /* ggml repeats the whole of `b` along any axis. Once that axis is split into the repeats and
  * b's own length, this is an ordinary broadcast. */
-void record_binary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_binary(struct recorder *recorder, const struct ggml_tensor *node)
 {
     struct layout out = layout_of(node);
     struct layout a = layout_of(node->src[0]);
@@ -20,19 +20,18 @@ void record_binary(struct recorder *recorder, const struct ggml_tensor *node, cl
         layout_split(&a, axis, period);
         layout_split(&b, axis, period);
     }
-    recorder_check(recorder,
-                   clatch_binary(recorder->stream, op, recorder_view(recorder, &out),
-                                 recorder_view(recorder, &a), recorder_view(recorder, &b)));
+    return clatch_binary(recorder->stream, recorder->op, recorder_view(recorder, out),
+                         recorder_view(recorder, a), recorder_view(recorder, b));
 }
 
-void record_unary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_unary(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    recorder_check(recorder, clatch_unary(recorder->stream, op, recorder_whole(recorder, node),
-                                          recorder_whole(recorder, node->src[0])));
+    return clatch_unary(recorder->stream, recorder->op, recorder_whole(recorder, node),
+                        recorder_whole(recorder, node->src[0]));
 }
 
-/* `op` is either the whole gated unit or its activation. */
-void record_gated(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+/* The op is either the whole gated unit or its activation. */
+clatch_status record_gated(struct recorder *recorder, const struct ggml_tensor *node)
 {
     struct layout gate = layout_of(node->src[0]);
     struct layout up = node->src[1] ? layout_of(node->src[1]) : gate;
@@ -43,24 +42,23 @@ void record_gated(struct recorder *recorder, const struct ggml_tensor *node, cla
             node->ne[0] * (int64_t)node->src[0]->nb[0];
     }
 
-    const clatch_tensor *factor = recorder_view(recorder, &gate);
+    clatch_op op = recorder->op;
+    const clatch_tensor *factor = recorder_view(recorder, gate);
     if (clatch_op_arity(op) == 1) {
         clatch_tensor *activated = recorder_scratch(recorder, CLATCH_F32, &gate);
         recorder_check(recorder, clatch_unary(recorder->stream, op, activated, factor));
         factor = activated;
         op = CLATCH_OP_MULTIPLY;
     }
-    recorder_check(recorder, clatch_binary(recorder->stream, op, recorder_whole(recorder, node),
-                                           factor, recorder_view(recorder, &up)));
+    return clatch_binary(recorder->stream, op, recorder_whole(recorder, node), factor,
+                         recorder_view(recorder, up));
 }
 
-void record_scale(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_scale(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
-    recorder_check(recorder, clatch_scale(recorder->stream, recorder_whole(recorder, node),
-                                          recorder_whole(recorder, node->src[0]),
-                                          float_parameter(node, SCALE_FACTOR),
-                                          float_parameter(node, SCALE_BIAS)));
+    return clatch_scale(recorder->stream, recorder_whole(recorder, node),
+                        recorder_whole(recorder, node->src[0]), float_parameter(node, SCALE_FACTOR),
+                        float_parameter(node, SCALE_BIAS));
 }
 
 /* ggml's backends disagree about bounds that are the wrong way round. */
@@ -70,20 +68,19 @@ bool claims_clamp(const struct ggml_tensor *node)
            float_parameter(node, CLAMP_LOWEST) <= float_parameter(node, CLAMP_HIGHEST);
 }
 
-void record_clamp(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_clamp(struct recorder *recorder, const struct ggml_tensor *node)
 {
     const clatch_input inputs[] = {
         clatch_input_tensor(recorder_whole(recorder, node->src[0])),
         clatch_input_real(float_parameter(node, CLAMP_LOWEST)),
         clatch_input_real(float_parameter(node, CLAMP_HIGHEST)),
     };
-    recorder_check(recorder, clatch_elementwise(recorder->stream, op,
-                                                recorder_whole(recorder, node), 3, inputs));
+    return clatch_elementwise(recorder->stream, recorder->op, recorder_whole(recorder, node), 3,
+                              inputs);
 }
 
-void record_fill(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_fill(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
-    recorder_check(recorder, clatch_fill(recorder->stream, recorder_whole(recorder, node),
-                                         float_parameter(node, FILL_VALUE)));
+    return clatch_fill(recorder->stream, recorder_whole(recorder, node),
+                       float_parameter(node, FILL_VALUE));
 }

@@ -24,9 +24,8 @@ bool claims_copy(const struct ggml_tensor *node)
 }
 
 /* ggml copies the elements in order, whatever the two shapes. */
-void record_copy(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_copy(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     const struct ggml_tensor *source = node->src[0];
     const bool typed = converts(source, node);
     struct layout from = typed ? layout_of(source) : layout_of_bytes(source);
@@ -36,14 +35,14 @@ void record_copy(struct recorder *recorder, const struct ggml_tensor *node, clat
     else if (host.ggml_is_contiguous(source) && is_plain(source) && typed)
         layout_reshape_like(&from, &to);
 
-    const clatch_tensor *elements = recorder_view(recorder, &from);
+    const clatch_tensor *elements = recorder_view(recorder, from);
     const bool may_overlap = root_of(source) == root_of(node);
     if (may_overlap || memcmp(from.shape, to.shape, sizeof to.shape) != 0) {
         clatch_tensor *packed = recorder_scratch(recorder, to.dtype, &from);
         recorder_check(recorder, clatch_copy(recorder->stream, packed, elements));
         elements = recorder_reshape(recorder, packed, &to);
     }
-    recorder_check(recorder, clatch_copy(recorder->stream, recorder_view(recorder, &to), elements));
+    return clatch_copy(recorder->stream, recorder_view(recorder, to), elements);
 }
 
 bool claims_get_rows(const struct ggml_tensor *node)
@@ -51,14 +50,13 @@ bool claims_get_rows(const struct ggml_tensor *node)
     return converts(node->src[0], node) && is_index(node->src[1]);
 }
 
-void record_get_rows(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_get_rows(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     struct layout indices = layout_of(node->src[1]);
     layout_drop_outer(&indices);
-    recorder_check(recorder, clatch_gather_rows(recorder->stream, recorder_whole(recorder, node),
-                                                recorder_whole(recorder, node->src[0]),
-                                                recorder_view(recorder, &indices)));
+    return clatch_gather_rows(recorder->stream, recorder_whole(recorder, node),
+                              recorder_whole(recorder, node->src[0]),
+                              recorder_view(recorder, indices));
 }
 
 bool claims_set_rows(const struct ggml_tensor *node)
@@ -74,25 +72,24 @@ static void split_repeats(struct layout *layout, const struct ggml_tensor *node)
     layout_split(layout, AXIS_BATCH, indices->ne[2]);
 }
 
-static void scatter(struct recorder *recorder, const struct ggml_tensor *node, struct layout table,
-                    const clatch_tensor *split_rows)
+static clatch_status scatter(struct recorder *recorder, const struct ggml_tensor *node,
+                             struct layout table, const clatch_tensor *split_rows)
 {
     struct layout indices = layout_of(node->src[1]);
     layout_drop_outer(&indices);
     split_repeats(&indices, node);
     split_repeats(&table, node);
-    recorder_check(recorder, clatch_scatter_rows(recorder->stream, recorder_view(recorder, &table),
-                                                 split_rows, recorder_view(recorder, &indices)));
+    return clatch_scatter_rows(recorder->stream, recorder_view(recorder, table), split_rows,
+                               recorder_view(recorder, indices));
 }
 
-void record_set_rows(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_set_rows(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     if (host.ggml_is_empty(node->src[0]))
-        return;
+        return CLATCH_OK;
     struct layout rows = layout_of(node->src[0]);
     split_repeats(&rows, node);
-    scatter(recorder, node, layout_of(node), recorder_view(recorder, &rows));
+    return scatter(recorder, node, layout_of(node), recorder_view(recorder, rows));
 }
 
 /* Clatch does not quantise, so writes to a quantised KV cache go through ggml's own quantiser. The
@@ -131,25 +128,22 @@ static void quantise_into(struct recorder *recorder, const struct ggml_tensor *n
     free(values);
 }
 
-void run_quantising_copy(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status run_quantising_copy(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
-    const struct layout to = layout_of_bytes(node);
-    quantise_into(recorder, node, recorder_view(recorder, &to));
+    quantise_into(recorder, node, recorder_view(recorder, layout_of_bytes(node)));
+    return recorder->status;
 }
 
-void run_quantising_set_rows(struct recorder *recorder, const struct ggml_tensor *node,
-                             clatch_op op)
+clatch_status run_quantising_set_rows(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     if (host.ggml_is_empty(node->src[0]))
-        return;
+        return CLATCH_OK;
     const struct layout table = layout_of_bytes(node);
     struct layout rows = table;
     rows.shape[AXIS_ROW] = node->src[0]->ne[1];
     split_repeats(&rows, node);
     clatch_tensor *blocks = recorder_scratch(recorder, CLATCH_U8, &rows);
     quantise_into(recorder, node, blocks);
-    if (recorder->status == CLATCH_OK)
-        scatter(recorder, node, table, blocks);
+    TRY(recorder->status);
+    return scatter(recorder, node, table, blocks);
 }

@@ -1,8 +1,7 @@
 #include "ops.h"
 
-void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_softmax(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     struct layout out = layout_of(node);
     struct layout x = layout_of(node->src[0]);
     const clatch_tensor *mask_view = NULL;
@@ -16,17 +15,16 @@ void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, c
             layout_split(&x, axis, period);
             layout_split(&mask, axis, period);
         }
-        mask_view = recorder_view(recorder, &mask);
+        mask_view = recorder_view(recorder, mask);
     }
-    recorder_check(recorder, clatch_softmax(recorder->stream, recorder_view(recorder, &out),
-                                            recorder_view(recorder, &x), mask_view,
-                                            float_parameter(node, SOFTMAX_SCALE)));
+    return clatch_softmax(recorder->stream, recorder_view(recorder, out),
+                          recorder_view(recorder, x), mask_view,
+                          float_parameter(node, SOFTMAX_SCALE));
 }
 
-void record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
-    recorder_check(recorder, clatch_rms_norm(recorder->stream, recorder_whole(recorder, node),
-                                             recorder_whole(recorder, node->src[0]), NULL,
-                                             float_parameter(node, NORM_EPSILON)));
+    return clatch_rms_norm(recorder->stream, recorder_whole(recorder, node),
+                           recorder_whole(recorder, node->src[0]), NULL,
+                           float_parameter(node, NORM_EPSILON));
 }

@@ -6,46 +6,32 @@
 #include "../recorder.h"
 #include "parameters.h"
 
+typedef bool claim_fn(const struct ggml_tensor *node);
+/* Returns the status of its last op. The recorder has any earlier failure. */
+typedef clatch_status record_fn(struct recorder *recorder, const struct ggml_tensor *node);
+
 /* elementwise.c */
-bool claims_floats(const struct ggml_tensor *node);
-void record_binary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-void record_unary(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-void record_gated(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-void record_scale(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-bool claims_clamp(const struct ggml_tensor *node);
-void record_clamp(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-void record_fill(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+claim_fn claims_floats, claims_clamp;
+record_fn record_binary, record_unary, record_gated, record_scale, record_clamp, record_fill;
 
 /* windows.c */
-bool claims_window(const struct ggml_tensor *node);
-void record_window(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+claim_fn claims_window;
+record_fn record_window;
 
 /* normalise.c */
-void record_softmax(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-void record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+record_fn record_softmax, record_rms_norm;
 
 /* rope.c */
-bool claims_rope(const struct ggml_tensor *node);
-void record_rope(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+claim_fn claims_rope;
+record_fn record_rope;
 
 /* products.c */
-bool claims_mul_mat(const struct ggml_tensor *node);
-void record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-bool claims_attention(const struct ggml_tensor *node);
-void record_attention(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
+claim_fn claims_mul_mat, claims_attention;
+record_fn record_mul_mat, record_attention;
 
-/* moves.c */
-bool claims_copy(const struct ggml_tensor *node);
-void record_copy(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-bool claims_get_rows(const struct ggml_tensor *node);
-void record_get_rows(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-bool claims_set_rows(const struct ggml_tensor *node);
-void record_set_rows(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-
-/* moves.c too. These pass through the host, so they run at once. */
-bool claims_quantising(const struct ggml_tensor *node);
-void run_quantising_copy(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op);
-void run_quantising_set_rows(struct recorder *recorder, const struct ggml_tensor *node,
-                             clatch_op op);
+/* moves.c. Quantising passes through the host, so those two run at once. */
+claim_fn claims_copy, claims_get_rows, claims_set_rows, claims_quantising;
+record_fn record_copy, record_get_rows, record_set_rows;
+record_fn run_quantising_copy, run_quantising_set_rows;
 
 #endif

@@ -4,8 +4,6 @@
 
 #include "../host.h"
 
-#include <string.h>
-
 #define WORD(index) (1 << (index))
 /* Words `first` to `last`. */
 #define WORDS(first, last) (WORD((last) + 1) - WORD(first))

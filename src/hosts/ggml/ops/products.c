@@ -46,9 +46,8 @@ static clatch_precision mul_mat_precision(const struct ggml_tensor *node)
     return narrow ? CLATCH_PRECISION_NARROW : CLATCH_PRECISION_EXACT;
 }
 
-void record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     struct layout out = layout_of(node);
     struct layout weights = layout_of(node->src[0]);
     struct layout x = layout_of(node->src[1]);
@@ -65,9 +64,8 @@ void record_mul_mat(struct recorder *recorder, const struct ggml_tensor *node, c
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     options.transpose_b = 1;
     options.precision = mul_mat_precision(node);
-    recorder_check(recorder, clatch_gemm(recorder->stream, recorder_view(recorder, &out),
-                                         recorder_view(recorder, &x),
-                                         recorder_view(recorder, &weights), &options));
+    return clatch_gemm(recorder->stream, recorder_view(recorder, out), recorder_view(recorder, x),
+                       recorder_view(recorder, weights), &options);
 }
 
 static bool broadcasts_along(const struct ggml_tensor *tensor, const struct ggml_tensor *model,
@@ -96,7 +94,7 @@ bool claims_attention(const struct ggml_tensor *node)
 static const clatch_tensor *as_floats(struct recorder *recorder, const struct ggml_tensor *tensor)
 {
     const struct layout layout = layout_of(tensor);
-    const clatch_tensor *view = recorder_view(recorder, &layout);
+    const clatch_tensor *view = recorder_view(recorder, layout);
     if (is_float(tensor))
         return view;
     clatch_tensor *expanded = recorder_scratch(recorder, CLATCH_BF16, &layout);
@@ -104,9 +102,8 @@ static const clatch_tensor *as_floats(struct recorder *recorder, const struct gg
     return expanded;
 }
 
-void record_attention(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_attention(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    (void)op;
     clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
     options.scale = float_parameter(node, ATTENTION_SCALE);
     /* Here f32 asks only for f32 sums, and ggml itself still rounds the queries to the keys' type.
@@ -116,14 +113,13 @@ void record_attention(struct recorder *recorder, const struct ggml_tensor *node,
     if (node->src[3]) {
         struct layout mask = layout_of(node->src[3]);
         mask.shape[AXIS_ROW] = node->src[0]->ne[1];
-        options.mask = recorder_view(recorder, &mask);
+        options.mask = recorder_view(recorder, mask);
     }
     /* ggml's result has the tokens outside the heads. */
     struct layout out = layout_of(node);
     layout_swap(&out, AXIS_HEAD, AXIS_ROW);
     const clatch_tensor *k = as_floats(recorder, node->src[1]);
     const clatch_tensor *v = as_floats(recorder, node->src[2]);
-    recorder_check(recorder,
-                   clatch_attention(recorder->stream, recorder_view(recorder, &out),
-                                    recorder_whole(recorder, node->src[0]), k, v, &options));
+    return clatch_attention(recorder->stream, recorder_view(recorder, out),
+                            recorder_whole(recorder, node->src[0]), k, v, &options);
 }

@@ -68,12 +68,10 @@ static void add_yarn(struct recorder *recorder, const struct ggml_tensor *node,
     options->position_scale = 1;
 }
 
-void record_rope(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+clatch_status record_rope(struct recorder *recorder, const struct ggml_tensor *node)
 {
-    if (node->op_params[ROPE_DIMENSIONS] == 0) {
-        record_copy(recorder, node, op);
-        return;
-    }
+    if (node->op_params[ROPE_DIMENSIONS] == 0)
+        return record_copy(recorder, node);
     clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
     options.dimensions = node->op_params[ROPE_DIMENSIONS];
     options.base = float_parameter(node, ROPE_BASE);
@@ -85,7 +83,7 @@ void record_rope(struct recorder *recorder, const struct ggml_tensor *node, clat
         const struct layout factors = {
             node->src[2], 0, CLATCH_F32, 1, {options.dimensions / 2}, {1},
         };
-        options.divisors = recorder_view(recorder, &factors);
+        options.divisors = recorder_view(recorder, factors);
     }
     if (float_parameter(node, ROPE_YARN_MIX) != 0.0F)
         add_yarn(recorder, node, &options);
@@ -94,7 +92,7 @@ void record_rope(struct recorder *recorder, const struct ggml_tensor *node, clat
     struct layout positions = layout_of(node->src[1]);
     layout_swap(&positions, AXIS_ROW, AXIS_COLUMN);
     layout_drop_outer(&positions);
-    recorder_check(recorder, clatch_rope(recorder->stream, recorder_whole(recorder, node),
-                                         recorder_whole(recorder, node->src[0]),
-                                         recorder_view(recorder, &positions), &options));
+    return clatch_rope(recorder->stream, recorder_whole(recorder, node),
+                       recorder_whole(recorder, node->src[0]), recorder_view(recorder, positions),
+                       &options);
 }

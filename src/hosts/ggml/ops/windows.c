@@ -40,17 +40,16 @@ bool claims_window(const struct ggml_tensor *node)
     return is_nested(&window);
 }
 
-/* `op` combines the window's old contents with the second source, or is CLATCH_OP_NONE. */
-void record_window(struct recorder *recorder, const struct ggml_tensor *node, clatch_op op)
+/* The op combines the window's old contents with the second source, or is CLATCH_OP_NONE. */
+clatch_status record_window(struct recorder *recorder, const struct ggml_tensor *node)
 {
     clatch_stream *stream = recorder->stream;
     if (!node->op_params[WINDOW_IS_IN_PLACE])
         recorder_check(recorder, clatch_copy(stream, recorder_whole(recorder, node),
                                              recorder_whole(recorder, node->src[0])));
-    const struct layout layout = window_of(node);
-    clatch_tensor *window = recorder_view(recorder, &layout);
+    clatch_tensor *window = recorder_view(recorder, window_of(node));
     const clatch_tensor *part = recorder_whole(recorder, node->src[1]);
-    recorder_check(recorder, op == CLATCH_OP_NONE
-                                 ? clatch_copy(stream, window, part)
-                                 : clatch_binary(stream, op, window, window, part));
+    return recorder->op == CLATCH_OP_NONE
+               ? clatch_copy(stream, window, part)
+               : clatch_binary(stream, recorder->op, window, window, part);
 }
