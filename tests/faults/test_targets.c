@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define UNBUILDABLE "FAKE_OPENCL_UNBUILDABLE"
+#define UNLAUNCHABLE "FAKE_OPENCL_UNLAUNCHABLE"
 #define IDLE "FAKE_OPENCL_IDLE"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 static struct rig rig;
 static int warning_count;
 static const char *warning;
+static struct fault during_product;
 
 static void keep_warning(void *user_data, clatch_log_level level, const char *message)
 {
@@ -59,7 +61,10 @@ static clatch_status multiply(void)
     TRY(clatch_tensor_write(rig.stream, zeros, (float[SIDE]){0}, sizeof(float[SIDE])));
     clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
     options.bias = zeros;
-    TRY(clatch_gemm(rig.stream, out, a, b, &options));
+    driver->calls = during_product;
+    const clatch_status status = clatch_gemm(rig.stream, out, a, b, &options);
+    driver->calls = during_product = (struct fault){0};
+    TRY(status);
     return rig_check(&rig, rig.stream, out, 2);
 }
 
@@ -92,6 +97,7 @@ static const struct {
 } faults[] = {
     {UNBUILDABLE, "KERNEL gemm_simd(", "gemm_simd", "self-test failed: the gemm_simd kernel",
      false},
+    {UNLAUNCHABLE, "KERNEL gemm_simd(", "gemm_simd", "CL_OUT_OF_RESOURCES", false},
     {IDLE, "KERNEL gemm_simd(", "gemm_simd", "self-test failed: wrong result", false},
     {IDLE, "KERNEL gemm_pack(", "gemm_simd", "self-test failed: wrong result", false},
     {IDLE, "KERNEL row_norm(", "serial lanes", "self-test failed: wrong result", true},
@@ -107,6 +113,39 @@ START_TEST(a_target_that_fails_its_self_test_gives_way_for_good)
     ck_assert_uint_eq(clatch_device_counter(rig.device, CLATCH_COUNTER_KERNEL_LAUNCHES), 2);
     assert_one_gave_way(SIMD_TIER, faults[_i].target, faults[_i].reason);
     ck_assert_int_eq(!!clatch_device_tier(rig.device, SIMD_TIER)->off_reason, faults[_i].ends_tier);
+}
+END_TEST
+
+static const struct {
+    cl_int error;
+    bool persists;
+    clatch_status status;
+    const char *cause;
+} troubles[] = {
+    {CL_OUT_OF_HOST_MEMORY, false, CLATCH_ERROR_OUT_OF_MEMORY, "CL_OUT_OF_HOST_MEMORY"},
+    {CL_OUT_OF_RESOURCES, true, CLATCH_ERROR_DEVICE, "CL_OUT_OF_RESOURCES"},
+    {CL_OUT_OF_RESOURCES, false, CLATCH_OK, NULL},
+};
+
+/* Each trouble meets the self-test of the lanes, and then that of the product. */
+START_TEST(a_self_test_that_cannot_run_costs_no_target)
+{
+    open_on("cpu=1", true);
+    if (_i % 2) {
+        clatch_tensor *x;
+        ck_assert_works(rig_input(&rig, rig.stream, SIDE, 1, &x));
+        ck_assert_works(clatch_cumulative_sum(rig.stream, x, x, 1));
+    }
+    driver->error = troubles[_i / 2].error;
+    during_product = (struct fault){.at = 1, .persists = troubles[_i / 2].persists};
+    ck_assert_int_eq(multiply(), troubles[_i / 2].status);
+    if (troubles[_i / 2].cause) {
+        ck_assert_contains(clatch_last_error(), _i % 2 ? "of gemm_simd" : "of serial lanes");
+        ck_assert_contains(clatch_last_error(), troubles[_i / 2].cause);
+    }
+    ck_assert_works(multiply());
+    const clatch_tier_info *simd = clatch_device_tier(rig.device, SIMD_TIER);
+    ck_assert(!simd->off_reason && !simd->gave_way && !warning_count);
 }
 END_TEST
 
@@ -153,6 +192,8 @@ START_TEST(with_no_target_left_the_cpu_takes_over_unless_strict)
     setenv(UNBUILDABLE, "KERNEL gemm", true);
     open_on("cpu=1", is_strict);
     ck_assert_int_eq(multiply() == CLATCH_OK, !is_strict);
+    if (is_strict)
+        ck_assert_contains(clatch_last_error(), "CL_BUILD_PROGRAM_FAILURE");
     ck_assert_uint_eq(clatch_device_counter(rig.device, CLATCH_COUNTER_FALLBACK_OPS), !is_strict);
 }
 END_TEST
@@ -166,6 +207,8 @@ int main(void)
     tcase_add_test(tests, a_sound_driver_draws_no_warning);
     tcase_add_loop_test(tests, a_target_that_fails_its_self_test_gives_way_for_good, 0,
                         COUNT_OF(faults));
+    tcase_add_loop_test(tests, a_self_test_that_cannot_run_costs_no_target, 0,
+                        2 * COUNT_OF(troubles));
     tcase_add_test(tests, a_variant_that_does_not_build_gives_way_after_a_good_self_test);
     tcase_add_test(tests, a_shared_kernel_that_does_not_build_takes_portable_lanes);
     tcase_add_test(tests, a_portable_kernel_gives_way_too);

@@ -4,6 +4,8 @@
 #include "opencl/tuning/problems.h"
 #include "support/suite.h"
 
+#include <string.h>
+
 static clatch_backend_device *device;
 static const struct forced portable = {.tiers = 1U << TIER_PORTABLE, .problem = PROBLEM_COUNT};
 
@@ -30,7 +32,8 @@ START_TEST(a_trial_passes_right_results_and_no_others)
     true_kind = shape.kind;
     excess = 2 * shape.tolerance;
     shape.kind = &(struct trial_kind){true_kind->task, missed};
-    ck_assert_int_eq(trial_run(device, &shape, &portable), CLATCH_ERROR_DEVICE);
+    ck_assert_int_eq(trial_run(device, &shape, &portable), CLATCH_ERROR_UNSUPPORTED);
+    ck_assert_ptr_nonnull(strstr(error_message(), "wrong result"));
 }
 END_TEST
 

@@ -62,7 +62,7 @@ clatch_status dispatch(struct recipe *recipe, const clatch_task *task)
     const struct recipe before = *recipe;
     for (int limit = recipe->device->group_limit;; recipe_rewind(recipe, &before)) {
         recipe->group_limit = limit;
-        choose_lanes(recipe);
+        TRY(choose_lanes(recipe));
         TRY(choose_by_kind(recipe, task));
         const struct target *culprit = NULL;
         const clatch_status status = find_programs(recipe, before.count, &culprit);

@@ -90,16 +90,35 @@ static void fail(clatch_backend_device *device, const struct target *target)
     verdict_on(device, target)->standing = FAILED;
 }
 
-static void run_self_test(clatch_backend_device *device, const struct target *target)
+/* A driver that refuses a call may do so for this kernel, for every kernel, or just once. The
+ * target is to blame only if a plain sum works between two refusals. */
+static clatch_status try_out(clatch_backend_device *device, const struct target *target)
 {
-    struct verdicts *verdicts = device->verdicts;
-    struct verdict *verdict = verdict_on(device, target);
+    static const struct trial_shape sum = {&sum_trial, CLATCH_F32, CLATCH_F32, 1, 8, 0, F32_SUMS};
+    static const struct forced portable = {.tiers = 1U << TIER_PORTABLE, .problem = PROBLEM_COUNT};
     const struct forced forced = {
         .tiers = tier_with_bases(target->tier), .tested = target, .problem = PROBLEM_COUNT};
-    if (trial_run(device, &target->self_test, &forced) == CLATCH_OK) {
-        verdict->standing = PASSED;
-        return;
+    clatch_status status = trial_run(device, &target->self_test, &forced);
+    if (status == CLATCH_ERROR_DEVICE) {
+        status = trial_run(device, &sum, &portable);
+        if (status == CLATCH_ERROR_DEVICE || status == CLATCH_ERROR_OUT_OF_MEMORY)
+            return status;
+        status = trial_run(device, &target->self_test, &forced);
     }
+    return status == CLATCH_OK || status == CLATCH_ERROR_OUT_OF_MEMORY ? status
+                                                                       : CLATCH_ERROR_UNSUPPORTED;
+}
+
+static clatch_status run_self_test(clatch_backend_device *device, const struct target *target)
+{
+    struct verdicts *verdicts = device->verdicts;
+    const clatch_status status = try_out(device, target);
+    if (status == CLATCH_OK) {
+        verdict_on(device, target)->standing = PASSED;
+        return CLATCH_OK;
+    }
+    if (status != CLATCH_ERROR_UNSUPPORTED)
+        return FAIL(status, "the self-test of %s could not run: %s", target->name, error_message());
     error_set("its self-test failed: %s", error_message());
     /* No kernel of a tier can do without its lanes, or those of the tiers that it builds on. */
     for (enum tier tier = 0; target->family == FAMILY_LANES && tier < TIER_COUNT; tier++)
@@ -109,18 +128,21 @@ static void run_self_test(clatch_backend_device *device, const struct target *ta
                 "the lanes that it needs failed their self-test";
         }
     fail(device, target);
+    return CLATCH_OK;
 }
 
-static bool passes(clatch_backend_device *device, const struct target *target)
+/* An error leaves the target untested, so that a later task tries again. */
+static clatch_status reach_verdict(clatch_backend_device *device, const struct target *target)
 {
     const struct verdict *verdict = verdict_on(device, target);
+    clatch_status status = CLATCH_OK;
     if (verdict->standing == UNTESTED && target->self_test.kind) {
         mutex_lock(&device->verdicts->lock);
         if (verdict->standing == UNTESTED)
-            run_self_test(device, target);
+            status = run_self_test(device, target);
         mutex_unlock(&device->verdicts->lock);
     }
-    return verdict->standing != FAILED;
+    return status;
 }
 
 static bool is_left(const struct recipe *recipe, const struct target *target)
@@ -134,22 +156,28 @@ static bool is_left(const struct recipe *recipe, const struct target *target)
     return allowed >> target->tier & 1 && verdict_on(recipe->device, target)->standing != FAILED;
 }
 
-/* A trial starts no self-test, so that none waits for another. */
-static const struct target *find_from(const struct target *target, const struct recipe *recipe,
-                                      enum family family, const clatch_task *task)
+/* Moves on to the first target that takes the task, or whose self-test cannot run, or to the end.
+ * A trial starts no self-test, so that none waits for another. */
+static clatch_status seek(const struct target **at, const struct recipe *recipe, enum family family,
+                          const clatch_task *task)
 {
-    for (; target->name; target++)
+    for (const struct target *target = *at; target->name; *at = ++target)
         if (target->family == family && is_left(recipe, target) &&
-            (!target->accepts || target->accepts(recipe, task)) &&
-            (recipe->forced || passes(recipe->device, target)))
-            return target;
-    return NULL;
+            (!target->accepts || target->accepts(recipe, task))) {
+            if (!recipe->forced)
+                TRY(reach_verdict(recipe->device, target));
+            if (is_left(recipe, target))
+                break;
+        }
+    return CLATCH_OK;
 }
 
 const struct target *find_target(const struct recipe *recipe, enum family family,
                                  const clatch_task *task)
 {
-    return find_from(targets, recipe, family, task);
+    const struct target *target = targets;
+    seek(&target, recipe, family, task);
+    return target->name ? target : NULL;
 }
 
 bool has_targets(const struct recipe *recipe, enum family family)
@@ -160,24 +188,38 @@ bool has_targets(const struct recipe *recipe, enum family family)
     return false;
 }
 
-void choose_lanes(struct recipe *recipe)
+clatch_status choose_lanes(struct recipe *recipe)
 {
-    recipe->target = recipe->lanes = find_target(recipe, FAMILY_LANES, NULL);
+    recipe->lanes = targets;
+    const clatch_status status = seek(&recipe->lanes, recipe, FAMILY_LANES, NULL);
+    recipe->target = recipe->lanes;
+    return status;
+}
+
+static void explain_refusal(const clatch_backend_device *device, enum family family)
+{
+    error_set("no kernel takes it");
+    for (const struct target *target = targets; target->name; target++)
+        if (target->family == family && verdict_on(device, target)->standing == FAILED)
+            error_set("no kernel takes it, since these gave way: %s",
+                      verdict_on(device, target)->text);
 }
 
 clatch_status choose_target(struct recipe *recipe, enum family family, const clatch_task *task)
 {
     const struct recipe before = *recipe;
-    const struct target *target = find_target(recipe, family, task);
-    if (!target)
-        error_set("no kernel takes it");
-    for (; target; target = find_from(target + 1, recipe, family, task)) {
+    const struct target *target = targets;
+    TRY(seek(&target, recipe, family, task));
+    if (!target->name)
+        explain_refusal(recipe->device, family);
+    while (target->name) {
         recipe->target = target;
-        const clatch_status status = target->choose(recipe, task);
+        const clatch_status status = target++->choose(recipe, task);
         recipe->target = before.target;
         if (status != CLATCH_ERROR_UNSUPPORTED)
             return status;
         recipe_rewind(recipe, &before);
+        TRY(seek(&target, recipe, family, task));
     }
     return CLATCH_ERROR_UNSUPPORTED;
 }
@@ -212,6 +254,6 @@ const clatch_tier_info *tier_info(clatch_backend_device *device, size_t tier)
         choose_lanes(&recipe);
     for (const struct target *target = targets; tier != TIER_PORTABLE && target->name; target++)
         if (target->tier == tier && is_left(&recipe, target))
-            passes(device, target);
+            reach_verdict(device, target);
     return device->verdicts->infos[tier];
 }

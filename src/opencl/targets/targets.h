@@ -1,5 +1,6 @@
 /* A target is one way to do the work of a family. A task goes to the first in its family's list
- * whose tier is on, that accepts it, and that has not failed on the device. */
+ * whose tier is on, that accepts it, and that has not failed on the device. If its self-test
+ * cannot run, for want of memory or of a working driver, the task fails and the target stays. */
 #ifndef CLATCH_OPENCL_TARGETS_H
 #define CLATCH_OPENCL_TARGETS_H
 
@@ -48,9 +49,9 @@ void targets_release(clatch_backend_device *device);
 const clatch_tier_info *tier_info(clatch_backend_device *device, size_t tier);
 
 /* Comes before any other choice for a task, since lanes that fail take their tiers with them. */
-void choose_lanes(struct recipe *recipe);
+clatch_status choose_lanes(struct recipe *recipe);
 
-/* NULL if no target takes the task. */
+/* NULL if no target takes the task. One whose self-test cannot run yet is taken to pass. */
 const struct target *find_target(const struct recipe *recipe, enum family family,
                                  const clatch_task *task);
 clatch_status choose_target(struct recipe *recipe, enum family family, const clatch_task *task);

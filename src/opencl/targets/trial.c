@@ -142,8 +142,8 @@ static clatch_status check_output(const struct trial *trial, int64_t index)
     const double got = trial->values[CLATCH_OPERAND_OUT][index];
     if (fabs(got - expected.value) <= shape->tolerance * expected.magnitude)
         return CLATCH_OK;
-    return FAIL(CLATCH_ERROR_DEVICE, "wrong result: %g at element %" PRId64 " should be %g", got,
-                index, expected.value);
+    return FAIL(CLATCH_ERROR_UNSUPPORTED, "wrong result: %g at element %" PRId64 " should be %g",
+                got, index, expected.value);
 }
 
 clatch_status trial_check(struct trial *trial, const struct forced *forced)

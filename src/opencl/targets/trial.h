@@ -45,7 +45,8 @@ clatch_status trial_create(clatch_backend_device *device, const struct trial_sha
                            int64_t copies, struct trial **trial);
 void trial_release(struct trial *trial);
 
-/* Fails if the task cannot run this way, or if its result is wrong. */
+/* Fails if the task cannot run this way, or with CLATCH_ERROR_UNSUPPORTED if its result is wrong.
+ */
 clatch_status trial_check(struct trial *trial, const struct forced *forced);
 
 /* Those three in one. */

@@ -245,6 +245,8 @@ static cl_int enqueue_launch(cl_command_queue queue, cl_kernel id, cl_uint dimen
     cl_int result = check_sizes(kernel, dimensions, global, local);
     if (result || (result = check_arguments(kernel)))
         return result;
+    if (program_is_named_by(kernel->program, "FAKE_OPENCL_UNLAUNCHABLE"))
+        return CL_OUT_OF_RESOURCES;
     const size_t argument_bytes = kernel->count * sizeof *kernel->arguments;
     struct launch *launch =
         command_create(queue, sizeof *launch + argument_bytes, run_launch, end_launch);

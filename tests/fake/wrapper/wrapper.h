@@ -9,7 +9,8 @@
  *
  * FAKE_OPENCL sets the pose, as in "version=12 svm=0 without=clSVMAlloc".
  * No program builds whose source has the text in FAKE_OPENCL_UNBUILDABLE, and the launches of one
- * that has the text in FAKE_OPENCL_IDLE do nothing. */
+ * that has the text in FAKE_OPENCL_IDLE do nothing. Those with FAKE_OPENCL_UNLAUNCHABLE's are
+ * refused. */
 #ifndef CLATCH_TESTS_FAKE_WRAPPER_H
 #define CLATCH_TESTS_FAKE_WRAPPER_H
 
