@@ -38,16 +38,9 @@ INLINE boxed_tensor boxed_like_out(input start, long pitch, int type, const matm
 INLINE boxed_tensor boxed_input(input start, const long *steps, bool along_k, uint rows, uint depth,
                                 uint tile)
 {
-    const boxed_tensor result = {start,
-                                 along_k ? depth : rows,
-                                 along_k ? rows : depth,
-                                 1,
-                                 along_k ? steps[1] : steps[0],
-                                 0,
-                                 2,
-                                 64,
-                                 along_k ? tile : 64};
-    return result;
+    const boxed_tensor by_rows = {start, depth, rows, 1, steps[1], 0, 2, 64, tile};
+    const boxed_tensor by_depth = {start, rows, depth, 1, steps[0], 0, 2, 64, 64};
+    return along_k ? by_rows : by_depth;
 }
 
 INLINE void load_tile(uint to, input map, bool along_k, int tile, int first_row, int k, uint full)

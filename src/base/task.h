@@ -1,4 +1,4 @@
-/* Reading the parts of a task. */
+/* The parts of a task, and the axes of its operands. */
 #ifndef CLATCH_BASE_TASK_H
 #define CLATCH_BASE_TASK_H
 
@@ -18,6 +18,26 @@ static inline int64_t operand_span(const clatch_operand *operand, int first, int
     for (int axis = first; axis < end; axis++)
         count *= operand->shape[axis];
     return count;
+}
+
+static inline int64_t layout_count(const clatch_operand *view)
+{
+    return operand_span(view, 0, view->rank);
+}
+
+static inline void layout_append_axis(clatch_operand *view, int64_t length, int64_t stride)
+{
+    view->shape[view->rank] = length;
+    view->strides[view->rank++] = stride;
+}
+
+static inline void layout_swap_axes(clatch_operand *view, int first, int second)
+{
+    const int64_t length = view->shape[first], stride = view->strides[first];
+    view->shape[first] = view->shape[second];
+    view->strides[first] = view->strides[second];
+    view->shape[second] = length;
+    view->strides[second] = stride;
 }
 
 static inline int64_t task_batch_count(const clatch_task *task)

@@ -46,8 +46,11 @@ static bool has_room(const struct trace *trace)
     return file_size_is_allowed((uint64_t)ftell(trace->file) + LONGEST_EVENT);
 }
 
-static clatch_status begin(const char *path, struct trace *trace)
+static clatch_status begin(const char *path, struct trace **begun)
 {
+    struct trace *trace = calloc(1, sizeof *trace);
+    if (!trace)
+        return FAIL_NO_HOST_MEMORY();
     trace->process = process_id();
     trace->file = file_create(path);
     if (trace->file && has_room(trace) && file_examine(path, &trace->identity) &&
@@ -55,38 +58,27 @@ static clatch_status begin(const char *path, struct trace *trace)
             trace->file,
             "[\n{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":\"Clatch\"}}",
             trace->process) > 0 &&
-        end_event(trace->file))
+        end_event(trace->file)) {
+        trace->next = traces;
+        *begun = traces = trace;
         return CLATCH_OK;
+    }
     error_set("the trace cannot be written to \"%s\": %s", path, strerror(errno));
     if (trace->file)
         fclose(trace->file);
+    free(trace);
     return CLATCH_ERROR_IO;
-}
-
-static clatch_status find_or_begin(const char *path, struct trace **trace)
-{
-    struct file_facts identity;
-    for (*trace = file_examine(path, &identity) ? traces : NULL; *trace; *trace = (*trace)->next)
-        if ((*trace)->identity.volume == identity.volume &&
-            (*trace)->identity.number == identity.number)
-            return CLATCH_OK;
-    struct trace *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
-    const clatch_status status = begin(path, made);
-    if (status != CLATCH_OK) {
-        free(made);
-        return status;
-    }
-    made->next = traces;
-    *trace = traces = made;
-    return CLATCH_OK;
 }
 
 clatch_status trace_open(const char *path, struct trace **trace)
 {
     mutex_lock(&lock);
-    const clatch_status status = find_or_begin(path, trace);
+    struct file_facts identity;
+    for (*trace = file_examine(path, &identity) ? traces : NULL; *trace; *trace = (*trace)->next)
+        if ((*trace)->identity.volume == identity.volume &&
+            (*trace)->identity.number == identity.number)
+            break;
+    const clatch_status status = *trace ? CLATCH_OK : begin(path, trace);
     mutex_unlock(&lock);
     return status;
 }
@@ -122,19 +114,6 @@ static void write_microseconds(FILE *file, const char *key, int64_t nanoseconds)
     fprintf(file, ",\"%s\":%" PRId64 ".%03" PRId64, key, nanoseconds / 1000, nanoseconds % 1000);
 }
 
-static void write_span(struct trace *trace, const char *device, const clatch_queue *queue,
-                       const char *name, int64_t start, int64_t end)
-{
-    const size_t track = track_of(trace, device, queue);
-    fprintf(trace->file, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%zu", trace->process, track);
-    write_microseconds(trace->file, "ts", start);
-    write_microseconds(trace->file, "dur", end - start);
-    fputs(",\"name\":\"", trace->file);
-    write_name(trace->file, name);
-    fputs("\"}", trace->file);
-    end_event(trace->file);
-}
-
 void trace_span(void *user_data, const char *device, const clatch_queue *queue, const char *name,
                 int64_t start, int64_t end)
 {
@@ -143,7 +122,15 @@ void trace_span(void *user_data, const char *device, const clatch_queue *queue, 
     if (trace->process != process_id())
         return;
     mutex_lock(&lock);
-    if (has_room(trace))
-        write_span(trace, device, queue, name, start, end);
+    if (has_room(trace)) {
+        const size_t track = track_of(trace, device, queue);
+        fprintf(trace->file, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%zu", trace->process, track);
+        write_microseconds(trace->file, "ts", start);
+        write_microseconds(trace->file, "dur", end - start);
+        fputs(",\"name\":\"", trace->file);
+        write_name(trace->file, name);
+        fputs("\"}", trace->file);
+        end_event(trace->file);
+    }
     mutex_unlock(&lock);
 }

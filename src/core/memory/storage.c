@@ -57,23 +57,28 @@ clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
     return CLATCH_OK;
 }
 
+/* Releases the memory if it fails. */
+static clatch_status wrap(clatch_device *device, clatch_memory *memory, clatch_memory_kind kind,
+                          int64_t bytes, bool is_read_only, struct storage **storage)
+{
+    struct storage *made = malloc(sizeof *made);
+    if (!made) {
+        device->backend->memory_release(device->handle, memory);
+        return FAIL_NO_HOST_MEMORY();
+    }
+    *made = (struct storage){
+        .memory = memory, .kind = kind, .is_wrapped = true, .is_read_only = is_read_only};
+    begin_life(made, device, bytes);
+    *storage = made;
+    return CLATCH_OK;
+}
+
 clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool is_read_only,
                            struct storage **storage)
 {
-    struct storage *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
-    *made = (struct storage){
-        .kind = CLATCH_MEMORY_HOST, .is_wrapped = true, .is_read_only = is_read_only};
-    const clatch_status status =
-        cpu->backend->memory_wrap(cpu->handle, data, (size_t)bytes, &made->memory);
-    if (status != CLATCH_OK) {
-        free(made);
-        return device_result(cpu, status);
-    }
-    begin_life(made, cpu, bytes);
-    *storage = made;
-    return CLATCH_OK;
+    clatch_memory *memory;
+    TRY(device_result(cpu, cpu->backend->memory_wrap(cpu->handle, data, (size_t)bytes, &memory)));
+    return wrap(cpu, memory, CLATCH_MEMORY_HOST, bytes, is_read_only, storage);
 }
 
 clatch_status storage_adopt(clatch_device *device, clatch_memory_kind kind, void *handle,
@@ -88,19 +93,8 @@ clatch_status storage_adopt(clatch_device *device, clatch_memory_kind kind, void
 clatch_status storage_take_over(clatch_device *device, clatch_memory *memory,
                                 struct storage **storage)
 {
-    struct storage *made = malloc(sizeof *made);
-    if (!made) {
-        device->backend->memory_release(device->handle, memory);
-        return FAIL_NO_HOST_MEMORY();
-    }
     const clatch_memory_info *info = device->backend->interop->memory_info(memory);
-    *made = (struct storage){.memory = memory,
-                             .kind = info->kind,
-                             .is_wrapped = true,
-                             .is_read_only = info->is_read_only};
-    begin_life(made, device, (int64_t)info->bytes);
-    *storage = made;
-    return CLATCH_OK;
+    return wrap(device, memory, info->kind, (int64_t)info->bytes, info->is_read_only, storage);
 }
 
 bool storage_set_mapped(struct storage *storage, bool is_mapped)

@@ -20,9 +20,10 @@ static bool can_merge(const struct operand_list *operands, int outer, int inner)
     return true;
 }
 
-/* Replaces the first `rank` axes by those in `order`, merged where all operands allow, and returns
- * how many are left. */
-static int collapse(const struct operand_list *operands, int rank, const int *order, int count)
+/* Replaces the axes from `first` up to `end` by those in `order`, merged where all operands allow,
+ * and returns how many are left. */
+static int collapse(const struct operand_list *operands, int first, int end, const int *order,
+                    int count)
 {
     int64_t lengths[CLATCH_MAX_RANK];
     int innermost[CLATCH_MAX_RANK];
@@ -36,10 +37,10 @@ static int collapse(const struct operand_list *operands, int rank, const int *or
     for (int at = 0; at < operands->count; at++) {
         clatch_operand *view = operands->items[at];
         const clatch_operand old = *view;
-        view->rank = 0;
+        view->rank = first;
         for (int axis = 0; axis < kept; axis++)
             layout_append_axis(view, lengths[axis], old.strides[innermost[axis]]);
-        for (int axis = rank; axis < old.rank; axis++)
+        for (int axis = end; axis < old.rank; axis++)
             layout_append_axis(view, old.shape[axis], old.strides[axis]);
     }
     return kept;
@@ -57,61 +58,38 @@ static void collapse_batch(clatch_task *task, const struct operand_list *operand
                           task->batch_rank - blocks_stay_last, order);
     if (blocks_stay_last)
         order[count++] = task->batch_rank - 1;
-    task->batch_rank = collapse(operands, task->batch_rank, order, count);
+    task->batch_rank = collapse(operands, 0, task->batch_rank, order, count);
 }
 
-static void add_one_axis(clatch_task *task, const struct operand_list *operands)
+/* Replaces the axes from `first` on, which hold at most one element, and returns the rank. */
+static int end_with_one_axis(const struct operand_list *operands, int first, int64_t length)
 {
-    for (int at = 0; at < operands->count; at++)
-        layout_append_axis(operands->items[at], 1, 1);
-    task->batch_rank = 1;
-}
-
-/* Lists the axes that are longer than 1. */
-static int keep_order(const clatch_operand *view, int *order)
-{
-    int count = 0;
-    for (int axis = 0; axis < view->rank; axis++)
-        if (view->shape[axis] > 1)
-            order[count++] = axis;
-    return count;
-}
-
-static void collapse_terms(const struct operand_list *terms, clatch_reduction reduction)
-{
-    const clatch_operand *x = terms->items[0];
-    const int64_t count = layout_count(x);
-    if (count <= 1) {
-        for (int at = 0; at < terms->count; at++) {
-            terms->items[at]->rank = 0;
-            layout_append_axis(terms->items[at], count, 1);
-        }
-        return;
+    for (int at = 0; at < operands->count; at++) {
+        operands->items[at]->rank = first;
+        layout_append_axis(operands->items[at], length, 1);
     }
-    const bool counts_places =
-        reduction == CLATCH_REDUCE_ARGMIN || reduction == CLATCH_REDUCE_ARGMAX;
-    int order[CLATCH_MAX_RANK];
-    collapse(terms, x->rank, order,
-             counts_places ? keep_order(x, order) : layout_order_axes(x, x->rank, order));
-}
-
-static void move_axes(clatch_operand *to, clatch_operand *from, int first)
-{
-    for (int axis = first; axis < from->rank; axis++)
-        layout_append_axis(to, from->shape[axis], from->strides[axis]);
-    from->rank = first;
+    return first + 1;
 }
 
 static void collapse_reduced_axes(clatch_task *task)
 {
-    clatch_operand x = {0}, factor = {0};
+    clatch_operand *x = &task->operands[CLATCH_OPERAND_IN];
     const struct operand_list terms = {task_operand(task, CLATCH_REDUCE_FACTOR) ? 2 : 1,
-                                       {&x, &factor}};
-    for (int at = 0; at < terms.count; at++)
-        move_axes(terms.items[at], &task->operands[CLATCH_OPERAND_IN + at], task->batch_rank);
-    collapse_terms(&terms, task->params.reduce.reduction);
-    for (int at = 0; at < terms.count; at++)
-        move_axes(&task->operands[CLATCH_OPERAND_IN + at], terms.items[at], 0);
+                                       {x, &task->operands[CLATCH_REDUCE_FACTOR]}};
+    const clatch_reduction reduction = task->params.reduce.reduction;
+    /* Batch axes take no part in the order, and axes whose places count keep theirs. */
+    clatch_operand sorted = *x;
+    for (int axis = 0; axis < x->rank; axis++)
+        if (axis < task->batch_rank)
+            sorted.shape[axis] = 1;
+        else if (reduction == CLATCH_REDUCE_ARGMIN || reduction == CLATCH_REDUCE_ARGMAX)
+            sorted.strides[axis] = 0;
+    int order[CLATCH_MAX_RANK];
+    if (layout_count(&sorted) <= 1)
+        end_with_one_axis(&terms, task->batch_rank, layout_count(&sorted));
+    else
+        collapse(&terms, task->batch_rank, x->rank, order,
+                 layout_order_axes(&sorted, x->rank, order));
 }
 
 /* Makes a batch axis part of M, outside or inside the rows, if the operands with rows allow. */
@@ -160,5 +138,5 @@ void task_normalise(clatch_task *task)
     else if (task->kind == CLATCH_TASK_MATMUL)
         fold_shared_batches(task, &operands);
     else if (task->operands[CLATCH_OPERAND_OUT].rank == 0)
-        add_one_axis(task, &operands);
+        task->batch_rank = end_with_one_axis(&operands, 0, 1);
 }

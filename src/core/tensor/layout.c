@@ -14,15 +14,6 @@ void layout_remove_axis(clatch_operand *view, int axis)
     }
 }
 
-void layout_swap_axes(clatch_operand *view, int first, int second)
-{
-    const int64_t length = view->shape[first], stride = view->strides[first];
-    view->shape[first] = view->shape[second];
-    view->strides[first] = view->strides[second];
-    view->shape[second] = length;
-    view->strides[second] = stride;
-}
-
 void layout_move_axis_last(clatch_operand *view, int axis)
 {
     for (; axis < view->rank - 1; axis++)
@@ -43,7 +34,8 @@ bool layout_broadcast(clatch_operand *view, const clatch_operand *wanted)
 {
     const int added = wanted->rank - view->rank;
     for (int axis = 0; axis < view->rank; axis++)
-        if (added < 0 || (view->shape[axis] != 1 && view->shape[axis] != wanted->shape[added + axis]))
+        if (added < 0 ||
+            (view->shape[axis] != 1 && view->shape[axis] != wanted->shape[added + axis]))
             return false;
     view->rank = wanted->rank;
     for (int axis = view->rank - 1; axis >= 0; axis--) {

@@ -6,23 +6,12 @@
 
 #include <stdbool.h>
 
-static inline int64_t layout_count(const clatch_operand *view)
-{
-    return operand_span(view, 0, view->rank);
-}
-
 static inline bool layout_is_empty(const clatch_operand *view)
 {
     for (int axis = 0; axis < view->rank; axis++)
         if (view->shape[axis] == 0)
             return true;
     return false;
-}
-
-static inline void layout_append_axis(clatch_operand *view, int64_t length, int64_t stride)
-{
-    view->shape[view->rank] = length;
-    view->strides[view->rank++] = stride;
 }
 
 static inline bool layout_same_shape(const clatch_operand *a, const clatch_operand *b)
@@ -34,7 +23,6 @@ static inline bool layout_same_shape(const clatch_operand *a, const clatch_opera
 }
 
 void layout_remove_axis(clatch_operand *view, int axis);
-void layout_swap_axes(clatch_operand *view, int first, int second);
 void layout_move_axis_last(clatch_operand *view, int axis);
 
 /* Makes the shape of `view` the one that it and another broadcast to, if there is one. */

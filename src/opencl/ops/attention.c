@@ -52,11 +52,6 @@ static void define_output(struct launch *launch, const clatch_task *task)
     define(launch, "CLEARS_NANS", task->params.attention.clears_nans != 0);
 }
 
-static bool has_row_vectors(const clatch_operand *operand, int width)
-{
-    return has_vectors(operand, operand->rank - 1, width);
-}
-
 static bool suits_copy_engine(const clatch_operand *operand, clatch_dtype type)
 {
     for (int axis = 1; axis <= 2; axis++)

@@ -56,11 +56,29 @@ static inline clatch_dtype wrapping_type(clatch_dtype arithmetic)
     return arithmetic == CLATCH_I64 ? CLATCH_U64 : arithmetic;
 }
 
+/* The type that a kernel holds an element of `dtype` as: CARRIED in kernels/common/typed.cl. */
+clatch_dtype carried_type(clatch_dtype dtype);
+
+/* The type of the variables in a formula for `dtype`. */
+clatch_dtype variable_type(clatch_dtype dtype);
+
+/* The carried type of what a step gives. */
+clatch_dtype step_result_type(clatch_map_step step);
+
+/* Appends FORMULA(T, U, formula, code) to the macro `name`. */
+void define_formula(struct launch *launch, const char *name, clatch_op op, clatch_dtype dtype,
+                    int64_t code);
+
 /* Whether every run along `axis` starts on a multiple of `bytes`. */
 bool runs_aligned(const clatch_operand *operand, int axis, int64_t bytes);
 
 /* Whether `axis` splits into whole, aligned vectors of `width` adjacent elements. */
 bool has_vectors(const clatch_operand *operand, int axis, int width);
+
+static inline bool has_row_vectors(const clatch_operand *operand, int width)
+{
+    return has_vectors(operand, operand->rank - 1, width);
+}
 
 /* Whether a quantised operand's blocks all start on a multiple of 16 bytes. */
 bool blocks_aligned(const clatch_operand *operand);
@@ -89,7 +107,6 @@ clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtyp
 /* Keeps `count` positions of one axis, from `first` on. */
 void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t count);
 
-void swap_axes(clatch_operand *operand, int first, int second);
 void swap_last_axes(clatch_operand *operand);
 
 #endif

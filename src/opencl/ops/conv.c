@@ -16,8 +16,8 @@ enum {
 
 static clatch_operand channels_last(clatch_operand image)
 {
-    swap_axes(&image, IMAGE_CHANNELS, IMAGE_ROWS);
-    swap_axes(&image, IMAGE_ROWS, IMAGE_COLUMNS);
+    layout_swap_axes(&image, IMAGE_CHANNELS, IMAGE_ROWS);
+    layout_swap_axes(&image, IMAGE_ROWS, IMAGE_COLUMNS);
     return image;
 }
 
@@ -33,8 +33,8 @@ static clatch_status repack_channels_last(struct recipe *recipe, clatch_operand 
         TRY(choose_fill(recipe, &fill));
     }
     TRY(add_copy(recipe, image, &from));
-    swap_axes(image, IMAGE_ROWS, IMAGE_COLUMNS);
-    swap_axes(image, IMAGE_CHANNELS, IMAGE_ROWS);
+    layout_swap_axes(image, IMAGE_ROWS, IMAGE_COLUMNS);
+    layout_swap_axes(image, IMAGE_CHANNELS, IMAGE_ROWS);
     return CLATCH_OK;
 }
 
@@ -83,10 +83,8 @@ static clatch_operand by_pixel(const clatch_task *conv, const clatch_operand *im
 static void append_matrix(clatch_operand *operand, int64_t rows, int64_t row_stride,
                           int64_t columns, int64_t column_stride)
 {
-    operand->shape[operand->rank] = rows;
-    operand->strides[operand->rank++] = row_stride;
-    operand->shape[operand->rank] = columns;
-    operand->strides[operand->rank++] = column_stride;
+    layout_append_axis(operand, rows, row_stride);
+    layout_append_axis(operand, columns, column_stride);
 }
 
 /* The merged axes of the pixels in the output and the patches. The innermost is M. */
@@ -209,8 +207,7 @@ static int64_t padded_count(const clatch_operand *image)
 bool gains_by_product(const struct recipe *recipe, const clatch_task *conv)
 {
     (void)recipe;
-    const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN];
-    return operand_span(x, 0, x->rank) > 0 &&
+    return layout_count(&conv->operands[CLATCH_OPERAND_IN]) > 0 &&
            conv->operands[CLATCH_CONV_FILTERS].shape[0] / conv->params.conv.groups >= LEAST_FILTERS;
 }
 
@@ -282,7 +279,6 @@ clatch_status choose_unfolded_conv(struct recipe *recipe, const clatch_task *tas
     clatch_task conv = *task;
     clatch_operand *x = &conv.operands[CLATCH_OPERAND_IN],
                    *filters = &conv.operands[CLATCH_CONV_FILTERS];
-    const int64_t x_bytes = dtype_bytes(x->dtype, operand_span(x, 0, x->rank));
     if (!filters_are_rows(filters))
         TRY(repack_channels_last(recipe, filters, 1));
     if (is_pointwise(task)) {
@@ -290,7 +286,7 @@ clatch_status choose_unfolded_conv(struct recipe *recipe, const clatch_task *tas
         return multiply(recipe, &conv, &patches);
     }
     if (x->strides[IMAGE_CHANNELS] != 1 && filters->shape[IMAGE_CHANNELS] >= VECTOR &&
-        x_bytes <= slice_bytes(recipe))
+        dtype_bytes(x->dtype, layout_count(x)) <= slice_bytes(recipe))
         TRY(repack_channels_last(recipe, x, VECTOR));
     return multiply_in_slices(recipe, &conv);
 }

@@ -1,6 +1,5 @@
-#include "opencl/ops/formula.h"
-
-#include "base/dtype.h"
+/* Passing the op list's formulas to kernels, so that each compiles only those that it uses. */
+#include "opencl/ops/choose.h"
 
 /* clang-format off */
 #define TEXTS(real, whole) { \

@@ -64,7 +64,7 @@ clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *tas
                          *b = &task->operands[CLATCH_MATMUL_B];
     const int32_t *sizes = sizes_for(recipe, shape);
     const int64_t tiles = tile_count(shape, sizes[GEMM_TILE_M], sizes[GEMM_TILE_N]);
-    const struct tiling tiling = {group_of(sizes), tiles, splits_to_fill(recipe, shape, tiles, 512),
+    const struct tiling tiling = {group_of(sizes), tiles, splits_to_fill(recipe, shape, tiles),
                                   sizes[GEMM_TILE_K]};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_kernel, task, tiling, &launch));

@@ -30,8 +30,7 @@ static clatch_status pack_panels(struct recipe *recipe, clatch_operand *b, int b
     launch->groups = task_batch_count(&pack) * ceil_div(n, panel) * ceil_div(k, 8);
     define(launch, "PANEL", panel);
     define(launch, "B_TYPE", source->dtype);
-    define(launch, "B_VECTOR",
-           dtype_is_quantised(source->dtype) || has_vectors(source, source->rank - 1, 8));
+    define(launch, "B_VECTOR", dtype_is_quantised(source->dtype) || has_row_vectors(source, 8));
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(source));
     return CLATCH_OK;
 }
@@ -40,13 +39,12 @@ static clatch_status add_gemm_simd(struct recipe *recipe, const clatch_task *tas
 {
     if (task_operand(task, CLATCH_MATMUL_UP))
         return ungate(recipe, task, add_gemm_simd);
-    const struct matmul_shape shape = matmul_shape(task);
     const int32_t *sizes = problem_sizes(recipe, PROBLEM_GEMM_SIMD);
     clatch_task packed = *task;
     TRY(pack_panels(recipe, &packed.operands[CLATCH_MATMUL_B], task->batch_rank,
                     sizes[SIMD_PANEL]));
     const struct tiling tiling = {
-        1, ceil_div(shape.m, sizes[SIMD_WORK_M]) * ceil_div(shape.n, sizes[SIMD_PANEL]), 1, 1};
+        1, tile_count(matmul_shape(task), sizes[SIMD_WORK_M], sizes[SIMD_PANEL]), 1, 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_simd_kernel, &packed, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_SIMD, sizes);

@@ -25,7 +25,7 @@ static struct tile tile_for(const struct recipe *recipe, struct matmul_shape sha
 static int run_of(const clatch_operand *input, int64_t tile)
 {
     if (along_k(input))
-        return has_vectors(input, input->rank - 1, 8) ? 0 : -1;
+        return has_row_vectors(input, 8) ? 0 : -1;
     for (int run = (int)tile / 8; run >= 2; run /= 2)
         if (has_vectors(input, input->rank - 2, run))
             return run;

@@ -11,8 +11,7 @@ static const struct kernel_family gemv_kernel = {
 
 static bool has_weight_vectors(const clatch_operand *weights)
 {
-    return !weights || dtype_is_quantised(weights->dtype) ||
-           has_vectors(weights, weights->rank - 1, 8);
+    return !weights || dtype_is_quantised(weights->dtype) || has_row_vectors(weights, 8);
 }
 
 bool gemv_accepts(const struct recipe *recipe, const clatch_task *task)
@@ -40,7 +39,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bo
 {
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
     clatch_task ready;
-    if (!has_vectors(a, a->rank - 1, 8)) {
+    if (!has_row_vectors(a, 8)) {
         ready = *task;
         TRY(repack(recipe, &ready.operands[CLATCH_OPERAND_IN], a->dtype));
         task = &ready;

@@ -16,39 +16,34 @@ static int vector_width(const clatch_task *task)
     return has_vectors(out, last, width) && has_vectors(source, last, width) ? width : 1;
 }
 
-static clatch_status add_rows(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task)
 {
-    const clatch_operand *out = &task->operands[0], *source = &task->operands[CLATCH_OPERAND_IN];
-    const clatch_operand *indices = task_operand(task, CLATCH_ROWS_INDICES);
-    const bool scatter = task->kind == CLATCH_TASK_SCATTER;
-    const int width = vector_width(task), group = group_size(recipe, 256), last = out->rank - 1;
+    clatch_task move = as_move(task);
+    /* A copy's last batch axis is its row. */
+    move.batch_rank -= move.kind == CLATCH_TASK_COPY;
+    const clatch_operand *out = &move.operands[0], *source = &move.operands[CLATCH_OPERAND_IN];
+    const clatch_operand *indices = task_operand(&move, CLATCH_ROWS_INDICES);
+    const bool scatter = move.kind == CLATCH_TASK_SCATTER;
+    const int width = vector_width(&move), group = group_size(recipe, 256), last = out->rank - 1;
     indexed_params params = {.row_vectors = inner_length(out, 0) / width, .rows = 1};
     if (indices) {
         params.rows = inner_length(indices, 0);
         params.table_rows = inner_length(scatter ? out : source, 1);
     }
-    params.vectors = task_batch_count(task) * params.rows * params.row_vectors;
+    params.vectors = task_batch_count(&move) * params.rows * params.row_vectors;
     if (params.vectors == 0)
         return CLATCH_OK;
 
     struct launch *launch;
-    TRY(add_launch(recipe, &indexed_rows_kernel, task, group, &launch));
+    TRY(add_launch(recipe, &indexed_rows_kernel, &move, group, &launch));
     *(indexed_params *)launch_params(launch) = params;
     launch->groups = ceil_div(params.vectors, group);
     define(launch, "OUT_TYPE", out->dtype);
     define(launch, "IN_TYPE", source->dtype);
-    define(launch, "INDEX_TYPE", operand_type(task, CLATCH_ROWS_INDICES));
+    define(launch, "INDEX_TYPE", operand_type(&move, CLATCH_ROWS_INDICES));
     define(launch, "SCATTER", scatter);
     define(launch, "WIDTH", width);
     define(launch, "OUT_VECTOR", width == 1 || has_vectors(out, last, width));
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(source));
     return CLATCH_OK;
-}
-
-clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task)
-{
-    clatch_task rows = as_move(task);
-    /* A copy's last batch axis is its row. */
-    rows.batch_rank -= task->kind == CLATCH_TASK_COPY;
-    return add_rows(recipe, &rows);
 }

@@ -1,6 +1,5 @@
 /* Elementwise programs, and the copies and fills that are such programs. */
 #include "opencl/ops/choose.h"
-#include "opencl/ops/formula.h"
 
 enum {
     /* From here on, a ragged end gets a launch of its own, so that the rest can use vectors. */

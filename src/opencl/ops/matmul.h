@@ -57,8 +57,7 @@ static inline bool fills_device(const struct recipe *recipe, struct matmul_shape
 }
 
 /* How many ways to split K so that `tiles` for each batch entry fill the device. */
-int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
-                       int64_t least_depth);
+int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles);
 
 /* The weights that one work-item takes at a time: a unit of kernels/common/quantised.cl. */
 int64_t gemv_unit_length(clatch_dtype weights);

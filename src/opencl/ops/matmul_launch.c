@@ -1,12 +1,11 @@
 /* What the launches of all matrix kernels have in common. */
 #include "opencl/ops/matmul.h"
 
-#include "opencl/ops/formula.h"
-
 #include <stdlib.h>
 
 enum {
     MOST_SPLITS = 32,
+    LEAST_SPLIT_LENGTH = 512,
 };
 
 static const struct kernel_family gemm_finish_kernel = {
@@ -25,12 +24,12 @@ bool along_k(const clatch_operand *input)
            llabs(inner_stride(input, 0)) < llabs(inner_stride(input, 1));
 }
 
-int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
-                       int64_t least_depth)
+int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles)
 {
     /* Two groups for each compute unit. Fewer than four splits do not repay the second launch. */
     const int64_t room = 2 * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
-    return room < 4 ? 1 : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / least_depth));
+    return room < 4 ? 1
+                    : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / LEAST_SPLIT_LENGTH));
 }
 
 static int factor_axis(const clatch_task *task)
@@ -62,7 +61,7 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     define(*launch, "BATCHED", task->batch_rank > 0);
     define(*launch, "SPLIT", params.splits > 1);
     define_formula(*launch, "ACTIVATION", task->params.matmul.activation, CLATCH_F32, 0);
-    define(*launch, "OUT_VECTOR", has_vectors(out, out->rank - 1, 4));
+    define(*launch, "OUT_VECTOR", has_row_vectors(out, 4));
     return CLATCH_OK;
 }
 
@@ -92,7 +91,7 @@ clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_famil
     finish.operands[CLATCH_OPERAND_IN] = partial.operands[0];
     finish.operands[CLATCH_MATMUL_B].memory = NULL;
     params.groups = 1;
-    params.items = shape.batch * shape.m * shape.n / (has_vectors(out, out->rank - 1, 4) ? 4 : 1);
+    params.items = shape.batch * shape.m * shape.n / (has_row_vectors(out, 4) ? 4 : 1);
     TRY(add_one(recipe, &gemm_finish_kernel, &finish, group, params, launch));
     (*launch)->groups = ceil_div(params.items, group);
     /* Adding it may have moved the product's launch, which is the one before. */

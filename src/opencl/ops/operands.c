@@ -27,7 +27,7 @@ clatch_status add_launch(struct recipe *recipe, const struct kernel_family *fami
     /* Every kernel counts over its output or its first input. The margin is for their padding. */
     bool wide = false;
     for (int place = 0; place <= CLATCH_OPERAND_IN && place < task->operand_count; place++)
-        wide |= operand_span(&task->operands[place], 0, task->operands[place].rank) > INT32_MAX / 2;
+        wide |= layout_count(&task->operands[place]) > INT32_MAX / 2;
     define(*launch, "WIDE_INDEX", wide);
     return CLATCH_OK;
 }
@@ -147,7 +147,7 @@ void add_batch_axis(clatch_task *task, int64_t length, const int64_t *strides)
 
 clatch_status add_copy(struct recipe *recipe, const clatch_operand *to, const clatch_operand *from)
 {
-    if (operand_span(to, 0, to->rank) == 0)
+    if (layout_count(to) == 0)
         return CLATCH_OK;
     clatch_task copy = {.kind = CLATCH_TASK_COPY, .operand_count = 2, .operands = {*to, *from}};
     for (int axis = 0; axis < to->rank; axis++)
@@ -170,16 +170,7 @@ void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t co
     operand->shape[axis] = count;
 }
 
-void swap_axes(clatch_operand *operand, int first, int second)
-{
-    const int64_t length = operand->shape[first], stride = operand->strides[first];
-    operand->shape[first] = operand->shape[second];
-    operand->strides[first] = operand->strides[second];
-    operand->shape[second] = length;
-    operand->strides[second] = stride;
-}
-
 void swap_last_axes(clatch_operand *operand)
 {
-    swap_axes(operand, operand->rank - 2, operand->rank - 1);
+    layout_swap_axes(operand, operand->rank - 2, operand->rank - 1);
 }

@@ -36,27 +36,16 @@ struct pass {
 
 static struct method method_of(const clatch_reduce_params *reduce)
 {
-    struct method method = {reduce->reduction, reduce->arithmetic, reduce->arithmetic, {0}};
-    double divisor = 1;
-    switch (reduce->reduction) {
-    case CLATCH_REDUCE_MEAN:
-        method.reduction = CLATCH_REDUCE_SUM;
-        divisor = reduce->divisor;
-        break;
-    case CLATCH_REDUCE_VAR:
-        divisor = reduce->divisor;
-        break;
-    case CLATCH_REDUCE_ALL:
+    const clatch_reduction asked = reduce->reduction;
+    if (asked == CLATCH_REDUCE_ALL)
         return (struct method){CLATCH_REDUCE_MIN, CLATCH_BOOL, CLATCH_U64, {0}};
-    case CLATCH_REDUCE_ANY:
+    if (asked == CLATCH_REDUCE_ANY)
         return (struct method){CLATCH_REDUCE_MAX, CLATCH_BOOL, CLATCH_U64, {0}};
-    case CLATCH_REDUCE_SUM:
-    case CLATCH_REDUCE_PROD:
-        method.terms = method.arithmetic = wrapping_type(reduce->arithmetic);
-        break;
-    default:
-        break;
-    }
+    const bool wraps = asked == CLATCH_REDUCE_SUM || asked == CLATCH_REDUCE_PROD;
+    const bool is_mean = asked == CLATCH_REDUCE_MEAN;
+    const clatch_dtype type = wraps ? wrapping_type(reduce->arithmetic) : reduce->arithmetic;
+    const double divisor = is_mean || asked == CLATCH_REDUCE_VAR ? reduce->divisor : 1;
+    struct method method = {is_mean ? CLATCH_REDUCE_SUM : asked, type, type, {0}};
     if (method.arithmetic == CLATCH_F32)
         method.divisor.f32 = (float)divisor;
     else
@@ -67,17 +56,12 @@ static struct method method_of(const clatch_reduce_params *reduce)
 /* The size of `part` in kernels/common/parts.cl. */
 static int64_t part_bytes(const struct method *method)
 {
-    switch (method->reduction) {
-    case CLATCH_REDUCE_ARGMIN:
-    case CLATCH_REDUCE_ARGMAX:
+    const clatch_reduction kind = method->reduction;
+    if (kind == CLATCH_REDUCE_ARGMIN || kind == CLATCH_REDUCE_ARGMAX)
         return 16;
-    case CLATCH_REDUCE_VAR:
-    case CLATCH_REDUCE_NRM2:
+    if (kind == CLATCH_REDUCE_VAR || kind == CLATCH_REDUCE_NRM2)
         return dtype_bytes(method->arithmetic, 3);
-    default:
-        return dtype_bytes(method->arithmetic,
-                           method->reduction == CLATCH_REDUCE_LOGSUMEXP ? 2 : 1);
-    }
+    return dtype_bytes(method->arithmetic, kind == CLATCH_REDUCE_LOGSUMEXP ? 2 : 1);
 }
 
 static bool lies_across(const clatch_task *task)
@@ -176,8 +160,7 @@ static clatch_operand scratch_parts(struct recipe *recipe, const clatch_operand 
     clatch_operand parts = *out;
     for (int axis = out->rank - 1; axis >= 0; bytes *= out->shape[axis--])
         parts.strides[axis] = bytes;
-    parts.shape[parts.rank] = splits;
-    parts.strides[parts.rank++] = bytes;
+    layout_append_axis(&parts, splits, bytes);
     parts.dtype = CLATCH_U8;
     parts.memory = scratch_memory;
     parts.byte_offset = recipe_scratch(recipe, splits * bytes);

@@ -55,14 +55,6 @@ static clatch_status add_scan(struct recipe *recipe, const clatch_task *task, sc
     return CLATCH_OK;
 }
 
-static void insert_first_axis(clatch_operand *operand, int64_t length, int64_t stride)
-{
-    operand->shape[operand->rank] = length;
-    operand->strides[operand->rank] = stride;
-    for (int axis = operand->rank++; axis > 0; axis--)
-        swap_axes(operand, axis, axis - 1);
-}
-
 /* Gives `starts` the running sums of all splits but the last. */
 static clatch_status add_starts(struct recipe *recipe, const clatch_task *task, scan_params params,
                                 clatch_operand *starts)
@@ -70,8 +62,11 @@ static clatch_status add_starts(struct recipe *recipe, const clatch_task *task, 
     clatch_task totals = *task;
     clatch_operand *x = &totals.operands[CLATCH_OPERAND_IN];
     x->shape[task->batch_rank] = params.split_length;
-    insert_first_axis(x, (params.length - 1) / params.split_length,
-                      params.split_length * inner_stride(x, 0));
+    /* The splits become the first axis, and then the last of `starts`. */
+    layout_append_axis(x, (params.length - 1) / params.split_length,
+                       params.split_length * inner_stride(x, 0));
+    for (int axis = x->rank - 1; axis > 0; axis--)
+        layout_swap_axes(x, axis, axis - 1);
     clatch_operand shape = *x;
     totals.batch_rank = --shape.rank;
     *starts = totals.operands[0] =
@@ -79,7 +74,7 @@ static clatch_status add_starts(struct recipe *recipe, const clatch_task *task, 
     TRY(choose_reduce(recipe, &totals));
 
     for (int axis = 1; axis < starts->rank; axis++)
-        swap_axes(starts, axis, axis - 1);
+        layout_swap_axes(starts, axis, axis - 1);
     clatch_task running = *task;
     running.operands[0] = running.operands[CLATCH_OPERAND_IN] = *starts;
     return add_scan(recipe, &running, whole_rows(recipe, &running));

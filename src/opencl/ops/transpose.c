@@ -45,8 +45,8 @@ clatch_status choose_transpose(struct recipe *recipe, const clatch_task *copy)
     clatch_task task = *copy;
     clatch_operand *out = &task.operands[0], *x = &task.operands[CLATCH_OPERAND_IN];
     const int axis = turning_axis(x);
-    swap_axes(out, axis, out->rank - 2);
-    swap_axes(x, axis, x->rank - 2);
+    layout_swap_axes(out, axis, out->rank - 2);
+    layout_swap_axes(x, axis, x->rank - 2);
     task.batch_rank -= 2;
 
     const transpose_params params = {inner_length(out, 1), inner_length(out, 0)};

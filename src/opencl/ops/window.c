@@ -1,7 +1,5 @@
 #include "opencl/ops/window.h"
 
-#include "opencl/ops/formula.h"
-
 #include <stdlib.h>
 
 static const struct kernel_family window_kernel = {

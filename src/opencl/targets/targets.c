@@ -42,7 +42,9 @@ clatch_status targets_create(clatch_backend_device *device, enum tier highest)
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         clatch_tier_info *info = &made->first_infos[tier];
         *info = (clatch_tier_info){.size = sizeof *info, .name = tiers[tier].name};
-        if (tiers[tier].suits && !tiers[tier].suits(device))
+        if ((tiers[tier].needs_cpu && device->info.type != CLATCH_DEVICE_CPU) ||
+            device->nvidia_version < tiers[tier].least_sm ||
+            device->nvidia_version > tiers[tier].most_sm)
             info->off_reason = tiers[tier].needs;
         else if (tier > highest)
             info->off_reason = made->above_highest;

@@ -1,29 +1,15 @@
 #include "opencl/targets/tiers.h"
 
+#include <limits.h>
 #include <string.h>
 
-static bool is_cpu(const clatch_backend_device *device)
-{
-    return device->info.type == CLATCH_DEVICE_CPU;
-}
-
-static bool is_sm80_or_later(const clatch_backend_device *device)
-{
-    return device->nvidia_version >= 80;
-}
-
-static bool is_sm90(const clatch_backend_device *device)
-{
-    return device->nvidia_version == 90;
-}
-
 const struct tier_definition tiers[TIER_COUNT] = {
-    [TIER_PORTABLE] = {.name = "portable"},
-    [TIER_SIMD] = {"simd", TIER_PORTABLE, is_cpu, "needs a CPU device"},
-    [TIER_WARP] = {"warp", TIER_PORTABLE, is_sm80_or_later,
+    [TIER_PORTABLE] = {"portable", TIER_PORTABLE, false, 0, INT_MAX, NULL},
+    [TIER_SIMD] = {"simd", TIER_PORTABLE, true, 0, INT_MAX, "needs a CPU device"},
+    [TIER_WARP] = {"warp", TIER_PORTABLE, false, 80, INT_MAX,
                    "needs NVIDIA's driver and sm_80 or later"},
-    [TIER_MMA] = {"mma", TIER_WARP, is_sm80_or_later, "needs NVIDIA's driver and sm_80 or later"},
-    [TIER_WGMMA] = {"wgmma", TIER_MMA, is_sm90, "needs NVIDIA's driver and sm_90"},
+    [TIER_MMA] = {"mma", TIER_WARP, false, 80, INT_MAX, "needs NVIDIA's driver and sm_80 or later"},
+    [TIER_WGMMA] = {"wgmma", TIER_MMA, false, 90, 90, "needs NVIDIA's driver and sm_90"},
 };
 
 clatch_status tier_by_name(const char *name, enum tier *tier)

@@ -17,7 +17,9 @@ extern const struct tier_definition {
     const char *name;
     /* The tier that this one builds on. */
     enum tier base;
-    bool (*suits)(const clatch_backend_device *device);
+    bool needs_cpu;
+    /* The bounds of a device's `nvidia_version`. */
+    int least_sm, most_sm;
     /* What to say where it does not suit. */
     const char *needs;
 } tiers[TIER_COUNT];

@@ -37,32 +37,27 @@ static uint32_t next_random(uint64_t *state)
     return (uint32_t)(*state >> 32);
 }
 
-static int64_t count_of(const clatch_operand *operand)
-{
-    return operand_span(operand, 0, operand->rank);
-}
-
 static size_t bytes_of(const clatch_operand *operand)
 {
-    return (size_t)dtype_bytes(operand->dtype, count_of(operand));
+    return (size_t)dtype_bytes(operand->dtype, layout_count(operand));
 }
 
 static void decode(const clatch_operand *operand, float *values, const void *data)
 {
     const uint16_t *halves = data;
     if (dtype_is_quantised(operand->dtype))
-        decode_weights(operand->dtype, values, data, count_of(operand));
+        decode_weights(operand->dtype, values, data, layout_count(operand));
     else if (operand->dtype == CLATCH_F32)
         memcpy(values, data, bytes_of(operand));
     else
-        for (int64_t i = count_of(operand); i-- > 0;)
+        for (int64_t i = layout_count(operand); i-- > 0;)
             values[i] = (operand->dtype == CLATCH_F16 ? f16_to_f32 : bf16_to_f32)(halves[i]);
 }
 
 /* Values lie within 1 of 0, but rows of f32 grow past the range of f16. */
 static void randomise(const clatch_operand *operand, float *values, void *data, uint64_t seed)
 {
-    const int64_t count = count_of(operand), length = inner_length(operand, 0);
+    const int64_t count = layout_count(operand), length = inner_length(operand, 0);
     for (int64_t i = 0; i < count; i++) {
         values[i] = (float)next_random(&seed) * 0x1p-31f - 1;
         if (operand->dtype == CLATCH_F32)
@@ -82,7 +77,7 @@ static clatch_status fill_operand(struct trial *trial, int place)
     const size_t copies = place == trial->task.operand_count - 1 ? (size_t)trial->copies : 1;
     const size_t bytes = bytes_of(operand);
     trial->data[place] = malloc(bytes);
-    trial->values[place] = malloc((size_t)count_of(operand) * sizeof(float));
+    trial->values[place] = malloc((size_t)layout_count(operand) * sizeof(float));
     if (!trial->data[place] || !trial->values[place])
         return FAIL_NO_HOST_MEMORY();
     TRY(memory_create(trial->queue->device, copies * bytes, &operand->memory));
@@ -113,14 +108,13 @@ clatch_status trial_create(clatch_backend_device *device, const struct trial_sha
 
 void trial_release(struct trial *trial)
 {
-    if (trial->queue) {
-        for (int place = 0; place < trial->task.operand_count; place++) {
-            memory_release(trial->queue->device, trial->task.operands[place].memory);
-            free(trial->data[place]);
-            free(trial->values[place]);
-        }
-        queue_release(trial->queue);
+    for (int place = 0; trial->queue && place < trial->task.operand_count; place++) {
+        memory_release(trial->queue->device, trial->task.operands[place].memory);
+        free(trial->data[place]);
+        free(trial->values[place]);
     }
+    if (trial->queue)
+        queue_release(trial->queue);
     free(trial);
 }
 
@@ -155,7 +149,7 @@ clatch_status trial_check(struct trial *trial, const struct forced *forced)
     TRY(transfer_read(trial->queue, out->memory, 0, trial->data[0], bytes_of(out)));
     decode(out, trial->values[0], trial->data[0]);
 
-    const int64_t count = count_of(out);
+    const int64_t count = layout_count(out);
     for (int64_t i = 0; i < count; i++)
         if (isnan(trial->values[0][i]))
             return check_output(trial, i);
