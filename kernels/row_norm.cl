@@ -1,5 +1,14 @@
 /* RMSNorm, or if CENTRED LayerNorm, with an optional residual before it, and weight and bias after.
- * OUT_TYPE, IN_TYPE, WEIGHT_TYPE, RESIDUAL_TYPE, SUM_TYPE, BIAS_TYPE; WIDTH. */
+ * OUT_TYPE, IN_TYPE, WEIGHT_TYPE, RESIDUAL_TYPE, SUM_TYPE, BIAS_TYPE; WIDTH.
+ *
+ * SCALED fits rows to f16 for the tensor cores. Each is divided by the power of two that takes its
+ * largest finite value to the top of f16's range, and `powers` gets that. Without NORMALISES that
+ * is all. */
+
+#define EXPONENT_BITS 0x7f800000
+#define TOP_EXPONENT 14
+/* Leaves room for the power and its reciprocal to be normal numbers. */
+#define LEAST_PEAK 0x1p-112f
 
 #define INPUT_AT(i) BITS_AT(x, 1, IN_TYPE, i), BITS_AT(residual, 3, RESIDUAL_TYPE, i)
 #define WEIGHT_AT(i) BITS_AT(weight, 2, WEIGHT_TYPE, i)
@@ -26,19 +35,39 @@ INLINE float moment(const float *values, float centre, bool squared)
     return total;
 }
 
-INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float shrink, float mean,
-                          float factor, output out, output sum)
+/* What turns a row's values into its outputs, in this order. Weight and bias follow `factor`. */
+typedef struct {
+    float shrink, mean, factor, scale;
+} row_steps;
+
+INLINE void normalise(float *results, const float *values, uint8 weight, uint8 bias, row_steps by)
 {
     float weights[WIDTH], biases[WIDTH];
     unpack_vector(weights, WIDTH, WEIGHT_TYPE, weight);
     unpack_vector(biases, WIDTH, BIAS_TYPE, bias);
+    FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
+        results[e] = (values[e] * by.shrink - by.mean) * by.factor * (WEIGHT_TYPE ? weights[e] : 1);
+        if (BIAS_TYPE)
+            results[e] += biases[e];
+        results[e] *= by.scale;
+    }
+}
+
+INLINE float raise_peak(float peak, const float *values, uint8 weight, uint8 bias, row_steps by)
+{
+    float results[WIDTH];
+    normalise(results, values, weight, bias, by);
+    FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+        peak = fabs(results[e]) < INFINITY ? fmax(peak, fabs(results[e])) : peak;
+    return peak;
+}
+
+INLINE void store_outputs(float *values, uint8 weight, uint8 bias, row_steps by, output out,
+                          output sum)
+{
     if (SUM_TYPE)
         store_vector(values, WIDTH, SUM_TYPE, sum);
-    FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
-        values[e] = (values[e] * shrink - mean) * factor * (WEIGHT_TYPE ? weights[e] : 1);
-        if (BIAS_TYPE)
-            values[e] += biases[e];
-    }
+    normalise(values, values, weight, bias, by);
     store_vector(values, WIDTH, OUT_TYPE, out);
 }
 
@@ -75,12 +104,12 @@ INLINE void store_outputs(float *values, uint8 weight, uint8 bias, float shrink,
     }
 
 KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input weight,
-                input residual, output sum, input bias)
+                input residual, output sum, input bias, output powers)
 {
     __local float exchange[GROUP];
     const row_cursor row = open_row(&layout, &p);
     uint8 x_bits[KEPT], residual_bits[KEPT], weight_bits[KEPT], bias_bits[KEPT];
-    float values[KEPT + 1][WIDTH], mean = 0, variance, shrink = 1;
+    float values[KEPT + 1][WIDTH], mean = 0, variance = 1, shrink = 1;
 
     FOR_KEPT (i) {
         x_bits[kept] = BITS_AT(x, 1, IN_TYPE, i);
@@ -102,6 +131,7 @@ KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input w
     AVERAGE(mean, pivot, false)
     mean += pivot;
 #endif
+#if NORMALISES
     AVERAGE(variance, mean, true)
     if (!isfinite(variance) && row.first < row.end) {
         shrink = OVERFLOW_SHRINK;
@@ -113,12 +143,26 @@ KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input w
     }
     /* In place, other lanes will overwrite what that has read. */
     barrier(CLK_GLOBAL_MEM_FENCE);
-    const float factor = rsqrt(variance + p.scalar * shrink * shrink);
+#endif
+    row_steps by = {shrink, mean, NORMALISES ? rsqrt(variance + p.scalar * shrink * shrink) : 1, 1};
+
+#if SCALED
+    float peak = LEAST_PEAK;
+    FOR_KEPT (i)
+        peak = raise_peak(peak, values[kept], weight_bits[kept], bias_bits[kept], by);
+    FOR_REST (i)
+        peak =
+            raise_peak(peak, unpack_input(values[KEPT], INPUT_AT(i)), WEIGHT_AT(i), BIAS_AT(i), by);
+    peak = reduce_lanes(REDUCE_MAX, peak, p.lanes, exchange);
+    const uint power = (as_uint(peak) & EXPONENT_BITS) - (TOP_EXPONENT << 23);
+    by.scale = as_float(2 * as_uint(1.0f) - power);
+    if (row.first == 0 && row.end)
+        store(as_float(power), TYPE_F32, powers + row.at.of[6]);
+#endif
 
     FOR_KEPT (i)
-        store_outputs(values[kept], weight_bits[kept], bias_bits[kept], shrink, mean, factor,
-                      OUTPUTS_AT(i));
+        store_outputs(values[kept], weight_bits[kept], bias_bits[kept], by, OUTPUTS_AT(i));
     FOR_REST (i)
-        store_outputs(unpack_input(values[KEPT], INPUT_AT(i)), WEIGHT_AT(i), BIAS_AT(i), shrink,
-                      mean, factor, OUTPUTS_AT(i));
+        store_outputs(unpack_input(values[KEPT], INPUT_AT(i)), WEIGHT_AT(i), BIAS_AT(i), by,
+                      OUTPUTS_AT(i));
 }

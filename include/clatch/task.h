@@ -61,7 +61,8 @@ typedef enum clatch_task_kind {
      *     out = activation(alpha * a b^T + beta * addend + bias) * (alpha * a up^T, if present)
      * Only `b` and `up` can be quantised, and they have one type and the same strides. A product
      * with a vector has M = 1, unless the vector is quantised. The addend may be the output.
-     * With a gain, `a` is one row that is first normalised as by RMSNorm, with that weight. */
+     * With a gain, there are no batch axes, and the rows of `a` are first normalised as by
+     * RMSNorm, with that weight. It is the same for every row. */
     CLATCH_TASK_MATMUL = 10,
     /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S]; S may be 0. */
     CLATCH_TASK_ATTENTION = 11,

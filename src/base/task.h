@@ -56,8 +56,8 @@ static inline int64_t inner_stride(const clatch_operand *operand, int from_end)
     return operand->strides[operand->rank - 1 - from_end];
 }
 
-/* For kernels that take no gain: gives the norm that writes the f32 row `normed`, and leaves the
- * product that reads it. */
+/* For kernels that take no gain: gives the norm that writes the f32 rows `normed`, and leaves the
+ * product that reads them. */
 static inline clatch_task task_take_norm(clatch_task *product, clatch_operand normed)
 {
     const clatch_task norm = {.kind = CLATCH_TASK_RMS_NORM,

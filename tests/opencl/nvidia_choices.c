@@ -171,8 +171,8 @@ static clatch_task turned(clatch_task task)
 static void expect_layer(const char *kernel, clatch_dtype weights, int64_t tokens)
 {
     clatch_task first = gated(product(CLATCH_F32, weights, tokens, 14336, 4096), CLATCH_OP_SILU);
-    if (tokens == 1)
-        first = with(first, CLATCH_MATMUL_GAIN, PACKED(CLATCH_F32, 1, 4096));
+    if (tokens == 1 || weights == CLATCH_F16)
+        first = with(first, CLATCH_MATMUL_GAIN, repeated(PACKED(CLATCH_F32, tokens, 4096)));
     expect(kernel, first);
     expect(kernel, with(product(CLATCH_F32, weights, tokens, 4096, 14336), CLATCH_MATMUL_ADDEND,
                         PACKED(CLATCH_F32, tokens, 4096)));

@@ -84,6 +84,14 @@ static struct test_tensor *record_negation(const struct test_tensor *x)
     return out;
 }
 
+static void run_recording(void)
+{
+    clatch_graph *graph;
+    ck_assert_ok(clatch_graph_end(test_stream(), &graph));
+    CASE_RUN(clatch_graph_launch(graph));
+    clatch_graph_release(graph);
+}
+
 START_TEST(temporaries_keep_their_range)
 {
     const clatch_gemm_options options = narrow_options();
@@ -97,10 +105,29 @@ START_TEST(temporaries_keep_their_range)
         const struct test_tensor *a = record_negation(x);
         reference_product(c, a, b, NULL, &options, false);
         ck_assert_ok(clatch_gemm(test_stream(), c->view, a->view, b->view, &options));
-        clatch_graph *graph;
-        ck_assert_ok(clatch_graph_end(test_stream(), &graph));
-        CASE_RUN(clatch_graph_launch(graph));
-        clatch_graph_release(graph);
+        run_recording();
+    }
+}
+END_TEST
+
+/* The gains take the norm's results far past what f16 holds. */
+START_TEST(norms_keep_their_range)
+{
+    const clatch_gemm_options options = narrow_options();
+    for (const struct operands *of = products; of < products + product_count(); of++) {
+        if (!begin_product("norm and product", of))
+            continue;
+        struct test_tensor *x = matrix("x", of->a, SHAPE(of->m, of->k));
+        struct test_tensor *gain = case_input("gain", FORM(F32(DENSE)), SHAPE(of->k), 1e7);
+        struct test_tensor *b = case_input("b", of->b, SHAPE(of->n, of->k), 1);
+        struct test_tensor *c = case_output("c", gain->form, SHAPE(of->m, of->n));
+        ck_assert_ok(clatch_graph_begin(test_stream()));
+        struct test_tensor *a = case_temporary("normed", CLATCH_F32, x->shape);
+        reference_rms_norm(a, x, gain, 1e-5);
+        reference_product(c, a, b, NULL, &options, false);
+        ck_assert_ok(clatch_rms_norm(test_stream(), a->view, x->view, gain->view, 1e-5));
+        ck_assert_ok(clatch_gemm(test_stream(), c->view, a->view, b->view, &options));
+        run_recording();
     }
 }
 END_TEST
@@ -165,6 +192,7 @@ void add_range_tests(Suite *suite)
 {
     ADD_TEST(suite, products_keep_their_range);
     ADD_TEST(suite, temporaries_keep_their_range);
+    ADD_TEST(suite, norms_keep_their_range);
     ADD_TEST(suite, queries_keep_their_range);
     ADD_TEST(suite, images_keep_their_range);
 }

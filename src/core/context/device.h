@@ -49,6 +49,13 @@ clatch_status require_interop(const clatch_device *device);
 
 clatch_status device_check_memory_kind(const clatch_device *device, clatch_memory_kind kind);
 
+/* The type that the device would bring the task's first input to, if that is f32. */
+static inline clatch_dtype device_input_type(const clatch_device *device, const clatch_task *task)
+{
+    return device->backend->input_type ? device->backend->input_type(device->handle, task)
+                                       : CLATCH_F32;
+}
+
 /* Whether both are usable OpenCL devices of one OpenCL context. */
 bool devices_share_context(clatch_device *a, clatch_device *b);
 

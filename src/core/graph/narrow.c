@@ -17,9 +17,8 @@ static void consider_use(struct temporary *temporary, const struct op *op, int p
         temporary->may_pass_f16 |= !stays_within_f16(op);
         return;
     }
-    const clatch_device *device = temporary->storage->device;
-    const clatch_dtype wanted = is_f32 && place == CLATCH_OPERAND_IN && device->backend->input_type
-                                    ? device->backend->input_type(device->handle, &op->task)
+    const clatch_dtype wanted = is_f32 && place == CLATCH_OPERAND_IN
+                                    ? device_input_type(temporary->storage->device, &op->task)
                                     : CLATCH_F32;
     temporary->narrowed =
         !temporary->narrowed || temporary->narrowed == wanted ? wanted : CLATCH_F32;

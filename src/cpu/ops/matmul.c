@@ -128,16 +128,16 @@ clatch_status cpu_matmul(const struct cpu_call *call)
 {
     if (!task_operand(call->task, CLATCH_MATMUL_GAIN))
         return multiply_blocks(call);
-    const int64_t k = inner_length(call_input(call), 0);
-    clatch_memory row = {.bytes = malloc(dtype_bytes(CLATCH_F32, k))};
-    if (!row.bytes)
+    const int64_t m = inner_length(call_input(call), 1), k = inner_length(call_input(call), 0);
+    clatch_memory rows = {.bytes = malloc(dtype_bytes(CLATCH_F32, m * k))};
+    if (!rows.bytes)
         return FAIL_NO_HOST_MEMORY();
     clatch_task product = *call->task;
     const clatch_task norm =
-        task_take_norm(&product, (clatch_operand){&row, 0, CLATCH_F32, 2, {1, k}, {k, 1}});
+        task_take_norm(&product, (clatch_operand){&rows, 0, CLATCH_F32, 2, {m, k}, {k, 1}});
     clatch_status status = cpu_normalise(&(struct cpu_call){&norm, call->loops, call->workers});
     if (status == CLATCH_OK)
         status = multiply_blocks(&(struct cpu_call){&product, call->loops, call->workers});
-    free(row.bytes);
+    free(rows.bytes);
     return status;
 }

@@ -138,6 +138,17 @@ clatch_status choose_tensor_cores(struct recipe *recipe, const clatch_task *task
                : slice_weights(recipe, &ready, 2, add_tensor_core_slice);
 }
 
+bool scales_after_norm(const struct recipe *recipe, const clatch_task *task)
+{
+    if (!task_operand(task, CLATCH_MATMUL_GAIN))
+        return false;
+    clatch_task plain = *task;
+    plain.operand_count = CLATCH_MATMUL_GAIN;
+    return tensor_cores_accept(recipe, &plain) &&
+           needs_scaling(task->operands[CLATCH_OPERAND_IN].dtype,
+                         tensor_core_type(task, task->params.matmul.precision));
+}
+
 clatch_status choose_norm_and_product(struct recipe *recipe, const clatch_task *task)
 {
     if (!task_operand(task, CLATCH_MATMUL_GAIN))

@@ -25,16 +25,24 @@ clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, 
     factors.strides[last] = 0;
     const clatch_operand scaled = scratch_like(recipe, &x, CLATCH_F16, 8, last - 1);
 
-    clatch_task rows = {.operand_count = 3, .operands = {scaled, x, factors}};
+    const clatch_operand *gain =
+        task->kind == CLATCH_TASK_MATMUL ? task_operand(task, CLATCH_MATMUL_GAIN) : NULL;
+    clatch_task rows = {
+        .kind = gain ? CLATCH_TASK_RMS_NORM : CLATCH_TASK_COPY,
+        .operand_count = NORM_POWERS + 1,
+        .params.norm_epsilon = gain ? task->params.matmul.norm_epsilon : 0,
+        .operands = {scaled, x, gain ? *gain : (clatch_operand){0}, [NORM_POWERS] = factors}};
     for (int axis = 0; axis < last; axis++)
         if (scaled.strides[axis] != 0)
             add_batch_axis(
                 &rows, x.shape[axis],
-                (const int64_t[]){scaled.strides[axis], x.strides[axis], factors.strides[axis]});
-    for (int i = 0; i <= CLATCH_OPERAND_IN; i++) {
+                (const int64_t[]){scaled.strides[axis],
+                                  x.strides[axis], [NORM_POWERS] = factors.strides[axis]});
+    for (int i = 0; i <= CLATCH_NORM_WEIGHT; i++) {
         clatch_operand *operand = &rows.operands[i];
         operand->shape[operand->rank] = x.shape[last];
-        operand->strides[operand->rank++] = 1;
+        operand->strides[operand->rank++] =
+            i == CLATCH_NORM_WEIGHT && gain ? gain->strides[last] : 1;
     }
 
     task->operands[place] = scaled;

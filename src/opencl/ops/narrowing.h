@@ -4,6 +4,11 @@
 
 #include "opencl/ops/choose.h"
 
+enum {
+    /* With this output a norm, or a copy, also fits its rows to f16: see kernels/row_norm.cl. */
+    NORM_POWERS = CLATCH_NORM_BIAS + 1
+};
+
 /* The type in which tensor cores may take the task's first two inputs, or 0. */
 clatch_dtype tensor_core_type(const clatch_task *task, clatch_precision precision);
 
@@ -14,7 +19,8 @@ static inline bool needs_scaling(clatch_dtype from, clatch_dtype to)
 }
 
 /* Replaces the f32 input at `place` by f16 rows in scratch memory, aligned to 16 bytes, and adds
- * the operand `factor_place`, which is shaped like the input and gives each row's factor. */
+ * the operand `factor_place`, which is shaped like the input and gives each row's factor. A
+ * product's gain is applied on the way. */
 clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, int factor_place);
 
 /* The table's input_type. */

@@ -1,6 +1,6 @@
-/* Ops that treat each row by itself: norms, softmax, scaling and RoPE. */
+/* Ops that treat each row by itself: norms, softmax and RoPE. */
 #include "base/numbers.h"
-#include "opencl/ops/choose.h"
+#include "opencl/ops/narrowing.h"
 
 #include <math.h>
 
@@ -13,15 +13,10 @@ static const struct kernel_family norm_kernel = {
     .name = "row_norm",
     .sources = {"common/lanes.cl", "common/row.cl", "row_norm.cl"},
     .params_bytes = sizeof(row_params),
-    .buffer_count = 6};
+    .buffer_count = NORM_POWERS + 1};
 static const struct kernel_family softmax_kernel = {
     .name = "softmax",
     .sources = {"common/lanes.cl", "common/row.cl", "softmax.cl"},
-    .params_bytes = sizeof(row_params),
-    .buffer_count = 3};
-static const struct kernel_family scaling_kernel = {
-    .name = "scale_rows",
-    .sources = {"common/lanes.cl", "common/row.cl", "nvidia/scale_rows.cl"},
     .params_bytes = sizeof(row_params),
     .buffer_count = 3};
 static const struct kernel_family rope_kernel = {
@@ -66,6 +61,8 @@ clatch_status choose_norm(struct recipe *recipe, const clatch_task *task)
     define(launch, "SUM_TYPE", operand_type(task, CLATCH_NORM_SUM));
     define(launch, "BIAS_TYPE", operand_type(task, CLATCH_NORM_BIAS));
     define(launch, "CENTRED", task->kind == CLATCH_TASK_LAYER_NORM);
+    define(launch, "NORMALISES", task->kind != CLATCH_TASK_COPY);
+    define(launch, "SCALED", task_operand(task, NORM_POWERS) != NULL);
     return CLATCH_OK;
 }
 
@@ -75,12 +72,6 @@ clatch_status choose_softmax(struct recipe *recipe, const clatch_task *task)
     TRY(add_row_launch(recipe, &softmax_kernel, task, task->params.softmax_scale, &launch));
     define(launch, "MASK_TYPE", operand_type(task, CLATCH_SOFTMAX_MASK));
     return CLATCH_OK;
-}
-
-clatch_status choose_row_scaling(struct recipe *recipe, const clatch_task *task)
-{
-    struct launch *launch;
-    return add_row_launch(recipe, &scaling_kernel, task, 0, &launch);
 }
 
 clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)

@@ -14,6 +14,8 @@ const struct target targets[] = {
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F16, 1, 300, 1024, F32_SUMS}},
     {FAMILY_MATMUL, TIER_WGMMA, "gemv_stream with dp4a", streams_blocks, choose_gemv_stream,
      .self_test = {&product_trial, CLATCH_F32, CLATCH_Q4_K, 1, 300, 1024, F32_SUMS}},
+    {FAMILY_MATMUL, TIER_PORTABLE, "scaled norm and product", scales_after_norm,
+     .choose = choose_tensor_cores},
     {FAMILY_MATMUL, TIER_PORTABLE, "norm and product", .choose = choose_norm_and_product},
 
     {FAMILY_PRODUCT, TIER_PORTABLE, "tensor cores", tensor_cores_accept, choose_tensor_cores,
@@ -34,7 +36,7 @@ const struct target targets[] = {
     {FAMILY_TILES, TIER_MMA, "gemm_mma", has_aligned_lines, choose_gemm_mma,
      .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 264, F32_SUMS}},
 
-    {FAMILY_ROW_SCALING, TIER_MMA, "scale_rows", NULL, choose_row_scaling,
+    {FAMILY_ROW_SCALING, TIER_MMA, "scale_rows", NULL, choose_norm,
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F16, 12, 72, 256, F16_ROUNDING}},
 
     {FAMILY_ATTENTION, TIER_WGMMA, "attention_wgmma", attention_wgmma_accepts, choose_attention_wgmma,
