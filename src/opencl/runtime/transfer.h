@@ -3,6 +3,7 @@
 #ifndef CLATCH_OPENCL_TRANSFER_H
 #define CLATCH_OPENCL_TRANSFER_H
 
+#include "base/os/threads.h"
 #include "opencl/runtime/device.h"
 
 enum {
@@ -21,6 +22,10 @@ struct staging_lane {
     struct staging_slot slots[2];
     int current;
     size_t used;
+    /* A part of a transfer, for the helper or the caller, whichever comes first. */
+    struct share *_Atomic offered;
+    struct thread helper;
+    bool has_helper;
 };
 
 clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t offset,
