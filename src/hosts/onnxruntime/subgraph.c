@@ -103,7 +103,7 @@ static OrtStatus *upload_and_launch(const struct subgraph *subgraph, clatch_grap
 }
 
 static OrtStatus *launch(struct subgraph *subgraph, OrtKernelContext *call, bool widens_all,
-                         bool *has_overflowed)
+                         bool *has_waited, bool *has_overflowed)
 {
     clatch_stream *stream = subgraph->provider->stream;
     const int input_count = subgraph->plans.inputs.count;
@@ -116,6 +116,8 @@ static OrtStatus *launch(struct subgraph *subgraph, OrtKernelContext *call, bool
     /* The host's memory is freed when the host says so, not when a plan leaves the cache. */
     release_bound(subgraph, true);
     clatch_graph_bind(plan->graph, (size_t)subgraph->end_count, subgraph->bound);
+    /* After the alarms are read, only a staged output on this device would need another wait. */
+    *has_waited = plan->origin->alarms.count > 0 && !subgraph->stages_all;
     return status ? status
                   : alarms_check(&plan->origin->alarms, plan->graph, stream, has_overflowed);
 }
@@ -129,14 +131,14 @@ static OrtStatus *enqueue(struct subgraph *subgraph, OrtKernelContext *call, cla
         ORT_TRY(ort->KernelContext_GetInput(call, (size_t)index, &value));
         ORT_TRY(host_describe(value, &subgraph->ends[index]));
     }
-    bool has_overflowed = subgraph->stages_all = false;
-    ORT_TRY(launch(subgraph, call, false, &has_overflowed));
+    bool has_waited = false, has_overflowed = subgraph->stages_all = false;
+    ORT_TRY(launch(subgraph, call, false, &has_waited, &has_overflowed));
     if (has_overflowed)
-        ORT_TRY(launch(subgraph, call, true, &has_overflowed));
+        ORT_TRY(launch(subgraph, call, true, &has_waited, &has_overflowed));
     for (int end = input_count; end < subgraph->end_count; end++)
         if (is_staged(subgraph, end))
             ORT_TRY(transfer(stream, subgraph->bound[end], TO_HOST, &subgraph->ends[end]));
-    return host_status(clatch_stream_record_event(stream, done));
+    return has_waited ? NULL : host_status(clatch_stream_record_event(stream, done));
 }
 
 /* It returns when the device is done, so the host may then use the outputs on any stream. */
@@ -151,7 +153,7 @@ static OrtStatus *compute(OrtNodeComputeInfo *table, void *state, OrtKernelConte
     if (status)
         clatch_stream_synchronize(subgraph->provider->stream);
     mutex_unlock(&subgraph->provider->lock);
-    if (!status)
+    if (done)
         status = host_status(clatch_event_synchronize(done));
     clatch_event_release(done);
     return status;

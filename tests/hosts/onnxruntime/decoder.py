@@ -13,7 +13,7 @@ END = numpy.iinfo(numpy.int64).max
 
 
 class Writer:
-    """`writer.Add(a, 1)` adds a node and gives its output. Inputs other than names are constants."""
+    """`writer.Add(a, 1)` adds a node and gives its output. What is no name is a constant."""
 
     def __init__(self, rng):
         self.rng, self.nodes, self.constants = rng, [], []

@@ -1,4 +1,5 @@
 /* Ops that make their own outputs. */
+#include "base/numbers.h"
 #include "tensors.h"
 
 clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dtype)
@@ -25,6 +26,13 @@ clatch_tensor *filled(struct recorder *recorder, clatch_dtype dtype, struct shap
 
 clatch_tensor *counting(struct recorder *recorder, int64_t count)
 {
+    /* A short list costs less as a constant than as launches in every run. */
+    int64_t list[1024];
+    if (count > 0 && count <= (int64_t)COUNT_OF(list)) {
+        for (int64_t at = 0; at < count; at++)
+            list[at] = at;
+        return literal(recorder, CLATCH_I64, 1, &count, list);
+    }
     clatch_tensor *sums = filled(recorder, CLATCH_I64, (struct shape){1, {count}}, 1);
     check(recorder, clatch_cumulative_sum(recorder->stream, sums, sums, 0));
     return APPLY(recorder, CLATCH_OP_SUBTRACT, TENSOR(sums), INTEGER(1));
