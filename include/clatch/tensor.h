@@ -1,5 +1,5 @@
-/* A tensor is a typed, strided view of memory on one device. Its layout, once set, never changes. Views
- * share the memory and keep it alive. Axes go from outermost to innermost, as in NumPy; a
+/* A tensor is a typed, strided view of memory on one device. Its layout, once set, never changes.
+ * Views share the memory and keep it alive. Axes go from outermost to innermost, as in NumPy; a
  * negative axis counts from the end. Strides count elements and may be zero or negative. */
 #ifndef CLATCH_TENSOR_H
 #define CLATCH_TENSOR_H

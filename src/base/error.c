@@ -9,6 +9,7 @@ enum {
 };
 
 static _Thread_local char message[MESSAGE_BYTES];
+static _Thread_local unsigned count;
 
 void error_set(const char *format, ...)
 {
@@ -18,6 +19,12 @@ void error_set(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     memcpy(message, text, strlen(text) + 1);
+    count++;
+}
+
+unsigned error_count(void)
+{
+    return count;
 }
 
 const char *error_message(void)

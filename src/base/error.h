@@ -9,6 +9,8 @@
 /* The arguments may include error_message(), to put a prefix before it. */
 PRINTF_LIKE(1) void error_set(const char *format, ...);
 const char *error_message(void);
+/* How many messages the thread has set. */
+unsigned error_count(void);
 
 /* A macro, so that static analysis sees which status comes back. */
 #define FAIL(status, ...) (error_set(__VA_ARGS__), (status))

@@ -15,7 +15,21 @@ static inline clatch_status prefix_failure(const char *prefix, clatch_status sta
     return status;
 }
 
-#define API_RESULT(status) prefix_failure(__func__, (status))
+struct api_call {
+    const char *name;
+    unsigned errors_before;
+};
+
+static inline void api_call_end(const struct api_call *call)
+{
+    if (error_count() != call->errors_before)
+        error_set("%s: %s", call->name, error_message());
+}
+
+/* Begins a public function. However it returns, its name comes before a message that it leaves. */
+#define API_CALL                   \
+    const struct api_call api_call \
+        __attribute__((cleanup(api_call_end), unused)) = {__func__, error_count()}
 
 #define REQUIRE(pointer)                                                        \
     do {                                                                        \

@@ -137,7 +137,8 @@ clatch_status context_create(const clatch_context_options *options,
 
 clatch_status clatch_context_create(const clatch_context_options *options, clatch_context **context)
 {
-    return API_RESULT(context_create(options, NULL, context));
+    API_CALL;
+    return context_create(options, NULL, context);
 }
 
 void clatch_context_release(clatch_context *context)
@@ -189,7 +190,8 @@ clatch_device *clatch_context_device(clatch_context *context, size_t index)
 clatch_status clatch_context_find_device(clatch_context *context, const char *selector,
                                          clatch_device **device)
 {
-    return API_RESULT(select_device(context, selector, device));
+    API_CALL;
+    return select_device(context, selector, device);
 }
 
 size_t clatch_context_search_step_count(const clatch_context *context)

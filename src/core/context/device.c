@@ -31,11 +31,11 @@ void device_note_failure(clatch_device *device, clatch_status status)
 
 clatch_status require_interop(const clatch_device *device)
 {
-    REQUIRE(device);
+    TRY(device_check(device));
     if (!device->backend->interop)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "this needs an OpenCL device, and the device is %s",
                     device->info->id);
-    return device_check(device);
+    return CLATCH_OK;
 }
 
 const char *clatch_memory_kind_name(clatch_memory_kind kind)
@@ -102,33 +102,29 @@ uint64_t clatch_device_counter(const clatch_device *device, clatch_counter count
     return 0;
 }
 
-static clatch_status check_usable(const clatch_device *device)
-{
-    REQUIRE(device);
-    return device_check(device);
-}
-
 clatch_status clatch_device_set_pool_limit(clatch_device *device, uint64_t bytes)
 {
-    TRY(API_RESULT(check_usable(device)));
+    API_CALL;
+    TRY(device_check(device));
     pool_set_limit(&device->pool, bytes);
     return CLATCH_OK;
 }
 
 clatch_status clatch_device_trim(clatch_device *device)
 {
-    TRY(API_RESULT(check_usable(device)));
+    API_CALL;
+    TRY(device_check(device));
     pool_trim(&device->pool);
     return CLATCH_OK;
 }
 
 clatch_status clatch_device_tune(clatch_device *device, clatch_tune_fn report, void *user_data)
 {
-    TRY(API_RESULT(check_usable(device)));
+    API_CALL;
+    TRY(device_check(device));
     if (!device->backend->tune)
         return CLATCH_OK;
-    return API_RESULT(
-        device_result(device, device->backend->tune(device->handle, report, user_data)));
+    return CALL_BACKEND(device, tune, device->handle, report, user_data);
 }
 
 void device_note_use(const clatch_device *device)

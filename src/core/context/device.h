@@ -3,6 +3,7 @@
 #define CLATCH_CORE_DEVICE_H
 
 #include "backend/kinds.h"
+#include "core/api/edge.h"
 #include "core/context/context.h"
 #include "core/context/system.h"
 #include "core/memory/pool.h"
@@ -38,6 +39,7 @@ static inline bool device_lost_to_fork(const clatch_device *device)
 
 static inline clatch_status device_check(const clatch_device *device)
 {
+    REQUIRE(device);
     if (device_lost_to_fork(device))
         return FAIL(CLATCH_ERROR_DEVICE,
                     "an OpenCL device cannot be used after fork; make a new context in the child");
@@ -68,6 +70,9 @@ static inline clatch_status device_result(clatch_device *device, clatch_status s
         device_note_failure(device, status);
     return status;
 }
+
+#define CALL_BACKEND(device, function, ...) \
+    device_result((device), (device)->backend->function(__VA_ARGS__))
 
 /* Before kernels can run on it: a CPU driver then needs its handler of divisions by zero. */
 void device_note_use(const clatch_device *device);

@@ -103,8 +103,9 @@ static clatch_status bind_all(clatch_graph *graph, clatch_tensor *const *tensors
     return CLATCH_OK;
 }
 
-static clatch_status bind(clatch_graph *graph, size_t count, clatch_tensor *const *tensors)
+clatch_status clatch_graph_bind(clatch_graph *graph, size_t count, clatch_tensor *const *tensors)
 {
+    API_CALL;
     REQUIRE(graph);
     TRY(device_check(graph->stream->device));
     if (count != (size_t)graph->parameter_count)
@@ -116,9 +117,4 @@ static clatch_status bind(clatch_graph *graph, size_t count, clatch_tensor *cons
     const clatch_status status = bind_all(graph, tensors);
     mutex_unlock(&graph->stream->arena.lock);
     return status;
-}
-
-clatch_status clatch_graph_bind(clatch_graph *graph, size_t count, clatch_tensor *const *tensors)
-{
-    return API_RESULT(bind(graph, count, tensors));
 }

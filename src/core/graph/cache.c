@@ -23,11 +23,13 @@ struct clatch_graph_cache {
 clatch_status clatch_graph_cache_create(size_t capacity, void (*release)(void *value),
                                         clatch_graph_cache **cache)
 {
-    if (!capacity || !cache)
-        return API_RESULT(REFUSE(cache ? "capacity is 0" : "cache is NULL"));
+    API_CALL;
+    REQUIRE(cache);
+    if (!capacity)
+        return REFUSE("capacity is 0");
     *cache = malloc(sizeof **cache);
     if (!*cache)
-        return API_RESULT(FAIL_NO_HOST_MEMORY());
+        return FAIL_NO_HOST_MEMORY();
     **cache = (clatch_graph_cache){NULL, capacity, release};
     return CLATCH_OK;
 }
@@ -82,8 +84,10 @@ void *clatch_graph_cache_visit(clatch_graph_cache *cache, clatch_graph_cache_vis
     return NULL;
 }
 
-static clatch_status add(clatch_graph_cache *cache, const void *key, size_t key_bytes, void *value)
+clatch_status clatch_graph_cache_add(clatch_graph_cache *cache, const void *key, size_t key_bytes,
+                                     void *value)
 {
+    API_CALL;
     REQUIRE(cache);
     REQUIRE(key);
     REQUIRE(value);
@@ -100,12 +104,6 @@ static clatch_status add(clatch_graph_cache *cache, const void *key, size_t key_
         else
             link = &(*link)->older;
     return CLATCH_OK;
-}
-
-clatch_status clatch_graph_cache_add(clatch_graph_cache *cache, const void *key, size_t key_bytes,
-                                     void *value)
-{
-    return API_RESULT(add(cache, key, key_bytes, value));
 }
 
 void clatch_graph_cache_release(clatch_graph_cache *cache)

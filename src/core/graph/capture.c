@@ -20,8 +20,9 @@ clatch_status take_spare_recording(clatch_stream *stream, struct recording **rec
 
 clatch_status clatch_graph_begin(clatch_stream *stream)
 {
-    TRY(API_RESULT(stream_enter(stream)));
-    return API_RESULT(stream_leave(stream, take_spare_recording(stream, &stream->recording)));
+    API_CALL;
+    TRY(stream_enter(stream));
+    return stream_leave(stream, take_spare_recording(stream, &stream->recording));
 }
 
 clatch_status enter_recording(clatch_stream *stream)
@@ -37,9 +38,10 @@ clatch_status enter_recording(clatch_stream *stream)
 clatch_status clatch_graph_temporary(clatch_stream *stream, clatch_dtype dtype, int rank,
                                      const int64_t *shape, clatch_tensor **tensor)
 {
-    TRY(API_RESULT(enter_recording(stream)));
+    API_CALL;
+    TRY(enter_recording(stream));
     mutex_unlock(&stream->lock);
-    return API_RESULT(result_create_like(stream, dtype, rank, shape, NULL, tensor));
+    return result_create_like(stream, dtype, rank, shape, NULL, tensor);
 }
 
 /* The stream is locked. */
@@ -60,8 +62,9 @@ static clatch_status add_parameter(struct recording *recording, const clatch_ten
 
 clatch_status clatch_graph_parameter(clatch_stream *stream, const clatch_tensor *tensor)
 {
-    TRY(API_RESULT(enter_recording(stream)));
-    return API_RESULT(stream_leave(stream, add_parameter(stream->recording, tensor)));
+    API_CALL;
+    TRY(enter_recording(stream));
+    return stream_leave(stream, add_parameter(stream->recording, tensor));
 }
 
 /* The stream is locked. The upload is ordered before every launch, so nothing waits for it. */
@@ -77,8 +80,7 @@ static clatch_status keep_constant(clatch_stream *stream, struct storage *storag
         return tensor_wrap(constant->storage, view, tensor);
     stream->busy = true;
     if (bytes)
-        TRY(device_result(stream->device, stream->device->backend->write(
-                                              stream->queue, storage->memory, 0, data, bytes)));
+        TRY(CALL_BACKEND(stream->device, write, stream->queue, storage->memory, 0, data, bytes));
     constant = malloc(sizeof *constant + bytes);
     if (!constant)
         return FAIL_NO_HOST_MEMORY();
@@ -90,9 +92,10 @@ static clatch_status keep_constant(clatch_stream *stream, struct storage *storag
     return tensor_wrap(storage, view, tensor);
 }
 
-static clatch_status make_constant(clatch_stream *stream, clatch_dtype dtype, int rank,
-                                   const int64_t *shape, const void *data, clatch_tensor **tensor)
+clatch_status clatch_graph_constant(clatch_stream *stream, clatch_dtype dtype, int rank,
+                                    const int64_t *shape, const void *data, clatch_tensor **tensor)
 {
+    API_CALL;
     TRY(check_stream(stream));
     REQUIRE(tensor);
     clatch_operand view;
@@ -107,12 +110,6 @@ static clatch_status make_constant(clatch_stream *stream, clatch_dtype dtype, in
             stream_leave(stream, keep_constant(stream, storage, data ? data : "", &view, tensor));
     storage_release(storage);
     return status;
-}
-
-clatch_status clatch_graph_constant(clatch_stream *stream, clatch_dtype dtype, int rank,
-                                    const int64_t *shape, const void *data, clatch_tensor **tensor)
-{
-    return API_RESULT(make_constant(stream, dtype, rank, shape, data, tensor));
 }
 
 void keep_as_spare(clatch_stream *stream, struct recording *recording)
@@ -135,8 +132,9 @@ static clatch_status finish(clatch_stream *stream, struct recording *recording,
     return graph_build(stream, recording, recording->script, graph);
 }
 
-static clatch_status end(clatch_stream *stream, clatch_graph **graph)
+clatch_status clatch_graph_end(clatch_stream *stream, clatch_graph **graph)
 {
+    API_CALL;
     TRY(enter_recording(stream));
     struct recording *recording = stream->recording;
     stream->recording = NULL;
@@ -144,9 +142,4 @@ static clatch_status end(clatch_stream *stream, clatch_graph **graph)
     const clatch_status status = graph ? finish(stream, recording, graph) : CLATCH_OK;
     keep_as_spare(stream, recording);
     return status;
-}
-
-clatch_status clatch_graph_end(clatch_stream *stream, clatch_graph **graph)
-{
-    return API_RESULT(end(stream, graph));
 }

@@ -83,9 +83,9 @@ static clatch_status make_plan(clatch_stream *stream, struct segment *segment)
         return CLATCH_OK;
     clatch_plan *plan;
     mutex_lock(&stream->lock);
-    const clatch_status status = stream_leave(
-        stream, device_result(device, device->backend->plan_create(stream->queue, segment->tasks,
-                                                                   segment->count, &plan)));
+    const clatch_status status =
+        stream_leave(stream, CALL_BACKEND(device, plan_create, stream->queue, segment->tasks,
+                                          segment->count, &plan));
     if (status == CLATCH_OK)
         segment->plan = plan;
     else if (backend_declined(status))
@@ -162,7 +162,7 @@ static clatch_status run_tasks(const clatch_graph *graph)
         const struct segment *segment = &graph->segments[at];
         stream->busy = true;
         if (segment->plan)
-            TRY(device_result(stream->device, stream->device->backend->plan_run(segment->plan)));
+            TRY(CALL_BACKEND(stream->device, plan_run, segment->plan));
         for (size_t index = 0; !segment->plan && index < segment->count; index++)
             TRY(stream_run(stream, &segment->tasks[index]));
     }
@@ -183,19 +183,15 @@ static clatch_status settle_and_run(clatch_graph *graph)
     return stream_leave(graph->stream, run_tasks(graph));
 }
 
-static clatch_status launch(clatch_graph *graph)
+clatch_status clatch_graph_launch(clatch_graph *graph)
 {
+    API_CALL;
     REQUIRE(graph);
     TRY(device_check(graph->stream->device));
     mutex_lock(&graph->stream->arena.lock);
     const clatch_status status = settle_and_run(graph);
     mutex_unlock(&graph->stream->arena.lock);
     return status;
-}
-
-clatch_status clatch_graph_launch(clatch_graph *graph)
-{
-    return API_RESULT(launch(graph));
 }
 
 size_t clatch_graph_op_count(const clatch_graph *graph)

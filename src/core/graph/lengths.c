@@ -186,12 +186,12 @@ static clatch_status compute(clatch_op op, int64_t a, int64_t b, int64_t *result
 
 clatch_status clatch_length_compute(clatch_op op, int64_t a, int64_t b, int64_t *result)
 {
-    if (!result)
-        return API_RESULT(REFUSE("result is NULL"));
+    API_CALL;
+    REQUIRE(result);
     if (!has_tag(a) && !has_tag(b))
-        return API_RESULT(evaluate(op, a, b, result));
+        return evaluate(op, a, b, result);
     scripts_lock();
-    return API_RESULT(scripts_unlock(compute(op, a, b, result)));
+    return scripts_unlock(compute(op, a, b, result));
 }
 
 int clatch_length_is_symbol(int64_t length)
@@ -232,10 +232,11 @@ static clatch_status declare(struct recording *recording, int64_t value, int64_t
 
 clatch_status clatch_graph_length(clatch_stream *stream, int64_t value, int64_t *symbol)
 {
-    TRY(API_RESULT(enter_recording(stream)));
+    API_CALL;
+    TRY(enter_recording(stream));
     scripts_lock();
     const clatch_status status = declare(stream->recording, value, symbol);
-    return API_RESULT(stream_leave(stream, scripts_unlock(status)));
+    return stream_leave(stream, scripts_unlock(status));
 }
 
 static void script_close(struct script *script)

@@ -188,10 +188,11 @@ static clatch_status resize(const clatch_graph *graph, size_t count, const int64
 clatch_status clatch_graph_resize(const clatch_graph *graph, size_t count, const int64_t *lengths,
                                   clatch_graph **resized)
 {
-    const clatch_status status = API_RESULT(resize(graph, count, lengths, resized));
+    API_CALL;
+    const clatch_status status = resize(graph, count, lengths, resized);
     if (graph && status != CLATCH_OK)
-        log_line(&graph->stream->device->context->settings.logger, CLATCH_LOG_DEBUG, "%s",
-                 error_message());
+        log_line(&graph->stream->device->context->settings.logger, CLATCH_LOG_DEBUG, "%s: %s",
+                 __func__, error_message());
     return status;
 }
 

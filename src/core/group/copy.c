@@ -88,9 +88,10 @@ static clatch_status check_end(clatch_stream *stream, const char *stream_name,
     return prefix_failure(name, check_has_memory(tensor));
 }
 
-static clatch_status copy_between(clatch_stream *out_stream, clatch_tensor *out,
+clatch_status clatch_copy_between(clatch_stream *out_stream, clatch_tensor *out,
                                   clatch_stream *x_stream, const clatch_tensor *x)
 {
+    API_CALL;
     TRY(check_end(out_stream, "out_stream", out, "out"));
     TRY(check_end(x_stream, "x_stream", x, "x"));
     TRY(check_writable(out, "out"));
@@ -103,10 +104,4 @@ static clatch_status copy_between(clatch_stream *out_stream, clatch_tensor *out,
     if (layout_is_empty(&x->view) || reach_of(out_stream->device, x->storage) == OUT_OF_REACH)
         return copy_through_host(out_stream, out, x_stream, x);
     return copy_from_loan(out_stream, out, x_stream, x);
-}
-
-clatch_status clatch_copy_between(clatch_stream *out_stream, clatch_tensor *out,
-                                  clatch_stream *x_stream, const clatch_tensor *x)
-{
-    return API_RESULT(copy_between(out_stream, out, x_stream, x));
 }

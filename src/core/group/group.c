@@ -46,8 +46,9 @@ static clatch_status open_streams(clatch_group *group, clatch_device *const *dev
     return CLATCH_OK;
 }
 
-static clatch_status create(size_t count, clatch_device *const *devices, clatch_group **group)
+clatch_status clatch_group_create(size_t count, clatch_device *const *devices, clatch_group **group)
 {
+    API_CALL;
     REQUIRE(group);
     TRY(check_members(count, devices));
     clatch_group *made = calloc(1, sizeof *made);
@@ -62,11 +63,6 @@ static clatch_status create(size_t count, clatch_device *const *devices, clatch_
     else
         clatch_group_release(made);
     return status;
-}
-
-clatch_status clatch_group_create(size_t count, clatch_device *const *devices, clatch_group **group)
-{
-    return API_RESULT(create(count, devices, group));
 }
 
 void clatch_group_release(clatch_group *group)
@@ -121,20 +117,15 @@ static clatch_status check_division(const clatch_group *group, clatch_work_kind 
     return CLATCH_OK;
 }
 
-static clatch_status get_shares(clatch_group *group, clatch_work_kind kind, size_t count,
-                                double *shares)
+clatch_status clatch_group_get_shares(clatch_group *group, clatch_work_kind kind, size_t count,
+                                      double *shares)
 {
+    API_CALL;
     TRY(check_division(group, kind, count));
     REQUIRE(shares);
     TRY(group_enter(group));
     memcpy(shares, group->divisions[kind].shares, count * sizeof *shares);
     return group_leave(group, CLATCH_OK);
-}
-
-clatch_status clatch_group_get_shares(clatch_group *group, clatch_work_kind kind, size_t count,
-                                      double *shares)
-{
-    return API_RESULT(get_shares(group, kind, count, shares));
 }
 
 static clatch_status check_weights(size_t count, const double *weights)
@@ -149,9 +140,10 @@ static clatch_status check_weights(size_t count, const double *weights)
     return has_worker ? CLATCH_OK : REFUSE("the weights are all 0");
 }
 
-static clatch_status set_shares(clatch_group *group, clatch_work_kind kind, size_t count,
-                                const double *weights)
+clatch_status clatch_group_set_shares(clatch_group *group, clatch_work_kind kind, size_t count,
+                                      const double *weights)
 {
+    API_CALL;
     TRY(check_division(group, kind, count));
     if (weights)
         TRY(check_weights(count, weights));
@@ -161,10 +153,4 @@ static clatch_status set_shares(clatch_group *group, clatch_work_kind kind, size
     division->is_fixed = weights != NULL;
     division->measured_size = 0;
     return group_leave(group, CLATCH_OK);
-}
-
-clatch_status clatch_group_set_shares(clatch_group *group, clatch_work_kind kind, size_t count,
-                                      const double *weights)
-{
-    return API_RESULT(set_shares(group, kind, count, weights));
 }

@@ -56,9 +56,9 @@ static clatch_status lend_sub_buffer(const clatch_tensor *tensor, clatch_device 
 {
     const struct extent extent = sub_buffer_extent(tensor, sub_buffer_alignment(device));
     clatch_memory *memory;
-    TRY(device_result(device, device->backend->interop->sub_buffer_create(
-                                  device->handle, extent.root, (size_t)extent.start,
-                                  (size_t)(extent.end - extent.start), is_read_only, &memory)));
+    TRY(CALL_BACKEND(device, interop->sub_buffer_create, device->handle, extent.root,
+                     (size_t)extent.start, (size_t)(extent.end - extent.start), is_read_only,
+                     &memory));
     return storage_take_over(device, memory, storage);
 }
 
@@ -81,7 +81,5 @@ clatch_status tensor_lend(const clatch_tensor *tensor, clatch_device *device, bo
     TRY(lend_storage(tensor, device, is_read_only, &storage));
     clatch_operand view = tensor->view;
     view.byte_offset += (int64_t)(tensor->storage->origin - storage->origin);
-    const clatch_status status = tensor_wrap(storage, &view, loan);
-    storage_release(storage);
-    return status;
+    return tensor_adopt(storage, &view, loan);
 }

@@ -86,9 +86,11 @@ static clatch_status run(clatch_group *group, clatch_stream *stream, struct job 
     return group_leave(group, run_locked(group, stream, job));
 }
 
-static clatch_status elementwise(clatch_group *group, clatch_stream *stream, clatch_op op,
-                                 clatch_tensor *out, int input_count, const clatch_input *inputs)
+clatch_status clatch_group_elementwise(clatch_group *group, clatch_stream *stream, clatch_op op,
+                                       clatch_tensor *out, int input_count,
+                                       const clatch_input *inputs)
 {
+    API_CALL;
     REQUIRE(inputs);
     struct job job = {.kind = CLATCH_WORK_ELEMENTWISE,
                       .map = {.op = op, .input_count = input_count}};
@@ -101,30 +103,24 @@ static clatch_status elementwise(clatch_group *group, clatch_stream *stream, cla
     return run(group, stream, &job, tensors);
 }
 
-clatch_status clatch_group_elementwise(clatch_group *group, clatch_stream *stream, clatch_op op,
-                                       clatch_tensor *out, int input_count,
-                                       const clatch_input *inputs)
-{
-    return API_RESULT(elementwise(group, stream, op, out, input_count, inputs));
-}
-
 clatch_status clatch_group_gemm(clatch_group *group, clatch_stream *stream, clatch_tensor *c,
                                 const clatch_tensor *a, const clatch_tensor *b,
                                 const clatch_gemm_options *options)
 {
+    API_CALL;
     struct job job = {.kind = CLATCH_WORK_GEMM, .gemm = CLATCH_GEMM_OPTIONS_INIT};
-    TRY(API_RESULT(options_read(&job.gemm, sizeof job.gemm, options)));
+    TRY(options_read(&job.gemm, sizeof job.gemm, options));
     job.gemm.size = sizeof job.gemm;
-    return API_RESULT(run(group, stream, &job, (const clatch_tensor *[]){c, a, b, job.gemm.bias}));
+    return run(group, stream, &job, (const clatch_tensor *[]){c, a, b, job.gemm.bias});
 }
 
 clatch_status clatch_group_conv2d(clatch_group *group, clatch_stream *stream, clatch_tensor *out,
                                   const clatch_tensor *x, const clatch_tensor *filters,
                                   const clatch_conv2d_options *options)
 {
+    API_CALL;
     struct job job = {.kind = CLATCH_WORK_CONV2D, .conv = CLATCH_CONV2D_OPTIONS_INIT};
-    TRY(API_RESULT(options_read(&job.conv, sizeof job.conv, options)));
+    TRY(options_read(&job.conv, sizeof job.conv, options));
     job.conv.size = sizeof job.conv;
-    return API_RESULT(
-        run(group, stream, &job, (const clatch_tensor *[]){out, x, filters, job.conv.bias}));
+    return run(group, stream, &job, (const clatch_tensor *[]){out, x, filters, job.conv.bias});
 }

@@ -9,23 +9,24 @@
 clatch_status clatch_opencl_adopt_context(const clatch_context_options *options,
                                           cl_context host_context, clatch_context **context)
 {
-    return API_RESULT(
-        host_context ? context_create(
-                           options, &(clatch_backend_config){.host_context = host_context}, context)
-                     : REFUSE("host_context is NULL"));
+    API_CALL;
+    REQUIRE(host_context);
+    return context_create(options, &(clatch_backend_config){.host_context = host_context}, context);
 }
 
 static clatch_status get_handles(clatch_device *device, clatch_device_handles *handles)
 {
     TRY(require_interop(device));
     device_note_use(device);
-    return device_result(device, device->backend->interop->device_handles(device->handle, handles));
+    return CALL_BACKEND(device, interop->device_handles, device->handle, handles);
 }
 
-static clatch_status create_sub_devices(const clatch_context_options *options,
-                                        clatch_device *device, size_t count,
-                                        const uint32_t *compute_units, clatch_context **context)
+clatch_status clatch_context_create_sub_devices(const clatch_context_options *options,
+                                                clatch_device *device, size_t count,
+                                                const uint32_t *compute_units,
+                                                clatch_context **context)
 {
+    API_CALL;
     clatch_device_handles handles;
     TRY(get_handles(device, &handles));
     REQUIRE(compute_units);
@@ -48,17 +49,10 @@ static clatch_status create_sub_devices(const clatch_context_options *options,
     return context_create(options, &parts, context);
 }
 
-clatch_status clatch_context_create_sub_devices(const clatch_context_options *options,
-                                                clatch_device *device, size_t count,
-                                                const uint32_t *compute_units,
-                                                clatch_context **context)
+clatch_status clatch_opencl_adopt_queue(clatch_context *context, cl_command_queue queue,
+                                        clatch_stream **stream)
 {
-    return API_RESULT(create_sub_devices(options, device, count, compute_units, context));
-}
-
-static clatch_status adopt_queue(clatch_context *context, cl_command_queue queue,
-                                 clatch_stream **stream)
-{
+    API_CALL;
     REQUIRE(context);
     REQUIRE(queue);
     REQUIRE(stream);
@@ -76,12 +70,6 @@ static clatch_status adopt_queue(clatch_context *context, cl_command_queue queue
                   "clatch_opencl_adopt_context makes a context for it");
 }
 
-clatch_status clatch_opencl_adopt_queue(clatch_context *context, cl_command_queue queue,
-                                        clatch_stream **stream)
-{
-    return API_RESULT(adopt_queue(context, queue, stream));
-}
-
 static clatch_status wrap(clatch_device *device, clatch_memory_kind kind, void *handle,
                           size_t bytes, clatch_tensor **tensor)
 {
@@ -90,24 +78,23 @@ static clatch_status wrap(clatch_device *device, clatch_memory_kind kind, void *
     REQUIRE(tensor);
     struct storage *storage;
     TRY(storage_adopt(device, kind, handle, bytes, &storage));
-    clatch_operand view;
-    clatch_status status = tensor_describe(CLATCH_U8, 1, &storage->bytes, &view);
-    if (status == CLATCH_OK)
-        status = tensor_wrap(storage, &view, tensor);
-    storage_release(storage);
-    return status;
+    const clatch_operand all = {
+        .dtype = CLATCH_U8, .rank = 1, .shape = {storage->bytes}, .strides = {1}};
+    return tensor_adopt(storage, &all, tensor);
 }
 
 clatch_status clatch_opencl_wrap_buffer(clatch_device *device, cl_mem buffer,
                                         clatch_tensor **tensor)
 {
-    return API_RESULT(buffer ? wrap(device, CLATCH_MEMORY_BUFFER, buffer, 0, tensor)
-                             : REFUSE("buffer is NULL"));
+    API_CALL;
+    REQUIRE(buffer);
+    return wrap(device, CLATCH_MEMORY_BUFFER, buffer, 0, tensor);
 }
 
-static clatch_status wrap_pointer(clatch_device *device, clatch_memory_kind kind, void *pointer,
-                                  size_t bytes, clatch_tensor **tensor)
+clatch_status clatch_opencl_wrap_pointer(clatch_device *device, clatch_memory_kind kind,
+                                         void *pointer, size_t bytes, clatch_tensor **tensor)
 {
+    API_CALL;
     REQUIRE(pointer);
     if (kind < CLATCH_MEMORY_COARSE_SVM || kind > CLATCH_MEMORY_USM)
         return REFUSE("kind is %d, which is neither SVM nor USM", (int)kind);
@@ -116,14 +103,10 @@ static clatch_status wrap_pointer(clatch_device *device, clatch_memory_kind kind
     return wrap(device, kind, pointer, bytes, tensor);
 }
 
-clatch_status clatch_opencl_wrap_pointer(clatch_device *device, clatch_memory_kind kind,
-                                         void *pointer, size_t bytes, clatch_tensor **tensor)
+clatch_status clatch_opencl_wait_for_events(clatch_stream *stream, size_t count,
+                                            const cl_event *events)
 {
-    return API_RESULT(wrap_pointer(device, kind, pointer, bytes, tensor));
-}
-
-static clatch_status wait_for_events(clatch_stream *stream, size_t count, const cl_event *events)
-{
+    API_CALL;
     REQUIRE(stream);
     clatch_device *device = stream->device;
     TRY(require_interop(device));
@@ -131,22 +114,16 @@ static clatch_status wait_for_events(clatch_stream *stream, size_t count, const 
         REQUIRE(events);
     TRY(stream_enter(stream));
     stream->busy = true;
-    return stream_leave(stream,
-                        device_result(device, device->backend->interop->queue_wait_for_handles(
-                                                  stream->queue, count, (void *const *)events)));
-}
-
-clatch_status clatch_opencl_wait_for_events(clatch_stream *stream, size_t count,
-                                            const cl_event *events)
-{
-    return API_RESULT(wait_for_events(stream, count, events));
+    return stream_leave(stream, CALL_BACKEND(device, interop->queue_wait_for_handles, stream->queue,
+                                             count, (void *const *)events));
 }
 
 clatch_status clatch_opencl_get_device(clatch_device *device, const clatch_cl_api **api,
                                        cl_context *context, cl_device_id *id)
 {
+    API_CALL;
     clatch_device_handles handles;
-    TRY(API_RESULT(get_handles(device, &handles)));
+    TRY(get_handles(device, &handles));
     if (api)
         *api = handles.api;
     if (context)
@@ -158,7 +135,9 @@ clatch_status clatch_opencl_get_device(clatch_device *device, const clatch_cl_ap
 
 clatch_status clatch_opencl_get_queue(const clatch_stream *stream, cl_command_queue *queue)
 {
-    TRY(API_RESULT(stream ? require_interop(stream->device) : REFUSE("stream is NULL")));
+    API_CALL;
+    REQUIRE(stream);
+    TRY(require_interop(stream->device));
     if (queue)
         *queue = stream->device->backend->interop->queue_handle(stream->queue);
     return CLATCH_OK;
@@ -166,15 +145,18 @@ clatch_status clatch_opencl_get_queue(const clatch_stream *stream, cl_command_qu
 
 clatch_status clatch_opencl_get_event(const clatch_event *event, cl_event *handle)
 {
-    TRY(API_RESULT(event ? require_interop(event->device) : REFUSE("event is NULL")));
+    API_CALL;
+    REQUIRE(event);
+    TRY(require_interop(event->device));
     if (handle)
         *handle = event->device->backend->interop->fence_handle(event->fence);
     return CLATCH_OK;
 }
 
-static clatch_status get_memory(const clatch_tensor *tensor, cl_mem *buffer, void **pointer,
-                                size_t *offset)
+clatch_status clatch_opencl_get_memory(const clatch_tensor *tensor, cl_mem *buffer, void **pointer,
+                                       size_t *offset)
 {
+    API_CALL;
     REQUIRE(tensor);
     const struct storage *storage = tensor->storage;
     TRY(require_interop(storage->device));
@@ -191,10 +173,4 @@ static clatch_status get_memory(const clatch_tensor *tensor, cl_mem *buffer, voi
     if (offset)
         *offset = (size_t)tensor->view.byte_offset;
     return CLATCH_OK;
-}
-
-clatch_status clatch_opencl_get_memory(const clatch_tensor *tensor, cl_mem *buffer, void **pointer,
-                                       size_t *offset)
-{
-    return API_RESULT(get_memory(tensor, buffer, pointer, offset));
 }

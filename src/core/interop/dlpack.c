@@ -88,9 +88,7 @@ static clatch_status borrow(clatch_device *cpu, const managed_tensor *source, cl
     struct storage *storage;
     TRY(storage_wrap(cpu, first_element(source) + footprint.start, footprint.end - footprint.start,
                      source->flags & DLPACK_READ_ONLY, &storage));
-    const clatch_status status = tensor_wrap(storage, &view, tensor);
-    storage_release(storage);
-    return status;
+    return tensor_adopt(storage, &view, tensor);
 }
 
 /* Packs on the host, so that the gaps between elements do not travel. */
@@ -141,9 +139,10 @@ static clatch_status import_copy(clatch_stream *stream, managed_tensor *source,
     return CLATCH_OK;
 }
 
-static clatch_status import_tensor(clatch_stream *stream, managed_tensor *source,
-                                   clatch_tensor **tensor)
+clatch_status clatch_tensor_from_dlpack(clatch_stream *stream, managed_tensor *source,
+                                        clatch_tensor **tensor)
 {
+    API_CALL;
     TRY(check_stream(stream));
     REQUIRE(source);
     REQUIRE(tensor);
@@ -155,12 +154,6 @@ static clatch_status import_tensor(clatch_stream *stream, managed_tensor *source
     (*tensor)->storage->give_back = delete_source;
     (*tensor)->storage->lender = source;
     return CLATCH_OK;
-}
-
-clatch_status clatch_tensor_from_dlpack(clatch_stream *stream, managed_tensor *source,
-                                        clatch_tensor **tensor)
-{
-    return API_RESULT(import_tensor(stream, source, tensor));
 }
 
 struct loan {
@@ -218,19 +211,14 @@ static clatch_status export_copy(clatch_stream *stream, const clatch_tensor *ten
     return status;
 }
 
-static clatch_status export_tensor(clatch_stream *stream, const clatch_tensor *tensor,
-                                   managed_tensor **exported)
+clatch_status clatch_tensor_to_dlpack(clatch_stream *stream, const clatch_tensor *tensor,
+                                      managed_tensor **exported)
 {
+    API_CALL;
     TRY(check_stream(stream));
     TRY(check_tensor(stream, tensor, "tensor", UNQUANTISED_TYPE));
     TRY(check_has_memory(tensor));
     REQUIRE(exported);
     return stream->device->is_opencl ? export_copy(stream, tensor, exported)
                                      : lend(tensor, 0, exported);
-}
-
-clatch_status clatch_tensor_to_dlpack(clatch_stream *stream, const clatch_tensor *tensor,
-                                      managed_tensor **exported)
-{
-    return API_RESULT(export_tensor(stream, tensor, exported));
 }

@@ -18,10 +18,13 @@ struct clatch_kernel {
     clatch_backend_kernel *handle;
 };
 
-static clatch_status create_program(clatch_device *device, clatch_code_format format,
+clatch_status clatch_program_create(clatch_device *device, clatch_code_format format,
                                     const void *code, size_t bytes, const char *options, char **log,
                                     clatch_program **program)
 {
+    API_CALL;
+    if (log)
+        *log = NULL;
     TRY(require_interop(device));
     REQUIRE(code);
     REQUIRE(program);
@@ -30,9 +33,8 @@ static clatch_status create_program(clatch_device *device, clatch_code_format fo
     if (bytes == 0 || bytes > MOST_CODE_BYTES)
         return REFUSE("bytes is %zu, but must be from 1 to %d", bytes, MOST_CODE_BYTES);
     clatch_program made = {.device = device};
-    TRY(device_result(device,
-                      device->backend->interop->program_create(device->handle, format, code, bytes,
-                                                               options, log, &made.handle)));
+    TRY(CALL_BACKEND(device, interop->program_create, device->handle, format, code, bytes, options,
+                     log, &made.handle));
     clatch_program *kept = malloc(sizeof made);
     if (!kept) {
         device->backend->interop->program_release(made.handle);
@@ -44,29 +46,15 @@ static clatch_status create_program(clatch_device *device, clatch_code_format fo
     return CLATCH_OK;
 }
 
-clatch_status clatch_program_create(clatch_device *device, clatch_code_format format,
-                                    const void *code, size_t bytes, const char *options, char **log,
-                                    clatch_program **program)
+clatch_status clatch_program_binary(const clatch_program *program, void **binary, size_t *bytes)
 {
-    if (log)
-        *log = NULL;
-    return API_RESULT(create_program(device, format, code, bytes, options, log, program));
-}
-
-static clatch_status get_binary(const clatch_program *program, void **binary, size_t *bytes)
-{
+    API_CALL;
     REQUIRE(program);
     REQUIRE(binary);
     REQUIRE(bytes);
     clatch_device *device = program->device;
     TRY(device_check(device));
-    return device_result(device,
-                         device->backend->interop->program_binary(program->handle, binary, bytes));
-}
-
-clatch_status clatch_program_binary(const clatch_program *program, void **binary, size_t *bytes)
-{
-    return API_RESULT(get_binary(program, binary, bytes));
+    return CALL_BACKEND(device, interop->program_binary, program->handle, binary, bytes);
 }
 
 void clatch_program_release(clatch_program *program)
@@ -79,9 +67,10 @@ void clatch_program_release(clatch_program *program)
     free(program);
 }
 
-static clatch_status create_kernel(const clatch_program *program, const char *name,
+clatch_status clatch_kernel_create(const clatch_program *program, const char *name,
                                    clatch_kernel **kernel)
 {
+    API_CALL;
     REQUIRE(program);
     REQUIRE(name);
     REQUIRE(kernel);
@@ -100,12 +89,6 @@ static clatch_status create_kernel(const clatch_program *program, const char *na
     refcount_take(&device->context->references);
     *kernel = made;
     return CLATCH_OK;
-}
-
-clatch_status clatch_kernel_create(const clatch_program *program, const char *name,
-                                   clatch_kernel **kernel)
-{
-    return API_RESULT(create_kernel(program, name, kernel));
 }
 
 void clatch_kernel_release(clatch_kernel *kernel)
@@ -180,10 +163,11 @@ static clatch_status lower_all(clatch_stream *stream, size_t count,
     return CLATCH_OK;
 }
 
-static clatch_status launch(clatch_stream *stream, clatch_kernel *kernel, int dimensions,
-                            const size_t *global_size, const size_t *local_size,
-                            size_t argument_count, const clatch_argument *arguments)
+clatch_status clatch_kernel_launch(clatch_stream *stream, clatch_kernel *kernel, int dimensions,
+                                   const size_t *global_size, const size_t *local_size,
+                                   size_t argument_count, const clatch_argument *arguments)
 {
+    API_CALL;
     TRY(check_launch(stream, kernel, dimensions, global_size, local_size));
     if (argument_count > MOST_ARGUMENTS)
         return REFUSE("argument_count is %zu, more than %d", argument_count, MOST_ARGUMENTS);
@@ -198,19 +182,10 @@ static clatch_status launch(clatch_stream *stream, clatch_kernel *kernel, int di
         status = stream_enter(stream);
     if (status == CLATCH_OK) {
         stream->busy = true;
-        status = stream_leave(
-            stream, device_result(device, device->backend->interop->kernel_launch(
-                                              stream->queue, kernel->handle, dimensions,
-                                              global_size, local_size, argument_count, lowered)));
+        status = stream_leave(stream, CALL_BACKEND(device, interop->kernel_launch, stream->queue,
+                                                   kernel->handle, dimensions, global_size,
+                                                   local_size, argument_count, lowered));
     }
     free(lowered);
     return status;
-}
-
-clatch_status clatch_kernel_launch(clatch_stream *stream, clatch_kernel *kernel, int dimensions,
-                                   const size_t *global_size, const size_t *local_size,
-                                   size_t argument_count, const clatch_argument *arguments)
-{
-    return API_RESULT(
-        launch(stream, kernel, dimensions, global_size, local_size, argument_count, arguments));
 }

@@ -18,17 +18,18 @@ static clatch_status map_locked(clatch_stream *stream, const clatch_tensor *tens
     } else {
         TRY(require_interop(device));
         void *first;
-        TRY(device_result(device, device->backend->interop->map(
-                                      stream->queue, storage->memory, (size_t)footprint.start,
-                                      (size_t)(footprint.end - footprint.start), access, &first)));
+        TRY(CALL_BACKEND(device, interop->map, stream->queue, storage->memory,
+                         (size_t)footprint.start, (size_t)(footprint.end - footprint.start), access,
+                         &first));
         *data = (char *)first + (tensor->view.byte_offset - footprint.start);
     }
     return CLATCH_OK;
 }
 
-static clatch_status map(clatch_stream *stream, const clatch_tensor *tensor, clatch_access access,
-                         void **data)
+clatch_status clatch_tensor_map(clatch_stream *stream, const clatch_tensor *tensor,
+                                clatch_access access, void **data)
 {
+    API_CALL;
     TRY(check_stream(stream));
     TRY(check_tensor(stream, tensor, "tensor", ANY_TYPE));
     TRY(check_has_memory(tensor));
@@ -48,14 +49,9 @@ static clatch_status map(clatch_stream *stream, const clatch_tensor *tensor, cla
     return stream_leave(stream, status);
 }
 
-clatch_status clatch_tensor_map(clatch_stream *stream, const clatch_tensor *tensor,
-                                clatch_access access, void **data)
+clatch_status clatch_tensor_unmap(clatch_stream *stream, const clatch_tensor *tensor)
 {
-    return API_RESULT(map(stream, tensor, access, data));
-}
-
-static clatch_status unmap(clatch_stream *stream, const clatch_tensor *tensor)
-{
+    API_CALL;
     TRY(check_stream(stream));
     TRY(check_device(stream, tensor, "tensor"));
     struct storage *storage = tensor->storage;
@@ -67,15 +63,9 @@ static clatch_status unmap(clatch_stream *stream, const clatch_tensor *tensor)
     clatch_status status = CLATCH_OK;
     if (device->backend->interop) {
         stream->busy = true;
-        status =
-            device_result(device, device->backend->interop->unmap(stream->queue, storage->memory));
+        status = CALL_BACKEND(device, interop->unmap, stream->queue, storage->memory);
     }
     if (status == CLATCH_OK)
         storage_set_mapped(storage, false);
     return stream_leave(stream, status);
-}
-
-clatch_status clatch_tensor_unmap(clatch_stream *stream, const clatch_tensor *tensor)
-{
-    return API_RESULT(unmap(stream, tensor));
 }

@@ -15,14 +15,13 @@ struct transfer {
 static clatch_status move_packed(const struct transfer *transfer, const clatch_operand *packed)
 {
     clatch_stream *stream = transfer->stream;
-    const clatch_backend *backend = stream->device->backend;
     const size_t offset = (size_t)packed->byte_offset;
     stream->busy = true;
     if (transfer->source)
-        return device_result(stream->device, backend->write(stream->queue, packed->memory, offset,
-                                                            transfer->source, transfer->bytes));
-    TRY(device_result(stream->device, backend->read(stream->queue, packed->memory, offset,
-                                                    transfer->destination, transfer->bytes)));
+        return CALL_BACKEND(stream->device, write, stream->queue, packed->memory, offset,
+                            transfer->source, transfer->bytes);
+    TRY(CALL_BACKEND(stream->device, read, stream->queue, packed->memory, offset,
+                     transfer->destination, transfer->bytes));
     stream->busy = false;
     return CLATCH_OK;
 }
@@ -93,11 +92,13 @@ static clatch_status run_transfer(const struct transfer *transfer)
 clatch_status clatch_tensor_write(clatch_stream *stream, clatch_tensor *tensor, const void *data,
                                   size_t bytes)
 {
-    return API_RESULT(run_transfer(&(struct transfer){stream, tensor, data, NULL, bytes}));
+    API_CALL;
+    return run_transfer(&(struct transfer){stream, tensor, data, NULL, bytes});
 }
 
 clatch_status clatch_tensor_read(clatch_stream *stream, const clatch_tensor *tensor, void *data,
                                  size_t bytes)
 {
-    return API_RESULT(run_transfer(&(struct transfer){stream, tensor, NULL, data, bytes}));
+    API_CALL;
+    return run_transfer(&(struct transfer){stream, tensor, NULL, data, bytes});
 }

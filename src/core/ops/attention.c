@@ -28,27 +28,21 @@ static float scale_of(const clatch_attention_options *options, int64_t key_size)
     return key_size ? (float)(1 / sqrt((double)key_size)) : 1;
 }
 
-static clatch_status attention(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *q,
-                               const clatch_tensor *k, const clatch_tensor *v,
-                               const clatch_attention_options *given)
-{
-    clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
-    TRY(check_precision(options.precision));
-    struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_ATTENTION, TENSORS(out, q, k, v, options.mask), NULL));
-    TRY(call_fit(&call));
-    TRY(check_heads(&call.op.task));
-    call.op.task.params.attention =
-        (clatch_attention_params){.scale = scale_of(&options, inner_length(&k->view, 0)),
-                                  .causal = options.causal != 0,
-                                  .precision = options.precision};
-    return call_submit(&call);
-}
-
 clatch_status clatch_attention(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *q,
                                const clatch_tensor *k, const clatch_tensor *v,
                                const clatch_attention_options *options)
 {
-    return API_RESULT(attention(stream, out, q, k, v, options));
+    API_CALL;
+    clatch_attention_options chosen = CLATCH_ATTENTION_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    TRY(check_precision(chosen.precision));
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_ATTENTION, TENSORS(out, q, k, v, chosen.mask), NULL));
+    TRY(call_fit(&call));
+    TRY(check_heads(&call.op.task));
+    call.op.task.params.attention =
+        (clatch_attention_params){.scale = scale_of(&chosen, inner_length(&k->view, 0)),
+                                  .causal = chosen.causal != 0,
+                                  .precision = chosen.precision};
+    return call_submit(&call);
 }

@@ -59,9 +59,9 @@ static clatch_status result_type(clatch_op op, int count, const clatch_input *in
 clatch_status clatch_result_type(clatch_op op, int input_count, const clatch_input *inputs,
                                  clatch_dtype *dtype)
 {
+    API_CALL;
     const char *name = clatch_op_name(op);
-    return API_RESULT(name ? prefix_failure(name, result_type(op, input_count, inputs, dtype))
-                           : refuse_op(op));
+    return name ? prefix_failure(name, result_type(op, input_count, inputs, dtype)) : refuse_op(op);
 }
 
 static clatch_status begin_map(struct call *call, clatch_stream *stream, clatch_tensor *out,
@@ -168,21 +168,24 @@ static clatch_status apply_by_name(clatch_stream *stream, clatch_op op, clatch_t
 clatch_status clatch_elementwise(clatch_stream *stream, clatch_op op, clatch_tensor *out,
                                  int input_count, const clatch_input *inputs)
 {
-    return API_RESULT(apply_by_name(stream, op, out, input_count, inputs, list_items));
+    API_CALL;
+    return apply_by_name(stream, op, out, input_count, inputs, list_items);
 }
 
 clatch_status clatch_unary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
                            const clatch_tensor *a)
 {
+    API_CALL;
     const clatch_input input = clatch_input_tensor(a);
-    return API_RESULT(apply_by_name(stream, op, out, 1, &input, letters));
+    return apply_by_name(stream, op, out, 1, &input, letters);
 }
 
 clatch_status clatch_binary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
                             const clatch_tensor *a, const clatch_tensor *b)
 {
+    API_CALL;
     const clatch_input inputs[] = {clatch_input_tensor(a), clatch_input_tensor(b)};
-    return API_RESULT(apply_by_name(stream, op, out, 2, inputs, letters));
+    return apply_by_name(stream, op, out, 2, inputs, letters);
 }
 
 /* Appends `value op input`, in the arithmetic of the output and the first input. */
@@ -207,9 +210,10 @@ static clatch_status begin_scaling(struct call *call, clatch_stream *stream, cla
     return then_with(call, CLATCH_OP_MULTIPLY, CLATCH_OPERAND_IN, clatch_input_real(factor));
 }
 
-static clatch_status scale_and_shift(clatch_stream *stream, clatch_tensor *out,
-                                     const clatch_tensor *x, double scale, double bias)
+clatch_status clatch_scale(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                           double scale, double bias)
 {
+    API_CALL;
     struct call call;
     TRY(begin_scaling(&call, stream, out, "out", x, scale));
     if (bias != 0)
@@ -218,24 +222,13 @@ static clatch_status scale_and_shift(clatch_stream *stream, clatch_tensor *out,
     return call_submit(&call);
 }
 
-clatch_status clatch_scale(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                           double scale, double bias)
-{
-    return API_RESULT(scale_and_shift(stream, out, x, scale, bias));
-}
-
-static clatch_status axpy(clatch_stream *stream, clatch_tensor *y, double alpha,
+clatch_status clatch_axpy(clatch_stream *stream, clatch_tensor *y, double alpha,
                           const clatch_tensor *x)
 {
+    API_CALL;
     struct call call;
     TRY(begin_scaling(&call, stream, y, "y", x, alpha));
     TRY(then_with(&call, CLATCH_OP_ADD, CLATCH_MAP_FIRST_STEP, clatch_input_tensor(y)));
     TRY(call_fit(&call));
     return call_submit(&call);
-}
-
-clatch_status clatch_axpy(clatch_stream *stream, clatch_tensor *y, double alpha,
-                          const clatch_tensor *x)
-{
-    return API_RESULT(axpy(stream, y, alpha, x));
 }

@@ -79,45 +79,23 @@ static clatch_status check_groups(const clatch_operand *x, const clatch_operand 
     return CLATCH_OK;
 }
 
-static clatch_status conv2d(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                            const clatch_tensor *filters, const clatch_conv2d_options *given)
-{
-    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
-    TRY(check_activation(options.activation));
-    TRY(check_precision(options.precision));
-    struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_CONV, TENSORS(out, x, filters, options.bias), NULL));
-    TRY(check_image(x, "x"));
-    TRY(check_image(filters, "filters"));
-    TRY(check_groups(&x->view, &filters->view, options.groups));
-    const int64_t *shape = filters->view.shape;
-    TRY(fit_windows(&call, shape[0], &options.window, shape + FIRST_SPATIAL, false));
-    call.op.task.params.conv =
-        (clatch_conv_params){options.window, options.groups, options.activation, options.precision};
-    return call_submit(&call);
-}
-
 clatch_status clatch_conv2d(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                             const clatch_tensor *filters, const clatch_conv2d_options *options)
 {
-    return API_RESULT(conv2d(stream, out, x, filters, options));
-}
-
-static clatch_status pool2d(clatch_stream *stream, clatch_pooling pooling, clatch_tensor *out,
-                            const clatch_tensor *x, int32_t height, int32_t width,
-                            const clatch_pool2d_options *given)
-{
-    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
-    if ((unsigned)pooling > CLATCH_POOL_MEAN_WITH_PADDING)
-        return REFUSE("pooling is %d, which is no pooling", (int)pooling);
+    API_CALL;
+    clatch_conv2d_options chosen = CLATCH_CONV2D_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    TRY(check_activation(chosen.activation));
+    TRY(check_precision(chosen.precision));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_POOL, TENSORS(out, x), NULL));
+    TRY(call_begin(&call, stream, CLATCH_TASK_CONV, TENSORS(out, x, filters, chosen.bias), NULL));
     TRY(check_image(x, "x"));
-    TRY(fit_windows(&call, x->view.shape[CHANNELS], &options.window,
-                    (const int64_t[]){height, width}, options.round_up));
-    call.op.task.params.pool = (clatch_pool_params){options.window, {height, width}, pooling};
+    TRY(check_image(filters, "filters"));
+    TRY(check_groups(&x->view, &filters->view, chosen.groups));
+    const int64_t *shape = filters->view.shape;
+    TRY(fit_windows(&call, shape[0], &chosen.window, shape + FIRST_SPATIAL, false));
+    call.op.task.params.conv =
+        (clatch_conv_params){chosen.window, chosen.groups, chosen.activation, chosen.precision};
     return call_submit(&call);
 }
 
@@ -125,5 +103,16 @@ clatch_status clatch_pool2d(clatch_stream *stream, clatch_pooling pooling, clatc
                             const clatch_tensor *x, int32_t height, int32_t width,
                             const clatch_pool2d_options *options)
 {
-    return API_RESULT(pool2d(stream, pooling, out, x, height, width, options));
+    API_CALL;
+    clatch_pool2d_options chosen = CLATCH_POOL2D_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    if ((unsigned)pooling > CLATCH_POOL_MEAN_WITH_PADDING)
+        return REFUSE("pooling is %d, which is no pooling", (int)pooling);
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_POOL, TENSORS(out, x), NULL));
+    TRY(check_image(x, "x"));
+    TRY(fit_windows(&call, x->view.shape[CHANNELS], &chosen.window,
+                    (const int64_t[]){height, width}, chosen.round_up));
+    call.op.task.params.pool = (clatch_pool_params){chosen.window, {height, width}, pooling};
+    return call_submit(&call);
 }

@@ -19,11 +19,13 @@ static clatch_status move_rows(clatch_stream *stream, clatch_task_kind kind, cla
 clatch_status clatch_gather_rows(clatch_stream *stream, clatch_tensor *out,
                                  const clatch_tensor *table, const clatch_tensor *indices)
 {
-    return API_RESULT(move_rows(stream, CLATCH_TASK_GATHER, out, table, indices));
+    API_CALL;
+    return move_rows(stream, CLATCH_TASK_GATHER, out, table, indices);
 }
 
 clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tensor *table,
                                   const clatch_tensor *rows, const clatch_tensor *indices)
 {
-    return API_RESULT(move_rows(stream, CLATCH_TASK_SCATTER, table, rows, indices));
+    API_CALL;
+    return move_rows(stream, CLATCH_TASK_SCATTER, table, rows, indices);
 }

@@ -131,24 +131,19 @@ static clatch_status submit_product(struct call *call, const clatch_gemm_options
     return call_submit(call);
 }
 
-static clatch_status gemm(clatch_stream *stream, clatch_tensor *c, const clatch_tensor *a,
-                          const clatch_tensor *b, const clatch_gemm_options *given)
-{
-    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
-    struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(c, a, b, options.bias),
-                   (const char *[]){"c", "a", "b", "bias"}));
-    TRY(put_k_last(&call, CLATCH_OPERAND_IN, !options.transpose_a));
-    TRY(put_k_last(&call, CLATCH_MATMUL_B, options.transpose_b));
-    TRY(call_fit(&call));
-    return submit_product(&call, &options);
-}
-
 clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_tensor *a,
                           const clatch_tensor *b, const clatch_gemm_options *options)
 {
-    return API_RESULT(gemm(stream, c, a, b, options));
+    API_CALL;
+    clatch_gemm_options chosen = CLATCH_GEMM_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(c, a, b, chosen.bias),
+                   (const char *[]){"c", "a", "b", "bias"}));
+    TRY(put_k_last(&call, CLATCH_OPERAND_IN, !chosen.transpose_a));
+    TRY(put_k_last(&call, CLATCH_MATMUL_B, chosen.transpose_b));
+    TRY(call_fit(&call));
+    return submit_product(&call, &chosen);
 }
 
 /* Makes x a matrix of one row, and the other operands matrices of one column. If they have no room
@@ -166,15 +161,16 @@ static void vectors_to_matrices(struct op *op)
     transpose(&op->task.operands[CLATCH_MATMUL_B]);
 }
 
-static clatch_status gemv(clatch_stream *stream, clatch_tensor *y, const clatch_tensor *a,
-                          const clatch_tensor *x, const clatch_gemm_options *given)
+clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y, const clatch_tensor *a,
+                          const clatch_tensor *x, const clatch_gemm_options *options)
 {
-    clatch_gemm_options options = CLATCH_GEMM_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
+    API_CALL;
+    clatch_gemm_options chosen = CLATCH_GEMM_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(y, a, x, options.bias),
+    TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(y, a, x, chosen.bias),
                    (const char *[]){"y", "a", "x", "bias"}));
-    TRY(put_k_last(&call, CLATCH_OPERAND_IN, !options.transpose_a));
+    TRY(put_k_last(&call, CLATCH_OPERAND_IN, !chosen.transpose_a));
     /* K is set aside until the vectors are matrices. */
     clatch_operand *matrix = &call.op.task.operands[CLATCH_OPERAND_IN];
     const int64_t k = inner_length(matrix, 0), k_stride = matrix->strides[--matrix->rank];
@@ -188,11 +184,5 @@ static clatch_status gemv(clatch_stream *stream, clatch_tensor *y, const clatch_
     layout_append_axis(matrix, k, k_stride);
     if (!tensor_count_fits(matrix))
         return REFUSE("a broadcasts to %s, which has more than 2^56 elements", SHAPE_TEXT(matrix));
-    return submit_product(&call, &options);
-}
-
-clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y, const clatch_tensor *a,
-                          const clatch_tensor *x, const clatch_gemm_options *options)
-{
-    return API_RESULT(gemv(stream, y, a, x, options));
+    return submit_product(&call, &chosen);
 }

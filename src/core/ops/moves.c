@@ -8,8 +8,9 @@
 
 #include <stdio.h>
 
-static clatch_status fill(clatch_stream *stream, clatch_tensor *out, double value)
+clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double value)
 {
+    API_CALL;
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_FILL, TENSORS(out), NULL));
     TRY(call_fit(&call));
@@ -17,13 +18,9 @@ static clatch_status fill(clatch_stream *stream, clatch_tensor *out, double valu
     return call_submit(&call);
 }
 
-clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, double value)
+clatch_status clatch_length_fill(clatch_stream *stream, clatch_tensor *out, int64_t length)
 {
-    return API_RESULT(fill(stream, out, value));
-}
-
-static clatch_status fill_length(clatch_stream *stream, clatch_tensor *out, int64_t length)
-{
+    API_CALL;
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_FILL, TENSORS(out), NULL));
     if (out->view.dtype != CLATCH_I64)
@@ -31,11 +28,6 @@ static clatch_status fill_length(clatch_stream *stream, clatch_tensor *out, int6
     TRY(call_fit(&call));
     call.op.task.params.fill_bits = (uint64_t)length;
     return call_submit(&call);
-}
-
-clatch_status clatch_length_fill(clatch_stream *stream, clatch_tensor *out, int64_t length)
-{
-    return API_RESULT(fill_length(stream, out, length));
 }
 
 static clatch_status begin_copy(struct call *call, clatch_stream *stream, const clatch_tensor *out,
@@ -49,16 +41,12 @@ static clatch_status begin_copy(struct call *call, clatch_stream *stream, const 
     return CLATCH_OK;
 }
 
-static clatch_status copy(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
+clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
 {
+    API_CALL;
     struct call call;
     TRY(begin_copy(&call, stream, out, x, "x"));
     return call_submit(&call);
-}
-
-clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
-{
-    return API_RESULT(copy(stream, out, x));
 }
 
 struct joining {
@@ -158,19 +146,14 @@ static clatch_status join_parts(const struct joining *joining, bool only_check)
     return CLATCH_OK;
 }
 
-static clatch_status concat(clatch_stream *stream, clatch_tensor *out, size_t count,
+clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,
                             const clatch_tensor *const *parts, int axis)
 {
+    API_CALL;
     if (count > 0)
         REQUIRE(parts);
     struct joining joining = {stream, out, parts, count, axis};
     TRY(fit_output(&joining));
     TRY(join_parts(&joining, true));
     return join_parts(&joining, false);
-}
-
-clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,
-                            const clatch_tensor *const *parts, int axis)
-{
-    return API_RESULT(concat(stream, out, count, parts, axis));
 }

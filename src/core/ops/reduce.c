@@ -85,22 +85,26 @@ static clatch_status reduce(clatch_stream *stream, clatch_reduction reduction, c
 clatch_status clatch_reduce(clatch_stream *stream, clatch_reduction reduction, clatch_tensor *out,
                             const clatch_tensor *x, int axis_count, const int *axes)
 {
-    return API_RESULT(reduce(stream, reduction, out, x, axis_count, axes, 0));
+    API_CALL;
+    return reduce(stream, reduction, out, x, axis_count, axes, 0);
 }
 
 clatch_status clatch_variance(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                               int axis_count, const int *axes, double correction)
 {
-    return API_RESULT(isfinite(correction)
-                          ? reduce(stream, CLATCH_REDUCE_VAR, out, x, axis_count, axes, correction)
-                          : REFUSE("correction is %g, but must be finite", correction));
+    API_CALL;
+    if (!isfinite(correction))
+        return REFUSE("correction is %g, but must be finite", correction);
+    return reduce(stream, CLATCH_REDUCE_VAR, out, x, axis_count, axes, correction);
 }
 
-static clatch_status dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                          const clatch_tensor *y)
 {
+    API_CALL;
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, TENSORS(out, x, y), (const char *[]){"out", "x", "y"}));
+    TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, TENSORS(out, x, y),
+                   (const char *[]){"out", "x", "y"}));
     TRY(check_rank(x, "x", 1));
     TRY(check_rank(y, "y", 1));
     struct reduced_axis reduced = {.length = inner_length(&x->view, 0)};
@@ -117,15 +121,10 @@ static clatch_status dot(clatch_stream *stream, clatch_tensor *out, const clatch
     return send_reduction(&call, &reduced);
 }
 
-clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                         const clatch_tensor *y)
-{
-    return API_RESULT(dot(stream, out, x, y));
-}
-
-static clatch_status cumulative_sum(clatch_stream *stream, clatch_tensor *out,
+clatch_status clatch_cumulative_sum(clatch_stream *stream, clatch_tensor *out,
                                     const clatch_tensor *x, int axis)
 {
+    API_CALL;
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_SCAN, TENSORS(out, x), NULL));
     TRY(prefix_failure("x", tensor_resolve_axis(x, axis, &axis)));
@@ -133,10 +132,4 @@ static clatch_status cumulative_sum(clatch_stream *stream, clatch_tensor *out,
     TRY(call_fit_along(&call, axis));
     TRY(set_reduction(&call, CLATCH_REDUCE_SUM, x->view.shape[axis], 0));
     return call_submit(&call);
-}
-
-clatch_status clatch_cumulative_sum(clatch_stream *stream, clatch_tensor *out,
-                                    const clatch_tensor *x, int axis)
-{
-    return API_RESULT(cumulative_sum(stream, out, x, axis));
 }

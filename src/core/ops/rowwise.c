@@ -22,30 +22,27 @@ static clatch_status norm(clatch_stream *stream, clatch_task_kind kind, clatch_t
 clatch_status clatch_rms_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                               const clatch_tensor *weight, double epsilon)
 {
-    return API_RESULT(norm(stream, CLATCH_TASK_RMS_NORM, out, x, weight, NULL, epsilon));
+    API_CALL;
+    return norm(stream, CLATCH_TASK_RMS_NORM, out, x, weight, NULL, epsilon);
 }
 
 clatch_status clatch_layer_norm(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                                 const clatch_tensor *weight, const clatch_tensor *bias,
                                 double epsilon)
 {
-    return API_RESULT(norm(stream, CLATCH_TASK_LAYER_NORM, out, x, weight, bias, epsilon));
-}
-
-static clatch_status softmax(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                             const clatch_tensor *mask, double scale)
-{
-    struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_SOFTMAX, TENSORS(out, x, mask), NULL));
-    TRY(call_fit(&call));
-    call.op.task.params.softmax_scale = (float)scale;
-    return call_submit(&call);
+    API_CALL;
+    return norm(stream, CLATCH_TASK_LAYER_NORM, out, x, weight, bias, epsilon);
 }
 
 clatch_status clatch_softmax(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                              const clatch_tensor *mask, double scale)
 {
-    return API_RESULT(softmax(stream, out, x, mask, scale));
+    API_CALL;
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_SOFTMAX, TENSORS(out, x, mask), NULL));
+    TRY(call_fit(&call));
+    call.op.task.params.softmax_scale = (float)scale;
+    return call_submit(&call);
 }
 
 static clatch_status read_rope_params(const clatch_rope_options *options, int64_t row_length,
@@ -69,27 +66,22 @@ static clatch_status read_rope_params(const clatch_rope_options *options, int64_
     return CLATCH_OK;
 }
 
-static clatch_status rope(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                          const clatch_tensor *positions, const clatch_rope_options *given)
+clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                          const clatch_tensor *positions, const clatch_rope_options *options)
 {
-    clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
+    API_CALL;
+    clatch_rope_options chosen = CLATCH_ROPE_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
     struct call call;
     clatch_rope_params *params = &call.op.task.params.rope;
     TRY(call_begin(&call, stream, CLATCH_TASK_ROPE, TENSORS(out, x, positions), NULL));
     TRY(call_fit(&call));
-    TRY(read_rope_params(&options, inner_length(&out->view, 0), params));
-    if (options.divisors) {
+    TRY(read_rope_params(&chosen, inner_length(&out->view, 0), params));
+    if (chosen.divisors) {
         clatch_operand pairs = out->view;
         pairs.shape[pairs.rank - 1] = params->dimensions / 2;
-        TRY(call_add(&call, CLATCH_ROPE_DIVISORS, options.divisors, NULL));
+        TRY(call_add(&call, CLATCH_ROPE_DIVISORS, chosen.divisors, NULL));
         TRY(call_broadcast(&call, CLATCH_ROPE_DIVISORS, &pairs));
     }
     return call_submit(&call);
-}
-
-clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                          const clatch_tensor *positions, const clatch_rope_options *options)
-{
-    return API_RESULT(rope(stream, out, x, positions, options));
 }

@@ -3,18 +3,19 @@
 
 #include <inttypes.h>
 
-static clatch_status top_k(clatch_stream *stream, clatch_tensor *values, clatch_tensor *places,
-                           const clatch_tensor *x, int64_t k, const clatch_top_k_options *given)
+clatch_status clatch_top_k(clatch_stream *stream, clatch_tensor *values, clatch_tensor *places,
+                           const clatch_tensor *x, int64_t k, const clatch_top_k_options *options)
 {
-    clatch_top_k_options options = CLATCH_TOP_K_OPTIONS_INIT;
-    TRY(options_read(&options, sizeof options, given));
+    API_CALL;
+    clatch_top_k_options chosen = CLATCH_TOP_K_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_TOP_K, TENSORS(values, x, places), NULL));
     if (values->view.dtype != x->view.dtype)
         return REFUSE("values has type %s, but x has type %s",
                       clatch_dtype_name(values->view.dtype), clatch_dtype_name(x->view.dtype));
     int axis;
-    TRY(prefix_failure("x", tensor_resolve_axis(x, options.axis, &axis)));
+    TRY(prefix_failure("x", tensor_resolve_axis(x, chosen.axis, &axis)));
     clatch_operand wanted = x->view;
     if (k < 0 || k > wanted.shape[axis])
         return REFUSE("k is %" PRId64 ", but axis %d of x has length %" PRId64, k, axis,
@@ -27,12 +28,6 @@ static clatch_status top_k(clatch_stream *stream, clatch_tensor *values, clatch_
     TRY(call_require_shape(&call, CLATCH_OPERAND_OUT, &wanted));
     TRY(call_require_shape(&call, CLATCH_TOP_K_PLACES, &wanted));
     TRY(call_fit_along(&call, axis));
-    call.op.task.params.wants_smallest = options.smallest != 0;
+    call.op.task.params.wants_smallest = chosen.smallest != 0;
     return call_submit(&call);
-}
-
-clatch_status clatch_top_k(clatch_stream *stream, clatch_tensor *values, clatch_tensor *places,
-                           const clatch_tensor *x, int64_t k, const clatch_top_k_options *options)
-{
-    return API_RESULT(top_k(stream, values, places, x, k, options));
 }

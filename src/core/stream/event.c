@@ -7,14 +7,14 @@
 
 #include <stdlib.h>
 
-static clatch_status record(clatch_stream *stream, clatch_event **event)
+clatch_status clatch_stream_record_event(clatch_stream *stream, clatch_event **event)
 {
+    API_CALL;
     REQUIRE(event);
     TRY(stream_enter(stream));
     clatch_device *device = stream->device;
     clatch_fence *fence;
-    TRY(stream_leave(stream,
-                     device_result(device, device->backend->fence_create(stream->queue, &fence))));
+    TRY(stream_leave(stream, CALL_BACKEND(device, fence_create, stream->queue, &fence)));
     clatch_event *made = malloc(sizeof *made);
     if (!made) {
         device->backend->fence_release(fence);
@@ -26,50 +26,37 @@ static clatch_status record(clatch_stream *stream, clatch_event **event)
     return CLATCH_OK;
 }
 
-clatch_status clatch_stream_record_event(clatch_stream *stream, clatch_event **event)
-{
-    return API_RESULT(record(stream, event));
-}
-
 static clatch_status synchronize(clatch_event *event)
 {
     REQUIRE(event);
     TRY(device_check(event->device));
-    return device_result(event->device, event->device->backend->fence_wait(event->fence));
+    return CALL_BACKEND(event->device, fence_wait, event->fence);
 }
 
 clatch_status clatch_event_synchronize(clatch_event *event)
 {
-    return API_RESULT(synchronize(event));
+    API_CALL;
+    return synchronize(event);
 }
 
-static clatch_status wait_for(clatch_stream *stream, clatch_event *event)
+clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event)
 {
+    API_CALL;
     REQUIRE(event);
     TRY(stream_enter(stream));
     clatch_device *device = stream->device;
     if (event->device != device && !devices_share_context(event->device, device))
         return stream_leave(stream, synchronize(event));
-    return stream_leave(
-        stream, device_result(device, device->backend->queue_wait(stream->queue, event->fence)));
-}
-
-clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event)
-{
-    return API_RESULT(wait_for(stream, event));
-}
-
-static clatch_status query(clatch_event *event, int *done)
-{
-    REQUIRE(event);
-    REQUIRE(done);
-    TRY(device_check(event->device));
-    return device_result(event->device, event->device->backend->fence_query(event->fence, done));
+    return stream_leave(stream, CALL_BACKEND(device, queue_wait, stream->queue, event->fence));
 }
 
 clatch_status clatch_event_query(clatch_event *event, int *done)
 {
-    return API_RESULT(query(event, done));
+    API_CALL;
+    REQUIRE(event);
+    REQUIRE(done);
+    TRY(device_check(event->device));
+    return CALL_BACKEND(event->device, fence_query, event->fence, done);
 }
 
 static clatch_status completion_time(clatch_event *event, int64_t *time)
@@ -81,8 +68,9 @@ static clatch_status completion_time(clatch_event *event, int64_t *time)
                    : CLATCH_OK;
 }
 
-static clatch_status elapsed(clatch_event *start, clatch_event *end, double *seconds)
+clatch_status clatch_event_elapsed(clatch_event *start, clatch_event *end, double *seconds)
 {
+    API_CALL;
     REQUIRE(start);
     REQUIRE(end);
     REQUIRE(seconds);
@@ -93,11 +81,6 @@ static clatch_status elapsed(clatch_event *start, clatch_event *end, double *sec
     TRY(completion_time(end, &second));
     *seconds = (double)(second - first) * 1e-9;
     return CLATCH_OK;
-}
-
-clatch_status clatch_event_elapsed(clatch_event *start, clatch_event *end, double *seconds)
-{
-    return API_RESULT(elapsed(start, end, seconds));
 }
 
 void clatch_event_release(clatch_event *event)

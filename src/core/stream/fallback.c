@@ -35,12 +35,10 @@ static clatch_status move_bytes(void *bounce, const struct endpoint *to,
 {
     for (; start < end; start += BOUNCE_BYTES) {
         const size_t bytes = (size_t)min_i64(end - start, BOUNCE_BYTES);
-        TRY(device_result(from->device, from->device->backend->read(from->queue, from->memory,
-                                                                    (size_t)(start - from->origin),
-                                                                    bounce, bytes)));
-        TRY(device_result(to->device,
-                          to->device->backend->write(to->queue, to->memory,
-                                                     (size_t)(start - to->origin), bounce, bytes)));
+        TRY(CALL_BACKEND(from->device, read, from->queue, from->memory,
+                         (size_t)(start - from->origin), bounce, bytes));
+        TRY(CALL_BACKEND(to->device, write, to->queue, to->memory, (size_t)(start - to->origin),
+                         bounce, bytes));
     }
     return CLATCH_OK;
 }
@@ -89,11 +87,11 @@ static clatch_status take_detour(struct detour *detour)
     const clatch_task *task = detour->task;
     if (!detour->bounce)
         return FAIL_NO_HOST_MEMORY();
-    TRY(device_result(cpu, cpu->backend->queue_create(cpu->handle, &detour->queue)));
+    TRY(CALL_BACKEND(cpu, queue_create, cpu->handle, &detour->queue));
     for (int place = 0; place < task->operand_count; place++)
         if (task_operand(task, place))
             TRY(download(detour, place));
-    TRY(device_result(cpu, cpu->backend->run(detour->queue, &detour->twin)));
+    TRY(CALL_BACKEND(cpu, run, detour->queue, &detour->twin));
     for (int place = 0; place < task->operand_count; place++)
         if (task_operand(task, place) && operand_has(task, place, IS_WRITTEN))
             TRY(upload(detour, place));

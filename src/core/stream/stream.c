@@ -52,9 +52,8 @@ clatch_status stream_open(clatch_device *device, clatch_queue *queue, clatch_str
 
 static clatch_status create(clatch_device *device, bool is_timed, clatch_stream **stream)
 {
-    REQUIRE(device);
-    REQUIRE(stream);
     TRY(device_check(device));
+    REQUIRE(stream);
     const clatch_backend *backend = device->backend;
     clatch_queue *queue;
     TRY(device_result(device, is_timed && backend->interop
@@ -65,17 +64,19 @@ static clatch_status create(clatch_device *device, bool is_timed, clatch_stream 
 
 clatch_status clatch_stream_create(clatch_device *device, clatch_stream **stream)
 {
-    return API_RESULT(create(device, false, stream));
+    API_CALL;
+    return create(device, false, stream);
 }
 
 clatch_status clatch_stream_create_timed(clatch_device *device, clatch_stream **stream)
 {
-    return API_RESULT(create(device, true, stream));
+    API_CALL;
+    return create(device, true, stream);
 }
 
 static clatch_status finish(clatch_stream *stream)
 {
-    TRY(device_result(stream->device, stream->device->backend->queue_finish(stream->queue)));
+    TRY(CALL_BACKEND(stream->device, queue_finish, stream->queue));
     stream->busy = false;
     return CLATCH_OK;
 }
@@ -129,8 +130,9 @@ clatch_status stream_enter(clatch_stream *stream)
 
 clatch_status clatch_stream_synchronize(clatch_stream *stream)
 {
-    TRY(API_RESULT(stream_enter(stream)));
-    return API_RESULT(stream_leave(stream, finish(stream)));
+    API_CALL;
+    TRY(stream_enter(stream));
+    return stream_leave(stream, finish(stream));
 }
 
 clatch_status stream_run(clatch_stream *stream, const clatch_task *task)
@@ -140,7 +142,7 @@ clatch_status stream_run(clatch_stream *stream, const clatch_task *task)
     /* The plugin reports its own commands, since only it knows when they ran. */
     struct trace *trace = device->is_opencl ? NULL : device->context->trace;
     const int64_t start = trace ? clock_nanoseconds() : 0;
-    const clatch_status status = device_result(device, device->backend->run(stream->queue, task));
+    const clatch_status status = CALL_BACKEND(device, run, stream->queue, task);
     if (trace)
         trace_span(trace, device->info->id, stream->queue, task_kinds[task->kind].name, start,
                    clock_nanoseconds());
@@ -155,13 +157,11 @@ static clatch_status order_after(clatch_stream *stream, clatch_stream *other)
     mutex_lock(&other->lock);
     if (!other->busy)
         return stream_leave(other, CLATCH_OK);
-    TRY(stream_leave(other,
-                     device_result(device, device->backend->fence_create(other->queue, &fence))));
+    TRY(stream_leave(other, CALL_BACKEND(device, fence_create, other->queue, &fence)));
     mutex_lock(&stream->lock);
     /* Whoever reuses the memory next waits for this stream alone, so it must not look idle. */
     stream->busy = true;
-    const clatch_status status =
-        device_result(device, device->backend->queue_wait(stream->queue, fence));
+    const clatch_status status = CALL_BACKEND(device, queue_wait, stream->queue, fence);
     device->backend->fence_release(fence);
     return stream_leave(stream, status);
 }

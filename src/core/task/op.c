@@ -47,7 +47,8 @@ static bool overlap_is_forbidden(const struct op *op, int output, int other)
     if (other == output || !storages_may_meet(op->storages[other], op->storages[output]))
         return false;
     const bool is_in_place = operand_has(&op->task, other, IN_PLACE) &&
-                             !task_has(&op->task, PICKS_ROWS) && op_same_view(op, output, op, other);
+                             !task_has(&op->task, PICKS_ROWS) &&
+                             op_same_view(op, output, op, other);
     return !is_in_place && op_may_overlap(op, output, op, other);
 }
 

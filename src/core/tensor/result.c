@@ -48,9 +48,7 @@ clatch_status result_create_like(clatch_stream *stream, clatch_dtype dtype, int 
         order_like(&view, model);
     struct storage *storage;
     TRY(create_storage(stream, dtype_bytes(dtype, layout_count(&view)), &storage));
-    const clatch_status status = tensor_wrap(storage, &view, tensor);
-    storage_release(storage);
-    TRY(status);
+    TRY(tensor_adopt(storage, &view, tensor));
     return varies ? tensor_keep_if(script_note_temporary(*tensor, shape), tensor) : CLATCH_OK;
 }
 
@@ -58,13 +56,14 @@ clatch_status clatch_tensor_create_like(clatch_stream *stream, clatch_dtype dtyp
                                         const int64_t *shape, const clatch_tensor *model,
                                         clatch_tensor **tensor)
 {
-    return API_RESULT(
-        result_create_like(stream, dtype, rank, shape, model ? &model->view : NULL, tensor));
+    API_CALL;
+    return result_create_like(stream, dtype, rank, shape, model ? &model->view : NULL, tensor);
 }
 
-static clatch_status create_result(clatch_device *device, clatch_dtype dtype, clatch_order order,
-                                   clatch_tensor **tensor)
+clatch_status clatch_tensor_create_result(clatch_device *device, clatch_dtype dtype,
+                                          clatch_order order, clatch_tensor **tensor)
 {
+    API_CALL;
     REQUIRE(device);
     REQUIRE(tensor);
     if ((unsigned)order > CLATCH_ORDER_CHANNELS_LAST)
@@ -73,18 +72,10 @@ static clatch_status create_result(clatch_device *device, clatch_dtype dtype, cl
     TRY(tensor_describe(dtype, 1, (const int64_t[]){0}, &empty));
     struct storage *nothing;
     TRY(storage_create_temporary(device, 0, &nothing));
-    const clatch_status status = tensor_wrap(nothing, &empty, tensor);
-    storage_release(nothing);
-    TRY(status);
+    TRY(tensor_adopt(nothing, &empty, tensor));
     (*tensor)->awaits_shape = true;
     (*tensor)->order = order;
     return CLATCH_OK;
-}
-
-clatch_status clatch_tensor_create_result(clatch_device *device, clatch_dtype dtype,
-                                          clatch_order order, clatch_tensor **tensor)
-{
-    return API_RESULT(create_result(device, dtype, order, tensor));
 }
 
 clatch_status result_take_shape(clatch_stream *stream, clatch_tensor *result,

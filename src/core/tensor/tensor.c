@@ -99,22 +99,22 @@ static clatch_status create(clatch_device *device, clatch_memory_kind kind, clat
     struct storage *storage;
     TRY(storage_create_in(device, kind ? kind : device->info->default_memory,
                           dtype_bytes(dtype, layout_count(&view)), &storage));
-    const clatch_status status = tensor_wrap(storage, &view, tensor);
-    storage_release(storage);
-    return status;
+    return tensor_adopt(storage, &view, tensor);
 }
 
 clatch_status clatch_tensor_create(clatch_device *device, clatch_dtype dtype, int rank,
                                    const int64_t *shape, clatch_tensor **tensor)
 {
-    return API_RESULT(create(device, CLATCH_MEMORY_AUTO, dtype, rank, shape, tensor));
+    API_CALL;
+    return create(device, CLATCH_MEMORY_AUTO, dtype, rank, shape, tensor);
 }
 
 clatch_status clatch_tensor_create_in(clatch_device *device, clatch_memory_kind kind,
                                       clatch_dtype dtype, int rank, const int64_t *shape,
                                       clatch_tensor **tensor)
 {
-    return API_RESULT(create(device, kind, dtype, rank, shape, tensor));
+    API_CALL;
+    return create(device, kind, dtype, rank, shape, tensor);
 }
 
 clatch_memory_kind clatch_tensor_memory_kind(const clatch_tensor *tensor)

@@ -37,6 +37,15 @@ clatch_status tensor_check_strides(const clatch_operand *view);
 clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,
                           clatch_tensor **tensor);
 
+/* Takes over the caller's reference instead, also when it fails. */
+static inline clatch_status tensor_adopt(struct storage *storage, const clatch_operand *view,
+                                         clatch_tensor **tensor)
+{
+    const clatch_status status = tensor_wrap(storage, view, tensor);
+    storage_release(storage);
+    return status;
+}
+
 /* Passes on `status`, and after a failure releases the tensor. */
 clatch_status tensor_keep_if(clatch_status status, clatch_tensor **tensor);
 

@@ -65,10 +65,11 @@ static clatch_status make_view(const clatch_tensor *base, const struct view_chan
                                   : CLATCH_OK;
 }
 
-static clatch_status any_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
-                              const int64_t *shape, const int64_t *strides, int64_t byte_offset,
-                              clatch_tensor **view)
+clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
+                                 const int64_t *shape, const int64_t *strides, int64_t byte_offset,
+                                 clatch_tensor **view)
 {
+    API_CALL;
     REQUIRE(base);
     clatch_operand layout;
     TRY(tensor_describe(dtype, rank, shape, &layout));
@@ -79,13 +80,6 @@ static clatch_status any_view(const clatch_tensor *base, clatch_dtype dtype, int
                       byte_offset, base->storage->bytes);
     layout.byte_offset = base->view.byte_offset + byte_offset;
     return make_view(base, &(struct view_change){.kind = VIEW_ANY}, false, &layout, view);
-}
-
-clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
-                                 const int64_t *shape, const int64_t *strides, int64_t byte_offset,
-                                 clatch_tensor **view)
-{
-    return API_RESULT(any_view(base, dtype, rank, shape, strides, byte_offset, view));
 }
 
 static clatch_status reshape(const clatch_operand *from, int rank, const int64_t *shape,
@@ -181,19 +175,21 @@ static clatch_status change_view(const clatch_tensor *base, struct view_change c
 clatch_status clatch_tensor_reshape(const clatch_tensor *base, int rank, const int64_t *shape,
                                     clatch_tensor **view)
 {
-    return API_RESULT(
-        change_view(base, (struct view_change){VIEW_RESHAPE, rank, {0}}, shape, view));
+    API_CALL;
+    return change_view(base, (struct view_change){VIEW_RESHAPE, rank, {0}}, shape, view);
 }
 
 clatch_status clatch_tensor_broadcast(const clatch_tensor *base, int rank, const int64_t *shape,
                                       clatch_tensor **view)
 {
-    return API_RESULT(
-        change_view(base, (struct view_change){VIEW_BROADCAST, rank, {0}}, shape, view));
+    API_CALL;
+    return change_view(base, (struct view_change){VIEW_BROADCAST, rank, {0}}, shape, view);
 }
 
-static clatch_status permute(const clatch_tensor *base, const int *axes, clatch_tensor **view)
+clatch_status clatch_tensor_permute(const clatch_tensor *base, const int *axes,
+                                    clatch_tensor **view)
 {
+    API_CALL;
     REQUIRE(base);
     if (base->view.rank > 0)
         REQUIRE(axes);
@@ -211,17 +207,12 @@ static clatch_status permute(const clatch_tensor *base, const int *axes, clatch_
                        view);
 }
 
-clatch_status clatch_tensor_permute(const clatch_tensor *base, const int *axes,
-                                    clatch_tensor **view)
-{
-    return API_RESULT(permute(base, axes, view));
-}
-
 clatch_status clatch_tensor_slice(const clatch_tensor *base, int axis, int64_t start, int64_t count,
                                   int64_t step, clatch_tensor **view)
 {
-    if (base)
-        TRY(API_RESULT(tensor_resolve_axis(base, axis, &axis)));
-    return API_RESULT(change_view(base, (struct view_change){VIEW_SLICE, SLICE_NUMBERS, {0}},
-                                  (const int64_t[]){axis, start, count, step}, view));
+    API_CALL;
+    REQUIRE(base);
+    TRY(tensor_resolve_axis(base, axis, &axis));
+    return change_view(base, (struct view_change){VIEW_SLICE, SLICE_NUMBERS, {0}},
+                       (const int64_t[]){axis, start, count, step}, view);
 }
