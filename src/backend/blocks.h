@@ -1,7 +1,6 @@
 /* What a row of formats.h says of a format, and the parts of its decoder and encoder that follow
  * from that. A block has a code for each weight, and a scaling for each group of weights. */
-#ifndef CLATCH_BACKEND_BLOCKS_H
-#define CLATCH_BACKEND_BLOCKS_H
+#pragma once
 
 #include "base/half.h"
 
@@ -157,5 +156,3 @@ static inline struct scaling fit_group(const struct weight_format *format, const
         return (struct scaling){(most - least) / (float)highest_code(format), -least};
     return (struct scaling){(most > -least ? most : least) / (float)-format->codebook.zero_code, 0};
 }
-
-#endif

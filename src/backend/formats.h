@@ -1,7 +1,6 @@
 /* The weight formats: ggml's block layouts, byte for byte. Each has a number in clatch_dtype, a row
  * here with its decoder and encoder, and a decoder for kernels in kernels/formats/NAME.cl. */
-#ifndef CLATCH_BACKEND_FORMATS_H
-#define CLATCH_BACKEND_FORMATS_H
+#pragma once
 
 #include "backend/blocks.h"
 
@@ -137,5 +136,3 @@ static inline void encode_q6_k(const struct weight_format *format, uint8_t *bloc
         encode_group(format, block, values, group, (struct scaling){unit * (float)factor, 0});
     }
 }
-
-#endif

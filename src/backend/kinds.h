@@ -1,7 +1,6 @@
 /* The table of task kinds. The core checks, fuses and describes tasks by it, and each backend finds
  * its function in it. <clatch/task.h> says what each kind computes. */
-#ifndef CLATCH_BACKEND_KINDS_H
-#define CLATCH_BACKEND_KINDS_H
+#pragma once
 
 #include "base/task.h"
 
@@ -128,5 +127,3 @@ static inline bool task_has(const clatch_task *task, enum operand_trait trait)
             return true;
     return false;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Facts about element types. */
-#ifndef CLATCH_BASE_DTYPE_H
-#define CLATCH_BASE_DTYPE_H
+#pragma once
 
 #include <clatch/tensor.h>
 
@@ -46,5 +45,3 @@ static inline int64_t dtype_bytes(clatch_dtype dtype, int64_t elements)
     return (dtype_is_quantised(dtype) ? elements / traits->block_length : elements) *
            traits->block_bytes;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The calling thread's failure message. Each shared library has its own. */
-#ifndef CLATCH_BASE_ERROR_H
-#define CLATCH_BASE_ERROR_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -22,5 +21,3 @@ unsigned error_count(void);
         if (tried != CLATCH_OK)             \
             return tried;                   \
     } while (0)
-
-#endif

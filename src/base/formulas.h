@@ -9,8 +9,7 @@
  *   K(literal)        a decimal literal of a floating T
  *   rsqrt(a)          1 / sqrt(a)
  *   NEXT_AFTER(a, b)  nextafter in the op's type, which may be narrower than T */
-#ifndef CLATCH_BASE_FORMULAS_H
-#define CLATCH_BASE_FORMULAS_H
+#pragma once
 
 #ifndef __OPENCL_C_VERSION__
 #include <stdint.h>
@@ -57,5 +56,3 @@ static inline uint64_t wrapping_power(uint64_t base, uint64_t exponent)
 /* A negative power is cut toward zero. */
 #define INTEGER_POWER(a, b) \
     (IS_NEGATIVE(b) && (a) != 1 && !IS_MINUS_ONE(a) ? 0 : wrapping_power((U)(a), (U)(b)))
-
-#endif

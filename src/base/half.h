@@ -1,6 +1,5 @@
 /* f16 and bf16 as bit patterns. Narrowing rounds to nearest, ties to even. */
-#ifndef CLATCH_BASE_HALF_H
-#define CLATCH_BASE_HALF_H
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -51,5 +50,3 @@ static inline uint16_t f32_to_bf16(float value)
     const uint32_t rounded = isnan(value) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1);
     return (uint16_t)(rounded >> 16);
 }
-
-#endif

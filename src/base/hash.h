@@ -1,6 +1,5 @@
 /* A quick checksum, which guards against accidents and not against attacks. */
-#ifndef CLATCH_BASE_HASH_H
-#define CLATCH_BASE_HASH_H
+#pragma once
 
 #include <stdint.h>
 #include <string.h>
@@ -25,5 +24,3 @@ static inline uint64_t hash_bytes(const void *data, size_t size)
     memcpy(&word, bytes, size);
     return hash_mix(hash, word);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Constants and small integer helpers. */
-#ifndef CLATCH_BASE_NUMBERS_H
-#define CLATCH_BASE_NUMBERS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -31,5 +30,3 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
 {
     return ceil_div(value, multiple) * multiple;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Structs of options that begin with their size. */
-#ifndef CLATCH_BASE_OPTIONS_H
-#define CLATCH_BASE_OPTIONS_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -8,5 +7,3 @@
 
 /* Copies a caller's options, which may be NULL, older or newer, over the defaults in `options`. */
 clatch_status options_read(void *options, size_t size, const void *given);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of a task, and the axes of its operands. */
-#ifndef CLATCH_BASE_TASK_H
-#define CLATCH_BASE_TASK_H
+#pragma once
 
 #include <clatch/task.h>
 
@@ -70,5 +69,3 @@ static inline clatch_task task_take_norm(clatch_task *product, clatch_operand no
     product->operand_count = CLATCH_MATMUL_GAIN;
     return norm;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Text as people type it. Letter case is that of ASCII, whatever the host's locale. */
-#ifndef CLATCH_BASE_TYPED_TEXT_H
-#define CLATCH_BASE_TYPED_TEXT_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -38,5 +37,3 @@ bool same_word(const char *text, const char *word);
 bool typed_is_part_of(struct typed_text text, const char *whole);
 
 void lower_case(char *text);
-
-#endif

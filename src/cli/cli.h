@@ -1,6 +1,5 @@
 /* What the command line asks for, and the commands that answer it. */
-#ifndef CLATCH_CLI_CLI_H
-#define CLATCH_CLI_CLI_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -45,5 +44,3 @@ enum exit_code run_tune(const struct request *request);
 _Noreturn void finish(enum exit_code code);
 
 const char *bench_size_name(enum bench_size size);
-
-#endif

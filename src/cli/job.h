@@ -1,6 +1,5 @@
 /* A job is a workload with its tensors on a device, to be run, timed and judged. */
-#ifndef CLATCH_CLI_JOB_H
-#define CLATCH_CLI_JOB_H
+#pragma once
 
 #include "cli/workload.h"
 
@@ -49,5 +48,3 @@ struct verdict {
  * of a large product are compared, and the rest have to be finite. */
 clatch_status judge_job(const struct job *job, clatch_stream *reference, uint32_t seed, bool sample,
                         struct verdict *verdict);
-
-#endif

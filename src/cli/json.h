@@ -1,6 +1,5 @@
 /* Writes indented JSON to standard output. `key` is NULL for the root and inside arrays. */
-#ifndef CLATCH_CLI_JSON_H
-#define CLATCH_CLI_JSON_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,5 +15,3 @@ void json_string(const char *key, const char *value);
 void json_number(const char *key, double value);
 void json_integer(const char *key, uint64_t value);
 void json_bool(const char *key, bool value);
-
-#endif

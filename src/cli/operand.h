@@ -2,8 +2,7 @@
  *
  * An image has a guard zone at each end. The zones, the gaps between elements and outputs that are
  * yet to be written hold poison, which reads as NaN in every float type and is no bool. */
-#ifndef CLATCH_CLI_OPERAND_H
-#define CLATCH_CLI_OPERAND_H
+#pragma once
 
 #include <clatch/tensor.h>
 
@@ -81,5 +80,3 @@ void *image_take_elements(const struct operand *operand, unsigned char *image);
 double element_value(clatch_dtype dtype, const void *elements, int64_t index);
 
 bool image_is_all_poison(const unsigned char *image, size_t bytes);
-
-#endif

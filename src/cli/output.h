@@ -1,7 +1,6 @@
 /* What the command prints for people, with "?" for each byte that is malformed or would control a
  * terminal. */
-#ifndef CLATCH_CLI_OUTPUT_H
-#define CLATCH_CLI_OUTPUT_H
+#pragma once
 
 #include "cli/text.h"
 
@@ -28,5 +27,3 @@ void table_add_row(struct table *table, const char *const *cells);
 
 /* Prints the table to standard output and frees it. */
 void table_print(struct table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* The named cases of `check` and `bench`, and the choice among them. */
-#ifndef CLATCH_CLI_SUITE_H
-#define CLATCH_CLI_SUITE_H
+#pragma once
 
 #include "cli/job.h"
 #include "cli/target.h"
@@ -63,5 +62,3 @@ void case_begin_object(const struct suite_case *item);
 
 void suite_print_failures(const struct suite *suite);
 void suite_write_summary(const struct suite *suite);
-
-#endif

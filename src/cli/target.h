@@ -1,6 +1,5 @@
 /* The device that a command works on: opening it, and naming it at the head of a report. */
-#ifndef CLATCH_CLI_TARGET_H
-#define CLATCH_CLI_TARGET_H
+#pragma once
 
 #include "cli/cli.h"
 #include "cli/json.h"
@@ -42,5 +41,3 @@ enum exit_code exit_code_of(clatch_status status);
 
 /* Reports an error that has no device to name, and ends the program. */
 _Noreturn void give_up(const struct request *request, clatch_status status, const char *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Strings and units. Running out of memory here ends the program. */
-#ifndef CLATCH_CLI_TEXT_H
-#define CLATCH_CLI_TEXT_H
+#pragma once
 
 #include "base/error.h"
 
@@ -26,5 +25,3 @@ char *format_bytes(double bytes);
 
 /* The bytes of the UTF-8 character at the start of `text`, or 0 if it is malformed. */
 size_t utf8_length(const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* A workload is some tensors and a call on them. It names no device, and it serves both `check`
  * and `bench`. */
-#ifndef CLATCH_CLI_WORKLOAD_H
-#define CLATCH_CLI_WORKLOAD_H
+#pragma once
 
 #include "cli/operand.h"
 
@@ -159,5 +158,3 @@ struct workload composed_norm_workload(clatch_dtype dtype, int64_t rows, int64_t
 /* A transformer's feed-forward block, with the residual additions on both sides, as a graph. */
 struct workload feed_forward_workload(clatch_dtype weights, int64_t tokens, int64_t width,
                                       int64_t hidden);
-
-#endif

@@ -1,7 +1,6 @@
 /* The inner loops. loops/main.c is compiled once for each instruction set; nothing else in the
  * backend depends on one. No loop reads or writes outside the elements that it is given. */
-#ifndef CLATCH_CPU_LOOPS_H
-#define CLATCH_CPU_LOOPS_H
+#pragma once
 
 #include "base/dtype.h"
 
@@ -109,5 +108,3 @@ struct loops {
 
 /* The baseline is what the compiler targets by default: SSE2 on x86-64, and NEON on aarch64. */
 extern const struct loops loops_baseline, loops_avx2, loops_avx512;
-
-#endif

@@ -1,7 +1,6 @@
 /* One function for each kind of task. The order in which each one sums depends on the operands
  * alone, so that the number of threads never changes a result. */
-#ifndef CLATCH_CPU_OPS_H
-#define CLATCH_CPU_OPS_H
+#pragma once
 
 #include "backend/kinds.h"
 #include "cpu/rows.h"
@@ -48,5 +47,3 @@ static inline struct job job_over_rows(const struct cpu_call *call,
                         .context = call,
                         .run_item = run_item};
 }
-
-#endif

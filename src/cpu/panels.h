@@ -1,6 +1,5 @@
 /* Cutting an elementwise task into panels: matrices that suit the memory order of all operands. */
-#ifndef CLATCH_CPU_PANELS_H
-#define CLATCH_CPU_PANELS_H
+#pragma once
 
 #include "cpu/ops.h"
 
@@ -19,5 +18,3 @@ struct job panels_lay_out(struct panels *panels, const struct cpu_call *call,
 
 /* One panel of each operand. */
 void panels_get(const struct panels *panels, int64_t item, struct matrix *operands);
-
-#endif

@@ -1,7 +1,6 @@
 /* The product of two blocks on one thread, which matrix products, attention and convolution are
  * made of. */
-#ifndef CLATCH_CPU_PRODUCT_H
-#define CLATCH_CPU_PRODUCT_H
+#pragma once
 
 #include "cpu/rows.h"
 
@@ -48,5 +47,3 @@ static inline int64_t even_piece(int64_t length, int64_t most, int64_t unit)
 {
     return round_up(ceil_div(length, ceil_div(length, most)), unit);
 }
-
-#endif

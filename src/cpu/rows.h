@@ -1,6 +1,5 @@
 /* Finding strided rows and matrices of any type in a task, and copying them. */
-#ifndef CLATCH_CPU_ROWS_H
-#define CLATCH_CPU_ROWS_H
+#pragma once
 
 #include "base/dtype.h"
 #include "base/numbers.h"
@@ -134,5 +133,3 @@ float *row_target(struct row row, float *tile);
 /* The matrix itself if it has contiguous rows of `dtype`, or else a dense copy in `space`. */
 struct matrix matrix_load(const struct loops *loops, struct matrix matrix, clatch_dtype dtype,
                           void *space);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a reduction knows of the elements that it has seen. Totals of neighbouring stretches merge,
  * so a reduction can be cut anywhere. */
-#ifndef CLATCH_CPU_TOTALS_H
-#define CLATCH_CPU_TOTALS_H
+#pragma once
 
 #include "cpu/rows.h"
 
@@ -64,5 +63,3 @@ static inline double exp_shift(double largest)
 {
     return largest == -INFINITY ? 0 : largest;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Sliding a window over one plane of an image, for a block of the output. */
-#ifndef CLATCH_CPU_WINDOWS_H
-#define CLATCH_CPU_WINDOWS_H
+#pragma once
 
 #include "cpu/rows.h"
 
@@ -53,5 +52,3 @@ struct matrix slider_start(const struct slider *slider, const struct block *bloc
 /* Takes one image into the results. Without `weights`, a sum has weights of 1. */
 void slider_add(const struct slider *slider, const struct block *block, const struct matrix *image,
                 const struct matrix *weights, struct slide_space *space);
-
-#endif

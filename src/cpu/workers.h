@@ -1,6 +1,5 @@
 /* The thread pool. Threads start with the first job that is worth sharing. */
-#ifndef CLATCH_CPU_WORKERS_H
-#define CLATCH_CPU_WORKERS_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -31,5 +30,3 @@ struct job {
 clatch_status workers_run(struct workers *workers, const struct job *job);
 
 void workers_stop(struct workers *workers);
-
-#endif

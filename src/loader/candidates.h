@@ -1,7 +1,6 @@
 /* The libraries of a search, which lists them, then tries them in another process, and only then
  * opens them. */
-#ifndef CLATCH_LOADER_CANDIDATES_H
-#define CLATCH_LOADER_CANDIDATES_H
+#pragma once
 
 #include "loader/findings.h"
 
@@ -55,5 +54,3 @@ void probe_candidates(clatch_loader *loader, const clatch_loader_options *option
 
 /* Opens it, and notes the outcome or the objection to it. */
 void library_examine(clatch_loader *loader, const struct candidate *candidate);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a search has found so far. Once the search ends, this is the public clatch_loader. */
-#ifndef CLATCH_LOADER_FINDINGS_H
-#define CLATCH_LOADER_FINDINGS_H
+#pragma once
 
 #include "base/error.h"
 
@@ -54,5 +53,3 @@ void findings_note(clatch_loader *loader, enum verdict verdict, const char *subj
 
 /* Notes the error message as a fault, unless `status` is CLATCH_OK. Returns whether it is. */
 bool findings_check(clatch_loader *loader, const char *subject, clatch_status status);
-
-#endif

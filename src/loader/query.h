@@ -1,6 +1,5 @@
 /* Questions to a driver, whose answers may be wrong in any way. Failures set the error message. */
-#ifndef CLATCH_LOADER_QUERY_H
-#define CLATCH_LOADER_QUERY_H
+#pragma once
 
 #include <clatch/loader.h>
 
@@ -26,5 +25,3 @@ clatch_status query_devices(const clatch_cl_api *api, cl_platform_id platform,
 /* 120 for "OpenCL 1.2 CUDA", and 0 for text of another form. */
 uint32_t version_from_text(const char *text);
 clatch_status require_version_1_2(const char *text);
-
-#endif

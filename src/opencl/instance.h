@@ -1,6 +1,5 @@
 /* The plugin's devices, from the drivers that a loader found or from the host. */
-#ifndef CLATCH_OPENCL_INSTANCE_H
-#define CLATCH_OPENCL_INSTANCE_H
+#pragma once
 
 #include "opencl/targets/tiers.h"
 
@@ -33,5 +32,3 @@ struct clatch_backend_instance {
 clatch_status instance_open(const clatch_backend_config *config,
                             clatch_backend_instance **instance);
 void instance_close(clatch_backend_instance *instance);
-
-#endif

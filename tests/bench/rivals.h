@@ -1,6 +1,5 @@
 /* What the benchmarks against plain OpenCL share. Any failure ends the program. */
-#ifndef CLATCH_BENCH_RIVALS_H
-#define CLATCH_BENCH_RIVALS_H
+#pragma once
 
 #include <clatch/clatch.h>
 #include <clatch/loader.h>
@@ -34,5 +33,3 @@ typedef void work_fn(const struct rivals *rivals, void *state);
  * With `host_only`, the clock stops when the last piece is enqueued. */
 void race(const struct rivals *rivals, work_fn *ours, work_fn *theirs, void *state, int count,
           bool host_only, double seconds[2]);
-
-#endif

@@ -1,6 +1,5 @@
 /* A context, a stream and tensors that last for one test, with short ways to make and read them. */
-#ifndef CLATCH_TESTS_CORE_FIXTURE_H
-#define CLATCH_TESTS_CORE_FIXTURE_H
+#pragma once
 
 #include "base/numbers.h"
 #include "fake/scratch.h"
@@ -89,5 +88,3 @@ int64_t varying(int64_t value);
 int64_t computed(clatch_op op, int64_t a, int64_t b);
 
 uint64_t counter(clatch_counter which);
-
-#endif

@@ -1,6 +1,5 @@
 /* The tests of the core, by file. */
-#ifndef CLATCH_TESTS_CORE_GROUPS_H
-#define CLATCH_TESTS_CORE_GROUPS_H
+#pragma once
 
 #include "core/fixture.h"
 
@@ -41,5 +40,3 @@ void add_task_tests(Suite *suite);
 void add_fallback_tests(Suite *suite);
 void add_arena_tests(Suite *suite);
 void add_narrowing_tests(Suite *suite);
-
-#endif

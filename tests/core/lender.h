@@ -1,7 +1,6 @@
 /* The other library in a DLPack exchange. It declares the format itself, as a host's dlpack.h
  * would. */
-#ifndef CLATCH_TESTS_CORE_LENDER_H
-#define CLATCH_TESTS_CORE_LENDER_H
+#pragma once
 
 #include "core/fixture.h"
 
@@ -42,5 +41,3 @@ managed_tensor *offer(int first, int rank, const int64_t *shape, const int64_t *
 /* The fixture releases the tensor, and the caller the export. */
 clatch_tensor *imported(managed_tensor *source);
 managed_tensor *exported(const clatch_tensor *tensor);
-
-#endif

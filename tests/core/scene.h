@@ -1,7 +1,6 @@
 /* A scene is a function that makes tensors and calls ops. It is played op by op on the CPU device,
  * and then as a graph on the device under test, and both must leave the same in every tensor. */
-#ifndef CLATCH_TESTS_CORE_SCENE_H
-#define CLATCH_TESTS_CORE_SCENE_H
+#pragma once
 
 #include "core/fixture.h"
 
@@ -60,5 +59,3 @@ clatch_tensor *reduce(clatch_reduction reduction, clatch_tensor *out, const clat
 clatch_tensor *rotate(clatch_tensor *out, const clatch_tensor *x, const clatch_tensor *positions);
 /* x[M, K] times weights[N, K], with CLATCH_PRECISION_NARROW. */
 clatch_tensor *project(clatch_tensor *out, const clatch_tensor *x, const clatch_tensor *weights);
-
-#endif

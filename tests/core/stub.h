@@ -1,7 +1,6 @@
 /* Takes the place of the search for a driver. Its devices compute with the CPU backend, but put
  * work off until somebody waits for it, so that a missing wait gives a wrong result. */
-#ifndef CLATCH_TESTS_CORE_STUB_H
-#define CLATCH_TESTS_CORE_STUB_H
+#pragma once
 
 #include "support/device.h"
 
@@ -30,5 +29,3 @@ struct stub {
 
 /* Starts as one discrete GPU. Each test has a process, and so a stub, of its own. */
 extern struct stub stub;
-
-#endif

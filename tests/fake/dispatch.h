@@ -1,6 +1,5 @@
 /* What both fake drivers need: a dispatch table filled by name, and answers to queries. */
-#ifndef CLATCH_TESTS_FAKE_DISPATCH_H
-#define CLATCH_TESTS_FAKE_DISPATCH_H
+#pragma once
 
 #include <clatch/loader.h>
 
@@ -41,5 +40,3 @@ static inline cl_int answer(const void *value, size_t size, size_t room, void *o
         *needed = size;
     return CL_SUCCESS;
 }
-
-#endif

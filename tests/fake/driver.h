@@ -1,8 +1,7 @@
 /* A mock ICD driver that describes platforms and devices, and can run nothing. Like NVIDIA's, it
  * exports neither clGetPlatformIDs nor clIcdGetPlatformIDsKHR: clGetExtensionFunctionAddress leads
  * to its platforms, and each handle begins with a pointer to a dispatch table. */
-#ifndef CLATCH_TESTS_FAKE_DRIVER_H
-#define CLATCH_TESTS_FAKE_DRIVER_H
+#pragma once
 
 #include <clatch/loader.h>
 
@@ -45,5 +44,3 @@ struct fake_driver {
 
 /* Exported by the driver, which keeps a copy. */
 CLATCH_API void fake_driver_configure(const struct fake_driver *description);
-
-#endif

@@ -1,7 +1,6 @@
 /* Sets up the machine that a forked test sees. A program that links this gets a dlopen of its own,
  * so that the tests do not depend on which drivers are really installed. */
-#ifndef CLATCH_TESTS_FAKE_MACHINE_H
-#define CLATCH_TESTS_FAKE_MACHINE_H
+#pragma once
 
 #include "fake/driver.h"
 
@@ -27,5 +26,3 @@ const char *machine_register(const char *name, const char *contents);
 
 /* Whether the process holds a library with that text in its path. */
 bool machine_has_loaded(const char *part_of_path);
-
-#endif

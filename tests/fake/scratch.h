@@ -1,6 +1,5 @@
 /* A private folder in the build tree for each test. Strings last until the folder is removed. */
-#ifndef CLATCH_TESTS_FAKE_SCRATCH_H
-#define CLATCH_TESTS_FAKE_SCRATCH_H
+#pragma once
 
 #include "base/error.h"
 
@@ -28,5 +27,3 @@ size_t scratch_find(const char *pattern, const char **paths, size_t room);
 
 /* Runs work(0) to work(count - 1) in as many processes at once. Each must return true. */
 void run_in_processes(int count, bool (*work)(int index));
-
-#endif

@@ -1,6 +1,5 @@
 /* The wrapping driver, as the tests see it, and a context whose objects are released together. */
-#ifndef CLATCH_TESTS_FAULTS_RIG_H
-#define CLATCH_TESTS_FAULTS_RIG_H
+#pragma once
 
 #include "base/numbers.h"
 #include "fake/scratch.h"
@@ -58,5 +57,3 @@ clatch_status rig_output(struct rig *rig, clatch_stream *stream, int64_t rows, i
 /* Reads the tensor, and if that succeeds, asserts that it holds the values times `factor`. */
 clatch_status rig_check(const struct rig *rig, clatch_stream *stream, const clatch_tensor *tensor,
                         double factor);
-
-#endif

@@ -1,6 +1,5 @@
 /* A short use of each subsystem. Each stops at the first error, and asserts whatever it reads. */
-#ifndef CLATCH_TESTS_FAULTS_SCENARIOS_H
-#define CLATCH_TESTS_FAULTS_SCENARIOS_H
+#pragma once
 
 #include "faults/rig.h"
 
@@ -15,5 +14,3 @@ extern const struct scenario {
 } scenarios[SCENARIO_COUNT];
 
 clatch_status run_arithmetic(struct rig *rig);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the libFuzzer targets share. Each aborts when its reader breaks a promise. */
-#ifndef CLATCH_TESTS_FUZZ_H
-#define CLATCH_TESTS_FUZZ_H
+#pragma once
 
 #include <glob.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ static inline void overwrite(const char *pattern, long offset, const void *data,
     fclose(file);
     globfree(&found);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Watches the sub-buffers that the plugin makes. PoCL would forgive their overlapping. */
-#ifndef CLATCH_TESTS_SPY_H
-#define CLATCH_TESTS_SPY_H
+#pragma once
 
 #include <clatch/tensor.h>
 
@@ -10,5 +9,3 @@ void spy_begin(const clatch_tensor *tensor);
 
 /* Returns the most writable sub-buffers that existed at once. */
 int spy_end(void);
-
-#endif

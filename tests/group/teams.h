@@ -1,6 +1,5 @@
 /* The groups under test, and the parts of the suite. */
-#ifndef CLATCH_TESTS_TEAMS_H
-#define CLATCH_TESTS_TEAMS_H
+#pragma once
 
 #include "ops/groups.h"
 
@@ -42,5 +41,3 @@ void add_split_tests(Suite *suite);
 void add_share_tests(Suite *suite);
 void add_copy_tests(Suite *suite);
 void add_refusal_tests(Suite *suite);
-
-#endif

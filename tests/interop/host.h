@@ -1,6 +1,5 @@
 /* What the tests of interop share: the host's side of OpenCL, and tensors with known contents. */
-#ifndef CLATCH_TESTS_INTEROP_HOST_H
-#define CLATCH_TESTS_INTEROP_HOST_H
+#pragma once
 
 #include "base/numbers.h"
 #include "fake/scratch.h"
@@ -42,5 +41,3 @@ void add_memory_tests(Suite *suite);
 void add_borrowing_tests(Suite *suite);
 void add_kernel_tests(Suite *suite);
 void add_timing_tests(Suite *suite);
-
-#endif

@@ -1,6 +1,5 @@
 /* The result of a search, as text. */
-#ifndef CLATCH_TESTS_LOADER_OUTCOME_H
-#define CLATCH_TESTS_LOADER_OUTCOME_H
+#pragma once
 
 #include <clatch/loader.h>
 
@@ -9,5 +8,3 @@ const char *platform_names(const clatch_loader *loader);
 
 /* A line for each step. */
 const char *search_report(const clatch_loader *loader);
-
-#endif

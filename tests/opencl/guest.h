@@ -1,7 +1,6 @@
 /* A small program that uses Clatch, built as a module. The tests link no Clatch library, and open
  * this as a framework would open its adapter. */
-#ifndef CLATCH_TESTS_GUEST_H
-#define CLATCH_TESTS_GUEST_H
+#pragma once
 
 #include <clatch/clatch.h>
 
@@ -37,5 +36,3 @@ struct guest_result guest_run(struct guest_job job);
 
 /* The same in a child process, which must exit cleanly. */
 struct guest_result guest_run_in_child(struct guest_job job);
-
-#endif

@@ -1,7 +1,6 @@
 /* The elementwise ops on single values, from the Python array API standard and not from the op
  * list, with the accuracy that docs/ops.md promises. */
-#ifndef CLATCH_TESTS_FUNCTIONS_H
-#define CLATCH_TESTS_FUNCTIONS_H
+#pragma once
 
 #include "ops/types.h"
 
@@ -28,5 +27,3 @@ struct interval interval_of(struct estimate estimate, clatch_dtype dtype);
 
 /* An error that lets a zero have either sign, and changes nothing else. */
 #define EITHER_ZERO 0x1p-2000L
-
-#endif

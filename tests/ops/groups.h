@@ -2,8 +2,7 @@
  *
  * A table's entry is one choice of types, layouts and fused parts, which costs an OpenCL driver a
  * compilation. Each is run at many sizes, which cost little. */
-#ifndef CLATCH_TESTS_GROUPS_H
-#define CLATCH_TESTS_GROUPS_H
+#pragma once
 
 #include "base/numbers.h"
 #include "ops/reference.h"
@@ -84,5 +83,3 @@ struct test_tensor *case_indices(struct form form, struct shape shape, int64_t l
 
 /* Ends the case. */
 void run_copy(struct test_tensor *out, const struct test_tensor *x);
-
-#endif

@@ -1,6 +1,5 @@
 /* One case of GEMM or GEMV. */
-#ifndef CLATCH_TESTS_PRODUCTS_H
-#define CLATCH_TESTS_PRODUCTS_H
+#pragma once
 
 #include "ops/groups.h"
 
@@ -29,5 +28,3 @@ void check_product_sizes(const struct product *product, const struct product_siz
 /* Any types, layouts, options and batches, and a size of up to a few tiles. */
 struct product random_product(struct random *random);
 struct product_size random_product_size(struct random *random, const struct product *product);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Ops that work in f32 use the tensors' float64 models, and can be chained. Those that take every
  * type read their inputs exactly, and work in long double or in integers. */
-#ifndef CLATCH_TESTS_REFERENCE_H
-#define CLATCH_TESTS_REFERENCE_H
+#pragma once
 
 #include "ops/functions.h"
 #include "support/cases.h"
@@ -85,5 +84,3 @@ void reference_conv2d(struct test_tensor *out, const struct test_tensor *x,
 
 void reference_pool2d(clatch_pooling pooling, struct test_tensor *out, const struct test_tensor *x,
                       const int32_t lengths[2], const clatch_window *window);
-
-#endif

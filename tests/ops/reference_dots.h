@@ -1,6 +1,5 @@
 /* What the references for products, attention and convolution share. */
-#ifndef CLATCH_TESTS_REFERENCE_DOTS_H
-#define CLATCH_TESTS_REFERENCE_DOTS_H
+#pragma once
 
 #include "ops/reference.h"
 
@@ -48,5 +47,3 @@ struct sample sample_of(int64_t count, int64_t work_each);
 
 /* To be asked of each item in turn. */
 bool sample_includes(struct sample *sample, int64_t item);
-
-#endif

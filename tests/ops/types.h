@@ -1,6 +1,5 @@
 /* The unquantised types: how they promote, how they cast, and the values at their edges. */
-#ifndef CLATCH_TESTS_TYPES_H
-#define CLATCH_TESTS_TYPES_H
+#pragma once
 
 #include "support/tensors.h"
 
@@ -26,5 +25,3 @@ long double special_value(clatch_dtype dtype, int index);
 
 /* A value of any size that the type holds, though often a small one. */
 long double random_wide_value(clatch_dtype dtype, struct random *random);
-
-#endif

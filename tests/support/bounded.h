@@ -1,6 +1,5 @@
 /* Float64 arithmetic that also tracks how far a correct f32 computation can be from it. */
-#ifndef CLATCH_TESTS_BOUNDED_H
-#define CLATCH_TESTS_BOUNDED_H
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -46,5 +45,3 @@ static inline void bounded_sum_add(struct bounded_sum *sum, struct bounded term,
 double sum_roundings(int64_t count);
 
 struct bounded bounded_sum_total(const struct bounded_sum *sum);
-
-#endif

@@ -7,8 +7,7 @@
  *     ... tensor_expect(out, i, ...) ...
  *     CASE_RUN(clatch_binary(test_stream(), CLATCH_OP_ADD, out->view, x->view, x->view));
  */
-#ifndef CLATCH_TESTS_CASES_H
-#define CLATCH_TESTS_CASES_H
+#pragma once
 
 #include "support/device.h"
 #include "support/tensors.h"
@@ -53,5 +52,3 @@ bool case_next_run(void);
 void case_check(clatch_status status);
 
 __attribute__((format(printf, 1, 2))) void case_fail(const char *reason, ...);
-
-#endif

@@ -1,6 +1,5 @@
 /* The device under test. Programs that use this also link libclatch. */
-#ifndef CLATCH_TESTS_DEVICE_H
-#define CLATCH_TESTS_DEVICE_H
+#pragma once
 
 #include <clatch/clatch.h>
 
@@ -25,5 +24,3 @@ clatch_stream *test_stream(void);
 
 /* Moves the tests to another stream and its device. Give the old one back before the suite ends. */
 clatch_stream *test_stream_exchange(clatch_stream *other);
-
-#endif

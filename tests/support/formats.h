@@ -1,7 +1,6 @@
 /* Element types as numbers, written from their definitions and apart from the library. A long
  * double holds every value of every type. */
-#ifndef CLATCH_TESTS_FORMATS_H
-#define CLATCH_TESTS_FORMATS_H
+#pragma once
 
 #include "support/random.h"
 
@@ -51,5 +50,3 @@ double format_decode(clatch_dtype dtype, const uint8_t *block, int index);
 
 /* A quantised block: random bits, with scales that keep the elements within about 1 of zero. */
 void format_random_block(clatch_dtype dtype, struct random *random, uint8_t *block);
-
-#endif

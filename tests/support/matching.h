@@ -1,6 +1,5 @@
 /* Holds a tensor's bytes on the device against what a reference expects. */
-#ifndef CLATCH_TESTS_MATCHING_H
-#define CLATCH_TESTS_MATCHING_H
+#pragma once
 
 #include "support/tensors.h"
 
@@ -12,5 +11,3 @@ void tensor_print(const struct test_tensor *tensor, int64_t flat);
  */
 bool tensor_matches_model(struct test_tensor *tensor, int64_t *first_wrong);
 bool tensor_matches_first_run(const struct test_tensor *tensor);
-
-#endif

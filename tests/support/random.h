@@ -1,6 +1,5 @@
 /* A seeded generator that gives the same numbers everywhere. Start it as `{seed}`. */
-#ifndef CLATCH_TESTS_RANDOM_H
-#define CLATCH_TESTS_RANDOM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -15,5 +14,3 @@ int64_t random_below(struct random *random, int64_t limit);
 
 /* From `low` up to `high`, evenly. */
 double random_between(struct random *random, double low, double high);
-
-#endif

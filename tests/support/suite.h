@@ -1,6 +1,5 @@
 /* Running Check suites, and the rule for what a machine lacks. Needs no Clatch library. */
-#ifndef CLATCH_TESTS_SUITE_H
-#define CLATCH_TESTS_SUITE_H
+#pragma once
 
 #include <check.h>
 
@@ -14,5 +13,3 @@ int suite_run_in_process(Suite *suite);
 
 /* Ends the program as skipped, or as failed when CI=true. Call it before the suite runs. */
 _Noreturn void skip_or_fail(const char *reason);
-
-#endif

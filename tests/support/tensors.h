@@ -1,7 +1,6 @@
 /* A tensor under test: a view in some layout, amid poison, with a float64 model of its contents.
  * References write to the model, and the device's bytes are then held against it. */
-#ifndef CLATCH_TESTS_TENSORS_H
-#define CLATCH_TESTS_TENSORS_H
+#pragma once
 
 #include "support/bounded.h"
 #include "support/formats.h"
@@ -108,5 +107,3 @@ int64_t tensor_length(const struct test_tensor *tensor, int from_end);
 clatch_tensor *view_of(const struct test_tensor *tensor);
 
 void tensor_upload(const struct test_tensor *tensor);
-
-#endif

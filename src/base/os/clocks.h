@@ -1,5 +1,4 @@
-#ifndef CLATCH_OS_CLOCKS_H
-#define CLATCH_OS_CLOCKS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -7,5 +6,3 @@
 int64_t clock_nanoseconds(void);
 
 void sleep_nanoseconds(int64_t time);
-
-#endif

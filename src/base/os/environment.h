@@ -1,6 +1,5 @@
 /* Settings that several libraries take from the environment. Set-uid programs have none. */
-#ifndef CLATCH_OS_ENVIRONMENT_H
-#define CLATCH_OS_ENVIRONMENT_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -19,5 +18,3 @@ clatch_status environment_path(const char *option, const char *variable, char **
 /* The option, CLATCH_CACHE_DIR or the default, as an absolute path for the caller to free. It is
  * NULL if there is none. */
 clatch_status environment_cache_dir(const char *option, char **folder);
-
-#endif

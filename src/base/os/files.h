@@ -1,6 +1,5 @@
 /* Files by path. After a failure, errno says why. */
-#ifndef CLATCH_OS_FILES_H
-#define CLATCH_OS_FILES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,5 +33,3 @@ bool folder_list(const char *folder, void (*visit)(void *user_data, const char *
 
 /* Whether a name matches a pattern with a shell's wildcards, in any letter case. */
 bool name_matches(const char *name, const char *pattern);
-
-#endif

@@ -1,6 +1,5 @@
 /* Undoes what drivers do to the host's process as they load. */
-#ifndef CLATCH_OS_HOST_STATE_H
-#define CLATCH_OS_HOST_STATE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -24,5 +23,3 @@ void division_handler_set_aside(const struct before_drivers *before);
 
 /* Gives the driver its handler, if the host has set no other since. */
 void division_handler_resume(void);
-
-#endif

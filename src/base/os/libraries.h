@@ -1,6 +1,5 @@
 /* Shared libraries. None is ever closed: drivers start threads and register exit handlers. */
-#ifndef CLATCH_OS_LIBRARIES_H
-#define CLATCH_OS_LIBRARIES_H
+#pragma once
 
 #include "base/os/files.h"
 
@@ -29,5 +28,3 @@ void *loaded_function(const char *prefix, const char *name);
 /* A file that is installed with this library: the plugin or the probe. On failure, `path` holds
  * just the name. */
 clatch_status companion_find(const char *name, char path[PATH_BYTES]);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the operating system says about the processor and its memory. */
-#ifndef CLATCH_OS_MACHINE_H
-#define CLATCH_OS_MACHINE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,5 +29,3 @@ void *machine_allocate(size_t bytes);
 void *addresses_reserve(size_t bytes, bool usable);
 bool addresses_set_usable(char *start, size_t bytes, bool usable);
 void addresses_release(void *start, size_t bytes);
-
-#endif

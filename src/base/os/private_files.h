@@ -1,6 +1,5 @@
 /* Files under the cache folder that no other user can have written. */
-#ifndef CLATCH_OS_PRIVATE_FILES_H
-#define CLATCH_OS_PRIVATE_FILES_H
+#pragma once
 
 #include "base/os/files.h"
 
@@ -41,5 +40,3 @@ clatch_status private_folder_lock(struct private_folder *folder);
 void private_folder_trim(const struct private_folder *folder, bool (*may_go)(const char *name),
                          int64_t most_bytes);
 void private_file_note_use(const struct private_folder *folder, const char *name);
-
-#endif

@@ -5,8 +5,7 @@
  * It writes strings to its standard output, each ended by a NUL, and then an empty one. The first
  * says how many of the libraries did no harm, in decimal. If those are all, the rest are the files
  * that the outcome depends on. If not, the second says what the next library did. */
-#ifndef CLATCH_OS_PROBE_H
-#define CLATCH_OS_PROBE_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -21,5 +20,3 @@ enum {
 /* `arguments` begins with the program's path. Fills `report`, of MAX_REPORT_BYTES, or fails if the
  * program has not given a whole one by the deadline, on clock_nanoseconds. */
 clatch_status helper_run(const char *const *arguments, int64_t deadline, char *report);
-
-#endif

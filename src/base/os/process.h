@@ -1,6 +1,5 @@
 /* This process and its terminal. */
-#ifndef CLATCH_OS_PROCESS_H
-#define CLATCH_OS_PROCESS_H
+#pragma once
 
 /* A forked child has another. */
 int process_id(void);
@@ -10,5 +9,3 @@ void call_on_first_interrupt(void (*note)(int signal_number));
 
 /* The width of the terminal that stderr goes to: 0 if it is unknown, and -1 if there is none. */
 int terminal_columns(void);
-
-#endif

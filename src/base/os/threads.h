@@ -1,5 +1,4 @@
-#ifndef CLATCH_OS_THREADS_H
-#define CLATCH_OS_THREADS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ void thread_join(struct thread thread);
 
 /* Has `note` called in each child that the process forks. */
 bool call_after_fork(void (*note)(void));
-
-#endif

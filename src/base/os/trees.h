@@ -1,6 +1,5 @@
 /* Ordered sets of pointers, in the C library's balanced trees. NULL is an empty one. */
-#ifndef CLATCH_OS_TREES_H
-#define CLATCH_OS_TREES_H
+#pragma once
 
 typedef int tree_order(const void *first, const void *second);
 
@@ -11,5 +10,3 @@ void *tree_find(void *const *tree, const void *key, tree_order *order);
 void *tree_add(void **tree, void *item, tree_order *order);
 void tree_remove(void **tree, const void *item, tree_order *order);
 void tree_visit(const void *tree, void (*visit)(void *item));
-
-#endif

@@ -1,6 +1,5 @@
 /* What every public function does at its edge. */
-#ifndef CLATCH_CORE_EDGE_H
-#define CLATCH_CORE_EDGE_H
+#pragma once
 
 #include "base/error.h"
 #include "base/options.h"
@@ -38,5 +37,3 @@ static inline void api_call_end(const struct api_call *call)
     } while (0)
 
 #define REFUSE(...) FAIL(CLATCH_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
-
-#endif

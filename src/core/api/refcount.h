@@ -1,6 +1,5 @@
 /* Reference counts that threads can share. */
-#ifndef CLATCH_CORE_REFCOUNT_H
-#define CLATCH_CORE_REFCOUNT_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,5 +14,3 @@ static inline bool refcount_drop(atomic_size_t *count)
 {
     return atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
 }
-
-#endif

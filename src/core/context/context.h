@@ -1,6 +1,5 @@
 /* The inside of a context. */
-#ifndef CLATCH_CORE_CONTEXT_H
-#define CLATCH_CORE_CONTEXT_H
+#pragma once
 
 #include "core/api/refcount.h"
 #include "core/context/settings.h"
@@ -52,5 +51,3 @@ clatch_status context_do_without_opencl(clatch_context *context);
 /* Leaves the backend's own message on failure. */
 clatch_status context_open_backend(clatch_context *context, const clatch_backend *table,
                                    struct open_backend *backend);
-
-#endif

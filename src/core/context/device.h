@@ -1,6 +1,5 @@
 /* The inside of a device. */
-#ifndef CLATCH_CORE_DEVICE_H
-#define CLATCH_CORE_DEVICE_H
+#pragma once
 
 #include "backend/kinds.h"
 #include "core/api/edge.h"
@@ -76,5 +75,3 @@ static inline clatch_status device_result(clatch_device *device, clatch_status s
 
 /* Before kernels can run on it: a CPU driver then needs its handler of divisions by zero. */
 void device_note_use(const clatch_device *device);
-
-#endif

@@ -1,6 +1,5 @@
 /* A context's log: a callback and the level up to which it listens. */
-#ifndef CLATCH_CORE_LOG_H
-#define CLATCH_CORE_LOG_H
+#pragma once
 
 #include "base/error.h"
 
@@ -27,5 +26,3 @@ void log_to_standard_error(void *unused, clatch_log_level level, const char *mes
 
 /* NULL past the last level. */
 const char *log_level_name(int level);
-
-#endif

@@ -1,6 +1,5 @@
 /* Choosing a device by the text that a user gave. */
-#ifndef CLATCH_CORE_SELECTOR_H
-#define CLATCH_CORE_SELECTOR_H
+#pragma once
 
 #include "core/context/context.h"
 
@@ -11,5 +10,3 @@ clatch_status select_device(clatch_context *context, const char *selector, clatc
 
 /* Sets the thread's message to the reason why the automatic choice is the CPU device. */
 void explain_automatic_cpu(const clatch_context *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* A context's options, completed from the environment. */
-#ifndef CLATCH_CORE_SETTINGS_H
-#define CLATCH_CORE_SETTINGS_H
+#pragma once
 
 #include "core/context/log.h"
 
@@ -20,5 +19,3 @@ struct settings {
 clatch_status settings_read(struct settings *settings, const clatch_context_options *given,
                             const char *default_device);
 void settings_free(struct settings *settings);
-
-#endif

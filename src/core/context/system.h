@@ -1,6 +1,5 @@
 /* What the core needs from the operating system. */
-#ifndef CLATCH_CORE_SYSTEM_H
-#define CLATCH_CORE_SYSTEM_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -13,5 +12,3 @@ clatch_status watch_for_fork(void);
 
 /* Takes back one watch, after a search that found no device. */
 void end_watch_for_fork(void);
-
-#endif

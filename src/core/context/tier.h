@@ -1,6 +1,5 @@
 /* One setting names the highest tier, for whichever backend has a tier of that name. */
-#ifndef CLATCH_CORE_TIER_H
-#define CLATCH_CORE_TIER_H
+#pragma once
 
 #include "core/context/context.h"
 
@@ -9,5 +8,3 @@ bool tier_is_for_opencl(const char *name);
 
 /* Refuses a name that neither backend has, whether or not there is a driver. */
 clatch_status check_tier(const char *name, const struct open_backend *cpu);
-
-#endif

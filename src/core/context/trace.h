@@ -1,6 +1,5 @@
 /* A timeline in the Trace Event format, which Perfetto opens. */
-#ifndef CLATCH_CORE_TRACE_H
-#define CLATCH_CORE_TRACE_H
+#pragma once
 
 #include <clatch/plugin.h>
 
@@ -13,5 +12,3 @@ clatch_status trace_open(const char *path, struct trace **trace);
 /* A clatch_trace_fn whose user data is a trace. Each queue gets a track. */
 void trace_span(void *user_data, const char *device, const clatch_queue *queue, const char *name,
                 int64_t start, int64_t end);
-
-#endif

@@ -1,11 +1,8 @@
 /* The search for a driver, and the opening of the plugin once one is found. */
-#ifndef CLATCH_CORE_DISCOVERY_H
-#define CLATCH_CORE_DISCOVERY_H
+#pragma once
 
 #include "core/context/context.h"
 
 /* On success the context has either an open `opencl` backend or a `no_opencl_reason`. */
 clatch_status discover_opencl(clatch_context *context);
 void close_opencl(clatch_context *context);
-
-#endif

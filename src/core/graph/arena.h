@@ -1,7 +1,6 @@
 /* The memory for the temporaries of all graphs of a stream. They run one at a time, so it need only
  * be as large as the largest of them asks. */
-#ifndef CLATCH_CORE_GRAPH_ARENA_H
-#define CLATCH_CORE_GRAPH_ARENA_H
+#pragma once
 
 #include "base/os/threads.h"
 #include "core/memory/storage.h"
@@ -36,5 +35,3 @@ clatch_status place_temporaries(struct recording *recording, uint64_t max_chunk_
 clatch_status arena_reserve(const clatch_graph *graph);
 void arena_unsettle(clatch_graph *graph, bool only_parameters);
 void arena_leave(clatch_graph *graph);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of a graph, and making one from a finished recording. */
-#ifndef CLATCH_CORE_GRAPH_GRAPH_H
-#define CLATCH_CORE_GRAPH_GRAPH_H
+#pragma once
 
 #include "core/api/edge.h"
 #include "core/graph/script.h"
@@ -60,5 +59,3 @@ void graph_forget_parameters(clatch_graph *graph);
 
 /* One line for each task, at the debug level. */
 void log_tasks(const struct logger *logger, const clatch_task *tasks, size_t count);
-
-#endif

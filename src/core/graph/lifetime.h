@@ -1,6 +1,5 @@
 /* Where a value comes from, and whether anything but one op can see it. */
-#ifndef CLATCH_CORE_GRAPH_LIFETIME_H
-#define CLATCH_CORE_GRAPH_LIFETIME_H
+#pragma once
 
 #include "core/graph/recording.h"
 
@@ -23,5 +22,3 @@ bool is_private(const struct recording *recording, int producer, int consumer, i
 
 /* The producer, if its output is private. */
 int find_private_producer(const struct recording *recording, int consumer, int place, int reads);
-
-#endif

@@ -1,6 +1,5 @@
 /* The steps from a recording to the tasks that backends get. */
-#ifndef CLATCH_CORE_GRAPH_PASSES_H
-#define CLATCH_CORE_GRAPH_PASSES_H
+#pragma once
 
 #include "core/graph/trail.h"
 
@@ -31,5 +30,3 @@ int fuse_copy(struct recording *recording, int consumer, int place);
 int fuse_sibling_products(struct recording *recording, int consumer, int place);
 int fuse_norm_into_product(struct recording *recording, int consumer, int place);
 void narrow_temporaries(struct recording *recording);
-
-#endif

@@ -1,6 +1,5 @@
 /* The ops of a graph, from clatch_graph_begin until they are fused and placed. */
-#ifndef CLATCH_CORE_GRAPH_RECORDING_H
-#define CLATCH_CORE_GRAPH_RECORDING_H
+#pragma once
 
 #include "core/task/op.h"
 
@@ -90,5 +89,3 @@ void recording_add_op(struct recording *recording, const struct op *op);
 void recording_remove_op(struct recording *recording, int index);
 void recording_put_op(struct recording *recording, int index, const struct op *op,
                       bool ends_in_cast);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the fusion passes share: finding an operand's producer, and replacing ops safely. */
-#ifndef CLATCH_CORE_GRAPH_REWRITE_H
-#define CLATCH_CORE_GRAPH_REWRITE_H
+#pragma once
 
 #include "core/graph/lifetime.h"
 
@@ -75,5 +74,3 @@ static inline int end_absorption(struct recording *recording, const struct absor
 {
     return replace_ops(recording, absorption->members, 2, &absorption->fused);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* What a recording with varying lengths keeps, so that it can be played at other lengths: how each
  * length, view and operand followed from the earlier ones, and what must stay as it was. Nothing is
  * inferred from two numbers being equal. */
-#ifndef CLATCH_CORE_GRAPH_SCRIPT_H
-#define CLATCH_CORE_GRAPH_SCRIPT_H
+#pragma once
 
 #include "core/graph/recording.h"
 #include "core/tensor/view.h"
@@ -111,5 +110,3 @@ clatch_status script_note_op(struct script *script, struct call *call, bool has_
 /* Someone has seen the tensor's shape, or all of its layout. */
 void script_fix_shape(const clatch_tensor *tensor);
 void script_fix_layout(const clatch_tensor *tensor);
-
-#endif

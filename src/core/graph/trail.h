@@ -1,6 +1,5 @@
 /* A walk from an op back through those that only serve it, for passes that fuse more than two. */
-#ifndef CLATCH_CORE_GRAPH_TRAIL_H
-#define CLATCH_CORE_GRAPH_TRAIL_H
+#pragma once
 
 #include "core/graph/rewrite.h"
 
@@ -35,5 +34,3 @@ bool trail_step_to_mean(struct trail *trail, int place, clatch_operand means, in
 
 /* Takes the last axis off a view that has one value for each row. False if it has more. */
 bool drop_row_axis(clatch_operand *view, int64_t *row_length);
-
-#endif

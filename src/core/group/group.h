@@ -1,6 +1,5 @@
 /* The inside of a group. */
-#ifndef CLATCH_CORE_GROUP_GROUP_H
-#define CLATCH_CORE_GROUP_GROUP_H
+#pragma once
 
 #include "core/stream/stream.h"
 
@@ -35,5 +34,3 @@ clatch_status group_leave(clatch_group *group, clatch_status status);
 
 /* Weights are finite, not negative and not all 0. NULL stands for equal ones. */
 void shares_from_weights(double *shares, const double *weights, size_t count);
-
-#endif

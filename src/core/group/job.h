@@ -1,7 +1,6 @@
 /* A job is one call of an op, kept as a value, so that it can be cut down to a slice of its output
  * and pointed at other memory. */
-#ifndef CLATCH_CORE_GROUP_JOB_H
-#define CLATCH_CORE_GROUP_JOB_H
+#pragma once
 
 #include "core/tensor/tensor.h"
 
@@ -51,5 +50,3 @@ void job_narrow(struct job *job, int axis, int64_t start, int64_t count);
 
 /* Keeps `count` positions of an axis. */
 void view_narrow(clatch_operand *view, int axis, int64_t start, int64_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Letting one device work on the memory of another: as a loan if it reaches that, or as a copy. */
-#ifndef CLATCH_CORE_GROUP_LOAN_H
-#define CLATCH_CORE_GROUP_LOAN_H
+#pragma once
 
 #include "core/context/device.h"
 #include "core/tensor/tensor.h"
@@ -35,5 +34,3 @@ clatch_status tensor_lend(const clatch_tensor *tensor, clatch_device *device, bo
 /* For checked tensors of one type and shape. `out_stream` may still be busy on return. */
 clatch_status copy_through_host(clatch_stream *out_stream, clatch_tensor *out,
                                 clatch_stream *x_stream, const clatch_tensor *x);
-
-#endif

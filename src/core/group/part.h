@@ -1,6 +1,5 @@
 /* A part is one member's slice of a job, on tensors of that member's device. */
-#ifndef CLATCH_CORE_GROUP_PART_H
-#define CLATCH_CORE_GROUP_PART_H
+#pragma once
 
 #include "core/group/split.h"
 
@@ -13,5 +12,3 @@ clatch_status run_in_parts(clatch_group *group, const struct job *job, const str
 /* Times the members on the job, if its kind of work is due for that, and leaves its tensors as they
  * were. The conditions are those of run_in_parts. */
 clatch_status measure_if_due(clatch_group *group, const struct job *job);
-
-#endif

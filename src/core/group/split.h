@@ -1,6 +1,5 @@
 /* Deciding which slice of a job's output each member computes. */
-#ifndef CLATCH_CORE_GROUP_SPLIT_H
-#define CLATCH_CORE_GROUP_SPLIT_H
+#pragma once
 
 #include "core/group/group.h"
 #include "core/group/job.h"
@@ -23,5 +22,3 @@ struct split {
 /* The job's output is not empty. */
 void split_job(const clatch_group *group, const struct job *job, const double *shares,
                struct split *split);
-
-#endif

@@ -1,6 +1,5 @@
 /* DLPack 1.x as it lies in memory. Hosts see the same bytes through their own dlpack.h. */
-#ifndef CLATCH_CORE_DLPACK_LAYOUT_H
-#define CLATCH_CORE_DLPACK_LAYOUT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -38,5 +37,3 @@ struct DLManagedTensorVersioned {
     int64_t *shape, *strides;
     uint64_t byte_offset;
 };
-
-#endif

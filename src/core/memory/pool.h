@@ -1,6 +1,5 @@
 /* A device's released memory, kept for reuse because drivers allocate slowly. */
-#ifndef CLATCH_CORE_POOL_H
-#define CLATCH_CORE_POOL_H
+#pragma once
 
 #include "base/os/threads.h"
 #include "core/memory/storage.h"
@@ -28,5 +27,3 @@ void pool_give(struct pool *pool, struct storage *storage, bool worth_keeping);
 
 void pool_set_limit(struct pool *pool, uint64_t bytes);
 void pool_trim(struct pool *pool);
-
-#endif

@@ -1,6 +1,5 @@
 /* The memory under a tensor and its views. */
-#ifndef CLATCH_CORE_STORAGE_H
-#define CLATCH_CORE_STORAGE_H
+#pragma once
 
 #include "core/api/refcount.h"
 
@@ -75,5 +74,3 @@ void storage_release(struct storage *storage);
 
 /* Frees storage that has one reference and whose size is not worth keeping in the pool. */
 void storage_discard(struct storage *storage);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turning the arguments of a public op into a checked op, and sending that to its stream. An op
  * begins a call, fits it to its kind's shape rule, sets its parameters and submits it. */
-#ifndef CLATCH_CORE_OPS_CALL_H
-#define CLATCH_CORE_OPS_CALL_H
+#pragma once
 
 #include "core/ops/checks.h"
 #include "core/task/op.h"
@@ -51,5 +50,3 @@ clatch_status call_submit(struct call *call);
 /* The same in two halves, for a call that becomes several ops but must refuse before the first. */
 clatch_status call_check_memory(struct call *call);
 clatch_status call_send(struct call *call);
-
-#endif

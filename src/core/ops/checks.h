@@ -1,6 +1,5 @@
 /* Checks of single arguments. Nothing here allocates or formats unless it fails. */
-#ifndef CLATCH_CORE_OPS_CHECKS_H
-#define CLATCH_CORE_OPS_CHECKS_H
+#pragma once
 
 #include "backend/kinds.h"
 #include "base/numbers.h"
@@ -28,5 +27,3 @@ clatch_status check_rank(const clatch_tensor *tensor, const char *name, int leas
 clatch_status check_has_memory(const clatch_tensor *tensor);
 clatch_status check_precision(clatch_precision precision);
 clatch_status check_activation(clatch_op activation);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which type an elementwise op works in, and which it gives. */
-#ifndef CLATCH_CORE_PROMOTION_H
-#define CLATCH_CORE_PROMOTION_H
+#pragma once
 
 #include "base/dtype.h"
 
@@ -67,5 +66,3 @@ static inline clatch_dtype op_result_type(clatch_op op, clatch_dtype op_type)
  * type `alone`, unless that is 0. */
 clatch_status find_op_type(clatch_op op, const clatch_input *inputs, clatch_dtype alone,
                            clatch_dtype *op_type);
-
-#endif

@@ -1,6 +1,5 @@
 /* What reductions, running sums and products share. */
-#ifndef CLATCH_CORE_OPS_REDUCTION_H
-#define CLATCH_CORE_OPS_REDUCTION_H
+#pragma once
 
 #include "core/ops/call.h"
 
@@ -18,5 +17,3 @@ struct reduced_axis {
 /* Sends a checked reduction whose operands have only their batch axes so far. With the reduced axis
  * they may be more than an operand holds; it then becomes several tasks. */
 clatch_status send_reduction(struct call *call, const struct reduced_axis *reduced);
-
-#endif

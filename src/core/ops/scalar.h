@@ -1,6 +1,5 @@
 /* A host's number as a value of a tensor's type. */
-#ifndef CLATCH_CORE_SCALAR_H
-#define CLATCH_CORE_SCALAR_H
+#pragma once
 
 #include <clatch/task.h>
 
@@ -11,5 +10,3 @@ clatch_status scalar_to_constant(const clatch_input *scalar, const char *name, c
 
 /* One element of an unquantised type, in the low bytes. */
 clatch_status scalar_to_element(double value, clatch_dtype dtype, uint64_t *bits);
-
-#endif

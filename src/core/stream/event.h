@@ -1,6 +1,5 @@
 /* The inside of an event. */
-#ifndef CLATCH_CORE_EVENT_H
-#define CLATCH_CORE_EVENT_H
+#pragma once
 
 #include <clatch/plugin.h>
 
@@ -10,5 +9,3 @@ struct clatch_event {
     /* When it was recorded, which on the CPU device is when it completed. */
     int64_t host_time;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Running one task on the CPU when its own device cannot. */
-#ifndef CLATCH_CORE_FALLBACK_H
-#define CLATCH_CORE_FALLBACK_H
+#pragma once
 
 #include "core/stream/stream.h"
 
@@ -12,5 +11,3 @@ static inline bool backend_declined(clatch_status status)
 
 /* The stream is locked, and the thread's message says why the device declined with `cause`. */
 clatch_status fall_back_to_cpu(clatch_stream *stream, const clatch_task *task, clatch_status cause);
-
-#endif

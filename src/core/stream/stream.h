@@ -1,7 +1,6 @@
 /* The inside of a stream. Locks are taken in this order: a stream's arena, the device's list of
  * streams, one stream, the pool. */
-#ifndef CLATCH_CORE_STREAM_H
-#define CLATCH_CORE_STREAM_H
+#pragma once
 
 #include "core/context/device.h"
 #include "core/graph/arena.h"
@@ -57,5 +56,3 @@ static inline clatch_status stream_claim(clatch_stream *stream, struct storage *
     return users & stream->mark & ~STREAM_SHARED_MARK ? CLATCH_OK
                                                       : stream_claim_first_time(stream, storage);
 }
-
-#endif

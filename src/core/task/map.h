@@ -1,6 +1,5 @@
 /* Writing the steps of a map. The caller sees to it that there is room. */
-#ifndef CLATCH_CORE_MAP_H
-#define CLATCH_CORE_MAP_H
+#pragma once
 
 #include <clatch/task.h>
 
@@ -23,5 +22,3 @@ static inline int map_add_constant(clatch_map_params *map, clatch_map_constant c
     map->constants[map->constant_count] = constant;
     return CLATCH_MAP_FIRST_CONSTANT + map->constant_count++;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* An op is a task that still knows the storage under its operands, and whose axes are not yet
  * collapsed. Eager calls and graphs both start from it. */
-#ifndef CLATCH_CORE_OP_H
-#define CLATCH_CORE_OP_H
+#pragma once
 
 #include "backend/kinds.h"
 #include "core/memory/storage.h"
@@ -62,5 +61,3 @@ bool op_find_forbidden_overlap(const struct op *op, int *output, int *other);
 
 /* Backends move quantised blocks as bytes, when the output and the first input both hold them. */
 void op_move_blocks_as_bytes(struct op *op);
-
-#endif

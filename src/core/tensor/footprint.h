@@ -1,6 +1,5 @@
 /* The bytes that an operand touches, whatever its type and the order of its elements. */
-#ifndef CLATCH_CORE_FOOTPRINT_H
-#define CLATCH_CORE_FOOTPRINT_H
+#pragma once
 
 #include <clatch/task.h>
 
@@ -28,5 +27,3 @@ bool footprint_covers(const struct footprint *outer, const struct footprint *inn
 
 int64_t footprint_run_count(const struct footprint *footprint);
 int64_t footprint_run_start(const struct footprint *footprint, int64_t run);
-
-#endif

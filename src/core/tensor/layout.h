@@ -1,6 +1,5 @@
 /* Arithmetic on shapes and strides. */
-#ifndef CLATCH_CORE_LAYOUT_H
-#define CLATCH_CORE_LAYOUT_H
+#pragma once
 
 #include "base/task.h"
 
@@ -59,5 +58,3 @@ struct list_text {
     char text[CLATCH_MAX_RANK * sizeof "-9223372036854775808, " + sizeof "[]"];
 };
 struct list_text list_text(int count, const int64_t *values);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tensors for the results of ops: temporaries while a stream records, and otherwise real. */
-#ifndef CLATCH_CORE_RESULT_H
-#define CLATCH_CORE_RESULT_H
+#pragma once
 
 #include "core/tensor/tensor.h"
 
@@ -12,5 +11,3 @@ clatch_status result_create_like(clatch_stream *stream, clatch_dtype dtype, int 
 /* Gives a tensor that awaits its shape that of `wanted`, and memory. `input` may be NULL. */
 clatch_status result_take_shape(clatch_stream *stream, clatch_tensor *result,
                                 const clatch_operand *wanted, const clatch_operand *input);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of a tensor. */
-#ifndef CLATCH_CORE_TENSOR_H
-#define CLATCH_CORE_TENSOR_H
+#pragma once
 
 #include "core/memory/storage.h"
 #include "core/tensor/layout.h"
@@ -51,5 +50,3 @@ clatch_status tensor_keep_if(clatch_status status, clatch_tensor **tensor);
 
 /* Turns a negative axis into its positive form. */
 clatch_status tensor_resolve_axis(const clatch_tensor *tensor, int axis, int *resolved);
-
-#endif

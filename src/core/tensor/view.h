@@ -1,6 +1,5 @@
 /* How a view follows from its base. A graph repeats these changes at other lengths. */
-#ifndef CLATCH_CORE_VIEW_H
-#define CLATCH_CORE_VIEW_H
+#pragma once
 
 #include "core/tensor/tensor.h"
 
@@ -32,5 +31,3 @@ clatch_status view_apply(const struct view_change *change, const clatch_operand 
 
 /* Refuses a view that does not suit memory of that size, at that address if it has one. */
 clatch_status view_check(const clatch_operand *view, const char *address, int64_t bytes);
-
-#endif

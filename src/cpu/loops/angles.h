@@ -1,6 +1,5 @@
 /* Trigonometry and remainders on f32, in the manner of exponentials.h. */
-#ifndef CLATCH_CPU_LOOPS_ANGLES_H
-#define CLATCH_CPU_LOOPS_ANGLES_H
+#pragma once
 
 #include "cpu/loops/exponentials.h"
 
@@ -116,5 +115,3 @@ INLINE float simd_fmod(float x, float y)
     const int32_t quotient = (int32_t)((double)(small ? x : 0) / (small ? y : 1));
     return copysignf((float)(x - (double)quotient * y), x);
 }
-
-#endif

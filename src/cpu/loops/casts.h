@@ -1,6 +1,5 @@
 /* Casts. A source first widens, exactly, to its carrier, and each carrier reaches every type. */
-#ifndef CLATCH_CPU_LOOPS_CASTS_H
-#define CLATCH_CPU_LOOPS_CASTS_H
+#pragma once
 
 #include "cpu/loops/halves.h"
 
@@ -192,5 +191,3 @@ static void cast(clatch_dtype to, void *out, clatch_dtype from, const void *x, i
         cast_in_two(to, out, from, x, count);
     }
 }
-
-#endif

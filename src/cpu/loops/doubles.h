@@ -1,6 +1,5 @@
 /* exp and log on f64, in the manner of exponentials.h. The polynomials are Taylor series. */
-#ifndef CLATCH_CPU_LOOPS_DOUBLES_H
-#define CLATCH_CPU_LOOPS_DOUBLES_H
+#pragma once
 
 #include "cpu/loops/vector.h"
 
@@ -74,5 +73,3 @@ INLINE double simd_log_f64(double x)
     const double value = exponent * LN2_HIGH_F64 + (excess + (curve + exponent * LN2_LOW_F64));
     return x == 0 ? -INFINITY : x < 0 ? NAN : x == INFINITY || x != x ? x : value;
 }
-
-#endif

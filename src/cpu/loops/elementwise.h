@@ -1,7 +1,6 @@
 /* The op list's formulas, as loops on each type. They take whole groups, so they have no scalar
  * tails to compile. */
-#ifndef CLATCH_CPU_LOOPS_ELEMENTWISE_H
-#define CLATCH_CPU_LOOPS_ELEMENTWISE_H
+#pragma once
 
 #include "base/formulas.h"
 #include "cpu/loops/angles.h"
@@ -183,5 +182,3 @@ static void apply(clatch_op op, clatch_dtype dtype, void *out, const void *const
     by_type[held](op, dtype, results, (const void *[]){padded[0], padded[1], padded[2]}, 1);
     memcpy((char *)out + whole * out_size, results, rest * out_size);
 }
-
-#endif

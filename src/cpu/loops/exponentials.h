@@ -1,7 +1,6 @@
 /* exp, log and the functions that are made of them, on f32. They have no branches that a compiler
  * cannot turn into selections, so loops of them vectorise. The polynomials are minimax fits. */
-#ifndef CLATCH_CPU_LOOPS_EXPONENTIALS_H
-#define CLATCH_CPU_LOOPS_EXPONENTIALS_H
+#pragma once
 
 #include "base/formulas.h"
 #include "base/half.h"
@@ -249,5 +248,3 @@ INLINE float simd_pow(float x, float y)
     return choose(fractional & (x < 0) & (x > -INFINITY), NAN,
                   f32_from_bits(f32_bits(size) | sign));
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Stands in for <tgmath.h> in the op list's formulas. It goes by the formula's type T: f32 takes
  * the functions that vectorise, and f64 mostly those of libm. */
-#ifndef CLATCH_CPU_LOOPS_GENERIC_MATH_H
-#define CLATCH_CPU_LOOPS_GENERIC_MATH_H
+#pragma once
 
 #include "cpu/loops/angles.h"
 
@@ -38,5 +37,3 @@
 #define tan(...) BY_TYPE(simd_tan, tan)(__VA_ARGS__)
 #define tanh(...) BY_TYPE(simd_tanh, tanh)(__VA_ARGS__)
 #define trunc(...) BY_TYPE(truncf, trunc)(__VA_ARGS__)
-
-#endif

@@ -1,6 +1,5 @@
 /* Between the 16-bit floats and f32. */
-#ifndef CLATCH_CPU_LOOPS_HALVES_H
-#define CLATCH_CPU_LOOPS_HALVES_H
+#pragma once
 
 #include "base/half.h"
 #include "cpu/loops/vector.h"
@@ -60,5 +59,3 @@ static void narrow_bf16(uint16_t *out, const float *x, int64_t count)
 {
     EACH_ELEMENT(FETCH_GROUP(out + start), out[i] = f32_to_bf16(x[i]));
 }
-
-#endif

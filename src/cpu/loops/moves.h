@@ -1,6 +1,5 @@
 /* Copying bits between strided matrices. */
-#ifndef CLATCH_CPU_LOOPS_MOVES_H
-#define CLATCH_CPU_LOOPS_MOVES_H
+#pragma once
 
 #include "cpu/loops/vector.h"
 #include "cpu/rows.h"
@@ -118,5 +117,3 @@ static void move(const struct matrix *to, const struct matrix *from)
     else
         move_sized(out, x, 8);
 }
-
-#endif

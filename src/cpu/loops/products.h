@@ -1,6 +1,5 @@
 /* The register tiles of matrix products and of sliding windows. */
-#ifndef CLATCH_CPU_LOOPS_PRODUCTS_H
-#define CLATCH_CPU_LOOPS_PRODUCTS_H
+#pragma once
 
 #include "cpu/loops/sums.h"
 
@@ -80,5 +79,3 @@ static void slide(float *out, const float *x, const struct tap *taps, int tap_co
     else
         slide_all(out, x, taps, tap_count, count, false);
 }
-
-#endif

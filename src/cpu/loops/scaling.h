@@ -1,7 +1,6 @@
 /* The last passes of norms, softmax and products. What follows `x` is mostly the next row, so those
  * that take longest fetch it meanwhile. */
-#ifndef CLATCH_CPU_LOOPS_SCALING_H
-#define CLATCH_CPU_LOOPS_SCALING_H
+#pragma once
 
 #include "cpu/loops/exponentials.h"
 
@@ -48,5 +47,3 @@ static void exponentiate(float *out, const float *x, float shift, int64_t count)
     EACH_ELEMENT((FETCH_GROUP(x + count + start), FETCH_GROUP(out + start)),
                  out[i] = simd_exp_of_negative(x[i] - shift));
 }
-
-#endif

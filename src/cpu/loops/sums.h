@@ -1,6 +1,5 @@
 /* Reductions of f32. Their order of addition depends on the lengths alone. */
-#ifndef CLATCH_CPU_LOOPS_SUMS_H
-#define CLATCH_CPU_LOOPS_SUMS_H
+#pragma once
 
 #include "cpu/loops.h"
 #include "cpu/loops/vector.h"
@@ -112,5 +111,3 @@ static void accumulate(clatch_reduction reduction, double *totals, const float *
             totals[i] += x[i];
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The widest vector of the instruction set being compiled for. */
-#ifndef CLATCH_CPU_LOOPS_VECTOR_H
-#define CLATCH_CPU_LOOPS_VECTOR_H
+#pragma once
 
 #include "base/numbers.h"
 #include "cpu/loops.h"
@@ -195,5 +194,3 @@ INLINE bool vector_any(int_vector mask)
     return mask[0] | mask[1] | mask[2] | mask[3];
 #endif
 }
-
-#endif

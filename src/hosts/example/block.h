@@ -1,6 +1,5 @@
 /* The example's inputs and the right answer. Nothing here uses Clatch. */
-#ifndef CLATCH_EXAMPLE_BLOCK_H
-#define CLATCH_EXAMPLE_BLOCK_H
+#pragma once
 
 enum {
     TOKENS = 32,
@@ -25,5 +24,3 @@ void block_init(struct block *block);
 
 /* The largest difference from the right answer, or NaN. */
 double block_error(const struct block *block, const float *y);
-
-#endif

@@ -1,6 +1,5 @@
 /* A ggml buffer is one Clatch tensor of bytes. */
-#ifndef CLATCH_GGML_BUFFER_H
-#define CLATCH_GGML_BUFFER_H
+#pragma once
 
 #include "tables.h"
 
@@ -33,5 +32,3 @@ void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, cons
                   size_t offset, size_t size);
 void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
                  size_t offset, size_t size);
-
-#endif

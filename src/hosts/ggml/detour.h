@@ -1,7 +1,6 @@
 /* Runs a node with ggml's own CPU code, on copies of its operands. That serves nodes which work in
  * place: those that Clatch has no op for, and those whose memory is another backend's. */
-#ifndef CLATCH_GGML_DETOUR_H
-#define CLATCH_GGML_DETOUR_H
+#pragma once
 
 #include "host.h"
 
@@ -22,5 +21,3 @@ void early_copies_begin_graph(struct early_copies *copies, const struct ggml_cgr
 
 /* Failures are logged. This makes ggml's transfers, so the caller must hold no engine's lock. */
 clatch_status detour_run(const struct ggml_tensor *node, const struct early_copies *copies);
-
-#endif

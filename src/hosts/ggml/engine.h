@@ -2,8 +2,7 @@
  *
  * Its buffers and backends share one stream. Each therefore sees the others' work with no event
  * and no wait, and an upload never has to block. */
-#ifndef CLATCH_GGML_ENGINE_H
-#define CLATCH_GGML_ENGINE_H
+#pragma once
 
 #include "base/os/threads.h"
 #include "loans.h"
@@ -45,5 +44,3 @@ bool claims_node(const struct engine *engine, const struct ggml_tensor *node);
 
 /* For a device whose context is an engine. NULL when out of memory. */
 ggml_backend_t backend_create(ggml_backend_dev_t device, const char *parameters);
-
-#endif

@@ -1,7 +1,6 @@
 /* The ggml library that loaded the adapter. Its functions are looked up rather than linked, so
  * that the adapter loads into any version of it, if only to say why it cannot work there. */
-#ifndef CLATCH_GGML_HOST_H
-#define CLATCH_GGML_HOST_H
+#pragma once
 
 #include "base/error.h"
 
@@ -82,5 +81,3 @@ static inline const struct ggml_tensor *root_of(const struct ggml_tensor *tensor
 {
     return tensor->view_src ? tensor->view_src : tensor;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A ggml tensor in Clatch's terms: axes from outermost to innermost, and strides in elements. */
-#ifndef CLATCH_GGML_LAYOUT_H
-#define CLATCH_GGML_LAYOUT_H
+#pragma once
 
 #include "host.h"
 
@@ -47,5 +46,3 @@ void layout_drop_outer(struct layout *layout);
 
 /* Gives a contiguous layout the shape of another with as many elements. */
 void layout_reshape_like(struct layout *layout, const struct layout *model);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds the results in a run of nodes that nothing outside the run can see. These become
  * temporaries of the Clatch graph, which is what allows the core to fuse them away. */
-#ifndef CLATCH_GGML_LIVENESS_H
-#define CLATCH_GGML_LIVENESS_H
+#pragma once
 
 #include "host.h"
 
@@ -31,5 +30,3 @@ static inline bool liveness_is_inspected(const struct ggml_cgraph *cgraph)
 {
     return cgraph->size == 0 && cgraph->uid == 0;
 }
-
-#endif

@@ -5,8 +5,7 @@
  * next, the pages behind that address are opened and hold a copy of the root.
  *
  * All of this needs the engine's lock. */
-#ifndef CLATCH_GGML_LOANS_H
-#define CLATCH_GGML_LOANS_H
+#pragma once
 
 #include "host.h"
 
@@ -27,5 +26,3 @@ loan_action loan_collect, loan_refresh;
  * pages. */
 void loans_apply(struct engine *engine, const void *holder, loan_action *action);
 void loans_end(struct engine *engine, const void *holder);
-
-#endif

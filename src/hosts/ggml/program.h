@@ -1,7 +1,6 @@
 /* A ggml graph, recorded for replay. That is one Clatch graph, unless some nodes need the host's
  * help: those run anew each time, with a Clatch graph for each run of nodes between them. */
-#ifndef CLATCH_GGML_PROGRAM_H
-#define CLATCH_GGML_PROGRAM_H
+#pragma once
 
 #include "detour.h"
 
@@ -16,5 +15,3 @@ clatch_status program_run(ggml_backend_t backend, const struct ggml_cgraph *cgra
 void programs_forget_buffer(struct engine *engine, ggml_backend_buffer_t buffer);
 
 void program_release(void *held);
-
-#endif

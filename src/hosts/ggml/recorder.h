@@ -2,8 +2,7 @@
  *
  * The functions that return a tensor return NULL on failure. Ops refuse that, so translations
  * need no checks between their steps. The tensors last until the node ends. */
-#ifndef CLATCH_GGML_RECORDER_H
-#define CLATCH_GGML_RECORDER_H
+#pragma once
 
 #include "layout.h"
 #include "liveness.h"
@@ -44,5 +43,3 @@ const clatch_tensor *recorder_constant(struct recorder *recorder, const float *v
                                        int64_t count);
 
 void recorder_end_node(struct recorder *recorder);
-
-#endif

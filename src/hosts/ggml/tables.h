@@ -3,8 +3,7 @@
  * Their tables of functions have grown, also between releases and without a new API version, and
  * each table stands in front of its struct's other fields. The headers that the adapter was built
  * with may differ from the host's, so no other file touches a field of these two structs. */
-#ifndef CLATCH_GGML_TABLES_H
-#define CLATCH_GGML_TABLES_H
+#pragma once
 
 #include "host.h"
 
@@ -43,5 +42,3 @@ ggml_backend_buffer_t tables_make_buffer(ggml_backend_buffer_type_t type,
                                          size_t size);
 
 void *tables_buffer_context(ggml_backend_buffer_t buffer);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which ggml nodes Clatch computes, and with which of its ops. */
-#ifndef CLATCH_GGML_TRANSLATE_H
-#define CLATCH_GGML_TRANSLATE_H
+#pragma once
 
 #include "recorder.h"
 
@@ -27,5 +26,3 @@ enum route translate_route(const struct ggml_tensor *node, ggml_backend_buffer_t
 
 /* Calls the node's ops on the recorder's stream. */
 void translate_node(struct recorder *recorder, const struct ggml_tensor *node);
-
-#endif

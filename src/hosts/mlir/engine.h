@@ -1,6 +1,5 @@
 /* An engine is one device in one OpenCL context. Streams on the same pair share it. */
-#ifndef CLATCH_MLIR_ENGINE_H
-#define CLATCH_MLIR_ENGINE_H
+#pragma once
 
 #include "failure.h"
 
@@ -52,5 +51,3 @@ clatch_mlir_stream *stream_resolve(clatch_mlir_stream *stream);
 
 /* Never NULL. */
 clatch_mlir_stream *stream_default(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The runtime calls return no status, so the first failure is logged and kept for the process. */
-#ifndef CLATCH_MLIR_FAILURE_H
-#define CLATCH_MLIR_FAILURE_H
+#pragma once
 
 #include <clatch/loader.h>
 #include <clatch/mlir.h>
@@ -23,5 +22,3 @@ static inline bool driver_succeeded(const char *action, cl_int error)
     return error == CL_SUCCESS ||
            FAIL("the driver could not %s: %s (%d)", action, clatch_cl_error_name(error), error);
 }
-
-#endif

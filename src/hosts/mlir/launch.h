@@ -1,6 +1,5 @@
 /* One launch, in the form that both families of calls are turned into. */
-#ifndef CLATCH_MLIR_LAUNCH_H
-#define CLATCH_MLIR_LAUNCH_H
+#pragma once
 
 #include "module.h"
 
@@ -14,5 +13,3 @@ struct launch {
 
 void launch_kernel(clatch_mlir_stream *stream, const clatch_mlir_kernel *kernel,
                    const struct launch *launch);
-
-#endif

@@ -1,6 +1,5 @@
 /* Generated code computes with device addresses, so memory is USM or SVM and never a buffer. */
-#ifndef CLATCH_MLIR_MEMORY_H
-#define CLATCH_MLIR_MEMORY_H
+#pragma once
 
 #include "engine.h"
 #include "regions.h"
@@ -26,5 +25,3 @@ void memory_fill(clatch_mlir_stream *stream, void *to, const void *pattern, size
 /* A program may read its results after a wait. If there has been a failure, they are poisoned. */
 void wait_for_stream(clatch_mlir_stream *stream);
 void wait_for_event(clatch_event *event);
-
-#endif

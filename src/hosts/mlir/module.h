@@ -1,7 +1,6 @@
 /* Modules are cached by their bytes. MLIR loads them before there is a stream, so they belong to no
  * device, and are built for each at their first launch there. */
-#ifndef CLATCH_MLIR_MODULE_H
-#define CLATCH_MLIR_MODULE_H
+#pragma once
 
 #include "failure.h"
 #include "spirv.h"
@@ -20,5 +19,3 @@ clatch_mlir_kernel *module_find_kernel(clatch_mlir_module *module, const char *n
 clatch_kernel *module_build_kernel(const clatch_mlir_kernel *kernel, clatch_device *device);
 
 void modules_forget_device(const clatch_device *device);
-
-#endif

@@ -1,6 +1,5 @@
 /* The ranges of addresses that this library handed out or was told of. */
-#ifndef CLATCH_MLIR_REGIONS_H
-#define CLATCH_MLIR_REGIONS_H
+#pragma once
 
 #include "failure.h"
 
@@ -35,5 +34,3 @@ void regions_poison(void);
 
 /* Bytes of this are NaN in every floating-point type, and -1 in every integer type. */
 #define POISON 0xFF
-
-#endif

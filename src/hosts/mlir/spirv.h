@@ -1,7 +1,6 @@
 /* Reads the names and parameters of a SPIR-V module's kernels, since MLIR's launches give no sizes
  * and drivers need not know them. It accepts any bytes, and does not validate the code. */
-#ifndef CLATCH_MLIR_SPIRV_H
-#define CLATCH_MLIR_SPIRV_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ struct spirv {
 const char *spirv_read(const void *code, size_t bytes, struct spirv *spirv);
 
 void spirv_release(struct spirv *spirv);
-
-#endif

@@ -1,7 +1,6 @@
 /* What can go wrong on the device. Each alarm reduces a tensor to one reading as part of the graph,
  * and the readings of a run are fetched together, so no op is waited for. */
-#ifndef CLATCH_ONNXRUNTIME_ALARMS_H
-#define CLATCH_ONNXRUNTIME_ALARMS_H
+#pragma once
 
 #include "model.h"
 
@@ -27,5 +26,3 @@ void watch_halves(struct recorder *recorder, const clatch_tensor *halves);
 /* Waits for the launch, if there are alarms. After an overflow, places are not judged. */
 OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
                         clatch_stream *stream, bool *has_overflowed);
-
-#endif

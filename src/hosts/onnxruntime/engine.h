@@ -1,7 +1,6 @@
 /* The one context of the process. It is never released, since the host's tensors may outlive its
  * sessions and its registration of this library. */
-#ifndef CLATCH_ONNXRUNTIME_ENGINE_H
-#define CLATCH_ONNXRUNTIME_ENGINE_H
+#pragma once
 
 #include "host.h"
 
@@ -16,5 +15,3 @@ clatch_status engine_default_device(clatch_device **device);
 
 /* A stream that never records, for transfers and for work that is finished at once. */
 clatch_stream *engine_stream(const clatch_device *device);
-
-#endif

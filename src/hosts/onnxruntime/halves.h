@@ -4,8 +4,7 @@
  * results are held in f32, and rounded only by a Cast and at an output. But tensor cores want f16,
  * so the activations on their way to a product stay in it. Should one of them overflow all the
  * same, an alarm tells, and the run is repeated with none in f16. */
-#ifndef CLATCH_ONNXRUNTIME_HALVES_H
-#define CLATCH_ONNXRUNTIME_HALVES_H
+#pragma once
 
 #include "model.h"
 
@@ -14,5 +13,3 @@ void estimate_magnitudes(struct model *model);
 
 /* Sets `stays_half` and `reaches_a_half`. It must be known which values the host needs. */
 void choose_halves(struct model *model);
-
-#endif

@@ -1,6 +1,5 @@
 /* ONNX Runtime's function tables, statuses, log and element types. */
-#ifndef CLATCH_ONNXRUNTIME_HOST_H
-#define CLATCH_ONNXRUNTIME_HOST_H
+#pragma once
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -55,5 +54,3 @@ struct host_tensor {
 };
 
 OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor);
-
-#endif

@@ -1,7 +1,6 @@
 /* Device memory for the host's tensors. The host does arithmetic on pointers, and a buffer has
  * none, so each block gets a range of addresses that no real memory can have. */
-#ifndef CLATCH_ONNXRUNTIME_MEMORY_H
-#define CLATCH_ONNXRUNTIME_MEMORY_H
+#pragma once
 
 #include "host.h"
 
@@ -18,5 +17,3 @@ OrtStatus *memory_view(const struct host_tensor *tensor, clatch_tensor **view);
 
 /* The host goes on with a tensor whose allocation failed. This says why this thread's last did. */
 OrtStatus *memory_check_allocated(const struct host_tensor *tensor);
-
-#endif

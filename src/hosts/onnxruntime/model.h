@@ -1,6 +1,5 @@
 /* A copy of a graph's structure, since the host's lasts only for one call. */
-#ifndef CLATCH_ONNXRUNTIME_MODEL_H
-#define CLATCH_ONNXRUNTIME_MODEL_H
+#pragma once
 
 #include "host.h"
 
@@ -115,5 +114,3 @@ int64_t integer_attribute(const struct node *node, const char *name, int64_t abs
 double real_attribute(const struct node *node, const char *name, double absent);
 const char *text_attribute(const struct node *node, const char *name, const char *absent);
 struct integers integers_attribute(const struct node *node, const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* A subgraph's graphs: one for each recent set of input shapes. An axis that has had two lengths is
  * recorded as varying, so that the graph for its next length can be made by resizing. */
-#ifndef CLATCH_ONNXRUNTIME_PLANS_H
-#define CLATCH_ONNXRUNTIME_PLANS_H
+#pragma once
 
 #include "alarms.h"
 
@@ -41,5 +40,3 @@ static inline bool is_read_by_graph(const struct value *input)
 {
     return !input->is_needed_on_host && !input->is_constant;
 }
-
-#endif

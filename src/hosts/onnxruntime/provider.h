@@ -1,6 +1,5 @@
 /* The execution provider of one session. */
-#ifndef CLATCH_ONNXRUNTIME_PROVIDER_H
-#define CLATCH_ONNXRUNTIME_PROVIDER_H
+#pragma once
 
 #include "base/os/threads.h"
 #include "host.h"
@@ -32,5 +31,3 @@ OrtStatus *partition_graph(OrtEp *table, const OrtGraph *graph, OrtEpGraphSuppor
 OrtStatus *subgraph_create(struct provider *provider, const OrtGraph *graph,
                            const OrtNode *fused_node, OrtNodeComputeInfo **made);
 void subgraph_release(OrtNodeComputeInfo *table);
-
-#endif

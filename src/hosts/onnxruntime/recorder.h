@@ -2,8 +2,7 @@
  *
  * The first failure sticks. After it, functions do nothing and give NULL or zeros, so the
  * operations need not check each step. The recorder owns every tensor that it hands out. */
-#ifndef CLATCH_ONNXRUNTIME_RECORDER_H
-#define CLATCH_ONNXRUNTIME_RECORDER_H
+#pragma once
 
 #include "alarms.h"
 
@@ -91,5 +90,3 @@ void *host_elements(struct recorder *recorder, const clatch_tensor *tensor, clat
 /* Elements in the CPU's memory as a tensor where the node runs. */
 clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,
                        const int64_t *shape, const void *data);
-
-#endif

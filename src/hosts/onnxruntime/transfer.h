@@ -1,6 +1,5 @@
 /* Copies between Clatch's tensors and the host's, which may be in any memory. */
-#ifndef CLATCH_ONNXRUNTIME_TRANSFER_H
-#define CLATCH_ONNXRUNTIME_TRANSFER_H
+#pragma once
 
 #include "host.h"
 
@@ -20,5 +19,3 @@ OrtStatus *transfer(clatch_stream *stream, clatch_tensor *own, enum direction di
 
 /* What the host calls for its own copies. They are done on return. */
 extern OrtDataTransferImpl transfer_table;
-
-#endif

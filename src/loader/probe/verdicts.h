@@ -1,6 +1,5 @@
 /* Remembers which of a search's libraries did no harm, until one of their files changes. */
-#ifndef CLATCH_LOADER_PROBE_VERDICTS_H
-#define CLATCH_LOADER_PROBE_VERDICTS_H
+#pragma once
 
 #include "loader/candidates.h"
 
@@ -16,5 +15,3 @@ void verdicts_recall(const clatch_loader *loader, const char *cache_dir, char *m
 /* `files` is a list of strings, ended by an empty one. A failure costs only a later probe. */
 void verdicts_remember(const clatch_loader *loader, const char *cache_dir, const char *marks,
                        const char *files);
-
-#endif

@@ -1,6 +1,5 @@
 /* Choosing kernels. Each choose_ function adds to a recipe the launches that carry out one task. */
-#ifndef CLATCH_OPENCL_CHOOSE_H
-#define CLATCH_OPENCL_CHOOSE_H
+#pragma once
 
 #include "backend/kinds.h"
 #include "base/dtype.h"
@@ -107,5 +106,3 @@ clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtyp
 void operand_narrow(clatch_operand *operand, int axis, int64_t first, int64_t count);
 
 void swap_last_axes(clatch_operand *operand);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of choose_matmul: one file for each kernel, and what they share. */
-#ifndef CLATCH_OPENCL_MATMUL_H
-#define CLATCH_OPENCL_MATMUL_H
+#pragma once
 
 #include "opencl/ops/choose.h"
 
@@ -82,5 +81,3 @@ chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose
 /* With `windows`, which may be NULL, `a` is an image and the task has no addend. */
 clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
                              const gather_params *windows);
-
-#endif

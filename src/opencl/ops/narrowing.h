@@ -1,6 +1,5 @@
 /* Bringing an input to the 16-bit type that tensor cores take. */
-#ifndef CLATCH_OPENCL_NARROWING_H
-#define CLATCH_OPENCL_NARROWING_H
+#pragma once
 
 #include "opencl/ops/choose.h"
 
@@ -25,5 +24,3 @@ clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, 
 
 /* The table's input_type. */
 clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_task *task);
-
-#endif

@@ -1,6 +1,5 @@
 /* Launches of the kernels that slide a window over an image. */
-#ifndef CLATCH_OPENCL_WINDOW_H
-#define CLATCH_OPENCL_WINDOW_H
+#pragma once
 
 #include "opencl/ops/choose.h"
 
@@ -18,5 +17,3 @@ chooser choose_gathered_conv, choose_unfolded_conv, choose_direct_conv;
 
 /* Writes a convolution's windows to patches[groups, N, P, Q, R * S * C / groups], in scratch. */
 clatch_status unfold(struct recipe *recipe, const clatch_task *conv, clatch_operand *patches);
-
-#endif

@@ -4,8 +4,7 @@
  * lock. It crashes if one is freed just then, as its own threads do when a command that held the
  * last reference ends. So on that driver Clatch drops the last reference itself, and never while it
  * enqueues. */
-#ifndef CLATCH_OPENCL_BUFFER_GUARD_H
-#define CLATCH_OPENCL_BUFFER_GUARD_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -32,5 +31,3 @@ static inline clatch_status buffer_guard_leave_with(const clatch_backend_device 
 /* Releases the sub-buffer if no command holds it, and says whether it did. With a `deadline` on the
  * monotonic clock it waits for that, and at the deadline releases it all the same. */
 bool buffer_guard_release(const clatch_backend_device *device, cl_mem sub_buffer, int64_t deadline);
-
-#endif

@@ -1,6 +1,5 @@
 /* Building programs, and keeping their binaries in the disk cache. */
-#ifndef CLATCH_OPENCL_BUILDER_H
-#define CLATCH_OPENCL_BUILDER_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -35,5 +34,3 @@ clatch_status build_binary(const struct build *build, struct binary binary, cl_p
 /* A 0 follows the bytes. The caller frees them, whatever the status. */
 clatch_status get_binary(const clatch_backend_device *device, cl_program program,
                          struct binary *binary);
-
-#endif

@@ -1,6 +1,5 @@
 /* The host's own programs and kernels. */
-#ifndef CLATCH_OPENCL_CUSTOM_H
-#define CLATCH_OPENCL_CUSTOM_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -37,5 +36,3 @@ clatch_status enqueue_in_turn(const struct custom_launch *launch);
 
 /* For a queue whose work has all ended. */
 void turns_release(const clatch_queue *queue);
-
-#endif

@@ -1,6 +1,5 @@
 /* An OpenCL device and what the plugin keeps for it. */
-#ifndef CLATCH_OPENCL_DEVICE_H
-#define CLATCH_OPENCL_DEVICE_H
+#pragma once
 
 #include "base/error.h"
 #include "base/os/threads.h"
@@ -95,5 +94,3 @@ static inline clatch_status check_cl(const char *call, cl_int error)
 /* Fills the variable `answer` from a clGet...Info function, given the object and the question. */
 #define QUERY_CL(answer, device, function, ...) \
     CALL_CL(device, function, __VA_ARGS__, sizeof(__typeof__(answer)), (void *)&(answer), NULL)
-
-#endif

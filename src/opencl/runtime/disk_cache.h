@@ -1,6 +1,5 @@
 /* Compiled programs, kept under CACHE_DIR/programs. Safe under several threads and processes. */
-#ifndef CLATCH_OPENCL_DISK_CACHE_H
-#define CLATCH_OPENCL_DISK_CACHE_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -21,5 +20,3 @@ bool disk_cache_load(const char *cache_dir, const char *const *key_parts, size_t
 /* A failure leaves the cache as it was, and is worth no more than a log line. */
 clatch_status disk_cache_store(const char *cache_dir, const char *const *key_parts,
                                size_t part_count, const unsigned char *data, size_t size);
-
-#endif

@@ -3,8 +3,7 @@
  * After a command has failed, OpenCL says nothing about the state of its context, and nobody knows
  * which tensors are wrong. So the device is lost: from then on, each of these reports the failure.
  */
-#ifndef CLATCH_OPENCL_EVENTS_H
-#define CLATCH_OPENCL_EVENTS_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -21,5 +20,3 @@ void finish_blindly(clatch_backend_device *device, cl_command_queue queue);
 
 /* Fails if the device is lost. */
 clatch_status check_not_lost(const clatch_backend_device *device);
-
-#endif

@@ -5,8 +5,7 @@
  * apart by their code. So a queue with work in flight holds a lane that no other does, and each
  * lane has its own copy of a kernel. Queues that never work at the same time share a lane and its
  * copies. */
-#ifndef CLATCH_OPENCL_LANE_H
-#define CLATCH_OPENCL_LANE_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -27,5 +26,3 @@ int lane_enter(clatch_queue *queue);
 
 /* For a queue whose work has all ended. */
 void lane_leave(clatch_queue *queue);
-
-#endif

@@ -1,6 +1,5 @@
 /* Device memory of every kind: making, adopting, mapping and freeing it. */
-#ifndef CLATCH_OPENCL_MEMORY_H
-#define CLATCH_OPENCL_MEMORY_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -42,5 +41,3 @@ clatch_status memory_unmap(clatch_queue *queue, clatch_memory *memory);
 /* Sets a kernel's argument to a buffer, or to an address. A NULL `handle` is a null pointer. */
 clatch_status set_memory_argument(const clatch_backend_device *device, cl_kernel kernel,
                                   cl_uint index, clatch_memory_kind kind, const void *handle);
-
-#endif

@@ -1,6 +1,5 @@
 /* Compiles each variant of a kernel once for a device, through the disk cache. */
-#ifndef CLATCH_OPENCL_PROGRAM_H
-#define CLATCH_OPENCL_PROGRAM_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -71,5 +70,3 @@ clatch_status compile(clatch_backend_device *device, const struct variant *varia
                       cl_program *program);
 
 void programs_release(clatch_backend_device *device);
-
-#endif

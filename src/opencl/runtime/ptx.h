@@ -1,6 +1,5 @@
 /* NVIDIA's program binaries, which are PTX text. */
-#ifndef CLATCH_OPENCL_PTX_H
-#define CLATCH_OPENCL_PTX_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -8,5 +7,3 @@
  * multiprocessor, without which setmaxnreg is ignored. The caller frees `*retargeted`.
  * PTX that is too old for these kernels is a CLATCH_ERROR_BUILD. */
 clatch_status ptx_retarget_to_sm90a(const char *ptx, char **retargeted);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command queue that runs its work in order, with what that work needs on the side. */
-#ifndef CLATCH_OPENCL_QUEUE_H
-#define CLATCH_OPENCL_QUEUE_H
+#pragma once
 
 #include "opencl/runtime/buffer_guard.h"
 #include "opencl/runtime/events.h"
@@ -81,5 +80,3 @@ static inline clatch_status command_enqueued(clatch_queue *queue, const char *na
     command_enqueued(                       \
         queue, name,                        \
         CALL_CL_GUARDED((queue)->device, function, (queue)->handle, __VA_ARGS__, IN_TURN(queue)))
-
-#endif

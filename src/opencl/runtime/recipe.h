@@ -1,7 +1,6 @@
 /* A recipe is the launches that carry out some tasks. ops/ writes it in full before any launch is
  * enqueued, so that a task which the device refuses has changed nothing. A plan keeps one. */
-#ifndef CLATCH_OPENCL_RECIPE_H
-#define CLATCH_OPENCL_RECIPE_H
+#pragma once
 
 #include "common/params.h"
 #include "opencl/runtime/program.h"
@@ -74,5 +73,3 @@ static inline void define(struct launch *launch, const char *name, int64_t value
     struct variant *variant = &launch->variant;
     variant->defines[variant->define_count++] = (struct define){name, value, NULL};
 }
-
-#endif

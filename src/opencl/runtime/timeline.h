@@ -1,6 +1,5 @@
 /* The commands of a traced queue, kept until they have ended and their times can be reported. */
-#ifndef CLATCH_OPENCL_TIMELINE_H
-#define CLATCH_OPENCL_TIMELINE_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -19,5 +18,3 @@ void timeline_add(clatch_queue *queue, const char *name, cl_event event);
 void timeline_report(clatch_queue *queue);
 
 void timeline_release(clatch_queue *queue);
-
-#endif

@@ -1,7 +1,6 @@
 /* Uploads and downloads. They pass through pinned memory, which a GPU reaches at the speed of its
  * bus, and which lets an upload return before the queue gets to it. */
-#ifndef CLATCH_OPENCL_TRANSFER_H
-#define CLATCH_OPENCL_TRANSFER_H
+#pragma once
 
 #include "base/os/threads.h"
 #include "opencl/runtime/device.h"
@@ -35,5 +34,3 @@ clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t o
 
 /* The caller then finishes the queue. */
 void staging_release(clatch_queue *queue);
-
-#endif

@@ -1,7 +1,6 @@
 /* The winners of `clatch tune`: one text file under CACHE_DIR/tuning for each device identity.
  * docs/cache.md defines the format, which every later release must read. */
-#ifndef CLATCH_OPENCL_TUNING_FILE_H
-#define CLATCH_OPENCL_TUNING_FILE_H
+#pragma once
 
 #include <clatch/status.h>
 
@@ -33,5 +32,3 @@ clatch_status tuning_file_read(const char *cache_dir, const char *identity,
  * file of a newer version. */
 clatch_status tuning_file_update(const char *cache_dir, const char *identity,
                                  const struct tuning_entry *entry);
-
-#endif

@@ -1,8 +1,7 @@
 /* A target is one way to do the work of a family. A task goes to the first in its family's list
  * whose tier is on, that accepts it, and that has not failed on the device. If its self-test
  * cannot run, for want of memory or of a working driver, the task fails and the target stays. */
-#ifndef CLATCH_OPENCL_TARGETS_H
-#define CLATCH_OPENCL_TARGETS_H
+#pragma once
 
 #include "opencl/targets/tiers.h"
 #include "opencl/targets/trial.h"
@@ -62,5 +61,3 @@ bool has_targets(const struct recipe *recipe, enum family family);
 /* Says whether the task is worth choosing for again. The thread's message tells why a kernel of
  * `culprit` cannot run, or if that is NULL, why the task is too large for what was chosen. */
 bool give_way(struct recipe *recipe, const struct target *culprit);
-
-#endif

@@ -1,6 +1,5 @@
 /* A tier is the hardware that some targets need, under the name that users know it by. */
-#ifndef CLATCH_OPENCL_TIERS_H
-#define CLATCH_OPENCL_TIERS_H
+#pragma once
 
 #include "opencl/runtime/device.h"
 
@@ -29,5 +28,3 @@ clatch_status tier_by_name(const char *name, enum tier *tier);
 
 /* A bit for the tier, and for each that it builds on. */
 unsigned tier_with_bases(enum tier tier);
-
-#endif

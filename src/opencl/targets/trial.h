@@ -1,6 +1,5 @@
 /* A task on seeded random data whose result the host knows, for self-tests and the tuner. */
-#ifndef CLATCH_OPENCL_TRIAL_H
-#define CLATCH_OPENCL_TRIAL_H
+#pragma once
 
 #include "opencl/runtime/recipe.h"
 
@@ -55,5 +54,3 @@ clatch_status trial_run(clatch_backend_device *device, const struct trial_shape 
 
 /* The median time of one run. */
 clatch_status trial_time(struct trial *trial, const struct forced *forced, double *seconds);
-
-#endif

@@ -1,7 +1,6 @@
 /* What can be tuned. A problem is a kernel on one class of shapes, with a list of candidate sizes.
  * The first candidate is the default. */
-#ifndef CLATCH_OPENCL_PROBLEMS_H
-#define CLATCH_OPENCL_PROBLEMS_H
+#pragma once
 
 #include "opencl/runtime/recipe.h"
 #include "opencl/runtime/tuning_file.h"
@@ -73,5 +72,3 @@ static inline bool is_forced(const struct recipe *recipe, enum problem problem)
 }
 
 void define_sizes(struct launch *launch, enum problem problem, const int32_t *sizes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Commands that wait in queues until somebody needs them done. */
-#ifndef CLATCH_TESTS_FAKE_WRAPPER_COMMANDS_H
-#define CLATCH_TESTS_FAKE_WRAPPER_COMMANDS_H
+#pragma once
 
 #include "fake/wrapper/objects.h"
 
@@ -46,5 +45,3 @@ bool command_advance(struct command *command);
 
 /* Fails every command that waits, if calls have begun to fail for good. */
 void commands_abandon_if_lost(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Buffers and SVM. */
-#ifndef CLATCH_TESTS_FAKE_WRAPPER_MEMORY_H
-#define CLATCH_TESTS_FAKE_WRAPPER_MEMORY_H
+#pragma once
 
 #include "fake/wrapper/objects.h"
 
@@ -39,5 +38,3 @@ char *memory_on_device(const struct memory *memory, size_t offset, size_t bytes)
 
 void require_svm(void);
 void add_transfer_calls(cl_icd_dispatch *table);
-
-#endif

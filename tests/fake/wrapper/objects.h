@@ -1,6 +1,5 @@
 /* What the parts of the wrapping driver share. One lock guards all of it. */
-#ifndef CLATCH_TESTS_FAKE_WRAPPER_OBJECTS_H
-#define CLATCH_TESTS_FAKE_WRAPPER_OBJECTS_H
+#pragma once
 
 #include "base/error.h"
 #include "fake/dispatch.h"
@@ -99,5 +98,3 @@ void add_queue_calls(cl_icd_dispatch *table);
 void add_memory_calls(cl_icd_dispatch *table);
 void add_program_calls(cl_icd_dispatch *table);
 void add_kernel_calls(cl_icd_dispatch *table);
-
-#endif

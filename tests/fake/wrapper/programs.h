@@ -1,5 +1,4 @@
-#ifndef CLATCH_TESTS_FAKE_WRAPPER_PROGRAMS_H
-#define CLATCH_TESTS_FAKE_WRAPPER_PROGRAMS_H
+#pragma once
 
 #include "fake/wrapper/objects.h"
 
@@ -14,5 +13,3 @@ struct program {
 
 /* Whether the variable is set, to text that the source has. */
 bool program_is_named_by(const struct program *program, const char *variable);
-
-#endif

@@ -1,6 +1,5 @@
 /* PoCL, which compiles and runs the kernels. They work in plain host memory. */
-#ifndef CLATCH_TESTS_FAKE_WRAPPER_REAL_H
-#define CLATCH_TESTS_FAKE_WRAPPER_REAL_H
+#pragma once
 
 #include <clatch/loader.h>
 
@@ -18,5 +17,3 @@ bool real_open(void);
 
 /* Gives a program also when the build fails. It lasts as long as the process. */
 cl_int real_build(const char *source, const char *options, cl_program *program);
-
-#endif

@@ -11,8 +11,7 @@
  * No program builds whose source has the text in FAKE_OPENCL_UNBUILDABLE, and the launches of one
  * that has the text in FAKE_OPENCL_IDLE do nothing. Those with FAKE_OPENCL_UNLAUNCHABLE's are
  * refused. */
-#ifndef CLATCH_TESTS_FAKE_WRAPPER_H
-#define CLATCH_TESTS_FAKE_WRAPPER_H
+#pragma once
 
 #include <clatch/loader.h>
 
@@ -70,5 +69,3 @@ struct wrapper {
 };
 
 CLATCH_API extern struct wrapper wrapper;
-
-#endif

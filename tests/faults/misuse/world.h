@@ -1,6 +1,5 @@
 /* The objects that random calls work on, and arguments that are now right and now absurd. */
-#ifndef CLATCH_TESTS_FAULTS_MISUSE_WORLD_H
-#define CLATCH_TESTS_FAULTS_MISUSE_WORLD_H
+#pragma once
 
 #include "faults/rig.h"
 #include "support/random.h"
@@ -68,5 +67,3 @@ extern const struct call {
     bool needs_builds;
 } calls[];
 extern const int call_count;
-
-#endif

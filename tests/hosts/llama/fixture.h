@@ -1,6 +1,5 @@
 /* The tests of this folder drive the adapter through ggml's public API, in any of its versions. */
-#ifndef CLATCH_TESTS_GGML_FIXTURE_H
-#define CLATCH_TESTS_GGML_FIXTURE_H
+#pragma once
 
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
@@ -29,5 +28,3 @@ TCase *graph_tests(void);
 TCase *host_tests(void);
 TCase *node_tests(void);
 TCase *placement_tests(void);
-
-#endif

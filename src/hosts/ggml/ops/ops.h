@@ -1,7 +1,6 @@
 /* The translations. A claim looks only at types, shapes and parameters, since the host asks before
  * it allocates. The matching function may then assume the claim, and a node that is not empty. */
-#ifndef CLATCH_GGML_OPS_H
-#define CLATCH_GGML_OPS_H
+#pragma once
 
 #include "../recorder.h"
 #include "parameters.h"
@@ -33,5 +32,3 @@ record_fn record_mul_mat, record_attention;
 claim_fn claims_copy, claims_get_rows, claims_set_rows, claims_quantising;
 record_fn record_copy, record_get_rows, record_set_rows;
 record_fn run_quantising_copy, run_quantising_set_rows;
-
-#endif

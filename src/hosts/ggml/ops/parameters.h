@@ -1,6 +1,5 @@
 /* The words of op_params that the translations know, and for each op the set of them. */
-#ifndef CLATCH_GGML_PARAMETERS_H
-#define CLATCH_GGML_PARAMETERS_H
+#pragma once
 
 #include "../host.h"
 
@@ -96,5 +95,3 @@ static inline float float_parameter(const struct ggml_tensor *node, int index)
     memcpy(&value, &node->op_params[index], sizeof value);
     return value;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* ONNX's operators that Clatch has. Each file of this folder lists one family. */
-#ifndef CLATCH_ONNXRUNTIME_OPERATIONS_H
-#define CLATCH_ONNXRUNTIME_OPERATIONS_H
+#pragma once
 
 #include "../recorder.h"
 
@@ -80,5 +79,3 @@ static inline bool reads_on_host(const struct operation *operation, int index)
 bool runs_on_host(const struct node *node);
 
 bool has_one_output(const struct node *node);
-
-#endif

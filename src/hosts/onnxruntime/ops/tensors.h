@@ -1,6 +1,5 @@
 /* Tensors as expressions: new ones, views and elementwise results, all owned by the recorder. */
-#ifndef CLATCH_ONNXRUNTIME_TENSORS_H
-#define CLATCH_ONNXRUNTIME_TENSORS_H
+#pragma once
 
 #include "operations.h"
 
@@ -100,5 +99,3 @@ clatch_tensor *product_input(struct recorder *recorder, int index);
 
 /* The factors of an f16 product may be held in f32, and should still reach tensor cores. */
 clatch_precision product_precision(const struct recorder *recorder);
-
-#endif

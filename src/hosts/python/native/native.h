@@ -3,8 +3,7 @@
  *
  * Calls on a stream let go of the GIL. The rest, and all destructors, keep it, so that Python
  * cannot fork in the middle of one. */
-#ifndef CLATCH_PYTHON_NATIVE_H
-#define CLATCH_PYTHON_NATIVE_H
+#pragma once
 
 #define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
@@ -64,5 +63,3 @@ int to_graph(PyObject *object, void *graph);
 int to_integers(PyObject *object, void *integers);
 
 extern PyMethodDef device_functions[], tensor_functions[], dlpack_functions[], op_functions[];
-
-#endif
