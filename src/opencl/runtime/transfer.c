@@ -153,20 +153,13 @@ static clatch_status move_share(const struct share *share)
     return CLATCH_OK;
 }
 
-/* Moves the lane's share, unless another thread has taken it. Gives the share if it did. */
-static void *take_share(void *lane)
+static void *run_share(void *argument)
 {
-    struct share *share = atomic_exchange(&((struct staging_lane *)lane)->offered, NULL);
-    if (share && (share->status = move_share(share)) != CLATCH_OK)
+    struct share *share = argument;
+    share->status = move_share(share);
+    if (share->status != CLATCH_OK)
         snprintf(share->message, sizeof share->message, "%s", error_message());
-    return share;
-}
-
-static void join_helper(struct staging_lane *lane)
-{
-    if (lane->has_helper)
-        thread_join(lane->helper);
-    lane->has_helper = false;
+    return NULL;
 }
 
 static clatch_status move(struct share whole)
@@ -181,6 +174,8 @@ static clatch_status move(struct share whole)
     const size_t each = (size_t)max_i64(BYTES_PER_THREAD,
                                         round_up(ceil_div((int64_t)whole.bytes, most), SLOT_BYTES));
     struct share shares[STAGING_LANES];
+    struct thread threads[STAGING_LANES];
+    bool started[STAGING_LANES];
     size_t count = 0;
     for (size_t done = 0; done < whole.bytes; done += each, count++) {
         struct share *share = &shares[count];
@@ -190,17 +185,15 @@ static clatch_status move(struct share whole)
         share->bytes = (size_t)min_i64((int64_t)each, (int64_t)(whole.bytes - done));
         share->from = whole.from ? whole.from + done : NULL;
         share->to = whole.to ? whole.to + done : NULL;
-        struct staging_lane *lane = share->lane;
-        join_helper(lane);
-        lane->offered = share;
-        lane->has_helper =
-            done + each < whole.bytes && thread_start(&lane->helper, take_share, lane);
+        started[count] =
+            done + each < whole.bytes && thread_start(&threads[count], run_share, share);
+        if (!started[count])
+            run_share(share);
     }
-    /* Where the host's threads hold every core, a helper starts late. Nobody waits for that one. */
     clatch_status status = CLATCH_OK;
-    for (size_t i = count; i-- > 0;) {
-        if (!take_share(shares[i].lane))
-            join_helper(shares[i].lane);
+    for (size_t i = 0; i < count; i++) {
+        if (started[i])
+            thread_join(threads[i]);
         if (shares[i].status != CLATCH_OK)
             status = FAIL(shares[i].status, "%s", shares[i].message);
     }
@@ -228,7 +221,6 @@ void staging_release(clatch_queue *queue)
 {
     const clatch_cl_api *api = queue->device->api;
     for (int i = 0; i < 2 * STAGING_LANES; i++) {
-        join_helper(&queue->staging[i / 2]);
         const struct staging_slot *slot = &queue->staging[i / 2].slots[i % 2];
         if (slot->drained)
             api->clReleaseEvent(slot->drained);

@@ -2,7 +2,6 @@
  * bus, and which lets an upload return before the queue gets to it. */
 #pragma once
 
-#include "base/os/threads.h"
 #include "opencl/runtime/device.h"
 
 enum {
@@ -21,10 +20,6 @@ struct staging_lane {
     struct staging_slot slots[2];
     int current;
     size_t used;
-    /* A part of a transfer, for the helper or the caller, whichever comes first. */
-    struct share *_Atomic offered;
-    struct thread helper;
-    bool has_helper;
 };
 
 clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t offset,
