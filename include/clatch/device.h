@@ -112,7 +112,7 @@ typedef int (*clatch_tune_fn)(void *user_data, const clatch_tune_report *report)
 /* The device's names, sizes and features. */
 CLATCH_API const clatch_device_info *clatch_device_get_info(const clatch_device *device);
 
-/* Tiers go from the portable one to the fastest. Asking for one runs its self-tests, once. */
+/* Tiers go from the portable one to the fastest. Asking for one runs its pending self-tests. */
 CLATCH_API size_t clatch_device_tier_count(const clatch_device *device);
 CLATCH_API const clatch_tier_info *clatch_device_tier(clatch_device *device, size_t index);
 

@@ -15,8 +15,6 @@ TASK_KINDS(DECLARE_CHOOSER)
 /* Serves any kind whose kernel needs no choices. */
 clatch_status choose_plain(struct recipe *recipe, const clatch_task *task);
 
-/* out[D] of f16, x[D] of f32, factors[]: see kernels/nvidia/scale_rows.cl. */
-
 condition transpose_accepts, attention_wgmma_accepts;
 chooser choose_transpose, choose_attention_wgmma, choose_attention_portable;
 
