@@ -4,10 +4,6 @@
 
 #include <clatch/device.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* The devices that one search found, with the options that they work by. */
 typedef struct clatch_context clatch_context;
 
@@ -84,9 +80,5 @@ CLATCH_API clatch_status clatch_context_find_device(clatch_context *context, con
 CLATCH_API size_t clatch_context_search_step_count(const clatch_context *context);
 CLATCH_API const clatch_search_step *clatch_context_search_step(const clatch_context *context,
                                                                 size_t index);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

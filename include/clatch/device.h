@@ -4,10 +4,6 @@
 
 #include <clatch/status.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Belongs to its context, and is never released. */
 typedef struct clatch_device clatch_device;
 
@@ -129,9 +125,5 @@ CLATCH_API clatch_status clatch_device_trim(clatch_device *device);
  * contexts. `report` may be NULL. The CPU device has nothing to tune, and succeeds at once. */
 CLATCH_API clatch_status clatch_device_tune(clatch_device *device, clatch_tune_fn report,
                                             void *user_data);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -5,10 +5,6 @@
 
 #include <clatch/tensor.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 struct DLManagedTensorVersioned;
 
 /* On success Clatch owns `source`, and calls its deleter once, from any thread. On the CPU device
@@ -23,9 +19,5 @@ CLATCH_API clatch_status clatch_tensor_from_dlpack(clatch_stream *stream,
  * is flagged as one. Quantised types are refused. */
 CLATCH_API clatch_status clatch_tensor_to_dlpack(clatch_stream *stream, const clatch_tensor *tensor,
                                                  struct DLManagedTensorVersioned **exported);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

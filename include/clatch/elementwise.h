@@ -6,10 +6,6 @@
 #include <clatch/op_list.h>
 #include <clatch/tensor.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* An elementwise op. op_list.h has them all. */
 #define CLATCH_OP_ENUMERATOR(enumerator, number, ...) enumerator = (number),
 typedef enum clatch_op {
@@ -107,9 +103,5 @@ CLATCH_API clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, 
  * integers wrap. From a float to an integer they cut toward zero and saturate, and NaN gives 0. */
 CLATCH_API clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out,
                                      const clatch_tensor *x);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -8,10 +8,6 @@
 
 #include <clatch/elementwise.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct clatch_graph clatch_graph;
 
 /* Starts a recording on a stream that has none. */
@@ -122,9 +118,5 @@ CLATCH_API void *clatch_graph_cache_visit(clatch_graph_cache *cache,
 
 /* Releases the values too. */
 CLATCH_API void clatch_graph_cache_release(clatch_graph_cache *cache);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

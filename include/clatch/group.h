@@ -11,10 +11,6 @@
 
 #include <clatch/image.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* clatch_group_create refuses more. */
 #define CLATCH_MAX_GROUP_MEMBERS 256
 
@@ -80,9 +76,5 @@ CLATCH_API clatch_status clatch_group_conv2d(clatch_group *group, clatch_stream 
                                              clatch_tensor *out, const clatch_tensor *x,
                                              const clatch_tensor *filters,
                                              const clatch_conv2d_options *options);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -5,10 +5,6 @@
 
 #include <clatch/ops.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* How a window moves. Each pair is for H and then W, and every value is below 2^31, as are H and W
  * with their padding. Along an axis, a window of length k gives this many outputs, rounded down:
  *     (length + padding_before + padding_after - dilation * (k - 1) - 1) / stride + 1 */
@@ -73,9 +69,5 @@ typedef struct clatch_pool2d_options {
 CLATCH_API clatch_status clatch_pool2d(clatch_stream *stream, clatch_pooling pooling,
                                        clatch_tensor *out, const clatch_tensor *x, int32_t height,
                                        int32_t width, const clatch_pool2d_options *options);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

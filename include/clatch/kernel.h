@@ -5,10 +5,6 @@
 
 #include <clatch/tensor.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Code that is built for one device, and one of its kernels. */
 typedef struct clatch_program clatch_program;
 typedef struct clatch_kernel clatch_kernel;
@@ -89,9 +85,5 @@ CLATCH_API clatch_status clatch_kernel_launch(clatch_stream *stream, clatch_kern
                                               int dimensions, const size_t *global_size,
                                               const size_t *local_size, size_t argument_count,
                                               const clatch_argument *arguments);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -11,10 +11,6 @@
 #include <clatch/cl_entry_points.h>
 #include <clatch/status.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Entry points that come together. A group is present when the platform has the version or the
  * extension that defines it, and the driver has all of its functions. A device may still lack the
  * feature, as OpenCL 3.0 allows: ask clGetDeviceInfo. */
@@ -141,9 +137,5 @@ CLATCH_API const char *clatch_loader_reason(const clatch_loader *loader);
 
 /* The cause of this thread's last failure in this library. */
 CLATCH_API const char *clatch_loader_last_error(void);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

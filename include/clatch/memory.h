@@ -5,10 +5,6 @@
 
 #include <clatch/tensor.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* What the host will do with mapped memory. */
 typedef enum clatch_access {
     CLATCH_ACCESS_READ = 1,
@@ -37,9 +33,5 @@ CLATCH_API clatch_status clatch_tensor_map(clatch_stream *stream, const clatch_t
 
 /* Hands the memory back, ahead of the stream's later work. Releasing its last view does so too. */
 CLATCH_API clatch_status clatch_tensor_unmap(clatch_stream *stream, const clatch_tensor *tensor);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -7,10 +7,6 @@
 
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* The handles that compiled programs pass round. */
 typedef struct clatch_mlir_stream clatch_mlir_stream;
 typedef struct clatch_mlir_event clatch_mlir_event;
@@ -102,9 +98,5 @@ CLATCH_API void gpuLaunchKernel(clatch_mlir_stream *stream, clatch_mlir_kernel *
                                 size_t grid_x, size_t grid_y, size_t grid_z, size_t block_x,
                                 size_t block_y, size_t block_z, size_t local_bytes,
                                 const clatch_mlir_argument *arguments);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

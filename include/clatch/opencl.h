@@ -8,10 +8,6 @@
 #include <clatch/loader.h>
 #include <clatch/memory.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* A context whose OpenCL devices are those of `host_context`, in its order. No driver is searched
  * for. The default device is the best of them, unless the options name another. CLATCH_DEVICE and
  * CLATCH_OPENCL_LIBRARY do not apply. */
@@ -55,9 +51,5 @@ CLATCH_API clatch_status clatch_opencl_get_event(const clatch_event *event, cl_e
  * host's own commands are done with it. */
 CLATCH_API clatch_status clatch_opencl_get_memory(const clatch_tensor *tensor, cl_mem *buffer,
                                                   void **pointer, size_t *offset);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

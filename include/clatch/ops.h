@@ -12,10 +12,6 @@
 #include <clatch/elementwise.h>
 #include <clatch/reduce.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Joins tensors along `axis`, with the casts of clatch_copy. They do not broadcast, and none
  * may overlap the output. */
 CLATCH_API clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,
@@ -157,9 +153,5 @@ CLATCH_API clatch_status clatch_attention(clatch_stream *stream, clatch_tensor *
                                           const clatch_tensor *q, const clatch_tensor *k,
                                           const clatch_tensor *v,
                                           const clatch_attention_options *options);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

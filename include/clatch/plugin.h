@@ -10,10 +10,6 @@
 #include <clatch/memory.h>
 #include <clatch/task.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Covers this header and the layout and meaning of tasks. */
 #define CLATCH_PLUGIN_ABI_VERSION 2
 
@@ -203,9 +199,5 @@ typedef struct clatch_backend {
 /* Returns the table for that ABI version, or NULL with `*reason` set, if `reason` is not NULL. */
 typedef const clatch_backend *(*clatch_plugin_entry_fn)(uint32_t abi_version, const char **reason);
 CLATCH_API const clatch_backend *clatch_plugin_entry(uint32_t abi_version, const char **reason);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -8,10 +8,6 @@
 
 #include <clatch/tensor.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* What clatch_reduce computes. */
 typedef enum clatch_reduction {
     /* The output is an integer or a float. */
@@ -79,9 +75,5 @@ typedef struct clatch_top_k_options {
 CLATCH_API clatch_status clatch_top_k(clatch_stream *stream, clatch_tensor *values,
                                       clatch_tensor *places, const clatch_tensor *x, int64_t k,
                                       const clatch_top_k_options *options);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

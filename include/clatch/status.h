@@ -22,10 +22,10 @@
 #define CLATCH_VERSION_PATCH 0
 
 /* Marks what the libraries export. */
-#define CLATCH_API __attribute__((visibility("default")))
-
 #ifdef __cplusplus
-extern "C" {
+#define CLATCH_API extern "C" __attribute__((visibility("default")))
+#else
+#define CLATCH_API __attribute__((visibility("default")))
 #endif
 
 /* What a call that can fail returns. clatch_last_error has the details. */
@@ -76,9 +76,5 @@ CLATCH_API const char *clatch_status_name(clatch_status status);
 
 /* The call and the cause of this thread's last failure. It lasts until the thread's next call. */
 CLATCH_API const char *clatch_last_error(void);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

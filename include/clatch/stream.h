@@ -6,10 +6,6 @@
 
 #include <clatch/device.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct clatch_stream clatch_stream;
 
 /* A point in one stream's work. */
@@ -49,9 +45,5 @@ CLATCH_API clatch_status clatch_event_elapsed(clatch_event *start, clatch_event 
 
 /* Streams that wait for the event still do. */
 CLATCH_API void clatch_event_release(clatch_event *event);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

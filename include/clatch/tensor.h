@@ -6,10 +6,6 @@
 
 #include <clatch/stream.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* The most axes that a tensor can have. */
 #define CLATCH_MAX_RANK 8
 
@@ -123,9 +119,5 @@ CLATCH_API clatch_status clatch_tensor_write(clatch_stream *stream, clatch_tenso
 /* Waits for the stream's earlier work and downloads packed, row-major elements. */
 CLATCH_API clatch_status clatch_tensor_read(clatch_stream *stream, const clatch_tensor *tensor,
                                             void *data, size_t bytes);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif
