@@ -15,6 +15,13 @@ unsigned error_count(void);
 #define FAIL(status, ...) (error_set(__VA_ARGS__), (status))
 #define FAIL_NO_HOST_MEMORY() FAIL(CLATCH_ERROR_OUT_OF_MEMORY, "out of host memory")
 
+/* For the result of an allocation. */
+#define REQUIRE_MEMORY(pointer)           \
+    do {                                  \
+        if (!(pointer))                   \
+            return FAIL_NO_HOST_MEMORY(); \
+    } while (0)
+
 #define TRY(call)                           \
     do {                                    \
         const clatch_status tried = (call); \

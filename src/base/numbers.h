@@ -30,3 +30,9 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
 {
     return ceil_div(value, multiple) * multiple;
 }
+
+/* For qsort. */
+static inline int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}

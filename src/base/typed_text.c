@@ -4,8 +4,6 @@
 #include "base/numbers.h"
 #include "base/os/environment.h"
 
-#include <string.h>
-
 static const char spaces[] = " \t\r\n\v\f";
 
 static int lower(int letter)

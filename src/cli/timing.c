@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/os/clocks.h"
 #include "cli/job.h"
 
@@ -38,11 +39,6 @@ static clatch_status time_round(struct rotation *rotation, size_t calls, double 
     return CLATCH_OK;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 clatch_status time_jobs(const struct job *jobs, size_t count, struct timing *timing)
 {
     struct rotation rotation = {jobs, count, 0};
@@ -60,7 +56,7 @@ clatch_status time_jobs(const struct job *jobs, size_t count, struct timing *tim
         TRY(time_round(&rotation, calls, &seconds));
         times[i] = seconds / (double)calls;
     }
-    qsort(times, rounds, sizeof *times, compare_times);
+    qsort(times, rounds, sizeof *times, compare_doubles);
     *timing = (struct timing){times[rounds / 2], times[0], times[rounds - 1], rounds, calls, count};
     return CLATCH_OK;
 }

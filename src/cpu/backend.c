@@ -66,8 +66,7 @@ static clatch_status open_instance(const clatch_backend_config *config,
                                    clatch_backend_instance **instance)
 {
     struct cpu_device *cpu = calloc(1, sizeof *cpu);
-    if (!cpu)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(cpu);
     machine_describe(&cpu->machine);
     cpu->workers.thread_count =
         config && config->cpu_threads > 0 ? config->cpu_threads : machine_core_count();
@@ -136,8 +135,7 @@ static clatch_status memory_wrap(clatch_backend_device *device, void *data, size
 {
     (void)device, (void)bytes;
     clatch_memory *wrapper = malloc(sizeof *wrapper);
-    if (!wrapper)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(wrapper);
     *wrapper = (clatch_memory){.bytes = data};
     *memory = wrapper;
     return CLATCH_OK;

@@ -36,8 +36,7 @@ clatch_status query_text(const clatch_cl_api *api, cl_platform_id platform, cl_d
     if (size > MAX_TEXT_BYTES)
         return FAIL(CLATCH_ERROR_DEVICE, "the driver reports a text of %zu bytes", size);
     char *answer = calloc(size + 1, 1);
-    if (!answer)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(answer);
     const clatch_status status =
         size ? ask(api, platform, device, what, size, answer, NULL) : CLATCH_OK;
     if (status == CLATCH_OK)

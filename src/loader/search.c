@@ -114,13 +114,12 @@ static void search(clatch_loader *loader, const clatch_loader_options *options)
     candidates_list(loader, library);
     if (options->probe_seconds > 0 && !loader->out_of_memory)
         probe_candidates(loader, options);
-    mutex_lock(&search_lock);
+    LOCK_SCOPE(&search_lock);
     struct host_state *host = host_state_save();
     loader->out_of_memory |= !host;
     if (!loader->out_of_memory)
         open_candidates(loader, library);
     host_state_restore(host);
-    mutex_unlock(&search_lock);
     if (loader->platforms.count == 0)
         loader->reason = explain(loader, library);
 }
@@ -133,8 +132,7 @@ clatch_status clatch_loader_create(const clatch_loader_options *options, clatch_
     TRY(options_read(&settings, sizeof settings, options));
     TRY(settle_probe_seconds(&settings.probe_seconds));
     clatch_loader *result = calloc(1, sizeof *result);
-    if (!result)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(result);
     search(result, &settings);
     if (result->out_of_memory) {
         clatch_loader_release(result);

@@ -59,8 +59,7 @@ static clatch_status add_devices(clatch_backend_instance *instance)
     if (count == 0)
         return FAIL(CLATCH_ERROR_NO_DEVICE, "%s", clatch_loader_reason(instance->config.loader));
     instance->devices = calloc(count, sizeof *instance->devices);
-    if (!instance->devices)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(instance->devices);
     for (size_t i = 0; (platform = platform_at(instance, i)); i++)
         for (size_t device = 0; device < platform->device_count; device++)
             TRY(add_device(instance, platform, platform->devices[device]));
@@ -74,7 +73,11 @@ static clatch_status set_up(clatch_backend_instance *instance)
     clatch_backend_config *config = &instance->config;
     if (config->cache_dir && !(config->cache_dir = strdup(config->cache_dir)))
         return FAIL_NO_HOST_MEMORY();
-    TRY(tier_by_name(config->tier, &instance->highest_tier));
+    if ((instance->highest_tier = tier_by_name(config->tier)) == TIER_COUNT) {
+        error_set("there is no kernel tier \"%s\"; the tiers are", config->tier);
+        list_tiers_in_error();
+        return CLATCH_ERROR_INVALID_ARGUMENT;
+    }
     if (config->host_context || config->parent_device) {
         TRY(lent_devices_open(&instance->lent, config));
     } else if (!config->loader) {
@@ -89,8 +92,7 @@ static clatch_status set_up(clatch_backend_instance *instance)
 clatch_status instance_open(const clatch_backend_config *config, clatch_backend_instance **instance)
 {
     clatch_backend_instance *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     if (config)
         memcpy(&made->config, config,
                config->size < sizeof *config ? config->size : sizeof *config);

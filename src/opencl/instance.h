@@ -1,7 +1,8 @@
 /* The plugin's devices, from the drivers that a loader found or from the host. */
 #pragma once
 
-#include "opencl/targets/tiers.h"
+#include "backend/tiers.h"
+#include "opencl/runtime/device.h"
 
 /* Devices that come from the host rather than from a loader: those of its OpenCL context, or the
  * parts of one device. Either way they share a context. */

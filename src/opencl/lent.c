@@ -28,8 +28,7 @@ static clatch_status adopt(struct lent_devices *lent, cl_context context)
     TRY(check_cl("clGetContextInfo",
                  driver->clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &bytes)));
     lent->ids = (cl_device_id *)malloc(bytes);
-    if (!lent->ids)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(lent->ids);
     TRY(check_cl("clGetContextInfo", driver->clGetContextInfo(context, CL_CONTEXT_DEVICES, bytes,
                                                               (void *)lent->ids, NULL)));
     lent->platform.device_count = bytes / sizeof(cl_device_id);
@@ -44,8 +43,7 @@ static clatch_status make_parts(struct lent_devices *lent, const clatch_backend_
     const size_t count = config->part_count;
     /* Zeros end both the counts and the list. */
     cl_device_partition_property *counts = calloc(count + 3, sizeof *counts);
-    if (!counts)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(counts);
     counts[0] = CL_DEVICE_PARTITION_BY_COUNTS;
     for (size_t i = 0; i < count; i++)
         counts[1 + i] = (cl_device_partition_property)config->part_compute_units[i];
@@ -62,8 +60,7 @@ static clatch_status partition(struct lent_devices *lent, const clatch_backend_c
     if (clatch_cl_api_require(&lent->api, "clCreateSubDevices") != CLATCH_OK)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "%s", clatch_loader_last_error());
     lent->ids = (cl_device_id *)calloc(config->part_count, sizeof(cl_device_id));
-    if (!lent->ids)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(lent->ids);
     lent->platform.device_count = config->part_count;
     TRY(make_parts(lent, config));
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,

@@ -84,8 +84,7 @@ static clatch_status plan_create(clatch_queue *queue, const clatch_task *tasks, 
                                  clatch_plan **plan)
 {
     clatch_plan *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     made->queue = queue;
     recipe_reset(&made->recipe, queue);
     clatch_status status = CLATCH_OK;

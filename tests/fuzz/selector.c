@@ -1,5 +1,4 @@
 /* Any text chooses a device or is refused, whatever its letter case and the spaces round it. */
-#include "core/context/selector.h"
 
 #include "base/typed_text.h"
 #include "core/context/device.h"

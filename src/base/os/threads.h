@@ -11,6 +11,16 @@ struct mutex {
 void mutex_lock(struct mutex *mutex);
 void mutex_unlock(struct mutex *mutex);
 
+static inline void mutex_end_scope(struct mutex *const *held)
+{
+    mutex_unlock(*held);
+}
+
+/* Holds the mutex until the enclosing block is left, by whatever way. */
+#define LOCK_SCOPE(held)                                                                          \
+    struct mutex *const held_in_scope __attribute__((cleanup(mutex_end_scope), unused)) = (held); \
+    mutex_lock(held_in_scope)
+
 struct semaphore {
     uint64_t opaque[4];
 };

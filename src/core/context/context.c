@@ -1,10 +1,8 @@
 #include "core/context/context.h"
 
+#include "backend/tiers.h"
 #include "base/typed_text.h"
-#include "core/api/edge.h"
 #include "core/context/device.h"
-#include "core/context/selector.h"
-#include "core/context/tier.h"
 #include "core/context/trace.h"
 #include "core/discovery/discovery.h"
 #include "cpu/backend.h"
@@ -22,8 +20,7 @@ clatch_status context_add_step(clatch_context *context, const char *subject, con
                                bool succeeded)
 {
     clatch_search_step *steps = realloc(context->steps, (context->step_count + 1) * sizeof *steps);
-    if (!steps)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(steps);
     context->steps = steps;
     clatch_search_step *step = &steps[context->step_count++];
     *step = (clatch_search_step){sizeof *step, strdup(subject), strdup(outcome), succeeded};
@@ -49,7 +46,7 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
     config.size = sizeof config;
     config.loader = context->loader;
     config.cache_dir = settings->cache_dir;
-    if (backend == &context->cpu || tier_is_for_opencl(settings->tier))
+    if (backend == &context->cpu || tier_by_name(settings->tier) != TIER_COUNT)
         config.tier = settings->tier;
     config.log = settings->logger.sink ? log_forward : NULL;
     config.log_user_data = &settings->logger;
@@ -68,13 +65,30 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
     return CLATCH_OK;
 }
 
+/* One setting names the highest tier, for whichever backend has a tier of that name. */
+static clatch_status check_tier(const char *name, const struct open_backend *cpu)
+{
+    if (tier_by_name(name) != TIER_COUNT)
+        return CLATCH_OK;
+    clatch_backend_device *device = cpu->table->device(cpu->instance, 0);
+    const size_t count = cpu->table->tier_count(device);
+    for (size_t at = 0; at < count; at++)
+        if (strcmp(name, cpu->table->tier(device, at)->name) == 0)
+            return CLATCH_OK;
+    error_set("there is no kernel tier \"%.64s\"; the CPU has", name);
+    for (size_t at = 0; at < count; at++)
+        error_set("%s %s,", error_message(), cpu->table->tier(device, at)->name);
+    error_set("%s and OpenCL has", error_message());
+    list_tiers_in_error();
+    return CLATCH_ERROR_INVALID_ARGUMENT;
+}
+
 static clatch_status list_devices(clatch_context *context)
 {
     const struct open_backend *opencl = &context->opencl;
     const size_t count = opencl->instance ? opencl->table->device_count(opencl->instance) : 0;
     context->devices = calloc(count + 1, sizeof *context->devices);
-    if (!context->devices)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(context->devices);
     for (size_t index = 0; index < count; index++)
         device_init(&context->devices[index], context, opencl, index);
     device_init(&context->devices[count], context, &context->cpu, 0);
@@ -121,8 +135,7 @@ clatch_status context_create(const clatch_context_options *options,
 {
     REQUIRE(context);
     clatch_context *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     atomic_init(&made->references, 1);
     made->lent = lent;
     made->is_of_parts = lent && lent->parent_device;

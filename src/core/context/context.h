@@ -51,3 +51,11 @@ clatch_status context_do_without_opencl(clatch_context *context);
 /* Leaves the backend's own message on failure. */
 clatch_status context_open_backend(clatch_context *context, const clatch_backend *table,
                                    struct open_backend *backend);
+
+/* True for "auto", and for a NULL or blank selector. */
+bool selector_is_automatic(const char *selector);
+
+clatch_status select_device(clatch_context *context, const char *selector, clatch_device **device);
+
+/* Sets the thread's message to the reason why the automatic choice is the CPU device. */
+void explain_automatic_cpu(const clatch_context *context);

@@ -2,7 +2,8 @@
 
 #include "base/numbers.h"
 #include "base/os/host_state.h"
-#include "core/api/edge.h"
+
+bool opencl_lost_to_fork;
 
 void device_init(clatch_device *device, clatch_context *context, const struct open_backend *backend,
                  size_t index)

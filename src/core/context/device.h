@@ -4,7 +4,6 @@
 #include "backend/kinds.h"
 #include "core/api/edge.h"
 #include "core/context/context.h"
-#include "core/context/system.h"
 #include "core/memory/pool.h"
 
 struct clatch_device {
@@ -29,6 +28,10 @@ struct clatch_device {
 void device_init(clatch_device *device, clatch_context *context, const struct open_backend *backend,
                  size_t index);
 void device_destroy(clatch_device *device);
+
+/* A driver's threads and locks do not survive fork. This is true in the child of a process that has
+ * found a driver, and nothing may call the driver there. */
+extern bool opencl_lost_to_fork;
 
 /* If so, its locks and its backend must not be touched, and releasing its objects leaks them. */
 static inline bool device_lost_to_fork(const clatch_device *device)

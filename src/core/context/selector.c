@@ -1,7 +1,7 @@
-#include "core/context/selector.h"
+/* Choosing a device by the text that a user gave. */
+#include "core/context/context.h"
 
 #include "base/typed_text.h"
-#include "core/api/edge.h"
 #include "core/context/device.h"
 
 #include <stdlib.h>

@@ -49,8 +49,7 @@ static bool has_room(const struct trace *trace)
 static clatch_status begin(const char *path, struct trace **begun)
 {
     struct trace *trace = calloc(1, sizeof *trace);
-    if (!trace)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(trace);
     trace->process = process_id();
     trace->file = file_create(path);
     if (trace->file && has_room(trace) && file_examine(path, &trace->identity) &&
@@ -72,15 +71,13 @@ static clatch_status begin(const char *path, struct trace **begun)
 
 clatch_status trace_open(const char *path, struct trace **trace)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     struct file_facts identity;
     for (*trace = file_examine(path, &identity) ? traces : NULL; *trace; *trace = (*trace)->next)
         if ((*trace)->identity.volume == identity.volume &&
             (*trace)->identity.number == identity.number)
             break;
-    const clatch_status status = *trace ? CLATCH_OK : begin(path, trace);
-    mutex_unlock(&lock);
-    return status;
+    return *trace ? CLATCH_OK : begin(path, trace);
 }
 
 static size_t track_of(struct trace *trace, const char *device, const clatch_queue *queue)
@@ -121,7 +118,7 @@ void trace_span(void *user_data, const char *device, const clatch_queue *queue, 
     /* A forked child shares the file's position, and would write over its parent. */
     if (trace->process != process_id())
         return;
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     if (has_room(trace)) {
         const size_t track = track_of(trace, device, queue);
         fprintf(trace->file, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%zu", trace->process, track);
@@ -132,5 +129,4 @@ void trace_span(void *user_data, const char *device, const clatch_queue *queue, 
         fputs("\"}", trace->file);
         end_event(trace->file);
     }
-    mutex_unlock(&lock);
 }

@@ -2,10 +2,27 @@
 
 #include "base/os/host_state.h"
 #include "base/os/libraries.h"
-#include "core/api/edge.h"
-#include "core/context/system.h"
+#include "core/context/device.h"
 
 #include <clatch/loader.h>
+
+/* The searches that are under way, or have found a driver. */
+static _Atomic int64_t watch_count;
+
+static void note_fork(void)
+{
+    opencl_lost_to_fork = watch_count > 0;
+}
+
+static clatch_status watch_for_fork(void)
+{
+    /* Threads that race here register the handler twice, which does no harm. */
+    static atomic_bool is_registered;
+    REQUIRE_MEMORY(is_registered || call_after_fork(note_fork));
+    is_registered = true;
+    watch_count++;
+    return CLATCH_OK;
+}
 
 static clatch_status search_for_drivers(clatch_context *context)
 {
@@ -69,7 +86,7 @@ clatch_status discover_opencl(clatch_context *context)
         TRY(search_for_drivers(context));
     if (context->lent || clatch_loader_platform_count(context->loader))
         return use_plugin(context);
-    end_watch_for_fork();
+    watch_count--;
     error_set("%s", clatch_loader_reason(context->loader));
     return context_do_without_opencl(context);
 }

@@ -86,9 +86,17 @@ static void move_parameter(clatch_graph *graph, struct parameter *parameter,
         refcount_take(&tensor->storage->references);
 }
 
-/* The arena is locked. */
-static clatch_status bind_all(clatch_graph *graph, clatch_tensor *const *tensors)
+clatch_status clatch_graph_bind(clatch_graph *graph, size_t count, clatch_tensor *const *tensors)
 {
+    API_CALL;
+    REQUIRE(graph);
+    TRY(device_check(graph->stream->device));
+    if (count != (size_t)graph->parameter_count)
+        return REFUSE("count is %zu, but the graph has %d parameters", count,
+                      graph->parameter_count);
+    if (count)
+        REQUIRE(tensors);
+    LOCK_SCOPE(&graph->stream->arena.lock);
     for (int index = 0; index < graph->parameter_count; index++) {
         const clatch_status status =
             tensors[index] && !is_bound_to(&graph->parameters[index], tensors[index])
@@ -101,20 +109,4 @@ static clatch_status bind_all(clatch_graph *graph, clatch_tensor *const *tensors
         if (!is_bound_to(&graph->parameters[index], tensors[index]))
             move_parameter(graph, &graph->parameters[index], tensors[index]);
     return CLATCH_OK;
-}
-
-clatch_status clatch_graph_bind(clatch_graph *graph, size_t count, clatch_tensor *const *tensors)
-{
-    API_CALL;
-    REQUIRE(graph);
-    TRY(device_check(graph->stream->device));
-    if (count != (size_t)graph->parameter_count)
-        return REFUSE("count is %zu, but the graph has %d parameters", count,
-                      graph->parameter_count);
-    if (count)
-        REQUIRE(tensors);
-    mutex_lock(&graph->stream->arena.lock);
-    const clatch_status status = bind_all(graph, tensors);
-    mutex_unlock(&graph->stream->arena.lock);
-    return status;
 }

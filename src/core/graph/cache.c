@@ -28,8 +28,7 @@ clatch_status clatch_graph_cache_create(size_t capacity, void (*release)(void *v
     if (!capacity)
         return REFUSE("capacity is 0");
     *cache = malloc(sizeof **cache);
-    if (!*cache)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(*cache);
     **cache = (clatch_graph_cache){NULL, capacity, release};
     return CLATCH_OK;
 }
@@ -92,8 +91,7 @@ clatch_status clatch_graph_cache_add(clatch_graph_cache *cache, const void *key,
     REQUIRE(key);
     REQUIRE(value);
     struct entry *entry = key_bytes < SIZE_MAX / 2 ? malloc(sizeof *entry + key_bytes) : NULL;
-    if (!entry)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(entry);
     *entry = (struct entry){cache->newest, value, key_bytes};
     memcpy(entry->key, key, key_bytes);
     cache->newest = entry;

@@ -2,7 +2,6 @@
 #include "base/dtype.h"
 #include "core/graph/graph.h"
 #include "core/ops/checks.h"
-#include "core/tensor/result.h"
 
 #include <stdlib.h>
 
@@ -10,8 +9,7 @@ clatch_status take_spare_recording(clatch_stream *stream, struct recording **rec
 {
     *recording = stream->spare_recording ? stream->spare_recording : calloc(1, sizeof **recording);
     stream->spare_recording = NULL;
-    if (!*recording)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(*recording);
     static atomic_uint_fast64_t last_serial;
     (*recording)->serial = ++last_serial;
     (*recording)->device = stream->device;
@@ -82,8 +80,7 @@ static clatch_status keep_constant(clatch_stream *stream, struct storage *storag
     if (bytes)
         TRY(CALL_BACKEND(stream->device, write, stream->queue, storage->memory, 0, data, bytes));
     constant = malloc(sizeof *constant + bytes);
-    if (!constant)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(constant);
     *constant = (struct constant){stream->recording->constants, storage};
     memcpy(constant->data, data, bytes);
     refcount_take(&storage->references);

@@ -1,7 +1,6 @@
 #include "core/graph/graph.h"
 
 #include "core/graph/passes.h"
-#include "core/stream/fallback.h"
 
 #include <stdlib.h>
 
@@ -56,8 +55,7 @@ static clatch_status collect_tasks(clatch_graph *graph, struct recording *record
     graph->tasks = malloc(count * sizeof *graph->tasks);
     graph->uses = calloc(operand_count, sizeof *graph->uses);
     graph->segments = malloc(count * sizeof *graph->segments);
-    if (!graph->tasks || !graph->uses || !graph->segments)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(graph->tasks && graph->uses && graph->segments);
     for (int index = 0; index < recording->op_count; index++)
         if (!op_is_removed(&recording->ops[index]))
             add_task(graph, recording, &recording->ops[index]);
@@ -128,8 +126,7 @@ clatch_status graph_build(clatch_stream *stream, struct recording *recording, st
 {
     run_passes(recording, script);
     clatch_graph *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     *made = (clatch_graph){.stream = stream,
                            .parameters = recording->parameters,
                            .parameter_count = recording->parameter_count,
@@ -169,8 +166,12 @@ static clatch_status run_tasks(const clatch_graph *graph)
     return CLATCH_OK;
 }
 
-static clatch_status settle_and_run(clatch_graph *graph)
+clatch_status clatch_graph_launch(clatch_graph *graph)
 {
+    API_CALL;
+    REQUIRE(graph);
+    TRY(device_check(graph->stream->device));
+    LOCK_SCOPE(&graph->stream->arena.lock);
     for (size_t index = 0; graph->stream->device->mapped_count && index < graph->use_count;
          index++) {
         const struct storage *storage = storage_under(graph, &graph->uses[index]);
@@ -181,17 +182,6 @@ static clatch_status settle_and_run(clatch_graph *graph)
     TRY(settle(graph));
     TRY(stream_enter(graph->stream));
     return stream_leave(graph->stream, run_tasks(graph));
-}
-
-clatch_status clatch_graph_launch(clatch_graph *graph)
-{
-    API_CALL;
-    REQUIRE(graph);
-    TRY(device_check(graph->stream->device));
-    mutex_lock(&graph->stream->arena.lock);
-    const clatch_status status = settle_and_run(graph);
-    mutex_unlock(&graph->stream->arena.lock);
-    return status;
 }
 
 size_t clatch_graph_op_count(const clatch_graph *graph)

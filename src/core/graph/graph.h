@@ -1,7 +1,6 @@
 /* The inside of a graph, and making one from a finished recording. */
 #pragma once
 
-#include "core/api/edge.h"
 #include "core/graph/script.h"
 #include "core/stream/stream.h"
 

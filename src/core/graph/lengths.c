@@ -13,19 +13,8 @@ enum {
     SERIAL_SHIFT = 25,
 };
 
-static struct mutex lock;
+struct mutex scripts_lock;
 static struct script *open_scripts;
-
-void scripts_lock(void)
-{
-    mutex_lock(&lock);
-}
-
-clatch_status scripts_unlock(clatch_status status)
-{
-    mutex_unlock(&lock);
-    return status;
-}
 
 static bool has_tag(int64_t number)
 {
@@ -92,9 +81,8 @@ bool lengths_peek(int count, const int64_t *lengths, int64_t *values)
     for (int at = 0; at < count; at++) {
         int64_t value = lengths[at];
         if (has_tag(value)) {
-            scripts_lock();
+            LOCK_SCOPE(&scripts_lock);
             value = length_peek(value);
-            scripts_unlock(CLATCH_OK);
         }
         has_symbol |= value != lengths[at];
         values[at] = value;
@@ -174,24 +162,19 @@ clatch_status script_evaluate(const struct script *script, const int64_t *length
     return CLATCH_OK;
 }
 
-static clatch_status compute(clatch_op op, int64_t a, int64_t b, int64_t *result)
-{
-    struct script *script = script_of_symbol(has_tag(a) ? a : b);
-    struct term term = {.op = op, .a = length_in(script, a), .b = length_in(script, b)};
-    TRY(evaluate(op, length_peek(a), length_peek(b), &term.value));
-    *result = term.value;
-    return script_of_symbol(term.a) || script_of_symbol(term.b) ? add_term(script, term, result)
-                                                                : CLATCH_OK;
-}
-
 clatch_status clatch_length_compute(clatch_op op, int64_t a, int64_t b, int64_t *result)
 {
     API_CALL;
     REQUIRE(result);
     if (!has_tag(a) && !has_tag(b))
         return evaluate(op, a, b, result);
-    scripts_lock();
-    return scripts_unlock(compute(op, a, b, result));
+    LOCK_SCOPE(&scripts_lock);
+    struct script *script = script_of_symbol(has_tag(a) ? a : b);
+    struct term term = {.op = op, .a = length_in(script, a), .b = length_in(script, b)};
+    TRY(evaluate(op, length_peek(a), length_peek(b), &term.value));
+    *result = term.value;
+    return script_of_symbol(term.a) || script_of_symbol(term.b) ? add_term(script, term, result)
+                                                                : CLATCH_OK;
 }
 
 int clatch_length_is_symbol(int64_t length)
@@ -203,22 +186,20 @@ int64_t clatch_length_fix(int64_t length)
 {
     if (!has_tag(length))
         return length;
-    scripts_lock();
-    length = length_fix(length);
-    scripts_unlock(CLATCH_OK);
-    return length;
+    LOCK_SCOPE(&scripts_lock);
+    return length_fix(length);
 }
 
 static clatch_status declare(struct recording *recording, int64_t value, int64_t *symbol)
 {
     REQUIRE(symbol);
+    LOCK_SCOPE(&scripts_lock);
     struct script *script = recording->script;
     if (!script && recording->op_count)
         return REFUSE("the first length must come before the first op");
     if (!script) {
         script = recording->script = calloc(1, sizeof *script);
-        if (!script)
-            return FAIL_NO_HOST_MEMORY();
+        REQUIRE_MEMORY(script);
         atomic_init(&script->references, 1);
         script->serial = recording->serial;
         script->next_open = open_scripts;
@@ -234,28 +215,24 @@ clatch_status clatch_graph_length(clatch_stream *stream, int64_t value, int64_t 
 {
     API_CALL;
     TRY(enter_recording(stream));
-    scripts_lock();
-    const clatch_status status = declare(stream->recording, value, symbol);
-    return stream_leave(stream, scripts_unlock(status));
+    return stream_leave(stream, declare(stream->recording, value, symbol));
 }
 
 static void script_close(struct script *script)
 {
-    scripts_lock();
+    LOCK_SCOPE(&scripts_lock);
     struct script **link = &open_scripts;
     while (*link && *link != script)
         link = &(*link)->next_open;
     if (*link)
         *link = script->next_open;
-    scripts_unlock(CLATCH_OK);
 }
 
 clatch_status script_finish(struct script *script, const struct recording *recording)
 {
     script_close(script);
     script->temporaries = calloc((size_t)recording->temporary_count + 1, sizeof(struct temporary));
-    if (!script->temporaries)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(script->temporaries);
     for (; script->temporary_count < recording->temporary_count; script->temporary_count++) {
         const struct temporary *recorded = &recording->temporaries[script->temporary_count];
         refcount_take(&recorded->storage->references);

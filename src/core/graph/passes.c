@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "core/graph/script.h"
-#include "core/task/normalise.h"
 
 /* Those that look for a map of one step come before the one that makes longer maps. An add between
  * a matmul and a norm goes to the matmul, where it saves a trip to memory. */

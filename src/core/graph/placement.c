@@ -145,8 +145,7 @@ clatch_status place_temporaries(struct recording *recording, uint64_t max_chunk_
             (int64_t)(max_chunk_bytes < LARGEST_CHUNK ? max_chunk_bytes : LARGEST_CHUNK),
         .placement = placement,
     };
-    if (!holes.items)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(holes.items);
     *placement = (struct placement){.chunk_span = round_up(holes.max_chunk_bytes, ALIGNMENT)};
     find_last_uses(recording);
     clatch_status status = CLATCH_OK;

@@ -23,8 +23,7 @@ clatch_status array_reserve(void *array, size_t item_bytes, int needed, int *cap
     void *items;
     memcpy(&items, array, sizeof items);
     items = realloc(items, (size_t)larger * item_bytes);
-    if (!items)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(items);
     memcpy(array, &items, sizeof items);
     *capacity = larger;
     return CLATCH_OK;

@@ -31,9 +31,8 @@ static void lock_and_fix(const clatch_tensor *tensor, bool is_rigid)
 {
     if (!tensor || !tensor->script)
         return;
-    scripts_lock();
+    LOCK_SCOPE(&scripts_lock);
     fix(tensor, is_rigid);
-    scripts_unlock(CLATCH_OK);
 }
 
 void script_fix_shape(const clatch_tensor *tensor)
@@ -51,10 +50,10 @@ void clatch_tensor_lengths(const clatch_tensor *tensor, int64_t *lengths)
     if (!tensor || !lengths)
         return;
     if (tensor->script)
-        scripts_lock();
+        mutex_lock(&scripts_lock);
     memcpy(lengths, lengths_of(tensor), (size_t)tensor->view.rank * sizeof *lengths);
     if (tensor->script)
-        scripts_unlock(CLATCH_OK);
+        mutex_unlock(&scripts_lock);
 }
 
 /* Lengths of 0 and 1 are fixed, since they decide what broadcasts and which ops have work. */
@@ -92,8 +91,8 @@ static clatch_status note_temporary(clatch_tensor *tensor, const int64_t *length
 
 clatch_status script_note_temporary(clatch_tensor *tensor, const int64_t *lengths)
 {
-    scripts_lock();
-    return scripts_unlock(note_temporary(tensor, lengths));
+    LOCK_SCOPE(&scripts_lock);
+    return note_temporary(tensor, lengths);
 }
 
 static int64_t length_of_view(const struct view_change *change, const clatch_tensor *base,
@@ -117,9 +116,10 @@ static int64_t length_of_view(const struct view_change *change, const clatch_ten
     }
 }
 
-static clatch_status note_view(const clatch_tensor *base, const struct view_change *change,
+clatch_status script_note_view(const clatch_tensor *base, const struct view_change *change,
                                clatch_tensor *view)
 {
+    LOCK_SCOPE(&scripts_lock);
     struct script *script = script_with_serial(base->script);
     for (int at = 0; !script && at < change->count; at++)
         script = script_of_symbol(change->numbers[at]);
@@ -135,13 +135,6 @@ static clatch_status note_view(const clatch_tensor *base, const struct view_chan
     for (int axis = 0; axis < view->view.rank; axis++)
         lengths[axis] = length_of_view(change, base, &view->view, axis);
     return add_step(script, parent.step, change, lengths, view);
-}
-
-clatch_status script_note_view(const clatch_tensor *base, const struct view_change *change,
-                               clatch_tensor *view)
-{
-    scripts_lock();
-    return scripts_unlock(note_view(base, change, view));
 }
 
 /* The axes of a group have one length. The groups are the batch axes, reduced axes and letters. */
@@ -285,7 +278,7 @@ clatch_status script_note_op(struct script *script, struct call *call, bool has_
         varies |= op->storages[place] && tensors[place]->script;
     if (!varies)
         return CLATCH_OK;
-    scripts_lock();
+    LOCK_SCOPE(&scripts_lock);
     if (fills_length)
         *bits = (uint64_t)length_in(script, (int64_t)*bits);
     const clatch_status status = script && has_work ? add_op(script, call, &follows) : CLATCH_OK;
@@ -294,5 +287,5 @@ clatch_status script_note_op(struct script *script, struct call *call, bool has_
             fix(tensors[place], has_work);
     if (fills_length)
         *bits = (uint64_t)length_peek((int64_t)*bits);
-    return scripts_unlock(status);
+    return status;
 }

@@ -70,8 +70,7 @@ struct script {
 
 /* Views and arithmetic have no stream, so the scripts that are being recorded are in one list. Its
  * lock guards them too, and comes after a stream's. */
-void scripts_lock(void);
-clatch_status scripts_unlock(clatch_status status);
+extern struct mutex scripts_lock;
 
 /* These need the lock. The first two give NULL if there is no such open script. */
 struct script *script_with_serial(uint64_t serial);

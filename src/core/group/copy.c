@@ -60,8 +60,7 @@ clatch_status copy_through_host(clatch_stream *out_stream, clatch_tensor *out,
         return clatch_tensor_read(x_stream, x, packed_address(out), bytes);
     const struct route route = {out_stream, x_stream,
                                 malloc(bytes < MAX_BOUNCE_BYTES ? bytes : MAX_BOUNCE_BYTES)};
-    if (!route.bounce)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(route.bounce);
     const clatch_status status = copy_in_pieces(&route, out, x);
     free(route.bounce);
     return status;

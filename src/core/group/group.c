@@ -1,8 +1,6 @@
 /* A group's members and their shares. */
 #include "core/group/group.h"
 
-#include "core/api/edge.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,8 +50,7 @@ clatch_status clatch_group_create(size_t count, clatch_device *const *devices, c
     REQUIRE(group);
     TRY(check_members(count, devices));
     clatch_group *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     made->member_count = count;
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         shares_from_weights(made->divisions[kind].shares, NULL, count);

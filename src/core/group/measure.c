@@ -1,5 +1,4 @@
 /* Finding the shares at which a group's members finish together. */
-#include "core/api/edge.h"
 #include "core/group/part.h"
 
 enum {

@@ -2,7 +2,6 @@
 
 #include "base/os/clocks.h"
 #include "base/os/threads.h"
-#include "core/api/edge.h"
 #include "core/group/loan.h"
 
 #include <math.h>
@@ -151,8 +150,7 @@ static clatch_status run_spans(clatch_group *group, const struct job *job,
                                size_t end, double *speeds)
 {
     struct part *parts = calloc(end - first, sizeof *parts);
-    if (!parts)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(parts);
     size_t count = 0;
     for (size_t member = first; member < end; member++) {
         if (!spans[member].count)

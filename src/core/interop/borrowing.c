@@ -1,6 +1,5 @@
 /* Trading OpenCL objects with the host. The core passes handles on, and never calls a driver. */
 #include "core/ops/call.h"
-#include "core/stream/event.h"
 
 #include <clatch/opencl.h>
 

@@ -1,6 +1,5 @@
 /* Tensors from and for other libraries. */
 #include "base/dtype.h"
-#include "base/numbers.h"
 #include "core/interop/dlpack_layout.h"
 #include "core/ops/call.h"
 #include "core/tensor/footprint.h"
@@ -171,8 +170,7 @@ static void end_loan(managed_tensor *managed)
 static clatch_status lend(const clatch_tensor *tensor, uint64_t flags, managed_tensor **exported)
 {
     struct loan *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     struct storage *storage = tensor->storage;
     refcount_take(&storage->references);
     made->tensor = *tensor;

@@ -77,8 +77,7 @@ clatch_status clatch_kernel_create(const clatch_program *program, const char *na
     clatch_device *device = program->device;
     TRY(device_check(device));
     clatch_kernel *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     made->device = device;
     const clatch_status status =
         device->backend->interop->kernel_create(program->handle, name, &made->handle);
@@ -174,8 +173,7 @@ clatch_status clatch_kernel_launch(clatch_stream *stream, clatch_kernel *kernel,
     if (argument_count > 0)
         REQUIRE(arguments);
     clatch_argument *lowered = calloc(argument_count + 1, sizeof *lowered);
-    if (!lowered)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(lowered);
     clatch_device *device = stream->device;
     clatch_status status = lower_all(stream, argument_count, arguments, lowered);
     if (status == CLATCH_OK)

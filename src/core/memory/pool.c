@@ -63,13 +63,11 @@ static void shrink_to(struct pool *pool, uint64_t bytes)
 
 static struct storage *find_pooled(struct pool *pool, clatch_memory_kind kind, int64_t capacity)
 {
-    mutex_lock(&pool->lock);
+    LOCK_SCOPE(&pool->lock);
     struct storage **link = class_of(pool, capacity);
     while (*link && ((*link)->capacity < capacity || (*link)->kind != kind))
         link = &(*link)->next_pooled;
-    struct storage *storage = *link ? unlink_first(pool, link) : NULL;
-    mutex_unlock(&pool->lock);
-    return storage;
+    return *link ? unlink_first(pool, link) : NULL;
 }
 
 static clatch_status create_memory(clatch_device *device, struct storage *storage)
@@ -86,8 +84,7 @@ static clatch_status allocate(clatch_device *device, clatch_memory_kind kind, in
                               struct storage **storage)
 {
     struct storage *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     made->kind = kind;
     made->capacity = capacity;
     clatch_status status = create_memory(device, made);
@@ -136,17 +133,15 @@ void pool_give(struct pool *pool, struct storage *storage, bool worth_keeping)
 
 void pool_set_limit(struct pool *pool, uint64_t bytes)
 {
-    mutex_lock(&pool->lock);
+    LOCK_SCOPE(&pool->lock);
     pool->limit = bytes;
     shrink_to(pool, bytes);
-    mutex_unlock(&pool->lock);
 }
 
 void pool_trim(struct pool *pool)
 {
-    mutex_lock(&pool->lock);
+    LOCK_SCOPE(&pool->lock);
     shrink_to(pool, 0);
-    mutex_unlock(&pool->lock);
 }
 
 void pool_init(struct pool *pool, uint64_t device_bytes)

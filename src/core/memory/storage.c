@@ -51,8 +51,7 @@ clatch_status storage_create_temporary(clatch_device *device, int64_t bytes,
 {
     TRY(storage_check_size(device, bytes));
     *storage = calloc(1, sizeof **storage);
-    if (!*storage)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(*storage);
     begin_life(*storage, device, bytes);
     return CLATCH_OK;
 }

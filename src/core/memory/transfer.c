@@ -1,7 +1,5 @@
 /* Moving a tensor's elements between the host and the device. */
-#include "core/api/edge.h"
 #include "core/ops/call.h"
-#include "core/task/normalise.h"
 
 struct transfer {
     clatch_stream *stream;

@@ -2,7 +2,6 @@
 
 #include "core/graph/script.h"
 #include "core/ops/promotion.h"
-#include "core/task/normalise.h"
 
 clatch_status check_output_class(const struct call *call, clatch_dtype result)
 {

@@ -3,7 +3,6 @@
 
 #include "backend/kinds.h"
 #include "base/numbers.h"
-#include "core/api/edge.h"
 #include "core/stream/stream.h"
 #include "core/tensor/tensor.h"
 

@@ -45,23 +45,19 @@ static clatch_status refuse_op(clatch_op op)
     return REFUSE("op is %d, which is no op", (int)op);
 }
 
-static clatch_status result_type(clatch_op op, int count, const clatch_input *inputs,
-                                 clatch_dtype *dtype)
-{
-    REQUIRE(dtype);
-    TRY(check_inputs(op, count, inputs, list_items));
-    clatch_dtype op_type;
-    TRY(find_op_type(op, inputs, (clatch_dtype)0, &op_type));
-    *dtype = op_result_type(op, op_type);
-    return CLATCH_OK;
-}
-
 clatch_status clatch_result_type(clatch_op op, int input_count, const clatch_input *inputs,
                                  clatch_dtype *dtype)
 {
     API_CALL;
     const char *name = clatch_op_name(op);
-    return name ? prefix_failure(name, result_type(op, input_count, inputs, dtype)) : refuse_op(op);
+    if (!name)
+        return refuse_op(op);
+    REQUIRE(dtype);
+    TRY(prefix_failure(name, check_inputs(op, input_count, inputs, list_items)));
+    clatch_dtype op_type;
+    TRY(prefix_failure(name, find_op_type(op, inputs, (clatch_dtype)0, &op_type)));
+    *dtype = op_result_type(op, op_type);
+    return CLATCH_OK;
 }
 
 static clatch_status begin_map(struct call *call, clatch_stream *stream, clatch_tensor *out,

@@ -1,6 +1,5 @@
 /* Applying a kind's shape rule to a call. */
 #include "core/ops/call.h"
-#include "core/tensor/result.h"
 
 #include <inttypes.h>
 

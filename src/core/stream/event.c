@@ -1,8 +1,5 @@
 /* Events: the public face of a backend's fences. */
-#include "core/stream/event.h"
-
 #include "base/os/clocks.h"
-#include "core/api/edge.h"
 #include "core/stream/stream.h"
 
 #include <stdlib.h>

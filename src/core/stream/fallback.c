@@ -1,7 +1,6 @@
-#include "core/stream/fallback.h"
-
+/* Running one task on the CPU when its own device cannot. */
 #include "base/numbers.h"
-#include "core/api/edge.h"
+#include "core/stream/stream.h"
 #include "core/task/op.h"
 #include "core/tensor/footprint.h"
 
@@ -85,8 +84,7 @@ static clatch_status take_detour(struct detour *detour)
 {
     clatch_device *cpu = detour->cpu;
     const clatch_task *task = detour->task;
-    if (!detour->bounce)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(detour->bounce);
     TRY(CALL_BACKEND(cpu, queue_create, cpu->handle, &detour->queue));
     for (int place = 0; place < task->operand_count; place++)
         if (task_operand(task, place))

@@ -1,17 +1,15 @@
 #include "core/stream/stream.h"
 
 #include "base/os/clocks.h"
-#include "core/api/edge.h"
 #include "core/context/trace.h"
 #include "core/graph/recording.h"
-#include "core/stream/fallback.h"
 
 #include <stdlib.h>
 
 static void add_to_device(clatch_stream *stream)
 {
     clatch_device *device = stream->device;
-    mutex_lock(&device->streams_lock);
+    LOCK_SCOPE(&device->streams_lock);
     uint64_t taken = 0;
     for (const clatch_stream *other = device->streams; other; other = other->next_of_device)
         taken |= other->mark;
@@ -19,18 +17,16 @@ static void add_to_device(clatch_stream *stream)
     stream->mark = lowest_free ? lowest_free : STREAM_SHARED_MARK;
     stream->next_of_device = device->streams;
     device->streams = stream;
-    mutex_unlock(&device->streams_lock);
 }
 
 static void remove_from_device(clatch_stream *stream)
 {
     clatch_device *device = stream->device;
-    mutex_lock(&device->streams_lock);
+    LOCK_SCOPE(&device->streams_lock);
     clatch_stream **link = &device->streams;
     while (*link != stream)
         link = &(*link)->next_of_device;
     *link = stream->next_of_device;
-    mutex_unlock(&device->streams_lock);
 }
 
 clatch_status stream_open(clatch_device *device, clatch_queue *queue, clatch_stream **stream)
@@ -83,16 +79,13 @@ static clatch_status finish(clatch_stream *stream)
 
 clatch_status streams_finish(clatch_device *device, uint64_t marks)
 {
-    clatch_status status = CLATCH_OK;
-    mutex_lock(&device->streams_lock);
-    for (clatch_stream *stream = device->streams; stream && status == CLATCH_OK;
-         stream = stream->next_of_device)
+    LOCK_SCOPE(&device->streams_lock);
+    for (clatch_stream *stream = device->streams; stream; stream = stream->next_of_device)
         if (stream->mark & marks) {
             mutex_lock(&stream->lock);
-            status = stream_leave(stream, stream->busy ? finish(stream) : CLATCH_OK);
+            TRY(stream_leave(stream, stream->busy ? finish(stream) : CLATCH_OK));
         }
-    mutex_unlock(&device->streams_lock);
-    return status;
+    return CLATCH_OK;
 }
 
 void clatch_stream_release(clatch_stream *stream)
@@ -166,23 +159,14 @@ static clatch_status order_after(clatch_stream *stream, clatch_stream *other)
     return stream_leave(stream, status);
 }
 
-static clatch_status order_after_marks(clatch_stream *stream, uint64_t marks)
-{
-    clatch_device *device = stream->device;
-    clatch_status status = CLATCH_OK;
-    mutex_lock(&device->streams_lock);
-    for (clatch_stream *other = device->streams; other && status == CLATCH_OK;
-         other = other->next_of_device)
-        if (other != stream && other->mark & marks)
-            status = order_after(stream, other);
-    mutex_unlock(&device->streams_lock);
-    return status;
-}
-
 clatch_status stream_claim_first_time(clatch_stream *stream, struct storage *storage)
 {
-    if (storage->former_users & (~stream->mark | STREAM_SHARED_MARK))
-        TRY(order_after_marks(stream, storage->former_users));
+    if (storage->former_users & (~stream->mark | STREAM_SHARED_MARK)) {
+        LOCK_SCOPE(&stream->device->streams_lock);
+        for (clatch_stream *other = stream->device->streams; other; other = other->next_of_device)
+            if (other != stream && other->mark & storage->former_users)
+                TRY(order_after(stream, other));
+    }
     storage->users |= stream->mark;
     return CLATCH_OK;
 }

@@ -1,5 +1,5 @@
-/* The inside of a stream. Locks are taken in this order: a stream's arena, the device's list of
- * streams, one stream, the pool. */
+/* The inside of streams and events. Locks are taken in this order: a stream's arena, the device's
+ * list of streams, one stream, the pool. */
 #pragma once
 
 #include "core/context/device.h"
@@ -24,6 +24,13 @@ struct clatch_stream {
     struct recording *spare_recording;
 };
 
+struct clatch_event {
+    clatch_device *device;
+    clatch_fence *fence;
+    /* When it was recorded, which on the CPU device is when it completed. */
+    int64_t host_time;
+};
+
 /* The mark of every stream for which no bit of its own was left. */
 #define STREAM_SHARED_MARK ((uint64_t)1 << 63)
 
@@ -45,6 +52,15 @@ static inline clatch_status stream_leave(clatch_stream *stream, clatch_status st
 
 /* Runs a task on a locked stream, or on the CPU if the device cannot. */
 clatch_status stream_run(clatch_stream *stream, const clatch_task *task);
+
+/* Whether a backend turned work down without touching it. */
+static inline bool backend_declined(clatch_status status)
+{
+    return status == CLATCH_ERROR_UNSUPPORTED || status == CLATCH_ERROR_BUILD;
+}
+
+/* The stream is locked, and the thread's message says why the device declined with `cause`. */
+clatch_status fall_back_to_cpu(clatch_stream *stream, const clatch_task *task, clatch_status cause);
 
 clatch_status stream_claim_first_time(clatch_stream *stream, struct storage *storage);
 

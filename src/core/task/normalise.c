@@ -1,4 +1,4 @@
-#include "core/task/normalise.h"
+#include "core/task/op.h"
 
 #include "backend/kinds.h"
 #include "base/dtype.h"

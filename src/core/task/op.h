@@ -61,3 +61,6 @@ bool op_find_forbidden_overlap(const struct op *op, int *output, int *other);
 
 /* Backends move quantised blocks as bytes, when the output and the first input both hold them. */
 void op_move_blocks_as_bytes(struct op *op);
+
+/* Brings a task to the fewest axes, so that backends meet few layouts and long loops. */
+void task_normalise(clatch_task *task);

@@ -1,4 +1,5 @@
-#include "core/tensor/result.h"
+/* Tensors for the results of ops: temporaries while a stream records, and otherwise real. */
+#include "core/tensor/tensor.h"
 
 #include "base/dtype.h"
 #include "core/graph/script.h"

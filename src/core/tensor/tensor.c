@@ -2,7 +2,6 @@
 
 #include "base/dtype.h"
 #include "base/numbers.h"
-#include "core/api/edge.h"
 #include "core/context/device.h"
 #include "core/graph/script.h"
 
@@ -59,8 +58,7 @@ clatch_status tensor_wrap(struct storage *storage, const clatch_operand *view,
                           clatch_tensor **tensor)
 {
     clatch_tensor *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     refcount_take(&storage->references);
     *made = (clatch_tensor){
         .storage = storage, .may_overlap_itself = layout_may_overlap_itself(view), .view = *view};

@@ -50,3 +50,12 @@ clatch_status tensor_keep_if(clatch_status status, clatch_tensor **tensor);
 
 /* Turns a negative axis into its positive form. */
 clatch_status tensor_resolve_axis(const clatch_tensor *tensor, int axis, int *resolved);
+
+/* As clatch_tensor_create_like. */
+clatch_status result_create_like(clatch_stream *stream, clatch_dtype dtype, int rank,
+                                 const int64_t *shape, const clatch_operand *model,
+                                 clatch_tensor **tensor);
+
+/* Gives a tensor that awaits its shape that of `wanted`, and memory. `input` may be NULL. */
+clatch_status result_take_shape(clatch_stream *stream, clatch_tensor *result,
+                                const clatch_operand *wanted, const clatch_operand *input);

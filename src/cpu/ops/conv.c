@@ -176,8 +176,7 @@ static clatch_status convolve_as_product(struct conv *conv)
         return multiply_blocks(conv);
     }
     clatch_memory dense = {.bytes = calloc(count * taps, dtype_bytes(CLATCH_F32, 1))};
-    if (!dense.bytes)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(dense.bytes);
     clatch_task copy = {.kind = CLATCH_TASK_COPY, .batch_rank = 4, .operand_count = 2};
     copy.operands[CLATCH_OPERAND_OUT] =
         (clatch_operand){&dense,

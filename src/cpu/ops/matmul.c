@@ -130,8 +130,7 @@ clatch_status cpu_matmul(const struct cpu_call *call)
         return multiply_blocks(call);
     const int64_t m = inner_length(call_input(call), 1), k = inner_length(call_input(call), 0);
     clatch_memory rows = {.bytes = malloc(dtype_bytes(CLATCH_F32, m * k))};
-    if (!rows.bytes)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(rows.bytes);
     clatch_task product = *call->task;
     const clatch_task norm =
         task_take_norm(&product, (clatch_operand){&rows, 0, CLATCH_F32, 2, {m, k}, {k, 1}});

@@ -209,8 +209,7 @@ clatch_status cpu_reduce(const struct cpu_call *call)
         return workers_run(call->workers, &job);
 
     reduction.partials = malloc(sizeof(struct total) * reduction.rows * job.item_count);
-    if (!reduction.partials)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(reduction.partials);
     const struct job join = {.item_count = reduction.groups,
                              .scratch_bytes = sizeof(union number) * reduction.rows,
                              .context = &reduction,

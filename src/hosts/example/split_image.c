@@ -2,6 +2,8 @@
  * time with that of one of them.
  *
  * Usage: clatch-split-image [SIDE [ROUNDS]] */
+#include "base/numbers.h"
+
 #include <clatch/clatch.h>
 
 #include <math.h>
@@ -128,11 +130,6 @@ static double largest_error(const struct blur *blur, const clatch_tensor *out)
     return largest;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The two take turns, after a round that compiles the kernel and measures the members. */
 static bool compare(const struct blur *blur, clatch_group *group, int rounds)
 {
@@ -146,7 +143,7 @@ static bool compare(const struct blur *blur, clatch_group *group, int rounds)
     bool right = true;
     const int median = 1 + rounds / 2;
     for (int way = 0; way < 2; way++) {
-        qsort(times[way] + 1, (size_t)rounds, sizeof(double), compare_times);
+        qsort(times[way] + 1, (size_t)rounds, sizeof(double), compare_doubles);
         const double error = largest_error(blur, outs[way]);
         printf("%-15s  %9.2f ms  error %.1e  %s\n", way ? "two sub-devices" : "one sub-device",
                times[way][median], error, error <= TOLERANCE ? "ok" : "WRONG");

@@ -22,9 +22,8 @@ static const char *get_name(ggml_backend_t backend)
 static void free_backend(ggml_backend_t backend)
 {
     struct engine *engine = backend->context;
-    mutex_lock(&engine->lock);
+    LOCK_SCOPE(&engine->lock);
     loans_end(engine, backend);
-    mutex_unlock(&engine->lock);
     free(early_copies_of(backend)->entries);
     free(backend);
 }
@@ -52,9 +51,8 @@ static bool watch_copy(ggml_backend_t source_backend, ggml_backend_t backend,
     if (!early_copies_note(early_copies_of(backend), source, destination)) {
         struct engine *engine = backend->context;
         host_log(GGML_LOG_LEVEL_ERROR, "could not copy a tensor: out of host memory");
-        mutex_lock(&engine->lock);
+        LOCK_SCOPE(&engine->lock);
         engine->damaged = true;
-        mutex_unlock(&engine->lock);
     }
     return false;
 }
@@ -64,25 +62,23 @@ static bool watch_copy(ggml_backend_t source_backend, ggml_backend_t backend,
 static void synchronize(ggml_backend_t backend)
 {
     struct engine *engine = backend->context;
-    mutex_lock(&engine->lock);
+    LOCK_SCOPE(&engine->lock);
     if (engine->computing)
         engine_check(engine, "finish a graph", clatch_stream_synchronize(engine->stream));
     engine->computing = false;
-    mutex_unlock(&engine->lock);
 }
 
 static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph *cgraph)
 {
     struct engine *engine = backend->context;
     clatch_status status = CLATCH_ERROR_DEVICE;
-    mutex_lock(&engine->lock);
+    LOCK_SCOPE(&engine->lock);
     if (engine->damaged)
         host_log(GGML_LOG_LEVEL_ERROR, "refusing a graph, since an earlier failure lost data");
     else
         status = cgraph->n_nodes > 0 ? program_run(backend, cgraph, early_copies_of(backend))
                                      : CLATCH_OK;
     engine->computing = true;
-    mutex_unlock(&engine->lock);
 
     if (status == CLATCH_OK)
         return GGML_STATUS_SUCCESS;

@@ -43,10 +43,9 @@ void engine_set_default(int32_t index)
 {
     char id[32];
     snprintf(id, sizeof id, "opencl:%d", index);
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     if (open_own_context())
         succeeded(clatch_context_find_device(own_context, id, &thread_choice));
-    mutex_unlock(&lock);
 }
 
 static bool start_stream(struct engine *engine, clatch_mlir_stream *stream)
@@ -150,20 +149,18 @@ static struct engine *acquire_engine(cl_device_id host_device, cl_context host_c
 {
     if (clatch_mlir_error())
         return NULL;
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     struct engine *engine =
         host_device || host_context ? borrowed_engine(host_device, host_context) : own_engine();
     if (engine)
         engine->users++;
-    mutex_unlock(&lock);
     return engine;
 }
 
 void engine_retain(struct engine *engine)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     engine->users++;
-    mutex_unlock(&lock);
 }
 
 void engine_release(struct engine *engine)
@@ -210,9 +207,8 @@ void stream_close(clatch_mlir_stream *stream)
 
 clatch_mlir_stream *stream_default(void)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     struct engine *engine = own_context || !clatch_mlir_error() ? own_engine() : NULL;
-    mutex_unlock(&lock);
     return engine ? &engine->default_stream : &unopened_stream;
 }
 

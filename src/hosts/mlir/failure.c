@@ -22,7 +22,7 @@ bool begin_call(const char *name)
 
 void record_failure(const char *format, ...)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     if (!has_failed) {
         const int prefix = snprintf(message, sizeof message, "%s: ", current_call);
         va_list arguments;
@@ -37,7 +37,6 @@ void record_failure(const char *format, ...)
             fprintf(stderr, "clatch: %s\nclatch: no more kernels run, and all results are void\n",
                     message);
     }
-    mutex_unlock(&lock);
 }
 
 const char *clatch_mlir_error(void)
@@ -52,8 +51,7 @@ void clatch_mlir_clear_error(void)
 
 void clatch_mlir_set_error_log(clatch_log_fn log, void *user_data)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     error_log = log;
     error_log_user_data = user_data;
-    mutex_unlock(&lock);
 }

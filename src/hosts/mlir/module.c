@@ -34,7 +34,7 @@ static clatch_mlir_module *modules;
 /* For every device, if `device` is NULL. */
 static void drop_builds(clatch_mlir_module *module, const clatch_device *device)
 {
-    mutex_lock(&module->builds_lock);
+    LOCK_SCOPE(&module->builds_lock);
     for (struct build **link = &module->builds; *link;) {
         struct build *build = *link;
         if (device && build->device != device) {
@@ -47,7 +47,6 @@ static void drop_builds(clatch_mlir_module *module, const clatch_device *device)
         clatch_program_release(build->program);
         free(build);
     }
-    mutex_unlock(&module->builds_lock);
 }
 
 static clatch_mlir_module *create_module(const void *code, size_t bytes)
@@ -84,7 +83,7 @@ static clatch_mlir_module *take_from_cache(const void *code, size_t bytes)
 
 clatch_mlir_module *module_load(const void *code, size_t bytes)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     clatch_mlir_module *module = take_from_cache(code, bytes);
     if (!module)
         module = create_module(code, bytes);
@@ -93,7 +92,6 @@ clatch_mlir_module *module_load(const void *code, size_t bytes)
         module->next = modules;
         modules = module;
     }
-    mutex_unlock(&lock);
     return module;
 }
 
@@ -115,18 +113,16 @@ static void trim_cache(void)
 
 void module_unload(clatch_mlir_module *module)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     if (module && (module->loads > 0 || FAIL("the module is not loaded")) && --module->loads == 0)
         trim_cache();
-    mutex_unlock(&lock);
 }
 
 void modules_forget_device(const clatch_device *device)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     for (clatch_mlir_module *module = modules; module; module = module->next)
         drop_builds(module, device);
-    mutex_unlock(&lock);
 }
 
 clatch_mlir_kernel *module_find_kernel(clatch_mlir_module *module, const char *name)
@@ -168,12 +164,10 @@ clatch_kernel *module_build_kernel(const clatch_mlir_kernel *kernel, clatch_devi
 {
     clatch_mlir_module *module = kernel->module;
     const ptrdiff_t index = kernel - module->kernels;
-    mutex_lock(&module->builds_lock);
+    LOCK_SCOPE(&module->builds_lock);
     struct build *build = find_build(module, device);
     if (build && !build->kernels[index])
         succeeded(
             clatch_kernel_create(build->program, kernel->signature->name, &build->kernels[index]));
-    clatch_kernel *built = build ? build->kernels[index] : NULL;
-    mutex_unlock(&module->builds_lock);
-    return built;
+    return build ? build->kernels[index] : NULL;
 }

@@ -42,17 +42,16 @@ bool regions_add(const struct region *region)
 
 bool regions_find(const void *address, struct region *region)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     const struct region *found = look_up(address);
     if (found)
         *region = *found;
-    mutex_unlock(&lock);
     return found;
 }
 
 bool regions_remove(const void *start, bool is_registered, struct region *region)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     struct region *found = look_up(start);
     const bool matches =
         found && found->start == start && (found->origin == REGION_REGISTERED) == is_registered;
@@ -61,7 +60,6 @@ bool regions_remove(const void *start, bool is_registered, struct region *region
         tree_remove(&tree, found, compare);
         free(found);
     }
-    mutex_unlock(&lock);
     return matches;
 }
 
@@ -74,7 +72,6 @@ static void poison(void *item)
 
 void regions_poison(void)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     tree_visit(tree, poison);
-    mutex_unlock(&lock);
 }

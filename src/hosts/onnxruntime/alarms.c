@@ -109,8 +109,7 @@ OrtStatus *alarms_check(const struct alarms *alarms, const clatch_graph *graph,
         return NULL;
     const size_t bytes = (size_t)alarms->count * sizeof(union reading);
     union reading *readings = malloc(bytes);
-    if (!readings)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(readings);
     clatch_tensor *used = NULL;
     OrtStatus *status =
         host_status(clatch_tensor_slice(alarms->readings, 0, 0, alarms->count, 1, &used));

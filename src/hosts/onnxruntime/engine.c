@@ -40,8 +40,7 @@ static OrtStatus *start(void)
     const size_t count = clatch_context_device_count(context);
     if (!streams)
         streams = calloc(count, sizeof(clatch_stream *));
-    if (!streams)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(streams);
     for (size_t index = 0; index < count; index++)
         if (!streams[index])
             ORT_TRY(host_status(
@@ -51,9 +50,8 @@ static OrtStatus *start(void)
 
 OrtStatus *engine_start(void)
 {
-    mutex_lock(&start_lock);
+    LOCK_SCOPE(&start_lock);
     OrtStatus *status = start();
-    mutex_unlock(&start_lock);
     return status;
 }
 

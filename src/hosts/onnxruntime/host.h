@@ -35,6 +35,12 @@ OrtStatus *host_connect(const OrtApiBase *base);
 #define host_error(code, ...) ort->CreateStatus((code), MESSAGE(__VA_ARGS__))
 OrtStatus *host_out_of_memory(void);
 
+#define ORT_REQUIRE_MEMORY(pointer)      \
+    do {                                 \
+        if (!(pointer))                  \
+            return host_out_of_memory(); \
+    } while (0)
+
 /* NULL for success, or else an error with this thread's last message from Clatch. */
 OrtStatus *host_status(clatch_status status);
 

@@ -43,10 +43,8 @@ static int compare_blocks(const void *first, const void *second)
 static struct block *find_block(const void *address)
 {
     const struct block key = {(uintptr_t)address, (uintptr_t)address + 1, NULL};
-    mutex_lock(&blocks_lock);
-    struct block *block = tree_find(&blocks, &key, compare_blocks);
-    mutex_unlock(&blocks_lock);
-    return block;
+    LOCK_SCOPE(&blocks_lock);
+    return tree_find(&blocks, &key, compare_blocks);
 }
 
 /* Addresses come round again in a process that lives long enough, and then skip live blocks. */
@@ -54,14 +52,13 @@ static bool add_block(struct block *block, size_t bytes)
 {
     const uintptr_t span = (bytes / ADDRESS_ALIGNMENT + 1) * ADDRESS_ALIGNMENT;
     const struct block *holder;
-    mutex_lock(&blocks_lock);
+    LOCK_SCOPE(&blocks_lock);
     do {
         block->start = next_address + span <= END_ADDRESS ? next_address : FIRST_ADDRESS;
         block->end = block->start + span;
         holder = tree_add(&blocks, block, compare_blocks);
         next_address = holder ? holder->end : next_address;
     } while (holder && holder != block);
-    mutex_unlock(&blocks_lock);
     return holder;
 }
 

@@ -26,8 +26,7 @@ static OrtStatus *keep_text(struct model *model, const char **text)
 {
     const size_t bytes = strlen(*text) + 1;
     char *copy = model_allocate(model, bytes, 1);
-    if (!copy)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(copy);
     *text = memcpy(copy, *text, bytes);
     return NULL;
 }
@@ -87,8 +86,7 @@ static OrtStatus *load_values(struct model *model, const OrtNode *node, count_fn
     ORT_TRY(get_count(node, &count));
     const OrtValueInfo **infos = model_allocate(model, count, sizeof(OrtValueInfo *));
     list->items = model_allocate(model, count, sizeof(struct value *));
-    if (!infos || !list->items)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(infos && list->items);
     list->count = (int)count;
     ORT_TRY(get_list(node, infos, count));
     for (size_t index = 0; index < count; index++)
@@ -145,8 +143,7 @@ static OrtStatus *load_attributes(struct model *model, const OrtNode *source, st
     ORT_TRY(ort->Node_GetNumAttributes(source, &count));
     const OrtOpAttr **sources = model_allocate(model, count, sizeof(OrtOpAttr *));
     node->attributes = model_allocate(model, count, sizeof *node->attributes);
-    if (!sources || !node->attributes)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(sources && node->attributes);
     node->attribute_count = (int)count;
     ORT_TRY(ort->Node_GetAttributes(source, sources, count));
     for (size_t index = 0; index < count; index++)
@@ -179,8 +176,7 @@ OrtStatus *model_load(struct model *model, const OrtGraph *graph)
     ORT_TRY(ort->Graph_GetNumNodes(graph, &model->node_count));
     model->sources = model_allocate(model, model->node_count, sizeof(OrtNode *));
     model->nodes = model_allocate(model, model->node_count, sizeof *model->nodes);
-    if (!model->sources || !model->nodes)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(model->sources && model->nodes);
     ORT_TRY(ort->Graph_GetNodes(graph, model->sources, model->node_count));
     for (size_t index = 0; index < model->node_count; index++)
         ORT_TRY(load_node(model, model->sources[index], &model->nodes[index]));

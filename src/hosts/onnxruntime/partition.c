@@ -165,8 +165,7 @@ static OrtStatus *judge_all(struct partition *partition, size_t *claimed)
 {
     struct model *model = &partition->model;
     partition->verdicts = model_allocate(model, model->node_count, sizeof *partition->verdicts);
-    if (!partition->verdicts)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(partition->verdicts);
     size_t before;
     *claimed = model->node_count;
     do {
@@ -186,8 +185,7 @@ static OrtStatus *claim_stages(struct partition *partition, size_t left,
 {
     struct model *model = &partition->model;
     const OrtNode **group = model_allocate(model, model->node_count, sizeof(OrtNode *));
-    if (!group)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(group);
     /* The subgraph keeps its own copy of each constant, in the layout that suits it. */
     const OrtNodeFusionOptions options = {HOST_API_VERSION, .drop_constant_initializers = true};
     for (int stage = 0; left; stage++) {

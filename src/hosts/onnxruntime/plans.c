@@ -38,8 +38,7 @@ OrtStatus *plans_load(struct plans *plans, const OrtGraph *graph, const OrtNode 
     ORT_TRY(model_load(&plans->model, graph));
     ORT_TRY(model_load_ends(&plans->model, fused_node, &plans->inputs, &plans->outputs));
     plans->seen = model_allocate(&plans->model, (size_t)plans->inputs.count, sizeof *plans->seen);
-    if (!plans->seen)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(plans->seen);
     ORT_TRY(place_constants(&plans->model, device));
     choose_halves(&plans->model);
     return host_status(clatch_graph_cache_create(MOST_PLANS, release_plan, &plans->cache));

@@ -105,8 +105,7 @@ static OrtStatus *open_session(struct provider *provider, const OrtSessionOption
 OrtStatus *provider_create(const OrtSessionOptions *options, const OrtLogger *logger, OrtEp **made)
 {
     struct provider *provider = malloc(sizeof *provider);
-    if (!provider)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(provider);
     *provider = (struct provider){.table = {.ort_version_supported = HOST_API_VERSION,
                                             .GetName = get_name,
                                             .GetCapability = partition_graph,

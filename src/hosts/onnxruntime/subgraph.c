@@ -181,8 +181,7 @@ static OrtStatus *load(struct subgraph *subgraph, const OrtGraph *graph, const O
     subgraph->ends = model_allocate(&plans->model, (size_t)count, sizeof *subgraph->ends);
     subgraph->bound = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
     subgraph->staging = model_allocate(&plans->model, (size_t)count, sizeof(clatch_tensor *));
-    if (!subgraph->ends || !subgraph->bound || !subgraph->staging)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(subgraph->ends && subgraph->bound && subgraph->staging);
     subgraph->end_count = count;
     return NULL;
 }
@@ -191,8 +190,7 @@ OrtStatus *subgraph_create(struct provider *provider, const OrtGraph *graph,
                            const OrtNode *fused_node, OrtNodeComputeInfo **made)
 {
     struct subgraph *subgraph = malloc(sizeof *subgraph);
-    if (!subgraph)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(subgraph);
     *subgraph = (struct subgraph){.table = {HOST_API_VERSION, create_state, compute, release_state},
                                   .provider = provider};
     OrtStatus *status = load(subgraph, graph, fused_node);

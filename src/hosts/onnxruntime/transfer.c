@@ -19,8 +19,7 @@ static OrtStatus *copy(clatch_stream *stream, clatch_tensor *to, const clatch_te
         return host_status(clatch_copy(writer, to, from));
     const size_t bytes = clatch_tensor_byte_count(from);
     void *passing = malloc(bytes);
-    if (!passing)
-        return host_out_of_memory();
+    ORT_REQUIRE_MEMORY(passing);
     clatch_status status = clatch_tensor_read(reader, from, passing, bytes);
     if (status == CLATCH_OK)
         status = clatch_tensor_write(writer, to, passing, bytes);

@@ -89,8 +89,7 @@ static clatch_status pick_binary(const clatch_backend_device *device, cl_program
     if (built == count)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the driver gives no binary");
     *binary = (struct binary){calloc(1, sizes[built] + 1), sizes[built]};
-    if (!binary->bytes)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(binary->bytes);
     places[built] = binary->bytes;
     return CALL_CL(device, clGetProgramInfo, program, CL_PROGRAM_BINARIES, count * sizeof *places,
                    (void *)places, NULL);

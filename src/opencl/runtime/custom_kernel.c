@@ -50,8 +50,7 @@ static clatch_status open_kernel(clatch_backend_kernel *kernel,
                  device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
     kernel->name = strdup(name);
     kernel->parameters = calloc(kernel->parameter_count + 1, sizeof *kernel->parameters);
-    if (!kernel->name || !kernel->parameters)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(kernel->name && kernel->parameters);
     for (cl_uint i = 0; i < kernel->parameter_count && device->api->clGetKernelArgInfo; i++)
         QUERY_CL(kernel->parameters[i].space, device, clGetKernelArgInfo, kernel->handle, i,
                  CL_KERNEL_ARG_ADDRESS_QUALIFIER);
@@ -62,8 +61,7 @@ clatch_status custom_kernel_create(const clatch_backend_program *program, const 
                                    clatch_backend_kernel **kernel)
 {
     clatch_backend_kernel *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     *made = (clatch_backend_kernel){.device = program->device};
     const clatch_status status = open_kernel(made, program, name);
     if (status == CLATCH_OK)
@@ -181,13 +179,12 @@ clatch_status custom_kernel_launch(clatch_queue *queue, clatch_backend_kernel *k
                     kernel->parameter_count, argument_count);
     TRY(check_local_memory(kernel, arguments));
     TRY(check_not_lost(queue->device));
-    mutex_lock(&kernel->lock);
+    LOCK_SCOPE(&kernel->lock);
     const clatch_status status =
         set_and_enqueue(queue, kernel, dimensions, global_size, local_size, arguments);
     for (cl_uint i = 0; i < kernel->parameter_count; i++) {
         memory_release(kernel->device, kernel->parameters[i].sub_buffer);
         kernel->parameters[i].sub_buffer = NULL;
     }
-    mutex_unlock(&kernel->lock);
     return status == CLATCH_OK ? status : FAIL(status, "%s: %s", kernel->name, error_message());
 }

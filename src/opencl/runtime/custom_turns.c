@@ -85,17 +85,15 @@ clatch_status enqueue_in_turn(const struct custom_launch *launch)
     if (!needs_lanes(launch->queue->device))
         return enqueue(launch);
     struct turn *turn = malloc(sizeof *turn);
-    if (!turn)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(turn);
     *turn = (struct turn){.queue = launch->queue,
                           .name_hash = hash_bytes(launch->name, strlen(launch->name))};
     for (int i = 0; i < launch->dimensions; i++) {
         turn->sizes[0][i] = launch->global_size[i];
         turn->sizes[1][i] = launch->local_size ? launch->local_size[i] : 0;
     }
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     const clatch_status status = take_turn(turn, launch);
-    mutex_unlock(&lock);
     if (status != CLATCH_OK)
         free(turn);
     return status;
@@ -105,11 +103,10 @@ void turns_release(const clatch_queue *queue)
 {
     if (!needs_lanes(queue->device))
         return;
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     for (struct turn **link = &turns; *link;)
         if ((*link)->queue == queue)
             remove_turn(link);
         else
             link = &(*link)->next;
-    mutex_unlock(&lock);
 }

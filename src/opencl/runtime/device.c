@@ -249,10 +249,9 @@ clatch_status device_activate(clatch_backend_device *device)
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
     cl_int error = CL_SUCCESS;
-    mutex_lock(&device->lock);
+    LOCK_SCOPE(&device->lock);
     if (!device->context)
         device->context =
             device->api->clCreateContext(properties, 1, &device->id, NULL, NULL, &error);
-    mutex_unlock(&device->lock);
     return check_cl("clCreateContext", error);
 }

@@ -39,8 +39,7 @@ static clatch_status make_key(const char *const *parts, size_t part_count, struc
     for (size_t i = 0; i < part_count; i++)
         key->size += strlen(parts[i]) + 1;
     key->bytes = calloc(key->size + 1, 1);
-    if (!key->bytes)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(key->bytes);
     char *end = key->bytes;
     for (size_t i = 0; i < part_count; i++)
         end += sprintf(end, "%s", parts[i]) + 1;

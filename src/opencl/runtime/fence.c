@@ -10,8 +10,7 @@ struct clatch_fence {
 clatch_status fence_create(clatch_queue *queue, clatch_fence **fence)
 {
     clatch_fence *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     made->device = queue->device;
     clatch_status status = queue_mark(queue, &made->event);
     /* Queries and other queues would wait for ever on work that was never submitted. */

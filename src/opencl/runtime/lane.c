@@ -18,14 +18,13 @@ int lane_enter(clatch_queue *queue)
     struct lane *lane = &queue->lane;
     if (lane->is_held || !needs_lanes(queue->device))
         return lane->number;
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     /* The last lane comes first, since it has the queue's kernels. */
     for (int other = 0; is_taken(lane->number); other++)
         lane->number = other;
     lane->is_held = true;
     lane->next_held = held;
     held = lane;
-    mutex_unlock(&lock);
     return lane->number;
 }
 
@@ -33,11 +32,10 @@ void lane_leave(clatch_queue *queue)
 {
     if (!queue->lane.is_held)
         return;
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     struct lane **link = &held;
     while (*link != &queue->lane)
         link = &(*link)->next_held;
     *link = queue->lane.next_held;
     queue->lane.is_held = false;
-    mutex_unlock(&lock);
 }

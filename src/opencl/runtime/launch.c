@@ -22,8 +22,7 @@ static clatch_status find_kernel(clatch_queue *queue, const struct program *prog
     if (program->number >= queue->kernel_count) {
         const size_t count = 2 * program->number + 16;
         struct bound_kernel *grown = realloc(queue->kernels, count * sizeof *grown);
-        if (!grown)
-            return FAIL_NO_HOST_MEMORY();
+        REQUIRE_MEMORY(grown);
         memset(grown + queue->kernel_count, 0, (count - queue->kernel_count) * sizeof *grown);
         queue->kernels = grown;
         queue->kernel_count = count;

@@ -185,7 +185,7 @@ static bool free_if_idle(clatch_backend_device *device, clatch_memory *memory, i
 void memory_collect(clatch_backend_device *device, bool waits)
 {
     const int64_t deadline = waits ? clock_nanoseconds() + SUB_BUFFER_PATIENCE_NANOSECONDS : 0;
-    mutex_lock(&device->queues_lock);
+    LOCK_SCOPE(&device->queues_lock);
     clatch_memory *first = device->retired;
     for (clatch_memory **link = &first; *link;) {
         clatch_memory *memory = *link;
@@ -198,7 +198,6 @@ void memory_collect(clatch_backend_device *device, bool waits)
         free(memory);
     }
     device->retired = first;
-    mutex_unlock(&device->queues_lock);
 }
 
 static void retire(clatch_backend_device *device, clatch_memory *memory)

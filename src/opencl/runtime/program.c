@@ -24,14 +24,12 @@ static bool same_variant(const struct variant *a, const struct variant *b)
 static struct program *find_or_add(clatch_backend_device *device, const struct variant *variant)
 {
     struct program **link = &device->programs[bucket_of(variant)];
-    mutex_lock(&device->lock);
+    LOCK_SCOPE(&device->lock);
     while (*link && !same_variant(&(*link)->variant, variant))
         link = &(*link)->next;
     if (!*link && (*link = malloc(sizeof **link)))
         **link = (struct program){.variant = *variant, .number = device->program_count++};
-    struct program *found = *link;
-    mutex_unlock(&device->lock);
-    return found;
+    return *link;
 }
 
 static clatch_status query_limits(const clatch_backend_device *device, struct program *program)
@@ -73,13 +71,10 @@ clatch_status program_get(clatch_backend_device *device, const struct variant *v
                           const struct program **program)
 {
     struct program *found = find_or_add(device, variant);
-    if (!found)
-        return FAIL_NO_HOST_MEMORY();
-    mutex_lock(&found->lock);
-    const clatch_status status = complete(device, found);
-    mutex_unlock(&found->lock);
+    REQUIRE_MEMORY(found);
+    LOCK_SCOPE(&found->lock);
     *program = found;
-    return status;
+    return complete(device, found);
 }
 
 void programs_release(clatch_backend_device *device)

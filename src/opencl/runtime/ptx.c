@@ -43,8 +43,7 @@ clatch_status ptx_retarget_to_sm90a(const char *ptx, char **retargeted)
     char *text = NULL;
     size_t size;
     FILE *edited = open_memstream(&text, &size);
-    if (!edited)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(edited);
     while (*ptx) {
         size_t i = 0;
         while (i < COUNT_OF(edits) && strncmp(ptx, edits[i][0], strlen(edits[i][0])) != 0)

@@ -21,10 +21,9 @@ static clatch_status open_queue(clatch_backend_device *device, cl_command_queue 
     if (device->config->trace && !made->is_traced)
         device_log(device, CLATCH_LOG_WARNING,
                    "a queue without profiling is left out of the trace");
-    mutex_lock(&device->queues_lock);
+    LOCK_SCOPE(&device->queues_lock);
     made->next_of_device = device->queues;
     device->queues = made;
-    mutex_unlock(&device->queues_lock);
     *queue = made;
     return CLATCH_OK;
 }

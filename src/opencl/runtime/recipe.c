@@ -65,8 +65,7 @@ clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *fami
     if (recipe->count == recipe->capacity) {
         const size_t capacity = 2 * recipe->capacity + 4;
         struct launch *grown = realloc(recipe->launches, capacity * sizeof *grown);
-        if (!grown)
-            return FAIL_NO_HOST_MEMORY();
+        REQUIRE_MEMORY(grown);
         recipe->launches = grown;
         recipe->capacity = capacity;
     }

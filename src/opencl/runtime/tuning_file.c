@@ -167,8 +167,7 @@ static clatch_status add_entry(const struct document *document, const struct tun
                     document->name, TUNING_MAX_ENTRIES);
     if (index == *count) {
         struct tuning_entry *grown = realloc(*entries, (*count + 1) * sizeof *grown);
-        if (!grown)
-            return FAIL_NO_HOST_MEMORY();
+        REQUIRE_MEMORY(grown);
         *entries = grown;
         ++*count;
     }
@@ -251,8 +250,7 @@ static clatch_status merge(struct document *document, const char *identity,
     size_t size = 0;
     TRY(read_document(document, identity));
     FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(out);
     const size_t total = write_merged(out, document, identity, entry);
     const bool failed = ferror(out);
     clatch_status status;

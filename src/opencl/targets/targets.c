@@ -35,8 +35,7 @@ clatch_status targets_create(clatch_backend_device *device, enum tier highest)
     while (targets[count].name)
         count++;
     struct verdicts *made = device->verdicts = calloc(1, sizeof *made + count * sizeof *made->of);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     snprintf(made->above_highest, sizeof made->above_highest, "the highest tier allowed is %s",
              tiers[highest].name);
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
@@ -137,14 +136,10 @@ static clatch_status run_self_test(clatch_backend_device *device, const struct t
 static clatch_status reach_verdict(clatch_backend_device *device, const struct target *target)
 {
     const struct verdict *verdict = verdict_on(device, target);
-    clatch_status status = CLATCH_OK;
-    if (verdict->standing == UNTESTED && target->self_test.kind) {
-        mutex_lock(&device->verdicts->lock);
-        if (verdict->standing == UNTESTED)
-            status = run_self_test(device, target);
-        mutex_unlock(&device->verdicts->lock);
-    }
-    return status;
+    if (verdict->standing != UNTESTED || !target->self_test.kind)
+        return CLATCH_OK;
+    LOCK_SCOPE(&device->verdicts->lock);
+    return verdict->standing == UNTESTED ? run_self_test(device, target) : CLATCH_OK;
 }
 
 static bool is_left(const struct recipe *recipe, const struct target *target)
@@ -238,12 +233,11 @@ bool give_way(struct recipe *recipe, const struct target *culprit)
     /* A shared kernel first gets another try on portable lanes, for this task alone. */
     const bool blames_lanes = !is_fast && recipe->lanes->tier != TIER_PORTABLE;
     recipe->is_portable |= blames_lanes;
-    mutex_lock(&device->verdicts->lock);
+    LOCK_SCOPE(&device->verdicts->lock);
     if (blames_lanes && culprit)
         report(device, recipe->lanes, false);
     else if (can_go)
         fail(device, culprit);
-    mutex_unlock(&device->verdicts->lock);
     return blames_lanes || can_go;
 }
 

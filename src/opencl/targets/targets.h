@@ -3,7 +3,7 @@
  * cannot run, for want of memory or of a working driver, the task fails and the target stays. */
 #pragma once
 
-#include "opencl/targets/tiers.h"
+#include "backend/tiers.h"
 #include "opencl/targets/trial.h"
 
 enum family {

@@ -78,8 +78,7 @@ static clatch_status fill_operand(struct trial *trial, int place)
     const size_t bytes = bytes_of(operand);
     trial->data[place] = malloc(bytes);
     trial->values[place] = malloc((size_t)layout_count(operand) * sizeof(float));
-    if (!trial->data[place] || !trial->values[place])
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(trial->data[place] && trial->values[place]);
     TRY(memory_create(trial->queue->device, copies * bytes, &operand->memory));
     if (place == CLATCH_OPERAND_OUT)
         return CLATCH_OK;
@@ -93,8 +92,7 @@ clatch_status trial_create(clatch_backend_device *device, const struct trial_sha
                            int64_t copies, struct trial **trial)
 {
     struct trial *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(made);
     *made = (struct trial){.shape = *shape, .task = shape->kind->task(shape), .copies = copies};
     clatch_status status = queue_create(device, &made->queue);
     for (int place = 0; place < made->task.operand_count && status == CLATCH_OK; place++)
@@ -180,11 +178,6 @@ static clatch_status time_runs(struct trial *trial, const struct forced *forced,
     return CLATCH_OK;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 clatch_status trial_time(struct trial *trial, const struct forced *forced, double *seconds)
 {
     double rounds[ROUNDS];
@@ -192,7 +185,7 @@ clatch_status trial_time(struct trial *trial, const struct forced *forced, doubl
     const int runs = (int)fmin(500, ceil(0.01 / rounds[0]));
     for (int i = 0; i < ROUNDS; i++)
         TRY(time_runs(trial, forced, runs, &rounds[i]));
-    qsort(rounds, ROUNDS, sizeof *rounds, by_value);
+    qsort(rounds, ROUNDS, sizeof *rounds, compare_doubles);
     *seconds = rounds[ROUNDS / 2];
     return CLATCH_OK;
 }

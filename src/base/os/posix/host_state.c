@@ -120,21 +120,19 @@ void division_handler_set_aside(const struct before_drivers *before)
     if (action.sa_handler == noted.sa_handler ||
         !is_handled_by_later_library(&action, before->library_count))
         return;
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     if (!is_needed) {
         of_host = noted;
         of_driver = action;
         is_set_aside = sigaction(SIGFPE, &of_host, NULL) == 0;
     }
-    mutex_unlock(&lock);
 }
 
 void division_handler_resume(void)
 {
-    mutex_lock(&lock);
+    LOCK_SCOPE(&lock);
     if (is_set_aside && current_action().sa_handler == of_host.sa_handler)
         sigaction(SIGFPE, &of_driver, NULL);
     is_set_aside = false;
     is_needed = true;
-    mutex_unlock(&lock);
 }

@@ -97,8 +97,7 @@ static clatch_status read_open_file(int file, size_t max_size, char **data, size
         return FAIL(CLATCH_ERROR_IO, "it is larger than %zu bytes", max_size);
     const size_t total = (size_t)status.st_size;
     char *bytes = malloc(total + 1);
-    if (!bytes)
-        return FAIL_NO_HOST_MEMORY();
+    REQUIRE_MEMORY(bytes);
     for (size_t done = 0; done < total;) {
         const ssize_t length = TEMP_FAILURE_RETRY(read(file, bytes + done, total - done));
         if (length <= 0) {

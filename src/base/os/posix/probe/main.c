@@ -1,6 +1,5 @@
 /* The helper program: opens libraries in a child, in place of the host, and reports how that went.
  * It runs no driver code itself, so it always ends on time. */
-#include "base/numbers.h"
 #include "base/os/clocks.h"
 #include "base/os/probe.h"
 

@@ -1,7 +1,8 @@
-/* A tier is the hardware that some targets need, under the name that users know it by. */
+/* An OpenCL tier is the hardware that some targets need, under the name that users know it by. The
+ * core knows them too, since without a driver the plugin is never opened to be asked. */
 #pragma once
 
-#include "opencl/runtime/device.h"
+#include <stdbool.h>
 
 enum tier {
     TIER_PORTABLE,
@@ -23,8 +24,11 @@ extern const struct tier_definition {
     const char *needs;
 } tiers[TIER_COUNT];
 
-/* NULL names the highest tier. */
-clatch_status tier_by_name(const char *name, enum tier *tier);
+/* NULL names the highest tier. TIER_COUNT if there is none of that name. */
+enum tier tier_by_name(const char *name);
+
+/* Appends their names to the thread's message. */
+void list_tiers_in_error(void);
 
 /* A bit for the tier, and for each that it builds on. */
 unsigned tier_with_bases(enum tier tier);

@@ -1,4 +1,6 @@
-#include "opencl/targets/tiers.h"
+#include "backend/tiers.h"
+
+#include "base/error.h"
 
 #include <limits.h>
 #include <string.h>
@@ -12,15 +14,18 @@ const struct tier_definition tiers[TIER_COUNT] = {
     [TIER_WGMMA] = {"wgmma", TIER_MMA, false, 90, 90, "needs NVIDIA's driver and sm_90"},
 };
 
-clatch_status tier_by_name(const char *name, enum tier *tier)
+enum tier tier_by_name(const char *name)
 {
-    for (*tier = 0; *tier < TIER_COUNT; ++*tier)
-        if (name ? !strcmp(name, tiers[*tier].name) : *tier == TIER_COUNT - 1)
-            return CLATCH_OK;
-    error_set("there is no kernel tier \"%s\"; the tiers are", name);
-    for (enum tier each = 0; each < TIER_COUNT; each++)
-        error_set("%s%s %s", error_message(), each ? "," : "", tiers[each].name);
-    return CLATCH_ERROR_INVALID_ARGUMENT;
+    enum tier tier = name ? 0 : TIER_COUNT - 1;
+    while (name && tier < TIER_COUNT && strcmp(name, tiers[tier].name) != 0)
+        tier++;
+    return tier;
+}
+
+void list_tiers_in_error(void)
+{
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        error_set("%s%s %s", error_message(), tier ? "," : "", tiers[tier].name);
 }
 
 unsigned tier_with_bases(enum tier tier)
