@@ -27,9 +27,9 @@ clatch_status check_float_cast(const struct call *call)
 clatch_status call_add(struct call *call, int place, const clatch_tensor *tensor, const char *name)
 {
     const struct operand_rule *rule = &task_kinds[call->op.task.kind].operands[place];
-    if (!tensor && rule->traits & IS_OPTIONAL)
-        return CLATCH_OK;
     name = name ? name : rule->name;
+    if (!tensor)
+        return rule->traits & IS_OPTIONAL ? CLATCH_OK : REFUSE("%s is NULL", name);
     TRY(check_tensor(call->stream, tensor, name, rule->types));
     if (rule->traits & IS_WRITTEN)
         TRY(check_writable(tensor, name));
