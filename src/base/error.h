@@ -11,6 +11,9 @@ const char *error_message(void);
 /* How many messages the thread has set. */
 unsigned error_count(void);
 
+/* Formatted text, which lasts until this thread's next. */
+#define MESSAGE(...) (error_set(__VA_ARGS__), error_message())
+
 /* A macro, so that static analysis sees which status comes back. */
 #define FAIL(status, ...) (error_set(__VA_ARGS__), (status))
 #define FAIL_NO_HOST_MEMORY() FAIL(CLATCH_ERROR_OUT_OF_MEMORY, "out of host memory")

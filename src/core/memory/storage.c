@@ -76,7 +76,7 @@ clatch_status storage_wrap(clatch_device *cpu, void *data, int64_t bytes, bool i
                            struct storage **storage)
 {
     clatch_memory *memory;
-    TRY(device_result(cpu, cpu->backend->memory_wrap(cpu->handle, data, (size_t)bytes, &memory)));
+    TRY(CALL_BACKEND(cpu, memory_wrap, cpu->handle, data, (size_t)bytes, &memory));
     return wrap(cpu, memory, CLATCH_MEMORY_HOST, bytes, is_read_only, storage);
 }
 

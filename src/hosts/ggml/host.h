@@ -56,9 +56,6 @@ bool host_connect(void);
 /* NULL if the host does not export it. */
 void *host_find_function(const char *name);
 
-/* Formatted text, which lasts until this thread's next. */
-#define MESSAGE(...) (error_set(__VA_ARGS__), error_message())
-
 /* Sends one line to the host's log. */
 void host_log_line(enum ggml_log_level level, const char *line);
 #define host_log(level, ...) host_log_line((level), MESSAGE(__VA_ARGS__))

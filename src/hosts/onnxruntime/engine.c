@@ -33,8 +33,9 @@ static OrtStatus *create_context(void)
     return NULL;
 }
 
-static OrtStatus *start(void)
+OrtStatus *engine_start(void)
 {
+    LOCK_SCOPE(&start_lock);
     if (!context)
         ORT_TRY(create_context());
     const size_t count = clatch_context_device_count(context);
@@ -46,13 +47,6 @@ static OrtStatus *start(void)
             ORT_TRY(host_status(
                 clatch_stream_create(clatch_context_device(context, index), &streams[index])));
     return NULL;
-}
-
-OrtStatus *engine_start(void)
-{
-    LOCK_SCOPE(&start_lock);
-    OrtStatus *status = start();
-    return status;
 }
 
 clatch_context *engine_context(void)

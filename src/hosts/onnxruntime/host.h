@@ -26,9 +26,6 @@ extern const OrtEpApi *ort_ep;
             return failure;                \
     } while (0)
 
-/* Formatted text, which lasts until this thread's next. */
-#define MESSAGE(...) (error_set(__VA_ARGS__), error_message())
-
 /* Fills the tables, or says that the host is too old. */
 OrtStatus *host_connect(const OrtApiBase *base);
 

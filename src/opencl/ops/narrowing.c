@@ -38,12 +38,9 @@ clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, 
                 &rows, x.shape[axis],
                 (const int64_t[]){scaled.strides[axis],
                                   x.strides[axis], [NORM_POWERS] = factors.strides[axis]});
-    for (int i = 0; i <= CLATCH_NORM_WEIGHT; i++) {
-        clatch_operand *operand = &rows.operands[i];
-        operand->shape[operand->rank] = x.shape[last];
-        operand->strides[operand->rank++] =
-            i == CLATCH_NORM_WEIGHT && gain ? gain->strides[last] : 1;
-    }
+    for (int i = 0; i <= CLATCH_NORM_WEIGHT; i++)
+        layout_append_axis(&rows.operands[i], x.shape[last],
+                           i == CLATCH_NORM_WEIGHT && gain ? gain->strides[last] : 1);
 
     task->operands[place] = scaled;
     while (task->operand_count <= factor_place)
