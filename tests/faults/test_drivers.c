@@ -51,6 +51,15 @@ START_TEST(every_subsystem_works_with_what_the_driver_has)
 }
 END_TEST
 
+START_TEST(a_large_transfer_calls_oclgrind_from_one_thread)
+{
+    open_on("oclgrind=1 svm=0");
+    clatch_tensor *x;
+    ck_assert_works(rig_input(&rig, rig.stream, 2200, 1024, &x));
+    ck_assert_works(rig_check(&rig, rig.stream, x, 1));
+}
+END_TEST
+
 static const struct {
     const char *pose, *reason;
 } unusable_poses[] = {
@@ -359,6 +368,7 @@ int main(void)
                         COUNT_OF(group_limits));
     tcase_add_test(tests, a_device_without_64_bit_integers_is_listed_but_not_offered);
     tcase_add_test(tests, an_op_that_no_group_has_room_for_runs_on_the_cpu);
+    tcase_add_test(tests, a_large_transfer_calls_oclgrind_from_one_thread);
     tcase_add_test(tests, two_devices_of_one_name_take_turns);
     tcase_add_test(tests, a_launch_that_finds_no_memory_says_so_and_the_next_works);
     tcase_add_loop_test(tests, one_byte_over_the_cap_names_both_sizes, 0, 2);

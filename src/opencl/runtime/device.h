@@ -35,6 +35,8 @@ struct clatch_backend_device {
     int nvidia_version;
     /* PoCL's major version, or 0 on any other driver. */
     int pocl_version;
+    /* Oclgrind corrupts a queue that two threads call at once. */
+    bool is_thread_safe;
 
     /* Guards the context's creation and the table of programs. */
     struct mutex lock;

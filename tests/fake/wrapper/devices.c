@@ -43,6 +43,7 @@ static cl_int get_platform_info(cl_platform_id id, cl_platform_info what, QUERY)
         violation("no such platform");
     switch (what) {
     case CL_PLATFORM_NAME:
+        return ANSWER_TEXT(wrapper.oclgrind ? "Oclgrind" : "Fake");
     case CL_PLATFORM_VENDOR:
     case CL_PLATFORM_ICD_SUFFIX_KHR:
         return ANSWER_TEXT("Fake");

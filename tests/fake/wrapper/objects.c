@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t call_ended = PTHREAD_COND_INITIALIZER;
@@ -81,6 +82,8 @@ cl_int object_release(void *handle, enum kind kind)
 cl_int begin_call(void)
 {
     pthread_mutex_lock(&lock);
+    if (wrapper.oclgrind && gettid() != getpid())
+        violation("a call from a second thread");
     return fault_strikes(&wrapper.calls) ? wrapper.error : CL_SUCCESS;
 }
 

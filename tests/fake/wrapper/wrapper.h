@@ -22,7 +22,7 @@
 /* Each with its default. `version` is 11, 12 or 30, and `svm` 0, 1 for coarse or 2 for fine. A
  * kernel takes at least `kernel_milliseconds`, and a wait for it spins. `local_overhead` adds to
  * the local memory of each kernel that has any. `embedded` gives the first device that profile, in
- * which `int64` is optional. */
+ * which `int64` is optional. `oclgrind` takes that name, and calls from the main thread only. */
 #define WRAPPER_POSE(SETTING)            \
     SETTING(version, 30)                 \
     SETTING(driver_version, 1)           \
@@ -36,6 +36,7 @@
     SETTING(local_overhead, 0)           \
     SETTING(embedded, 0)                 \
     SETTING(int64, 1)                    \
+    SETTING(oclgrind, 0)                 \
     SETTING(alignment, 512)              \
     SETTING(allocation_limit, 256 << 20) \
     SETTING(memory, 1 << 30)             \
