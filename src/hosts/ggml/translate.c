@@ -3,55 +3,17 @@
 #include "buffer.h"
 #include "ops/ops.h"
 
-struct translation {
-    /* As ggml_op_desc gives it. Op numbers differ from one release to the next. */
-    const char *name;
-    /* The sources and parameters that the translation knows: the first `source_count`, and one bit
-     * for each word of op_params. ggml extends an op by giving meaning to a source that was NULL or
-     * a word that was 0, so a node that uses any other is not this op. */
-    int source_count;
-    uint32_t parameters;
-    /* Both NULL for a node that only describes memory. */
-    claim_fn *claims;
-    record_fn *record;
-    clatch_op op;
-};
-
 #define VIEW_OF_MEMORY GGML_MAX_SRC, UINT32_MAX, NULL, NULL, CLATCH_OP_NONE
 
+static const struct translation view_translations[] = {
+    {"NONE", VIEW_OF_MEMORY},    {"VIEW", VIEW_OF_MEMORY},      {"RESHAPE", VIEW_OF_MEMORY},
+    {"PERMUTE", VIEW_OF_MEMORY}, {"TRANSPOSE", VIEW_OF_MEMORY}, {0},
+};
+
 /* The first entry that claims a node translates it. */
-static const struct translation translations[] = {
-    {"NONE", VIEW_OF_MEMORY},
-    {"VIEW", VIEW_OF_MEMORY},
-    {"RESHAPE", VIEW_OF_MEMORY},
-    {"PERMUTE", VIEW_OF_MEMORY},
-    {"TRANSPOSE", VIEW_OF_MEMORY},
-    {"MUL_MAT", 2, MUL_MAT_PARAMETERS, claims_mul_mat, record_mul_mat, CLATCH_OP_NONE},
-    {"ADD", 2, 0, claims_floats, record_binary, CLATCH_OP_ADD},
-    {"SUB", 2, 0, claims_floats, record_binary, CLATCH_OP_SUBTRACT},
-    {"MUL", 2, 0, claims_floats, record_binary, CLATCH_OP_MULTIPLY},
-    {"SCALE", 1, SCALE_PARAMETERS, claims_floats, record_scale, CLATCH_OP_NONE},
-    {"CLAMP", 1, CLAMP_PARAMETERS, claims_clamp, record_clamp, CLATCH_OP_CLIP},
-    {"FILL", 1, FILL_PARAMETERS, claims_floats, record_fill, CLATCH_OP_NONE},
-    {"SET", 2, WINDOW_PARAMETERS, claims_window, record_window, CLATCH_OP_NONE},
-    {"ACC", 2, WINDOW_PARAMETERS, claims_window, record_window, CLATCH_OP_ADD},
-    {"SILU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_SILU},
-    {"RELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_RELU},
-    {"GELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_GELU_TANH},
-    {"SWIGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_SWIGLU},
-    {"REGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_RELU},
-    {"GEGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_GELU_TANH},
-    {"RMS_NORM", 1, NORM_PARAMETERS, claims_floats, record_rms_norm, CLATCH_OP_NONE},
-    {"SOFT_MAX", 2, SOFTMAX_PARAMETERS, claims_floats, record_softmax, CLATCH_OP_NONE},
-    {"ROPE", 3, ROPE_PARAMETERS, claims_rope, record_rope, CLATCH_OP_NONE},
-    {"FLASH_ATTN_EXT", 4, ATTENTION_PARAMETERS, claims_attention, record_attention, CLATCH_OP_NONE},
-    {"CONT", 1, 0, claims_copy, record_copy, CLATCH_OP_NONE},
-    {"DUP", 1, 0, claims_copy, record_copy, CLATCH_OP_NONE},
-    {"CPY", 2, 0, claims_copy, record_copy, CLATCH_OP_NONE},
-    {"CPY", 2, 0, claims_quantising, run_quantising_copy, CLATCH_OP_NONE},
-    {"GET_ROWS", 2, 0, claims_get_rows, record_get_rows, CLATCH_OP_NONE},
-    {"SET_ROWS", 3, 0, claims_set_rows, record_set_rows, CLATCH_OP_NONE},
-    {"SET_ROWS", 3, 0, claims_quantising, run_quantising_set_rows, CLATCH_OP_NONE},
+static const struct translation *const tables[] = {
+    view_translations, product_translations,   elementwise_translations, normalise_translations,
+    rope_translations, attention_translations, move_translations,        window_translations,
 };
 
 static bool knows_all_of(const struct translation *entry, const struct ggml_tensor *node)
@@ -68,12 +30,11 @@ static bool knows_all_of(const struct translation *entry, const struct ggml_tens
 static const struct translation *find_translation(const struct ggml_tensor *node)
 {
     const char *name = host.ggml_op_desc(node);
-    for (size_t index = 0; index < sizeof translations / sizeof *translations; index++) {
-        const struct translation *entry = &translations[index];
-        if (entry->name[0] == name[0] && strcmp(entry->name, name) == 0 &&
-            knows_all_of(entry, node) && (!entry->claims || entry->claims(node)))
-            return entry;
-    }
+    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++)
+        for (const struct translation *entry = tables[table]; entry->name; entry++)
+            if (entry->name[0] == name[0] && strcmp(entry->name, name) == 0 &&
+                knows_all_of(entry, node) && (!entry->claims || entry->claims(node)))
+                return entry;
     return NULL;
 }
 

@@ -16,7 +16,7 @@ static bool converts(const struct ggml_tensor *from, const struct ggml_tensor *t
            (from->type == to->type && is_index(from) && is_index(to));
 }
 
-bool claims_copy(const struct ggml_tensor *node)
+static bool claims_copy(const struct ggml_tensor *node)
 {
     const struct ggml_tensor *source = node->src[0];
     return converts(source, node) ||
@@ -45,12 +45,12 @@ clatch_status record_copy(struct recorder *recorder, const struct ggml_tensor *n
     return clatch_copy(recorder->stream, recorder_view(recorder, to), elements);
 }
 
-bool claims_get_rows(const struct ggml_tensor *node)
+static bool claims_get_rows(const struct ggml_tensor *node)
 {
     return converts(node->src[0], node) && is_index(node->src[1]);
 }
 
-clatch_status record_get_rows(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status record_get_rows(struct recorder *recorder, const struct ggml_tensor *node)
 {
     struct layout indices = layout_of(node->src[1]);
     layout_drop_outer(&indices);
@@ -59,7 +59,7 @@ clatch_status record_get_rows(struct recorder *recorder, const struct ggml_tenso
                               recorder_view(recorder, indices));
 }
 
-bool claims_set_rows(const struct ggml_tensor *node)
+static bool claims_set_rows(const struct ggml_tensor *node)
 {
     return is_float(node) && is_float(node->src[0]) && is_index(node->src[1]);
 }
@@ -83,7 +83,7 @@ static clatch_status scatter(struct recorder *recorder, const struct ggml_tensor
                                recorder_view(recorder, indices));
 }
 
-clatch_status record_set_rows(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status record_set_rows(struct recorder *recorder, const struct ggml_tensor *node)
 {
     if (host.ggml_is_empty(node->src[0]))
         return CLATCH_OK;
@@ -128,13 +128,14 @@ static void quantise_into(struct recorder *recorder, const struct ggml_tensor *n
     free(values);
 }
 
-clatch_status run_quantising_copy(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status run_quantising_copy(struct recorder *recorder, const struct ggml_tensor *node)
 {
     quantise_into(recorder, node, recorder_view(recorder, layout_of_bytes(node)));
     return recorder->status;
 }
 
-clatch_status run_quantising_set_rows(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status run_quantising_set_rows(struct recorder *recorder,
+                                             const struct ggml_tensor *node)
 {
     if (host.ggml_is_empty(node->src[0]))
         return CLATCH_OK;
@@ -147,3 +148,14 @@ clatch_status run_quantising_set_rows(struct recorder *recorder, const struct gg
     TRY(recorder->status);
     return scatter(recorder, node, table, blocks);
 }
+
+const struct translation move_translations[] = {
+    {"CONT", 1, 0, claims_copy, record_copy, CLATCH_OP_NONE},
+    {"DUP", 1, 0, claims_copy, record_copy, CLATCH_OP_NONE},
+    {"CPY", 2, 0, claims_copy, record_copy, CLATCH_OP_NONE},
+    {"CPY", 2, 0, claims_quantising, run_quantising_copy, CLATCH_OP_NONE},
+    {"GET_ROWS", 2, 0, claims_get_rows, record_get_rows, CLATCH_OP_NONE},
+    {"SET_ROWS", 3, 0, claims_set_rows, record_set_rows, CLATCH_OP_NONE},
+    {"SET_ROWS", 3, 0, claims_quantising, run_quantising_set_rows, CLATCH_OP_NONE},
+    {0},
+};

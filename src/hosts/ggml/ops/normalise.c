@@ -1,6 +1,17 @@
 #include "ops.h"
 
-clatch_status record_softmax(struct recorder *recorder, const struct ggml_tensor *node)
+enum {
+    NORM_EPSILON,
+    NORM_PARAMETERS = WORD(NORM_EPSILON),
+};
+
+/* Word 1 is ALiBi's bias. */
+enum {
+    SOFTMAX_SCALE,
+    SOFTMAX_PARAMETERS = WORD(SOFTMAX_SCALE),
+};
+
+static clatch_status record_softmax(struct recorder *recorder, const struct ggml_tensor *node)
 {
     struct layout out = layout_of(node);
     struct layout x = layout_of(node->src[0]);
@@ -22,9 +33,15 @@ clatch_status record_softmax(struct recorder *recorder, const struct ggml_tensor
                           float_parameter(node, SOFTMAX_SCALE));
 }
 
-clatch_status record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status record_rms_norm(struct recorder *recorder, const struct ggml_tensor *node)
 {
     return clatch_rms_norm(recorder->stream, recorder_whole(recorder, node),
                            recorder_whole(recorder, node->src[0]), NULL,
                            float_parameter(node, NORM_EPSILON));
 }
+
+const struct translation normalise_translations[] = {
+    {"RMS_NORM", 1, NORM_PARAMETERS, claims_floats, record_rms_norm, CLATCH_OP_NONE},
+    {"SOFT_MAX", 2, SOFTMAX_PARAMETERS, claims_floats, record_softmax, CLATCH_OP_NONE},
+    {0},
+};

@@ -9,26 +9,26 @@ typedef bool claim_fn(const struct ggml_tensor *node);
 /* Returns the status of its last op. The recorder has any earlier failure. */
 typedef clatch_status record_fn(struct recorder *recorder, const struct ggml_tensor *node);
 
-/* elementwise.c */
-claim_fn claims_floats, claims_clamp;
-record_fn record_binary, record_unary, record_gated, record_scale, record_clamp, record_fill;
+struct translation {
+    /* As ggml_op_desc gives it. Op numbers differ from one release to the next. */
+    const char *name;
+    /* The sources and parameters that the translation knows: the first `source_count`, and one bit
+     * for each word of op_params. ggml extends an op by giving meaning to a source that was NULL or
+     * a word that was 0, so a node that uses any other is not this op. */
+    int source_count;
+    uint32_t parameters;
+    /* Both NULL for a node that only describes memory. */
+    claim_fn *claims;
+    record_fn *record;
+    clatch_op op;
+};
 
-/* windows.c */
-claim_fn claims_window;
-record_fn record_window;
+/* A table for each file of this folder. An entry without a name ends it. */
+extern const struct translation attention_translations[], elementwise_translations[],
+    move_translations[], normalise_translations[], product_translations[], rope_translations[],
+    window_translations[];
 
-/* normalise.c */
-record_fn record_softmax, record_rms_norm;
-
-/* rope.c */
-claim_fn claims_rope;
-record_fn record_rope;
-
-/* products.c */
-claim_fn claims_mul_mat, claims_attention;
-record_fn record_mul_mat, record_attention;
-
-/* moves.c. Quantising passes through the host, so those two run at once. */
-claim_fn claims_copy, claims_get_rows, claims_set_rows, claims_quantising;
-record_fn record_copy, record_get_rows, record_set_rows;
-record_fn run_quantising_copy, run_quantising_set_rows;
+claim_fn claims_floats;
+/* Quantising passes through the host, so such a node runs at once. */
+claim_fn claims_quantising;
+record_fn record_copy;

@@ -4,8 +4,23 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Words 11 to 14 are the sections of other modes, and word 15 moves the rotated part of a row. */
+enum {
+    ROPE_DIMENSIONS = 1,
+    ROPE_MODE,
+    ROPE_YARN_KEEPS_FRACTIONS,
+    ROPE_TRAINED_CONTEXT,
+    ROPE_BASE,
+    ROPE_POSITION_SCALE,
+    ROPE_YARN_MIX,
+    ROPE_MAGNITUDE,
+    ROPE_YARN_FAST_TURNS,
+    ROPE_YARN_SLOW_TURNS,
+    ROPE_PARAMETERS = WORDS(ROPE_DIMENSIONS, ROPE_YARN_SLOW_TURNS),
+};
+
 /* llama.cpp decides where the frequency factors go by asking about a node of 0 dimensions. */
-bool claims_rope(const struct ggml_tensor *node)
+static bool claims_rope(const struct ggml_tensor *node)
 {
     const int32_t mode = node->op_params[ROPE_MODE];
     const int32_t dimensions = node->op_params[ROPE_DIMENSIONS];
@@ -68,7 +83,7 @@ static void add_yarn(struct recorder *recorder, const struct ggml_tensor *node,
     options->position_scale = 1;
 }
 
-clatch_status record_rope(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status record_rope(struct recorder *recorder, const struct ggml_tensor *node)
 {
     if (node->op_params[ROPE_DIMENSIONS] == 0)
         return record_copy(recorder, node);
@@ -96,3 +111,8 @@ clatch_status record_rope(struct recorder *recorder, const struct ggml_tensor *n
                        recorder_whole(recorder, node->src[0]), recorder_view(recorder, positions),
                        &options);
 }
+
+const struct translation rope_translations[] = {
+    {"ROPE", 3, ROPE_PARAMETERS, claims_rope, record_rope, CLATCH_OP_NONE},
+    {0},
+};

@@ -1,6 +1,15 @@
 /* SET and ACC: the first source, with the second written or added into a window of it. */
 #include "ops.h"
 
+enum {
+    WINDOW_ROW_BYTES,
+    WINDOW_HEAD_BYTES,
+    WINDOW_BATCH_BYTES,
+    WINDOW_OFFSET,
+    WINDOW_IS_IN_PLACE,
+    WINDOW_PARAMETERS = WORDS(WINDOW_ROW_BYTES, WINDOW_IS_IN_PLACE),
+};
+
 static struct layout window_of(const struct ggml_tensor *node)
 {
     struct layout window = layout_of(node->src[1]);
@@ -26,7 +35,7 @@ static bool is_nested(const struct layout *layout)
     return true;
 }
 
-bool claims_window(const struct ggml_tensor *node)
+static bool claims_window(const struct ggml_tensor *node)
 {
     const struct ggml_tensor *part = node->src[1];
     if (!(is_float(part) || is_index(part)) || part->type != node->type ||
@@ -41,7 +50,7 @@ bool claims_window(const struct ggml_tensor *node)
 }
 
 /* The op combines the window's old contents with the second source, or is CLATCH_OP_NONE. */
-clatch_status record_window(struct recorder *recorder, const struct ggml_tensor *node)
+static clatch_status record_window(struct recorder *recorder, const struct ggml_tensor *node)
 {
     clatch_stream *stream = recorder->stream;
     if (!node->op_params[WINDOW_IS_IN_PLACE])
@@ -53,3 +62,9 @@ clatch_status record_window(struct recorder *recorder, const struct ggml_tensor 
                ? clatch_copy(stream, window, part)
                : clatch_binary(stream, recorder->op, window, window, part);
 }
+
+const struct translation window_translations[] = {
+    {"SET", 2, WINDOW_PARAMETERS, claims_window, record_window, CLATCH_OP_NONE},
+    {"ACC", 2, WINDOW_PARAMETERS, claims_window, record_window, CLATCH_OP_ADD},
+    {0},
+};

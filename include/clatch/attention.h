@@ -1,0 +1,36 @@
+/* Attention. The rules at the top of <clatch/ops.h> hold. */
+#ifndef CLATCH_ATTENTION_H
+#define CLATCH_ATTENTION_H
+
+#include <clatch/products.h>
+
+/* The longest rows of queries, keys and values. */
+#define CLATCH_MAX_HEAD_SIZE 256
+
+/* The terms of the formula at clatch_attention. */
+typedef struct clatch_attention_options {
+    size_t size;
+    /* Multiplies the scores. NaN, the default, means 1 / sqrt(D). */
+    double scale;
+    /* Floats that broadcast to [..., H, T, S] and are added to the scaled scores, or NULL. */
+    const clatch_tensor *mask;
+    clatch_precision precision;
+    /* Nonzero: query t sees the keys up to t + S - T, so the last query sees them all. */
+    int32_t causal;
+} clatch_attention_options;
+
+#define CLATCH_ATTENTION_OPTIONS_INIT                                                        \
+    {                                                                                        \
+        sizeof(clatch_attention_options), __builtin_nan(""), NULL, CLATCH_PRECISION_EXACT, 0 \
+    }
+
+/* out[..., H, T, E] = softmax(q[..., H, T, D] k[..., G, S, D]^T * scale + mask) v[..., G, S, E],
+ * on floats, without storing the scores. G divides H, and query head h uses head h / (H / G) of
+ * `k` and `v`. D and E are at most CLATCH_MAX_HEAD_SIZE. A query that sees no key gives zeros.
+ * With f16 or bf16 values, the softmax weights may be rounded to that type. */
+CLATCH_API clatch_status clatch_attention(clatch_stream *stream, clatch_tensor *out,
+                                          const clatch_tensor *q, const clatch_tensor *k,
+                                          const clatch_tensor *v,
+                                          const clatch_attention_options *options);
+
+#endif
