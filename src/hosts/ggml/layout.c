@@ -49,6 +49,12 @@ bool is_index(const struct ggml_tensor *tensor)
     return dtype == CLATCH_I32 || dtype == CLATCH_I64;
 }
 
+bool is_number(const struct ggml_tensor *tensor)
+{
+    const clatch_dtype dtype = dtype_of(tensor);
+    return dtype != NO_DTYPE && !dtype_is_quantised(dtype);
+}
+
 bool has_packed_rows(const struct ggml_tensor *tensor)
 {
     return tensor->nb[0] == host.ggml_type_size(tensor->type) &&
@@ -101,6 +107,21 @@ void layout_split(struct layout *layout, int axis, int64_t inner)
     layout->shape[axis] /= inner;
     layout->strides[axis] *= inner;
     layout->shape[axis + 1] = inner;
+}
+
+void layout_insert(struct layout *layout, int axis)
+{
+    for (int moved = layout->rank++; moved > axis; moved--)
+        layout_swap(layout, moved, moved - 1);
+    layout->shape[axis] = 1;
+    layout->strides[axis] = 0;
+}
+
+void layout_narrow(struct layout *layout, int axis, int64_t first, int64_t count)
+{
+    layout->byte_offset +=
+        first * layout->strides[axis] * (int64_t)clatch_dtype_block_bytes(layout->dtype);
+    layout->shape[axis] = count;
 }
 
 void layout_swap(struct layout *layout, int axis, int other_axis)

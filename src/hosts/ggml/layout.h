@@ -25,6 +25,7 @@ struct layout {
 bool is_float(const struct ggml_tensor *tensor);
 bool is_index(const struct ggml_tensor *tensor);
 bool is_float_or_quantised(const struct ggml_tensor *tensor);
+bool is_number(const struct ggml_tensor *tensor);
 
 /* Whether the elements of each row lie side by side. */
 bool has_packed_rows(const struct ggml_tensor *tensor);
@@ -38,6 +39,12 @@ struct layout layout_of_bytes(const struct ggml_tensor *tensor);
 
 /* Makes two axes of one, the second of length `inner`. Later axes move up by one. */
 void layout_split(struct layout *layout, int axis, int64_t inner);
+
+/* Adds an axis of length 1 before `axis`. */
+void layout_insert(struct layout *layout, int axis);
+
+/* Keeps `count` positions of an axis of an unquantised layout, from `first` on. */
+void layout_narrow(struct layout *layout, int axis, int64_t first, int64_t count);
 
 void layout_swap(struct layout *layout, int axis, int other_axis);
 

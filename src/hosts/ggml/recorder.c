@@ -2,6 +2,8 @@
 
 #include "buffer.h"
 
+#include <stdlib.h>
+
 bool recorder_fail(struct recorder *recorder, clatch_status status, const char *cause)
 {
     if (recorder->status != CLATCH_OK)
@@ -57,11 +59,17 @@ static const clatch_tensor *locate(struct recorder *recorder, const struct ggml_
 
 clatch_tensor *recorder_view(struct recorder *recorder, struct layout layout)
 {
-    int64_t start;
+    int64_t start = 0;
     const clatch_tensor *memory = locate(recorder, layout.tensor, &start);
-    return keep(recorder,
-                clatch_tensor_view(memory, layout.dtype, layout.rank, layout.shape, layout.strides,
-                                   start + layout.byte_offset, &recorder->made));
+    layout.byte_offset += start;
+    return recorder_view_of(recorder, memory, layout);
+}
+
+clatch_tensor *recorder_view_of(struct recorder *recorder, const clatch_tensor *base,
+                                struct layout layout)
+{
+    return keep(recorder, clatch_tensor_view(base, layout.dtype, layout.rank, layout.shape,
+                                             layout.strides, layout.byte_offset, &recorder->made));
 }
 
 clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor)
@@ -80,6 +88,12 @@ clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,
                                                      model->rank, model->shape, &recorder->made));
 }
 
+clatch_tensor *recorder_result(struct recorder *recorder, clatch_dtype dtype)
+{
+    return keep(recorder, clatch_tensor_create_result(clatch_stream_device(recorder->stream), dtype,
+                                                      CLATCH_ORDER_ROW_MAJOR, &recorder->made));
+}
+
 clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *tensor,
                                 const struct layout *model)
 {
@@ -92,6 +106,28 @@ const clatch_tensor *recorder_constant(struct recorder *recorder, const float *v
 {
     return keep(recorder, clatch_graph_constant(recorder->stream, CLATCH_F32, 1, &count, values,
                                                 &recorder->made));
+}
+
+const clatch_tensor *recorder_table(struct recorder *recorder, clatch_dtype dtype, int64_t count,
+                                    table_entry_fn *entry)
+{
+    union {
+        float f32;
+        int32_t i32;
+    } *entries = malloc((size_t)count * sizeof *entries);
+    if (!entries) {
+        recorder_fail(recorder, CLATCH_ERROR_OUT_OF_MEMORY, "out of host memory");
+        return NULL;
+    }
+    for (int64_t place = 0; place < count; place++)
+        if (dtype == CLATCH_F32)
+            entries[place].f32 = (float)entry(recorder->node, place);
+        else
+            entries[place].i32 = (int32_t)entry(recorder->node, place);
+    const clatch_status status =
+        clatch_graph_constant(recorder->stream, dtype, 1, &count, entries, &recorder->made);
+    free(entries);
+    return keep(recorder, status);
 }
 
 void recorder_end_node(struct recorder *recorder)

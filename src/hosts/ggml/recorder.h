@@ -7,7 +7,7 @@
 #include "layout.h"
 #include "liveness.h"
 
-#define RECORDER_MAX_NODE_TENSORS 8
+#define RECORDER_MAX_NODE_TENSORS 48
 
 struct recorder {
     clatch_stream *stream;
@@ -27,12 +27,19 @@ bool recorder_fail(struct recorder *recorder, clatch_status status, const char *
 
 clatch_tensor *recorder_view(struct recorder *recorder, struct layout layout);
 
+/* The same for a layout of one of the recorder's own tensors. */
+clatch_tensor *recorder_view_of(struct recorder *recorder, const clatch_tensor *base,
+                                struct layout layout);
+
 /* A tensor in its own layout. NULL gives NULL, for optional operands. */
 clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor);
 
 /* Contiguous room for a step's result, in the shape of `model`. */
 clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,
                                 const struct layout *model);
+
+/* The same in whatever shape the op that writes it gives. */
+clatch_tensor *recorder_result(struct recorder *recorder, clatch_dtype dtype);
 
 /* A contiguous tensor in the shape of `model`. */
 clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *tensor,
@@ -41,5 +48,10 @@ clatch_tensor *recorder_reshape(struct recorder *recorder, const clatch_tensor *
 /* A vector on the device. */
 const clatch_tensor *recorder_constant(struct recorder *recorder, const float *values,
                                        int64_t count);
+
+/* The same with f32 or i32 entries that follow from the node and their place. */
+typedef double table_entry_fn(const struct ggml_tensor *node, int64_t place);
+const clatch_tensor *recorder_table(struct recorder *recorder, clatch_dtype dtype, int64_t count,
+                                    table_entry_fn *entry);
 
 void recorder_end_node(struct recorder *recorder);

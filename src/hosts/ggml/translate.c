@@ -1,5 +1,6 @@
 #include "translate.h"
 
+#include "base/numbers.h"
 #include "buffer.h"
 #include "ops/ops.h"
 
@@ -12,8 +13,11 @@ static const struct translation view_translations[] = {
 
 /* The first entry that claims a node translates it. */
 static const struct translation *const tables[] = {
-    view_translations, product_translations,   elementwise_translations, normalise_translations,
-    rope_translations, attention_translations, move_translations,        window_translations,
+    view_translations,        product_translations,   elementwise_translations,
+    normalise_translations,   rope_translations,      attention_translations,
+    move_translations,        window_translations,    activation_translations,
+    arrangement_translations, gradient_translations,  matrix_translations,
+    reduction_translations,   selection_translations,
 };
 
 static bool knows_all_of(const struct translation *entry, const struct ggml_tensor *node)
@@ -30,7 +34,7 @@ static bool knows_all_of(const struct translation *entry, const struct ggml_tens
 static const struct translation *find_translation(const struct ggml_tensor *node)
 {
     const char *name = host.ggml_op_desc(node);
-    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++)
+    for (size_t table = 0; table < COUNT_OF(tables); table++)
         for (const struct translation *entry = tables[table]; entry->name; entry++)
             if (entry->name[0] == name[0] && strcmp(entry->name, name) == 0 &&
                 knows_all_of(entry, node) && (!entry->claims || entry->claims(node)))

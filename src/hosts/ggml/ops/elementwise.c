@@ -1,18 +1,6 @@
 #include "ops.h"
 
 enum {
-    /* Which function it is. The node's name says the same. */
-    UNARY_KIND,
-    UNARY_PARAMETERS = WORD(UNARY_KIND),
-};
-
-enum {
-    GATED_KIND,
-    GATED_SWAPS_HALVES,
-    GATED_PARAMETERS = WORDS(GATED_KIND, GATED_SWAPS_HALVES),
-};
-
-enum {
     SCALE_FACTOR,
     SCALE_BIAS,
     SCALE_PARAMETERS = WORDS(SCALE_FACTOR, SCALE_BIAS),
@@ -31,7 +19,10 @@ enum {
 
 bool claims_floats(const struct ggml_tensor *node)
 {
-    return is_float(node) && is_float(node->src[0]) && (!node->src[1] || is_float(node->src[1]));
+    for (int place = 0; place < GGML_MAX_SRC; place++)
+        if (node->src[place] && !is_float(node->src[place]))
+            return false;
+    return is_float(node);
 }
 
 /* ggml repeats the whole of `b` along any axis. Once that axis is split into the repeats and
@@ -53,34 +44,10 @@ static clatch_status record_binary(struct recorder *recorder, const struct ggml_
                          recorder_view(recorder, a), recorder_view(recorder, b));
 }
 
-static clatch_status record_unary(struct recorder *recorder, const struct ggml_tensor *node)
+clatch_status record_unary(struct recorder *recorder, const struct ggml_tensor *node)
 {
     return clatch_unary(recorder->stream, recorder->op, recorder_whole(recorder, node),
                         recorder_whole(recorder, node->src[0]));
-}
-
-/* The op is either the whole gated unit or its activation. */
-static clatch_status record_gated(struct recorder *recorder, const struct ggml_tensor *node)
-{
-    struct layout gate = layout_of(node->src[0]);
-    struct layout up = node->src[1] ? layout_of(node->src[1]) : gate;
-    if (!node->src[1]) {
-        /* The two are halves of each row. */
-        gate.shape[AXIS_COLUMN] = up.shape[AXIS_COLUMN] = node->ne[0];
-        (node->op_params[GATED_SWAPS_HALVES] ? &gate : &up)->byte_offset =
-            node->ne[0] * (int64_t)node->src[0]->nb[0];
-    }
-
-    clatch_op op = recorder->op;
-    const clatch_tensor *factor = recorder_view(recorder, gate);
-    if (clatch_op_arity(op) == 1) {
-        clatch_tensor *activated = recorder_scratch(recorder, CLATCH_F32, &gate);
-        recorder_check(recorder, clatch_unary(recorder->stream, op, activated, factor));
-        factor = activated;
-        op = CLATCH_OP_MULTIPLY;
-    }
-    return clatch_binary(recorder->stream, op, recorder_whole(recorder, node), factor,
-                         recorder_view(recorder, up));
 }
 
 static clatch_status record_scale(struct recorder *recorder, const struct ggml_tensor *node)
@@ -118,14 +85,14 @@ const struct translation elementwise_translations[] = {
     {"ADD", 2, 0, claims_floats, record_binary, CLATCH_OP_ADD},
     {"SUB", 2, 0, claims_floats, record_binary, CLATCH_OP_SUBTRACT},
     {"MUL", 2, 0, claims_floats, record_binary, CLATCH_OP_MULTIPLY},
+    {"DIV", 2, 0, claims_floats, record_binary, CLATCH_OP_DIVIDE},
     {"SCALE", 1, SCALE_PARAMETERS, claims_floats, record_scale, CLATCH_OP_NONE},
     {"CLAMP", 1, CLAMP_PARAMETERS, claims_clamp, record_clamp, CLATCH_OP_CLIP},
     {"FILL", 1, FILL_PARAMETERS, claims_floats, record_fill, CLATCH_OP_NONE},
-    {"SILU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_SILU},
-    {"RELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_RELU},
-    {"GELU", 1, UNARY_PARAMETERS, claims_floats, record_unary, CLATCH_OP_GELU_TANH},
-    {"SWIGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_SWIGLU},
-    {"REGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_RELU},
-    {"GEGLU", 2, GATED_PARAMETERS, claims_floats, record_gated, CLATCH_OP_GELU_TANH},
+    {"SQR", 1, 0, claims_floats, record_unary, CLATCH_OP_SQUARE},
+    {"SQRT", 1, 0, claims_floats, record_unary, CLATCH_OP_SQRT},
+    {"LOG", 1, 0, claims_floats, record_unary, CLATCH_OP_LOG},
+    {"SIN", 1, 0, claims_floats, record_unary, CLATCH_OP_SIN},
+    {"COS", 1, 0, claims_floats, record_unary, CLATCH_OP_COS},
     {0},
 };

@@ -28,7 +28,13 @@ extern const struct translation attention_translations[], elementwise_translatio
     move_translations[], normalise_translations[], product_translations[], rope_translations[],
     window_translations[];
 
+extern const struct translation activation_translations[], arrangement_translations[],
+    gradient_translations[], matrix_translations[], reduction_translations[],
+    selection_translations[];
+
+/* The node and all its sources are floats. */
 claim_fn claims_floats;
+record_fn record_unary;
 /* Quantising passes through the host, so such a node runs at once. */
 claim_fn claims_quantising;
 record_fn record_copy;
