@@ -37,6 +37,26 @@ typedef enum clatch_dtype {
     CLATCH_Q5_K = 36,
     CLATCH_Q6_K = 37,
     CLATCH_Q4_1 = 38,
+    CLATCH_Q5_1 = 39,
+    CLATCH_Q2_K = 40,
+    CLATCH_Q3_K = 41,
+    CLATCH_MXFP4 = 42,
+    CLATCH_IQ4_NL = 43,
+    CLATCH_IQ4_XS = 44,
+    CLATCH_IQ2_XXS = 45,
+    CLATCH_IQ2_XS = 46,
+    CLATCH_IQ2_S = 47,
+    CLATCH_IQ3_XXS = 48,
+    CLATCH_IQ3_S = 49,
+    CLATCH_IQ1_S = 50,
+    CLATCH_IQ1_M = 51,
+    CLATCH_NVFP4 = 52,
+    CLATCH_Q1_0 = 53,
+    CLATCH_Q2_0 = 54,
+    CLATCH_TQ1_0 = 55,
+    CLATCH_TQ2_0 = 56,
+    /* Floats of one byte, in blocks of 8 that have no scale. */
+    CLATCH_F8_E4M3 = 57,
 } clatch_dtype;
 
 /* Such as "f16" or "q4_K". */
@@ -76,8 +96,8 @@ CLATCH_API clatch_status clatch_tensor_create_result(clatch_device *device, clat
                                                      clatch_order order, clatch_tensor **tensor);
 
 /* Any view of the memory under `base`, of any type. It starts `byte_offset` bytes after the first
- * element of `base`, at a multiple of its element size (for a quantised type, of 2 bytes), and
- * must lie inside the memory. NULL `strides` mean contiguous. */
+ * element of `base`, at a multiple of its element size (for a quantised type, of 2 bytes, but for
+ * mxfp4 and f8_e4m3), and must lie inside the memory. NULL `strides` mean contiguous. */
 CLATCH_API clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
                                             const int64_t *shape, const int64_t *strides,
                                             int64_t byte_offset, clatch_tensor **view);

@@ -25,6 +25,10 @@ INLINE ushort float_to_half(float value);
 INLINE uint pack_pair(int type, float low, float high);
 /* The low word of `high` and `low` together, shifted right by less than 32. */
 INLINE uint shift_words(uint low, uint high, uint shift);
+/* The bytes of those two words that the last four hexadecimal digits of `places` name, 0 to 7. */
+INLINE uint pick_bytes(uint low, uint high, uint places);
+/* An entry of a table, where neighbouring work-items want different ones. */
+INLINE uint look_up(const __constant ushort *table, uint index);
 /* Within (2 + |x|) ulp, which rounding the argument costs anyway. Under 2^-126 it may give 0. */
 INLINE float exp_of_score(float x);
 /* Good enough for an activation. */
@@ -34,9 +38,7 @@ INLINE void fetch_early(input address);
 /* Only with several lanes, which all call these: the value of the one `distance` away, by XOR. */
 INLINE float shuffle_xor(float value, int distance);
 INLINE uint shuffle_word_xor(uint word, int distance);
-/* Only for INTEGER_DOTS: the bytes that the hexadecimal digits of `places` name, and `sum` plus the
- * dot of four unsigned bytes with four that may be signed. */
-INLINE uint pick_bytes(uint low, uint high, uint places);
+/* Only for INTEGER_DOTS: `sum` plus the dot of four unsigned bytes with four that may be signed. */
 INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed);
 
 INLINE long global_index(void)

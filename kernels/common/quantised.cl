@@ -3,7 +3,8 @@
  * For a quantised operand the plugin puts its decoder after this file, and defines FORMAT_TYPE and,
  * from src/backend/formats.h, BLOCK_LENGTH, BLOCK_BYTES, CODE_BITS, ZERO_CODE, GROUP_LENGTH,
  * HAS_MINIMUMS, UNIT_LENGTH, STRIP_LENGTH and STRIP_DISTANCE. BLOCKS_ALIGNED: every block starts on
- * a multiple of 16 bytes. BLOCKS_LOCAL: blocks are read from local memory. */
+ * a multiple of the largest power of two, up to 16, that divides its size. BLOCKS_LOCAL: blocks are
+ * read from local memory. */
 
 #ifdef BLOCKS_LOCAL
 #define BLOCK_SPACE __local
@@ -17,6 +18,15 @@ typedef const BLOCK_SPACE uchar *block_bytes;
 #define piece_position(unit, index) ((unit)*8)
 #define dequantise(values, row, position)
 #else
+/* A block with no room for a scale holds floats. Only code_value can read such codes. */
+#define FLOAT_CODES (BLOCK_BYTES == BLOCK_LENGTH)
+
+/* A codebook's levels come as codes too, which take more bits than their numbers in the block. */
+#if 2 * ZERO_CODE > 1 << CODE_BITS
+#undef CODE_BITS
+#define CODE_BITS (ZERO_CODE < 16 ? 5 : 8)
+#endif
+
 /* weight = scale * (code - ZERO_CODE) - minimum, with one byte for each code. */
 typedef struct {
     uint2 codes;
@@ -44,39 +54,59 @@ INLINE block_bytes block_of(block_bytes row, uint unit)
     return row + unit / (BLOCK_LENGTH / UNIT_LENGTH) * BLOCK_BYTES;
 }
 
-/* Blocks are only sure to be 2-byte aligned, so these join the aligned words around the bytes.
- * Allocations are whole words, which keeps that inside them. */
-INLINE uint word_around(block_bytes at)
+/* What every block's address is a multiple of. A field is as aligned, or aligned to its size. */
+#define BLOCK_ALIGNMENT                                                          \
+    (BLOCKS_ALIGNED                   ? (BLOCK_BYTES | 16) & -(BLOCK_BYTES | 16) \
+     : BLOCK_BYTES % 2 || FLOAT_CODES ? 1                                        \
+                                      : 2)
+
+/* Loads that may be unaligned join the aligned words around the bytes. Allocations are whole words,
+ * which keeps that inside them. */
+INLINE uint bytes_past_word(block_bytes at)
 {
-    return *(const BLOCK_SPACE uint *)(at - ((uint)(size_t)at & 2));
+    return (uint)(size_t)at & 3 & -BLOCK_ALIGNMENT;
+}
+
+/* The word that holds the last of `count` bytes. */
+INLINE uint last_word(block_bytes at, int count)
+{
+    at += count - (BLOCK_ALIGNMENT < 4 ? BLOCK_ALIGNMENT : 4);
+    return *(const BLOCK_SPACE uint *)(at - bytes_past_word(at));
 }
 
 INLINE uint join_words(uint low, uint high, block_bytes at)
 {
-    return shift_words(low, high, ((uint)(size_t)at & 2) * 8);
+    return BLOCK_ALIGNMENT >= 4 ? low : shift_words(low, high, bytes_past_word(at) * 8);
+}
+
+/* Only for formats whose blocks are aligned to 2 bytes. */
+INLINE uint load_2_bytes(block_bytes at)
+{
+    return *(const BLOCK_SPACE ushort *)at;
 }
 
 INLINE uint load_4_bytes(block_bytes at)
 {
-    return join_words(word_around(at), word_around(at + 2), at);
+    return join_words(*(const BLOCK_SPACE uint *)(at - bytes_past_word(at)), last_word(at, 4), at);
 }
 
 INLINE uint2 load_8_bytes(block_bytes at)
 {
-    const BLOCK_SPACE uint *words = (const BLOCK_SPACE uint *)(at - ((uint)(size_t)at & 2));
-    return (uint2)(join_words(words[0], words[1], at),
-                   join_words(words[1], word_around(at + 6), at));
+    if (BLOCK_ALIGNMENT >= 8)
+        return *(const BLOCK_SPACE uint2 *)at;
+    const BLOCK_SPACE uint *words = (const BLOCK_SPACE uint *)(at - bytes_past_word(at));
+    return (uint2)(join_words(words[0], words[1], at), join_words(words[1], last_word(at, 8), at));
 }
 
 INLINE uint4 load_16_bytes(block_bytes at)
 {
-    return BLOCKS_ALIGNED ? *(const BLOCK_SPACE uint4 *)at
-                          : (uint4)(load_8_bytes(at), load_8_bytes(at + 8));
+    return BLOCK_ALIGNMENT == 16 ? *(const BLOCK_SPACE uint4 *)at
+                                 : (uint4)(load_8_bytes(at), load_8_bytes(at + 8));
 }
 
 INLINE float load_scale(block_bytes at)
 {
-    return unpack(TYPE_F16, *(const BLOCK_SPACE ushort *)at, 0);
+    return unpack(TYPE_F16, load_2_bytes(at), 0);
 }
 
 /* Of 16 bytes whose low nibbles are the first half of a block, and whose high ones the second. */
@@ -84,6 +114,81 @@ INLINE uint2 load_nibbles(block_bytes at, uint unit, int index)
 {
     const int side = unit & 1;
     return load_8_bytes(at + 8 * side) >> 4 * index & 0x0f0f0f0f;
+}
+
+/* The low 8 bits as bytes. The product moves bit i of a nibble to byte i. */
+INLINE uint2 spread_bits(uint bits)
+{
+    return ((uint2)(bits, bits >> 4) & 15) * 0x00204081 & 0x01010101;
+}
+
+/* Of a word of fifth bits, and the nibbles after it. */
+INLINE uint2 load_five_bits(block_bytes at, uint unit, int index)
+{
+    const uint fifth = load_4_bytes(at) >> 8 * (unit & 1) >> 16 * index;
+    return load_nibbles(at + 4, unit, index) + spread_bits(fifth) * 16;
+}
+
+/* Codebooks stay in registers, as the codes of four levels in each word. */
+#define CODE_OF(level) (uint)((level) + ZERO_CODE)
+#define CODES(a, b, c, d) (CODE_OF(a) | CODE_OF(b) << 8 | CODE_OF(c) << 16 | CODE_OF(d) << 24)
+#define IQ4_CODES                                                                         \
+    (uint4)(CODES(-127, -104, -83, -65), CODES(-49, -35, -22, -10), CODES(1, 13, 25, 38), \
+            CODES(53, 69, 89, 113))
+#define FP4_CODES \
+    (uint4)(CODES(0, 1, 2, 3), CODES(4, 6, 8, 12), CODES(0, -1, -2, -3), CODES(-4, -6, -8, -12))
+
+/* The codes, out of 8, that the low four nibbles of each word number. */
+INLINE uint2 pick_codes(uint low, uint high, uint2 places)
+{
+    return (uint2)(pick_bytes(low, high, places.x), pick_bytes(low, high, places.y));
+}
+
+/* The codes, out of 16, that the low or the high nibbles of a word's bytes number. Both come from
+ * the same look-ups. */
+INLINE uint pick_in_word(uint4 codes, uint word, bool is_high)
+{
+    const uint places = word & 0x77777777, sides = (word >> 1 & 0x44444444) | 0x32103210;
+    const uint2 lower = pick_codes(codes.x, codes.y, (uint2)(places, places >> 16));
+    const uint2 upper = pick_codes(codes.z, codes.w, (uint2)(places, places >> 16));
+    return pick_bytes(pick_bytes(lower.x, upper.x, sides),
+                      pick_bytes(lower.y, upper.y, sides >> 16), is_high ? 0x7531 : 0x6420);
+}
+
+INLINE uint2 pick_by_nibbles(uint4 codes, uint2 bytes, bool is_high)
+{
+    return (uint2)(pick_in_word(codes, bytes.x, is_high), pick_in_word(codes, bytes.y, is_high));
+}
+
+/* The host includes a grid's points from its decoder's file. src/backend/grids.h describes them. */
+#define GRID(name) __constant ushort name
+
+INLINE uint2 pick_by_pairs(uint codes, uint point)
+{
+    return pick_codes(codes, 0, (uint2)(point, point >> 2) & 0x3333);
+}
+
+INLINE uint2 iq2_codes(uint point)
+{
+    return pick_by_pairs(CODES(8, 25, 43, 0), point);
+}
+
+/* Seven signs, and the eighth that makes their count even. */
+INLINE uint with_parity(uint signs)
+{
+    return signs + (popcount(signs) << 7);
+}
+
+/* Negates the positive levels whose bits are set, about a ZERO_CODE of 128. */
+INLINE uint2 with_signs(uint2 codes, uint signs)
+{
+    const uint2 ones = spread_bits(signs);
+    return (codes ^ ones * 255) + ones;
+}
+
+INLINE float odd_factor(uint bits)
+{
+    return 2 * bits + 1;
 }
 
 /* For a block of 8 groups that begins with f16 units and 6-bit factors for their scales and
@@ -107,7 +212,13 @@ INLINE piece decode_with_factors(block_bytes block, int nibbles, uint unit, int 
 
 INLINE float code_value(uint2 codes, int i)
 {
-    return (i < 4 ? codes.x : codes.y) >> 8 * (i % 4) & 0xff;
+    const uint word = i < 4 ? codes.x : codes.y;
+    if (!FLOAT_CODES)
+        return word >> 8 * (i % 4) & 0xff;
+    /* Two e4m3 at once become f16 of 2^-8 of their value. Only a NaN carries into bit 14. */
+    const uint tops = i % 2 ? word : word << 8, sizes = tops >> 1 & 0x3f803f80;
+    const uint halves = (tops & 0x80008000) | sizes | ((sizes + 0x00800080) & 0x40004000);
+    return unpack(TYPE_F16, halves, i / 2 % 2);
 }
 
 /* The 8 weights from `position` on, which is a multiple of 8. */
@@ -121,8 +232,8 @@ INLINE void dequantise(float *values, block_bytes row, long position)
     const uint strip = at / (STRIP_DISTANCE / 8) % (PIECES / STRIP_PIECES);
     const piece part =
         decode(row, span * SPAN_UNITS + unit_in_span, strip * STRIP_PIECES + at % STRIP_PIECES);
-    const float minimum = HAS_MINIMUMS ? part.minimum : part.scale * ZERO_CODE;
     FOR_UNROLLED (int i = 0; i < 8; i++)
-        values[i] = part.scale * code_value(part.codes, i) - minimum;
+        values[i] = HAS_MINIMUMS ? part.scale * code_value(part.codes, i) - part.minimum
+                                 : part.scale * (code_value(part.codes, i) - ZERO_CODE);
 }
 #endif

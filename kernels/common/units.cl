@@ -26,7 +26,7 @@ INLINE float load_values(float *values, input row, input gain, uint unit)
 /* A run is the neighbouring pieces that have one scale and minimum. */
 #define RUN (GROUP_LENGTH < SPAN_LENGTH ? STRIP_PIECES : PIECES)
 
-#if INTEGER_DOTS
+#if INTEGER_DOTS && !FLOAT_CODES
 /* Turning codes into floats would take longer than reading them. Instead a run of `a` becomes
  * integers of 23 bits, in three digits of a byte, which are multiplied by four codes at once. */
 typedef struct {
@@ -77,10 +77,10 @@ INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
                 add_byte_products(sums[digit], word % 2 ? codes[word / 2].y : codes[word / 2].x,
                                   run->digits[digit][word], digit == 2);
     }
-    /* The whole sum fits in a word, except with 8-bit codes. */
+    /* The whole sum fits in a word, unless the codes can add up to more than 9 bits. */
     const int low = sums[0] + 256 * sums[1];
-    return run->step *
-           (CODE_BITS < 8 ? low + 65536 * sums[2] : fma((float)sums[2], 65536.0f, (float)low));
+    return run->step * (8 * RUN << CODE_BITS <= 512 ? low + 65536 * sums[2]
+                                                    : fma((float)sums[2], 65536.0f, (float)low));
 }
 #else
 typedef struct {

@@ -57,6 +57,18 @@ INLINE uint pick_bytes(uint low, uint high, uint places)
     return low;
 }
 
+/* The constant cache serves one address at a time, so this reads the table as global memory. */
+INLINE uint look_up(const __constant ushort *table, uint index)
+{
+    ulong start;
+    uint entry;
+    __asm__("cvta.const.u64 %0, %1;" : "=l"(start) : "l"((ulong)table));
+    __asm__("{ .reg .u64 at; mad.wide.u32 at, %2, 2, %1; ld.global.nc.u16 %0, [at]; }"
+            : "=r"(entry)
+            : "l"(start), "r"(index));
+    return entry;
+}
+
 INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed)
 {
     if (is_signed)

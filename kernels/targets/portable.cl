@@ -29,6 +29,19 @@ INLINE uint shift_words(uint low, uint high, uint shift)
     return (uint)(upsample(high, low) >> shift);
 }
 
+INLINE uint pick_bytes(uint low, uint high, uint places)
+{
+    uint picked = 0;
+    FOR_UNROLLED (int i = 0; i < 4; i++)
+        picked |= (uint)(upsample(high, low) >> 8 * (places >> 4 * i & 7) & 0xff) << 8 * i;
+    return picked;
+}
+
+INLINE uint look_up(const __constant ushort *table, uint index)
+{
+    return table[index];
+}
+
 INLINE float exp_of_score(float x)
 {
     return exp(x);

@@ -22,22 +22,33 @@ struct bit_plane {
 };
 
 struct weight_format {
+    /* That of its file in kernels/formats/. */
     const char *name;
     int block_length, block_bytes;
     /* One block. The encoder is given zeroed bytes. */
     void (*decode)(const struct weight_format *format, float *values, const uint8_t *block);
     void (*encode)(const struct weight_format *format, uint8_t *block, const float *values);
-    /* The level that a code stands for: its distance from `zero_code`. Signed codes are stored as
-     * that level, in two's complement. */
+    /* The level that a code stands for: its entry in `levels`, or without those its distance from
+     * `zero_code`. Signed codes are stored as that level, in two's complement. Kernels hold every
+     * level as its sum with `zero_code`. */
     struct {
         int zero_code;
         bool is_signed;
+        const int8_t *levels;
     } codebook;
     struct bit_plane low, high;
+    /* Or, in place of codes, points of a grid. */
+    const struct grid *grid;
     int group_length;
     bool has_minimums;
+    /* Where the block's f16 scale is. With `factors` it is a unit, of which each group's scale is a
+     * whole multiple. They are stored like codes, and as signed ones if they fill a byte. */
+    ptrdiff_t scale_offset;
+    struct {
+        struct bit_plane low, high;
+    } factors;
     /* The weights that a work-item decodes from the same loads: `length` in all, in strips of
-     * `strip_length` whose starts are `strip_distance` apart. */
+     * `strip_length` whose starts are `strip_distance` apart. No strip leaves its group. */
     struct {
         int length, strip_length, strip_distance;
     } unit;
@@ -92,11 +103,25 @@ DECODER int load_bits(struct bit_plane plane, const uint8_t *block, ptrdiff_t fi
                             : at[i] >> plane_shift(plane, first) & ((1 << plane.bits) - 1);
 }
 
+/* The same for any one item. */
+DECODER int load_item(struct bit_plane plane, const uint8_t *block, ptrdiff_t item)
+{
+    if (plane.bits == 0)
+        return 0;
+    return block[plane_byte(plane, item)] >> plane_shift(plane, item) & ((1 << plane.bits) - 1);
+}
+
 static inline void store_bits(struct bit_plane plane, uint8_t *block, ptrdiff_t weight, int bits)
 {
     if (plane.bits)
         block[plane_byte(plane, weight)] |= (bits & ((1 << plane.bits) - 1))
                                             << plane_shift(plane, weight);
+}
+
+DECODER int level_of(const struct weight_format *format, int code)
+{
+    return format->codebook.levels ? format->codebook.levels[code]
+                                   : code - format->codebook.zero_code;
 }
 
 DECODER void decode_group(const struct weight_format *format, float *restrict values,
@@ -111,8 +136,7 @@ DECODER void decode_group(const struct weight_format *format, float *restrict va
         for (int i = 0; i < side_by_side; i++) {
             const int code = load_bits(format->low, block, first, i) |
                              load_bits(format->high, block, first, i) << format->low.bits;
-            const int level =
-                format->codebook.is_signed ? (int8_t)code : code - format->codebook.zero_code;
+            const int level = format->codebook.is_signed ? (int8_t)code : level_of(format, code);
             values[first + i] = scaling.scale * (float)level - scaling.minimum;
         }
     }
@@ -130,20 +154,38 @@ static inline int nearest_steps(float value, float step, int origin, int most)
     return steps > (float)most ? most : steps > 0 ? (int)(steps + 0.5f) : 0;
 }
 
+/* The first of the codes whose levels are nearest. */
+static inline int nearest_code(const struct weight_format *format, float value, float scale)
+{
+    if (!format->codebook.levels)
+        return nearest_steps(value, scale, format->codebook.zero_code, highest_code(format));
+    const float wanted = scale == 0 ? 0 : value / scale;
+    int best = 0;
+    for (int code = 1; code <= highest_code(format); code++)
+        if (fabsf((float)level_of(format, code) - wanted) <
+            fabsf((float)level_of(format, best) - wanted))
+            best = code;
+    return best;
+}
+
+static inline void store_code(const struct weight_format *format, uint8_t *block, ptrdiff_t weight,
+                              int code)
+{
+    store_bits(format->low, block, weight,
+               format->codebook.is_signed ? level_of(format, code) : code);
+    store_bits(format->high, block, weight, code >> format->low.bits);
+}
+
 static inline void encode_group(const struct weight_format *format, uint8_t *block,
                                 const float *values, ptrdiff_t group, struct scaling scaling)
 {
-    const int zero = format->codebook.zero_code;
-    for (ptrdiff_t i = group * format->group_length; i < (group + 1) * format->group_length; i++) {
-        const int code =
-            nearest_steps(values[i] + scaling.minimum, scaling.scale, zero, highest_code(format));
-        store_bits(format->low, block, i, format->codebook.is_signed ? code - zero : code);
-        store_bits(format->high, block, i, code >> format->low.bits);
-    }
+    for (ptrdiff_t i = group * format->group_length; i < (group + 1) * format->group_length; i++)
+        store_code(format, block, i,
+                   nearest_code(format, values[i] + scaling.minimum, scaling.scale));
 }
 
 /* A scaling whose levels reach zero and all the group's values. Without minimums the largest value
- * gets the lowest level, which has no opposite. */
+ * gets the lowest level, which may have no opposite. */
 static inline struct scaling fit_group(const struct weight_format *format, const float *values,
                                        ptrdiff_t group)
 {
@@ -154,5 +196,8 @@ static inline struct scaling fit_group(const struct weight_format *format, const
     }
     if (format->has_minimums)
         return (struct scaling){(most - least) / (float)highest_code(format), -least};
-    return (struct scaling){(most > -least ? most : least) / (float)-format->codebook.zero_code, 0};
+    int lowest = 0;
+    for (int code = 0; code <= highest_code(format); code++)
+        lowest = level_of(format, code) < lowest ? level_of(format, code) : lowest;
+    return (struct scaling){(most > -least ? most : least) / (float)lowest, 0};
 }

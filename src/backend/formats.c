@@ -5,7 +5,8 @@
 #define FITS(dtype, name, length, ...) _Static_assert((length) <= MAX_BLOCK_LENGTH, name);
 WEIGHT_FORMATS(FITS)
 
-#define ROW(dtype, ...) [dtype] = {__VA_ARGS__},
+/* iq1_m shares the file that has its grid. */
+#define ROW(dtype, name, ...) [dtype] = {(dtype) == CLATCH_IQ1_M ? "iq1_s" : (name), __VA_ARGS__},
 static const struct weight_format formats[] = {WEIGHT_FORMATS(ROW)};
 
 const struct weight_format *weight_format_of(clatch_dtype dtype)

@@ -2,27 +2,81 @@
  * here with its decoder and encoder, and a decoder for kernels in kernels/formats/NAME.cl. */
 #pragma once
 
-#include "backend/blocks.h"
+#include "backend/decoders.h"
+#include "backend/encoders.h"
+#include "backend/grids.h"
 
 #include <clatch/tensor.h>
+
+/* The values of kvalues_iq4nl in ggml 1.0, and twice those of the OCP's e2m1 floats. */
+static const int8_t iq4_levels[] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                    1,    13,   25,  38,  53,  69,  89,  113};
+static const int8_t fp4_levels[] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+static const int8_t sign_levels[] = {-1, 1};
 
 /* X(type, name, block length, block bytes, decoder, encoder, the rest of a weight_format) */
 /* clang-format off */
 #define WEIGHT_FORMATS(X)                                                                          \
-    X(CLATCH_Q4_0, "q4_0", 32, 18, decode_one_scale, encode_one_scale, .codebook.zero_code = 8,    \
+    X(CLATCH_Q4_0, "q4_0", 32, 18, decode_one_scale, encode_like_ggml, .codebook.zero_code = 8,    \
       .low = {2, 4, 16}, .group_length = 32, .unit = {16, 8, 16})                                  \
-    X(CLATCH_Q4_1, "q4_1", 32, 20, decode_q4_1, encode_q4_1, .has_minimums = true,                 \
+    X(CLATCH_Q4_1, "q4_1", 32, 20, decode_one_scale, encode_like_ggml, .has_minimums = true,       \
       .low = {4, 4, 16}, .group_length = 32, .unit = {16, 8, 16})                                  \
-    X(CLATCH_Q5_0, "q5_0", 32, 22, decode_one_scale, encode_one_scale, .codebook.zero_code = 16,   \
+    X(CLATCH_Q5_0, "q5_0", 32, 22, decode_one_scale, encode_like_ggml, .codebook.zero_code = 16,   \
       .low = {6, 4, 16}, .high = {2, 1, 1}, .group_length = 32, .unit = {16, 8, 16})               \
-    X(CLATCH_Q8_0, "q8_0", 32, 34, decode_one_scale, encode_one_scale, .codebook.zero_code = 128,  \
-      .codebook.is_signed = true, .low = {2, 8, 32}, .group_length = 32, .unit = {16, 8, 16})      \
-    X(CLATCH_Q4_K, "q4_K", 256, 144, decode_eight_groups, encode_eight_groups, .has_minimums = true,\
-      .low = {16, 4, 32}, .group_length = 32, .unit = {32, 16, 32})                                \
-    X(CLATCH_Q5_K, "q5_K", 256, 176, decode_eight_groups, encode_eight_groups, .has_minimums = true,\
-      .low = {48, 4, 32}, .high = {16, 1, 32}, .group_length = 32, .unit = {32, 16, 32})           \
-    X(CLATCH_Q6_K, "q6_K", 256, 210, decode_q6_k, encode_q6_k, .codebook.zero_code = 32,           \
-      .low = {0, 4, 64}, .high = {128, 2, 32}, .group_length = 16, .unit = {32, 8, 32})
+    X(CLATCH_Q5_1, "q5_1", 32, 24, decode_one_scale, encode_like_ggml, .has_minimums = true,       \
+      .low = {8, 4, 16}, .high = {4, 1, 1}, .group_length = 32, .unit = {16, 8, 16})               \
+    X(CLATCH_Q8_0, "q8_0", 32, 34, decode_one_scale, encode_like_ggml, .codebook = {128, true},    \
+      .low = {2, 8, 32}, .group_length = 32, .unit = {16, 8, 16})                                  \
+    X(CLATCH_Q1_0, "q1_0", 128, 18, decode_in_order, encode_one_scale,                             \
+      .codebook = {2, .levels = sign_levels}, .low = {2, 1, 1}, .group_length = 128,               \
+      .unit = {32, 32, 32})                                                                        \
+    X(CLATCH_Q2_0, "q2_0", 64, 18, decode_in_order, encode_one_scale, .codebook.zero_code = 1,     \
+      .low = {2, 2, 1}, .group_length = 64, .unit = {32, 32, 32})                                  \
+    X(CLATCH_TQ1_0, "tq1_0", 256, 54, decode_tq1_0, encode_tq1_0, .codebook.zero_code = 1,         \
+      .low.bits = 2, .scale_offset = 52, .group_length = 256, .unit = {32, 32, 32})                \
+    X(CLATCH_TQ2_0, "tq2_0", 256, 66, decode_one_scale, encode_one_scale, .codebook.zero_code = 1, \
+      .low = {0, 2, 32}, .scale_offset = 64, .group_length = 256, .unit = {32, 8, 32})             \
+    X(CLATCH_Q2_K, "q2_K", 256, 84, decode_q2_k, encode_q2_k, .has_minimums = true,                \
+      .low = {16, 2, 32}, .scale_offset = 80, .group_length = 16, .unit = {32, 16, 32})            \
+    X(CLATCH_Q3_K, "q3_K", 256, 110, decode_factors, encode_factors, .codebook.zero_code = 4,      \
+      .low = {32, 2, 32}, .high = {0, 1, 32}, .factors = {{96, 4, 8}, {104, 2, 4}},                \
+      .scale_offset = 108, .group_length = 16, .unit = {32, 8, 32})                                \
+    X(CLATCH_Q4_K, "q4_K", 256, 144, decode_eight_groups, encode_eight_groups,                     \
+      .has_minimums = true, .low = {16, 4, 32}, .group_length = 32, .unit = {32, 16, 32})          \
+    X(CLATCH_Q5_K, "q5_K", 256, 176, decode_eight_groups, encode_eight_groups,                     \
+      .has_minimums = true, .low = {48, 4, 32}, .high = {16, 1, 32}, .group_length = 32,           \
+      .unit = {32, 16, 32})                                                                        \
+    X(CLATCH_Q6_K, "q6_K", 256, 210, decode_factors, encode_factors, .codebook.zero_code = 32,     \
+      .low = {0, 4, 64}, .high = {128, 2, 32}, .factors.low = {192, 8, 16}, .scale_offset = 208,   \
+      .group_length = 16, .unit = {32, 8, 32})                                                     \
+    X(CLATCH_IQ4_NL, "iq4_nl", 32, 18, decode_one_scale, encode_like_ggml,                         \
+      .codebook = {128, .levels = iq4_levels}, .low = {2, 4, 16}, .group_length = 32,              \
+      .unit = {16, 8, 16})                                                                         \
+    X(CLATCH_IQ4_XS, "iq4_xs", 256, 136, decode_factors, encode_factors,                           \
+      .codebook = {128, .levels = iq4_levels}, .low = {8, 4, 16},                                  \
+      .factors = {{4, 4, 1}, {2, 2, 1}}, .group_length = 32, .unit = {32, 32, 32})                 \
+    X(CLATCH_MXFP4, "mxfp4", 32, 17, decode_mxfp4, encode_mxfp4,                                   \
+      .codebook = {12, .levels = fp4_levels}, .low = {1, 4, 16}, .group_length = 32,               \
+      .unit = {16, 8, 16})                                                                         \
+    X(CLATCH_NVFP4, "nvfp4", 64, 36, decode_nvfp4, encode_nvfp4,                                   \
+      .codebook = {12, .levels = fp4_levels}, .low = {4, 4, 8}, .group_length = 16,                \
+      .unit = {32, 16, 16})                                                                        \
+    X(CLATCH_F8_E4M3, "f8_e4m3", 8, 8, decode_f8_e4m3, encode_f8_e4m3, .low = {0, 8, 8},           \
+      .group_length = 8, .unit = {8, 8, 8})                                                        \
+    X(CLATCH_IQ2_XXS, "iq2_xxs", 256, 66, decode_grid, encode_grid, .grid = &iq2_xxs_grid,         \
+      .codebook.zero_code = 128, .group_length = 32, .unit = {32, 32, 32})                         \
+    X(CLATCH_IQ2_XS, "iq2_xs", 256, 74, decode_grid, encode_grid, .grid = &iq2_xs_grid,            \
+      .codebook.zero_code = 128, .group_length = 16, .unit = {32, 16, 16})                         \
+    X(CLATCH_IQ2_S, "iq2_s", 256, 82, decode_grid, encode_grid, .grid = &iq2_s_grid,               \
+      .codebook.zero_code = 128, .group_length = 16, .unit = {32, 16, 16})                         \
+    X(CLATCH_IQ3_XXS, "iq3_xxs", 256, 98, decode_grid, encode_grid, .grid = &iq3_xxs_grid,         \
+      .codebook.zero_code = 128, .group_length = 32, .unit = {32, 32, 32})                         \
+    X(CLATCH_IQ3_S, "iq3_s", 256, 110, decode_grid, encode_grid, .grid = &iq3_s_grid,              \
+      .codebook.zero_code = 128, .group_length = 32, .unit = {32, 32, 32})                         \
+    X(CLATCH_IQ1_S, "iq1_s", 256, 50, decode_grid, encode_grid, .grid = &iq1_s_grid,               \
+      .codebook.zero_code = 9, .group_length = 32, .unit = {32, 32, 32})                           \
+    X(CLATCH_IQ1_M, "iq1_m", 256, 56, decode_grid, encode_grid, .grid = &iq1_m_grid,               \
+      .codebook.zero_code = 9, .group_length = 16, .unit = {32, 16, 16})
 /* clang-format on */
 
 #define MAX_BLOCK_LENGTH 256
@@ -30,109 +84,6 @@
 /* NULL for a type that is not quantised. */
 const struct weight_format *weight_format_of(clatch_dtype dtype);
 
-/* `count` values are a whole number of blocks. The encoder rounds to the nearest level of a scaling
- * that spans each group, and does not search for a better one. */
+/* `count` values are a whole number of blocks. */
 void decode_weights(clatch_dtype dtype, float *values, const void *blocks, int64_t count);
 void encode_weights(clatch_dtype dtype, void *blocks, const float *values, int64_t count);
-
-/* The block begins with an f16 scale. */
-DECODER void decode_one_scale(const struct weight_format *format, float *values,
-                              const uint8_t *block)
-{
-    decode_group(format, values, block, 0, (struct scaling){load_f16(block), 0});
-}
-
-static inline void encode_one_scale(const struct weight_format *format, uint8_t *block,
-                                    const float *values)
-{
-    const float scale = store_f16(block, fit_group(format, values, 0).scale);
-    encode_group(format, block, values, 0, (struct scaling){scale, 0});
-}
-
-/* The block begins with an f16 scale, and the f16 weight of code 0. */
-DECODER void decode_q4_1(const struct weight_format *format, float *values, const uint8_t *block)
-{
-    decode_group(format, values, block, 0, (struct scaling){load_f16(block), -load_f16(block + 2)});
-}
-
-static inline void encode_q4_1(const struct weight_format *format, uint8_t *block,
-                               const float *values)
-{
-    const struct scaling fit = fit_group(format, values, 0);
-    const float scale = store_f16(block, fit.scale), least = store_f16(block + 2, -fit.minimum);
-    encode_group(format, block, values, 0, (struct scaling){scale, -least});
-}
-
-/* The block begins with an f16 unit for scales (`which` = 0) and one for minimums (1). Then 12
- * bytes hold a 6-bit factor of each for 8 groups. The last four have their top bits in the bytes
- * of the first four. */
-DECODER float six_bit_factor(const uint8_t *block, ptrdiff_t which, ptrdiff_t group)
-{
-    const int own = block[4 + 4 * which + group % 4];
-    const int factor = group < 4 ? own & 63 : (block[8 + group] >> 4 * which & 15) | own >> 6 << 4;
-    return load_f16(block + 2 * which) * (float)factor;
-}
-
-DECODER struct scaling six_bit_scaling(const uint8_t *block, ptrdiff_t group)
-{
-    return (struct scaling){six_bit_factor(block, 0, group), six_bit_factor(block, 1, group)};
-}
-
-DECODER void decode_eight_groups(const struct weight_format *format, float *values,
-                                 const uint8_t *block)
-{
-    EACH_GROUP
-    for (ptrdiff_t group = 0; group < 8; group++)
-        decode_group(format, values, block, group, six_bit_scaling(block, group));
-}
-
-static inline void encode_eight_groups(const struct weight_format *format, uint8_t *block,
-                                       const float *values)
-{
-    float wanted[2][8];
-    for (ptrdiff_t group = 0; group < 8; group++) {
-        const struct scaling fit = fit_group(format, values, group);
-        wanted[0][group] = fit.scale;
-        wanted[1][group] = fit.minimum;
-    }
-    for (ptrdiff_t which = 0; which < 2; which++) {
-        const float unit = store_unit(block + 2 * which, wanted[which], 8, 63);
-        for (ptrdiff_t group = 0; group < 4; group++) {
-            const int first = nearest_steps(wanted[which][group], unit, 0, 63);
-            const int last = nearest_steps(wanted[which][group + 4], unit, 0, 63);
-            block[4 + 4 * which + group] = (uint8_t)(first | last >> 4 << 6);
-            block[12 + group] |= (last & 15) << 4 * which;
-        }
-    }
-    for (ptrdiff_t group = 0; group < 8; group++)
-        encode_group(format, block, values, group, six_bit_scaling(block, group));
-}
-
-/* After the codes come a signed byte for each of 16 groups, and their f16 unit. */
-enum {
-    Q6_K_FACTORS = 192,
-    Q6_K_UNIT = 208,
-};
-
-DECODER void decode_q6_k(const struct weight_format *format, float *values, const uint8_t *block)
-{
-    const float unit = load_f16(block + Q6_K_UNIT);
-    EACH_GROUP
-    for (ptrdiff_t group = 0; group < 16; group++)
-        decode_group(format, values, block, group,
-                     (struct scaling){unit * (float)(int8_t)block[Q6_K_FACTORS + group], 0});
-}
-
-static inline void encode_q6_k(const struct weight_format *format, uint8_t *block,
-                               const float *values)
-{
-    float wanted[16];
-    for (ptrdiff_t group = 0; group < 16; group++)
-        wanted[group] = fit_group(format, values, group).scale;
-    const float unit = store_unit(block + Q6_K_UNIT, wanted, 16, 127);
-    for (ptrdiff_t group = 0; group < 16; group++) {
-        const int factor = nearest_steps(wanted[group], unit, 128, 255) - 128;
-        block[Q6_K_FACTORS + group] = (uint8_t)factor;
-        encode_group(format, block, values, group, (struct scaling){unit * (float)factor, 0});
-    }
-}

@@ -38,6 +38,24 @@ static inline bool dtype_is_quantised(clatch_dtype dtype)
     return dtype_table[dtype].block_length > 1;
 }
 
+/* The quantised types that ops can make from floats. They are those of llama.cpp's caches. */
+static inline bool dtype_has_quantiser(clatch_dtype dtype)
+{
+    return dtype == CLATCH_Q8_0 || dtype == CLATCH_Q4_0 || dtype == CLATCH_Q4_1 ||
+           dtype == CLATCH_Q5_0 || dtype == CLATCH_Q5_1 || dtype == CLATCH_IQ4_NL ||
+           dtype == CLATCH_F8_E4M3;
+}
+
+/* What the address of an element or block must be a multiple of. Blocks hold 16-bit fields, unless
+ * their size is odd or they are only their elements. */
+static inline int dtype_alignment(clatch_dtype dtype)
+{
+    const struct dtype_traits *traits = &dtype_table[dtype];
+    if (!dtype_is_quantised(dtype))
+        return traits->block_bytes;
+    return traits->block_bytes % 2 || traits->block_bytes == traits->block_length ? 1 : 2;
+}
+
 /* `elements` is a whole number of blocks, and may be negative. */
 static inline int64_t dtype_bytes(clatch_dtype dtype, int64_t elements)
 {

@@ -44,7 +44,7 @@ static bool arrange_axes(clatch_task *task)
     const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
     const clatch_operand *first = task_operand(task, CLATCH_OPERAND_IN);
     const int last = out->rank - 1;
-    if (last == 0 || (first && dtype_is_quantised(first->dtype)))
+    if (last == 0 || dtype_is_quantised(out->dtype) || (first && dtype_is_quantised(first->dtype)))
         return false;
     move_axis(task, nearest_axis(out), last);
     for (int place = CLATCH_OPERAND_IN; place < task->operand_count; place++) {

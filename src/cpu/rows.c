@@ -3,7 +3,7 @@
 enum {
     /* As f32, a whole quantised block from each row of a square that is being transposed. */
     STAGE_BYTES = MAX_LANES * PACKED_DEPTH * sizeof(float),
-    /* Worth a cast of its own. No quantised row is shorter. */
+    /* Worth a cast of its own. */
     LONG_ROW = 32,
 };
 
@@ -71,7 +71,8 @@ int64_t row_integer(struct row row)
 static void cast_part(const struct loops *loops, const struct matrix *to, const struct matrix *from)
 {
     _Alignas(64) char gathered[STAGE_BYTES], converted[STAGE_BYTES];
-    const bool long_rows = from->columns >= LONG_ROW;
+    const bool long_rows = from->columns >= LONG_ROW || dtype_is_quantised(from->first.dtype) ||
+                           dtype_is_quantised(to->first.dtype);
     struct matrix source = *from, target = *to;
     if (!is_dense(from) && !(long_rows && from->first.stride == 1)) {
         source = matrix_over(gathered, from->first.dtype, from->columns, from);
@@ -100,7 +101,7 @@ void matrix_copy(const struct loops *loops, struct matrix to, struct matrix from
                     to.rows * to.columns);
         return;
     }
-    if (is_column_major(&from)) {
+    if (is_column_major(&from) && !dtype_is_quantised(to.first.dtype)) {
         to = matrix_transposed(to);
         from = matrix_transposed(from);
     }

@@ -21,11 +21,14 @@ builtins() {
 #define max(a, b) __builtin_elementwise_max(a, b)
 #define clamp(x, low, high) min(max(x, low), high)
 #define fmax __builtin_fmaxf
+#define fmin __builtin_fminf
+#define rint __builtin_rintf
 #define fabs __builtin_fabsf
 #define fma __builtin_fmaf
 #define isnan __builtin_isnan
 #define isfinite __builtin_isfinite
 #define mul_hi __nvvm_mulhi_ui
+#define popcount __builtin_popcount
 #define clz __builtin_clz
 #define exp2 __nvvm_ex2_approx_f
 #define exp(x) exp2((x) * M_LOG2E_F)

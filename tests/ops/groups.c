@@ -2,9 +2,6 @@
 
 #include <stdio.h>
 
-const clatch_dtype quantised_types[] = {CLATCH_Q4_0, CLATCH_Q5_0, CLATCH_Q8_0, CLATCH_Q4_K,
-                                        CLATCH_Q5_K, CLATCH_Q6_K, CLATCH_Q4_1};
-
 struct form random_form(struct random *random, enum format_class lowest, enum format_class highest)
 {
     const clatch_dtype dtype = random_type(random, lowest, highest);
@@ -31,7 +28,7 @@ struct form random_index_form(struct random *random)
 
 struct form random_quantised_form(struct random *random)
 {
-    const clatch_dtype dtype = quantised_types[random_below(random, QUANTISED_TYPE_COUNT)];
+    const clatch_dtype dtype = quantised_type(random_below(random, QUANTISED_TYPE_COUNT));
     return (struct form){dtype, random_below(random, TRANSPOSED)};
 }
 

@@ -47,9 +47,6 @@ void add_known_answer_tests(Suite *suite);
 #define SHAPE(...) ((struct shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 /* clang-format on */
 
-#define QUANTISED_TYPE_COUNT 7
-extern const clatch_dtype quantised_types[QUANTISED_TYPE_COUNT];
-
 /* The parts of random cases. */
 struct form random_form(struct random *random, enum format_class lowest, enum format_class highest);
 /* Without f64. */

@@ -1,4 +1,4 @@
-/* Keeps the tables of docs/ops.md in step with the library. */
+/* Keeps the tables of docs/ops.md and docs/formats.md in step with the library. */
 #include "ops/functions.h"
 #include "support/suite.h"
 
@@ -10,9 +10,13 @@
 
 static char manual[1 << 16];
 
-static void read_manual(void)
+static void read_manual(const char *page)
 {
-    FILE *file = fopen(OPS_MANUAL, "r");
+    char path[sizeof OPS_MANUAL + 32];
+    const int folder = (int)(sizeof OPS_MANUAL - sizeof "/ops.md");
+    (void)snprintf(path, sizeof path, "%.*s/%s", folder, OPS_MANUAL, page);
+    memset(manual, 0, sizeof manual);
+    FILE *file = fopen(path, "r");
     ck_assert_ptr_nonnull(file);
     ck_assert_uint_lt(fread(manual, 1, sizeof manual - 1, file), sizeof manual - 1);
     (void)fclose(file);
@@ -34,6 +38,7 @@ static void print_op_row(FILE *table, clatch_op op)
 
 START_TEST(the_elementwise_table_is_the_op_list_with_the_tested_accuracy)
 {
+    read_manual("ops.md");
     char *rows = NULL;
     size_t size = 0;
     FILE *table = open_memstream(&rows, &size);
@@ -53,6 +58,7 @@ END_TEST
 
 START_TEST(each_quantised_type_has_its_row)
 {
+    read_manual("formats.md");
     int count = 0;
     for (clatch_dtype dtype = CLATCH_Q4_0; clatch_dtype_block_length(dtype) > 1; dtype++, count++) {
         char row[64];
@@ -68,7 +74,6 @@ int main(void)
 {
     Suite *suite = suite_create("ops manual");
     TCase *tables = suite_add_case(suite, "tables");
-    tcase_add_checked_fixture(tables, read_manual, NULL);
     tcase_add_test(tables, the_elementwise_table_is_the_op_list_with_the_tested_accuracy);
     tcase_add_test(tables, each_quantised_type_has_its_row);
     return suite_run(suite);

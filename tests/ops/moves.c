@@ -1,6 +1,8 @@
 /* Fill, copy, concat, gather and scatter. */
 #include "ops/groups.h"
 
+#include <string.h>
+
 struct variant {
     struct form to, from, indices;
 };
@@ -205,15 +207,137 @@ END_TEST
 START_TEST(quantised_copy_and_gather)
 {
     for (int i = 0; i < QUANTISED_TYPE_COUNT; i++) {
-        const int64_t block = (int64_t)clatch_dtype_block_length(quantised_types[i]);
+        const int64_t block = (int64_t)clatch_dtype_block_length(quantised_type(i));
         const struct variant copy = {.to = {i % 2 ? CLATCH_F16 : CLATCH_F32, DENSE},
-                                     .from = {quantised_types[i], i % 3 ? UNALIGNED : REVERSED}};
-        const struct variant gather = {F32(DENSE), {quantised_types[i], DENSE}, I32(DENSE)};
+                                     .from = {quantised_type(i), i % 3 ? UNALIGNED : REVERSED}};
+        const struct variant gather = {F32(DENSE), {quantised_type(i), DENSE}, I32(DENSE)};
         for (int64_t blocks = 1; blocks <= 5; blocks += 4) {
             check_copy(copy, SHAPE(3, blocks * block), SHAPE(3, blocks * block));
-            check_gather(gather, SHAPE(7, blocks * block), (struct shape){0}, 9);
+            if (cases_sweep() || i % 4 == 0)
+                check_gather(gather, SHAPE(7, blocks * block), (struct shape){0}, 9);
         }
     }
+}
+END_TEST
+
+/* The first byte of each block takes every value. That is its scale, or an element. */
+START_TEST(scales_of_one_byte)
+{
+    static const clatch_dtype types[] = {CLATCH_MXFP4, CLATCH_NVFP4, CLATCH_F8_E4M3};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        if (!case_begin(256, "every first byte of %s", clatch_dtype_name(types[t])))
+            continue;
+        const int length = (int)clatch_dtype_block_length(types[t]);
+        struct test_tensor *x = source("x", FORM({types[t], DENSE}), SHAPE(256, length));
+        for (int64_t i = 0; i < x->count; i++) {
+            uint8_t *block = x->before + x->offsets[i];
+            block[0] = (uint8_t)(i / length);
+            x->values[i] = bounded_exact(format_decode(types[t], block, (int)(i % length)));
+        }
+        run_copy(case_output("out", FORM(F32(DENSE)), x->shape), x);
+    }
+}
+END_TEST
+
+static const clatch_dtype cache_types[] = {CLATCH_Q8_0, CLATCH_Q4_0,   CLATCH_Q4_1,   CLATCH_Q5_0,
+                                           CLATCH_Q5_1, CLATCH_IQ4_NL, CLATCH_F8_E4M3};
+
+/* A block in each row: zeros, one value, one sign, tiny and large values, a NaN, an infinity. The
+ * rest are multiples of small steps, which meet the ties of e4m3. */
+static void check_special_blocks(clatch_dtype dtype)
+{
+    if (!case_begin(1024, "special blocks of %s", clatch_dtype_name(dtype)))
+        return;
+    struct test_tensor *x = case_input("x", FORM(F32(DENSE)), SHAPE(11, 32), 1);
+    for (int i = 0; i < 32; i++) {
+        const double value = x->values[i].value;
+        const double rows[] = {0,
+                               -3,
+                               2 + value,
+                               -2 + value,
+                               1e-6 * value,
+                               6e4 * value,
+                               i == 5 ? NAN : value,
+                               i == 9 ? -INFINITY : value,
+                               0x1p-10 * i,
+                               -1 - 0x1p-4 * i,
+                               400 + 4 * i};
+        for (int row = 0; row < (int)COUNT_OF(rows); row++)
+            tensor_set(x, 32 * row + i, rows[row]);
+    }
+    run_copy(case_output("out", FORM({dtype, DENSE}), x->shape), x);
+}
+
+START_TEST(quantising)
+{
+    static const struct variant variants[] = {
+        {{0, UNALIGNED}, F16(TRANSPOSED), I32(DENSE)},
+        {{0, PADDED}, F32(DENSE), I64(DENSE)},
+        {{0, REVERSED}, BF16(STEPPED), I64(STEPPED)},
+    };
+    for (size_t t = 0; t < COUNT_OF(cache_types); t++) {
+        check_special_blocks(cache_types[t]);
+        for (size_t v = 0; v < COUNT_OF(variants); v++) {
+            struct variant variant = variants[v];
+            variant.to.dtype = cache_types[t];
+            for (int64_t columns = 32; columns <= 1056; columns += 1024) {
+                if (cases_sweep() || v == t % COUNT_OF(variants))
+                    check_scatter(variant, SHAPE(2, 11, columns), 13);
+                if (cases_sweep())
+                    check_copy(variant, SHAPE(2, 5, columns), SHAPE(2, 5, columns));
+            }
+        }
+    }
+}
+END_TEST
+
+/* Neither a map nor RoPE can write blocks, so they must not be fused with what follows. */
+START_TEST(quantising_in_a_graph)
+{
+    if (!case_begin(1024, "a map and RoPE before quantising"))
+        return;
+    clatch_stream *stream = test_stream();
+    const struct form blocks = {CLATCH_Q8_0, DENSE};
+    struct test_tensor *x = source("x", FORM(F32(DENSE)), SHAPE(5, 64));
+    struct test_tensor *out = case_output("out", blocks, x->shape);
+    struct test_tensor *table = case_output("table", blocks, SHAPE(7, 64));
+    struct test_tensor *indices = case_indices(FORM(I32(DENSE)), SHAPE(5), 7);
+    struct test_tensor *positions = case_values("positions", CLATCH_I32, SHAPE(5), (double[5]){0});
+    reference_copy(out, x);
+    reference_scatter(table, x, indices);
+
+    ck_assert_ok(clatch_graph_begin(stream));
+    clatch_tensor *scaled = case_temporary("scaled", CLATCH_F32, x->shape)->view;
+    clatch_tensor *rotated = case_temporary("rotated", CLATCH_F32, x->shape)->view;
+    ck_assert_ok(clatch_unary(stream, CLATCH_OP_POSITIVE, scaled, x->view));
+    ck_assert_ok(clatch_copy(stream, out->view, scaled));
+    ck_assert_ok(clatch_rope(stream, rotated, x->view, positions->view, NULL));
+    ck_assert_ok(clatch_scatter_rows(stream, table->view, rotated, indices->view));
+    clatch_graph *graph = NULL;
+    ck_assert_ok(clatch_graph_end(stream, &graph));
+    CASE_RUN(clatch_graph_launch(graph));
+    clatch_graph_release(graph);
+}
+END_TEST
+
+static bool is_refused_cast(clatch_status status)
+{
+    return status == CLATCH_ERROR_INVALID_ARGUMENT && strstr(clatch_last_error(), "cannot be cast");
+}
+
+START_TEST(only_the_types_of_caches_can_be_written)
+{
+    if (!case_begin(1, "refusals to quantise"))
+        return;
+    struct test_tensor *x = source("x", FORM(F32(DENSE)), SHAPE(1, 256));
+    struct test_tensor *weights = case_output("weights", FORM({CLATCH_Q4_K, DENSE}), x->shape);
+    struct test_tensor *cache = case_output("cache", FORM({CLATCH_Q8_0, DENSE}), x->shape);
+    struct test_tensor *index = case_values("index", CLATCH_I32, SHAPE(1), (double[]){0});
+    ck_assert(is_refused_cast(clatch_copy(test_stream(), weights->view, x->view)));
+    ck_assert(
+        is_refused_cast(clatch_gather_rows(test_stream(), cache->view, x->view, index->view)));
+    ck_assert(is_refused_cast(clatch_copy(test_stream(), cache->view, weights->view)));
+    CASE_RUN(CLATCH_OK);
 }
 END_TEST
 
@@ -252,5 +376,9 @@ void add_move_tests(Suite *suite)
     ADD_TEST(suite, concatenation);
     ADD_TEST(suite, gather_and_scatter);
     ADD_TEST(suite, quantised_copy_and_gather);
+    ADD_TEST(suite, scales_of_one_byte);
+    ADD_TEST(suite, quantising);
+    ADD_TEST(suite, quantising_in_a_graph);
+    ADD_TEST(suite, only_the_types_of_caches_can_be_written);
     ADD_TEST(suite, moves_at_random);
 }

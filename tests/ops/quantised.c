@@ -38,10 +38,16 @@ static void check_gemm(struct form weights, clatch_precision precision)
         check_product_sizes(&product, large, COUNT_OF(large));
 }
 
+/* The kernels are shared, so where each variant costs a build, most formats only meet one. */
 START_TEST(every_quantised_type)
 {
     for (int type = 0; type < QUANTISED_TYPE_COUNT; type++) {
-        const struct form weights = {quantised_types[type], DENSE};
+        const struct form weights = {quantised_type(type), DENSE};
+        if (type % 5 != 2 && !cases_sweep() && !cases_include_large()) {
+            const struct product product = {F32(DENSE), weights, F32(DENSE), .transposes = "N"};
+            check_product(&product, (struct product_size){7, 1, 1024});
+            continue;
+        }
         for (clatch_precision precision = 0; precision <= CLATCH_PRECISION_NARROW; precision++) {
             if (is_wanted(type, precision))
                 check_gemv(weights, precision);

@@ -136,6 +136,13 @@ void reference_scale(struct test_tensor *out, const struct test_tensor *x, doubl
 static struct interval moved(const struct test_tensor *out, const struct test_tensor *source,
                              int64_t flat)
 {
+    if (format_class_of(out->form.dtype) == FORMAT_QUANTISED) {
+        const int index = (int)(flat % clatch_dtype_block_length(out->form.dtype));
+        const struct bounded value =
+            format_quantise(out->form.dtype, source->values + flat - index, index);
+        return (struct interval){value.value - value.error,
+                                 value.error ? value.value + value.error : value.value};
+    }
     if (format_class_of(source->form.dtype) == FORMAT_QUANTISED || !source->memory) {
         const struct bounded value = bounded_rounded(source->values[flat], source->memory != NULL);
         return (struct interval){value.value - value.error, value.value + value.error};

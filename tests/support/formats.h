@@ -2,6 +2,7 @@
  * double holds every value of every type. */
 #pragma once
 
+#include "support/bounded.h"
 #include "support/random.h"
 
 #include <clatch/tensor.h>
@@ -14,6 +15,14 @@ enum format_class {
     FORMAT_FLOAT,
     FORMAT_QUANTISED,
 };
+
+/* The quantised types have the numbers from CLATCH_Q4_0 on. */
+#define QUANTISED_TYPE_COUNT (CLATCH_F8_E4M3 + 1 - CLATCH_Q4_0)
+
+static inline clatch_dtype quantised_type(int64_t index)
+{
+    return (clatch_dtype)(CLATCH_Q4_0 + index);
+}
 
 enum format_class format_class_of(clatch_dtype dtype);
 bool format_is_float(clatch_dtype dtype);
@@ -50,3 +59,6 @@ double format_decode(clatch_dtype dtype, const uint8_t *block, int index);
 
 /* A quantised block: random bits, with scales that keep the elements within about 1 of zero. */
 void format_random_block(clatch_dtype dtype, struct random *random, uint8_t *block);
+
+/* What element `index` of a block's values becomes in a type that ops can quantise to. */
+struct bounded format_quantise(clatch_dtype dtype, const struct bounded *block, int index);

@@ -63,16 +63,25 @@ static bool in_order(long double first, long double second)
     return first < second || (first == second && (signbit(first) || !signbit(second)));
 }
 
+static long double element_after(const struct test_tensor *tensor, int64_t flat)
+{
+    const clatch_dtype dtype = tensor->form.dtype;
+    const uint8_t *element = tensor->after + tensor->offsets[flat];
+    if (format_class_of(dtype) == FORMAT_QUANTISED)
+        return format_decode(dtype, element, (int)(flat % clatch_dtype_block_length(dtype)));
+    return format_decode_exactly(dtype, element);
+}
+
 static bool is_right(const struct test_tensor *tensor, int64_t flat, int64_t size)
 {
     const clatch_dtype dtype = tensor->form.dtype;
     const uint8_t *element = tensor->after + tensor->offsets[flat];
     if (!tensor->intervals && tensor->values[flat].error == INFINITY)
         return !isnan(format_decode(dtype, element, 0));
-    const long double got = format_decode_exactly(dtype, element);
+    const long double got = element_after(tensor, flat);
     const struct interval expected = expected_of(tensor, flat);
     if (isnan(expected.low) || isnan(expected.high))
-        return isnan(got) && memcmp(element, tensor->poison, size) != 0;
+        return isnan(got) && memcmp(element, tensor->poison, size < 8 ? size : 8) != 0;
     /* Rounding never changes an order, so the bounds can be rounded as the result was. */
     return in_order(format_round(dtype, expected.low), got) &&
            in_order(got, format_round(dtype, expected.high));
@@ -88,9 +97,7 @@ static void print_element(const struct test_tensor *tensor, int64_t flat)
     print_list(indices, tensor->shape.rank);
     const int digits = format_bits(tensor->form.dtype) > 32 || tensor->intervals ? 20 : 9;
     const struct interval expected = expected_of(tensor, flat);
-    printf(" is %.*Lg, not %.*Lg", digits,
-           format_decode_exactly(tensor->form.dtype, tensor->after + tensor->offsets[flat]), digits,
-           expected.low);
+    printf(" is %.*Lg, not %.*Lg", digits, element_after(tensor, flat), digits, expected.low);
     if (expected.high > expected.low)
         printf(" to %.*Lg", digits, expected.high);
 }

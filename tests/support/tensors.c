@@ -1,5 +1,6 @@
 #include "support/tensors.h"
 
+#include "base/dtype.h"
 #include "base/numbers.h"
 #include "support/device.h"
 
@@ -90,7 +91,7 @@ static void lay_out(struct test_tensor *tensor)
         span *= length;
     }
     if (layout == UNALIGNED)
-        tensor->origin += block_length(tensor) > 1 ? 2 : bytes_of(tensor, 1);
+        tensor->origin += dtype_alignment(tensor->form.dtype);
     tensor->byte_count = bytes_of(tensor, span) + GUARD_BYTES + GUARD_BYTES;
 }
 

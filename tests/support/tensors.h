@@ -9,7 +9,7 @@ enum layout {
     DENSE,
     /* Rows start on multiples of 16 bytes, with a gap after each. */
     PADDED,
-    /* Dense, from one element into the memory; for a quantised type, from 2 bytes. */
+    /* Dense, from one element into the memory; for a quantised type, from 1 or 2 bytes. */
     UNALIGNED,
     /* Every second element of a row, or for a quantised type every second row. */
     STEPPED,

@@ -19,6 +19,8 @@ clatch_status check_float_cast(const struct call *call)
                        from = call->op.task.operands[CLATCH_OPERAND_IN].dtype;
     if (to == from || (dtype_is_float(to) && (dtype_is_float(from) || dtype_is_quantised(from))))
         return CLATCH_OK;
+    if (dtype_is_float(from) && dtype_has_quantiser(to) && call->op.task.kind != CLATCH_TASK_GATHER)
+        return CLATCH_OK;
     return REFUSE("%s has type %s, which cannot be cast to %s, the type of %s",
                   call->names[CLATCH_OPERAND_IN], clatch_dtype_name(from), clatch_dtype_name(to),
                   call->names[CLATCH_OPERAND_OUT]);

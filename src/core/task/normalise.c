@@ -51,7 +51,8 @@ static void collapse_batch(clatch_task *task, const struct operand_list *operand
     /* An output whose rows are picked may have strides of 0 that say nothing about order. */
     const bool scattered = task_has(task, PICKS_ROWS);
     const bool blocks_stay_last = task->kind == CLATCH_TASK_COPY &&
-                                  dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype);
+                                  (dtype_is_quantised(task->operands[CLATCH_OPERAND_OUT].dtype) ||
+                                   dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype));
     int order[CLATCH_MAX_RANK];
     int count =
         layout_order_axes(&task->operands[scattered ? CLATCH_OPERAND_IN : CLATCH_OPERAND_OUT],

@@ -42,9 +42,18 @@ void op_unite_aliases(struct op *op)
     }
 }
 
+/* The elements of a block share its bytes, which only these kinds write together. */
+static bool overlaps_itself(const struct op *op, int output)
+{
+    return op->storages[output] && dtype_is_quantised(op->task.operands[output].dtype) &&
+           op->task.kind != CLATCH_TASK_COPY && op->task.kind != CLATCH_TASK_SCATTER;
+}
+
 static bool overlap_is_forbidden(const struct op *op, int output, int other)
 {
-    if (other == output || !storages_may_meet(op->storages[other], op->storages[output]))
+    if (other == output)
+        return overlaps_itself(op, output);
+    if (!storages_may_meet(op->storages[other], op->storages[output]))
         return false;
     const bool is_in_place = operand_has(&op->task, other, IN_PLACE) &&
                              !task_has(&op->task, PICKS_ROWS) &&
@@ -64,7 +73,8 @@ bool op_find_forbidden_overlap(const struct op *op, int *output, int *other)
 
 void op_move_blocks_as_bytes(struct op *op)
 {
-    if (dtype_is_quantised(op->task.operands[CLATCH_OPERAND_OUT].dtype)) {
+    const clatch_dtype dtype = op->task.operands[CLATCH_OPERAND_OUT].dtype;
+    if (dtype_is_quantised(dtype) && dtype == op->task.operands[CLATCH_OPERAND_IN].dtype) {
         layout_as_bytes(&op->task.operands[CLATCH_OPERAND_OUT]);
         layout_as_bytes(&op->task.operands[CLATCH_OPERAND_IN]);
     }

@@ -39,7 +39,7 @@ clatch_status view_check(const clatch_operand *view, const char *address, int64_
 {
     TRY(tensor_check_strides(view));
     const struct dtype_traits *traits = dtype_traits(view->dtype);
-    const int alignment = dtype_is_quantised(view->dtype) ? 2 : traits->block_bytes;
+    const int alignment = dtype_alignment(view->dtype);
     /* Wrapped memory may start anywhere. */
     const int64_t start = view->byte_offset + (int64_t)((uintptr_t)address % alignment);
     if (start % alignment)

@@ -185,6 +185,8 @@ static void cast(clatch_dtype to, void *out, clatch_dtype from, const void *x, i
         narrow_f16(out, x, count);
     } else if (from == CLATCH_F32 && to == CLATCH_BF16) {
         narrow_bf16(out, x, count);
+    } else if (from == CLATCH_F32 && dtype_is_quantised(to)) {
+        encode_weights(to, out, x, count);
     } else if (from == carrier_of(from) && to != CLATCH_F16 && to != CLATCH_BF16) {
         from_carrier(to, out, from, x, count);
     } else {

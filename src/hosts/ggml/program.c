@@ -206,19 +206,16 @@ static clatch_status find(struct engine *engine, const struct ggml_cgraph *cgrap
     return CLATCH_OK;
 }
 
-static void run_through_host(struct recorder *recorder, struct engine *engine,
-                             const struct ggml_tensor *node, const struct early_copies *copies)
+static clatch_status run_through_host(struct engine *engine, const struct ggml_tensor *node,
+                                      const struct early_copies *copies)
 {
-    if (translate_route(node, engine->buffer_type) == ROUTE_QUANTISER) {
-        translate_node(recorder, node);
-        return;
-    }
     /* Views of the device's own memory are never copied for it. */
     static const struct early_copies none;
     const bool is_own = buffer_type_under(node) == engine->buffer_type;
     mutex_unlock(&engine->lock);
-    recorder->status = detour_run(node, is_own ? &none : copies);
+    const clatch_status status = detour_run(node, is_own ? &none : copies);
     mutex_lock(&engine->lock);
+    return status;
 }
 
 clatch_status program_run(ggml_backend_t backend, const struct ggml_cgraph *cgraph,
@@ -235,7 +232,7 @@ clatch_status program_run(ggml_backend_t backend, const struct ggml_cgraph *cgra
         const struct stage *stage = &program->stages[index];
         if (recorder_check(&recorder, clatch_graph_launch(stage->graph)) &&
             stage->end < cgraph->n_nodes)
-            run_through_host(&recorder, engine, cgraph->nodes[stage->end], copies);
+            recorder.status = run_through_host(engine, cgraph->nodes[stage->end], copies);
     }
     if (recorder.status == CLATCH_OK && program->may_lend)
         recorder.status = loans_lend(engine, backend, cgraph, &program->may_lend);

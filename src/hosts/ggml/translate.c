@@ -100,9 +100,7 @@ enum route translate_route(const struct ggml_tensor *node, ggml_backend_buffer_t
         if (is_foreign_view(node->src[place], own_type) ||
             (translation->record != record_copy && overlaps_result(node->src[place], node)))
             return ROUTE_DETOUR;
-    if (is_foreign_view(node, own_type))
-        return ROUTE_DETOUR;
-    return translation->claims == claims_quantising ? ROUTE_QUANTISER : ROUTE_GRAPH;
+    return is_foreign_view(node, own_type) ? ROUTE_DETOUR : ROUTE_GRAPH;
 }
 
 void translate_node(struct recorder *recorder, const struct ggml_tensor *node)

@@ -15,8 +15,6 @@ const struct ggml_tensor *translate_look_through_views(const struct ggml_tensor 
 enum route {
     /* translate_node, as a part of a Clatch graph. */
     ROUTE_GRAPH,
-    /* translate_node, anew each time, since the values pass through the host. */
-    ROUTE_QUANTISER,
     /* detour_run. */
     ROUTE_DETOUR,
 };

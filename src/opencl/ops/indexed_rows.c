@@ -1,4 +1,4 @@
-/* Gathers, scatters and the expansion of quantised rows. */
+/* Gathers, scatters and copies from or to quantised rows. */
 #include "opencl/ops/choose.h"
 
 static const struct kernel_family indexed_rows_kernel = {
@@ -7,12 +7,21 @@ static const struct kernel_family indexed_rows_kernel = {
     .params_bytes = sizeof(indexed_params),
     .buffer_count = 3};
 
+static const struct kernel_family quantise_kernel = {
+    .name = "quantise",
+    .sources = {"common/quantised.cl", "quantise.cl"},
+    .params_bytes = sizeof(indexed_params),
+    .buffer_count = 3,
+    .divides_exactly = true};
+
 static int vector_width(const clatch_task *task)
 {
     const clatch_operand *out = &task->operands[0], *source = &task->operands[CLATCH_OPERAND_IN];
     const int width = natural_width(task), last = out->rank - 1;
     if (dtype_is_quantised(source->dtype))
         return 8;
+    if (dtype_is_quantised(out->dtype))
+        return dtype_traits(out->dtype)->block_length;
     return has_vectors(out, last, width) && has_vectors(source, last, width) ? width : 1;
 }
 
@@ -24,7 +33,8 @@ clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task
     const clatch_operand *out = &move.operands[0], *source = &move.operands[CLATCH_OPERAND_IN];
     const clatch_operand *indices = task_operand(&move, CLATCH_ROWS_INDICES);
     const bool scatter = move.kind == CLATCH_TASK_SCATTER;
-    const int width = vector_width(&move), group = group_size(recipe, 256), last = out->rank - 1;
+    const bool quantises = dtype_is_quantised(out->dtype);
+    const int width = vector_width(&move), group = group_size(recipe, quantises ? 64 : 256);
     indexed_params params = {.row_vectors = inner_length(out, 0) / width, .rows = 1};
     if (indices) {
         params.rows = inner_length(indices, 0);
@@ -35,7 +45,8 @@ clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task
         return CLATCH_OK;
 
     struct launch *launch;
-    TRY(add_launch(recipe, &indexed_rows_kernel, &move, group, &launch));
+    TRY(add_launch(recipe, quantises ? &quantise_kernel : &indexed_rows_kernel, &move, group,
+                   &launch));
     *(indexed_params *)launch_params(launch) = params;
     launch->groups = ceil_div(params.vectors, group);
     define(launch, "OUT_TYPE", out->dtype);
@@ -43,7 +54,10 @@ clatch_status choose_indexed_rows(struct recipe *recipe, const clatch_task *task
     define(launch, "INDEX_TYPE", operand_type(&move, CLATCH_ROWS_INDICES));
     define(launch, "SCATTER", scatter);
     define(launch, "WIDTH", width);
-    define(launch, "OUT_VECTOR", width == 1 || has_vectors(out, last, width));
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(source));
+    if (quantises)
+        define(launch, "IN_VECTOR", has_row_vectors(source, 8));
+    else
+        define(launch, "OUT_VECTOR", width == 1 || has_row_vectors(out, width));
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(quantises ? out : source));
     return CLATCH_OK;
 }

@@ -139,7 +139,8 @@ clatch_status choose_fill(struct recipe *recipe, const clatch_task *task)
 
 clatch_status choose_copy(struct recipe *recipe, const clatch_task *task)
 {
-    if (dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype))
+    if (dtype_is_quantised(task->operands[CLATCH_OPERAND_OUT].dtype) ||
+        dtype_is_quantised(task->operands[CLATCH_OPERAND_IN].dtype))
         return choose_indexed_rows(recipe, task);
     clatch_task copy = as_move(task);
     if (transpose_accepts(recipe, &copy))

@@ -85,7 +85,8 @@ bool has_vectors(const clatch_operand *operand, int axis, int width)
 
 bool blocks_aligned(const clatch_operand *operand)
 {
-    return dtype_traits(operand->dtype)->block_bytes % 16 == 0 && operand->byte_offset % 16 == 0;
+    const int bytes = dtype_traits(operand->dtype)->block_bytes | 16;
+    return dtype_is_quantised(operand->dtype) && operand->byte_offset % (bytes & -bytes) == 0;
 }
 
 int natural_width(const clatch_task *task)

@@ -35,6 +35,4 @@ extern const struct translation activation_translations[], arrangement_translati
 /* The node and all its sources are floats. */
 claim_fn claims_floats;
 record_fn record_unary;
-/* Quantising passes through the host, so such a node runs at once. */
-claim_fn claims_quantising;
 record_fn record_copy;
