@@ -28,7 +28,7 @@ pkginclude_HEADERS = \
 	include/clatch/reduce.h include/clatch/graph.h include/clatch/op_list.h include/clatch/ops.h \
 	include/clatch/plugin.h include/clatch/status.h include/clatch/stream.h \
 	include/clatch/kernel.h include/clatch/memory.h include/clatch/opencl.h \
-	include/clatch/group.h include/clatch/task.h include/clatch/tensor.h
+	include/clatch/group.h include/clatch/matrices.h include/clatch/task.h include/clatch/tensor.h
 
 lib_LTLIBRARIES =
 pluginexec_LTLIBRARIES =

@@ -1,5 +1,5 @@
 /* Rotary position embedding, one pair for each work-item, with an optional scatter.
- * OUT_TYPE, IN_TYPE, POSITION_TYPE, DIVISOR_TYPE, INDEX_TYPE. */
+ * OUT_TYPE, IN_TYPE, POSITION_TYPE, DIVISOR_TYPE, INDEX_TYPE, COMPONENT_TYPE. */
 
 /* A far position makes thousands of turns, and only their fraction counts. So these numbers are
  * sums of a float and a remainder, which has the digits that the float lacks. */
@@ -28,15 +28,16 @@ INLINE float2 turns_of(const rope_params *p, long position, long pair)
 }
 
 KERNEL rope(kernel_layout layout, rope_params p, output out, input x, input positions,
-            input divisors, input indices)
+            input divisors, input indices, input components)
 {
     long row = global_index();
     if (row >= p.pairs)
         return;
-    const long pair = take(&row, (p.length + 1) / 2);
+    const long pair = take(&row, (p.length + 1) / 2) - p.first_rotated;
     const offsets at = locate(&layout, row);
-    const bool rotates = pair < p.rotated_pairs, apart = rotates && p.halves;
-    const long first = apart ? pair : 2 * pair, second = first + (apart ? p.rotated_pairs : 1);
+    const bool rotates = pair >= 0 && pair < p.rotated_pairs, apart = rotates && p.halves;
+    const long first = 2 * p.first_rotated + (apart ? pair : 2 * pair);
+    const long second = first + (apart ? p.rotated_pairs : 1);
     const bool whole = second < p.length;
 
     const float a = load(IN_TYPE, x + at.of[1] + first * layout.step[1][0]);
@@ -44,6 +45,11 @@ KERNEL rope(kernel_layout layout, rope_params p, output out, input x, input posi
     const long index = INDEX_TYPE ? load_index(INDEX_TYPE, indices + at.of[4]) : 0;
     float2 result = (float2)(a, b);
     if (rotates) {
+        if (COMPONENT_TYPE) {
+            const long component =
+                load_index(COMPONENT_TYPE, components + at.of[5] + pair * layout.step[5][0]);
+            positions += clamp(component, 0L, p.last_component) * layout.step[2][0];
+        }
         float2 turns = turns_of(&p, load_index(POSITION_TYPE, positions + at.of[2]), pair);
         if (DIVISOR_TYPE)
             turns = over(turns, load(DIVISOR_TYPE, divisors + at.of[3] + pair * layout.step[3][0]));

@@ -29,17 +29,6 @@ INLINE ulong bits_at(const top_row *row, uint place)
     return (ulong)bits.s1 << 32 | bits.s0;
 }
 
-/* Ordered like the values, with both zeros equal and every NaN on top. */
-INLINE ulong key_of(int type, ulong bits)
-{
-    const ulong sign = 1UL << (8 * size_of(type) - 1), size = bits & (sign - 1);
-    const int fraction = type == TYPE_F64 ? 52 : type == TYPE_F32 ? 23 : type == TYPE_F16 ? 10 : 7;
-    if (!IS_HALF(type) && type != TYPE_F32 && type != TYPE_F64)
-        return IS_SIGNED(type) ? bits ^ sign : bits;
-    const ulong infinity = (sign - 1) >> fraction << fraction;
-    return size > infinity ? 2 * sign - 1 : bits & sign ? sign - size : sign + size;
-}
-
 /* The rank is in the high bytes. */
 INLINE standing standing_of(const top_row *row, uint place)
 {

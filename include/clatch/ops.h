@@ -11,6 +11,7 @@
 
 #include <clatch/attention.h>
 #include <clatch/elementwise.h>
+#include <clatch/matrices.h>
 #include <clatch/products.h>
 #include <clatch/reduce.h>
 
@@ -18,6 +19,39 @@
  * may overlap the output. */
 CLATCH_API clatch_status clatch_concat(clatch_stream *stream, clatch_tensor *out, size_t count,
                                        const clatch_tensor *const *parts, int axis);
+
+/* What lies beyond the ends of an axis that holds 1 2 3. */
+typedef enum clatch_padding {
+    /* v v | 1 2 3 | v v */
+    CLATCH_PAD_CONSTANT = 0,
+    /* 1 1 | 1 2 3 | 3 3 */
+    CLATCH_PAD_EDGE = 1,
+    /* 3 2 | 1 2 3 | 2 1 */
+    CLATCH_PAD_REFLECT = 2,
+    /* 2 3 | 1 2 3 | 1 2 */
+    CLATCH_PAD_WRAP = 3,
+} clatch_padding;
+
+/* How clatch_pad changes each axis. */
+typedef struct clatch_pad_options {
+    size_t size;
+    /* How many elements each end gains. A negative number drops some, after the other end has been
+     * padded: wrapping with n before and -n after rolls an axis by n. */
+    int64_t before[CLATCH_MAX_RANK], after[CLATCH_MAX_RANK];
+    /* The constant, as for clatch_fill. */
+    double value;
+    clatch_padding padding;
+} clatch_pad_options;
+
+#define CLATCH_PAD_OPTIONS_INIT                                        \
+    {                                                                  \
+        sizeof(clatch_pad_options), {0}, {0}, 0.0, CLATCH_PAD_CONSTANT \
+    }
+
+/* `x` with its axes extended or cut, within one unquantised type. The pattern goes on however wide
+ * the padding is. Only a constant can extend an empty `x`. */
+CLATCH_API clatch_status clatch_pad(clatch_stream *stream, clatch_tensor *out,
+                                    const clatch_tensor *x, const clatch_pad_options *options);
 
 /* out = x / sqrt(mean(x * x) + epsilon) * weight over the last axis, on floats; in place.
  * `weight` may be NULL. */
@@ -57,11 +91,17 @@ typedef struct clatch_rope_options {
     /* f32 [dimensions / 2], or NULL for ones. */
     const clatch_tensor *divisors;
     clatch_rope_layout layout;
+    /* How many elements come before those that rotate: an even number. */
+    int64_t offset;
+    /* i32 or i64 [dimensions / 2], or NULL. With them a position has S components, such as a time,
+     * a row and a column, and pair i takes positions[..., components[i]], or the nearest there is.
+     */
+    const clatch_tensor *components;
 } clatch_rope_options;
 
-#define CLATCH_ROPE_OPTIONS_INIT                                                         \
-    {                                                                                    \
-        sizeof(clatch_rope_options), 0, 10000.0, 1.0, 1.0, NULL, CLATCH_ROPE_INTERLEAVED \
+#define CLATCH_ROPE_OPTIONS_INIT                                                                  \
+    {                                                                                             \
+        sizeof(clatch_rope_options), 0, 10000.0, 1.0, 1.0, NULL, CLATCH_ROPE_INTERLEAVED, 0, NULL \
     }
 
 /* Rotary position embedding of float rows x[..., D] at i32 or i64 positions[...]; in place. */

@@ -51,7 +51,8 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_SOFTMAX = 6,
     /* out[D], x[D], positions[], divisors[dimensions / 2], indices[]. With indices, the rotated row
      * goes `index * index_stride` elements further into `out`, whose batch strides may then be 0,
-     * unless the index is outside 0 to index_limit - 1. */
+     * unless the index is outside 0 to index_limit - 1. With components[dimensions / 2], which
+     * come last, the positions have an axis. */
     CLATCH_TASK_ROPE = 7,
     /* out[N, C], table[R, C], indices[N] */
     CLATCH_TASK_GATHER = 8,
@@ -77,6 +78,16 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_POOL = 15,
     /* values[K], x[D], places[K], which is an output too. */
     CLATCH_TASK_TOP_K = 16,
+    /* out and x of one type and rank, with no batch axes. x may be empty. */
+    CLATCH_TASK_PAD = 20,
+    /* out[P, Q], windows[H, W, R, S] */
+    CLATCH_TASK_FOLD = 21,
+    /* out[P, Q], x[H, W] */
+    CLATCH_TASK_RESIZE = 22,
+    /* out[N, K], a[N, N], b[N, K] */
+    CLATCH_TASK_SOLVE = 23,
+    /* out[R, C], x[R, C] */
+    CLATCH_TASK_SINKHORN = 24,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -95,6 +106,7 @@ typedef enum clatch_operand_place {
     CLATCH_ROPE_POSITIONS = 2,
     CLATCH_ROPE_DIVISORS = 3,
     CLATCH_ROPE_INDICES = 4,
+    CLATCH_ROPE_COMPONENTS = 5,
     CLATCH_ROWS_INDICES = 2,
     CLATCH_MATMUL_B = 2,
     CLATCH_MATMUL_BIAS = 3,
@@ -105,6 +117,7 @@ typedef enum clatch_operand_place {
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
     CLATCH_TOP_K_PLACES = 2,
+    CLATCH_SOLVE_B = 2,
 } clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and
@@ -165,8 +178,34 @@ typedef struct clatch_pool_params {
     clatch_pooling pooling;
 } clatch_pool_params;
 
+typedef struct clatch_pad_params {
+    int64_t before[CLATCH_MAX_RANK];
+    /* Like `fill_bits`. */
+    uint64_t constant;
+    clatch_padding padding;
+} clatch_pad_params;
+
+typedef struct clatch_resize_params {
+    /* In units of 2^-32. */
+    int64_t start[2], step[2];
+    /* What distances are divided by before the filter weighs them. */
+    float widening[2];
+    float cubic_slope;
+    clatch_filter filter;
+    int32_t skips_outside;
+} clatch_resize_params;
+
+typedef struct clatch_solve_params {
+    int32_t upper, unit_diagonal;
+} clatch_solve_params;
+
+typedef struct clatch_sinkhorn_params {
+    int32_t steps;
+    float epsilon;
+} clatch_sinkhorn_params;
+
 typedef struct clatch_rope_params {
-    int64_t dimensions;
+    int64_t dimensions, offset;
     int64_t index_stride, index_limit;
     float base, position_scale, magnitude;
     clatch_rope_layout layout;
@@ -200,6 +239,11 @@ typedef struct clatch_task {
         clatch_reduce_params reduce;
         clatch_conv_params conv;
         clatch_pool_params pool;
+        clatch_pad_params pad;
+        clatch_window fold;
+        clatch_resize_params resize;
+        clatch_solve_params solve;
+        clatch_sinkhorn_params sinkhorn;
         float norm_epsilon;
         float softmax_scale;
         int32_t wants_smallest;

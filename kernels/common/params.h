@@ -29,7 +29,7 @@ typedef ulong uint64_t;
 #define TYPE_U64 12
 #define TYPE_F64 13
 
-/* Numbers of clatch_reduction and clatch_pooling. */
+/* Numbers of clatch_reduction, clatch_pooling, clatch_padding and clatch_filter. */
 #define REDUCE_SUM 0
 #define REDUCE_MIN 2
 #define REDUCE_MAX 3
@@ -42,6 +42,11 @@ typedef ulong uint64_t;
 #define REDUCE_ASUM 12
 #define POOL_MAX 0
 #define POOL_MEAN 1
+#define PAD_CONSTANT 0
+#define PAD_EDGE 1
+#define PAD_WRAP 3
+#define FILTER_NEAREST 0
+#define FILTER_LINEAR 1
 
 #define MAX_AXES 8
 /* Of one launch. A task may have more, but a kernel's arguments have only 1 KiB. */
@@ -114,6 +119,52 @@ typedef struct {
     int32_t lanes;
 } scan_params;
 
+/* A row is sorted in runs, each of which keeps its best k in scratch memory, `pitch` apart. */
+typedef struct {
+    int64_t items, from_offset, to_offset;
+    uint32_t length, k;
+    /* Of the runs that a launch sorts or merges. */
+    uint32_t run_length, runs, pitch;
+    /* For sort_runs, how many elements of a run each group places. For merge_runs, the runs that
+     * result and their pitch. */
+    uint32_t share, merged_runs, merged_pitch;
+    int32_t wants_smallest;
+} sort_params;
+
+/* How many runs become one. */
+#define MERGE_WAYS 8
+
+typedef struct {
+    int64_t items;
+    uint64_t fill_bits;
+    /* For each axis of the layout. */
+    int64_t length[MAX_AXES], before[MAX_AXES];
+} pad_params;
+
+/* In these two, each pair is for the rows and then the columns. */
+typedef struct {
+    int64_t items, window_row_step;
+    int32_t size[2], windows[2], taps[2], stride[2], dilation[2], padding[2];
+} fold_params;
+
+typedef struct {
+    int64_t items, start[2], step[2];
+    int32_t size[2], source_size[2];
+    float widening[2], cubic_slope;
+    int32_t skips_outside;
+} resize_params;
+
+typedef struct {
+    int64_t items, rows, columns;
+    int32_t upper, unit_diagonal;
+} solve_params;
+
+typedef struct {
+    int64_t items;
+    int32_t steps;
+    float epsilon;
+} sinkhorn_params;
+
 /* Operands of a layout that count an image's rows and columns rather than bytes. */
 #define WINDOW_ROW 4
 #define WINDOW_COLUMN 5
@@ -126,7 +177,7 @@ typedef struct {
 } window_params;
 
 typedef struct {
-    int64_t pairs, length, rotated_pairs, index_stride, index_limit;
+    int64_t pairs, length, first_rotated, rotated_pairs, last_component, index_stride, index_limit;
     /* The first pair's turns for each position, and each pair's speed over that of the one before.
      * Both are sums of a float and its remainder. */
     float first_speed[2], ratio[2];

@@ -159,3 +159,14 @@ INLINE void store_carried(const ulong *values, int count, int from, int type, ou
     }
     store_words(words, count * size_of(type), to);
 }
+
+/* Ordered like the values, with both zeros equal and every NaN on top. */
+INLINE ulong key_of(int type, ulong bits)
+{
+    const ulong sign = 1UL << (8 * size_of(type) - 1), size = bits & (sign - 1);
+    const int fraction = type == TYPE_F64 ? 52 : type == TYPE_F32 ? 23 : type == TYPE_F16 ? 10 : 7;
+    if (!IS_HALF(type) && type != TYPE_F32 && type != TYPE_F64)
+        return IS_SIGNED(type) ? bits ^ sign : bits;
+    const ulong infinity = (sign - 1) >> fraction << fraction;
+    return size > infinity ? 2 * sign - 1 : bits & sign ? sign - size : sign + size;
+}

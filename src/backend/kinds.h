@@ -70,8 +70,9 @@ struct operand_rule {
       {"mask", "d", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_ROPE, "rope", cpu_rope, choose_rope, "", \
       {"out", "D", FLOAT_TYPE, RESULT | NARROWS}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
-      {"positions", "", INDEX_TYPE, 0}, {"divisors", "p", F32_TYPE, IS_OPTIONAL}, \
-      {"indices", "", INDEX_TYPE, IS_OPTIONAL | PICKS_ROWS}) \
+      {"positions", "s", INDEX_TYPE, 0}, {"divisors", "p", F32_TYPE, IS_OPTIONAL}, \
+      {"indices", "", INDEX_TYPE, IS_OPTIONAL | PICKS_ROWS}, \
+      {"components", "p", INDEX_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_GATHER, "gather", cpu_gather, choose_indexed_rows, "NRC", \
       {"out", "NC", ANY_TYPE, RESULT}, {"table", "Rc", ANY_TYPE, 0}, \
       {"indices", "n", INDEX_TYPE, 0}) \
@@ -95,13 +96,24 @@ struct operand_rule {
       {"filters", "FGRS", FLOAT_TYPE, 0}, {"bias", "f", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_POOL, "pool", cpu_pool, choose_pool, "", \
       {"out", "PQ", FLOAT_TYPE, RESULT | NARROWS}, {"x", "HW", FLOAT_TYPE, 0}) \
-    X(CLATCH_TASK_TOP_K, "top_k", cpu_top_k, choose_plain, "", \
+    X(CLATCH_TASK_TOP_K, "top_k", cpu_top_k, choose_top_k, "", \
       {"values", "K", NUMBER_TYPE, IS_WRITTEN}, {"x", "D", NUMBER_TYPE, 0}, \
-      {"places", "K", INDEX_TYPE, IS_WRITTEN})
+      {"places", "K", INDEX_TYPE, IS_WRITTEN}) \
+    X(CLATCH_TASK_PAD, "pad", cpu_pad, choose_pad, "", \
+      {"out", "ABCDEFGH", UNQUANTISED_TYPE, IS_WRITTEN}, {"x", "IJKLMNOP", UNQUANTISED_TYPE, 0}) \
+    X(CLATCH_TASK_FOLD, "fold", cpu_fold, choose_fold, "", \
+      {"out", "PQ", FLOAT_TYPE, RESULT}, {"windows", "HWRS", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_RESIZE, "resize", cpu_resize, choose_resize, "", \
+      {"out", "PQ", FLOAT_TYPE, RESULT}, {"x", "HW", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_SOLVE, "solve", cpu_solve, choose_solve, "NK", \
+      {"out", "NK", F32_TYPE, IS_WRITTEN}, {"a", "NN", FLOAT_TYPE, 0}, \
+      {"b", "NK", FLOAT_TYPE, IN_PLACE}) \
+    X(CLATCH_TASK_SINKHORN, "sinkhorn", cpu_sinkhorn, choose_sinkhorn, "", \
+      {"out", "RC", FLOAT_TYPE, RESULT}, {"x", "RC", FLOAT_TYPE, IN_PLACE})
 
-/* Kinds count from 1. */
-#define NAME_A_ROW(kind, ...) ROW_OF_##kind,
-enum { NO_TASK_KIND, TASK_KINDS(NAME_A_ROW) TASK_KIND_END };
+/* One above the highest number of a kind. The numbers may have gaps. */
+#define ROOM_FOR_KIND(kind, ...) char room_for_##kind[(kind) + 1];
+enum { TASK_KIND_END = sizeof(union { TASK_KINDS(ROOM_FOR_KIND) }) };
 /* clang-format on */
 
 struct task_kind {

@@ -62,6 +62,50 @@ static clatch_status feed_forward(clatch_stream *stream, clatch_tensor *const *t
     return clatch_binary(stream, CLATCH_OP_ADD, out, down, sum);
 }
 
+static clatch_status pad(const struct workload *workload, clatch_stream *stream,
+                         clatch_tensor *const *t)
+{
+    clatch_pad_options options = CLATCH_PAD_OPTIONS_INIT;
+    options.padding = workload->options.padding;
+    for (int axis = 0; axis < OPERAND_MAX_RANK; axis++)
+        options.before[axis] = options.after[axis] =
+            (workload->operands[0].shape[axis] - workload->operands[1].shape[axis]) / 2;
+    return clatch_pad(stream, t[0], t[1], &options);
+}
+
+static clatch_status conv_transpose(clatch_stream *stream, clatch_tensor *const *t)
+{
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.window = (clatch_window){{2, 2}, {1, 1}, {1, 1}, {1, 1}};
+    options.bias = t[3];
+    return clatch_conv_transpose2d(stream, t[0], t[1], t[2], &options);
+}
+
+static clatch_status conv3d(clatch_stream *stream, clatch_tensor *const *t)
+{
+    clatch_tensor *views[3] = {NULL};
+    clatch_status status = CLATCH_OK;
+    for (int i = 0; i < 3 && status == CLATCH_OK; i++)
+        status = clatch_tensor_broadcast(t[i], 5, (const int64_t[]){1, 1, 1, 1, 1}, &views[i]);
+    if (status == CLATCH_OK)
+        status =
+            clatch_conv3d(stream, views[0], views[1], views[2], &(clatch_slide){2, 1, 1, 1}, NULL);
+    for (int i = 0; i < 3; i++)
+        clatch_tensor_release(views[i]);
+    return status;
+}
+
+static clatch_status resize(const struct workload *workload, clatch_stream *stream,
+                            clatch_tensor *const *t)
+{
+    clatch_resize2d_options options = CLATCH_RESIZE2D_OPTIONS_INIT;
+    options.filter = workload->options.filter;
+    options.antialias = 1;
+    const struct operand *out = &workload->operands[0];
+    return clatch_resize2d(stream, t[0], t[1], operand_length(out, -2), operand_length(out, -1),
+                           &options);
+}
+
 clatch_status workload_call(const struct workload *workload, clatch_stream *stream,
                             clatch_tensor *const *t)
 {
@@ -73,6 +117,12 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         return clatch_copy(stream, t[0], t[1]);
     case CALL_CONCAT:
         return clatch_concat(stream, t[0], 2, (const clatch_tensor *const[]){t[1], t[2]}, -1);
+    case CALL_PAD:
+        return pad(workload, stream, t);
+    case CALL_UNFOLD:
+        return clatch_unfold(stream, t[0], t[1], 1,
+                             (const int64_t[]){operand_length(&workload->operands[0], -1)},
+                             &(clatch_slide){2, 1, 1, 1});
     case CALL_GATHER_ROWS:
         return clatch_gather_rows(stream, t[0], t[1], t[2]);
     case CALL_SCATTER_ROWS:
@@ -100,6 +150,7 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         return clatch_softmax(stream, t[0], t[1], t[2], 1.5);
     case CALL_ROPE:
         options.rope.divisors = t[3];
+        options.rope.components = t[4];
         return clatch_rope(stream, t[0], t[1], t[2], &options.rope);
     case CALL_GEMM:
         options.gemm.bias = t[3];
@@ -116,6 +167,17 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
     case CALL_POOL2D:
         return clatch_pool2d(stream, options.pool.pooling, t[0], t[1], options.pool.length,
                              options.pool.length, &options.pool.options);
+    case CALL_CONV_TRANSPOSE2D:
+        return conv_transpose(stream, t);
+    case CALL_CONV3D:
+        return conv3d(stream, t);
+    case CALL_RESIZE2D:
+        return resize(workload, stream, t);
+    case CALL_SOLVE_TRIANGULAR:
+        return clatch_solve_triangular(stream, t[0], t[1], t[2],
+                                       &(clatch_solve_options){sizeof(clatch_solve_options), 0, 1});
+    case CALL_SINKHORN:
+        return clatch_sinkhorn(stream, t[0], t[1], 9, NORM_EPSILON);
     case CALL_COMPOSED_NORM:
         return composed_norm(stream, t);
     case CALL_FEED_FORWARD:

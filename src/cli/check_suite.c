@@ -158,6 +158,40 @@ static void add_reductions(struct suite *suite)
     suite_add(
         suite, "top_k.f16.long",
         WORKLOAD(CALL_TOP_K, TENSOR(CLATCH_I32, 3, 40), TENSOR(F16, 3, 20011), TENSOR(F16, 3, 40)));
+    suite_add(
+        suite, "top_k.f32.short",
+        WORKLOAD(CALL_TOP_K, TENSOR(CLATCH_I32, 33, 8), TENSOR(F32, 33, 257), TENSOR(F32, 33, 8)));
+    suite_add(
+        suite, "top_k.f32.many_long",
+        WORKLOAD(CALL_TOP_K, TENSOR(CLATCH_I32, 67, 8), TENSOR(F32, 67, 1031), TENSOR(F32, 67, 8)));
+}
+
+static void add_resampling(struct suite *suite)
+{
+    struct workload workload = WORKLOAD(CALL_PAD, TENSOR(F16, 3, 23, 77), TENSOR(F16, 3, 19, 67));
+    workload.options.padding = CLATCH_PAD_REFLECT;
+    suite_add(suite, "pad.f16.reflected", workload);
+    suite_add(suite, "unfold.f32.padded",
+              WORKLOAD(CALL_UNFOLD, TENSOR(F32, 5, 34, 3), TENSOR(F32, 5, 67)));
+    workload = WORKLOAD(CALL_RESIZE2D, TENSOR(F32, 3, 45, 13), TENSOR(F16, 3, 19, 37));
+    workload.options.filter = CLATCH_FILTER_CUBIC;
+    suite_add(suite, "resize2d.f16.cubic", workload);
+    suite_add(suite, "conv_transpose2d.f32.strided",
+              WORKLOAD(CALL_CONV_TRANSPOSE2D, TENSOR(F32, 2, 7, 18, 22), TENSOR(F32, 2, 5, 9, 11),
+                       TENSOR(F32, 5, 7, 4, 4), TENSOR(F32, 7)));
+    suite_add(suite, "conv3d.f32.strided",
+              WORKLOAD(CALL_CONV3D, TENSOR(F32, 1, 4, 9, 11), TENSOR(F32, 5, 7, 11, 13),
+                       TENSOR(F32, 5, 3, 3, 3)));
+}
+
+static void add_matrix_ops(struct suite *suite)
+{
+    const struct operand b = TENSOR(F32, 3, 19, 37),
+                         x = holding(CONTENT_POSITIVE, 1, TENSOR(F32, 67, 4, 4));
+    suite_add(suite, "solve_triangular.f32.unit_diagonal",
+              WORKLOAD(CALL_SOLVE_TRIANGULAR, b,
+                       holding(CONTENT_SIGNED, 0.1F, TENSOR(F32, 3, 19, 19)), b));
+    suite_add(suite, "sinkhorn.f32.small", WORKLOAD(CALL_SINKHORN, x, x));
 }
 
 static void add_image_ops(struct suite *suite)
@@ -194,6 +228,11 @@ static void add_row_ops(struct suite *suite)
               rope_workload(CLATCH_ROPE_INTERLEAVED, 0, TENSOR(F32, 13, 3, 64)));
     suite_add(suite, "rope.f16.partial_halves",
               rope_workload(CLATCH_ROPE_HALVES, 48, TENSOR(F16, 13, 3, 80)));
+    struct workload rope = rope_workload(CLATCH_ROPE_HALVES, 48, TENSOR(F32, 13, 3, 80));
+    rope.operands[2].shape[2] = 4;
+    rope.operands[4] = holding(CONTENT_INDICES, 4, TENSOR(CLATCH_I32, 24));
+    rope.options.rope.offset = 16;
+    suite_add(suite, "rope.f32.components", rope);
     const struct operand rows = TENSOR(F32, 23, 131), table = TENSOR(F16, 50, 131);
     struct operand indices = holding(CONTENT_INDICES, 50, TENSOR(CLATCH_I32, 23));
     suite_add(suite, "gather_rows.f16.odd", WORKLOAD(CALL_GATHER_ROWS, rows, table, indices));
@@ -277,6 +316,8 @@ void add_check_cases(struct suite *suite)
     add_products(suite);
     add_attentions(suite);
     add_image_ops(suite);
+    add_resampling(suite);
+    add_matrix_ops(suite);
     suite_add(suite, "graph.f16.composed_norm", composed_norm_workload(F16, 5, 577));
     suite_add(suite, "graph.f16.feed_forward", feed_forward_workload(F16, 1, 192, 520));
 }

@@ -23,6 +23,10 @@ enum call {
     CALL_FILL,
     CALL_COPY,
     CALL_CONCAT,
+    /* It pads both ends of each axis alike. */
+    CALL_PAD,
+    /* Over the last axis, with a stride of 2 and a padding of 1. */
+    CALL_UNFOLD,
     CALL_GATHER_ROWS,
     CALL_SCATTER_ROWS,
     CALL_ELEMENTWISE,
@@ -44,6 +48,13 @@ enum call {
     CALL_ATTENTION,
     CALL_CONV2D,
     CALL_POOL2D,
+    /* With a stride of 2 and a padding of 1. */
+    CALL_CONV_TRANSPOSE2D,
+    /* Of one volume and one filter, so that the operands lack an axis. */
+    CALL_CONV3D,
+    CALL_RESIZE2D,
+    CALL_SOLVE_TRIANGULAR,
+    CALL_SINKHORN,
     CALL_COMPOSED_NORM,
     CALL_FEED_FORWARD,
 };
@@ -56,6 +67,8 @@ struct workload {
         clatch_op op;
         clatch_reduction reduction;
         int axis;
+        clatch_padding padding;
+        clatch_filter filter;
         clatch_conv2d_options conv;
         struct {
             clatch_pooling pooling;

@@ -243,6 +243,78 @@ START_TEST(top_k)
 }
 END_TEST
 
+START_TEST(padding_and_resizing)
+{
+    clatch_tensor *x = floats(SHAPE(2, 3));
+    clatch_pad_options pad = CLATCH_PAD_OPTIONS_INIT;
+    ck_assert_refused(clatch_pad(stream, out, x, &pad), "the result has shape [2, 3]");
+    ck_assert_refused(clatch_pad(stream, out, out, &pad), "out overlaps x");
+    ck_assert_refused(clatch_pad(stream, out, blank(CLATCH_F16, SHAPE(2, 4)), &pad),
+                      "x has type f16");
+    pad.before[1] = -4;
+    ck_assert_refused(clatch_pad(stream, out, x, &pad), "has length 3, and cannot gain -4 before");
+    pad.before[1] = 4;
+    pad.padding = CLATCH_PAD_EDGE;
+    ck_assert_refused(clatch_pad(stream, out, floats(SHAPE(2, 0)), &pad), "no elements to repeat");
+    pad.after[2] = 1;
+    ck_assert_refused(clatch_pad(stream, out, x, &pad), "x has no axis 2 to pad");
+
+    clatch_resize2d_options resize = CLATCH_RESIZE2D_OPTIONS_INIT;
+    ck_assert_refused(clatch_resize2d(stream, out, x, 2, 5, NULL), "the result has shape [2, 5]");
+    ck_assert_refused(clatch_resize2d(stream, out, floats(SHAPE(2, 0)), 2, 4, NULL),
+                      "a width of 0 cannot become 4");
+    resize.step[1] = 1e8;
+    ck_assert_refused(clatch_resize2d(stream, out, x, 2, 4, &resize), "within 2^28 of 0");
+}
+END_TEST
+
+START_TEST(folds_and_their_convolutions)
+{
+    clatch_tensor *line = floats(SHAPE(5)), *image = reshaped(out, SHAPE(1, 1, 2, 4));
+    clatch_slide slide = CLATCH_SLIDE_INIT;
+    const int64_t taps = 4;
+    ck_assert_refused(clatch_unfold(stream, out, line, 2, &taps, &slide), "axis_count is 2");
+    ck_assert_refused(clatch_unfold(stream, out, floats(SHAPE(6)), 1, &taps, &slide),
+                      "the result has shape [3, 4]");
+    slide.stride = 0;
+    ck_assert_refused(clatch_unfold(stream, out, line, 1, &taps, &slide),
+                      "stride and dilation must be 1 or more");
+    ck_assert_refused(clatch_conv3d(stream, out, image, image, &slide, NULL), "needs a rank of 5");
+
+    clatch_window window = CLATCH_WINDOW_INIT;
+    ck_assert_refused(clatch_fold2d(stream, out, floats(SHAPE(0, 2, 3, 3)), &window),
+                      "0 windows along the height");
+    window.padding_after[1] = 5;
+    ck_assert_refused(clatch_fold2d(stream, out, floats(SHAPE(1, 2, 2, 3)), &window),
+                      "the width is -1");
+
+    clatch_tensor *x = floats(SHAPE(1, 2, 1, 2)), *filters = floats(SHAPE(2, 1, 2, 3));
+    ck_assert_refused(clatch_conv_transpose2d(stream, image, x, floats(SHAPE(3, 1, 2, 3)), NULL),
+                      "x has 2 channels");
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.bias = line;
+    ck_assert_refused(clatch_conv_transpose2d(stream, image, x, filters, &options),
+                      "bias has shape [5]");
+    options.bias = sliced(reshaped(out, SHAPE(8)), 0, 0, 1, 1);
+    ck_assert_refused(clatch_conv_transpose2d(stream, image, x, filters, &options),
+                      "out overlaps bias");
+}
+END_TEST
+
+START_TEST(whole_matrices)
+{
+    clatch_tensor *b = floats(SHAPE(2, 4));
+    ck_assert_refused(clatch_solve_triangular(stream, out, floats(SHAPE(2, 3)), b, NULL),
+                      "a of shape [2, 3] has 3");
+    ck_assert_refused(clatch_solve_triangular(stream, out, sliced(out, 1, 0, 2, 1), b, NULL),
+                      "out overlaps a");
+    ck_assert_refused(clatch_sinkhorn(stream, out, b, -1, 0), "steps is -1");
+    clatch_tensor *wide = floats(SHAPE(2, 9));
+    ck_assert_fails(CLATCH_ERROR_UNSUPPORTED, clatch_sinkhorn(stream, wide, wide, 1, 0),
+                    "at most 8 rows");
+}
+END_TEST
+
 START_TEST(convolution)
 {
     clatch_tensor *y = reshaped(out, SHAPE(1, 2, 2, 2)), *x = floats(SHAPE(1, 4, 3, 3));
@@ -362,6 +434,9 @@ void add_refusal_tests(Suite *suite)
     tcase_add_test(tests, reduction_types);
     tcase_add_test(tests, variances_dots_and_running_sums);
     tcase_add_test(tests, top_k);
+    tcase_add_test(tests, padding_and_resizing);
+    tcase_add_test(tests, folds_and_their_convolutions);
+    tcase_add_test(tests, whole_matrices);
     tcase_add_test(tests, convolution);
     tcase_add_test(tests, pooling);
     tcase_add_test(tests, products_of_other_types);

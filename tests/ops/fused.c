@@ -308,7 +308,7 @@ static void check_cache_write(clatch_rope_layout layout, struct form cache_form,
     options.layout = layout;
     begin_recording();
     struct test_tensor *rotated = case_temporary("rotated", CLATCH_F32, x->shape);
-    reference_rope(rotated, x, positions, NULL, &options);
+    reference_rope(rotated, x, positions, NULL, NULL, &options);
     ck_assert_ok(clatch_rope(test_stream(), rotated->view, x->view, positions->view, &options));
     struct test_tensor rows = *rotated;
     rows.shape = SHAPE(tokens, heads * depth);

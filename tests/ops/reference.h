@@ -65,7 +65,7 @@ void reference_softmax(struct test_tensor *out, const struct test_tensor *x,
                        const struct test_tensor *mask, double scale);
 void reference_rope(struct test_tensor *out, const struct test_tensor *x,
                     const struct test_tensor *positions, const struct test_tensor *divisors,
-                    const clatch_rope_options *options);
+                    const struct test_tensor *components, const clatch_rope_options *options);
 
 /* Turns scores into their softmax. */
 void reference_weights(struct bounded *scores, int64_t count);

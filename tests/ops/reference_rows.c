@@ -137,23 +137,29 @@ static void rotate_pair(struct bounded *first, struct bounded *second, struct bo
 
 void reference_rope(struct test_tensor *out, const struct test_tensor *x,
                     const struct test_tensor *positions, const struct test_tensor *divisors,
-                    const clatch_rope_options *options)
+                    const struct test_tensor *components, const clatch_rope_options *options)
 {
     const struct shape outer = shape_without(out->shape, 1);
     const int64_t length = tensor_length(out, 0);
-    const int64_t pairs = (options->dimensions ? options->dimensions : length) / 2;
+    const int64_t pairs =
+        (options->dimensions ? options->dimensions : length - options->offset) / 2;
     const bool halves = options->layout == CLATCH_ROPE_HALVES;
     expect_input(out, x);
     for (int64_t row = 0; row * length < out->count; row++)
         for (int64_t i = 0; i < pairs; i++) {
             const double power = -(double)i / (double)pairs * log(options->base);
-            const double angle = tensor_part(positions, 0, &outer, row)->value *
-                                 options->position_scale * exp(power) /
-                                 (divisors ? divisors->values[i].value : 1);
+            const double component = components
+                                         ? fmax(0, fmin(components->values[i].value,
+                                                        (double)tensor_length(positions, 0) - 1))
+                                         : 0;
+            const double angle =
+                tensor_part(positions, components != NULL, &outer, row)[(int)component].value *
+                options->position_scale * exp(power) / (divisors ? divisors->values[i].value : 1);
             /* Whole turns cost no digits. */
             const double error =
                 ANGLE_ROUNDINGS * F32_ROUNDING * fmin(fabs(angle), M_PI) + 0x1p-40 * fabs(angle);
-            struct bounded *first = out->values + row * length + (halves ? i : 2 * i);
+            struct bounded *first =
+                out->values + row * length + options->offset + (halves ? i : 2 * i);
             rotate_pair(first, first + (halves ? pairs : 1), (struct bounded){angle, error},
                         options->magnitude);
         }

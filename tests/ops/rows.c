@@ -103,14 +103,19 @@ struct rope_variant {
     clatch_rope_layout layout;
     /* Uses every option, and leaves the end of each row unrotated. */
     bool scaled;
+    /* Positions have so many components, and rows an offset. */
+    int components;
 };
 
 static void check_rope(struct rope_variant variant, struct shape shape,
                        struct shape positions_shape)
 {
-    if (!case_begin(shape_count(&shape), "rope of %s, layout %d%s", shape_text(shape),
-                    variant.layout, variant.scaled ? ", scaled" : ""))
+    if (!case_begin(shape_count(&shape), "rope of %s, layout %d%s%s", shape_text(shape),
+                    variant.layout, variant.scaled ? ", scaled" : "",
+                    variant.components ? ", components" : ""))
         return;
+    if (variant.components)
+        positions_shape = shape_with(positions_shape, variant.components);
     struct test_tensor *x = case_input("x", variant.x, shape, 2), *divisors = NULL;
     struct test_tensor *positions =
         case_whole_numbers("positions", variant.positions, positions_shape, -10, 300);
@@ -127,18 +132,28 @@ static void check_rope(struct rope_variant variant, struct shape shape,
             case_whole_numbers("divisors", FORM(F32(DENSE)), SHAPE(options.dimensions / 2), 1, 8);
         options.divisors = divisors->view;
     }
+    struct test_tensor *components = NULL;
+    if (variant.components) {
+        options.offset = (tensor_length(x, 0) - options.dimensions) / 4 * 2;
+        const int64_t pairs =
+            (options.dimensions ? options.dimensions : tensor_length(x, 0) - options.offset) / 2;
+        components = case_whole_numbers("components", variant.positions, SHAPE(pairs), -1,
+                                        variant.components);
+        options.components = components->view;
+    }
     struct test_tensor *out = output_or_in_place(variant.out, shape, x);
-    reference_rope(out, x, positions, divisors, &options);
+    reference_rope(out, x, positions, divisors, components, &options);
     CASE_RUN(clatch_rope(test_stream(), out->view, x->view, positions->view, &options));
 }
 
 START_TEST(rope_layouts_and_options)
 {
     static const struct rope_variant variants[] = {
-        {F32(DENSE), F32(DENSE), I32(DENSE), CLATCH_ROPE_INTERLEAVED, false},
-        {IN_PLACE, F16(PADDED), I32(DENSE), CLATCH_ROPE_HALVES, false},
-        {F16(INTERLEAVED), F32(UNALIGNED), I64(STEPPED), CLATCH_ROPE_HALVES, true},
-        {IN_PLACE, BF16(REVERSED), I64(DENSE), CLATCH_ROPE_INTERLEAVED, true},
+        {F32(DENSE), F32(DENSE), I32(DENSE), CLATCH_ROPE_INTERLEAVED, false, 0},
+        {IN_PLACE, F16(PADDED), I32(DENSE), CLATCH_ROPE_HALVES, false, 0},
+        {F16(INTERLEAVED), F32(UNALIGNED), I64(STEPPED), CLATCH_ROPE_HALVES, true, 0},
+        {IN_PLACE, BF16(REVERSED), I64(DENSE), CLATCH_ROPE_INTERLEAVED, true, 0},
+        {F32(DENSE), F32(DENSE), I32(TRANSPOSED), CLATCH_ROPE_HALVES, true, 4},
     };
     static const int64_t lengths[] = {2, 6, 64, 80, 128};
     for (size_t v = 0; v < COUNT_OF(variants); v++) {
@@ -164,8 +179,8 @@ START_TEST(rows_at_random)
         check_norm(variant, shape, random_broadcast(&random, shape, 0));
         check_layer_norm(variant, shape, random_broadcast(&random, shape, 0), i % 3, i % 5);
         check_softmax(variant, shape, random_broadcast(&random, shape, 0));
-        const struct rope_variant rope = {variant.out, variant.x, random_index_form(&random), i % 2,
-                                          i % 3 == 0};
+        const struct rope_variant rope = {variant.out, variant.x,  random_index_form(&random),
+                                          i % 2,       i % 3 == 0, i % 5 < 2 ? 3 : 0};
         check_rope(rope, shape_with(rows, round_up(length, 2)), random_broadcast(&random, rows, 0));
     }
 }

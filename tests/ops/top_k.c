@@ -72,7 +72,7 @@ static void check_top(struct variant variant, struct shape shape, int axis, int6
 
 START_TEST(top_k_of_every_length)
 {
-    static const int64_t lengths[] = {0, 1, 2, 7, 255, 256, 257, 1025, 70001};
+    static const int64_t lengths[] = {0, 1, 2, 7, 255, 256, 257, 1024, 1025, 4609, 70001};
     const struct variant plain = {F32(DENSE), I32(DENSE), F32(DENSE)};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         const int64_t length = lengths[i], counts[] = {1, 8, length / 3, length};
@@ -80,6 +80,8 @@ START_TEST(top_k_of_every_length)
             check_top(plain, SHAPE(2, length), 1, min_i64(counts[c], length), i % 2,
                       (i / 2 + c) % 2);
     }
+    /* Many long rows select their best rather than sort. */
+    check_top(plain, SHAPE(64, 1030), 1, 5, false, true);
     if (cases_include_large())
         check_top(plain, SHAPE(64, 152064), 1, 40, false, false);
 }

@@ -48,8 +48,14 @@ clatch_status clatch_softmax(clatch_stream *stream, clatch_tensor *out, const cl
 static clatch_status read_rope_params(const clatch_rope_options *options, int64_t row_length,
                                       clatch_rope_params *params)
 {
+    if (options->offset < 0 || options->offset > row_length || options->offset % 2)
+        return REFUSE("offset is %" PRId64
+                      ", but must be even and within the row's length, %" PRId64,
+                      options->offset, row_length);
+    row_length -= options->offset;
     *params = (clatch_rope_params){
         .dimensions = options->dimensions ? options->dimensions : row_length,
+        .offset = options->offset,
         .base = (float)options->base,
         .position_scale = (float)options->position_scale,
         .magnitude = (float)options->magnitude,
@@ -57,13 +63,23 @@ static clatch_status read_rope_params(const clatch_rope_options *options, int64_
     };
     if (params->dimensions < 0 || params->dimensions > row_length || params->dimensions % 2)
         return REFUSE("dimensions comes to %" PRId64
-                      ", but must be even and at most the row's length, %" PRId64,
-                      params->dimensions, row_length);
+                      ", but must be even and at most the row's length%s, %" PRId64,
+                      params->dimensions, options->offset ? " after the offset" : "", row_length);
     if (!(params->base > 0 && isfinite(params->base)))
         return REFUSE("base is %g, but must be a positive f32", options->base);
     if ((unsigned)params->layout > CLATCH_ROPE_HALVES)
         return REFUSE("layout is %d, which is no layout", (int)params->layout);
     return CLATCH_OK;
+}
+
+static clatch_status add_for_each_pair(struct call *call, int place, const clatch_tensor *tensor)
+{
+    if (!tensor)
+        return CLATCH_OK;
+    clatch_operand pairs = call->op.task.operands[CLATCH_OPERAND_OUT];
+    pairs.shape[pairs.rank - 1] = call->op.task.params.rope.dimensions / 2;
+    TRY(call_add(call, place, tensor, NULL));
+    return call_broadcast(call, place, &pairs);
 }
 
 clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
@@ -75,13 +91,13 @@ clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatc
     struct call call;
     clatch_rope_params *params = &call.op.task.params.rope;
     TRY(call_begin(&call, stream, CLATCH_TASK_ROPE, TENSORS(out, x, positions), NULL));
+    if (!chosen.components)
+        call.axes[CLATCH_ROPE_POSITIONS] = "";
     TRY(call_fit(&call));
+    if (chosen.components && inner_length(&call.op.task.operands[CLATCH_ROPE_POSITIONS], 0) == 0)
+        return REFUSE("positions has shape %s, and so no components", SHAPE_TEXT(&positions->view));
     TRY(read_rope_params(&chosen, inner_length(&out->view, 0), params));
-    if (chosen.divisors) {
-        clatch_operand pairs = out->view;
-        pairs.shape[pairs.rank - 1] = params->dimensions / 2;
-        TRY(call_add(&call, CLATCH_ROPE_DIVISORS, chosen.divisors, NULL));
-        TRY(call_broadcast(&call, CLATCH_ROPE_DIVISORS, &pairs));
-    }
+    TRY(add_for_each_pair(&call, CLATCH_ROPE_DIVISORS, chosen.divisors));
+    TRY(add_for_each_pair(&call, CLATCH_ROPE_COMPONENTS, chosen.components));
     return call_submit(&call);
 }

@@ -5,9 +5,7 @@
 
 /* The heads of a token share their turns, so a thread keeps the last ones. */
 struct rope_scratch {
-    bool valid;
-    int64_t position;
-    const char *divisors;
+    const char *positions, *divisors, *components;
     /* A cosine and a sine for each pair, and then the row. */
     float values[];
 };
@@ -15,25 +13,41 @@ struct rope_scratch {
 static void forget_turns(const void *context, void *scratch)
 {
     (void)context;
-    ((struct rope_scratch *)scratch)->valid = false;
+    ((struct rope_scratch *)scratch)->positions = NULL;
 }
 
-static void update_turns(const struct cpu_call *call, struct rope_scratch *scratch,
-                         int64_t position, struct row divisors)
+static int64_t position_for(const clatch_task *task, struct row positions, struct row components,
+                            int64_t pair)
 {
-    if (scratch->valid && scratch->position == position && scratch->divisors == divisors.start)
+    if (!components.start)
+        return row_integer(positions);
+    const int64_t last = inner_length(&task->operands[CLATCH_ROPE_POSITIONS], 0) - 1;
+    const int64_t component = row_integer(row_from(components, pair));
+    return row_integer(row_from(positions, max_i64(0, min_i64(component, last))));
+}
+
+static void update_turns(const clatch_task *task, struct rope_scratch *scratch,
+                         const struct position *at)
+{
+    const struct row positions = task_row(task, CLATCH_ROPE_POSITIONS, at),
+                     divisors = task_row(task, CLATCH_ROPE_DIVISORS, at),
+                     components = task_row(task, CLATCH_ROPE_COMPONENTS, at);
+    if (scratch->positions == positions.start && scratch->divisors == divisors.start &&
+        scratch->components == components.start)
         return;
-    scratch->valid = true;
-    scratch->position = position;
+    scratch->positions = positions.start;
     scratch->divisors = divisors.start;
-    const clatch_rope_params *rope = &call->task->params.rope;
+    scratch->components = components.start;
+    const clatch_rope_params *rope = &task->params.rope;
     const double ratio = pow(rope->base, -2.0 / (double)rope->dimensions);
-    double angle = (double)position * rope->position_scale;
+    double speed = rope->position_scale;
     for (int64_t pair = 0; pair < rope->dimensions / 2; pair++) {
         const double divisor = divisors.start ? *(const float *)row_from(divisors, pair).start : 1;
-        scratch->values[2 * pair] = (float)(rope->magnitude * cos(angle / divisor));
-        scratch->values[2 * pair + 1] = (float)(rope->magnitude * sin(angle / divisor));
-        angle *= ratio;
+        const double angle =
+            (double)position_for(task, positions, components, pair) * speed / divisor;
+        scratch->values[2 * pair] = (float)(rope->magnitude * cos(angle));
+        scratch->values[2 * pair + 1] = (float)(rope->magnitude * sin(angle));
+        speed *= ratio;
     }
 }
 
@@ -63,12 +77,11 @@ static void rope_row(const void *context, int64_t item, void *memory)
         out = row_moved(out, index * rope->index_stride);
     }
     struct rope_scratch *scratch = memory;
-    update_turns(call, scratch, row_integer(task_row(task, CLATCH_ROPE_POSITIONS, &position)),
-                 task_row(task, CLATCH_ROPE_DIVISORS, &position));
+    update_turns(task, scratch, &position);
     const int64_t length = inner_length(call_output(call), 0);
     float *row = scratch->values + rope->dimensions;
     row_read(call->loops, task_row(task, CLATCH_OPERAND_IN, &position), length, row);
-    rotate(rope, scratch->values, row);
+    rotate(rope, scratch->values, row + rope->offset);
     row_write(call->loops, out, length, row);
 }
 

@@ -17,7 +17,8 @@ static const struct translation *const tables[] = {
     normalise_translations,   rope_translations,      attention_translations,
     move_translations,        window_translations,    activation_translations,
     arrangement_translations, gradient_translations,  matrix_translations,
-    reduction_translations,   selection_translations,
+    reduction_translations,   selection_translations, hyperconnection_translations,
+    image_translations,       sequence_translations,  upscale_translations,
 };
 
 static bool knows_all_of(const struct translation *entry, const struct ggml_tensor *node)

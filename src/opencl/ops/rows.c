@@ -20,7 +20,7 @@ static const struct kernel_family softmax_kernel = {
     .params_bytes = sizeof(row_params),
     .buffer_count = 3};
 static const struct kernel_family rope_kernel = {
-    .name = "rope", .sources = {"rope.cl"}, .params_bytes = sizeof(rope_params), .buffer_count = 5};
+    .name = "rope", .sources = {"rope.cl"}, .params_bytes = sizeof(rope_params), .buffer_count = 6};
 
 static int row_width(const clatch_task *task)
 {
@@ -88,6 +88,10 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
     *params = (rope_params){
         .pairs = task_batch_count(task) * ceil_div(length, 2),
         .length = length,
+        .first_rotated = rope->offset / 2,
+        .last_component = task_operand(task, CLATCH_ROPE_COMPONENTS)
+                              ? inner_length(&task->operands[CLATCH_ROPE_POSITIONS], 0) - 1
+                              : 0,
         .rotated_pairs = rope->dimensions / 2,
         .index_stride = dtype_bytes(out->dtype, rope->index_stride),
         .index_limit = rope->index_limit,
@@ -102,5 +106,6 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
     define(launch, "POSITION_TYPE", operand_type(task, CLATCH_ROPE_POSITIONS));
     define(launch, "DIVISOR_TYPE", operand_type(task, CLATCH_ROPE_DIVISORS));
     define(launch, "INDEX_TYPE", operand_type(task, CLATCH_ROPE_INDICES));
+    define(launch, "COMPONENT_TYPE", operand_type(task, CLATCH_ROPE_COMPONENTS));
     return CLATCH_OK;
 }

@@ -43,8 +43,9 @@ static const clatch_gemm_options *any_gemm_options(void)
 static const clatch_rope_options *any_rope_options(void)
 {
     static clatch_rope_options options;
-    options = (clatch_rope_options){sizeof options, any_number(3),     1 + any_real(), any_real(),
-                                    any_real(),     optional_tensor(), any_int(2)};
+    options = (clatch_rope_options){sizeof options, any_number(3), 1 + any_real(),
+                                    any_real(),     any_real(),    optional_tensor(),
+                                    any_int(2),     any_number(3), optional_tensor()};
     return any_options(&options);
 }
 
@@ -82,6 +83,39 @@ static const clatch_pool2d_options *any_pool_options(void)
 {
     static clatch_pool2d_options options;
     options = (clatch_pool2d_options){sizeof options, any_window(), any_int(2)};
+    return any_options(&options);
+}
+
+static const clatch_slide *any_slides(void)
+{
+    static clatch_slide slides[CLATCH_MAX_RANK];
+    for (int axis = 0; axis < CLATCH_MAX_RANK; axis++) {
+        const clatch_window window = any_window();
+        slides[axis] = (clatch_slide){window.stride[0], window.dilation[0],
+                                      window.padding_before[0], window.padding_after[0]};
+    }
+    return rarely() ? NULL : slides;
+}
+
+static const clatch_pad_options *any_pad_options(void)
+{
+    static clatch_pad_options options;
+    options = (clatch_pad_options){sizeof options, {any_number(2)}, {0}, any_real(), any_int(4)};
+    options.after[0] =
+        pick(2) && options.before[0] != INT64_MIN ? -options.before[0] : any_number(2);
+    return any_options(&options);
+}
+
+static const clatch_resize2d_options *any_resize_options(void)
+{
+    static clatch_resize2d_options options;
+    options = (clatch_resize2d_options){sizeof options,
+                                        {any_real(), any_real()},
+                                        {any_real(), any_real()},
+                                        any_real(),
+                                        any_int(3),
+                                        any_int(2),
+                                        any_int(2)};
     return any_options(&options);
 }
 
@@ -164,6 +198,20 @@ static const clatch_tensor *const *any_parts(void)
     CALL(conv2d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_conv_options()) \
     CALL(pool2d, MAKES_NOTHING, 1, any_stream(), any_int(3), any_tensor(), any_tensor(),           \
          any_int(4), any_int(4), any_pool_options())                                               \
+    CALL(conv3d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_slides(),       \
+         any_conv_options())                                                                       \
+    CALL(conv_transpose2d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(),           \
+         any_conv_options())                                                                       \
+    CALL(unfold, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_int(3), any_shape(),          \
+         any_slides())                                                                             \
+    CALL(fold2d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(),                                   \
+         OR_NULL((clatch_window[]){any_window()}))                                                 \
+    CALL(pad, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_pad_options())                   \
+    CALL(resize2d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_number(4), any_number(4),   \
+         any_resize_options())                                                                     \
+    CALL(solve_triangular, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), NULL)     \
+    CALL(sinkhorn, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), (int32_t)pick(5) - 1,           \
+         any_real())                                                                               \
     CALL(group_elementwise, MAKES_NOTHING, 1, GROUP, any_stream(), any_op(), any_tensor(),         \
          any_int(4), any_inputs())                                                                 \
     CALL(group_gemm, MAKES_NOTHING, 1, GROUP, STREAM_AND_OUT, any_tensor(), any_tensor(),          \

@@ -1,4 +1,4 @@
-/* Triangles, diagonals and outer products. */
+/* Triangles, their systems, diagonals and outer products. */
 #include "base/numbers.h"
 #include "steps.h"
 
@@ -40,6 +40,18 @@ static clatch_status record_diagonal(struct recorder *recorder, const struct ggm
     return keep_where(recorder, node, CLATCH_OP_EQUAL);
 }
 
+static bool claims_solve(const struct ggml_tensor *node)
+{
+    return claims_floats(node) && node->type == GGML_TYPE_F32;
+}
+
+static clatch_status record_solve(struct recorder *recorder, const struct ggml_tensor *node)
+{
+    return clatch_solve_triangular(recorder->stream, recorder_whole(recorder, node),
+                                   recorder_whole(recorder, node->src[0]),
+                                   recorder_whole(recorder, node->src[1]), NULL);
+}
+
 static clatch_status record_outer_product(struct recorder *recorder, const struct ggml_tensor *node)
 {
     struct layout out = layout_of(node);
@@ -60,6 +72,7 @@ static clatch_status record_outer_product(struct recorder *recorder, const struc
 const struct translation matrix_translations[] = {
     {"TRI", 1, TRIANGLE_PARAMETERS, claims_triangle, record_triangle, CLATCH_OP_NONE},
     {"DIAG", 1, 0, claims_floats, record_diagonal, CLATCH_OP_NONE},
+    {"SOLVE_TRI", 2, 0, claims_solve, record_solve, CLATCH_OP_NONE},
     {"OUT_PROD", 2, 0, claims_floats, record_outer_product, CLATCH_OP_NONE},
     {0},
 };

@@ -29,8 +29,9 @@ extern const struct translation attention_translations[], elementwise_translatio
     window_translations[];
 
 extern const struct translation activation_translations[], arrangement_translations[],
-    gradient_translations[], matrix_translations[], reduction_translations[],
-    selection_translations[];
+    gradient_translations[], hyperconnection_translations[], image_translations[],
+    matrix_translations[], reduction_translations[], selection_translations[],
+    sequence_translations[], upscale_translations[];
 
 /* The node and all its sources are floats. */
 claim_fn claims_floats;

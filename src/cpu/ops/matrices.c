@@ -1,0 +1,81 @@
+/* Triangular systems and Sinkhorn's iteration. */
+#include "cpu/ops.h"
+
+enum {
+    /* An item of a system is this many of its columns. */
+    SOLVE_COLUMNS = 64
+};
+
+static void solve_columns(const void *context, int64_t item, void *scratch)
+{
+    const struct cpu_call *call = context;
+    const clatch_solve_params *solve = &call->task->params.solve;
+    const int64_t n = inner_length(call_output(call), 1);
+    const struct block block = block_at(call_output(call), n, SOLVE_COLUMNS, item);
+    const struct matrix out = task_block(call->task, CLATCH_OPERAND_OUT, &block),
+                        a = task_matrix(call->task, CLATCH_OPERAND_IN, &block.outer),
+                        b = task_block(call->task, CLATCH_SOLVE_B, &block);
+    float rest[SOLVE_COLUMNS], tile[SOLVE_COLUMNS];
+    for (int64_t done = 0; done < n; done++) {
+        const int64_t row = solve->upper ? n - 1 - done : done, first = solve->upper ? row + 1 : 0;
+        const float *factors = row_load(call->loops, matrix_row(&a, row, 0), n, scratch);
+        row_read(call->loops, matrix_row(&b, row, 0), b.columns, rest);
+        for (int64_t known = first; known < first + done; known++) {
+            const float *solved =
+                row_load(call->loops, matrix_row(&out, known, 0), b.columns, tile);
+            for (int64_t column = 0; column < b.columns; column++)
+                rest[column] -= factors[known] * solved[column];
+        }
+        for (int64_t column = 0; !solve->unit_diagonal && column < b.columns; column++)
+            rest[column] /= factors[row];
+        row_write(call->loops, matrix_row(&out, row, 0), b.columns, rest);
+    }
+}
+
+clatch_status cpu_solve(const struct cpu_call *call)
+{
+    const int64_t n = inner_length(call_output(call), 1);
+    const struct job job = {.item_count = block_count(call_output(call), n, SOLVE_COLUMNS),
+                            .item_cost = n * n,
+                            .scratch_bytes = sizeof(float) * (size_t)n,
+                            .context = call,
+                            .run_item = solve_columns};
+    return workers_run(call->workers, &job);
+}
+
+static void normalise_rows(const struct matrix *matrix, float epsilon)
+{
+    for (int64_t row = 0; row < matrix->rows; row++) {
+        float *values = (float *)matrix_row(matrix, row, 0).start, sum = epsilon;
+        for (int64_t column = 0; column < matrix->columns; column++)
+            sum += values[column * matrix->first.stride];
+        for (int64_t column = 0; column < matrix->columns; column++)
+            values[column * matrix->first.stride] /= sum;
+    }
+}
+
+static void balance(const void *context, int64_t item, void *scratch)
+{
+    const struct cpu_call *call = context;
+    const clatch_sinkhorn_params *sinkhorn = &call->task->params.sinkhorn;
+    const struct position at = call_batch(call, item);
+    const struct matrix x = task_matrix(call->task, CLATCH_OPERAND_IN, &at);
+    const struct matrix rows = f32_matrix(scratch, x.columns, x.rows, x.columns),
+                        columns = matrix_transposed(rows);
+    matrix_copy(call->loops, rows, x);
+    for (int32_t step = 0; step < sinkhorn->steps; step++)
+        normalise_rows(step % 2 ? &rows : &columns, sinkhorn->epsilon);
+    matrix_copy(call->loops, task_matrix(call->task, CLATCH_OPERAND_OUT, &at), rows);
+}
+
+clatch_status cpu_sinkhorn(const struct cpu_call *call)
+{
+    const int64_t elements =
+        inner_length(call_output(call), 0) * inner_length(call_output(call), 1);
+    const struct job job = {.item_count = task_batch_count(call->task),
+                            .item_cost = elements * call->task->params.sinkhorn.steps,
+                            .scratch_bytes = sizeof(float) * (size_t)elements,
+                            .context = call,
+                            .run_item = balance};
+    return workers_run(call->workers, &job);
+}
