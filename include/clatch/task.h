@@ -65,7 +65,8 @@ typedef enum clatch_task_kind {
      * With a gain, there are no batch axes, and the rows of `a` are first normalised as by
      * RMSNorm, with that weight. It is the same for every row. */
     CLATCH_TASK_MATMUL = 10,
-    /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S]; S may be 0. */
+    /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S], sinks[H], slopes[H],
+     * key_rows[S]; S may be 0. With key_rows, k and v have any number of rows. */
     CLATCH_TASK_ATTENTION = 11,
     /* Like RMSNorm, with bias[D] after the other operands. */
     CLATCH_TASK_LAYER_NORM = 12,
@@ -116,6 +117,9 @@ typedef enum clatch_operand_place {
     CLATCH_ATTENTION_K = 2,
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
+    CLATCH_ATTENTION_SINKS = 5,
+    CLATCH_ATTENTION_SLOPES = 6,
+    CLATCH_ATTENTION_KEY_ROWS = 7,
     CLATCH_TOP_K_PLACES = 2,
     CLATCH_SOLVE_B = 2,
 } clatch_operand_place;
@@ -224,6 +228,7 @@ typedef struct clatch_attention_params {
     clatch_precision precision;
     /* Nonzero: a query whose weights are NaN gives zeros, like one that sees no key. */
     int32_t clears_nans;
+    float soft_cap;
 } clatch_attention_params;
 
 /* `kind` says which member of `params` counts. */
