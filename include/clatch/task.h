@@ -65,8 +65,9 @@ typedef enum clatch_task_kind {
      * With a gain, there are no batch axes, and the rows of `a` are first normalised as by
      * RMSNorm, with that weight. It is the same for every row. */
     CLATCH_TASK_MATMUL = 10,
-    /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S], sinks[H], slopes[H],
-     * key_rows[S]; S may be 0. With key_rows, k and v have any number of rows. */
+    /* out[H, T, E], q[H, T, D], k[G, S, D], v[G, S, E], mask[H, T, S], key_rows[S], sinks[H],
+     * slopes[H]; S may be 0. With key_rows, k and v have another number of rows, which is not 0.
+     * Slopes come only with a mask, and are the same throughout the batch. */
     CLATCH_TASK_ATTENTION = 11,
     /* Like RMSNorm, with bias[D] after the other operands. */
     CLATCH_TASK_LAYER_NORM = 12,
@@ -117,9 +118,9 @@ typedef enum clatch_operand_place {
     CLATCH_ATTENTION_K = 2,
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
-    CLATCH_ATTENTION_SINKS = 5,
-    CLATCH_ATTENTION_SLOPES = 6,
-    CLATCH_ATTENTION_KEY_ROWS = 7,
+    CLATCH_ATTENTION_KEY_ROWS = 5,
+    CLATCH_ATTENTION_SINKS = 6,
+    CLATCH_ATTENTION_SLOPES = 7,
     CLATCH_TOP_K_PLACES = 2,
     CLATCH_SOLVE_B = 2,
 } clatch_operand_place;

@@ -224,14 +224,4 @@ typedef struct {
     gather_params gather;
 } matmul_params;
 
-typedef struct {
-    int64_t queries, keys, split_length;
-    /* Scratch memory for the splits' partial results, or for tensor maps. */
-    int64_t scratch_offset;
-    int64_t items;
-    int32_t heads, heads_per_kv, key_size, value_size;
-    int32_t splits, groups, causal;
-    float scale;
-} attention_params;
-
 #endif

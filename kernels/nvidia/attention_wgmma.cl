@@ -1,11 +1,17 @@
-/* Attention for prompts on wgmma, for sm_90a. A group stays resident and takes tiles of 128 queries
- * of one head in turn: one warp loads, and each of two warpgroups owns 64 queries. While one
- * warpgroup computes a softmax, the tensor cores run its earlier product and the other's.
- * OUT_TYPE, MASK_TYPE; KEY_SIZE and VALUE_SIZE, padded to 64; KEYS for each step;
- * SCALED: each query has a factor in scratch memory. */
+/* Attention for prompts on wgmma, for sm_90a. A group stays resident and takes tiles of QUERIES
+ * queries of one head in turn: one warp loads, and each of two warpgroups owns 64 queries. While
+ * one warpgroup computes a softmax, the tensor cores run its earlier product and the other's. With
+ * QUERIES of 64, both score the same queries, and each sums half of the values' columns. KEY_SIZE,
+ * VALUE_SIZE and a warpgroup's COLUMNS, padded to 64; KEYS for each step; SCALED: each query has a
+ * factor in scratch memory. */
 
-#define QUERIES 128
+#define SHARES_QUERIES (QUERIES == 64)
+/* Otherwise the scale waits to join the change of base. */
+#define SCALES_EARLY (MASK_TYPE || SOFT_CAP)
+/* A load of the mask takes longer than a step's products. One of f32 would not fit in registers. */
+#define MASKS_AHEAD (MASK_TYPE && MASK_TYPE != TYPE_F32)
 #define STAGES 2
+#define MOST_BOXES 9
 #define CONSUMER_WARPS 8
 #define LOADER_REGISTERS 40
 /* Up to here, the rounding of a peak's exponent moves the weights less than their own does. */
@@ -17,6 +23,9 @@
 #define V_START (K_START + STAGES * K_BYTES)
 #define DRAFTS (V_START + STAGES * V_BYTES)
 #define BARRIERS (DRAFTS + MAPS_PER_GROUP * MAP_BYTES)
+
+/* Rows have been gathered before, which frees their place. */
+#define FACTORS KEY_ROWS
 
 enum {
     MAP_Q,
@@ -46,7 +55,7 @@ INLINE void load_rows(ring of, uint turn, uint start, input map, int size, int l
                       int head)
 {
     const uint full = claim_stage(of, turn, lines * size * 2);
-    FOR_UNROLLED (int box = 0; box < 4; box++)
+    FOR_UNROLLED (int box = 0; box < MOST_BOXES; box++)
         if (box < size / 64)
             load_box(start + turn % of.stages * lines * size * 2 + box * lines * 128, map, 64 * box,
                      first, head, full);
@@ -66,10 +75,10 @@ INLINE void start_scores(float *scores, uint q_rows, uint k_rows)
 INLINE void start_sums(float *sums, const uint *weights, uint v_rows)
 {
     const ulong v_tile = describe(v_rows, KEYS * 128);
-    PIN(VALUE_SIZE, sums);
+    PIN(COLUMNS, sums);
     WGMMA_BEGIN();
     FOR_UNROLLED (int j = 0; j < KEYS / 16; j++)
-        WGMMA_FROM_REGISTERS(VALUE_SIZE, sums, weights + 4 * j, v_tile + j * 128);
+        WGMMA_FROM_REGISTERS(COLUMNS, sums, weights + 4 * j, v_tile + j * 128);
     WGMMA_COMMIT();
 }
 
@@ -77,23 +86,42 @@ INLINE void start_sums(float *sums, const uint *weights, uint v_rows)
  * between the queries and step 8 keys. */
 typedef struct {
     input mask[2];
+    uint next_mask[KEYS / 4];
     /* The first key that each query does not see, and the first that some query does not. */
     int end[2], common_end;
-    float scale[2], peak[2], total[2], decay[2];
+    float slope, scale[2], peak[2], total[2], decay[2];
 } softmax_rows;
+
+/* The mask for the pair of scores from `i` on. Keys past the end repeat the last pair. */
+INLINE uint8 load_mask_pair(const softmax_rows *rows, const attention_params *p, int step, int i)
+{
+    const int key = step * KEYS + get_local_id(0) % 4 * 2 + i / 4 * 8;
+    return load_bits(2, MASK_TYPE,
+                     rows->mask[i / 2 % 2] + (uint)min(key, (int)p->keys - 2) * size_of(MASK_TYPE));
+}
+
+INLINE void load_mask_ahead(softmax_rows *rows, const attention_params *p, int step)
+{
+    FOR_UNROLLED (int i = 0; MASKS_AHEAD && i < KEYS / 2; i += 2)
+        rows->next_mask[i / 2] = load_mask_pair(rows, p, step, i).s0;
+}
 
 INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention_params *p,
                         int step)
 {
     const int first_key = step * KEYS + get_local_id(0) % 4 * 2;
-    if (MASK_TYPE)
+    if (SCALES_EARLY)
         FOR_UNROLLED (int i = 0; i < KEYS / 2; i += 2) {
-            float added[2];
-            load_vector(added, 2, MASK_TYPE,
-                        rows->mask[i / 2 % 2] + (uint)min(first_key + i / 4 * 8, (int)p->keys - 2) *
-                                                    size_of(MASK_TYPE));
-            scores[i] = scores[i] * rows->scale[i / 2 % 2] + added[0];
-            scores[i + 1] = scores[i + 1] * rows->scale[i / 2 % 2] + added[1];
+            float added[2] = {0};
+            if (MASK_TYPE)
+                unpack_vector(added, 2, MASK_TYPE,
+                              MASKS_AHEAD ? (uint8)rows->next_mask[i / 2]
+                                          : load_mask_pair(rows, p, step, i));
+            FOR_UNROLLED (int e = 0; e < 2; e++) {
+                const float term = rows->slope * added[e], scale = rows->scale[i / 2 % 2];
+                scores[i + e] = SOFT_CAP ? capped(p, scores[i + e] * scale) + term
+                                         : fma(scores[i + e], scale, term);
+            }
         }
     if ((step + 1) * KEYS > rows->common_end)
         FOR_UNROLLED (int i = 0; i < KEYS / 2; i++)
@@ -105,7 +133,7 @@ INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention
 INLINE void weigh_scores(float *scores, softmax_rows *rows)
 {
     FOR_UNROLLED (int r = 0; r < 2; r++) {
-        const float factor = (MASK_TYPE ? 1 : rows->scale[r]) * M_LOG2E_F;
+        const float factor = (SCALES_EARLY ? 1 : rows->scale[r]) * M_LOG2E_F;
         float peak = rows->peak[r], total = 0;
         FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
             peak = fmax(peak, fmax(scores[i], scores[i + 1]));
@@ -140,7 +168,7 @@ INLINE void store_row(const float *sums, float total, output to, int size)
     const int first = get_local_id(0) % 4 * 2;
     const bool zeros = gives_zeros(total);
     const float factor = 1 / total;
-    FOR_UNROLLED (int j = 0; j < VALUE_SIZE / 8; j++) {
+    FOR_UNROLLED (int j = 0; j < COLUMNS / 8; j++) {
         const float pair[2] = {zeros ? 0 : sums[4 * j] * factor,
                                zeros ? 0 : sums[4 * j + 1] * factor};
         if (8 * j < size)
@@ -160,7 +188,7 @@ INLINE void pass_turn(int warpgroup)
 }
 
 KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, input q, input k,
-                       input v, input restrict mask, output scratch)
+                       input v, input restrict mask, output scratch, input sinks, input slopes)
 {
     uint shared;
     DECLARE_SHARED(shared, BARRIERS + RING_BYTES(1 + 2 * STAGES));
@@ -179,12 +207,12 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         const boxed_tensor boxed = {(map == MAP_Q   ? q
                                      : map == MAP_K ? k
                                                     : v) +
-                                        at.of[1 + map],
+                                        at.of[Q + map],
                                     map == MAP_V ? p.value_size : p.key_size,
                                     map == MAP_Q ? p.queries : p.keys,
                                     map == MAP_Q ? p.heads : p.heads / p.heads_per_kv,
-                                    layout.step[1 + map][1],
-                                    layout.step[1 + map][2],
+                                    layout.step[Q + map][1],
+                                    layout.step[Q + map][2],
                                     2,
                                     64,
                                     map == MAP_Q ? QUERIES : KEYS};
@@ -223,31 +251,37 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
 
     TAKE_REGISTERS(LOADER_REGISTERS);
     const int warpgroup = warp / 4, lead = p.causal ? p.keys - p.queries : p.keys;
-    const uint q_rows = shared + warpgroup * 64 * 128;
+    const int own_queries = SHARES_QUERIES ? 0 : 64 * warpgroup;
+    const int first_column = SHARES_QUERIES ? COLUMNS * warpgroup : 0;
+    const uint q_rows = shared + own_queries * 128;
+    const uint v_rows = shared + V_START + first_column * KEYS * 2;
     if (warpgroup == 1)
         pass_turn(warpgroup);
     for (int round = 0;; round++) {
         const tile now = tile_of(&p, group, round);
         if (!now.steps)
             return;
-        const int first_query = now.first_query + 16 * warp + get_local_id(0) % 32 / 4;
+        const int first_query =
+            now.first_query + own_queries + warp % 4 * 16 + get_local_id(0) % 32 / 4;
         softmax_rows rows;
-        rows.common_end = min((int)p.keys, now.first_query + 64 * warpgroup + lead + 1);
+        rows.common_end = min((int)p.keys, now.first_query + own_queries + lead + 1);
+        rows.slope = slope_of(&p, slopes, now.head);
         FOR_UNROLLED (int r = 0; r < 2; r++) {
             const int query = min(first_query + 8 * r, (int)p.queries - 1);
             rows.mask[r] =
-                mask + at.of[4] + now.head * layout.step[4][2] + query * layout.step[4][1];
-            const input factor =
-                scratch + at.of[5] + now.head * layout.step[5][2] + query * layout.step[5][1];
+                mask + at.of[MASK] + now.head * layout.step[MASK][2] + query * layout.step[MASK][1];
+            const input factor = scratch + at.of[FACTORS] + now.head * layout.step[FACTORS][2] +
+                                 query * layout.step[FACTORS][1];
             /* A scale of 0 would turn hidden keys into NaN. */
             rows.scale[r] = SCALED ? fmax(p.scale * load(TYPE_F32, factor), FLT_MIN) : p.scale;
             rows.end[r] = min((int)p.keys, query + lead + 1);
             rows.peak[r] = -INFINITY;
             rows.total[r] = 0;
         }
-        float scores[KEYS / 2] = {0}, sums[VALUE_SIZE / 2] = {0};
+        float scores[KEYS / 2] = {0}, sums[COLUMNS / 2] = {0};
         uint weights[KEYS / 4];
 
+        load_mask_ahead(&rows, &p, 0);
         await_stage(q_ring, round);
         await_stage(k_ring, turn);
         start_scores(scores, q_rows, shared + K_START + turn % STAGES * K_BYTES);
@@ -255,6 +289,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         PIN(KEYS, scores);
         free_stage(k_ring, turn);
         mask_scores(scores, &rows, &p, 0);
+        load_mask_ahead(&rows, &p, 1);
         weigh_scores(scores, &rows);
         narrow_weights(weights, scores);
 
@@ -263,36 +298,40 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
             await_stage(v_ring, turn);
             await_turn(warpgroup);
             start_scores(scores, q_rows, shared + K_START + (turn + 1) % STAGES * K_BYTES);
-            start_sums(sums, weights, shared + V_START + turn % STAGES * V_BYTES);
+            start_sums(sums, weights, v_rows + turn % STAGES * V_BYTES);
             pass_turn(warpgroup);
             WGMMA_WAIT(1);
             PIN(KEYS, scores);
             free_stage(k_ring, turn + 1);
             mask_scores(scores, &rows, &p, step);
+            load_mask_ahead(&rows, &p, step + 1);
             weigh_scores(scores, &rows);
             PIN(KEYS, scores);
             WGMMA_WAIT(0);
-            PIN(VALUE_SIZE, sums);
+            PIN(COLUMNS, sums);
             free_stage(v_ring, turn);
-            FOR_UNROLLED (int i = 0; i < VALUE_SIZE / 2; i++)
+            FOR_UNROLLED (int i = 0; i < COLUMNS / 2; i++)
                 sums[i] *= rows.decay[i / 2 % 2];
             narrow_weights(weights, scores);
         }
         free_stage(q_ring, round);
         await_stage(v_ring, turn);
-        start_sums(sums, weights, shared + V_START + turn % STAGES * V_BYTES);
+        start_sums(sums, weights, v_rows + turn % STAGES * V_BYTES);
         WGMMA_WAIT(0);
-        PIN(VALUE_SIZE, sums);
+        PIN(COLUMNS, sums);
         free_stage(v_ring, turn++);
 
         FOR_UNROLLED (int r = 0; r < 2; r++) {
             float total = rows.total[r] + shuffle_xor(rows.total[r], 1);
             total += shuffle_xor(total, 2);
+            const float peak = rows.peak[r] * (SCALES_EARLY ? 1 : rows.scale[r]);
+            total += sink_weight(&layout, &at, sinks, now.head, fmax(peak, -FLT_MAX));
             const int query = first_query + 8 * r;
             if (query < p.queries)
                 store_row(sums + 2 * r, total,
-                          out + at.of[0] + now.head * layout.step[0][2] + query * layout.step[0][1],
-                          p.value_size);
+                          out + at.of[OUT] + now.head * layout.step[OUT][2] +
+                              query * layout.step[OUT][1] + first_column * size_of(OUT_TYPE),
+                          p.value_size - first_column);
         }
     }
 }

@@ -88,8 +88,8 @@ struct operand_rule {
     X(CLATCH_TASK_ATTENTION, "attention", cpu_attention, choose_attention, "TS", \
       {"out", "HTE", FLOAT_TYPE, RESULT | NARROWS}, {"q", "hTD", FLOAT_TYPE, 0}, \
       {"k", "gSD", FLOAT_OR_QUANTISED_TYPE, 0}, {"v", "gSE", FLOAT_OR_QUANTISED_TYPE, 0}, \
-      {"mask", "hts", FLOAT_TYPE, IS_OPTIONAL}, {"sinks", "h", F32_TYPE, IS_OPTIONAL}, \
-      {"slopes", "h", F32_TYPE, IS_OPTIONAL}, {"key_rows", "S", INDEX_TYPE, IS_OPTIONAL}) \
+      {"mask", "hts", FLOAT_TYPE, IS_OPTIONAL}, {"key_rows", "S", INDEX_TYPE, IS_OPTIONAL}, \
+      {"sinks", "h", F32_TYPE, IS_OPTIONAL}, {"slopes", "h", F32_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_SCAN, "scan", cpu_scan, choose_scan, "D", \
       {"out", "D", UNQUANTISED_TYPE, RESULT}, {"x", "D", UNQUANTISED_TYPE, IN_PLACE}) \
     X(CLATCH_TASK_CONV, "conv", cpu_conv, choose_conv, "N", \

@@ -411,12 +411,21 @@ START_TEST(attention)
     ck_assert_refused(clatch_attention(stream, heads, q, k, k, NULL), "3 heads");
     ck_assert_refused(clatch_attention(stream, heads, q, q, floats(SHAPE(2, 5, 4)), NULL),
                       "k of shape [2, 1, 4] has S = 1, but v of shape [2, 5, 4] has 5");
-    clatch_tensor *wide = floats(SHAPE(2, 1, 257));
+    clatch_tensor *wide = floats(SHAPE(2, 1, CLATCH_MAX_HEAD_SIZE + 1));
     ck_assert_fails(CLATCH_ERROR_UNSUPPORTED, clatch_attention(stream, heads, wide, wide, q, NULL),
-                    "at most 256");
+                    "at most 576");
     clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
     options.precision = (clatch_precision)2;
     ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "precision is 2");
+    options.precision = CLATCH_PRECISION_EXACT;
+    options.soft_cap = -1;
+    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "soft_cap is -1");
+    options.soft_cap = 0;
+    options.slopes = floats(SHAPE(1, 2));
+    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options),
+                      "the mask, which is NULL");
+    options.mask = floats(SHAPE(1));
+    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "only one axis");
 }
 END_TEST
 

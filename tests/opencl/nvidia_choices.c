@@ -206,6 +206,34 @@ static clatch_task attention(clatch_dtype type, int64_t queries, int64_t keys)
                          .operands = {rows, rows, cache, cache}};
 }
 
+/* With a mask and a soft cap, as in a language model. */
+static clatch_task model_attention(int64_t heads_per_kv, int64_t queries, clatch_dtype k,
+                                   int64_t key_size, clatch_dtype v, int64_t value_size)
+{
+    const int64_t heads = 2 * heads_per_kv, keys = 16384;
+    return (clatch_task){
+        .kind = CLATCH_TASK_ATTENTION,
+        .operand_count = 5,
+        .params.attention = {.scale = 0.1f, .precision = CLATCH_PRECISION_NARROW, .soft_cap = 50},
+        .operands = {PACKED(CLATCH_F32, heads, queries, value_size),
+                     PACKED(CLATCH_F32, heads, queries, key_size), PACKED(k, 2, keys, key_size),
+                     PACKED(v, 2, keys, value_size),
+                     repeated(PACKED(CLATCH_F16, heads, queries, keys))}};
+}
+
+static void expect_attention(const char *kernel, int64_t queries)
+{
+    const clatch_operand per_head = PACKED(CLATCH_F32, 16);
+    clatch_task task = model_attention(8, queries, CLATCH_F16, 64, CLATCH_F16, 64);
+    task = with(task, CLATCH_ATTENTION_KEY_ROWS, PACKED(CLATCH_I32, 16384));
+    expect(kernel,
+           with(with(task, CLATCH_ATTENTION_SINKS, per_head), CLATCH_ATTENTION_SLOPES, per_head));
+    expect(kernel, model_attention(4, queries, CLATCH_F16, 256, CLATCH_F16, 256));
+    expect(kernel, model_attention(16, queries, CLATCH_F16, 576, CLATCH_F16, 512));
+    expect(kernel, model_attention(4, queries, CLATCH_Q8_0, 128, CLATCH_Q8_0, 128));
+    expect(kernel, model_attention(4, queries, CLATCH_Q8_0, 128, CLATCH_Q4_0, 128));
+}
+
 static clatch_task convolution(clatch_dtype type)
 {
     const clatch_operand image = PACKED(type, 32, 128, 28, 28);
@@ -233,6 +261,9 @@ static void expect_other_ops(void)
     expect("attention_wgmma", with(attention(CLATCH_F32, 512, 512), CLATCH_ATTENTION_MASK,
                                    repeated(PACKED(CLATCH_F16, 32, 512, 512))));
     expect("attention_merge", attention(CLATCH_F32, 1, 4096));
+    expect_attention("attention_wgmma", 512);
+    expect_attention("attention_mma", 1);
+    expect_attention("attention_mma", 16);
     expect("gemm_wgmma", convolution(CLATCH_F16));
     expect("unfold", convolution(CLATCH_F32));
     expect("row_norm", with(by_rows(CLATCH_TASK_RMS_NORM, CLATCH_F32), CLATCH_NORM_WEIGHT,

@@ -15,6 +15,7 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/top_k.c tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
+tests_ops_check_ops_SOURCES += tests/ops/reference_attention.c tests/ops/reference_attention.h
 
 tests_ops_check_huge_SOURCES = tests/ops/huge.c
 tests_ops_check_huge_CPPFLAGS = $(TEST_CPPFLAGS)

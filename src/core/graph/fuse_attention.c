@@ -15,11 +15,16 @@ static int find_source(const struct recording *recording, int reader, clatch_tas
                : NO_OP;
 }
 
+enum {
+    /* Beyond this, the products are faster apart. */
+    LONGEST_FUSED_HEAD = 256
+};
+
 /* Attention's kernels are fast only on heads whose elements are adjacent. */
 static bool is_head(const clatch_operand *view)
 {
     return dtype_is_float(view->dtype) && inner_stride(view, 0) == 1 && inner_length(view, 0) > 0 &&
-           inner_length(view, 0) <= CLATCH_MAX_HEAD_SIZE;
+           inner_length(view, 0) <= LONGEST_FUSED_HEAD;
 }
 
 /* Whether the map is where(isnan(x), 0, x), which PyTorch's exporters put after the softmax. */

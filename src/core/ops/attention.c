@@ -21,6 +21,30 @@ static clatch_status check_heads(const clatch_task *task)
     return CLATCH_OK;
 }
 
+static clatch_status check_options(const clatch_attention_options *options)
+{
+    const float cap = (float)options->soft_cap;
+    if (options->soft_cap != 0 && !(cap > 0 && isnormal(cap)))
+        return REFUSE("soft_cap is %g, but must be 0 or a positive number in the range of f32",
+                      options->soft_cap);
+    if (options->slopes && !options->mask)
+        return REFUSE("slopes multiply the mask, which is NULL");
+    if (options->slopes && options->slopes->view.rank > 1)
+        return REFUSE("slopes has shape %s, but can have only one axis",
+                      SHAPE_TEXT(&options->slopes->view));
+    return check_precision(options->precision);
+}
+
+static clatch_status check_caches(const struct call *call)
+{
+    for (int place = CLATCH_ATTENTION_K; place <= CLATCH_ATTENTION_V; place++) {
+        const clatch_operand *cache = &call->op.task.operands[place];
+        if (task_operand(&call->op.task, CLATCH_ATTENTION_KEY_ROWS) && inner_length(cache, 1) == 0)
+            return REFUSE("%s has no rows for key_rows to name", call->names[place]);
+    }
+    return CLATCH_OK;
+}
+
 static float scale_of(const clatch_attention_options *options, int64_t key_size)
 {
     if (!isnan(options->scale))
@@ -35,14 +59,22 @@ clatch_status clatch_attention(clatch_stream *stream, clatch_tensor *out, const 
     API_CALL;
     clatch_attention_options chosen = CLATCH_ATTENTION_OPTIONS_INIT;
     TRY(options_read(&chosen, sizeof chosen, options));
-    TRY(check_precision(chosen.precision));
+    TRY(check_options(&chosen));
     struct call call;
-    TRY(call_begin(&call, stream, CLATCH_TASK_ATTENTION, TENSORS(out, q, k, v, chosen.mask), NULL));
+    TRY(call_begin(&call, stream, CLATCH_TASK_ATTENTION,
+                   TENSORS(out, q, k, v, chosen.mask, chosen.key_rows, chosen.sinks, chosen.slopes),
+                   NULL));
+    if (chosen.key_rows) {
+        call.axes[CLATCH_ATTENTION_K] = "gRD";
+        call.axes[CLATCH_ATTENTION_V] = "gRE";
+    }
     TRY(call_fit(&call));
     TRY(check_heads(&call.op.task));
+    TRY(check_caches(&call));
     call.op.task.params.attention =
         (clatch_attention_params){.scale = scale_of(&chosen, inner_length(&k->view, 0)),
                                   .causal = chosen.causal != 0,
-                                  .precision = chosen.precision};
+                                  .precision = chosen.precision,
+                                  .soft_cap = (float)chosen.soft_cap};
     return call_submit(&call);
 }

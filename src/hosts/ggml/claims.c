@@ -21,14 +21,6 @@ static bool operands_fit(const struct engine *engine, const struct ggml_tensor *
     return buffer_can_hold(engine->buffer_type, root_of(node));
 }
 
-/* Attention expands a quantised cache to bf16. */
-static bool expansions_fit(const struct engine *engine, const struct ggml_tensor *node)
-{
-    return !is_op(node, "FLASH_ATTN_EXT") ||
-           MAX(host.ggml_nelements(node->src[1]), host.ggml_nelements(node->src[2])) <=
-               (int64_t)(engine->info->max_allocation_bytes / sizeof(ggml_bf16_t));
-}
-
 /* With --split-mode tensor, ggml's meta device asks on behalf of the devices under its buffers. */
 static bool owns(const struct engine *engine, const struct ggml_tensor *tensor)
 {
@@ -66,6 +58,6 @@ bool claims_node(const struct engine *engine, const struct ggml_tensor *node)
 {
     if (translate_is_view(node))
         return true;
-    return operands_fit(engine, node) && expansions_fit(engine, node) &&
+    return operands_fit(engine, node) &&
            (node->view_src ? claims_in_place(engine, node) : translate_knows(node));
 }

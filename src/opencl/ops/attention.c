@@ -1,186 +1,202 @@
-/* Attention: on Hopper's tensor cores for prompts, and otherwise the portable kernel. */
-#include "opencl/ops/narrowing.h"
+#include "opencl/ops/attention.h"
 
-enum {
-    SCRATCH_BUFFER = 5,
-    /* What undoes the scaling of the queries lies in that buffer. */
-    QUERY_FACTORS = SCRATCH_BUFFER,
-    /* QUERIES in kernels/nvidia/attention_wgmma.cl. */
-    WGMMA_QUERIES = 128,
-    /* Up to this many queries, the time goes into reading the keys and values. */
-    MOST_DECODING_QUERIES = 8,
-    MOST_SPLITS = 64,
-};
+#include <string.h>
 
-static const struct kernel_family attention_kernel = {
-    .name = "attention",
-    .sources = {"common/lanes.cl", "common/attention.cl", "attention.cl"},
-    .params_bytes = sizeof(attention_params),
-    .buffer_count = SCRATCH_BUFFER + 1};
 static const struct kernel_family merge_kernel = {
     .name = "attention_merge",
-    .sources = {"common/attention.cl", "attention_merge.cl"},
+    .sources = {ATTENTION_SOURCES, "attention_merge.cl"},
     .params_bytes = sizeof(attention_params),
-    .buffer_count = 2};
-static const struct kernel_family wgmma_kernel = {
-    .name = "attention_wgmma",
-    .sources = {"common/lanes.cl", "nvidia/tma.cl", "nvidia/wgmma.cl", "common/attention.cl",
-                "nvidia/attention_wgmma.cl"},
-    .params_bytes = sizeof(attention_params),
-    .buffer_count = SCRATCH_BUFFER + 1,
-    .needs_sm90a = true};
+    .buffer_count = 3};
 
-static attention_params params_of(const clatch_task *task)
+/* A pass keeps the shape of the keys or values that it lacks. */
+attention_params attention_params_of(const clatch_task *task)
 {
     const clatch_operand *out = &task->operands[0], *k = &task->operands[CLATCH_ATTENTION_K];
+    const clatch_operand *slopes = task_operand(task, CLATCH_ATTENTION_SLOPES);
+    const clatch_attention_params *given = &task->params.attention;
     return (attention_params){
         .queries = inner_length(out, 1),
-        .keys = inner_length(k, 1),
+        .keys = attention_key_count(task),
+        .cache_rows = inner_length(k, 1),
+        .slopes_offset = slopes ? slopes->byte_offset : 0,
+        .slope_step = slopes ? dtype_bytes(CLATCH_F32, inner_stride(slopes, 0)) : 0,
         .heads = (int32_t)inner_length(out, 2),
         .heads_per_kv = (int32_t)(inner_length(out, 2) / inner_length(k, 2)),
         .key_size = (int32_t)inner_length(k, 0),
-        .value_size = (int32_t)inner_length(out, 0),
+        .value_size = (int32_t)inner_length(&task->operands[CLATCH_ATTENTION_V], 0),
         .splits = 1,
-        .causal = task->params.attention.causal != 0,
-        .scale = task->params.attention.scale,
+        .causal = given->causal != 0,
+        .scale = given->scale,
+        .soft_cap = given->soft_cap,
+        .inverse_cap = given->soft_cap != 0 ? 1 / given->soft_cap : 0,
     };
 }
 
-static void define_output(struct launch *launch, const clatch_task *task)
+clatch_status add_attention_launch(struct recipe *recipe, const struct kernel_family *family,
+                                   const clatch_task *task, const attention_params *params,
+                                   int group, struct launch **launch)
 {
-    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
-    define(launch, "CLEARS_NANS", task->params.attention.clears_nans != 0);
-}
-
-static bool suits_copy_engine(const clatch_operand *operand, clatch_dtype type)
-{
-    for (int axis = 1; axis <= 2; axis++)
-        if (inner_length(operand, axis) > 1 && inner_stride(operand, axis) <= 0)
-            return false;
-    return operand->dtype == type && has_row_vectors(operand, 8);
-}
-
-bool attention_wgmma_accepts(const struct recipe *recipe, const clatch_task *task)
-{
-    (void)recipe;
-    const attention_params params = params_of(task);
-    const clatch_dtype type = tensor_core_type(task, task->params.attention.precision);
-    const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
-    return type && params.queries > MOST_DECODING_QUERIES && params.keys > 0 &&
-           params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
-           suits_copy_engine(&task->operands[CLATCH_ATTENTION_K], type) &&
-           suits_copy_engine(&task->operands[CLATCH_ATTENTION_V], type) &&
-           has_row_vectors(&task->operands[0], 2) && (!mask || has_row_vectors(mask, 2));
-}
-
-clatch_status choose_attention_wgmma(struct recipe *recipe, const clatch_task *task)
-{
-    attention_params params = params_of(task);
-    const clatch_dtype type = task->operands[CLATCH_ATTENTION_K].dtype;
-    clatch_task ready = *task;
-    clatch_operand *q = &ready.operands[CLATCH_OPERAND_IN];
-    const bool scaled = needs_scaling(q->dtype, type);
-    if (scaled)
-        TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, QUERY_FACTORS));
-    else if (!suits_copy_engine(q, type))
-        TRY(repack(recipe, q, type));
-    const int64_t batch = task_batch_count(task);
-    const int64_t tiles = params.heads * ceil_div(params.queries, WGMMA_QUERIES);
-    params.groups = (int32_t)min_i64(tiles, max_i64(1, recipe->device->info.compute_units / batch));
-    params.scratch_offset =
-        recipe_scratch(recipe, batch * params.groups * MAPS_PER_GROUP * MAP_BYTES);
-
-    struct launch *launch;
-    TRY(add_launch(recipe, &wgmma_kernel, &ready, 384, &launch));
-    *(attention_params *)launch_params(launch) = params;
-    launch->buffers[SCRATCH_BUFFER] = scratch_memory;
-    launch->groups = batch * params.groups;
-    /* A tensor map's pitches must be aligned even along an axis of length 1. */
-    for (int place = CLATCH_OPERAND_IN; place <= CLATCH_ATTENTION_V; place++)
-        for (int axis = 1; axis <= 2; axis++)
-            if (inner_length(&ready.operands[place], axis) == 1)
-                launch->layout.step[place][axis] = 16;
-    define(launch, "MMA_TYPE", type);
-    define(launch, "SCALED", scaled);
-    define_output(launch, task);
-    define(launch, "MASK_TYPE", operand_type(task, CLATCH_ATTENTION_MASK));
-    define(launch, "KEY_SIZE", round_up(params.key_size, 64));
-    define(launch, "VALUE_SIZE", round_up(params.value_size, 64));
-    define(launch, "KEYS", max_i64(params.key_size, params.value_size) <= 128 ? 128 : 64);
+    const clatch_operand *slopes = task_operand(task, CLATCH_ATTENTION_SLOPES);
+    clatch_task laid_out = *task;
+    laid_out.operand_count = (int32_t)min_i64(task->operand_count, CLATCH_ATTENTION_SLOPES);
+    TRY(add_launch(recipe, family, &laid_out, group, launch));
+    *(attention_params *)launch_params(*launch) = *params;
+    (*launch)->buffers[CLATCH_ATTENTION_SLOPES] = slopes ? slopes->memory : NULL;
+    define(*launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define(*launch, "MASK_TYPE", operand_type(task, CLATCH_ATTENTION_MASK));
+    define(*launch, "CLEARS_NANS", task->params.attention.clears_nans != 0);
+    define(*launch, "SOFT_CAP", task->params.attention.soft_cap != 0);
+    define(*launch, "SINKS", task_operand(task, CLATCH_ATTENTION_SINKS) != NULL);
+    define(*launch, "SLOPES", slopes != NULL);
     return CLATCH_OK;
+}
+
+bool has_quantised_cache(const clatch_task *task)
+{
+    return dtype_is_quantised(task->operands[CLATCH_ATTENTION_K].dtype) ||
+           dtype_is_quantised(task->operands[CLATCH_ATTENTION_V].dtype);
+}
+
+static void drop_operand(clatch_task *task, int place)
+{
+    if (place < task->operand_count)
+        task->operands[place].memory = NULL;
+}
+
+static clatch_status expand(struct recipe *recipe, clatch_task *task, int place, clatch_dtype type)
+{
+    clatch_operand *cache = &task->operands[place];
+    const clatch_operand *rows = task_operand(task, CLATCH_ATTENTION_KEY_ROWS);
+    if (!rows)
+        return cache->dtype == type ? CLATCH_OK : repack(recipe, cache, type);
+    const int heads = task->batch_rank;
+    clatch_task gather = {.kind = CLATCH_TASK_GATHER,
+                          .batch_rank = heads + 1,
+                          .operand_count = CLATCH_ROWS_INDICES + 1,
+                          .operands = {{0}, *cache, *rows}};
+    clatch_operand *indices = &gather.operands[CLATCH_ROWS_INDICES];
+    layout_append_axis(indices, cache->shape[heads], 0);
+    swap_last_axes(indices);
+    cache->shape[heads + 1] = inner_length(rows, 0);
+    gather.operands[CLATCH_OPERAND_OUT] = *cache = scratch_like(recipe, cache, type, 8, 0);
+    return choose_indexed_rows(recipe, &gather);
+}
+
+/* As with latent attention, whose values are the first columns of its keys. */
+static bool values_lie_in_keys(const clatch_operand *k, const clatch_operand *v)
+{
+    return k->memory == v->memory && k->byte_offset == v->byte_offset && k->dtype == v->dtype &&
+           inner_length(v, 0) <= inner_length(k, 0) &&
+           !memcmp(k->strides, v->strides, (size_t)k->rank * sizeof *k->strides);
+}
+
+clatch_status expand_cache(struct recipe *recipe, clatch_task *task, clatch_dtype type)
+{
+    clatch_operand *k = &task->operands[CLATCH_ATTENTION_K], *v = k + 1;
+    const int64_t value_size = inner_length(v, 0);
+    const bool is_shared = values_lie_in_keys(k, v);
+    TRY(expand(recipe, task, CLATCH_ATTENTION_K, type));
+    if (is_shared) {
+        *v = *k;
+        operand_narrow(v, v->rank - 1, 0, value_size);
+    } else
+        TRY(expand(recipe, task, CLATCH_ATTENTION_V, type));
+    drop_operand(task, CLATCH_ATTENTION_KEY_ROWS);
+    return CLATCH_OK;
+}
+
+clatch_status add_attention_passes(struct recipe *recipe, const clatch_task *task,
+                                   chooser *add_pass, clatch_dtype expanded_type)
+{
+    const clatch_dtype k = task->operands[CLATCH_ATTENTION_K].dtype,
+                       v = task->operands[CLATCH_ATTENTION_V].dtype;
+    if (k == v || !dtype_is_quantised(k) || !dtype_is_quantised(v))
+        return add_pass(recipe, task);
+    const attention_params params = attention_params_of(task);
+    clatch_task scoring = *task, summing = *task;
+    if (params.keys == 0 || dtype_bytes(CLATCH_F32, params.queries * params.heads_per_kv) >
+                                dtype_bytes(expanded_type, params.key_size + params.value_size)) {
+        TRY(expand_cache(recipe, &summing, expanded_type));
+        return add_pass(recipe, &summing);
+    }
+    clatch_operand scores = task->operands[CLATCH_OPERAND_OUT];
+    scores.shape[scores.rank - 1] = params.keys;
+    scores = scratch_like(recipe, &scores, CLATCH_F32, 1, 0);
+
+    scoring.operands[CLATCH_OPERAND_OUT] = scores;
+    scoring.params.attention.causal = 0;
+    drop_operand(&scoring, CLATCH_ATTENTION_V);
+    drop_operand(&scoring, CLATCH_ATTENTION_SINKS);
+    TRY(add_pass(recipe, &scoring));
+
+    summing.operands[CLATCH_ATTENTION_MASK] = scores;
+    summing.operand_count = (int32_t)max_i64(task->operand_count, CLATCH_ATTENTION_MASK + 1);
+    summing.params.attention.soft_cap = 0;
+    drop_operand(&summing, CLATCH_ATTENTION_K);
+    drop_operand(&summing, CLATCH_ATTENTION_SLOPES);
+    return add_pass(recipe, &summing);
+}
+
+int64_t split_tile_count(const clatch_task *task, const struct split_plan *plan)
+{
+    const attention_params params = attention_params_of(task);
+    return task_batch_count(task) * (params.heads / params.heads_per_kv) * plan->column_slices *
+           ceil_div(params.queries * params.heads_per_kv, plan->rows);
 }
 
 static clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
-                               attention_params params)
+                               const attention_params *params)
 {
+    /* Only the output and the sinks matter, so that tasks share the variant. */
+    clatch_task merge = *task;
+    merge.params.attention.soft_cap = 0;
+    for (int place = CLATCH_OPERAND_IN; place < task->operand_count; place++)
+        if (place != CLATCH_ATTENTION_SINKS)
+            drop_operand(&merge, place);
     const int group = group_size(recipe, 128);
     struct launch *launch;
-    TRY(add_launch(recipe, &merge_kernel, task, group, &launch));
-    *(attention_params *)launch_params(launch) = params;
+    TRY(add_attention_launch(recipe, &merge_kernel, &merge, params, group, &launch));
     launch->buffers[1] = scratch_memory;
-    launch->groups = ceil_div(params.items, group);
-    define_output(launch, task);
+    launch->buffers[2] = launch->buffers[CLATCH_ATTENTION_SINKS];
+    launch->groups = ceil_div(params->items, group);
     return CLATCH_OK;
 }
 
-/* Whether the local arrays of kernels/attention.cl fit. */
-static bool fits(const struct recipe *recipe, const attention_params *params, int64_t group,
-                 int64_t rows, int64_t width)
+clatch_status add_split_attention(struct recipe *recipe, const struct kernel_family *family,
+                                  const clatch_task *task, const struct split_plan *plan,
+                                  struct launch **launch)
 {
-    const int64_t floats =
-        rows * (params->key_size + group) + group + round_up(params->value_size, group * width);
-    return dtype_bytes(CLATCH_F32, floats) <= recipe->device->local_bytes;
-}
-
-clatch_status choose_attention_portable(struct recipe *recipe, const clatch_task *task)
-{
-    attention_params params = params_of(task);
-    const bool simd = recipe->lanes->is_serial;
-    const bool vectors = has_row_vectors(&task->operands[CLATCH_ATTENTION_K], 8) &&
-                         has_row_vectors(&task->operands[CLATCH_ATTENTION_V], 8);
-    const int width = vectors ? 8 : 1;
-    int group = simd ? 1 : group_size(recipe, params.keys <= 256 ? 256 : 128);
-    while (group > 0 && !fits(recipe, &params, group, 1, width))
-        group /= 2;
-    if (group == 0)
-        return FAIL(CLATCH_ERROR_UNSUPPORTED, "the heads do not fit the device's local memory");
-    const int64_t units = recipe->device->info.compute_units, rounds = ceil_div(params.keys, group);
-    const int64_t batch = task_batch_count(task), kv_heads = params.heads / params.heads_per_kv;
-    const int64_t shared_rows = params.queries * params.heads_per_kv;
-    /* Rows that share a group share its loads, but a short cache needs every group it can get. */
-    int64_t rows = shared_rows >= 64 ? 8 : shared_rows >= 3 ? 4 : 1;
-    if (simd || batch * kv_heads * shared_rows * rounds <= 2 * units)
-        rows = 1;
-    while (rows > 1 && !fits(recipe, &params, group, rows, width))
-        rows /= 2;
-    params.groups = (int32_t)ceil_div(shared_rows, rows);
-    const int64_t tiles = batch * kv_heads * params.groups;
-    const int64_t wanted = simd || tiles >= units ? 1 : min_i64(MOST_SPLITS, 4 * units / tiles);
-    params.split_length = group * max_i64(1, ceil_div(rounds, wanted));
+    attention_params params = attention_params_of(task);
+    const int64_t rounds = ceil_div(params.keys, plan->round_keys);
+    const int64_t wanted = max_i64(1, min_i64(MOST_KEY_SPLITS, plan->wanted_splits));
+    const int64_t outputs = task_batch_count(task) * params.heads * params.queries;
+    params.groups = (int32_t)ceil_div(params.queries * params.heads_per_kv, plan->rows);
+    params.split_length = plan->round_keys * max_i64(1, ceil_div(rounds, wanted));
     params.splits = (int32_t)max_i64(1, ceil_div(params.keys, params.split_length));
-    const int64_t outputs = batch * params.heads * params.queries;
     params.items = outputs * params.value_size;
-    if (params.splits > 1)
+    const bool merges = params.splits > 1 && task_operand(task, CLATCH_ATTENTION_V);
+    if (merges)
         params.scratch_offset = recipe_scratch(
             recipe, dtype_bytes(CLATCH_F32, outputs * params.splits * (params.value_size + 2)));
 
-    struct launch *launch;
-    TRY(add_launch(recipe, &attention_kernel, task, group, &launch));
-    *(attention_params *)launch_params(launch) = params;
-    launch->buffers[SCRATCH_BUFFER] = params.splits > 1 ? scratch_memory : NULL;
-    launch->groups = tiles * params.splits;
-    define_output(launch, task);
-    define(launch, "Q_TYPE", operand_type(task, CLATCH_OPERAND_IN));
-    define(launch, "K_TYPE", operand_type(task, CLATCH_ATTENTION_K));
-    define(launch, "V_TYPE", operand_type(task, CLATCH_ATTENTION_V));
-    define(launch, "MASK_TYPE", operand_type(task, CLATCH_ATTENTION_MASK));
-    define(launch, "KEY_SIZE", params.key_size);
-    define(launch, "VALUE_SIZE", params.value_size);
-    define(launch, "WIDTH", width);
-    define(launch, "ROWS", rows);
-    define(launch, "COLUMN_LANES", min_i64(group, power_of_two_above(params.value_size / width)));
-    define(launch, "SPLIT", params.splits > 1);
-    return params.splits > 1 ? add_merge(recipe, task, params) : CLATCH_OK;
+    const size_t index = recipe->count;
+    TRY(add_attention_launch(recipe, family, task, &params, plan->group, launch));
+    (*launch)->groups = split_tile_count(task, plan) * params.splits;
+    define(*launch, "Q_TYPE", operand_type(task, CLATCH_OPERAND_IN));
+    define(*launch, "K_TYPE", operand_type(task, CLATCH_ATTENTION_K));
+    define(*launch, "V_TYPE", operand_type(task, CLATCH_ATTENTION_V));
+    define(*launch, "KEY_ROWS_TYPE", operand_type(task, CLATCH_ATTENTION_KEY_ROWS));
+    define(*launch, "KEY_SIZE", params.key_size);
+    define(*launch, "VALUE_SIZE", params.value_size);
+    define(*launch, "ROWS", plan->rows);
+    define(*launch, "SPLIT", merges);
+    define(*launch, "BLOCKS_ALIGNED", false);
+    if (merges) {
+        (*launch)->buffers[CLATCH_OPERAND_OUT] = scratch_memory;
+        TRY(add_merge(recipe, task, &params));
+    }
+    *launch = &recipe->launches[index];
+    return CLATCH_OK;
 }
 
 clatch_status choose_attention(struct recipe *recipe, const clatch_task *task)

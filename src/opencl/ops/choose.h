@@ -15,8 +15,8 @@ TASK_KINDS(DECLARE_CHOOSER)
 /* Serves any kind whose kernel needs no choices. */
 clatch_status choose_plain(struct recipe *recipe, const clatch_task *task);
 
-condition transpose_accepts, attention_wgmma_accepts;
-chooser choose_transpose, choose_attention_wgmma, choose_attention_portable;
+condition transpose_accepts;
+chooser choose_transpose;
 
 /* The largest power of two within both `wanted` and the recipe's limit. */
 int group_size(const struct recipe *recipe, int64_t wanted);

@@ -1,4 +1,5 @@
 /* The targets of each family, the best first. */
+#include "opencl/ops/attention.h"
 #include "opencl/ops/matmul.h"
 #include "opencl/ops/window.h"
 
@@ -42,6 +43,8 @@ const struct target targets[] = {
     {FAMILY_ATTENTION, TIER_WGMMA, "attention_wgmma", attention_wgmma_accepts, choose_attention_wgmma,
      .self_test = {&attention_trial, CLATCH_F16, CLATCH_F16, 72, 136, 64, F16_ROUNDING},
      .narrows = true},
+    {FAMILY_ATTENTION, TIER_MMA, "attention_mma", attention_mma_accepts, choose_attention_mma,
+     .self_test = {&attention_trial, CLATCH_F16, CLATCH_F16, 5, 136, 64, F16_ROUNDING}},
     {FAMILY_ATTENTION, TIER_PORTABLE, "attention", .choose = choose_attention_portable},
 
     {FAMILY_CONVOLUTION, TIER_WGMMA, "gathered windows", gains_by_gathering, choose_gathered_conv,

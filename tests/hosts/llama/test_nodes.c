@@ -232,10 +232,10 @@ START_TEST(a_tensor_over_the_allocation_limit_is_declined)
     ck_assert(!ggml_backend_supports_op(backend, ggml_get_rows(context, x, indices)));
     ck_assert(!ggml_backend_supports_op(
         backend, ggml_cpy(context, x, ggml_view_1d(context, large, DEPTH, 0))));
-    /* This cache would fit, but not its expansion. */
+    /* This cache fits, and is read as it is. */
     struct ggml_tensor *cache = new_tensor(GGML_TYPE_Q4_0, DEPTH, 3 * large->ne[1]);
     struct ggml_tensor *attention = ggml_flash_attn_ext(context, x, cache, cache, NULL, 1, 0, 0);
-    ck_assert(!ggml_backend_supports_op(backend, attention));
+    ck_assert(ggml_backend_supports_op(backend, attention));
     struct ggml_tensor *largest = new_tensor(GGML_TYPE_F32, DEPTH, large->ne[1] - 1);
     ck_assert(ggml_backend_supports_op(backend, ggml_mul_mat(context, largest, x)));
 }

@@ -1,0 +1,58 @@
+/* What the choosers of attention's kernels share. */
+#pragma once
+
+#include "backend/attention.h"
+#include "opencl/ops/narrowing.h"
+
+/* It needs the types of params.h. */
+#include "common/attention_params.h"
+
+enum {
+    ATTENTION_BUFFERS = CLATCH_ATTENTION_SLOPES + 1,
+    MOST_KEY_SPLITS = 64,
+};
+
+#define ATTENTION_SOURCES "common/attention_params.h", "common/attention.cl"
+#define SPLIT_ATTENTION_SOURCES \
+    "common/lanes.cl", "common/quantised.cl", ATTENTION_SOURCES, "common/attention_splits.cl"
+
+condition attention_wgmma_accepts, attention_mma_accepts;
+chooser choose_attention_wgmma, choose_attention_mma, choose_attention_portable;
+
+/* For one split. */
+attention_params attention_params_of(const clatch_task *task);
+
+/* add_launch, with the parameters and the macros of kernels/common/attention.cl. */
+clatch_status add_attention_launch(struct recipe *recipe, const struct kernel_family *family,
+                                   const clatch_task *task, const attention_params *params,
+                                   int group, struct launch **launch);
+
+bool has_quantised_cache(const clatch_task *task);
+
+/* Replaces the keys and values by copies of `type` in scratch memory, with `key_rows` applied. One
+ * that needs neither a cast nor a gather stays. */
+clatch_status expand_cache(struct recipe *recipe, clatch_task *task, clatch_dtype type);
+
+/* The rest is for the kernels of kernels/common/attention_splits.cl. */
+
+/* Calls `add_pass` once, or twice for two quantised types. Where the scores between the passes
+ * would take more room than a copy of the cache, it makes that copy, of `expanded_type`. */
+clatch_status add_attention_passes(struct recipe *recipe, const clatch_task *task,
+                                   chooser *add_pass, clatch_dtype expanded_type);
+
+/* How a kernel divides a pass among its work-groups. */
+struct split_plan {
+    int group, rows;
+    /* Groups that differ only in the columns of the values. */
+    int64_t column_slices;
+    /* A split is a whole number of rounds of keys. */
+    int64_t round_keys, wanted_splits;
+};
+
+/* The groups of one split. */
+int64_t split_tile_count(const clatch_task *task, const struct split_plan *plan);
+
+/* Adds the kernel, and a merge if it needs one. `*launch` is the kernel's. */
+clatch_status add_split_attention(struct recipe *recipe, const struct kernel_family *family,
+                                  const clatch_task *task, const struct split_plan *plan,
+                                  struct launch **launch);
