@@ -24,7 +24,8 @@ pluginexecdir = $(pkglibdir)
 pkginclude_HEADERS = \
 	include/clatch/clatch.h include/clatch/context.h include/clatch/device.h \
 	include/clatch/dlpack.h include/clatch/elementwise.h include/clatch/image.h \
-	include/clatch/attention.h include/clatch/products.h \
+	include/clatch/attention.h include/clatch/experts.h include/clatch/products.h \
+	include/clatch/recurrence.h \
 	include/clatch/reduce.h include/clatch/graph.h include/clatch/op_list.h include/clatch/ops.h \
 	include/clatch/plugin.h include/clatch/status.h include/clatch/stream.h \
 	include/clatch/kernel.h include/clatch/memory.h include/clatch/opencl.h \

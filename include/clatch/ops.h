@@ -11,8 +11,10 @@
 
 #include <clatch/attention.h>
 #include <clatch/elementwise.h>
+#include <clatch/experts.h>
 #include <clatch/matrices.h>
 #include <clatch/products.h>
+#include <clatch/recurrence.h>
 #include <clatch/reduce.h>
 
 /* Joins tensors along `axis`, with the casts of clatch_copy. They do not broadcast, and none

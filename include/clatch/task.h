@@ -69,6 +69,18 @@ typedef enum clatch_task_kind {
      * slopes[H]; S may be 0. With key_rows, k and v have another number of rows, which is not 0.
      * Slopes come only with a mask, and are the same throughout the batch. */
     CLATCH_TASK_ATTENTION = 11,
+    /* out[R, U, N], x[R, U, K], weights[E, N, K], choices[R, U], bias[E, N], up[E, N, K],
+     * shares[R, U], addend[R, 1, N]; no batch axes. K may be 0.
+     *     result = activation(weights[e] x + bias[e]) * (up[e] x, if present)
+     * or 0 for a choice outside. `up` has the type and strides of `weights`. With shares there is
+     * no `up` or activation, and out[R, 1, N] = the sum of shares * results, plus the addend. */
+    CLATCH_TASK_EXPERTS = 17,
+    /* out[T, V], q[T, K], k[T, K], v[T, V], gates, state[V, K], terms, next_state[V, K], which is
+     * an output too. Gates and terms have the axes of the rule. */
+    CLATCH_TASK_RECURRENCE = 18,
+    /* shares[U], scores[E], choices[U], keys[E]. The choices, an output too, are the places that
+     * top-k gives for the keys, or without those for the scores. E is at most 1024. */
+    CLATCH_TASK_ROUTE = 19,
     /* Like RMSNorm, with bias[D] after the other operands. */
     CLATCH_TASK_LAYER_NORM = 12,
     /* out[D], x[D]: running sums. It has the parameters of a reduction. */
@@ -115,6 +127,20 @@ typedef enum clatch_operand_place {
     CLATCH_MATMUL_ADDEND = 4,
     CLATCH_MATMUL_UP = 5,
     CLATCH_MATMUL_GAIN = 6,
+    CLATCH_EXPERTS_WEIGHTS = 2,
+    CLATCH_EXPERTS_CHOICES = 3,
+    CLATCH_EXPERTS_BIAS = 4,
+    CLATCH_EXPERTS_UP = 5,
+    CLATCH_EXPERTS_SHARES = 6,
+    CLATCH_EXPERTS_ADDEND = 7,
+    CLATCH_ROUTE_CHOICES = 2,
+    CLATCH_ROUTE_KEYS = 3,
+    CLATCH_RECURRENCE_K = 2,
+    CLATCH_RECURRENCE_V = 3,
+    CLATCH_RECURRENCE_GATES = 4,
+    CLATCH_RECURRENCE_STATE = 5,
+    CLATCH_RECURRENCE_TERMS = 6,
+    CLATCH_RECURRENCE_NEXT_STATE = 7,
     CLATCH_ATTENTION_K = 2,
     CLATCH_ATTENTION_V = 3,
     CLATCH_ATTENTION_MASK = 4,
@@ -216,6 +242,31 @@ typedef struct clatch_rope_params {
     clatch_rope_layout layout;
 } clatch_rope_params;
 
+typedef struct clatch_experts_params {
+    clatch_op activation;
+    clatch_precision precision;
+} clatch_experts_params;
+
+/* How the chosen scores become shares, before the scale. */
+typedef enum clatch_sharing {
+    CLATCH_SHARE_SCORES = 0,
+    CLATCH_SHARE_SOFTMAX = 1,
+    /* Each is divided by their sum, or by `least_total` if that is more. */
+    CLATCH_SHARE_OF_TOTAL = 2,
+} clatch_sharing;
+
+typedef struct clatch_route_params {
+    /* Nonzero: the scores are the softmax of their operand. */
+    int32_t takes_logits;
+    clatch_sharing sharing;
+    float least_total, scale;
+} clatch_route_params;
+
+typedef struct clatch_recurrence_params {
+    clatch_recurrence_rule rule;
+    float scale;
+} clatch_recurrence_params;
+
 typedef struct clatch_matmul_params {
     float alpha, beta;
     clatch_op activation;
@@ -254,6 +305,9 @@ typedef struct clatch_task {
         float softmax_scale;
         int32_t wants_smallest;
         clatch_rope_params rope;
+        clatch_experts_params experts;
+        clatch_route_params route;
+        clatch_recurrence_params recurrence;
         clatch_matmul_params matmul;
         clatch_attention_params attention;
     } params;

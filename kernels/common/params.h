@@ -189,6 +189,29 @@ typedef struct {
     int64_t vectors, row_vectors, rows, table_rows;
 } indexed_params;
 
+typedef struct {
+    uint32_t rows, slots, experts, n, k;
+    /* The room for tiles of sorted choices. */
+    uint32_t tiles;
+} experts_params;
+
+/* `count` places of the sorted choices, from `first` on, that all name one expert. */
+typedef struct {
+    uint32_t expert, first, count;
+} expert_tile;
+
+typedef struct {
+    uint32_t slots;
+    float least_total, scale;
+} route_params;
+
+typedef struct {
+    int64_t tokens, rows;
+    /* The offset of the next state, less that of the first. */
+    int64_t next_state_distance;
+    float scale;
+} recurrence_params;
+
 /* The quotient of x and `length` is ((x * multiplier >> 32) + x) >> shift. */
 typedef struct {
     uint32_t length, multiplier, shift;

@@ -4,6 +4,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define FOR_UNROLLED _Pragma("unroll") for
+#define FOR_PARTLY _Pragma("unroll 4") for
 #define FOR_ROLLED _Pragma("unroll 1") for
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 

@@ -21,7 +21,7 @@ enum type_class {
 enum operand_trait {
     IS_WRITTEN = 1 << 0,
     IS_OPTIONAL = 1 << 1,
-    /* An input that may be the very same view as an output. */
+    /* An input that may be the very same view as an output that has its letters. */
     IN_PLACE = 1 << 2,
     /* Indices that decide which rows of the output are written. */
     PICKS_ROWS = 1 << 3,
@@ -79,6 +79,21 @@ struct operand_rule {
     X(CLATCH_TASK_SCATTER, "scatter", cpu_scatter, choose_indexed_rows, "NRC", \
       {"table", "RC", ANY_TYPE, IS_WRITTEN}, {"rows", "nc", ANY_TYPE, 0}, \
       {"indices", "N", INDEX_TYPE, PICKS_ROWS}) \
+    X(CLATCH_TASK_EXPERTS, "experts", cpu_experts, choose_experts, "", \
+      {"out", "RVN", FLOAT_TYPE, RESULT}, {"x", "ruK", FLOAT_TYPE, 0}, \
+      {"weights", "ENK", FLOAT_OR_QUANTISED_TYPE, 0}, {"choices", "RU", INDEX_TYPE, 0}, \
+      {"bias", "en", FLOAT_TYPE, IS_OPTIONAL}, \
+      {"up", "ENK", FLOAT_OR_QUANTISED_TYPE, IS_OPTIONAL | NARROWS}, \
+      {"shares", "ru", FLOAT_TYPE, IS_OPTIONAL}, \
+      {"addend", "rvn", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE}) \
+    X(CLATCH_TASK_ROUTE, "route", cpu_route, choose_route, "", \
+      {"shares", "U", FLOAT_TYPE, RESULT}, {"scores", "E", FLOAT_TYPE, 0}, \
+      {"choices", "U", INDEX_TYPE, IS_WRITTEN}, {"keys", "E", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_RECURRENCE, "recurrence", cpu_recurrence, choose_recurrence, "", \
+      {"out", "TV", FLOAT_TYPE, IS_WRITTEN}, {"q", "TK", FLOAT_TYPE, 0}, {"k", "TK", FLOAT_TYPE, 0}, \
+      {"v", "TV", FLOAT_TYPE, 0}, {"gates", "tk", FLOAT_TYPE, 0}, \
+      {"state", "vk", FLOAT_TYPE, IN_PLACE}, {"terms", "tk", FLOAT_TYPE, IS_OPTIONAL}, \
+      {"next_state", "VK", FLOAT_TYPE, IS_WRITTEN}) \
     X(CLATCH_TASK_MATMUL, "matmul", cpu_matmul, choose_matmul, "MNK", \
       {"out", "MN", NUMBER_TYPE, RESULT}, {"a", "MK", ANY_TYPE, 0}, {"b", "NK", ANY_TYPE, 0}, \
       {"bias", "mn", FLOAT_TYPE, IS_OPTIONAL}, \

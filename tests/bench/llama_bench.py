@@ -58,6 +58,7 @@ def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
     command = [arguments.llama_bench, "-m", model, "-ngl", "99", "-fa", "on", "-o", "json"]
     command += ["-p", str(arguments.prompt), "-n", str(arguments.generate)]
     command += ["-r", str(arguments.repetitions), "-t", str(arguments.threads), "--verbose"]
+    command += ["-ctk", arguments.cache, "-ctv", arguments.cache]
     environment = {**os.environ, "GGML_BACKEND_PATH": str(library.resolve()), "CLATCH_STRICT": "1"}
     result = {"model": model.stem, "backend": backend}
     with sample_peak(gauge, result):
@@ -95,6 +96,7 @@ def main() -> int:
     parser.add_argument("--cuda", type=Path, help="libggml-cuda.so, away from llama-bench's folder")
     parser.add_argument("--prompt", type=int, default=512)
     parser.add_argument("--generate", type=int, default=128)
+    parser.add_argument("--cache", default="f16", help="the type of the KV cache")
     parser.add_argument("--repetitions", type=int, default=7)
     parser.add_argument("--threads", type=int, default=8, help="of llama.cpp; leave a core free")
     parser.add_argument("--json", type=Path, help="also write the results to this file")

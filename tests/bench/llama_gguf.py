@@ -1,4 +1,4 @@
-"""Writes Llama models as GGUF files. Needs gguf-py, from llama.cpp's source tree."""
+"""Writes models as GGUF files. Needs gguf-py, from llama.cpp's source tree."""
 
 import math
 import os
@@ -6,15 +6,23 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import gguf
 import numpy as np
 
 Type = gguf.GGMLQuantizationType
+# Names and NumPy shapes.
+Sizes = dict[str, tuple[int, ...]]
+Metadata = dict[str, int | float | list[int]]
 
 
 @dataclass(frozen=True)
 class Shape:
+    """A Llama."""
+
+    architecture: ClassVar[str] = "llama"
+    second_norm: ClassVar[str] = "ffn_norm"
     layers: int
     width: int
     feed_forward: int
@@ -24,27 +32,56 @@ class Shape:
     context: int = 8192
     rope_base: float = 500000.0
     epsilon: float = 1e-5
+    # With 0, the heads share the width.
+    head_size: int = 0
 
-    def tensors(self) -> dict[str, tuple[int, ...]]:
-        """Names and NumPy shapes."""
-        kv_width = self.width // self.heads * self.kv_heads
-        layer = {
-            "attn_norm": (self.width,),
-            "attn_q": (self.width, self.width),
-            "attn_k": (kv_width, self.width),
-            "attn_v": (kv_width, self.width),
-            "attn_output": (self.width, self.width),
-            "ffn_norm": (self.width,),
+    @property
+    def head(self) -> int:
+        return self.head_size or self.width // self.heads
+
+    def metadata(self) -> Metadata:
+        """The keys that follow the architecture's name."""
+        return {
+            "block_count": self.layers,
+            "embedding_length": self.width,
+            "feed_forward_length": self.feed_forward,
+            "vocab_size": self.vocabulary,
+            "context_length": self.context,
+            "attention.head_count": self.heads,
+            "attention.head_count_kv": self.kv_heads,
+            "attention.key_length": self.head,
+            "attention.value_length": self.head,
+            "attention.layer_norm_rms_epsilon": float(self.epsilon),
+            "rope.dimension_count": self.head,
+            "rope.freq_base": float(self.rope_base),
+        }
+
+    def attention_sizes(self, _layer: int) -> Sizes:
+        return {
+            "attn_q": (self.heads * self.head, self.width),
+            "attn_k": (self.kv_heads * self.head, self.width),
+            "attn_v": (self.kv_heads * self.head, self.width),
+            "attn_output": (self.width, self.heads * self.head),
+        }
+
+    def feed_forward_sizes(self, _layer: int) -> Sizes:
+        return {
             "ffn_gate": (self.feed_forward, self.width),
             "ffn_up": (self.feed_forward, self.width),
             "ffn_down": (self.width, self.feed_forward),
         }
-        return {
-            "token_embd": (self.vocabulary, self.width),
-            **{f"blk.{i}.{name}": size for i in range(self.layers) for name, size in layer.items()},
-            "output_norm": (self.width,),
-            "output": (self.vocabulary, self.width),
-        }
+
+    def tensors(self) -> Sizes:
+        sizes: Sizes = {"token_embd": (self.vocabulary, self.width)}
+        for i in range(self.layers):
+            layer = {
+                "attn_norm": (self.width,),
+                **self.attention_sizes(i),
+                self.second_norm: (self.width,),
+                **self.feed_forward_sizes(i),
+            }
+            sizes |= {f"blk.{i}.{name}": size for name, size in layer.items()}
+        return sizes | {"output_norm": (self.width,), "output": (self.vocabulary, self.width)}
 
 
 def byte_count(size: tuple[int, ...], kind: Type) -> int:
@@ -62,16 +99,9 @@ class Tensor:
 
 
 def describe(writer: gguf.GGUFWriter, shape: Shape) -> None:
-    writer.add_block_count(shape.layers)
-    writer.add_embedding_length(shape.width)
-    writer.add_feed_forward_length(shape.feed_forward)
-    writer.add_head_count(shape.heads)
-    writer.add_head_count_kv(shape.kv_heads)
-    writer.add_vocab_size(shape.vocabulary)
-    writer.add_context_length(shape.context)
-    writer.add_rope_dimension_count(shape.width // shape.heads)
-    writer.add_rope_freq_base(shape.rope_base)
-    writer.add_layer_norm_rms_eps(shape.epsilon)
+    adders = {int: writer.add_uint32, float: writer.add_float32, list: writer.add_array}
+    for key, value in shape.metadata().items():
+        adders[type(value)](f"{shape.architecture}.{key}", value)
 
 
 def write_tensor(path: Path, offset: int, tensor: Tensor) -> None:
@@ -91,13 +121,13 @@ def write_model(
 ) -> None:
     """The file appears only once it is complete."""
     partial = path.with_name(path.name + ".partial")
-    writer = gguf.GGUFWriter(partial, "llama")
+    writer = gguf.GGUFWriter(partial, shape.architecture)
     writer.add_file_type(file_type)
     describe(writer, shape)
     add_tokenizer(writer)
     sizes = [byte_count(tensor.size, tensor.kind) for tensor in tensors]
     for index, tensor in enumerate(tensors):
-        name = f"{tensor.name}.weight"
+        name = tensor.name + ("" if tensor.name.endswith((".bias", "ssm_a")) else ".weight")
         writer.add_tensor_info(name, tensor.size, np.dtype("f4"), sizes[index], tensor.kind)
     try:
         writer.write_header_to_file()

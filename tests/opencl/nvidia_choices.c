@@ -248,6 +248,47 @@ static clatch_task convolution(clatch_dtype type)
         .operands = {image, image, PACKED(type, 128, 128, 3, 3), PACKED(type, 128)}};
 }
 
+/* Each row chooses 8 of 128. */
+static clatch_task experts(clatch_dtype weights, int64_t rows, int64_t n, int64_t k)
+{
+    return (clatch_task){.kind = CLATCH_TASK_EXPERTS,
+                         .operand_count = 4,
+                         .params.experts.precision = CLATCH_PRECISION_NARROW,
+                         .operands = {PACKED(CLATCH_F32, rows, 8, n),
+                                      PACKED(CLATCH_F32, rows, 8, k), PACKED(weights, 128, n, k),
+                                      PACKED(CLATCH_I32, rows, 8)}};
+}
+
+static void expect_experts(const char *kernel, clatch_dtype weights, int64_t rows)
+{
+    clatch_task gate = experts(weights, rows, 768, 2048), down = experts(weights, rows, 2048, 768);
+    gate.params.experts.activation = CLATCH_OP_SILU;
+    expect(kernel, with(gate, CLATCH_EXPERTS_UP, gate.operands[CLATCH_EXPERTS_WEIGHTS]));
+    down.operands[CLATCH_OPERAND_OUT].shape[1] = 1;
+    expect(kernel, with(down, CLATCH_EXPERTS_SHARES, PACKED(CLATCH_F32, rows, 8)));
+}
+
+static clatch_task delta_rule(int64_t tokens)
+{
+    const clatch_operand rows = PACKED(CLATCH_F32, tokens, 128),
+                         state = PACKED(CLATCH_F32, 128, 128);
+    clatch_operand gates = rows;
+    gates.strides[1] = 0;
+    return (clatch_task){
+        .kind = CLATCH_TASK_RECURRENCE,
+        .operand_count = CLATCH_RECURRENCE_NEXT_STATE + 1,
+        .params.recurrence = {CLATCH_RECURRENCE_DELTA, 1},
+        .operands = {rows, rows, rows, rows, gates, state, PACKED(CLATCH_F32, tokens), state}};
+}
+
+static void expect_sparse_layers(void)
+{
+    expect_experts("experts_gemv", CLATCH_Q4_K, 1);
+    expect_experts("experts_mma", CLATCH_Q4_K, 512);
+    expect_experts("experts_mma", CLATCH_F16, 512);
+    expect("recurrence", delta_rule(512));
+}
+
 static clatch_task by_rows(clatch_task_kind kind, clatch_dtype type)
 {
     const clatch_operand rows = PACKED(type, 512, 4096);
@@ -288,6 +329,7 @@ int main(int argc, char **argv)
     folder = argc > 1 ? argv[1] : NULL;
     pose_with(TIER_WGMMA);
     expect_products();
+    expect_sparse_layers();
     expect_other_ops();
     targets_release(&h100);
 

@@ -13,6 +13,8 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/reference_elements.c tests/ops/reference_images.c tests/ops/reference_products.c \
 	tests/ops/reference_reductions.c tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c \
 	tests/ops/top_k.c tests/ops/values.c $(OPS_FUNCTIONS)
+tests_ops_check_ops_SOURCES += tests/ops/experts.c tests/ops/recording.c tests/ops/recording.h \
+	tests/ops/recurrence.c tests/ops/route.c
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
 tests_ops_check_ops_SOURCES += tests/ops/reference_attention.c tests/ops/reference_attention.h
@@ -36,6 +38,7 @@ tests_ops_formats_LDADD = $(TEST_LIBS) libclatch.la
 # The slowest come first, so that two cores finish together.
 OPS_OPENCL_RUNS = \
 	tests/ops/opencl.attention tests/ops/opencl.gemm tests/ops/opencl.quantised \
+	tests/ops/opencl.experts tests/ops/opencl.recurrence tests/ops/opencl.route \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.reduce \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \

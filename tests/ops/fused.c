@@ -1,39 +1,6 @@
 /* The forms of task that only a graph makes. Each case records plain ops, checks that they became
  * one, and holds the result against the plain ops' references in a row. */
-#include "ops/groups.h"
-
-static void begin_recording(void)
-{
-    ck_assert_ok(clatch_graph_begin(test_stream()));
-}
-
-static void record_op(clatch_op op, struct test_tensor *out, const struct test_tensor *a,
-                      const struct test_tensor *b)
-{
-    reference_elementwise(op, out, a, b);
-    ck_assert_ok(clatch_op_arity(op) == 2
-                     ? clatch_binary(test_stream(), op, out->view, a->view, view_of(b))
-                     : clatch_unary(test_stream(), op, out->view, a->view));
-}
-
-/* Records an op into a new temporary, shaped as `a`. */
-static struct test_tensor *record_step(clatch_op op, const struct test_tensor *a,
-                                       const struct test_tensor *b)
-{
-    struct test_tensor *out = case_temporary("step", CLATCH_F32, a->shape);
-    record_op(op, out, a, b);
-    return out;
-}
-
-static void run_recording(void)
-{
-    clatch_graph *graph = NULL;
-    ck_assert_ok(clatch_graph_end(test_stream(), &graph));
-    if (clatch_graph_op_count(graph) != 1)
-        case_fail("%zu ops are left after fusion", clatch_graph_op_count(graph));
-    CASE_RUN(clatch_graph_launch(graph));
-    clatch_graph_release(graph);
-}
+#include "ops/recording.h"
 
 static void check_chain(struct form form, int64_t length)
 {

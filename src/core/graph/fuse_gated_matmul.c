@@ -9,13 +9,7 @@ static bool add_up(struct op *gate, const struct op *up)
         params->precision != up->task.params.matmul.precision ||
         !op_same_view(gate, CLATCH_OPERAND_IN, up, CLATCH_OPERAND_IN))
         return false;
-    /* From the gate's weights, so that even the strides of axes of length 1 are the same. */
-    const clatch_operand *weights = &up->task.operands[CLATCH_MATMUL_B];
-    clatch_operand *twin = op_add_operand(gate, CLATCH_MATMUL_UP, up->storages[CLATCH_MATMUL_B]);
-    *twin = gate->task.operands[CLATCH_MATMUL_B];
-    twin->memory = weights->memory;
-    twin->byte_offset = weights->byte_offset;
-    return layout_equal(twin, weights);
+    return take_twin(gate, CLATCH_MATMUL_UP, up, CLATCH_MATMUL_B);
 }
 
 int fuse_gated_matmul(struct recording *recording, int consumer, int place)

@@ -89,6 +89,19 @@ bool varies_only_along(const clatch_operand *view, int axis)
     return true;
 }
 
+bool take_twin(struct op *op, int place, const struct op *from, int from_place)
+{
+    /* From the op's own, so that even the strides of axes of length 1 are the same. */
+    const clatch_operand *wanted = &from->task.operands[from_place];
+    clatch_operand twin = op->task.operands[from_place];
+    twin.memory = wanted->memory;
+    twin.byte_offset = wanted->byte_offset;
+    if (!layout_equal(&twin, wanted))
+        return false;
+    *op_add_operand(op, place, from->storages[from_place]) = twin;
+    return true;
+}
+
 /* Kernels that work on rows are slow at writing them apart, so there a copy is worth its cost. */
 static bool writes_well(const clatch_task *producer, const clatch_operand *out)
 {

@@ -48,6 +48,11 @@ static inline void take_operand(struct op *op, int place, const struct op *from,
     *op_add_operand(op, place, from->storages[from_place]) = from->task.operands[from_place];
 }
 
+/* Takes the operand of `from` if it lies like the one that `op` has in that place, but for its
+ * start.
+ */
+bool take_twin(struct op *op, int place, const struct op *from, int from_place);
+
 /* An op of some kind and the elementwise op that alone reads its output, on their way to be one. */
 struct absorption {
     int members[2];

@@ -49,6 +49,17 @@ static bool overlaps_itself(const struct op *op, int output)
            op->task.kind != CLATCH_TASK_COPY && op->task.kind != CLATCH_TASK_SCATTER;
 }
 
+static bool have_same_letters(const struct operand_rule *rules, int a, int b)
+{
+    enum {
+        CASE_BIT = 'a' - 'A'
+    };
+    const char *first = rules[a].axes, *second = rules[b].axes;
+    while (*first && (*first | CASE_BIT) == (*second | CASE_BIT))
+        first++, second++;
+    return !*first && !*second;
+}
+
 static bool overlap_is_forbidden(const struct op *op, int output, int other)
 {
     if (other == output)
@@ -57,7 +68,8 @@ static bool overlap_is_forbidden(const struct op *op, int output, int other)
         return false;
     const bool is_in_place = operand_has(&op->task, other, IN_PLACE) &&
                              !task_has(&op->task, PICKS_ROWS) &&
-                             op_same_view(op, output, op, other);
+                             op_same_view(op, output, op, other) &&
+                             have_same_letters(task_kinds[op->task.kind].operands, output, other);
     return !is_in_place && op_may_overlap(op, output, op, other);
 }
 

@@ -130,9 +130,14 @@ const clatch_tensor *recorder_table(struct recorder *recorder, clatch_dtype dtyp
     return keep(recorder, status);
 }
 
+void recorder_release_from(struct recorder *recorder, int kept)
+{
+    while (recorder->node_tensor_count > kept)
+        clatch_tensor_release(recorder->node_tensors[--recorder->node_tensor_count]);
+}
+
 void recorder_end_node(struct recorder *recorder)
 {
-    while (recorder->node_tensor_count > 0)
-        clatch_tensor_release(recorder->node_tensors[--recorder->node_tensor_count]);
+    recorder_release_from(recorder, 0);
     recorder->node = NULL;
 }

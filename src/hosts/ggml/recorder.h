@@ -54,4 +54,7 @@ typedef double table_entry_fn(const struct ggml_tensor *node, int64_t place);
 const clatch_tensor *recorder_table(struct recorder *recorder, clatch_dtype dtype, int64_t count,
                                     table_entry_fn *entry);
 
+/* For a loop: releases the node's tensors but for the first `kept`. */
+void recorder_release_from(struct recorder *recorder, int kept);
+
 void recorder_end_node(struct recorder *recorder);

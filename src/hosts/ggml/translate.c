@@ -19,6 +19,7 @@ static const struct translation *const tables[] = {
     arrangement_translations, gradient_translations,  matrix_translations,
     reduction_translations,   selection_translations, hyperconnection_translations,
     image_translations,       sequence_translations,  upscale_translations,
+    recurrent_translations,
 };
 
 static bool knows_all_of(const struct translation *entry, const struct ggml_tensor *node)

@@ -24,6 +24,13 @@ int group_size(const struct recipe *recipe, int64_t wanted);
 /* The same for work-items that cooperate, each through `item_bytes` of local memory. */
 int group_size_with_local(const struct recipe *recipe, int64_t wanted, int64_t item_bytes);
 
+/* LANE_COUNT in a kernel whose groups have that size. */
+static inline int lane_count(const struct recipe *recipe, int group)
+{
+    const int count = recipe->lanes->lane_count;
+    return count && group % count == 0 ? count : 1;
+}
+
 /* The smallest power of two that is at least `value`. */
 int64_t power_of_two_above(int64_t value);
 

@@ -7,9 +7,10 @@ enum {
 };
 
 static const struct kernel_family gemv_kernel = {
-    MATMUL_KERNEL("gemv", "common/lanes.cl", "common/quantised.cl", "common/units.cl", "gemv.cl")};
+    MATMUL_KERNEL("gemv", "common/lanes.cl", "common/quantised.cl", "common/units.cl",
+                  "common/gemv_sums.cl", "gemv.cl")};
 
-static bool has_weight_vectors(const clatch_operand *weights)
+bool has_weight_vectors(const clatch_operand *weights)
 {
     return !weights || dtype_is_quantised(weights->dtype) || has_row_vectors(weights, 8);
 }
@@ -35,6 +36,25 @@ int64_t gemv_unit_length(clatch_dtype weights)
     return dtype_is_quantised(weights) ? weight_format_of(weights)->unit.length : 8;
 }
 
+struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shape,
+                           clatch_dtype weights, bool is_gated)
+{
+    const int64_t matrices = is_gated ? 2 : 1;
+    const enum problem problem = problem_of(weights);
+    const int32_t *sizes = problem_sizes(recipe, problem);
+    /* A unit of `a` stays in registers for each token. */
+    const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
+    int64_t rows = max_i64(1, min_i64(sizes[GEMV_ROWS], 16 / tokens) / matrices);
+    while (rows > 2 &&
+           shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
+        rows /= 2;
+    const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(weights)));
+    const int64_t wanted = min_i64(sizes[GEMV_GROUP], useful);
+    /* Twice the bytes of a work-item's sums, which leaves room for their padding. */
+    const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * matrices);
+    return (struct gemv_tile){rows, tokens, group_size_with_local(recipe, wanted, sum_bytes)};
+}
+
 static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bool has_integer_dots)
 {
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
@@ -47,27 +67,17 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bo
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
-    const enum problem problem = problem_of(b->dtype);
-    const int32_t *sizes = problem_sizes(recipe, problem);
-    /* A unit of `a` stays in registers for each token. */
-    const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
-    int64_t rows = max_i64(1, min_i64(sizes[GEMV_ROWS], 16 / tokens) / (up ? 2 : 1));
-    while (rows > 2 &&
-           shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
-        rows /= 2;
-    const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(b->dtype)));
-    const int64_t wanted = min_i64(sizes[GEMV_GROUP], useful);
-    /* Twice the bytes of a work-item's sums, which leaves room for their padding. */
-    const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * (up ? 2 : 1));
-    const struct tiling tiling = {.group = group_size_with_local(recipe, wanted, sum_bytes),
-                                  .groups = ceil_div(shape.n, rows) * ceil_div(shape.m, tokens),
+    const struct gemv_tile tile = gemv_tile(recipe, shape, b->dtype, up);
+    const struct tiling tiling = {.group = tile.group,
+                                  .groups =
+                                      ceil_div(shape.n, tile.rows) * ceil_div(shape.m, tile.tokens),
                                   .splits = 1,
                                   .k_step = 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
     define(launch, "INTEGER_DOTS", has_integer_dots);
-    define(launch, "ROWS", rows);
-    define(launch, "TOKENS", tokens);
+    define(launch, "ROWS", tile.rows);
+    define(launch, "TOKENS", tile.tokens);
     define(launch, "GAIN_TYPE", TYPE_ABSENT);
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
     return CLATCH_OK;

@@ -61,6 +61,18 @@ int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, i
 /* The weights that one work-item takes at a time: a unit of kernels/common/quantised.cl. */
 int64_t gemv_unit_length(clatch_dtype weights);
 
+/* Whether weights, which may be NULL, can be read in such units. */
+bool has_weight_vectors(const clatch_operand *weights);
+
+/* What one group of a GEMV takes. */
+struct gemv_tile {
+    int64_t rows, tokens;
+    int group;
+};
+
+struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shape,
+                           clatch_dtype weights, bool is_gated);
+
 /* For kernels that take no `up` matrix: each product by itself, and then the product of the two. */
 clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose);
 

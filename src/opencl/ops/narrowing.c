@@ -61,6 +61,8 @@ clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_tas
     clatch_dtype type = 0;
     if (task->kind == CLATCH_TASK_MATMUL && narrows(find_target(&recipe, FAMILY_PRODUCT, task)))
         type = tensor_core_type(task, task->params.matmul.precision);
+    if (task->kind == CLATCH_TASK_EXPERTS && narrows(find_target(&recipe, FAMILY_EXPERTS, task)))
+        type = tensor_core_type(task, task->params.experts.precision);
     if (task->kind == CLATCH_TASK_ATTENTION &&
         narrows(find_target(&recipe, FAMILY_ATTENTION, task)))
         type = tensor_core_type(task, task->params.attention.precision);

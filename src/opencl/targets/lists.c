@@ -1,5 +1,6 @@
 /* The targets of each family, the best first. */
 #include "opencl/ops/attention.h"
+#include "opencl/ops/experts.h"
 #include "opencl/ops/matmul.h"
 #include "opencl/ops/window.h"
 
@@ -7,7 +8,7 @@
 const struct target targets[] = {
     {FAMILY_LANES, TIER_SIMD, "serial lanes", .primitives = "targets/portable.cl", .is_serial = true,
      .self_test = {&norm_trial, CLATCH_F16, CLATCH_F16, 3, 2056, 0, F16_ROUNDING}},
-    {FAMILY_LANES, TIER_WARP, "warp lanes", .primitives = "targets/nvidia.cl",
+    {FAMILY_LANES, TIER_WARP, "warp lanes", .primitives = "targets/nvidia.cl", .lane_count = 32,
      .self_test = {&norm_trial, CLATCH_F16, CLATCH_F16, 3, 2056, 0, F16_ROUNDING}},
     {FAMILY_LANES, TIER_PORTABLE, "portable lanes", .primitives = "targets/portable.cl"},
 
@@ -36,6 +37,15 @@ const struct target targets[] = {
      .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 1000, F32_SUMS}},
     {FAMILY_TILES, TIER_MMA, "gemm_mma", has_aligned_lines, choose_gemm_mma,
      .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 264, F32_SUMS}},
+
+    {FAMILY_EXPERTS, TIER_WARP, "experts_gemv with dp4a", quantised_experts_are_few,
+     choose_integer_experts_gemv,
+     .self_test = {&experts_trial, CLATCH_F32, CLATCH_Q4_K, 1, 72, 512, F32_SUMS}},
+    {FAMILY_EXPERTS, TIER_PORTABLE, "experts_gemv", experts_are_few, .choose = choose_experts_gemv},
+    {FAMILY_EXPERTS, TIER_MMA, "experts_mma", experts_suit_tensor_cores, choose_experts_mma,
+     .self_test = {&experts_trial, CLATCH_BF16, CLATCH_BF16, 150, 136, 264, F32_SUMS},
+     .narrows = true},
+    {FAMILY_EXPERTS, TIER_PORTABLE, "experts_tiles", .choose = choose_experts_tiles},
 
     {FAMILY_ROW_SCALING, TIER_MMA, "scale_rows", NULL, choose_norm,
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F16, 12, 72, 256, F16_ROUNDING}},

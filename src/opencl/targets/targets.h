@@ -13,6 +13,7 @@ enum family {
     FAMILY_MATMUL,
     FAMILY_PRODUCT,
     FAMILY_TILES,
+    FAMILY_EXPERTS,
     FAMILY_ROW_SCALING,
     FAMILY_ATTENTION,
     FAMILY_CONVOLUTION,
@@ -33,6 +34,8 @@ struct target {
     struct trial_shape self_test;
     /* Only for lanes: the file of primitives, and whether one work-item does a group's work. */
     const char *primitives;
+    /* How many work-items of a group that it divides can shuffle values, if several can. */
+    int lane_count;
     bool is_serial;
     /* It brings inputs of two types to the 16-bit one. */
     bool narrows;

@@ -58,6 +58,11 @@ static void decode(const clatch_operand *operand, float *values, const void *dat
 static void randomise(const clatch_operand *operand, float *values, void *data, uint64_t seed)
 {
     const int64_t count = layout_count(operand), length = inner_length(operand, 0);
+    if (operand->dtype == CLATCH_I32) {
+        for (int64_t i = 0; i < count; i++)
+            values[i] = (float)(((uint32_t *)data)[i] = next_random(&seed) % TRIAL_CHOICES);
+        return;
+    }
     for (int64_t i = 0; i < count; i++) {
         values[i] = (float)next_random(&seed) * 0x1p-31f - 1;
         if (operand->dtype == CLATCH_F32)

@@ -32,6 +32,10 @@ struct trial_kind {
 
 /* a[m, n] + b[m, n]; a[m, k] b[n, k]^T; and the RMSNorm of x[m, n]. */
 extern const struct trial_kind sum_trial, product_trial, norm_trial;
+/* m rows that each choose 2 of TRIAL_CHOICES matrices [n, k]. */
+extern const struct trial_kind experts_trial;
+/* Indices are below this. */
+#define TRIAL_CHOICES 4
 /* Causal, with two heads of m queries that share n keys, all of size k. */
 extern const struct trial_kind attention_trial;
 /* n filters of 3 x 3 over a padded image of m x m pixels and k channels, which are last. */

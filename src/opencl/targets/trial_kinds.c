@@ -106,6 +106,28 @@ static struct expected attention_at(const struct trial_shape *shape, float *cons
     return (struct expected){sum.value / total, sum.magnitude / total};
 }
 
+static clatch_task experts_task(const struct trial_shape *shape)
+{
+    return (clatch_task){.kind = CLATCH_TASK_EXPERTS,
+                         .operand_count = CLATCH_EXPERTS_CHOICES + 1,
+                         .operands = {heads(CLATCH_F32, shape->m, 2, shape->n),
+                                      heads(shape->input, shape->m, 2, shape->k),
+                                      heads(shape->weights, TRIAL_CHOICES, shape->n, shape->k),
+                                      matrix(CLATCH_I32, shape->m, 2)}};
+}
+
+static struct expected experts_at(const struct trial_shape *shape, float *const *values,
+                                  int64_t index)
+{
+    const int64_t choice = index / shape->n,
+                  expert = (int64_t)values[CLATCH_EXPERTS_CHOICES][choice];
+    return dot(values[CLATCH_OPERAND_IN] + choice * shape->k,
+               values[CLATCH_EXPERTS_WEIGHTS] + (expert * shape->n + index % shape->n) * shape->k,
+               shape->k);
+}
+
+const struct trial_kind experts_trial = {experts_task, experts_at};
+
 static clatch_operand images(clatch_dtype dtype, int64_t count, int64_t channels, int64_t side)
 {
     return (clatch_operand){.dtype = dtype,

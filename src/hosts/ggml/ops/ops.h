@@ -26,7 +26,7 @@ struct translation {
 /* A table for each file of this folder. An entry without a name ends it. */
 extern const struct translation attention_translations[], elementwise_translations[],
     move_translations[], normalise_translations[], product_translations[], rope_translations[],
-    window_translations[];
+    recurrent_translations[], window_translations[];
 
 extern const struct translation activation_translations[], arrangement_translations[],
     gradient_translations[], hyperconnection_translations[], image_translations[],

@@ -59,7 +59,52 @@ static clatch_status record_mul_mat(struct recorder *recorder, const struct ggml
                        recorder_view(recorder, weights), &options);
 }
 
+/* A row has one input for all its experts, or one for each. */
+static bool claims_mul_mat_id(const struct ggml_tensor *node)
+{
+    const struct ggml_tensor *x = node->src[1], *choices = node->src[2];
+    return claims_mul_mat(node) && is_index(choices) && node->src[0]->ne[2] > 0 &&
+           (x->ne[1] == 1 || x->ne[1] == choices->ne[0]);
+}
+
+static clatch_tensor *last_axes(struct recorder *recorder, const struct ggml_tensor *tensor,
+                                int rank)
+{
+    struct layout layout = layout_of(tensor);
+    while (layout.rank > rank)
+        layout_drop_outer(&layout);
+    return recorder_view(recorder, layout);
+}
+
+static clatch_status record_mul_mat_id(struct recorder *recorder, const struct ggml_tensor *node)
+{
+    clatch_experts_options options = CLATCH_EXPERTS_OPTIONS_INIT;
+    options.precision = mul_mat_precision(node);
+    return clatch_experts(
+        recorder->stream, last_axes(recorder, node, 3), last_axes(recorder, node->src[1], 3),
+        last_axes(recorder, node->src[0], 3), last_axes(recorder, node->src[2], 2), &options);
+}
+
+static bool claims_add_id(const struct ggml_tensor *node)
+{
+    return is_float(node) && is_float(node->src[0]) && is_float(node->src[1]) &&
+           is_index(node->src[2]) && node->ne[3] == 1;
+}
+
+/* Adds the rows of a table that the choices name. */
+static clatch_status record_add_id(struct recorder *recorder, const struct ggml_tensor *node)
+{
+    clatch_tensor *rows = recorder_result(recorder, CLATCH_F32);
+    recorder_check(recorder,
+                   clatch_gather_rows(recorder->stream, rows, last_axes(recorder, node->src[1], 2),
+                                      last_axes(recorder, node->src[2], 2)));
+    return clatch_binary(recorder->stream, CLATCH_OP_ADD, last_axes(recorder, node, 3),
+                         last_axes(recorder, node->src[0], 3), rows);
+}
+
 const struct translation product_translations[] = {
+    {"MUL_MAT_ID", 3, MUL_MAT_PARAMETERS, claims_mul_mat_id, record_mul_mat_id, CLATCH_OP_NONE},
+    {"ADD_ID", 3, 0, claims_add_id, record_add_id, CLATCH_OP_NONE},
     {"MUL_MAT", 2, MUL_MAT_PARAMETERS, claims_mul_mat, record_mul_mat, CLATCH_OP_NONE},
     {0},
 };

@@ -1,0 +1,236 @@
+/* Products with chosen weights. Few choices each read their expert's weights. Many are first sorted
+ * by expert on the device, so that one launch reads each expert once for a tile of them. */
+#include "opencl/ops/experts.h"
+
+#include "opencl/ops/matmul.h"
+#include "opencl/ops/narrowing.h"
+
+enum {
+    /* Places of EXPERTS_ARGUMENTS in kernels/common/experts.cl that hold one of two operands. */
+    SECOND = CLATCH_EXPERTS_UP,
+    SCALES = CLATCH_EXPERTS_SHARES,
+    FEW_ROWS = 8,
+    SORT_GROUP = 128,
+    PORTABLE_TILE = 16,
+    PORTABLE_GROUP = 64,
+    MMA_TILE = 64,
+    MMA_GROUP = 128,
+    /* Four lanes must cover a stage of experts_mma with whole units. */
+    MMA_LONGEST_UNIT = 32,
+};
+
+#define EXPERTS_KERNEL(kernel, ...)                                                          \
+    .name = (kernel), .sources = {"common/activation.cl", "common/experts.cl", __VA_ARGS__}, \
+    .params_bytes = sizeof(experts_params), .buffer_count = SCALES + 1
+
+static const struct kernel_family
+    gemv_kernel = {EXPERTS_KERNEL("experts_gemv", "common/lanes.cl", "common/quantised.cl",
+                                  "common/units.cl", "common/gemv_sums.cl", "experts_gemv.cl")},
+    mix_kernel = {EXPERTS_KERNEL("mix_results", "mix_results.cl")},
+    sort_kernel = {EXPERTS_KERNEL("sort_choices", "sort_choices.cl")},
+    tiles_kernel = {EXPERTS_KERNEL("experts_tiles", "common/quantised.cl", "experts_tiles.cl")},
+    mma_kernel = {EXPERTS_KERNEL("experts_mma", "common/quantised.cl", "nvidia/mma.cl",
+                                 "nvidia/experts_mma.cl")};
+
+static experts_params sizes_of(const clatch_task *task)
+{
+    const int64_t *choices = task->operands[CLATCH_EXPERTS_CHOICES].shape;
+    const int64_t *weights = task->operands[CLATCH_EXPERTS_WEIGHTS].shape;
+    return (experts_params){.rows = choices[0],
+                            .slots = choices[1],
+                            .experts = weights[0],
+                            .n = weights[1],
+                            .k = weights[2]};
+}
+
+static clatch_status add_experts_launch(struct recipe *recipe, const struct kernel_family *family,
+                                        const clatch_task *task, experts_params sizes, int group,
+                                        struct launch **launch)
+{
+    const clatch_operand *up = task_operand(task, CLATCH_EXPERTS_UP);
+    clatch_task packed = *task;
+    if (task_operand(task, CLATCH_EXPERTS_ADDEND))
+        packed.operands[SECOND] = task->operands[CLATCH_EXPERTS_ADDEND];
+    packed.operand_count = (int)min_i64(task->operand_count, SCALES + 1);
+    TRY(add_launch(recipe, family, &packed, group, launch));
+    *(experts_params *)launch_params(*launch) = sizes;
+    define(*launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define(*launch, "A_TYPE", operand_type(task, CLATCH_OPERAND_IN));
+    define(*launch, "B_TYPE", operand_type(task, CLATCH_EXPERTS_WEIGHTS));
+    define(*launch, "CHOICE_TYPE", operand_type(task, CLATCH_EXPERTS_CHOICES));
+    define(*launch, "BIAS_TYPE", operand_type(task, CLATCH_EXPERTS_BIAS));
+    define(*launch, "GATED", up != NULL);
+    define_formula(*launch, "ACTIVATION", task->params.experts.activation, CLATCH_F32, 0);
+    const clatch_operand *weights = task_operand(task, CLATCH_EXPERTS_WEIGHTS);
+    define(*launch, "BLOCKS_ALIGNED",
+           weights && blocks_aligned(weights) && (!up || blocks_aligned(up)));
+    return CLATCH_OK;
+}
+
+static bool weights_have_vectors(const clatch_task *task)
+{
+    return has_weight_vectors(&task->operands[CLATCH_EXPERTS_WEIGHTS]) &&
+           has_weight_vectors(task_operand(task, CLATCH_EXPERTS_UP));
+}
+
+/* Sorting pays once the choices would read an expert twice, on average. */
+bool experts_are_few(const struct recipe *recipe, const clatch_task *task)
+{
+    (void)recipe;
+    const experts_params sizes = sizes_of(task);
+    const bool are_few = sizes.rows * sizes.slots <= sizes.experts && sizes.rows <= FEW_ROWS;
+    return (sizes.rows == 1 || are_few) && sizes.k > 0 && weights_have_vectors(task) &&
+           (int64_t)sizes.slots * sizes.k <= INT32_MAX;
+}
+
+bool quantised_experts_are_few(const struct recipe *recipe, const clatch_task *task)
+{
+    return dtype_is_quantised(task->operands[CLATCH_EXPERTS_WEIGHTS].dtype) &&
+           experts_are_few(recipe, task);
+}
+
+/* Rows of x that are adjacent and aligned, and still shared by the slots that shared them. */
+static clatch_status align_rows(struct recipe *recipe, clatch_operand *x, clatch_dtype type)
+{
+    if (x->dtype == type && has_row_vectors(x, 8))
+        return CLATCH_OK;
+    const clatch_operand from = *x;
+    *x = scratch_like(recipe, &from, type, 8, 2);
+    return add_copy(recipe, x, &from);
+}
+
+static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bool has_integer_dots)
+{
+    clatch_task ready = *task;
+    clatch_operand *x = &ready.operands[CLATCH_OPERAND_IN];
+    TRY(align_rows(recipe, x, x->dtype));
+    const experts_params sizes = sizes_of(task);
+    const int64_t results = operand_span(&task->operands[CLATCH_OPERAND_OUT], 0, 2);
+    const int64_t summed_slots = task_operand(task, CLATCH_EXPERTS_SHARES) ? sizes.slots : 1;
+    const struct gemv_tile tile = gemv_tile(
+        recipe, (struct matmul_shape){results, 1, sizes.n, summed_slots * sizes.k},
+        task->operands[CLATCH_EXPERTS_WEIGHTS].dtype, task_operand(task, CLATCH_EXPERTS_UP));
+    struct launch *launch;
+    TRY(add_experts_launch(recipe, &gemv_kernel, &ready, sizes, tile.group, &launch));
+    launch->groups = results * ceil_div(sizes.n, tile.rows);
+    define(launch, "INTEGER_DOTS", has_integer_dots);
+    define(launch, "ROWS", tile.rows);
+    define(launch, "TOKENS", 1);
+    define(launch, "GAIN_TYPE", TYPE_ABSENT);
+    define(launch, "SHARE_TYPE", operand_type(task, CLATCH_EXPERTS_SHARES));
+    define(launch, "ADDEND_TYPE", operand_type(task, CLATCH_EXPERTS_ADDEND));
+    return CLATCH_OK;
+}
+
+clatch_status choose_experts_gemv(struct recipe *recipe, const clatch_task *task)
+{
+    return add_gemv(recipe, task, false);
+}
+
+clatch_status choose_integer_experts_gemv(struct recipe *recipe, const clatch_task *task)
+{
+    return add_gemv(recipe, task, true);
+}
+
+/* Sorts the choices, and adds the kernel that takes `tile` of them and `columns` in each group. */
+static clatch_status add_sorted(struct recipe *recipe, const struct kernel_family *family,
+                                const clatch_task *task, int group, int64_t tile, int64_t columns,
+                                struct launch **launch)
+{
+    experts_params sizes = sizes_of(task);
+    const int64_t choices = (int64_t)sizes.rows * sizes.slots;
+    sizes.tiles = choices / tile + sizes.experts + 1;
+    const int64_t words = sizes.tiles * (int64_t)(sizeof(expert_tile) / sizeof(uint32_t)) + choices;
+    const clatch_operand sorted =
+        scratch_like(recipe, &(clatch_operand){.rank = 1, .shape = {words}}, CLATCH_U32, 1, 0);
+    const clatch_task sort = {
+        .operand_count = CLATCH_EXPERTS_CHOICES + 1,
+        .operands = {sorted, [CLATCH_EXPERTS_CHOICES] = task->operands[CLATCH_EXPERTS_CHOICES]}};
+    TRY(add_experts_launch(recipe, &sort_kernel, &sort, sizes,
+                           group_size_with_local(recipe, SORT_GROUP, 8), launch));
+    (*launch)->groups = sizes.experts + 1;
+    define(*launch, "TILE", tile);
+
+    clatch_task ready = *task;
+    ready.operands[CLATCH_EXPERTS_CHOICES] = sorted;
+    TRY(add_experts_launch(recipe, family, &ready, sizes, group, launch));
+    (*launch)->groups = sizes.tiles * ceil_div(sizes.n, columns);
+    define(*launch, "TILE", tile);
+    return CLATCH_OK;
+}
+
+/* A row's results come from several groups, so they meet in scratch memory. */
+static clatch_status mix_results(struct recipe *recipe, const clatch_task *task, chooser *choose)
+{
+    const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    const clatch_operand *addend = task_operand(task, CLATCH_EXPERTS_ADDEND);
+    clatch_task products = *task;
+    clatch_operand *results = &products.operands[CLATCH_OPERAND_OUT];
+    products.operand_count = CLATCH_EXPERTS_SHARES;
+    results->shape[1] = sizes_of(task).slots;
+    *results = scratch_like(recipe, results, CLATCH_F32, 4, 0);
+    TRY(choose(recipe, &products));
+
+    clatch_task mix = products;
+    mix.operands[CLATCH_OPERAND_OUT] = *out;
+    mix.operands[CLATCH_OPERAND_IN] = *results;
+    for (int place = CLATCH_EXPERTS_WEIGHTS; place < SCALES; place++)
+        mix.operands[place].memory = NULL;
+    mix.operand_count = task->operand_count;
+    const int width = has_row_vectors(out, 4) && (!addend || has_row_vectors(addend, 4)) ? 4 : 1;
+    const int group = group_size(recipe, 128);
+    struct launch *launch;
+    TRY(add_experts_launch(recipe, &mix_kernel, &mix, sizes_of(task), group, &launch));
+    launch->groups = ceil_div(layout_count(out) / width, group);
+    define(launch, "WIDTH", width);
+    define(launch, "SHARE_TYPE", operand_type(task, CLATCH_EXPERTS_SHARES));
+    define(launch, "ADDEND_TYPE", operand_type(task, CLATCH_EXPERTS_ADDEND));
+    return CLATCH_OK;
+}
+
+clatch_status choose_experts_tiles(struct recipe *recipe, const clatch_task *task)
+{
+    if (task_operand(task, CLATCH_EXPERTS_SHARES))
+        return mix_results(recipe, task, choose_experts_tiles);
+    const int group = group_size(recipe, PORTABLE_GROUP);
+    struct launch *launch;
+    TRY(add_sorted(recipe, &tiles_kernel, task, group, PORTABLE_TILE, group, &launch));
+    define(launch, "WEIGHT_VECTORS", weights_have_vectors(task));
+    return CLATCH_OK;
+}
+
+bool experts_suit_tensor_cores(const struct recipe *recipe, const clatch_task *task)
+{
+    const clatch_dtype weights = task->operands[CLATCH_EXPERTS_WEIGHTS].dtype;
+    return tensor_core_type(task, task->params.experts.precision) && weights != CLATCH_F32 &&
+           sizes_of(task).k > 0 && weights_have_vectors(task) &&
+           gemv_unit_length(weights) <= MMA_LONGEST_UNIT && recipe->group_limit >= MMA_GROUP;
+}
+
+clatch_status choose_experts_mma(struct recipe *recipe, const clatch_task *task)
+{
+    if (task_operand(task, CLATCH_EXPERTS_SHARES))
+        return mix_results(recipe, task, choose_experts_mma);
+    const clatch_dtype type = tensor_core_type(task, task->params.experts.precision);
+    clatch_task ready = *task;
+    clatch_operand *x = &ready.operands[CLATCH_OPERAND_IN];
+    const bool is_scaled = needs_scaling(x->dtype, type), is_shared = x->strides[1] == 0;
+    if (is_scaled) {
+        x->shape[1] = is_shared ? 1 : x->shape[1];
+        TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, SCALES));
+        if (is_shared)
+            x->strides[1] = ready.operands[SCALES].strides[1] = 0;
+    } else {
+        TRY(align_rows(recipe, x, type));
+    }
+    const int64_t columns = task_operand(task, CLATCH_EXPERTS_UP) ? MMA_GROUP / 2 : MMA_GROUP;
+    struct launch *launch;
+    TRY(add_sorted(recipe, &mma_kernel, &ready, MMA_GROUP, MMA_TILE, columns, &launch));
+    define(launch, "SCALED", is_scaled);
+    return CLATCH_OK;
+}
+
+clatch_status choose_experts(struct recipe *recipe, const clatch_task *task)
+{
+    return choose_target(recipe, FAMILY_EXPERTS, task);
+}
