@@ -90,9 +90,25 @@ static clatch_conv2d_options sliding_convolution(const struct ggml_tensor *node,
                                     slide_of(node, dimensions, 0, node->ne[0])));
 }
 
+/* ggml allows filters without taps, which give sums of nothing. */
+static bool claims_empty_filters(const struct ggml_tensor *node)
+{
+    return is_float(node) && host.ggml_is_empty(node->src[0]);
+}
+
+static clatch_status record_zeros(struct recorder *recorder, const struct ggml_tensor *node)
+{
+    return clatch_fill(recorder->stream, recorder_whole(recorder, node), 0);
+}
+
+static bool claims_filtering(const struct ggml_tensor *node)
+{
+    return claims_floats(node) && !host.ggml_is_empty(node->src[0]);
+}
+
 static bool claims_plane(const struct ggml_tensor *node)
 {
-    return claims_floats(node) && slides_fit(node, 2, 2);
+    return claims_filtering(node) && slides_fit(node, 2, 2);
 }
 
 /* A depthwise node's filters have one channel each. */
@@ -184,7 +200,8 @@ static struct layout line_of(const struct ggml_tensor *tensor)
 
 static bool claims_transposed_plane(const struct ggml_tensor *node)
 {
-    return claims_floats(node) && node->op_params[TRANSPOSED_STRIDE] > 0;
+    return claims_filtering(node) && !host.ggml_is_empty(node->src[1]) &&
+           node->op_params[TRANSPOSED_STRIDE] > 0;
 }
 
 static bool claims_transposed_line(const struct ggml_tensor *node)
@@ -207,7 +224,7 @@ static clatch_status record_transposed(struct recorder *recorder, const struct g
 static bool claims_fold(const struct ggml_tensor *node)
 {
     const struct ggml_tensor *columns = node->src[0];
-    return claims_floats(node) && node->op_params[FOLD_STRIDE] > 0 &&
+    return claims_filtering(node) && node->op_params[FOLD_STRIDE] > 0 &&
            node->op_params[FOLD_CHANNELS] > 0 && columns->ne[2] * columns->ne[3] == 1;
 }
 
@@ -294,6 +311,8 @@ static clatch_status record_pool(struct recorder *recorder, const struct ggml_te
 }
 
 const struct translation image_translations[] = {
+    {"CONV_2D", 2, PLANE_PARAMETERS, claims_empty_filters, record_zeros, CLATCH_OP_NONE},
+    {"CONV_3D", 2, VOLUME_PARAMETERS, claims_empty_filters, record_zeros, CLATCH_OP_NONE},
     {"CONV_2D", 2, PLANE_PARAMETERS, claims_plane, record_convolution, CLATCH_OP_NONE},
     {"CONV_2D_DW", 2, PLANE_PARAMETERS, claims_plane, record_convolution, CLATCH_OP_NONE},
     {"CONV_3D", 2, VOLUME_PARAMETERS, claims_volume, record_volume, CLATCH_OP_NONE},
