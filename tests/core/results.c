@@ -86,6 +86,24 @@ START_TEST(the_other_ops_know_their_shapes)
 }
 END_TEST
 
+START_TEST(ops_that_are_made_of_others_know_their_shapes_too)
+{
+    const clatch_slide slide = {2, 1, 1, 0};
+    ck_assert_gives(clatch_conv3d(stream, result(), floats(SHAPE(2, 3, 6, 4, 5)),
+                                  floats(SHAPE(7, 3, 3, 2, 2)), &slide, NULL),
+                    2, 7, 3, 3, 4);
+    ck_assert_gives(clatch_conv_transpose2d(stream, result(), floats(SHAPE(2, 0, 4, 5)),
+                                            floats(SHAPE(0, 7, 3, 2)), NULL),
+                    2, 7, 6, 6);
+    clatch_tensor *x = counting(SHAPE(5)), *last = blank(CLATCH_F32, SHAPE(3, 2));
+    ck_assert_ok(clatch_graph_begin(stream));
+    ck_assert_gives(clatch_unfold(stream, result(), x, 1, (const int64_t[]){2}, &slide), 3, 2);
+    ck_assert_ok(clatch_binary(stream, CLATCH_OP_ADD, last, out, out));
+    ck_assert_ok(clatch_graph_launch(end_graph()));
+    assert_values(last, VALUES(0, 0, 2, 4, 6, 8));
+}
+END_TEST
+
 START_TEST(axes_lie_in_the_order_that_was_asked_for)
 {
     clatch_tensor *turned = swapped(counting(SHAPE(4, 3, 2)), 0, 2), *row = floats(SHAPE(4));
@@ -157,6 +175,7 @@ void add_result_tests(Suite *suite)
     tcase_add_test(tests, elementwise_inputs_broadcast_together);
     tcase_add_test(tests, products_take_their_lengths_from_both_inputs);
     tcase_add_test(tests, the_other_ops_know_their_shapes);
+    tcase_add_test(tests, ops_that_are_made_of_others_know_their_shapes_too);
     tcase_add_test(tests, axes_lie_in_the_order_that_was_asked_for);
     tcase_add_test(tests, a_recording_makes_them_temporaries);
     tcase_add_test(tests, a_second_output_is_a_result_and_a_temporary_too);
