@@ -52,8 +52,9 @@ static const clatch_rope_options *any_rope_options(void)
 static const clatch_attention_options *any_attention_options(void)
 {
     static clatch_attention_options options;
-    options = (clatch_attention_options){sizeof options, any_real(), optional_tensor(), any_int(2),
-                                         any_int(2)};
+    options = (clatch_attention_options){sizeof options,    any_real(),        optional_tensor(),
+                                         any_int(2),        any_int(2),        any_real(),
+                                         optional_tensor(), optional_tensor(), optional_tensor()};
     return any_options(&options);
 }
 

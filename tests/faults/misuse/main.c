@@ -8,7 +8,7 @@
 
 enum {
     CALLS_PER_WORLD = 400,
-    MAX_CALL_KINDS = 64,
+    MAX_CALL_KINDS = 96,
 };
 
 static int accepted[MAX_CALL_KINDS], refused[MAX_CALL_KINDS];
@@ -60,13 +60,13 @@ static void make_call(int kind, clatch_stream *const readers[2])
 
 static void populate(struct rig rigs[2])
 {
-    world.rank = world.is_frugal ? 1 : pick(5);
+    world.rank = world.is_frugal ? 1 : pick(6);
     world.side = 1 + pick(3);
     for (int i = 0; i < 2; i++)
         world.devices[i] = rigs[i].device;
     for (int i = 0; i < STREAMS; i++)
         ck_assert_works(clatch_stream_create(world.devices[0], &world.streams[i]));
-    const int64_t shape[] = {world.side, world.side, world.side, world.side};
+    const int64_t shape[] = {world.side, world.side, world.side, world.side, world.side};
     for (int i = 0; i < TENSORS; i++) {
         const bool is_index = i < 2 && !world.is_frugal;
         ck_assert_works(clatch_tensor_create(world.devices[0], is_index ? CLATCH_I32 : CLATCH_F32,
