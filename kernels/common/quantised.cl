@@ -163,17 +163,22 @@ INLINE uint2 pick_by_nibbles(uint4 codes, uint2 bytes, bool is_high)
 /* The host includes a grid's points from its decoder's file. src/backend/grids.h describes them. */
 #define GRID(name) __constant ushort name
 
-INLINE uint2 pick_by_pairs(uint codes, uint point)
+/* The places that the bit pairs of a point of 8 weights name. */
+INLINE uint2 places_of(uint point)
 {
-    return pick_codes(codes, 0, (uint2)(point, point >> 2) & 0x3333);
+    return (uint2)(point, point >> 2) & 0x3333;
 }
 
-INLINE uint2 iq2_codes(uint point)
+/* A sign moves its weight's place to the negative levels. Each product halves the groups of signs
+ * and spreads them twice as far. */
+INLINE uint2 iq2_codes(uint point, uint signs)
 {
-    return pick_by_pairs(CODES(8, 25, 43, 0), point);
+    const uint sides = ((signs * 0x1001 & 0x000f000f) * 0x41 & 0x03030303) * 0x24 & 0x44444444;
+    return pick_codes(CODES(8, 25, 43, 0), CODES(-8, -25, -43, 0),
+                      places_of(point) | (uint2)(sides, sides >> 16));
 }
 
-/* Seven signs, and the eighth that makes their count even. */
+/* Seven signs, and the eighth that makes their count even. Two stray bits follow. */
 INLINE uint with_parity(uint signs)
 {
     return signs + (popcount(signs) << 7);

@@ -178,7 +178,7 @@ GRID(iq1_s_points)
 INLINE piece moved_point(uint number, bool is_lowered, float scale)
 {
     const uint levels = is_lowered ? CODES(-9, -1, 7, 0) : CODES(-7, 1, 9, 0);
-    return (piece){pick_by_pairs(levels, look_up(iq1_s_points, number)), scale};
+    return (piece){pick_codes(levels, 0, places_of(look_up(iq1_s_points, number))), scale};
 }
 
 #if GROUP_LENGTH == 32

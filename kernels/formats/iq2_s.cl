@@ -99,7 +99,6 @@ INLINE piece decode(block_bytes row, uint unit, int index)
     const uint signs = load_4_bytes(block + 34 + 4 * part) >> 8 * index & 0xff;
     const uint point = look_up(iq2_s_points, low | (block[66 + part] << (8 - 2 * index) & 0x300));
     const uint factor = block[74 + part] >> 4 * (index >> 1) & 15;
-    return (piece){with_signs(iq2_codes(point), signs),
-                   load_scale(block) * 0.125f * odd_factor(factor)};
+    return (piece){iq2_codes(point, signs), load_scale(block) * 0.125f * odd_factor(factor)};
 }
 #endif

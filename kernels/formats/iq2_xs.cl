@@ -54,7 +54,7 @@ INLINE piece decode(block_bytes row, uint unit, int index)
     const uint bits = (index < 2 ? words.x : words.y) >> 16 * (index & 1) & 0xffff;
     const uint factor = block[66 + (unit & 7)] >> 4 * (index >> 1) & 15;
     const uint point = look_up(iq2_xs_points, bits & 0x1ff);
-    return (piece){with_signs(iq2_codes(point), with_parity(bits >> 9)),
+    return (piece){iq2_codes(point, with_parity(bits >> 9)),
                    load_scale(block) * 0.125f * odd_factor(factor)};
 }
 #endif

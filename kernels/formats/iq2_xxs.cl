@@ -32,7 +32,7 @@ INLINE piece decode(block_bytes row, uint unit, int index)
     const block_bytes block = block_of(row, unit);
     const uint2 words = load_8_bytes(block + 2 + 8 * (unit & 7));
     const uint point = look_up(iq2_xxs_points, words.x >> 8 * index & 0xff);
-    return (piece){with_signs(iq2_codes(point), with_parity(words.y >> 7 * index & 0x7f)),
+    return (piece){iq2_codes(point, with_parity(words.y >> 7 * index & 0x7f)),
                    load_scale(block) * 0.125f * odd_factor(words.y >> 28)};
 }
 #endif

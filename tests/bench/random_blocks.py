@@ -1,55 +1,77 @@
-"""Random quantised matrices in ggml's layouts, with the values that they stand for."""
+"""Plausible random weights in each of ggml's block layouts."""
 
-import torch
+import math
+from typing import NamedTuple
 
-# Weights in a block, its bytes, and where its f16 scales are.
+import numpy as np
+
+
+class Layout(NamedTuple):
+    length: int
+    size: int
+    # The deviation of the weights where the scale is 1 and all other bits are random.
+    deviation: float
+    # Of the f16 scale. With a mean code, a second f16 follows that is so many times as large, and
+    # centres the weights on zero.
+    place: int = 0
+    mean_code: float = 0
+
+
 LAYOUTS = {
-    "q4_0": (32, 18, [0]),
-    "q5_0": (32, 22, [0]),
-    "q8_0": (32, 34, [0]),
-    "q4_K": (256, 144, [0, 2]),
-    "q5_K": (256, 176, [0, 2]),
-    "q6_K": (256, 210, [208]),
+    "q4_0": Layout(32, 18, 4.64),
+    "q4_1": Layout(32, 20, 4.61, mean_code=-7.5),
+    "q5_0": Layout(32, 22, 9.24),
+    "q5_1": Layout(32, 24, 9.22, mean_code=-15.5),
+    "q8_0": Layout(32, 34, 73.9),
+    "q1_0": Layout(128, 18, 1),
+    "q2_0": Layout(64, 18, 1.22),
+    "tq1_0": Layout(256, 54, 0.817, place=52),
+    "tq2_0": Layout(256, 66, 1.22, place=64),
+    "q2_K": Layout(256, 84, 13.9, place=80, mean_code=1.5),
+    "q3_K": Layout(256, 110, 43.4, place=108),
+    "q4_K": Layout(256, 144, 258, mean_code=7.5),
+    "q5_K": Layout(256, 176, 527, mean_code=15.5),
+    "q6_K": Layout(256, 210, 1360, place=208),
+    "iq4_nl": Layout(32, 18, 67.4),
+    "iq4_xs": Layout(256, 136, 1250),
+    "iq3_xxs": Layout(256, 98, 143),
+    "iq3_s": Layout(256, 110, 141),
+    "iq2_xxs": Layout(256, 66, 53.5),
+    "iq2_xs": Layout(256, 74, 55.8),
+    "iq2_s": Layout(256, 82, 56.4),
+    "iq1_s": Layout(256, 50, 7.19),
+    "iq1_m": Layout(256, 56, 7.2),
+    "mxfp4": Layout(32, 17, 2.92),
+    "nvfp4": Layout(64, 36, 2.93),
+    "f8_e4m3": Layout(8, 8, 0.999),
 }
 
 
-def fields(data, bits):
-    """[..., n] bytes as [..., 8 / bits, n] fields, lowest first."""
-    shifts = torch.arange(0, 8, bits, device=data.device)[:, None]
-    return data.int().unsqueeze(-2) >> shifts & (1 << bits) - 1
+def e4m3(values: np.ndarray) -> np.ndarray:
+    """The top byte of an f16 of 2^-8 of the value is nearly there."""
+    halves = (np.clip(values, -448, 448) / 256).astype(np.float16).view(np.uint16)
+    return (halves >> 15 << 7 | (halves & 0x7FFF) + 64 >> 7).astype(np.uint8)
 
 
-def with_minimums(name, blocks, scale, minimum):
-    low, middle, high = blocks[:, 4:16].int().view(-1, 3, 4).unbind(1)
-    scales = torch.cat([low & 63, high & 15 | low >> 6 << 4], 1)
-    minimums = torch.cat([middle & 63, high >> 4 | middle >> 6 << 4], 1)
-    codes = fields(blocks[:, -128:].view(-1, 4, 32), 4).view(-1, 8, 32)
-    if name == "q5_K":
-        codes = codes | fields(blocks[:, 16:48], 1) << 4
-    return (scale * scales)[..., None] * codes - (minimum * minimums)[..., None]
-
-
-def values_of(name, blocks, scale, minimum=None):
-    if name == "q8_0":
-        return scale * blocks[:, 2:].view(torch.int8)
-    if name == "q4_0":
-        return scale * (fields(blocks[:, 2:], 4).flatten(1) - 8)
-    if name == "q5_0":
-        fifth = fields(blocks[:, 2:6], 1).transpose(1, 2).flatten(1)
-        return scale * ((fields(blocks[:, 6:], 4).flatten(1) | fifth << 4) - 16)
-    if name == "q6_K":
-        low = fields(blocks[:, :128].view(-1, 2, 64), 4).reshape(-1, 16, 16)
-        high = fields(blocks[:, 128:192].view(-1, 2, 32), 2).reshape(-1, 16, 16)
-        return (scale * blocks[:, 192:208].view(torch.int8))[..., None] * ((low | high << 4) - 32)
-    return with_minimums(name, blocks, scale, minimum)
-
-
-def random_matrix(name, rows, columns, device):
-    """The bytes, and the float64 values."""
-    length, size, scale_places = LAYOUTS[name]
-    count = rows * columns // length
-    blocks = torch.randint(256, (count, size), dtype=torch.uint8, device=device)
-    scales = [(torch.rand(count, 1, device=device) / 64).half() for _ in scale_places]
-    for place, scale in zip(scale_places, scales, strict=True):
-        blocks[:, place : place + 2] = scale.view(torch.uint8)
-    return blocks, values_of(name, blocks, *(each.double() for each in scales)).view(rows, columns)
+def random_blocks(
+    name: str, count: int, deviation: float, random: np.random.Generator
+) -> np.ndarray:
+    """A row of bytes for each block. Its weights have a mean near 0 and about that deviation."""
+    layout = LAYOUTS[name]
+    if name == "f8_e4m3":
+        return e4m3(random.normal(0, deviation, (count, layout.size)))
+    blocks = random.integers(0, 256, (count, layout.size), np.uint8)
+    # Codes that are not symmetric about zero need scales of both signs.
+    scales = random.choice([-1.0, 1.0], (count, 1)) * deviation / layout.deviation
+    if name == "mxfp4":
+        blocks[:, 0] = 127 + round(math.log2(deviation / layout.deviation))
+    elif name == "nvfp4":
+        blocks[:, :4] = np.maximum(e4m3(abs(scales)), 1)
+    elif name == "iq1_m":
+        nibbles = scales.astype(np.float16).view(np.uint16) >> np.arange(0, 16, 4) & 15
+        blocks[:, 49::2] = blocks[:, 49::2] & 15 | nibbles << 4
+    else:
+        halves = scales * ([1, layout.mean_code] if layout.mean_code else [1])
+        fields = halves.astype(np.float16).view(np.uint8)
+        blocks[:, layout.place : layout.place + fields.shape[1]] = fields
+    return blocks

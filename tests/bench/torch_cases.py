@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import binding
-import random_blocks
 import torch
+import torch_blocks
 from torch.nn import functional
 
 F32, F16, BF16 = torch.float32, torch.float16, torch.bfloat16
@@ -163,7 +163,7 @@ def gemv(rows, columns):
 
 def quantised_gemv(name, rows, columns):
     """The peer multiplies the same weights as f32."""
-    blocks, values = random_blocks.random_matrix(name, rows, columns, "cuda")
+    blocks, values = torch_blocks.random_matrix(name, rows, columns, "cuda")
     return Work(
         [values.float(), random(F32, columns)],
         lambda gpu, *tensors: gpu.op("gemv", *tensors, None),
