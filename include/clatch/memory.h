@@ -34,4 +34,25 @@ CLATCH_API clatch_status clatch_tensor_map(clatch_stream *stream, const clatch_t
 /* Hands the memory back, ahead of the stream's later work. Releasing its last view does so too. */
 CLATCH_API clatch_status clatch_tensor_unmap(clatch_stream *stream, const clatch_tensor *tensor);
 
+/* Host memory that a device can transfer to and from on its own, at the speed of its bus. */
+typedef struct clatch_pinned clatch_pinned;
+
+/* The contents are undefined, and start on a multiple of 64 bytes. `bytes` is not 0, and on an
+ * OpenCL device within its allocation limit. */
+CLATCH_API clatch_status clatch_pinned_create(clatch_device *device, size_t bytes,
+                                              clatch_pinned **pinned);
+CLATCH_API void *clatch_pinned_data(const clatch_pinned *pinned);
+
+/* Unlike a tensor, it must not be released while a transfer uses it. */
+CLATCH_API void clatch_pinned_release(clatch_pinned *pinned);
+
+/* clatch_tensor_write and clatch_tensor_read, except that they only enqueue the transfer. `data`
+ * belongs to the stream until a wait for the stream, or for a later event, has ended. Any host
+ * memory will do, but only the device's pinned memory is sure to be fast. */
+CLATCH_API clatch_status clatch_tensor_write_async(clatch_stream *stream, clatch_tensor *tensor,
+                                                   const void *data, size_t bytes);
+CLATCH_API clatch_status clatch_tensor_read_async(clatch_stream *stream,
+                                                  const clatch_tensor *tensor, void *data,
+                                                  size_t bytes);
+
 #endif

@@ -122,6 +122,17 @@ typedef struct clatch_backend_interop {
                                    int dimensions, const size_t *global_size,
                                    const size_t *local_size, size_t argument_count,
                                    const clatch_argument *arguments);
+
+    /* Host memory for transfers, which lasts until `memory` is released. */
+    clatch_status (*pinned_create)(clatch_backend_device *device, size_t bytes,
+                                   clatch_memory **memory, void **data);
+    /* Like the table's `write` and `read`, but they use `data` when the queue gets to them. */
+    clatch_status (*write_async)(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                 const void *data, size_t bytes);
+    clatch_status (*read_async)(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                void *data, size_t bytes);
+    /* The table's `queue_wait`, for a fence of any other OpenCL context. */
+    clatch_status (*queue_wait_across)(clatch_queue *queue, clatch_fence *fence);
 } clatch_backend_interop;
 
 /* The table. */

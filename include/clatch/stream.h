@@ -29,8 +29,8 @@ CLATCH_API clatch_status clatch_stream_synchronize(clatch_stream *stream);
 /* Makes an event that completes when the work enqueued so far has. */
 CLATCH_API clatch_status clatch_stream_record_event(clatch_stream *stream, clatch_event **event);
 
-/* Makes later work wait for the event. It blocks only if the event is from a device that
- * shares no OpenCL context with the stream's. */
+/* Makes later work wait for the event. It may block if the event is from a device that
+ * shares no OpenCL context with the stream's. If that device fails, this one's work does too. */
 CLATCH_API clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event);
 
 /* Blocks until the event completes. */

@@ -143,6 +143,10 @@ static const clatch_backend_interop interop = {
     .kernel_create = custom_kernel_create,
     .kernel_release = custom_kernel_release,
     .kernel_launch = custom_kernel_launch,
+    .pinned_create = pinned_create,
+    .write_async = transfer_write_async,
+    .read_async = transfer_read_async,
+    .queue_wait_across = queue_wait_across,
 };
 
 static const clatch_backend table = {

@@ -30,6 +30,37 @@ START_TEST(an_event_orders_two_streams)
 }
 END_TEST
 
+START_TEST(pinned_memory_is_transferred_in_the_streams_order)
+{
+    enum {
+        COUNT = 1000
+    };
+    clatch_tensor *x = blank(CLATCH_F32, SHAPE(COUNT));
+    clatch_pinned *pinned = NULL;
+    ck_assert_refused(clatch_pinned_create(device, 0, &pinned), "bytes is 0");
+    ck_assert_fails(CLATCH_ERROR_OUT_OF_MEMORY, clatch_pinned_create(device, SIZE_MAX, &pinned),
+                    "limit");
+    ck_assert_ok(clatch_pinned_create(device, sizeof(float[2][COUNT]), &pinned));
+    float *in = clatch_pinned_data(pinned), *out = in + COUNT;
+    ck_assert_uint_eq((uintptr_t)in % 64, 0);
+    for (int i = 0; i < COUNT; i++)
+        in[i] = out[i] = (float)i;
+    ck_assert_refused(clatch_tensor_read_async(stream, x, out, 4), "bytes is 4");
+    ck_assert_ok(clatch_tensor_write_async(stream, x, in, sizeof(float[COUNT])));
+    ck_assert_ok(clatch_scale(stream, x, x, 2, 1));
+    /* A strided view goes through a packed copy, which is released before the transfer runs. */
+    clatch_tensor *backwards = NULL;
+    ck_assert_ok(clatch_tensor_slice(x, 0, COUNT - 1, COUNT, -1, &backwards));
+    ck_assert_ok(clatch_tensor_read_async(stream, backwards, out, sizeof(float[COUNT])));
+    clatch_tensor_release(backwards);
+    ck_assert_ok(clatch_fill(stream, x, 0));
+    ck_assert_ok(clatch_stream_synchronize(stream));
+    for (int i = 0; i < COUNT; i++)
+        ck_assert_float_eq(out[COUNT - 1 - i], (float)(2 * i + 1));
+    clatch_pinned_release(pinned);
+}
+END_TEST
+
 struct adder {
     pthread_t thread;
     clatch_stream *stream;
@@ -85,5 +116,6 @@ void add_stream_tests(Suite *suite)
 {
     TCase *tests = add_device_case(suite, "streams");
     tcase_add_test(tests, an_event_orders_two_streams);
+    tcase_add_test(tests, pinned_memory_is_transferred_in_the_streams_order);
     tcase_add_test(tests, threads_add_their_own_constants);
 }

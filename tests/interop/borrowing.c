@@ -1,6 +1,7 @@
 /* A host with a context, queues, memory and events of its own. */
 #include "interop/host.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static struct host {
@@ -292,10 +293,50 @@ START_TEST(events_order_the_streams_of_sub_devices)
 }
 END_TEST
 
+START_TEST(an_event_orders_streams_of_two_contexts)
+{
+    lend(0);
+    adopt();
+    clatch_tensor *x;
+    ck_assert_ok(clatch_tensor_create(clatch_stream_device(host.stream), CLATCH_F32, 1,
+                                      (int64_t[]){LENGTH}, &x));
+    ck_assert_ok(clatch_fill(host.stream, x, 7));
+    ck_assert_ok(clatch_stream_synchronize(host.stream));
+    clatch_tensor *y;
+    ck_assert_ok(clatch_tensor_create(test_device(), CLATCH_F32, 1, (int64_t[]){LENGTH}, &y));
+    clatch_pinned *relay;
+    ck_assert_ok(
+        clatch_pinned_create(clatch_stream_device(host.stream), sizeof(float[LENGTH]), &relay));
+    float *values = memset(clatch_pinned_data(relay), 0, sizeof(float[LENGTH]));
+
+    /* A call that blocked would never return. */
+    cl_event gate = close_gate(host.stream);
+    clatch_event *sent, *delivered;
+    ck_assert_ok(clatch_tensor_read_async(host.stream, x, values, sizeof(float[LENGTH])));
+    ck_assert_ok(clatch_stream_record_event(host.stream, &sent));
+    ck_assert_ok(clatch_stream_wait_event(test_stream(), sent));
+    clatch_event_release(sent);
+    ck_assert_ok(clatch_tensor_write_async(test_stream(), y, values, sizeof(float[LENGTH])));
+    ck_assert_ok(clatch_stream_record_event(test_stream(), &delivered));
+    int is_done;
+    ck_assert_ok(clatch_event_query(delivered, &is_done));
+    open_gate(gate);
+    ck_assert(!is_done);
+    expect_ramp(test_stream(), y, 7, 0);
+    clatch_event_release(delivered);
+    clatch_pinned_release(relay);
+    clatch_tensor_release(x);
+    clatch_tensor_release(y);
+    let_go();
+    take_back();
+}
+END_TEST
+
 void add_borrowing_tests(Suite *suite)
 {
     ADD_TEST(suite, a_stream_adopts_an_in_order_queue);
     ADD_TEST(suite, a_stream_adopts_an_out_of_order_queue);
+    ADD_TEST(suite, an_event_orders_streams_of_two_contexts);
     ADD_TEST(suite, the_hosts_memory_is_used_in_place);
     ADD_TEST(suite, overlap_shows_through_wrappers);
     ADD_TEST(suite, foreign_and_unfit_objects_are_refused);

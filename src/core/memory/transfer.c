@@ -1,6 +1,8 @@
 /* Moving a tensor's elements between the host and the device. */
 #include "core/ops/call.h"
 
+#include <clatch/memory.h>
+
 struct transfer {
     clatch_stream *stream;
     const clatch_tensor *tensor;
@@ -8,6 +10,7 @@ struct transfer {
     const void *source;
     void *destination;
     size_t bytes;
+    bool is_async;
 };
 
 static clatch_status move_packed(const struct transfer *transfer, const clatch_operand *packed)
@@ -15,6 +18,12 @@ static clatch_status move_packed(const struct transfer *transfer, const clatch_o
     clatch_stream *stream = transfer->stream;
     const size_t offset = (size_t)packed->byte_offset;
     stream->busy = true;
+    if (transfer->is_async && stream->device->backend->interop)
+        return transfer->source
+                   ? CALL_BACKEND(stream->device, interop->write_async, stream->queue,
+                                  packed->memory, offset, transfer->source, transfer->bytes)
+                   : CALL_BACKEND(stream->device, interop->read_async, stream->queue,
+                                  packed->memory, offset, transfer->destination, transfer->bytes);
     if (transfer->source)
         return CALL_BACKEND(stream->device, write, stream->queue, packed->memory, offset,
                             transfer->source, transfer->bytes);
@@ -91,12 +100,26 @@ clatch_status clatch_tensor_write(clatch_stream *stream, clatch_tensor *tensor, 
                                   size_t bytes)
 {
     API_CALL;
-    return run_transfer(&(struct transfer){stream, tensor, data, NULL, bytes});
+    return run_transfer(&(struct transfer){stream, tensor, data, NULL, bytes, false});
 }
 
 clatch_status clatch_tensor_read(clatch_stream *stream, const clatch_tensor *tensor, void *data,
                                  size_t bytes)
 {
     API_CALL;
-    return run_transfer(&(struct transfer){stream, tensor, NULL, data, bytes});
+    return run_transfer(&(struct transfer){stream, tensor, NULL, data, bytes, false});
+}
+
+clatch_status clatch_tensor_write_async(clatch_stream *stream, clatch_tensor *tensor,
+                                        const void *data, size_t bytes)
+{
+    API_CALL;
+    return run_transfer(&(struct transfer){stream, tensor, data, NULL, bytes, true});
+}
+
+clatch_status clatch_tensor_read_async(clatch_stream *stream, const clatch_tensor *tensor,
+                                       void *data, size_t bytes)
+{
+    API_CALL;
+    return run_transfer(&(struct transfer){stream, tensor, NULL, data, bytes, true});
 }

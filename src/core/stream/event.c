@@ -36,15 +36,23 @@ clatch_status clatch_event_synchronize(clatch_event *event)
     return synchronize(event);
 }
 
+static clatch_status enqueue_wait(clatch_stream *stream, clatch_event *event)
+{
+    clatch_device *device = stream->device;
+    if (event->device == device || devices_share_context(event->device, device))
+        return CALL_BACKEND(device, queue_wait, stream->queue, event->fence);
+    if (event->device->backend != device->backend || !device->backend->interop)
+        return synchronize(event);
+    TRY(device_check(event->device));
+    return CALL_BACKEND(device, interop->queue_wait_across, stream->queue, event->fence);
+}
+
 clatch_status clatch_stream_wait_event(clatch_stream *stream, clatch_event *event)
 {
     API_CALL;
     REQUIRE(event);
     TRY(stream_enter(stream));
-    clatch_device *device = stream->device;
-    if (event->device != device && !devices_share_context(event->device, device))
-        return stream_leave(stream, synchronize(event));
-    return stream_leave(stream, CALL_BACKEND(device, queue_wait, stream->queue, event->fence));
+    return stream_leave(stream, enqueue_wait(stream, event));
 }
 
 clatch_status clatch_event_query(clatch_event *event, int *done)

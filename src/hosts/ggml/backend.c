@@ -1,6 +1,9 @@
 /* A ggml backend: the object through which the host runs graphs on a device. */
 #include "buffer.h"
 #include "engine.h"
+#include "events.h"
+#include "pinned.h"
+#include "relay.h"
 
 #include <stdlib.h>
 
@@ -32,40 +35,50 @@ static void free_backend(ggml_backend_t backend)
 static void write_tensor(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data,
                          size_t offset, size_t size)
 {
-    (void)backend;
-    buffer_write(root_of(tensor)->buffer, tensor, data, offset, size);
+    ggml_backend_buffer_t buffer = root_of(tensor)->buffer;
+    (pinned_holds(backend->context, data, size) ? buffer_start_write
+                                                : buffer_write)(buffer, tensor, data, offset, size);
 }
 
 static void read_tensor(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data,
                         size_t offset, size_t size)
 {
-    (void)backend;
-    buffer_read(root_of(tensor)->buffer, tensor, data, offset, size);
+    ggml_backend_buffer_t buffer = root_of(tensor)->buffer;
+    (pinned_holds(backend->context, data, size) ? buffer_start_read
+                                                : buffer_read)(buffer, tensor, data, offset, size);
 }
 
-/* Only watches: on false, ggml makes the copy through the buffers. */
-static bool watch_copy(ggml_backend_t source_backend, ggml_backend_t backend,
+/* On false, ggml waits for both backends and makes the copy through the buffers. */
+static bool start_copy(ggml_backend_t source_backend, ggml_backend_t backend,
                        const struct ggml_tensor *source, struct ggml_tensor *destination)
 {
     (void)source_backend;
+    struct engine *engine = backend->context;
     if (!early_copies_note(early_copies_of(backend), source, destination)) {
-        struct engine *engine = backend->context;
         host_log(GGML_LOG_LEVEL_ERROR, "could not copy a tensor: out of host memory");
         LOCK_SCOPE(&engine->lock);
         engine->damaged = true;
     }
-    return false;
+    const size_t size = host.ggml_nbytes(source);
+    if (size == 0 || buffer_type_under(destination) != engine->buffer_type)
+        return false;
+    if (buffer_holds(source))
+        return buffer_type_under(source) != engine->buffer_type && relay_copy(source, destination);
+    /* The CPU may overwrite anything but weights as soon as this returns. */
+    if (!buffer_has_usage(source, GGML_BACKEND_BUFFER_USAGE_WEIGHTS) ||
+        !pinned_holds(engine, source->data, size))
+        return false;
+    buffer_start_write(root_of(destination)->buffer, destination, source->data, 0, size);
+    return true;
 }
 
-/* ggml asks for this before every upload of an input. Only graphs are worth waiting for: an
- * upload has already let go of the host's data, and whatever comes later is ordered behind it. */
+/* ggml asks for this before every upload of an input. An ordinary upload is not worth waiting for:
+ * it has already let go of the host's data, and whatever comes later is ordered behind it. */
 static void synchronize(ggml_backend_t backend)
 {
     struct engine *engine = backend->context;
     LOCK_SCOPE(&engine->lock);
-    if (engine->computing)
-        engine_check(engine, "finish a graph", clatch_stream_synchronize(engine->stream));
-    engine->computing = false;
+    engine_finish(engine);
 }
 
 static enum ggml_status compute_graph(ggml_backend_t backend, struct ggml_cgraph *cgraph)
@@ -99,9 +112,11 @@ ggml_backend_t backend_create(ggml_backend_dev_t device, const char *parameters)
         .iface.free = free_backend,
         .iface.set_tensor_async = write_tensor,
         .iface.get_tensor_async = read_tensor,
-        .iface.cpy_tensor_async = watch_copy,
+        .iface.cpy_tensor_async = start_copy,
         .iface.synchronize = synchronize,
         .iface.graph_compute = compute_graph,
+        .iface.event_record = event_record,
+        .iface.event_wait = event_wait,
         .device = device,
         .context = device->context,
     };

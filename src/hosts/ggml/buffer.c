@@ -2,6 +2,7 @@
 
 #include "base/os/machine.h"
 #include "engine.h"
+#include "relay.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ static struct engine *engine_of(ggml_backend_buffer_type_t type)
     return host.ggml_backend_buft_get_device(type)->context;
 }
 
-static struct engine *lock_engine(ggml_backend_buffer_t buffer)
+struct engine *buffer_lock_engine(ggml_backend_buffer_t buffer)
 {
     struct engine *engine = engine_of(host.ggml_backend_buffer_get_type(buffer));
     mutex_lock(&engine->lock);
@@ -70,42 +71,72 @@ clatch_status buffer_view_bytes(const struct ggml_tensor *tensor, size_t offset,
     return clatch_tensor_view(memory, CLATCH_U8, 1, &length, NULL, start + (int64_t)offset, view);
 }
 
-void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
-                  size_t offset, size_t size)
+static void write_bytes(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
+                        size_t offset, size_t size, bool is_async)
 {
-    struct engine *engine = lock_engine(buffer);
+    struct engine *engine = buffer_lock_engine(buffer);
     clatch_tensor *bytes = NULL;
     clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
-        status = clatch_tensor_write(engine->stream, bytes, data, size);
+        status = (is_async ? clatch_tensor_write_async : clatch_tensor_write)(engine->stream, bytes,
+                                                                              data, size);
     engine_check(engine, "write a tensor", status);
+    engine->computing |= is_async;
     clatch_tensor_release(bytes);
     unlock_after_change(engine, buffer);
+}
+
+void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
+                  size_t offset, size_t size)
+{
+    write_bytes(buffer, tensor, data, offset, size, false);
+}
+
+void buffer_start_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
+                        size_t offset, size_t size)
+{
+    write_bytes(buffer, tensor, data, offset, size, true);
+}
+
+static void read_bytes(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
+                       size_t offset, size_t size, bool is_async)
+{
+    if (size == 0)
+        return;
+    struct engine *engine = buffer_lock_engine(buffer);
+    if (engine->read_count == MOST_PENDING_READS)
+        engine_finish(engine);
+    clatch_tensor *bytes = NULL;
+    clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
+    if (status == CLATCH_OK)
+        status = (is_async ? clatch_tensor_read_async : clatch_tensor_read)(engine->stream, bytes,
+                                                                            data, size);
+    engine_check(engine, "read a tensor", status);
+    clatch_tensor_release(bytes);
+    engine->reads[engine->read_count++] = (struct pending_read){data, size};
+    /* A plain read that succeeds has waited for everything before it. */
+    engine->computing = is_async || status != CLATCH_OK;
+    if (!is_async)
+        engine_finish(engine);
+    mutex_unlock(&engine->lock);
 }
 
 void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
                  size_t offset, size_t size)
 {
-    if (size == 0)
-        return;
-    struct engine *engine = lock_engine(buffer);
-    clatch_tensor *bytes = NULL;
-    clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
-    if (status == CLATCH_OK)
-        status = clatch_tensor_read(engine->stream, bytes, data, size);
-    engine_check(engine, "read a tensor", status);
-    engine->computing = false;
-    /* These bits are NaN in every float type, so a failure cannot pass for a result. */
-    if (engine->damaged)
-        memset(data, 0xFF, size);
-    clatch_tensor_release(bytes);
-    mutex_unlock(&engine->lock);
+    read_bytes(buffer, tensor, data, offset, size, false);
+}
+
+void buffer_start_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
+                       size_t offset, size_t size)
+{
+    read_bytes(buffer, tensor, data, offset, size, true);
 }
 
 static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, uint8_t value,
                         size_t offset, size_t size)
 {
-    struct engine *engine = lock_engine(buffer);
+    struct engine *engine = buffer_lock_engine(buffer);
     clatch_tensor *bytes = NULL;
     clatch_status status = buffer_view_bytes(tensor, offset, size, &bytes);
     if (status == CLATCH_OK)
@@ -115,13 +146,13 @@ static void fill_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor
     unlock_after_change(engine, buffer);
 }
 
-/* On false, ggml copies through the host, which is also the way between two devices. */
+/* On false, ggml copies through the host. */
 static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *source,
                         struct ggml_tensor *destination)
 {
     if (buffer_type_under(source) != host.ggml_backend_buffer_get_type(buffer))
         return false;
-    struct engine *engine = lock_engine(buffer);
+    struct engine *engine = buffer_lock_engine(buffer);
     loans_apply(engine, root_of(source)->buffer, loan_collect);
     const size_t size = host.ggml_nbytes(source);
     clatch_tensor *from = NULL;
@@ -137,7 +168,7 @@ static bool copy_tensor(ggml_backend_buffer_t buffer, const struct ggml_tensor *
 
 static void clear_buffer(ggml_backend_buffer_t buffer, uint8_t value)
 {
-    struct engine *engine = lock_engine(buffer);
+    struct engine *engine = buffer_lock_engine(buffer);
     const struct buffer *own = tables_buffer_context(buffer);
     engine_check(engine, "clear a buffer", clatch_fill(engine->stream, own->memory, value));
     unlock_after_change(engine, buffer);
@@ -159,14 +190,17 @@ static void release(struct buffer *own)
 
 static void free_buffer(ggml_backend_buffer_t buffer)
 {
-    struct engine *engine = lock_engine(buffer);
+    struct engine *engine = buffer_lock_engine(buffer);
     programs_forget_buffer(engine, buffer);
     loans_end(engine, buffer);
     release(tables_buffer_context(buffer));
     if (clatch_device_trim(engine->device) != CLATCH_OK)
         host_log(GGML_LOG_LEVEL_WARN, "could not give memory back: %s", clatch_last_error());
-    if (--engine->buffer_count == 0)
+    if (--engine->buffer_count == 0) {
+        engine_finish(engine);
+        relays_release(engine);
         engine->damaged = false;
+    }
     mutex_unlock(&engine->lock);
 }
 

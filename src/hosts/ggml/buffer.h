@@ -32,3 +32,12 @@ void buffer_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, cons
                   size_t offset, size_t size);
 void buffer_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
                  size_t offset, size_t size);
+
+/* These two need `data` until the engine has finished. */
+void buffer_start_write(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor, const void *data,
+                        size_t offset, size_t size);
+void buffer_start_read(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
+                       size_t offset, size_t size);
+
+/* The buffer's engine, locked, with the buffer's memory up to date. */
+struct engine *buffer_lock_engine(ggml_backend_buffer_t buffer);

@@ -8,6 +8,28 @@
 #include "engine.h"
 #include "translate.h"
 
+#include <stdlib.h>
+
+/* As in ggml's own backends, which also read the variable. */
+#define LEAST_OFFLOADED_TOKENS 32
+
+static int64_t token_count(const struct ggml_tensor *node)
+{
+    if (is_op(node, "MUL_MAT"))
+        return node->ne[1];
+    if (is_op(node, "MUL_MAT_ID") || is_op(node, "ROPE"))
+        return node->ne[2];
+    return node->ne[1] * node->ne[2] * node->ne[3];
+}
+
+/* A look-up reads too little of its table to pay for a copy of it. */
+bool is_worth_offloading(const struct ggml_tensor *node)
+{
+    const char *least = getenv("GGML_OP_OFFLOAD_MIN_BATCH");
+    return !is_op(node, "GET_ROWS") &&
+           token_count(node) >= (least ? strtoll(least, NULL, 10) : LEAST_OFFLOADED_TOKENS);
+}
+
 /* A view's readers stay with its root, unless they work in place and so must stay with their own.
  */
 static bool operands_fit(const struct engine *engine, const struct ggml_tensor *node)
@@ -28,7 +50,8 @@ static bool owns(const struct engine *engine, const struct ggml_tensor *tensor)
     return type == engine->buffer_type || host.ggml_backend_buft_is_meta(type);
 }
 
-/* The scheduler runs a node beside the first weights that it reads, but for these two ops. */
+/* The scheduler runs a node beside the first weights that it reads, but for these two ops and
+ * those that it offloads. */
 static bool follows_foreign_weights(const struct engine *engine, const struct ggml_tensor *node)
 {
     if (is_op(node, "ROPE") || is_op(node, "FLASH_ATTN_EXT"))
@@ -36,7 +59,8 @@ static bool follows_foreign_weights(const struct engine *engine, const struct gg
     for (int place = 0; place < GGML_MAX_SRC; place++) {
         const struct ggml_tensor *source = node->src[place];
         if (source && source->buffer && buffer_has_usage(source, GGML_BACKEND_BUFFER_USAGE_WEIGHTS))
-            return !owns(engine, source);
+            return !owns(engine, source) &&
+                   !(host.ggml_backend_buffer_is_host(source->buffer) && is_worth_offloading(node));
     }
     return false;
 }

@@ -114,3 +114,14 @@ void engine_check(struct engine *engine, const char *action, clatch_status statu
     host_log(GGML_LOG_LEVEL_ERROR, "could not %s: %s", action, clatch_last_error());
     engine->damaged = true;
 }
+
+void engine_finish(struct engine *engine)
+{
+    if (engine->computing)
+        engine_check(engine, "finish a graph", clatch_stream_synchronize(engine->stream));
+    engine->computing = false;
+    /* These bits are NaN in every float type, so a failure cannot pass for a result. */
+    for (int index = 0; engine->damaged && index < engine->read_count; index++)
+        memset(engine->reads[index].data, 0xFF, engine->reads[index].size);
+    engine->read_count = 0;
+}

@@ -19,6 +19,7 @@
     X(ggml_backend_buffer_get_usage)          \
     X(ggml_backend_buffer_init)               \
     X(ggml_backend_buffer_is_host)            \
+    X(ggml_backend_buft_alloc_buffer)         \
     X(ggml_backend_buft_get_device)           \
     X(ggml_backend_buft_is_meta)              \
     X(ggml_backend_cpu_buffer_type)           \

@@ -1,6 +1,8 @@
 /* The entry points that ggml looks for, and the devices that they offer. */
 #include "buffer.h"
 #include "engine.h"
+#include "events.h"
+#include "pinned.h"
 
 #include <stddef.h>
 
@@ -54,7 +56,7 @@ static void get_properties(ggml_backend_dev_t device, struct ggml_backend_dev_pr
     properties->description = get_description(device);
     properties->type = get_type(device);
     get_memory(device, &properties->memory_free, &properties->memory_total);
-    properties->caps.async = true;
+    properties->caps.async = properties->caps.host_buffer = properties->caps.events = true;
     ((unsigned char *)properties)[MMAP_SUPPORT_OFFSET] = true;
 }
 
@@ -63,16 +65,22 @@ static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t device)
     return engine_of(device)->buffer_type;
 }
 
+static ggml_backend_buffer_type_t get_pinned_type(ggml_backend_dev_t device)
+{
+    return engine_of(device)->pinned_type;
+}
+
 static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
 {
     return claims_node(engine_of(device), node);
 }
 
-/* Asked about a node that reads weights of the CPU. Its root would not follow it there. */
+/* Asked about a node that reads weights of the CPU. If it works in place, its root would not
+ * follow it there. */
 static bool wants_op(ggml_backend_dev_t device, const struct ggml_tensor *node)
 {
     (void)device;
-    return node->view_src != NULL;
+    return node->view_src || is_worth_offloading(node);
 }
 
 static bool supports_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
@@ -88,9 +96,13 @@ static const struct ggml_backend_device device_template = {
     .iface.get_props = get_properties,
     .iface.init_backend = backend_create,
     .iface.get_buffer_type = get_buffer_type,
+    .iface.get_host_buffer_type = get_pinned_type,
     .iface.supports_op = supports_op,
     .iface.supports_buft = supports_buffer_type,
     .iface.offload_op = wants_op,
+    .iface.event_new = event_create,
+    .iface.event_free = event_release,
+    .iface.event_synchronize = event_synchronize,
     .reg = &registry,
 };
 
@@ -120,6 +132,8 @@ static void start(void)
         engine->ggml_device.context = engine;
         engine->buffer_type = tables_make_buffer_type(&engine->buffer_type_storage,
                                                       &buffer_type_calls, &engine->ggml_device);
+        engine->pinned_type = tables_make_buffer_type(&engine->pinned_type_storage,
+                                                      &pinned_type_calls, &engine->ggml_device);
     }
     registry = (struct ggml_backend_reg){
         .api_version = tables_api_version(),

@@ -69,6 +69,7 @@ ggml_backend_buffer_type_t tables_make_buffer_type(struct buffer_type_storage *s
         *slot++ = (void *)calls->allocate_tensors;
     *slot++ = (void *)calls->get_alignment;
     *slot = (void *)calls->get_max_size;
+    storage->slots[type_slots - 1] = (void *)calls->is_host;
     storage->slots[type_slots] = device;
     return (ggml_backend_buffer_type_t)storage;
 }

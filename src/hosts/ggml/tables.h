@@ -16,6 +16,7 @@ struct buffer_type_calls {
                                               struct ggml_tensor **tensors, int count);
     size_t (*get_alignment)(ggml_backend_buffer_type_t type);
     size_t (*get_max_size)(ggml_backend_buffer_type_t type);
+    bool (*is_host)(ggml_backend_buffer_type_t type);
 };
 
 /* Room for a buffer type in any layout. */

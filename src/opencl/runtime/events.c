@@ -9,7 +9,7 @@ enum {
     LONGEST_NAP = 1000000,
 };
 
-static void lose(clatch_backend_device *device, cl_int cause)
+void device_lose(clatch_backend_device *device, cl_int cause)
 {
     atomic_compare_exchange_strong(&device->loss, &(cl_int){CL_SUCCESS}, cause);
 }
@@ -31,7 +31,7 @@ static cl_int read_state(clatch_backend_device *device, cl_event event, cl_int *
     const cl_int error = device->api->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
                                                      sizeof *state, state, NULL);
     if (error == CL_SUCCESS && *state < 0)
-        lose(device, *state);
+        device_lose(device, *state);
     return error;
 }
 
@@ -74,7 +74,7 @@ clatch_status event_wait(clatch_backend_device *device, cl_event event)
         return status;
     /* Some drivers report a failed kernel only here. */
     if (error != CL_OUT_OF_HOST_MEMORY)
-        lose(device, error);
+        device_lose(device, error);
     TRY(check_not_lost(device));
     return check_cl("clWaitForEvents", error);
 }
@@ -83,5 +83,5 @@ void finish_blindly(clatch_backend_device *device, cl_command_queue queue)
 {
     const cl_int error = device->api->clFinish(queue);
     if (error != CL_SUCCESS && error != CL_OUT_OF_HOST_MEMORY)
-        lose(device, error);
+        device_lose(device, error);
 }

@@ -18,5 +18,7 @@ bool has_ended(clatch_backend_device *device, cl_event event);
 /* The last resort where no event can be had. It may miss a command's failure. */
 void finish_blindly(clatch_backend_device *device, cl_command_queue queue);
 
+void device_lose(clatch_backend_device *device, cl_int cause);
+
 /* Fails if the device is lost. */
 clatch_status check_not_lost(const clatch_backend_device *device);

@@ -2,11 +2,6 @@
 
 #include <stdlib.h>
 
-struct clatch_fence {
-    clatch_backend_device *device;
-    cl_event event;
-};
-
 clatch_status fence_create(clatch_queue *queue, clatch_fence **fence)
 {
     clatch_fence *made = calloc(1, sizeof *made);

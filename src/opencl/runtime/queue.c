@@ -73,6 +73,7 @@ void queue_release(clatch_queue *queue)
     clatch_backend_device *device = queue->device;
     staging_release(queue);
     queue_finish(queue);
+    bridges_collect(queue, true);
     turns_release(queue);
     mutex_lock(&device->queues_lock);
     clatch_queue **link = &device->queues;

@@ -23,6 +23,8 @@ struct clatch_queue {
     struct bound_kernel *kernels;
     size_t kernel_count;
     clatch_memory *scratch;
+    /* Waits for other contexts. */
+    struct bridge *bridges;
     /* Reused by every task that runs at once. */
     struct recipe recipe;
 };
@@ -41,7 +43,12 @@ clatch_status queue_mark(clatch_queue *queue, cl_event *event);
 
 clatch_status queue_wait_for_handles(clatch_queue *queue, size_t count, void *const *handles);
 
-/* A fence is a marker's event. */
+/* A marker's event. */
+struct clatch_fence {
+    clatch_backend_device *device;
+    cl_event event;
+};
+
 clatch_status fence_create(clatch_queue *queue, clatch_fence **fence);
 void fence_release(clatch_fence *fence);
 clatch_status fence_wait(clatch_fence *fence);
@@ -49,6 +56,10 @@ clatch_status fence_query(clatch_fence *fence, int *done);
 clatch_status fence_time(const clatch_fence *fence, int64_t *time);
 void *fence_handle(const clatch_fence *fence);
 clatch_status queue_wait(clatch_queue *queue, clatch_fence *fence);
+
+clatch_status queue_wait_across(clatch_queue *queue, clatch_fence *fence);
+/* Frees the queue's bridges that have opened, or waits for all and frees them. */
+void bridges_collect(clatch_queue *queue, bool waits);
 
 /* Every launch must have its program. */
 clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe);

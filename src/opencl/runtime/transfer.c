@@ -7,6 +7,7 @@
 #include "opencl/runtime/queue.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -24,41 +25,63 @@ struct share {
     /* One of these is NULL. */
     const unsigned char *from;
     unsigned char *to;
+    /* The queue uses the caller's memory itself, later. */
+    bool is_async;
     clatch_status status;
     char message[256];
 };
 
 /* Mapping blocks, so it gets a queue of its own, where no work is ahead of it. */
-static clatch_status map_slot(clatch_backend_device *device, struct staging_slot *slot)
+static clatch_status map_pinned(clatch_backend_device *device, cl_mem buffer, size_t size,
+                                unsigned char **place)
 {
     cl_int error;
     cl_command_queue idle =
         device->api->clCreateCommandQueue(device->context, device->id, 0, &error);
     TRY(check_cl("clCreateCommandQueue", error));
     cl_event mapped;
-    unsigned char *bytes =
-        device->api->clEnqueueMapBuffer(idle, slot->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                        SLOT_BYTES, 0, NULL, &mapped, &error);
+    unsigned char *bytes = device->api->clEnqueueMapBuffer(
+        idle, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, &mapped, &error);
     device->api->clReleaseCommandQueue(idle);
     TRY(check_cl("clEnqueueMapBuffer", error));
     const clatch_status status = event_wait(device, mapped);
     device->api->clReleaseEvent(mapped);
-    slot->bytes = status == CLATCH_OK ? bytes : NULL;
+    *place = status == CLATCH_OK ? bytes : NULL;
     return status;
 }
 
-static clatch_status open_slot(clatch_backend_device *device, struct staging_slot *slot)
+static clatch_status open_pinned(clatch_backend_device *device, size_t size, cl_mem *buffer,
+                                 unsigned char **place)
 {
     cl_int error;
-    slot->buffer = device->api->clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, SLOT_BYTES,
-                                               NULL, &error);
+    *buffer =
+        device->api->clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &error);
     TRY(check_cl("allocating pinned memory", error));
-    const clatch_status status = map_slot(device, slot);
+    const clatch_status status = map_pinned(device, *buffer, size, place);
     if (status != CLATCH_OK) {
-        device->api->clReleaseMemObject(slot->buffer);
-        slot->buffer = NULL;
+        device->api->clReleaseMemObject(*buffer);
+        *buffer = NULL;
     }
     return status;
+}
+
+clatch_status pinned_create(clatch_backend_device *device, size_t bytes, clatch_memory **memory,
+                            void **data)
+{
+    TRY(device_activate(device));
+    clatch_memory *made = calloc(1, sizeof *made);
+    REQUIRE_MEMORY(made);
+    cl_mem buffer;
+    unsigned char *place;
+    const clatch_status status = open_pinned(device, bytes, &buffer, &place);
+    if (status != CLATCH_OK) {
+        free(made);
+        return status;
+    }
+    made->info = (clatch_memory_info){CLATCH_MEMORY_BUFFER, buffer, buffer, .bytes = bytes};
+    *data = made->mapping = place;
+    *memory = made;
+    return CLATCH_OK;
 }
 
 /* Gives `bytes` of the lane that nothing in flight uses. */
@@ -82,7 +105,7 @@ static clatch_status reserve(clatch_queue *queue, struct staging_lane *lane, siz
         TRY(status);
     }
     if (!slot->bytes)
-        TRY(open_slot(device, slot));
+        TRY(open_pinned(device, SLOT_BYTES, &slot->buffer, &slot->bytes));
     *place = slot->bytes + lane->used;
     return CLATCH_OK;
 }
@@ -98,8 +121,8 @@ static clatch_status enqueue_copy(const struct share *share, size_t done, size_t
     const size_t offset = share->offset + done;
     const cl_bool reads = share->to != NULL;
     /* A blocking read would hold the buffer guard until the queue is empty. */
-    const cl_bool blocks =
-        reads && !queue->device->config->sleeping_wait && !buffer_guard_is_needed(queue->device);
+    const cl_bool blocks = reads && !share->is_async && !queue->device->config->sleeping_wait &&
+                           !buffer_guard_is_needed(queue->device);
     if (memory->kind == CLATCH_MEMORY_BUFFER)
         return reads ? ENQUEUE_COPY(clEnqueueReadBuffer, memory->handle, blocks, offset, bytes,
                                     pinned)
@@ -112,10 +135,10 @@ static clatch_status enqueue_copy(const struct share *share, size_t done, size_t
                : ENQUEUE_COPY(clEnqueueSVMMemcpy, blocks, to, from, bytes);
 }
 
-static clatch_status upload(const struct share *share, size_t done, size_t bytes, void *pinned)
+static clatch_status start_copy(const struct share *share, size_t done, size_t bytes, void *pinned)
 {
     clatch_queue *queue = share->queue;
-    return command_enqueued(queue, "write",
+    return command_enqueued(queue, share->to ? "read" : "write",
                             enqueue_copy(share, done, bytes, pinned,
                                          queue_keeps_events(queue) ? &queue->newest : NULL));
 }
@@ -146,7 +169,7 @@ static clatch_status move_share(const struct share *share)
             share->lane->used = 0;
         } else if (share->from) {
             memcpy(pinned, share->from + done, bytes);
-            TRY(upload(share, done, bytes, pinned));
+            TRY(start_copy(share, done, bytes, pinned));
             share->lane->used += (size_t)round_up((int64_t)bytes, 64);
         }
     }
@@ -216,6 +239,24 @@ clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t o
     if (bytes > 0)
         lane_leave(queue);
     return CLATCH_OK;
+}
+
+clatch_status transfer_write_async(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                   const void *data, size_t bytes)
+{
+    TRY(check_not_lost(queue->device));
+    const struct share share = {
+        .queue = queue, .memory = &memory->info, .offset = offset, .from = data, .is_async = true};
+    return start_copy(&share, 0, bytes, (void *)data);
+}
+
+clatch_status transfer_read_async(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                  void *data, size_t bytes)
+{
+    TRY(check_not_lost(queue->device));
+    const struct share share = {
+        .queue = queue, .memory = &memory->info, .offset = offset, .to = data, .is_async = true};
+    return start_copy(&share, 0, bytes, data);
 }
 
 void staging_release(clatch_queue *queue)

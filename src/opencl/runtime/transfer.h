@@ -27,5 +27,15 @@ clatch_status transfer_write(clatch_queue *queue, clatch_memory *memory, size_t 
 clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t offset, void *data,
                             size_t bytes);
 
+/* These leave out the staging, and so need `data` until the queue has got past them. */
+clatch_status transfer_write_async(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                   const void *data, size_t bytes);
+clatch_status transfer_read_async(clatch_queue *queue, clatch_memory *memory, size_t offset,
+                                  void *data, size_t bytes);
+
+/* A buffer in the host's memory, which stays mapped at `*data`. */
+clatch_status pinned_create(clatch_backend_device *device, size_t bytes, clatch_memory **memory,
+                            void **data);
+
 /* The caller then finishes the queue. */
 void staging_release(clatch_queue *queue);

@@ -68,7 +68,7 @@ llama-logits-packaged: tests/bench/llama_logits.c
 ggml_test_sources = \
 	tests/hosts/llama/fixture.c tests/hosts/llama/fixture.h tests/hosts/llama/test_graphs.c \
 	tests/hosts/llama/test_hosts.c tests/hosts/llama/test_nodes.c \
-	tests/hosts/llama/test_placement.c
+	tests/hosts/llama/test_placement.c tests/hosts/llama/test_transfers.c
 ggml_test_inputs = $(CHECK_CFLAGS) $(filter %.c,$^) -lggml -lggml-base $(CHECK_LIBS) $(LIBS)
 
 ggml-tests: $(ggml_test_sources)

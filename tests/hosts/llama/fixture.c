@@ -21,6 +21,19 @@ struct ggml_context *new_context(void)
     return ggml_init((struct ggml_init_params){.mem_size = 1 << 22, .no_alloc = true});
 }
 
+static void add_one(struct ggml_tensor *out, const struct ggml_tensor *x, int thread,
+                    int thread_count, void *user_data)
+{
+    (void)user_data;
+    for (int64_t index = thread; index < ggml_nelements(x); index += thread_count)
+        ((float *)out->data)[index] = ((const float *)x->data)[index] + 1;
+}
+
+struct ggml_tensor *add_one_on_cpu(struct ggml_context *nodes, struct ggml_tensor *x, bool in_place)
+{
+    return (in_place ? ggml_map_custom1_inplace : ggml_map_custom1)(nodes, x, add_one, 1, NULL);
+}
+
 static void set_up(void)
 {
     ggml_log_set(read_log, NULL);
@@ -61,6 +74,7 @@ int main(void)
     suite_add_tcase(suite, graph_tests());
     suite_add_tcase(suite, node_tests());
     suite_add_tcase(suite, placement_tests());
+    suite_add_tcase(suite, transfer_tests());
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     const int failures = srunner_ntests_failed(runner);

@@ -21,6 +21,10 @@ extern int recordings, errors;
 
 struct ggml_context *new_context(void);
 
+/* x + 1, by an op that no backend but the CPU can have. */
+struct ggml_tensor *add_one_on_cpu(struct ggml_context *nodes, struct ggml_tensor *x,
+                                   bool in_place);
+
 /* A case whose tests begin with all of the above. */
 TCase *new_case(const char *name);
 
@@ -28,3 +32,4 @@ TCase *graph_tests(void);
 TCase *host_tests(void);
 TCase *node_tests(void);
 TCase *placement_tests(void);
+TCase *transfer_tests(void);

@@ -165,7 +165,7 @@ START_TEST(failures_are_statuses)
 {
     struct ggml_tensor *x = new_vector();
     struct ggml_tensor *y = ggml_scale(context, x, 2);
-    struct ggml_tensor *unclaimed = ggml_sin(context, y);
+    struct ggml_tensor *unclaimed = add_one_on_cpu(context, y, false);
     ck_assert(!ggml_backend_supports_op(backend, unclaimed));
     ck_assert_int_eq(ggml_backend_graph_compute(backend, build(unclaimed)), GGML_STATUS_FAILED);
     ck_assert_int_eq(errors, 1);

@@ -22,9 +22,10 @@ enum writer {
     COPY_TO_VIEW,
     ADD,
     ADD_OWN_ROW,
-    /* Clatch has no translation for these. */
     SQUARE,
     NORMALISE_VIEW,
+    /* Clatch has no translation for these. */
+    CUSTOM_ON_VIEW,
     CUSTOM,
     WRITER_COUNT,
 };
@@ -59,14 +60,6 @@ struct kept {
     struct ggml_tensor *weights, *state, *row, *row_index;
 };
 
-static void add_one(struct ggml_tensor *out, const struct ggml_tensor *x, int thread,
-                    int thread_count, void *user_data)
-{
-    (void)user_data;
-    for (int index = thread; index < COUNT; index += thread_count)
-        ((float *)out->data)[index] = ((const float *)x->data)[index] + 1;
-}
-
 static struct ggml_tensor *write_in_place(struct ggml_context *nodes, enum writer writer,
                                           struct ggml_tensor *root, const struct kept *kept)
 {
@@ -99,8 +92,11 @@ static struct ggml_tensor *write_in_place(struct ggml_context *nodes, enum write
     case NORMALISE_VIEW:
         return ggml_norm_inplace(nodes, ggml_view_2d(nodes, root, COLUMNS, 2, row_bytes, row_bytes),
                                  1e-5F);
+    case CUSTOM_ON_VIEW:
+        return add_one_on_cpu(nodes, ggml_view_2d(nodes, root, COLUMNS, 2, row_bytes, row_bytes),
+                              true);
     default:
-        return ggml_map_custom1_inplace(nodes, root, add_one, 1, NULL);
+        return add_one_on_cpu(nodes, root, true);
     }
 }
 
@@ -112,7 +108,7 @@ static struct ggml_tensor *make_root(struct ggml_context *nodes, enum root root,
     case NODE_TIED_TO_CPU:
         return ggml_scale(nodes, x, 2);
     case DECLINED_NODE:
-        return ggml_sin(nodes, x);
+        return add_one_on_cpu(nodes, x, false);
     case NODE_WITH_CPU_WEIGHTS:
         return ggml_add(nodes, x, kept->weights);
     case INPUT:
