@@ -10,6 +10,7 @@ if [[ $# -lt 2 ]]; then
     exit 2
 fi
 here=$(cd "$(dirname "$0")" && pwd)
+ci=$here/../../../.ci
 mkdir -p "$1"
 cd "$1"
 version=$2
@@ -49,7 +50,7 @@ convert_model() {
 
 # Usage: build TARGET...
 build() {
-    "$here/../../../.ci/install-packages" g++ cmake ninja-build python3 python3-venv ||
+    "$ci/install-packages" g++ cmake ninja-build python3 python3-venv ||
         echo "Going on with what is installed."
     [[ -e python/complete ]] || install_python
     [[ -e source ]] || fetch_source
@@ -65,23 +66,12 @@ install_programs() {
     [[ -e smollm2-f16.gguf ]] || convert_model
 }
 
-install_packaged() {
-    if ! command -v micromamba >/dev/null; then
-        echo "$0: micromamba is not on the PATH, and is needed to install a packaged llama.cpp" >&2
-        exit 1
-    fi
-    echo "Installing conda-forge's llama.cpp into $PWD/packaged"
-    micromamba create --yes --quiet --prefix "$PWD/packaged" --channel conda-forge \
-        'llama.cpp=9222=cpu*'
-    touch packaged/complete
-}
-
 parts=("${@:3}")
 for part in "${parts[@]:-programs}"; do
     case $part in
     ggml) build ggml ggml-cpu ;;
     programs) install_programs ;;
-    packaged) [[ -e packaged/complete ]] || install_packaged ;;
+    packaged) "$ci/install-conda" "$PWD/packaged" 'llama.cpp=9222=cpu*' ;;
     *) echo "$0: there is no part \"$part\"" >&2 && exit 2 ;;
     esac
 done

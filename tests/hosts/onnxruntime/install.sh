@@ -9,23 +9,13 @@ if [[ $# -lt 2 ]]; then
     echo "usage: $0 FOLDER prefix|oldest|newest|exporter..." >&2
     exit 2
 fi
-here=$(cd "$(dirname "$0")" && pwd)
+ci=$(cd "$(dirname "$0")/../../../.ci" && pwd)
 mkdir -p "$1"
 cd "$1"
 
-install_headers() {
-    if ! command -v micromamba >/dev/null; then
-        echo "$0: micromamba is not on the PATH, and is needed to install the headers" >&2
-        exit 1
-    fi
-    echo "Installing the headers of conda-forge's ONNX Runtime into $PWD/prefix"
-    micromamba create --yes --quiet --no-deps --prefix "$PWD/prefix" --channel conda-forge \
-        'onnxruntime-cpp=1.24.2=*cpu'
-}
-
 # Usage: install_python FOLDER VERSION [PACKAGE...]
 install_python() {
-    "$here/../../../.ci/install-packages" python3 python3-venv ||
+    "$ci/install-packages" python3 python3-venv ||
         echo "Going on with what is installed."
     echo "Installing ONNX Runtime $2 and the tests' packages into $PWD/$1"
     python3 -m venv "$1"
@@ -36,7 +26,7 @@ install_python() {
 for part in "${@:2}"; do
     [[ -e $part/complete ]] && continue
     case $part in
-    prefix) install_headers ;;
+    prefix) "$ci/install-conda" "$PWD/prefix" --no-deps 'onnxruntime-cpp=1.24.2=*cpu' ;;
     oldest) install_python oldest 1.24.4 ;;
     newest) install_python newest 1.32.0 ;;
     exporter) install_python exporter 1.24.4 onnxscript torch transformers ;;
