@@ -2,7 +2,7 @@
 AC_DEFUN([CLATCH_WITH_GGML], [
 AC_ARG_WITH([ggml],
     [AS_HELP_STRING([--with-ggml=SOURCE_TREE],
-        [build the llama.cpp backend with the headers in a source tree of llama.cpp or ggml])],
+        [build the ggml backend against the headers in a source tree of llama.cpp or ggml])],
     [], [with_ggml=no])
 AS_IF([test "$with_ggml" = yes],
     [AC_MSG_ERROR([--with-ggml needs a source tree of llama.cpp or ggml, as in --with-ggml=DIR])])

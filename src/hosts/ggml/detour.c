@@ -1,5 +1,6 @@
 #include "detour.h"
 
+#include "base/numbers.h"
 #include "liveness.h"
 #include "translate.h"
 
@@ -53,7 +54,7 @@ static void place_operands_of(struct mirror *mirror, const struct ggml_tensor *r
         if (operand && root_of(operand) == root)
             start = MIN(start, (uintptr_t)operand->data);
     }
-    const size_t base = GGML_PAD(mirror->size, GGML_MEM_ALIGN);
+    const size_t base = (size_t)round_up((int64_t)mirror->size, GGML_MEM_ALIGN);
     for (int place = 0; place < OPERAND_COUNT; place++) {
         const struct ggml_tensor *operand = mirror->operands[place];
         if (operand && root_of(operand) == root) {

@@ -6,8 +6,14 @@
 
 #include <clatch/clatch.h>
 
+#ifdef HAVE_GGML_HEADERS
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
+#else
+#include "abi.h"
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
 
 #include <string.h>
 
@@ -38,7 +44,6 @@
     X(ggml_nbytes)                            \
     X(ggml_nelements)                         \
     X(ggml_op_desc)                           \
-    X(ggml_quantize_chunk)                    \
     X(ggml_tensor_overhead)                   \
     X(ggml_type_name)                         \
     X(ggml_type_size)

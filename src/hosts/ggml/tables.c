@@ -1,5 +1,7 @@
 #include "tables.h"
 
+#include "base/numbers.h"
+
 #include <stddef.h>
 
 /* The lengths of the tables, in slots of one pointer. */
@@ -33,7 +35,7 @@ bool tables_measure(void)
     buffer_slots = MEASURE_SLOT(ggml_backend_buffer_get_type);
 
     /* A tensor's overhead is its struct and a header of four words. */
-    const size_t tensor_overhead = sizeof(struct ggml_tensor) + 4 * sizeof(size_t);
+    const int64_t tensor_overhead = sizeof(struct ggml_tensor) + 4 * sizeof(size_t);
     const char *changed = NULL;
     if (type_slots != TYPE_SLOTS_OF_API_2 && type_slots != TYPE_SLOTS_OF_API_3)
         changed = "buffer types";
@@ -43,7 +45,7 @@ bool tables_measure(void)
         changed = "backends";
     else if (MEASURE_SLOT(ggml_backend_dev_backend_reg) != SLOT_OF(struct ggml_backend_device, reg))
         changed = "devices";
-    else if (host.ggml_tensor_overhead() != GGML_PAD(tensor_overhead, GGML_MEM_ALIGN))
+    else if (host.ggml_tensor_overhead() != (size_t)round_up(tensor_overhead, GGML_MEM_ALIGN))
         changed = "tensors";
     if (changed)
         host_report_mismatch("offering no device: the host's ggml lays out its %s in a way that "

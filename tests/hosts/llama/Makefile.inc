@@ -19,7 +19,7 @@ llama-host:
 
 # In a second make, because the host's headers must be there before anything compiles.
 llama-programs: llama-host all
-	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) libggml-clatch.la llama-logits
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) llama-logits
 
 llama_completion = CLATCH_DEVICE="$${CLATCH_DEVICE:-opencl}" \
 	GGML_BACKEND_PATH="$(abs_builddir)/.libs/libggml-clatch.so" "$(llama_bin)/llama-completion"
@@ -31,12 +31,12 @@ llama: llama-programs
 
 llama-smoke-programs: all
 	$(AM_V_at)$(llama_install) "$(LLAMA_HOST)" $(LLAMA_PACKAGE_VERSION) ggml packaged
-	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) libggml-clatch.la ggml-tests ggml-tests-packaged \
-		llama-logits-packaged
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) ggml-tests ggml-tests-packaged llama-logits-packaged
 
 # The tests' environment would move the host's folder and drop the caller's choice of device.
-llama_check = host="$(LLAMA_HOST)" device="$$CLATCH_DEVICE"; $(AM_TESTS_ENVIRONMENT) \
-	CLATCH_DEVICE="$$device" $(srcdir)/tests/hosts/llama/check.sh "$$host"
+llama_check = host="$(LLAMA_HOST)" older="$(llama_older)" device="$$CLATCH_DEVICE"; \
+	$(AM_TESTS_ENVIRONMENT) \
+	CLATCH_DEVICE="$$device" OLDER_HOST="$$older" $(srcdir)/tests/hosts/llama/check.sh "$$host"
 
 check-llama-smoke: llama-smoke-programs
 	$(AM_V_at)$(llama_check) smoke
@@ -47,7 +47,8 @@ check-llama: llama-smoke-programs
 	$(AM_V_at)$(llama_check) $(LLAMA_CHECKS)
 
 LLAMA_HOST_CPPFLAGS = \
-	-isystem "$(LLAMA_HOST)/source/include" -isystem "$(LLAMA_HOST)/source/ggml/include"
+	-isystem "$(LLAMA_HOST)/source/include" -isystem "$(LLAMA_HOST)/source/ggml/include" \
+	-isystem "$(LLAMA_HOST)/source/ggml/src"
 # Usage: $(call llama_compile,LIBRARY_FOLDER)
 llama_compile = $(CC) $(AM_CPPFLAGS) $(SYSTEM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) \
 	-L"$(1)" -Wl,-rpath,'$$ORIGIN' -Wl,-rpath,"$(1)" -o $@
@@ -87,6 +88,7 @@ CLEANFILES += llama-logits llama-logits-packaged ggml-tests ggml-tests-packaged 
 	ggml-other-version.so
 
 EXTRA_DIST += \
+	tests/hosts/llama/compare_abi.py \
 	tests/bench/llama_bench.py tests/bench/llama_gguf.py tests/bench/llama_logits.c \
 	tests/bench/llama_families.py tests/bench/llama_shapes.py \
 	tests/hosts/llama/check.sh tests/hosts/llama/convert.py \

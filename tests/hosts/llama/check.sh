@@ -41,7 +41,16 @@ configure_refuses() (
         ! "$here/../../../configure" --quiet --with-ggml="$1" >output 2>&1 && grep -F "$2" output
 )
 
+# The usual build takes abi.h in place of the tree's headers.
+compiles_with_tree() (
+    mkdir -p "$work/with-ggml" && cd "$work/with-ggml" &&
+        "$here/../../../configure" --quiet --enable-werror --with-ggml="$host/source" CFLAGS=-g &&
+        make --silent -f Makefile -f - adapter <<<"adapter: \$(libggml_clatch_la_OBJECTS)" &&
+        grep -rl ggml-backend-impl.h src/hosts/ggml --include='*.o' | wc -l | grep -vx 0
+)
+
 check_configure() {
+    expect "configure, a source tree" compiles_with_tree
     mkdir -p "$work/new-ggml/src"
     touch "$work/new-ggml/src/ggml-backend-impl.h"
     printf 'set(GGML_VERSION_MAJOR 2)\nset(GGML_VERSION_MINOR 0)\n' >"$work/new-ggml/CMakeLists.txt"
@@ -79,12 +88,14 @@ small_model() {
 
 # These need only ggml's libraries and the packaged host.
 check_smoke() {
+    expect "ggml's ABI, newest host" "$here/compare_abi.py" "$host/source/ggml"
     expect "ggml's API, newest host" ./ggml-tests
     expect "ggml's API, packaged host" ./ggml-tests-packaged
     expect "logits, packaged host" ./llama-logits-packaged -p 16 -n 2 "$(small_model f16)"
 }
 
 check_older() {
+    expect "ggml's ABI, older host" "$here/compare_abi.py" "$OLDER_HOST/source/ggml"
     expect "ggml's API, older host" ./ggml-tests-older
 }
 
