@@ -426,6 +426,106 @@ START_TEST(attention)
                       "the mask, which is NULL");
     options.mask = floats(SHAPE(1));
     ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "only one axis");
+    options.slopes = NULL;
+    options.sinks = blank(CLATCH_F16, SHAPE(2));
+    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "sinks has type f16");
+    options.sinks = NULL;
+    options.key_rows = floats(SHAPE(3));
+    ck_assert_refused(clatch_attention(stream, heads, q, q, q, &options), "key_rows has type f32");
+}
+END_TEST
+
+START_TEST(quantising)
+{
+    clatch_tensor *x = floats(SHAPE(1, 256)), *index = blank(CLATCH_I32, SHAPE(1));
+    clatch_tensor *weights = blank(CLATCH_Q4_K, SHAPE(1, 256));
+    clatch_tensor *cache = blank(CLATCH_Q8_0, SHAPE(1, 256));
+    ck_assert_refused(clatch_copy(stream, weights, x), "cannot be cast to q4_K");
+    ck_assert_refused(clatch_scatter_rows(stream, weights, x, index), "cannot be cast to q4_K");
+    ck_assert_refused(clatch_copy(stream, cache, weights), "q4_K, which cannot be cast to q8_0");
+    ck_assert_refused(clatch_gather_rows(stream, cache, x, index), "cannot be cast to q8_0");
+}
+END_TEST
+
+START_TEST(experts)
+{
+    clatch_tensor *y = reshaped(out, SHAPE(1, 2, 4)), *x = floats(SHAPE(1, 1, 3));
+    clatch_tensor *weights = floats(SHAPE(5, 4, 3)), *choices = blank(CLATCH_I32, SHAPE(1, 2));
+    ck_assert_refused(clatch_experts(stream, y, x, weights, NULL, NULL),
+                      "clatch_experts: choices is NULL");
+    ck_assert_refused(clatch_experts(stream, y, x, weights, floats(SHAPE(1, 2)), NULL),
+                      "choices has type f32");
+    ck_assert_refused(clatch_experts(stream, y, x, floats(SHAPE(5, 4, 2)), choices, NULL),
+                      "has K = 3, but weights of shape [5, 4, 2] has 2");
+    ck_assert_refused(clatch_experts(stream, y, floats(SHAPE(1, 3, 3)), weights, choices, NULL),
+                      "x has shape [1, 3, 3]");
+    ck_assert_refused(clatch_experts(stream, y, x, floats(SHAPE(0, 4, 3)), choices, NULL),
+                      "E and U must be at least 1");
+    ck_assert_refused(
+        clatch_experts(stream, reshaped(out, SHAPE(1, 1, 2, 4)), x, weights, choices, NULL),
+        "needs a rank of 3");
+    ck_assert_refused(clatch_experts(stream, y, y, floats(SHAPE(5, 4, 4)), choices, NULL),
+                      "out overlaps x");
+    ck_assert_fails(
+        CLATCH_ERROR_UNSUPPORTED,
+        clatch_experts(stream, y, x, stretched(CLATCH_F32, SHAPE(1 << 30, 4, 3)), choices, NULL),
+        "below 2^30");
+    clatch_experts_options options = CLATCH_EXPERTS_OPTIONS_INIT;
+    options.shares = floats(SHAPE(1, 2));
+    ck_assert_refused(clatch_experts(stream, y, x, weights, choices, &options),
+                      "with shares its middle axis has length 1");
+    options.bias = floats(SHAPE(2, 4));
+    ck_assert_refused(clatch_experts(stream, y, x, weights, choices, &options),
+                      "bias has shape [2, 4]");
+    options.precision = (clatch_precision)2;
+    ck_assert_refused(clatch_experts(stream, y, x, weights, choices, &options), "precision is 2");
+}
+END_TEST
+
+/* Of two tokens with values of size 4, in place. The keys are the queries and the gates too. */
+static clatch_status recur(clatch_tensor *state, const clatch_tensor *keys,
+                           clatch_recurrence_rule rule, const clatch_tensor *terms)
+{
+    const clatch_recurrence_options options = {sizeof options, 1, terms, rule};
+    return clatch_recurrence(stream, out, state, state, keys, keys, floats(SHAPE(2, 4)), keys,
+                             &options);
+}
+
+START_TEST(recurrence)
+{
+    const clatch_recurrence_rule gated = CLATCH_RECURRENCE_GATED;
+    clatch_tensor *state = floats(SHAPE(4, 3)), *k = floats(SHAPE(2, 3)), *v = floats(SHAPE(2, 4));
+    ck_assert_refused(recur(state, k, (clatch_recurrence_rule)5, NULL),
+                      "clatch_recurrence: 5 is not a clatch_recurrence_rule");
+    ck_assert_refused(recur(state, k, gated, k), "the rule takes none");
+    ck_assert_refused(recur(state, k, CLATCH_RECURRENCE_DELTA, NULL), "the rule needs them");
+    ck_assert_refused(recur(state, k, CLATCH_RECURRENCE_DELTA, floats(SHAPE(3))),
+                      "terms has shape [3]");
+    ck_assert_refused(recur(state, k, CLATCH_RECURRENCE_LOW_RANK, floats(SHAPE(3, 2, 3))),
+                      "must be [..., 2, T, K]");
+    ck_assert_refused(recur(state, k, CLATCH_RECURRENCE_SELECTIVE, floats(SHAPE(4, 3))),
+                      "gates has shape [2, 3]");
+    ck_assert_refused(recur(floats(SHAPE(4, 0)), floats(SHAPE(2, 0)), gated, NULL),
+                      "K must be at least 1");
+    ck_assert_fails(CLATCH_ERROR_UNSUPPORTED,
+                    recur(floats(SHAPE(4, CLATCH_MAX_STATE_SIZE + 1)),
+                          floats(SHAPE(2, CLATCH_MAX_STATE_SIZE + 1)), gated, NULL),
+                    "at most 512");
+    ck_assert_refused(clatch_recurrence(stream, out, NULL, state, k, k, v, k, NULL),
+                      "next_state is NULL");
+    ck_assert_refused(clatch_recurrence(stream, out, state, state, k, k, out, k, NULL),
+                      "out overlaps v");
+    ck_assert_refused(
+        clatch_recurrence(stream, out, sliced(state, 0, 3, 4, -1), state, k, k, v, k, NULL),
+        "next_state overlaps state");
+    clatch_tensor *square = floats(SHAPE(4, 4)), *x = floats(SHAPE(4, 4));
+    ck_assert_refused(
+        clatch_recurrence(stream, square, floats(SHAPE(4, 4)), square, x, x, x, x, NULL),
+        "out overlaps state");
+    clatch_tensor *none = floats(SHAPE(0, 3));
+    ck_assert_refused(clatch_recurrence(stream, floats(SHAPE(0, 4)), state, state, none, none,
+                                        floats(SHAPE(0, 4)), none, NULL),
+                      "T must be at least 1");
 }
 END_TEST
 
@@ -451,4 +551,7 @@ void add_refusal_tests(Suite *suite)
     tcase_add_test(tests, products_of_other_types);
     tcase_add_test(tests, products);
     tcase_add_test(tests, attention);
+    tcase_add_test(tests, quantising);
+    tcase_add_test(tests, experts);
+    tcase_add_test(tests, recurrence);
 }

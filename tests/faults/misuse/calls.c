@@ -58,6 +58,29 @@ static const clatch_attention_options *any_attention_options(void)
     return any_options(&options);
 }
 
+static const clatch_experts_options *any_experts_options(void)
+{
+    static clatch_experts_options options;
+    options =
+        (clatch_experts_options){sizeof options, optional_tensor(), optional_tensor(), any_int(2)};
+    return any_options(&options);
+}
+
+/* A world starts with one tensor that suits, which chance alone would too seldom pick. */
+static const clatch_tensor *any_choices(void)
+{
+    return pick(2) ? world.tensors[1] : any_tensor();
+}
+
+static const clatch_recurrence_options *any_recurrence_options(void)
+{
+    static clatch_recurrence_options options;
+    options = (clatch_recurrence_options){sizeof options, any_real(), NULL, any_int(5)};
+    if ((options.rule != CLATCH_RECURRENCE_GATED) != rarely())
+        options.terms = any_tensor();
+    return any_options(&options);
+}
+
 static clatch_window any_window(void)
 {
     clatch_window window = CLATCH_WINDOW_INIT;
@@ -190,6 +213,10 @@ static const clatch_tensor *const *any_parts(void)
     CALL(gemv, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_gemm_options())   \
     CALL(attention, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_tensor(),    \
          any_attention_options())                                                                  \
+    CALL(experts, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_choices(),     \
+         any_experts_options())                                                                    \
+    CALL(recurrence, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_tensor(),   \
+         any_tensor(), any_tensor(), any_tensor(), any_recurrence_options())                       \
     CALL(reduce, MAKES_NOTHING, 1, any_stream(), any_int(14), any_tensor(), any_tensor(),          \
          any_int(3), any_axes())                                                                   \
     CALL(variance, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_int(3), any_axes(),         \
