@@ -73,10 +73,12 @@ static clatch_status pad(const struct workload *workload, clatch_stream *stream,
     return clatch_pad(stream, t[0], t[1], &options);
 }
 
+static const clatch_window strided_window = {{2, 2}, {1, 1}, {1, 1}, {1, 1}};
+
 static clatch_status conv_transpose(clatch_stream *stream, clatch_tensor *const *t)
 {
     clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
-    options.window = (clatch_window){{2, 2}, {1, 1}, {1, 1}, {1, 1}};
+    options.window = strided_window;
     options.bias = t[3];
     return clatch_conv_transpose2d(stream, t[0], t[1], t[2], &options);
 }
@@ -160,13 +162,26 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         return clatch_gemv(stream, t[0], t[1], t[2], &options.gemm);
     case CALL_ATTENTION:
         options.attention.mask = t[4];
+        options.attention.sinks = t[5];
+        options.attention.slopes = t[6];
+        options.attention.key_rows = t[7];
         return clatch_attention(stream, t[0], t[1], t[2], t[3], &options.attention);
+    case CALL_EXPERTS:
+        return clatch_experts(stream, t[0], t[1], t[2], t[3],
+                              &(clatch_experts_options){sizeof(clatch_experts_options), NULL, t[4],
+                                                        options.precision});
+    case CALL_RECURRENCE:
+        return clatch_recurrence(stream, t[0], t[1], t[2], t[3], t[4], t[5], t[6],
+                                 &(clatch_recurrence_options){sizeof(clatch_recurrence_options),
+                                                              0.7, t[7], options.rule});
     case CALL_CONV2D:
         options.conv.bias = t[3];
         return clatch_conv2d(stream, t[0], t[1], t[2], &options.conv);
     case CALL_POOL2D:
         return clatch_pool2d(stream, options.pool.pooling, t[0], t[1], options.pool.length,
                              options.pool.length, &options.pool.options);
+    case CALL_FOLD2D:
+        return clatch_fold2d(stream, t[0], t[1], &strided_window);
     case CALL_CONV_TRANSPOSE2D:
         return conv_transpose(stream, t);
     case CALL_CONV3D:

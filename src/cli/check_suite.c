@@ -173,6 +173,8 @@ static void add_resampling(struct suite *suite)
     suite_add(suite, "pad.f16.reflected", workload);
     suite_add(suite, "unfold.f32.padded",
               WORKLOAD(CALL_UNFOLD, TENSOR(F32, 5, 34, 3), TENSOR(F32, 5, 67)));
+    suite_add(suite, "fold2d.f32.strided",
+              WORKLOAD(CALL_FOLD2D, TENSOR(F32, 37, 22), TENSOR(F32, 19, 11, 3, 4)));
     workload = WORKLOAD(CALL_RESIZE2D, TENSOR(F32, 3, 45, 13), TENSOR(F16, 3, 19, 37));
     workload.options.filter = CLATCH_FILTER_CUBIC;
     suite_add(suite, "resize2d.f16.cubic", workload);
@@ -303,7 +305,57 @@ static void add_attentions(struct suite *suite)
     suite_add(suite, "attention.f16.one_token",
               ATTENTION(F32, F16, 8, 2, 1, 1501, 128, LAYOUT_TOKENS_FIRST, .masked = true));
     suite_add(suite, "attention.f16.widest_head",
-              ATTENTION(F16, F16, 2, 1, 3, 130, .head_size = 256));
+              ATTENTION(F16, F16, 2, 1, 3, 130, .head_size = CLATCH_MAX_HEAD_SIZE));
+    suite_add(suite, "attention.q8_0.one_token",
+              ATTENTION(F32, CLATCH_Q8_0, 8, 2, 1, 301, .head_size = 128));
+    struct workload workload = ATTENTION(F32, F16, 4, 2, 37, 53, 64, .masked = true);
+    workload.options.attention.soft_cap = 3;
+    workload.operands[5] = TENSOR(F32, 4);
+    workload.operands[6] = holding(CONTENT_POSITIVE, 1, TENSOR(F32, 4));
+    workload.operands[7] = holding(CONTENT_INDICES, 53, TENSOR(CLATCH_I32, 53));
+    suite_add(suite, "attention.f16.every_option", workload);
+}
+
+/* Each row uses 3 of 8 experts, and mixes their results. */
+static struct workload experts_workload(clatch_dtype weights, int64_t rows,
+                                        clatch_precision precision)
+{
+    struct workload workload =
+        WORKLOAD(CALL_EXPERTS, TENSOR(F32, rows, 1, 136), TENSOR(F32, rows, 1, 256),
+                 TENSOR(weights, 8, 136, 256),
+                 holding(CONTENT_INDICES, 8, TENSOR(CLATCH_I32, rows, 3)), TENSOR(F32, rows, 3));
+    workload.options.precision = precision;
+    if (precision == CLATCH_PRECISION_NARROW)
+        workload.tolerance += ROUNDING_GROWTH * rounding_step(weights);
+    return workload;
+}
+
+/* The keys are short and the gates below 1, so that the state stays bounded. */
+static struct workload recurrence_workload(clatch_recurrence_rule rule, int64_t tokens,
+                                           struct operand terms)
+{
+    const struct operand values = TENSOR(F32, 3, tokens, 64), state = TENSOR(F32, 3, 64, 64);
+    const struct operand keys = holding(CONTENT_SIGNED, 0.125F, values);
+    const struct operand gates =
+        holding(CONTENT_POSITIVE, rule == CLATCH_RECURRENCE_DELTA ? -0.3F : 0.9F, values);
+    struct workload workload = WORKLOAD(CALL_RECURRENCE, values, holding(CONTENT_POISON, 0, state),
+                                        state, keys, keys, values, gates, terms);
+    workload.options.rule = rule;
+    return workload;
+}
+
+static void add_layers(struct suite *suite)
+{
+    suite_add(suite, "experts.f16.exact", experts_workload(F16, 37, CLATCH_PRECISION_EXACT));
+    suite_add(suite, "experts.q4_K.narrowed_aligned",
+              experts_workload(CLATCH_Q4_K, 200, CLATCH_PRECISION_NARROW));
+    suite_add(suite, "experts.mxfp4.one_token",
+              experts_workload(CLATCH_MXFP4, 1, CLATCH_PRECISION_NARROW));
+    suite_add(suite, "recurrence.f32.gated_one_token",
+              recurrence_workload(CLATCH_RECURRENCE_GATED, 1, NO_TENSOR));
+    suite_add(suite, "recurrence.f32.delta",
+              recurrence_workload(CLATCH_RECURRENCE_DELTA, 37,
+                                  holding(CONTENT_POSITIVE, 1, TENSOR(F32, 3, 37))));
 }
 
 void add_check_cases(struct suite *suite)
@@ -315,6 +367,7 @@ void add_check_cases(struct suite *suite)
     add_row_ops(suite);
     add_products(suite);
     add_attentions(suite);
+    add_layers(suite);
     add_image_ops(suite);
     add_resampling(suite);
     add_matrix_ops(suite);

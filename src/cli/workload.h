@@ -46,9 +46,14 @@ enum call {
     CALL_GEMM,
     CALL_GEMV,
     CALL_ATTENTION,
+    /* The shares come last. */
+    CALL_EXPERTS,
+    /* The terms come last. */
+    CALL_RECURRENCE,
     CALL_CONV2D,
     CALL_POOL2D,
-    /* With a stride of 2 and a padding of 1. */
+    /* These two have a stride of 2 and a padding of 1. */
+    CALL_FOLD2D,
     CALL_CONV_TRANSPOSE2D,
     /* Of one volume and one filter, so that the operands lack an axis. */
     CALL_CONV3D,
@@ -78,6 +83,8 @@ struct workload {
         clatch_rope_options rope;
         clatch_gemm_options gemm;
         clatch_attention_options attention;
+        clatch_precision precision;
+        clatch_recurrence_rule rule;
     } options;
     /* The call is recorded once and replayed. */
     bool as_graph;

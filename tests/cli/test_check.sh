@@ -10,8 +10,9 @@ json 'j["reference"] == "self" and j["fallback_reason"]' \
 lacks err .
 run_without_driver 3 CLATCH_STRICT=1 clatch check
 
-# Every op in the headers has a case.
+# Every op in the headers has a case. Those of ops are image.h, ops.h and what that includes.
 headers=$(dirname "$0")/../../include/clatch
+mapfile -t op_headers < <(sed -nE "/stream|tensor/d; s|^#include <clatch(/.*)>|$headers\\1|p" "$headers/ops.h")
 run 0 clatch check --list
 while read -r op; do
     has out "^$op\."
@@ -19,7 +20,7 @@ done < <(
     sed -nE 's/^ *X\(CLATCH_OP_[^"]*"([a-z0-9_]+)".*/\1/p' "$headers/op_list.h"
     sed -nE 's/^ *CLATCH_REDUCE_([A-Z0-9]+) =.*/\L\1/p' "$headers/reduce.h"
     sed -nE '/_(unary|binary|elementwise|reduce)\(/d; s/.* clatch_(\w+)\(clatch_stream.*/\1/p' \
-        "$headers"/{elementwise,reduce,ops,image}.h
+        "$headers"/{image,ops}.h "${op_headers[@]}"
 )
 for type in bool {i,u}{8,16,32,64} f16 bf16 f32 f64; do
     has out "\.$type\."
@@ -32,7 +33,7 @@ has out 'no f64, so 1 more did not run'
 
 run 0 clatch check --list --json rope.f16 'gemv.q?_k.exact'
 json '[c["name"] for c in j["cases"]] == ["rope.f16.partial_halves"] + [
-    f"gemv.q{bits}_K.exact" for bits in (4, 5, 6)]'
+    f"gemv.q{bits}_K.exact" for bits in range(2, 7)]'
 
 run 0 clatch check --device cpu scale
 has out '^scale\.f32\.odd .* ok$'
