@@ -4,20 +4,19 @@ check_PROGRAMS += tests/ops/check-ops tests/ops/check-huge tests/ops/cpu-threads
 OPS_FUNCTIONS = tests/ops/functions.c tests/ops/functions.h tests/ops/types.c tests/ops/types.h
 
 tests_ops_check_ops_SOURCES = \
-	tests/ops/folds.c tests/ops/matrices.c tests/ops/pad.c tests/ops/resize.c \
 	tests/ops/answers.c tests/ops/attention.c tests/ops/casts.c tests/ops/elementwise.c \
-	tests/ops/fused.c tests/ops/gemm.c tests/ops/groups.c tests/ops/groups.h tests/ops/images.c \
-	tests/ops/main.c tests/ops/maps.c tests/ops/maps.h tests/ops/moves.c tests/ops/products.c \
-	tests/ops/products.h tests/ops/quantised.c tests/ops/ranges.c tests/ops/reduce.c \
-	tests/ops/reference.h tests/ops/reference_dots.c tests/ops/reference_dots.h \
-	tests/ops/reference_elements.c tests/ops/reference_images.c tests/ops/reference_products.c \
-	tests/ops/reference_reductions.c tests/ops/reference_rows.c tests/ops/rows.c tests/ops/sums.c \
-	tests/ops/top_k.c tests/ops/values.c $(OPS_FUNCTIONS)
-tests_ops_check_ops_SOURCES += tests/ops/experts.c tests/ops/recording.c tests/ops/recording.h \
-	tests/ops/recurrence.c tests/ops/route.c
+	tests/ops/experts.c tests/ops/folds.c tests/ops/fused.c tests/ops/gemm.c tests/ops/groups.c \
+	tests/ops/groups.h tests/ops/images.c tests/ops/main.c tests/ops/maps.c tests/ops/maps.h \
+	tests/ops/matrices.c tests/ops/moves.c tests/ops/pad.c tests/ops/products.c \
+	tests/ops/products.h tests/ops/quantised.c tests/ops/ranges.c tests/ops/recording.c \
+	tests/ops/recording.h tests/ops/recurrence.c tests/ops/reduce.c tests/ops/reference.h \
+	tests/ops/reference_attention.c tests/ops/reference_attention.h tests/ops/reference_dots.c \
+	tests/ops/reference_dots.h tests/ops/reference_elements.c tests/ops/reference_images.c \
+	tests/ops/reference_products.c tests/ops/reference_reductions.c tests/ops/reference_rows.c \
+	tests/ops/resize.c tests/ops/route.c tests/ops/rows.c tests/ops/sums.c tests/ops/top_k.c \
+	tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
-tests_ops_check_ops_SOURCES += tests/ops/reference_attention.c tests/ops/reference_attention.h
 
 tests_ops_check_huge_SOURCES = tests/ops/huge.c
 tests_ops_check_huge_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -57,7 +56,7 @@ endif
 TESTS += $(OPS_RUNS) tests/ops/cpu-threads tests/ops/manual tests/ops/formats
 SLOW_TESTS += $(OPS_SLOW_RUNS)
 CLEANFILES += $(OPS_RUNS) $(OPS_SLOW_RUNS)
-EXTRA_DIST += tests/ops/run-group.sh docs/ops.md
+EXTRA_DIST += tests/ops/run-group.sh
 
 $(OPS_RUNS) $(OPS_SLOW_RUNS): | tests/ops/check-ops
 	$(AM_V_at)ln -sf '$(abs_srcdir)/tests/ops/run-group.sh' $@

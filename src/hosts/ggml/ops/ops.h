@@ -24,14 +24,12 @@ struct translation {
 };
 
 /* A table for each file of this folder. An entry without a name ends it. */
-extern const struct translation attention_translations[], elementwise_translations[],
-    move_translations[], normalise_translations[], product_translations[], rope_translations[],
-    recurrent_translations[], window_translations[];
-
 extern const struct translation activation_translations[], arrangement_translations[],
-    gradient_translations[], hyperconnection_translations[], image_translations[],
-    matrix_translations[], reduction_translations[], selection_translations[],
-    sequence_translations[], upscale_translations[];
+    attention_translations[], elementwise_translations[], gradient_translations[],
+    hyperconnection_translations[], image_translations[], matrix_translations[],
+    move_translations[], normalise_translations[], product_translations[], recurrent_translations[],
+    reduction_translations[], rope_translations[], selection_translations[],
+    sequence_translations[], upscale_translations[], window_translations[];
 
 /* The node and all its sources are floats. */
 claim_fn claims_floats;
