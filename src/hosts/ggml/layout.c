@@ -11,14 +11,15 @@ enum {
     TYPE_LIMIT = 256,
 };
 
-/* Clatch names its types as ggml does. The sizes guard against a layout that changes. */
+/* Clatch names its types as ggml does. The sizes guard against a layout that changes, but allow
+ * for f8, which has blocks only in Clatch. */
 static clatch_dtype find_dtype(enum ggml_type type)
 {
     for (clatch_dtype dtype = NO_DTYPE; (int)dtype < TYPE_LIMIT; dtype++)
         if (clatch_dtype_name(dtype) &&
             !strcmp(clatch_dtype_name(dtype), host.ggml_type_name(type)) &&
-            clatch_dtype_block_length(dtype) == (size_t)host.ggml_blck_size(type) &&
-            clatch_dtype_block_bytes(dtype) == host.ggml_type_size(type))
+            clatch_dtype_block_bytes(dtype) * (size_t)host.ggml_blck_size(type) ==
+                clatch_dtype_block_length(dtype) * host.ggml_type_size(type))
             return dtype;
     return NO_DTYPE;
 }
@@ -31,11 +32,16 @@ static clatch_dtype dtype_of(const struct ggml_tensor *tensor)
         return NO_DTYPE;
     if (!found[tensor->type])
         found[tensor->type] = (int)find_dtype(tensor->type) + 1;
-    const size_t block_bytes = host.ggml_type_size(tensor->type);
-    for (int dimension = 0; dimension < GGML_MAX_DIMS; dimension++)
+    const clatch_dtype dtype = (clatch_dtype)(found[tensor->type] - 1);
+    const int64_t block_length = (int64_t)clatch_dtype_block_length(dtype);
+    if (dtype == NO_DTYPE ||
+        (block_length > 1 && (!has_packed_rows(tensor) || tensor->ne[0] % block_length != 0)))
+        return NO_DTYPE;
+    const size_t block_bytes = clatch_dtype_block_bytes(dtype);
+    for (int dimension = block_length > 1; dimension < GGML_MAX_DIMS; dimension++)
         if (tensor->ne[dimension] > 1 && tensor->nb[dimension] % block_bytes != 0)
             return NO_DTYPE;
-    return (clatch_dtype)(found[tensor->type] - 1);
+    return dtype;
 }
 
 bool is_float(const struct ggml_tensor *tensor)
@@ -63,8 +69,7 @@ bool has_packed_rows(const struct ggml_tensor *tensor)
 
 bool is_float_or_quantised(const struct ggml_tensor *tensor)
 {
-    return is_float(tensor) ||
-           (clatch_dtype_block_length(dtype_of(tensor)) > 1 && has_packed_rows(tensor));
+    return is_float(tensor) || clatch_dtype_block_length(dtype_of(tensor)) > 1;
 }
 
 struct layout layout_of_bytes(const struct ggml_tensor *tensor)
