@@ -117,17 +117,20 @@ def main() -> None:
     parser.add_argument("type", choices=FILE_TYPES, type=str.lower)
     parser.add_argument("--layers", type=int, help="instead of the shape's own number")
     parser.add_argument("--vocabulary", type=int, help="instead of the shape's own size")
+    parser.add_argument("--used", type=int, help="instead of a mixture's own experts for a token")
     parser.add_argument("--rope-factors", action="store_true", help="as Llama 3.1 has them")
     parser.add_argument("--folder", type=Path, default=Path("/dev/shm"), help="default: /dev/shm")
     arguments = parser.parse_args()
 
     shape, label = SHAPES[arguments.shape], arguments.shape
-    for name in ("layers", "vocabulary"):
+    for name in ("layers", "vocabulary", "used"):
         count = getattr(arguments, name)
         if count is None:
             continue
         if count < 1:
             parser.error(f"--{name} must be at least 1")
+        if not hasattr(shape, name):
+            parser.error(f"--{name} does not apply to {arguments.shape}")
         shape = dataclasses.replace(shape, **{name: count})
         label += f"-{count}"
     tensors = [

@@ -92,5 +92,6 @@ EXTRA_DIST += \
 	tests/bench/llama_bench.py tests/bench/llama_gguf.py tests/bench/llama_logits.c \
 	tests/bench/llama_families.py tests/bench/llama_shapes.py \
 	tests/hosts/llama/check.sh tests/hosts/llama/convert.py \
+	tests/hosts/llama/count_splits.c tests/hosts/llama/formats.sh tests/hosts/llama/splits.sh \
 	tests/hosts/llama/install.sh tests/hosts/llama/other_version.c tests/hosts/llama/prose.txt \
 	$(ggml_test_sources)

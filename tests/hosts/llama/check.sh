@@ -3,7 +3,7 @@
 # build tree, with the kernel caches of the other tests.
 set -euo pipefail
 
-all_groups=(smoke older configure refusals logits limits devices perplexity ops archs)
+all_groups=(smoke older configure refusals logits limits devices perplexity formats splits ops archs)
 if [[ $# -lt 1 ]]; then
     echo "usage: $0 HOST_FOLDER [GROUP]...   with groups from: ${all_groups[*]}" >&2
     exit 2
@@ -80,10 +80,14 @@ check_refusals() {
         LD_PRELOAD=./ggml-other-version.so
 }
 
-# Usage: small_model TYPE [OPTION...]
-small_model() {
+# Usage: random_model SHAPE TYPE [OPTION...]
+random_model() {
     PYTHONPATH=$host/source/gguf-py "$host/python/bin/python" -B \
-        "$here/../../bench/llama_shapes.py" small "$@" --folder "$work"
+        "$here/../../bench/llama_shapes.py" "$@" --folder "$work"
+}
+
+small_model() {
+    random_model small "$@"
 }
 
 # These need only ggml's libraries and the packaged host.
@@ -111,7 +115,13 @@ check_logits() {
     expect "logits, frequency factors" ./llama-logits "$(small_model f16 --rope-factors)"
     expect "logits, Q4_K_M" ./llama-logits -e 0.05 "$q4"
     expect "logits, shifting q8_0 cache" ./llama-logits -e 0.02 -k q8_0 -s "$f16"
-    expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 -g 10 "$f16"
+    expect "logits, q5_1 cache" ./llama-logits -e 0.02 -k q5_1 "$f16"
+    expect "logits, experts" ./llama-logits "$(random_model small-moe f16)"
+    # That rounding would also change which experts win, so here each token uses them all.
+    expect "logits, experts in Q4_K_M" ./llama-logits -e 0.05 \
+        "$(random_model small-moe q4_k_m --used 16)"
+    expect "logits, gpt-oss" ./llama-logits -e 0.05 "$(random_model small-gpt-oss mxfp4)"
+    expect "logits, Qwen3.5" ./llama-logits "$(random_model small-qwen3.5 f16)"
 }
 
 # With 1 GiB of memory, PoCL allows 256 MiB in one piece. Each output matrix and cache here is more.
@@ -182,6 +192,14 @@ check_perplexity() {
     expect "perplexity, Q4_K_M" perplexities_agree 1 --model "$q4" --flash-attn on
 }
 
+check_formats() {
+    expect "perplexity, every format" "$here/formats.sh" "$host"
+}
+
+check_splits() {
+    expect "graph splits" "$here/splits.sh" "$host" "${LLAMA_ARCHS:-.}"
+}
+
 claimed_ops_pass() {
     local status=0 passed
     "$bin/test-backend-ops" test -b Clatch0 >"$work/all-ops.log" 2>&1 || status=$?
@@ -221,6 +239,8 @@ for group in "${groups[@]}"; do
     logits) check_logits ;;
     devices) check_devices ;;
     perplexity) check_perplexity ;;
+    formats) check_formats ;;
+    splits) check_splits ;;
     ops) check_ops ;;
     archs) check_archs ;;
     *) expect "group $group, which is none of: ${all_groups[*]}" false ;;
