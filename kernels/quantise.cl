@@ -33,8 +33,8 @@ INLINE void encode(output block, const float *values)
 
 INLINE float iq4_level(int code)
 {
-    const uint4 codes = IQ4_CODES;
-    return code_value(code < 8 ? codes.xy : codes.zw, code % 8) - ZERO_CODE;
+    const uint4 sizes = IQ4_SIZES;
+    return code < 8 ? -code_value(sizes.xy, code) : code_value(sizes.zw, code - 8);
 }
 
 /* `steps` undoes the scale. Only a codebook gives `*level`. */

@@ -26,7 +26,8 @@ INLINE ushort float_to_half(float value);
 INLINE uint pack_pair(int type, float low, float high);
 /* The low word of `high` and `low` together, shifted right by less than 32. */
 INLINE uint shift_words(uint low, uint high, uint shift);
-/* The bytes of those two words that the last four hexadecimal digits of `places` name, 0 to 7. */
+/* The bytes of those two words that the last four hexadecimal digits of `places` name, 0 to 7.
+ * Higher digits give 0, and may be used only if all the bytes are under 128. */
 INLINE uint pick_bytes(uint low, uint high, uint places);
 /* An entry of a table, where neighbouring work-items want different ones. */
 INLINE uint look_up(const __constant ushort *table, uint index);

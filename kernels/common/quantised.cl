@@ -4,7 +4,7 @@
  * from src/backend/formats.h, BLOCK_LENGTH, BLOCK_BYTES, CODE_BITS, ZERO_CODE, GROUP_LENGTH,
  * HAS_MINIMUMS, UNIT_LENGTH, STRIP_LENGTH and STRIP_DISTANCE. BLOCKS_ALIGNED: every block starts on
  * a multiple of the largest power of two, up to 16, that divides its size. BLOCKS_LOCAL: blocks are
- * read from local memory. */
+ * read from local memory. BLOCKS_PADDED: the word after the last block may be read too. */
 
 #ifdef BLOCKS_LOCAL
 #define BLOCK_SPACE __local
@@ -67,9 +67,14 @@ INLINE uint bytes_past_word(block_bytes at)
     return (uint)(size_t)at & 3 & -BLOCK_ALIGNMENT;
 }
 
-/* The word that holds the last of `count` bytes. */
+/* The word that holds the last of `count` bytes, where they are unaligned. Otherwise it is of no
+ * use, but keeping it inside the block costs an address of its own. */
 INLINE uint last_word(block_bytes at, int count)
 {
+#ifdef BLOCKS_PADDED
+    if (BLOCK_ALIGNMENT < 4)
+        return *(const BLOCK_SPACE uint *)(at - bytes_past_word(at) + count);
+#endif
     at += count - (BLOCK_ALIGNMENT < 4 ? BLOCK_ALIGNMENT : 4);
     return *(const BLOCK_SPACE uint *)(at - bytes_past_word(at));
 }
@@ -132,11 +137,16 @@ INLINE uint2 load_five_bits(block_bytes at, uint unit, int index)
 /* Codebooks stay in registers, as the codes of four levels in each word. */
 #define CODE_OF(level) (uint)((level) + ZERO_CODE)
 #define CODES(a, b, c, d) (CODE_OF(a) | CODE_OF(b) << 8 | CODE_OF(c) << 16 | CODE_OF(d) << 24)
-#define IQ4_CODES                                                                         \
-    (uint4)(CODES(-127, -104, -83, -65), CODES(-49, -35, -22, -10), CODES(1, 13, 25, 38), \
-            CODES(53, 69, 89, 113))
-#define FP4_CODES \
-    (uint4)(CODES(0, 1, 2, 3), CODES(4, 6, 8, 12), CODES(0, -1, -2, -3), CODES(-4, -6, -8, -12))
+
+/* Of 16 levels, the first 8 have one sign and the others the opposite. These are their sizes, and
+ * the first sign. */
+#define SIZES(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
+#define IQ4_SIZES                                                                 \
+    (uint4)(SIZES(127, 104, 83, 65), SIZES(49, 35, 22, 10), SIZES(1, 13, 25, 38), \
+            SIZES(53, 69, 89, 113))
+#define IQ4_LEVELS IQ4_SIZES, -1
+#define FP4_SIZES SIZES(0, 1, 2, 3), SIZES(4, 6, 8, 12)
+#define FP4_LEVELS (uint4)(FP4_SIZES, FP4_SIZES), 1
 
 /* The codes, out of 8, that the low four nibbles of each word number. */
 INLINE uint2 pick_codes(uint low, uint high, uint2 places)
@@ -144,20 +154,21 @@ INLINE uint2 pick_codes(uint low, uint high, uint2 places)
     return (uint2)(pick_bytes(low, high, places.x), pick_bytes(low, high, places.y));
 }
 
-/* The codes, out of 16, that the low or the high nibbles of a word's bytes number. Both come from
- * the same look-ups. */
-INLINE uint pick_in_word(uint4 codes, uint word, bool is_high)
+/* The codes of the levels that the low or the high nibbles of a word's bytes number. Both come from
+ * the same look-ups, in which each half of the levels gives 0 for the other's numbers. */
+INLINE uint pick_in_word(uint4 sizes, int first_sign, uint word, bool is_high)
 {
-    const uint places = word & 0x77777777, sides = (word >> 1 & 0x44444444) | 0x32103210;
-    const uint2 lower = pick_codes(codes.x, codes.y, (uint2)(places, places >> 16));
-    const uint2 upper = pick_codes(codes.z, codes.w, (uint2)(places, places >> 16));
-    return pick_bytes(pick_bytes(lower.x, upper.x, sides),
-                      pick_bytes(lower.y, upper.y, sides >> 16), is_high ? 0x7531 : 0x6420);
+    const uint2 places = {word, word >> 16};
+    const uint2 first = pick_codes(sizes.x, sizes.y, places);
+    const uint2 last = pick_codes(sizes.z, sizes.w, places ^ 0x8888);
+    const uint2 codes = CODES(0, 0, 0, 0) + (first_sign > 0 ? first - last : last - first);
+    return pick_bytes(codes.x, codes.y, is_high ? 0x7531 : 0x6420);
 }
 
-INLINE uint2 pick_by_nibbles(uint4 codes, uint2 bytes, bool is_high)
+INLINE uint2 pick_by_nibbles(uint4 sizes, int first_sign, uint2 bytes, bool is_high)
 {
-    return (uint2)(pick_in_word(codes, bytes.x, is_high), pick_in_word(codes, bytes.y, is_high));
+    return (uint2)(pick_in_word(sizes, first_sign, bytes.x, is_high),
+                   pick_in_word(sizes, first_sign, bytes.y, is_high));
 }
 
 /* The host includes a grid's points from its decoder's file. src/backend/grids.h describes them. */

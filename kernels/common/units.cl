@@ -1,6 +1,7 @@
 /* The product of one unit of a row of `b`, quantised or not, with its part of a row of `a`.
  * Calls of add_unit for several rows of `a` share their loads and their decoding.
- * INTEGER_DOTS: quantised weights meet `a` in the primitives' dots of bytes. */
+ * INTEGER_DOTS: quantised weights meet `a` in the primitives' dots of bytes. SHORT_DIGITS, if
+ * defined as 1: `a` may be rounded more for that. */
 
 /* A unit's values, times the gain if there is a GAIN_TYPE. Returns the sum of their squares before
  * the gain. */
@@ -27,12 +28,19 @@ INLINE float load_values(float *values, input row, input gain, uint unit)
 #define RUN (GROUP_LENGTH < SPAN_LENGTH ? STRIP_PIECES : PIECES)
 
 #if INTEGER_DOTS && !FLOAT_CODES
+#ifndef SHORT_DIGITS
+#define SHORT_DIGITS 0
+#endif
+#define DIGITS (3 - SHORT_DIGITS)
+/* A step is the power of two of a run's peak, over 2^STEP_BITS. */
+#define STEP_BITS (8 * DIGITS - 3)
+
 /* Turning codes into floats would take longer than reading them. Instead a run of `a` becomes
- * integers of 23 bits, in three digits of a byte, which are multiplied by four codes at once. */
+ * integers of 23 or 15 bits, in digits of a byte, which are multiplied by four codes at once. */
 typedef struct {
-    uint digits[3][2 * RUN];
+    uint digits[DIGITS][2 * RUN];
     /* What the sums of the digits' products start from, so that ZERO_CODE counts as 0. */
-    int start[3];
+    int start[DIGITS];
     float step, sum;
 } run_of_a;
 
@@ -44,12 +52,13 @@ INLINE void prepare_run(run_of_a *run, const float *values)
         peak = fmax(peak, fabs(values[e]));
         run->sum += values[e];
     }
-    /* Powers of two, so that only the cut to 23 bits rounds. The sum carries NaN and infinity. */
+    /* Powers of two, so that only the cut to those bits rounds. The sum carries NaN and infinity.
+     */
     const uint exponent = as_uint(peak) & 0x7f800000;
-    /* A step is the peak's power of two over 2^21. Adding `whole` rounds to a count of steps. */
-    const float per_step = as_float(0x89800000 - exponent), whole = 0x1.8p23f;
-    run->step = as_float(exponent - (21 << 23)) + 0 * run->sum;
-    FOR_UNROLLED (int digit = 0; digit < 3; digit++)
+    /* Adding `whole` rounds to a count of steps. */
+    const float per_step = as_float(((254u + STEP_BITS) << 23) - exponent), whole = 0x1.8p23f;
+    run->step = as_float(exponent - (STEP_BITS << 23)) + 0 * run->sum;
+    FOR_UNROLLED (int digit = 0; digit < DIGITS; digit++)
         run->start[digit] = 0;
     FOR_UNROLLED (int word = 0; word < 2 * RUN; word++) {
         uint fixed[4];
@@ -59,28 +68,31 @@ INLINE void prepare_run(run_of_a *run, const float *values)
         const uint high = pick_bytes(fixed[2], fixed[3], 0x5140);
         run->digits[0][word] = pick_bytes(low, high, 0x5410);
         run->digits[1][word] = pick_bytes(low, high, 0x7632);
-        run->digits[2][word] = pick_bytes(pick_bytes(fixed[0], fixed[1], 0x62),
-                                          pick_bytes(fixed[2], fixed[3], 0x62), 0x5410);
-        FOR_UNROLLED (int digit = 0; digit < 3; digit++)
+        if (DIGITS == 3)
+            run->digits[DIGITS - 1][word] = pick_bytes(
+                pick_bytes(fixed[0], fixed[1], 0x62), pick_bytes(fixed[2], fixed[3], 0x62), 0x5410);
+        FOR_UNROLLED (int digit = 0; digit < DIGITS; digit++)
             run->start[digit] -=
-                ZERO_CODE * add_byte_products(0, 0x01010101, run->digits[digit][word], digit == 2);
+                ZERO_CODE *
+                add_byte_products(0, 0x01010101, run->digits[digit][word], digit == DIGITS - 1);
     }
 }
 
 INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
 {
-    int sums[3];
-    FOR_UNROLLED (int digit = 0; digit < 3; digit++) {
+    int sums[3] = {0};
+    FOR_UNROLLED (int digit = 0; digit < DIGITS; digit++) {
         sums[digit] = run->start[digit];
         FOR_UNROLLED (int word = 0; word < 2 * RUN; word++)
             sums[digit] =
                 add_byte_products(sums[digit], word % 2 ? codes[word / 2].y : codes[word / 2].x,
-                                  run->digits[digit][word], digit == 2);
+                                  run->digits[digit][word], digit == DIGITS - 1);
     }
     /* The whole sum fits in a word, unless the codes can add up to more than 9 bits. */
     const int low = sums[0] + 256 * sums[1];
-    return run->step * (8 * RUN << CODE_BITS <= 512 ? low + 65536 * sums[2]
-                                                    : fma((float)sums[2], 65536.0f, (float)low));
+    return run->step * (SHORT_DIGITS || 8 * RUN << CODE_BITS <= 512
+                            ? low + 65536 * sums[2]
+                            : fma((float)sums[2], 65536.0f, (float)low));
 }
 #else
 typedef struct {
@@ -107,13 +119,10 @@ typedef struct {
     run_of_a runs[PIECES / RUN];
 } unit_of_a;
 
-INLINE float load_unit_of_a(unit_of_a *a, input row, input gain, uint unit)
+INLINE void prepare_unit(unit_of_a *a, const float *values)
 {
-    float values[8 * PIECES];
-    const float squares = load_values(values, row, gain, unit);
     FOR_UNROLLED (int r = 0; r < PIECES / RUN; r++)
         prepare_run(&a->runs[r], values + 8 * RUN * r);
-    return squares;
 }
 
 INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
@@ -136,9 +145,10 @@ typedef struct {
     float values[8];
 } unit_of_a;
 
-INLINE float load_unit_of_a(unit_of_a *a, input row, input gain, uint unit)
+INLINE void prepare_unit(unit_of_a *a, const float *values)
 {
-    return load_values(a->values, row, gain, unit);
+    FOR_UNROLLED (int e = 0; e < 8; e++)
+        a->values[e] = values[e];
 }
 
 INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
@@ -153,3 +163,11 @@ INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
     return sum;
 }
 #endif
+
+INLINE float load_unit_of_a(unit_of_a *a, input row, input gain, uint unit)
+{
+    float values[8 * PIECES];
+    const float squares = load_values(values, row, gain, unit);
+    prepare_unit(a, values);
+    return squares;
+}

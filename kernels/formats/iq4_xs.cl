@@ -7,6 +7,6 @@ INLINE piece decode(block_bytes row, uint unit, int index)
     const uint2 head = load_8_bytes(block);
     const int factor = (head.y >> 4 * part & 15) | (head.x >> (12 + 2 * part) & 0x30);
     const uint2 nibbles = load_8_bytes(block + 8 + 16 * part + 8 * (index & 1));
-    return (piece){pick_by_nibbles(IQ4_CODES, nibbles, index >> 1),
+    return (piece){pick_by_nibbles(IQ4_LEVELS, nibbles, index >> 1),
                    unpack(TYPE_F16, head.x, 0) * (factor - 32)};
 }

@@ -6,5 +6,5 @@ INLINE piece decode(block_bytes row, uint unit, int index)
     /* 2^(exponent - 128), which is subnormal for the first two. */
     const uint exponent = block[0];
     const float scale = as_float(exponent < 2 ? 0x200000 << exponent : (exponent - 1) << 23);
-    return (piece){pick_by_nibbles(FP4_CODES, load_8_bytes(block + 1 + 8 * side), index), scale};
+    return (piece){pick_by_nibbles(FP4_LEVELS, load_8_bytes(block + 1 + 8 * side), index), scale};
 }

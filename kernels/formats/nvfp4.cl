@@ -7,6 +7,6 @@ INLINE piece decode(block_bytes row, uint unit, int index)
      * for 2^-8 of their value. */
     const uint bits = block[group];
     const float scale = bits == 0x7f ? 0 : 128 * half_to_float((bits & 0x7f) << 7);
-    return (piece){pick_by_nibbles(FP4_CODES, load_8_bytes(block + 4 + 8 * group), index & 1),
+    return (piece){pick_by_nibbles(FP4_LEVELS, load_8_bytes(block + 4 + 8 * group), index & 1),
                    scale};
 }

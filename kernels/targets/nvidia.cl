@@ -63,9 +63,7 @@ INLINE uint look_up(const __constant ushort *table, uint index)
     ulong start;
     uint entry;
     __asm__("cvta.const.u64 %0, %1;" : "=l"(start) : "l"((ulong)table));
-    __asm__("{ .reg .u64 at; mad.wide.u32 at, %2, 2, %1; ld.global.nc.u16 %0, [at]; }"
-            : "=r"(entry)
-            : "l"(start), "r"(index));
+    __asm__("ld.global.nc.u16 %0, [%1];" : "=r"(entry) : "l"(start + 2 * index));
     return entry;
 }
 

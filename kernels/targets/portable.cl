@@ -33,7 +33,9 @@ INLINE uint pick_bytes(uint low, uint high, uint places)
 {
     uint picked = 0;
     FOR_UNROLLED (int i = 0; i < 4; i++)
-        picked |= (uint)(upsample(high, low) >> 8 * (places >> 4 * i & 7) & 0xff) << 8 * i;
+        picked |= (uint)(upsample(high, low) >> 8 * (places >> 4 * i & 7) &
+                         ((places >> 4 * i & 8) ? 0 : 0xff))
+                  << 8 * i;
     return picked;
 }
 

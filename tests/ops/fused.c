@@ -255,6 +255,8 @@ START_TEST(norm_of_one_row_with_its_product)
         return;
     check_normed_layer(CLATCH_F16, FORM(F16(UNALIGNED)), 33, 1025, 300);
     check_normed_layer(CLATCH_Q6_K, FORM(F16(DENSE)), 1201, 2048, 300);
+    check_normed_layer(CLATCH_IQ2_XS, FORM(F32(DENSE)), 1200, 3584, 300);
+    check_normed_layer(CLATCH_MXFP4, FORM(BF16(DENSE)), 272, 2880, 300);
     check_normed_layer(CLATCH_BF16, FORM(F32(DENSE)), 67, 16384, 300);
 }
 END_TEST

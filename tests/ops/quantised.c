@@ -20,6 +20,9 @@ static void check_gemv(struct form weights, clatch_precision precision)
     check_product(&product, (struct product_size){16, 1, blocks_of(weights, 18)});
     check_product(&product, (struct product_size){3, 1, 14336});
     if (cases_include_large()) {
+        /* Rows that are long enough to be streamed, and in most formats unaligned. */
+        check_product(&product, (struct product_size){4112, 1, 1024 + blocks_of(weights, 1)});
+        check_product(&product, (struct product_size){304, 1, 5120 + blocks_of(weights, 3)});
         check_product(&product, (struct product_size){14336, 1, 512});
         check_product(&product, (struct product_size){259, 1, 14336});
     }

@@ -36,6 +36,15 @@ int64_t gemv_unit_length(clatch_dtype weights)
     return dtype_is_quantised(weights) ? weight_format_of(weights)->unit.length : 8;
 }
 
+/* Units of 32 adjacent weights put the work-items' loads of `a` in the same banks of the cache, so
+ * more rows have to share them. */
+static int64_t row_factor(clatch_dtype weights)
+{
+    const struct weight_format *format = weight_format_of(weights);
+    const bool is_one_strip = format && format->unit.strip_length == format->unit.strip_distance;
+    return is_one_strip && format->unit.length == 32 ? 2 : 1;
+}
+
 struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shape,
                            clatch_dtype weights, bool is_gated)
 {
@@ -44,7 +53,8 @@ struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shap
     const int32_t *sizes = problem_sizes(recipe, problem);
     /* A unit of `a` stays in registers for each token. */
     const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
-    int64_t rows = max_i64(1, min_i64(sizes[GEMV_ROWS], 16 / tokens) / matrices);
+    int64_t rows =
+        max_i64(1, min_i64(sizes[GEMV_ROWS] * row_factor(weights), 16 / tokens) / matrices);
     while (rows > 2 &&
            shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
         rows /= 2;

@@ -1,4 +1,5 @@
 /* Products with one row of `a` on Hopper, whose copy engine streams `b`. */
+#include "backend/formats.h"
 #include "opencl/ops/matmul.h"
 
 enum {
@@ -25,13 +26,25 @@ static bool has_aligned_rows(const clatch_operand *operand)
             inner_length(operand, 0) % 8 == 0);
 }
 
+/* Other rows of blocks are copied with the aligned bytes around them, which must not pass the end.
+ */
+static bool has_rows_to_copy(const clatch_operand *weights)
+{
+    if (!weights || !dtype_is_quantised(weights->dtype))
+        return has_aligned_rows(weights);
+    int64_t elements = inner_length(weights, 0);
+    for (int axis = 0; axis < weights->rank - 1; axis++)
+        elements += max_i64(0, (weights->shape[axis] - 1) * weights->strides[axis]);
+    return (weights->byte_offset + dtype_bytes(weights->dtype, elements)) % 16 == 0;
+}
+
 static bool streams(const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     return shape.m == 1 && shape.k >= LEAST_K && shape.k <= (int64_t)MOST_LANES * VALUES_PER_LANE &&
-           b->dtype != CLATCH_F32 && has_aligned_rows(b) &&
-           has_aligned_rows(task_operand(task, CLATCH_MATMUL_UP)) &&
+           b->dtype != CLATCH_F32 && has_rows_to_copy(b) &&
+           has_rows_to_copy(task_operand(task, CLATCH_MATMUL_UP)) &&
            has_aligned_rows(&task->operands[CLATCH_OPERAND_IN]) &&
            has_aligned_rows(task_operand(task, CLATCH_MATMUL_GAIN));
 }
@@ -48,13 +61,23 @@ bool streams_blocks(const struct recipe *recipe, const clatch_task *task)
     return dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) && streams(task);
 }
 
+/* Whether decoding the weights takes longer than reading them: with a codebook, or under 4 bits. */
+static bool is_bound_by_decoding(clatch_dtype weights)
+{
+    const struct weight_format *format = weight_format_of(weights);
+    return format && (format->codebook.levels || 2 * format->block_bytes < format->block_length);
+}
+
 clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
-    const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
+    const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
+    const int64_t matrices = up ? 2 : 1;
+    const bool is_skewed = !has_aligned_rows(b) || !has_aligned_rows(up);
     const int64_t lanes = round_up(ceil_div(shape.k, VALUES_PER_LANE), 32);
-    const int64_t row_room = dtype_bytes(b->dtype, lanes * VALUES_PER_LANE);
+    const int64_t row_room =
+        round_up(dtype_bytes(b->dtype, lanes * VALUES_PER_LANE) + (is_skewed ? 15 : 0), 16);
     /* The most teams that fit, as a power of two; and rows that leave room for three stages. */
     const int64_t teams = power_of_two_above(MOST_LANES / lanes + 1) / 2;
     const int64_t room = BYTES_IN_FLIGHT / (teams * matrices * row_room);
@@ -73,15 +96,20 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     params->items = rows_each;
     params->row_bytes = dtype_bytes(b->dtype, shape.k);
     define(launch, "INTEGER_DOTS", 1);
+    define(launch, "SHORT_DIGITS",
+           task->params.matmul.precision == CLATCH_PRECISION_NARROW &&
+               is_bound_by_decoding(b->dtype));
     define(launch, "TEAMS", teams);
     define(launch, "LANES", lanes);
     define(launch, "UNITS", VALUES_PER_LANE / gemv_unit_length(b->dtype));
     define(launch, "ROWS", rows);
     define(launch, "MOST_ROWS", MOST_ROWS);
     define(launch, "ROW_BYTES", row_room);
+    define(launch, "SKEWED", is_skewed);
     define(launch, "STAGES", max_i64(2, min_i64(8, room / rows)));
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
     define(launch, "BLOCKS_LOCAL", 1);
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
+    define(launch, "BLOCKS_PADDED", 1);
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
     return CLATCH_OK;
 }
