@@ -1,6 +1,6 @@
 /* Up to TOKENS rows of `a` against ROWS rows of `b`, which may be quantised. A work-item takes
  * units of K in turn, and keeps their part of `a` in registers for all the rows. K is a multiple of
- * 8, and rows are adjacent along K and aligned to 16 bytes. */
+ * 8, and rows are adjacent along K and aligned to 16 bytes. With a GAIN_TYPE there is one token. */
 
 KERNEL gemv(MATMUL_ARGUMENTS)
 {
@@ -14,11 +14,13 @@ KERNEL gemv(MATMUL_ARGUMENTS)
     const input weights = m.b + first_row * layout.step[2][1];
     const input up_weights = m.up + first_row * layout.step[2][1];
 
-    float sums[SUMS] = {0};
+    float sums[SUMS] = {0}, squares = 0;
     FOR_ROLLED (uint unit = get_local_id(0); unit < (uint)p.k / (8 * PIECES); unit += GROUP) {
         unit_of_a x[TOKENS];
         FOR_UNROLLED (int t = 0; t < TOKENS; t++)
-            load_unit_of_a(&x[t], m.a + min(first_token + t, p.m - 1) * layout.step[1][1], 0, unit);
+            squares +=
+                load_unit_of_a(&x[t], m.a + min(first_token + t, p.m - 1) * layout.step[1][1],
+                               gain + layout.offset[6], unit);
         FOR_UNROLLED (int r = 0; r < WEIGHT_ROWS; r++) {
             const input row =
                 (r < ROWS ? weights : up_weights) + min(r % ROWS, last_row) * layout.step[2][1];
@@ -27,13 +29,19 @@ KERNEL gemv(MATMUL_ARGUMENTS)
         }
     }
 
+    float factor = 1;
+#if GAIN_TYPE
+    __local float square_exchange[GROUP];
+    factor = norm_factor(reduce_lanes(REDUCE_SUM, squares, GROUP, square_exchange), m.a, p.k,
+                         p.norm_epsilon);
+#endif
     share_sums(sums, exchange);
     FOR_UNROLLED (int first = 0; first < ROWS * TOKENS; first += GROUP) {
         const uint i = first + get_local_id(0);
         const long token = first_token + i % TOKENS, row = first_row + i / TOKENS;
         if (i < ROWS * TOKENS && token < p.m && row < p.n)
-            store(epilogue(&layout, &p, &m, token, row, total(exchange[i]),
-                           GATED ? total(exchange[SUMS - ROWS * TOKENS + i]) : 0),
+            store(epilogue(&layout, &p, &m, token, row, factor * total(exchange[i]),
+                           GATED ? factor * total(exchange[SUMS - ROWS * TOKENS + i]) : 0),
                   OUT_TYPE, m.out + cell(&layout, 0, token, row));
     }
 }

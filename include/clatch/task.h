@@ -52,7 +52,7 @@ typedef enum clatch_task_kind {
     /* out[D], x[D], positions[], divisors[dimensions / 2], indices[]. With indices, the rotated row
      * goes `index * index_stride` elements further into `out`, whose batch strides may then be 0,
      * unless the index is outside 0 to index_limit - 1. With components[dimensions / 2], which
-     * come last, the positions have an axis. */
+     * come next, the positions have an axis. With gain[D], x is first normalised as by RMSNorm. */
     CLATCH_TASK_ROPE = 7,
     /* out[N, C], table[R, C], indices[N] */
     CLATCH_TASK_GATHER = 8,
@@ -121,6 +121,7 @@ typedef enum clatch_operand_place {
     CLATCH_ROPE_DIVISORS = 3,
     CLATCH_ROPE_INDICES = 4,
     CLATCH_ROPE_COMPONENTS = 5,
+    CLATCH_ROPE_GAIN = 6,
     CLATCH_ROWS_INDICES = 2,
     CLATCH_MATMUL_B = 2,
     CLATCH_MATMUL_BIAS = 3,
@@ -240,6 +241,7 @@ typedef struct clatch_rope_params {
     int64_t index_stride, index_limit;
     float base, position_scale, magnitude;
     clatch_rope_layout layout;
+    float norm_epsilon;
 } clatch_rope_params;
 
 typedef struct clatch_experts_params {

@@ -177,11 +177,12 @@ typedef struct {
 } window_params;
 
 typedef struct {
-    int64_t pairs, length, first_rotated, rotated_pairs, last_component, index_stride, index_limit;
+    int64_t items, lanes, length, first_rotated, rotated_pairs, last_component, index_stride,
+        index_limit;
     /* The first pair's turns for each position, and each pair's speed over that of the one before.
      * Both are sums of a float and its remainder. */
     float first_speed[2], ratio[2];
-    float magnitude;
+    float magnitude, norm_epsilon;
     int32_t halves;
 } rope_params;
 

@@ -23,6 +23,19 @@ INLINE float load_values(float *values, input row, input gain, uint unit)
     return squares;
 }
 
+/* The factor of RMSNorm is the same for all of a row, so it can wait until after the products. */
+INLINE float norm_factor(float squares, input row, int length, float epsilon)
+{
+    if (isfinite(squares))
+        return rsqrt(squares / length + epsilon);
+    squares = 0;
+    FOR_ROLLED (int i = 0; i < length; i++) {
+        const float value = OVERFLOW_SHRINK * load(A_TYPE, row + i * size_of(A_TYPE));
+        squares += value * value;
+    }
+    return OVERFLOW_SHRINK * rsqrt(squares / length);
+}
+
 #if IS_QUANTISED(B_TYPE)
 /* A run is the neighbouring pieces that have one scale and minimum. */
 #define RUN (GROUP_LENGTH < SPAN_LENGTH ? STRIP_PIECES : PIECES)

@@ -109,18 +109,6 @@ INLINE void stream_rows(ring stages, uint shared, const matrices *m, long pitch,
     }
 }
 
-INLINE float norm_factor(float squares, input a, const matmul_params *p)
-{
-    if (isfinite(squares))
-        return rsqrt(squares / (int)p->k + p->norm_epsilon);
-    squares = 0;
-    FOR_ROLLED (int i = 0; i < p->k; i++) {
-        const float value = OVERFLOW_SHRINK * load(A_TYPE, a + i * size_of(A_TYPE));
-        squares += value * value;
-    }
-    return OVERFLOW_SHRINK * rsqrt(squares / (int)p->k);
-}
-
 KERNEL gemv_stream(MATMUL_ARGUMENTS)
 {
     uint shared;
@@ -177,11 +165,10 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
     }
 
     sync_teams();
-    /* The norm's factor is the same for all of `a`, so it can wait until the end. */
     squares = 0;
     FOR_UNROLLED (int i = 0; i < TEAMS * WARPS; i++)
         squares += area[SQUARES + i];
-    const float factor = GAIN_TYPE ? norm_factor(squares, m.a, &p) : 1;
+    const float factor = GAIN_TYPE ? norm_factor(squares, m.a, p.k, p.norm_epsilon) : 1;
     FOR_ROLLED (uint row = get_local_id(0); row < rows; row += TEAMS * LANES) {
         float totals[2] = {0};
         FOR_UNROLLED (int i = 0; i < MATRICES * WARPS; i++)

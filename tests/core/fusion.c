@@ -148,6 +148,57 @@ static void a_product_that_overwrites_its_norms_input_stays_apart(void)
     project(x, weighted_norm(x), real(SHAPE(8, 8)));
 }
 
+static void project_with_biases(int64_t second_bias)
+{
+    clatch_tensor *x = real(SHAPE(1, 8)), *weights = real(SHAPE(12, 8)), *biases = real(SHAPE(13));
+    clatch_tensor *first = project(NULL, x, sliced(weights, 0, 0, 7, 1));
+    norm(real(SHAPE(1, 7)), add(NULL, first, sliced(biases, 0, 0, 7, 1)));
+    clatch_tensor *second = project(NULL, x, sliced(weights, 0, 7, 5, 1));
+    norm(real(SHAPE(1, 5)), add(NULL, second, sliced(biases, 0, second_bias, 5, 1)));
+}
+
+static void siblings_join_with_their_biases(void)
+{
+    project_with_biases(7);
+}
+
+static void siblings_whose_biases_lie_apart_stay_apart(void)
+{
+    project_with_biases(8);
+}
+
+static void a_norm_stays_for_products_around_a_write_to_its_input(void)
+{
+    clatch_tensor *x = real(SHAPE(1, 8)), *normed = weighted_norm(x);
+    project(real(SHAPE(1, 5)), normed, real(SHAPE(5, 8)));
+    scale(x, x, 2, 1);
+    project(real(SHAPE(1, 5)), normed, real(SHAPE(5, 8)));
+}
+
+static void a_norm_stays_for_a_reader_that_is_no_product(void)
+{
+    clatch_tensor *normed = weighted_norm(real(SHAPE(1, 8)));
+    project(real(SHAPE(1, 5)), normed, real(SHAPE(5, 8)));
+    scale(real(SHAPE(1, 8)), normed, 2, 1);
+}
+
+static void rotate_heads(const clatch_tensor *heads)
+{
+    rotate(real(SHAPE(3, 2, 8)), heads,
+           holding(CLATCH_I32, SHAPE(3, 1), (const double[]){4, 5, 6}));
+}
+
+static void normed_heads_are_rotated(void)
+{
+    rotate_heads(reshaped(weighted_norm(real(SHAPE(6, 8))), SHAPE(3, 2, 8)));
+}
+
+static void a_norm_over_all_heads_stays_apart(void)
+{
+    clatch_tensor *normed = multiply(NULL, norm(NULL, real(SHAPE(3, 16))), real(SHAPE(16)));
+    rotate_heads(reshaped(normed, SHAPE(3, 2, 8)));
+}
+
 static const struct scene scenes[] = {
     SCENE(bias_and_residual_in_place, .tasks = 1, "bias=f32[1, 5] addend="),
     SCENE(a_copy_that_permutes_and_casts, .tasks = 1, "rms_norm out=f16", F16_TOLERANCE),
@@ -162,7 +213,13 @@ static const struct scene scenes[] = {
     SCENE(a_consumer_moves_up_when_its_producer_cannot_move, .tasks = 2,
           "1 of 2: map multiply multiply"),
     SCENE(queries_values_and_keys_of_one_token, .tasks = 4, "b=f32[12, 8] gain="),
-    SCENE(weights_with_a_gap_stay_apart, .tasks = 5),
+    SCENE(weights_with_a_gap_stay_apart, .tasks = 4, "b=f32[5, 8] gain="),
+    SCENE(siblings_join_with_their_biases, .tasks = 3, "bias=f32[1, 12]"),
+    SCENE(siblings_whose_biases_lie_apart_stay_apart, .tasks = 4),
+    SCENE(a_norm_stays_for_products_around_a_write_to_its_input, .tasks = 4, "1 of 4: rms_norm"),
+    SCENE(a_norm_stays_for_a_reader_that_is_no_product, .tasks = 3, "1 of 3: rms_norm"),
+    SCENE(normed_heads_are_rotated, .tasks = 1, "gain=f32[3, 2, 8]"),
+    SCENE(a_norm_over_all_heads_stays_apart, .tasks = 2),
     SCENE(siblings_of_many_rows_join, .tasks = 3, "out=f32[5, 24]"),
     SCENE(siblings_read_across_their_rows_stay_apart, .tasks = 4),
     SCENE(siblings_around_a_write_to_their_row_stay_apart, .tasks = 4),

@@ -261,21 +261,49 @@ START_TEST(norm_of_one_row_with_its_product)
 }
 END_TEST
 
-/* Rotates [tokens, heads, D], and scatters each token's heads to a row of the cache. */
-static void check_cache_write(clatch_rope_layout layout, struct form cache_form, int64_t tokens)
+/* Products with weights of two types, which cannot be joined. */
+START_TEST(norm_of_one_row_with_several_products)
 {
-    const int64_t heads = 3, depth = 64, slots = 20;
-    if (!case_begin(tokens * heads * depth, "rope %d of %" PRId64 " tokens to a cache", layout,
-                    tokens))
+    const int64_t n = 37, k = 1280;
+    if (!case_begin(2 * n * k, "one norm for two products"))
         return;
-    struct test_tensor *x = case_input("x", FORM(F32(DENSE)), SHAPE(tokens, heads, depth), 2);
+    struct test_tensor *x = case_input("x", FORM(F32(DENSE)), SHAPE(1, k), 300);
+    struct test_tensor *gain = case_input("gain", x->form, SHAPE(k), 0.5);
+    struct test_tensor *first = case_input("first", FORM(F32(DENSE)), SHAPE(n, k), 1);
+    struct test_tensor *second =
+        case_input("second", (struct form){CLATCH_Q4_K, DENSE}, first->shape, 1);
+    struct test_tensor *out = case_output("out", x->form, SHAPE(1, n));
+    begin_recording();
+    const struct test_tensor *normed = record_norm(x, gain);
+    const struct test_tensor *product = record_product(normed, first, CLATCH_PRECISION_EXACT);
+    record_op(CLATCH_OP_ADD, out, record_product(normed, second, CLATCH_PRECISION_EXACT), product);
+    run_recording_of(2);
+}
+END_TEST
+
+/* Rotates [tokens, heads, depth], and scatters each token's heads to a row of the cache. With a
+ * `normed_limit`, the heads have values up to that and are normalised first. */
+static void check_cache_write(clatch_rope_layout layout, struct form cache_form, int64_t tokens,
+                              int64_t depth, double normed_limit)
+{
+    const int64_t heads = 3, slots = 20;
+    if (!case_begin(tokens * heads * depth,
+                    "rope %d of %" PRId64 " tokens of %" PRId64 " to a cache, norm %g", layout,
+                    tokens, depth, normed_limit))
+        return;
+    struct test_tensor *x = case_input("x", FORM(F32(DENSE)), SHAPE(tokens, heads, depth),
+                                       normed_limit ? normed_limit : 2);
+    struct test_tensor *gain = case_input("gain", x->form, SHAPE(depth), 2);
     struct test_tensor *positions =
         case_whole_numbers("positions", FORM(I32(DENSE)), SHAPE(tokens, 1), 0, 300);
     struct test_tensor *indices = case_indices(FORM(I64(DENSE)), SHAPE(tokens), slots);
     struct test_tensor *cache = case_output("cache", cache_form, SHAPE(slots, heads * depth));
     clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
     options.layout = layout;
+    options.dimensions = 64;
     begin_recording();
+    if (normed_limit)
+        x = record_norm(x, gain);
     struct test_tensor *rotated = case_temporary("rotated", CLATCH_F32, x->shape);
     reference_rope(rotated, x, positions, NULL, NULL, &options);
     ck_assert_ok(clatch_rope(test_stream(), rotated->view, x->view, positions->view, &options));
@@ -290,9 +318,12 @@ static void check_cache_write(clatch_rope_layout layout, struct form cache_form,
 
 START_TEST(rope_with_the_cache_write)
 {
-    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F16(DENSE)), 1);
-    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F16(DENSE)), 11);
-    check_cache_write(CLATCH_ROPE_HALVES, FORM(F32(PADDED)), 11);
+    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F16(DENSE)), 1, 64, 0);
+    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F16(DENSE)), 11, 64, 0);
+    check_cache_write(CLATCH_ROPE_HALVES, FORM(F32(PADDED)), 11, 64, 0);
+    check_cache_write(CLATCH_ROPE_HALVES, FORM(F32(PADDED)), 11, 64, 300);
+    check_cache_write(CLATCH_ROPE_HALVES, FORM(F32(PADDED)), 3, 97, 1e25);
+    check_cache_write(CLATCH_ROPE_INTERLEAVED, FORM(F32(PADDED)), 2, 600, 1e-3);
 }
 END_TEST
 
@@ -304,5 +335,6 @@ void add_fused_tests(Suite *suite)
     ADD_TEST(suite, add_with_norm_and_weight);
     ADD_TEST(suite, products_with_gates_and_residuals);
     ADD_TEST(suite, norm_of_one_row_with_its_product);
+    ADD_TEST(suite, norm_of_one_row_with_several_products);
     ADD_TEST(suite, rope_with_the_cache_write);
 }

@@ -1,5 +1,6 @@
 /* RMSNorm becomes the gain of the product that alone reads it. That saves a launch for one row, and
- * for more where the device would pass over them anyway, to fit them to f16. */
+ * for more where the device would pass over them anyway, to fit them to f16. One row is so cheap to
+ * normalise that several products may each do it. */
 #include "core/context/device.h"
 #include "core/graph/passes.h"
 
@@ -20,29 +21,51 @@ static bool is_fitted_to_f16(const struct recording *recording, const clatch_tas
            device_input_type(recording->device, product) == CLATCH_F16;
 }
 
+/* False if the product does not read just what the norm has written. */
+static bool take_norm(struct op *fused, const struct op *product, const struct op *norm)
+{
+    if (product->task.kind != CLATCH_TASK_MATMUL || product->storages[CLATCH_MATMUL_GAIN] ||
+        norm->task.batch_rank != !has_one_row(product))
+        return false;
+    op_copy(fused, product);
+    take_rows(fused, CLATCH_OPERAND_IN, norm, CLATCH_OPERAND_OUT);
+    if (!op_same_view(fused, CLATCH_OPERAND_IN, product, CLATCH_OPERAND_IN))
+        return false;
+    take_rows(fused, CLATCH_OPERAND_IN, norm, CLATCH_OPERAND_IN);
+    take_rows(fused, CLATCH_MATMUL_GAIN, norm, CLATCH_NORM_WEIGHT);
+    fused->task.params.matmul.norm_epsilon = norm->task.params.norm_epsilon;
+    return fused->task.operands[CLATCH_MATMUL_GAIN].strides[0] == 0;
+}
+
+/* Whether the norm has one row, and every reader that it has left could take it. */
+static bool suits_all_readers(const struct recording *recording, int index)
+{
+    const struct op *norm = &recording->ops[index];
+    const struct temporary *normed = temporary_at(recording, norm, CLATCH_OPERAND_OUT);
+    if (!normed || normed->writes != 1 || norm->task.batch_rank != 0 ||
+        normed->last_use - index > FUSION_WINDOW ||
+        !inputs_last_until(recording, index, normed->last_use))
+        return false;
+    int takers = 0;
+    struct op fused;
+    for (int reader = index + 1; reader <= normed->last_use; reader++)
+        takers += take_norm(&fused, &recording->ops[reader], norm);
+    return takers == normed->reads;
+}
+
 int fuse_norm_into_product(struct recording *recording, int consumer, int place)
 {
     const struct op *product = &recording->ops[consumer];
-    if (place != CLATCH_OPERAND_IN || product->storages[CLATCH_MATMUL_GAIN] ||
+    if (place != CLATCH_OPERAND_IN ||
         !(has_one_row(product) || is_fitted_to_f16(recording, &product->task)))
         return NO_OP;
-    const int index = find_private_producer(recording, consumer, place, 1);
-    if (index == NO_OP)
-        return NO_OP;
-    const struct op *norm = &recording->ops[index];
-    if (norm->task.kind != CLATCH_TASK_RMS_NORM || norm->task.batch_rank != !has_one_row(product) ||
-        !norm->storages[CLATCH_NORM_WEIGHT] || norm->storages[CLATCH_NORM_RESIDUAL])
-        return NO_OP;
-
+    const int index = find_producer(recording, consumer, place);
     struct op fused;
-    op_copy(&fused, product);
-    take_rows(&fused, place, norm, CLATCH_OPERAND_OUT);
-    if (!op_same_view(&fused, place, product, place))
+    if (index == NO_OP || !is_weighted_rms_norm(&recording->ops[index]) ||
+        !take_norm(&fused, product, &recording->ops[index]))
         return NO_OP;
-    take_rows(&fused, place, norm, CLATCH_OPERAND_IN);
-    take_rows(&fused, CLATCH_MATMUL_GAIN, norm, CLATCH_NORM_WEIGHT);
-    if (fused.task.operands[CLATCH_MATMUL_GAIN].strides[0] != 0)
-        return NO_OP;
-    fused.task.params.matmul.norm_epsilon = norm->task.params.norm_epsilon;
-    return replace_ops(recording, (const int[]){consumer, index}, 2, &fused);
+    if (is_private(recording, index, consumer, 1))
+        return replace_ops(recording, (const int[]){consumer, index}, 2, &fused);
+    return suits_all_readers(recording, index) ? replace_ops(recording, &consumer, 1, &fused)
+                                               : NO_OP;
 }

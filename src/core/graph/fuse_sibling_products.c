@@ -1,5 +1,6 @@
 /* Products of one input with weights that follow each other in memory, such as those for queries,
- * keys and values, become one. Their temporaries become the columns of one. */
+ * keys and values, become one, with their biases if those do too. Their temporaries become the
+ * columns of one. */
 #include "base/dtype.h"
 #include "base/numbers.h"
 #include "core/context/device.h"
@@ -13,7 +14,8 @@ enum {
 /* Whether the op is a product of two matrices that fills a temporary of its own, row by row. */
 static bool is_candidate(const struct recording *recording, const struct op *op)
 {
-    if (!is_bare_product(op) || op->task.batch_rank != 0)
+    if (op->task.kind != CLATCH_TASK_MATMUL || op->task.batch_rank != 0 ||
+        op->storages[CLATCH_MATMUL_ADDEND] || op->storages[CLATCH_MATMUL_UP])
         return false;
     const struct temporary *temporary = temporary_at(recording, op, CLATCH_OPERAND_OUT);
     const clatch_operand *out = &op->task.operands[CLATCH_OPERAND_OUT];
@@ -23,16 +25,25 @@ static bool is_candidate(const struct recording *recording, const struct op *op)
            dtype_bytes(out->dtype, out->shape[0] * width) == temporary->bytes;
 }
 
+/* Whether the second's operand goes on along that axis where the first's ends, or both lack it. */
+static bool operand_continues(const struct op *first, const struct op *second, int place, int axis)
+{
+    if (first->storages[place] != second->storages[place] || !first->storages[place])
+        return !first->storages[place] && !second->storages[place];
+    const clatch_operand *before = &first->task.operands[place];
+    const clatch_operand *after = &second->task.operands[place];
+    return before->dtype == after->dtype && before->strides[axis] == after->strides[axis] &&
+           (before->shape[!axis] == 1 || before->strides[!axis] == after->strides[!axis]) &&
+           after->byte_offset - before->byte_offset ==
+               dtype_bytes(before->dtype, before->shape[axis] * before->strides[axis]);
+}
+
 static bool continues(const struct op *first, const struct op *second)
 {
-    const clatch_operand *above = &first->task.operands[CLATCH_MATMUL_B];
-    const clatch_operand *below = &second->task.operands[CLATCH_MATMUL_B];
     const clatch_matmul_params *params = &first->task.params.matmul;
-    return first->storages[CLATCH_MATMUL_B] == second->storages[CLATCH_MATMUL_B] &&
-           above->dtype == below->dtype && above->strides[0] == below->strides[0] &&
-           above->strides[1] == below->strides[1] &&
-           below->byte_offset - above->byte_offset ==
-               dtype_bytes(above->dtype, above->shape[0] * above->strides[0]) &&
+    return operand_continues(first, second, CLATCH_MATMUL_B, 0) &&
+           operand_continues(first, second, CLATCH_MATMUL_BIAS, 1) &&
+           params->activation == second->task.params.matmul.activation &&
            op_same_view(first, CLATCH_OPERAND_IN, second, CLATCH_OPERAND_IN) &&
            first->task.operands[0].dtype == second->task.operands[0].dtype &&
            params->alpha == second->task.params.matmul.alpha &&
@@ -110,6 +121,8 @@ static int join(struct recording *recording, int first, int second)
     op_copy(&fused, &recording->ops[first]);
     clatch_operand *out = &fused.task.operands[CLATCH_OPERAND_OUT];
     out->shape[1] = out->strides[0] = fused.task.operands[CLATCH_MATMUL_B].shape[0] = pitch;
+    if (fused.storages[CLATCH_MATMUL_BIAS])
+        fused.task.operands[CLATCH_MATMUL_BIAS].shape[1] = pitch;
     const int index = replace_ops(recording, (const int[]){first, second}, 2, &fused);
     if (index == NO_OP)
         return NO_OP;

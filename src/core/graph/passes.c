@@ -26,6 +26,7 @@ static const struct {
     {CLATCH_TASK_MAP, fuse_norm_weight},
     {CLATCH_TASK_RMS_NORM, fuse_norm_residual},
     {CLATCH_TASK_LAYER_NORM, fuse_norm_residual},
+    {CLATCH_TASK_ROPE, fuse_norm_into_rope},
     {CLATCH_TASK_SCATTER, fuse_rope_scatter},
     {CLATCH_TASK_MAP, fuse_maps},
     /* Again, now that a guard against NaN is one map. */

@@ -24,6 +24,7 @@ int fuse_route(struct recording *recording, int consumer, int place);
 int fuse_route_shares(struct recording *recording, int consumer, int place);
 int fuse_norm_weight(struct recording *recording, int consumer, int place);
 int fuse_norm_residual(struct recording *recording, int consumer, int place);
+int fuse_norm_into_rope(struct recording *recording, int consumer, int place);
 int fuse_rope_scatter(struct recording *recording, int consumer, int place);
 int fuse_maps(struct recording *recording, int consumer, int place);
 int fuse_composed_activation(struct recording *recording, int consumer, int place);

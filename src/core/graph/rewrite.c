@@ -81,6 +81,12 @@ bool is_bare_product(const struct op *op)
            !op->storages[CLATCH_MATMUL_UP];
 }
 
+bool is_weighted_rms_norm(const struct op *op)
+{
+    return op->task.kind == CLATCH_TASK_RMS_NORM && op->storages[CLATCH_NORM_WEIGHT] &&
+           !op->storages[CLATCH_NORM_RESIDUAL];
+}
+
 bool varies_only_along(const clatch_operand *view, int axis)
 {
     for (int other = 0; other < view->rank; other++)
@@ -149,6 +155,14 @@ static bool writes_into(const struct op *writer, const struct op *other)
                 return true;
     }
     return false;
+}
+
+bool inputs_last_until(const struct recording *recording, int first, int later)
+{
+    for (int index = first + 1; index < later; index++)
+        if (writes_into(&recording->ops[index], &recording->ops[first]))
+            return false;
+    return true;
 }
 
 static bool is_member(const int *members, int count, int index)

@@ -28,6 +28,10 @@ bool absorb_constant_factor(const struct op *op, float *factor);
 /* Whether the op is a matmul with no epilogue. */
 bool is_bare_product(const struct op *op);
 
+/* Whether the op is an RMSNorm with a weight and no residual, which another op can take as a gain.
+ */
+bool is_weighted_rms_norm(const struct op *op);
+
 /* Whether the view repeats along all its other axes. */
 bool varies_only_along(const clatch_operand *view, int axis);
 
@@ -70,6 +74,9 @@ bool begin_absorption(const struct recording *recording, int consumer, int place
 /* The same if the consumer is an add or an activation, which it returns. Or CLATCH_OP_NONE. */
 clatch_op begin_epilogue(const struct recording *recording, int consumer, int place,
                          clatch_task_kind kind, struct absorption *absorption);
+
+/* Whether the op at `first` would still find the same inputs in the place of a later op. */
+bool inputs_last_until(const struct recording *recording, int first, int later);
 
 /* Replaces the member ops by `fused`, in the place of one of them, and returns that place. Returns
  * NO_OP and changes nothing if that could change what any op reads or leaves in memory. */

@@ -6,7 +6,7 @@
 /* The heads of a token share their turns, so a thread keeps the last ones. */
 struct rope_scratch {
     const char *positions, *divisors, *components;
-    /* A cosine and a sine for each pair, and then the row. */
+    /* A cosine and a sine for each pair, and then the row and its gain. */
     float values[];
 };
 
@@ -63,6 +63,16 @@ static void rotate(const clatch_rope_params *rope, const float *turns, float *ro
     }
 }
 
+static void normalise(float *row, const float *gain, int64_t length, float epsilon)
+{
+    double squares = 0;
+    for (int64_t i = 0; i < length; i++)
+        squares += (double)row[i] * row[i];
+    const double factor = 1 / sqrt(squares / (double)length + epsilon);
+    for (int64_t i = 0; i < length; i++)
+        row[i] = (float)(row[i] * factor * gain[i]);
+}
+
 static void rope_row(const void *context, int64_t item, void *memory)
 {
     const struct cpu_call *call = context;
@@ -81,6 +91,10 @@ static void rope_row(const void *context, int64_t item, void *memory)
     const int64_t length = inner_length(call_output(call), 0);
     float *row = scratch->values + rope->dimensions;
     row_read(call->loops, task_row(task, CLATCH_OPERAND_IN, &position), length, row);
+    if (task_operand(task, CLATCH_ROPE_GAIN)) {
+        row_read(call->loops, task_row(task, CLATCH_ROPE_GAIN, &position), length, row + length);
+        normalise(row, row + length, length, rope->norm_epsilon);
+    }
     rotate(rope, scratch->values, row + rope->offset);
     row_write(call->loops, out, length, row);
 }
@@ -88,7 +102,8 @@ static void rope_row(const void *context, int64_t item, void *memory)
 clatch_status cpu_rope(const struct cpu_call *call)
 {
     struct job job = job_over_rows(call, rope_row);
-    const int64_t floats = call->task->params.rope.dimensions + inner_length(call_output(call), 0);
+    const int64_t floats =
+        call->task->params.rope.dimensions + 2 * inner_length(call_output(call), 0);
     job.scratch_bytes = sizeof(struct rope_scratch) + sizeof(float) * floats;
     job.prepare = forget_turns;
     /* Indices may repeat, and threads would race for such rows. */

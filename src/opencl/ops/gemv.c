@@ -4,6 +4,9 @@
 
 enum {
     MOST_TOKENS = 8,
+    /* Multiplications for each compute unit. With fewer, tiles would leave most of them idle. */
+    TINY_WORK = 8192,
+    LEAST_TINY_K = 64,
 };
 
 static const struct kernel_family gemv_kernel = {
@@ -17,8 +20,12 @@ bool has_weight_vectors(const clatch_operand *weights)
 
 bool gemv_accepts(const struct recipe *recipe, const clatch_task *task)
 {
-    (void)recipe;
-    return matmul_shape(task).m <= MOST_TOKENS &&
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *gain = task_operand(task, CLATCH_MATMUL_GAIN);
+    const bool is_tiny = (double)shape.batch * (double)(shape.m * shape.n) * (double)shape.k <=
+                             (double)TINY_WORK * recipe->device->info.compute_units &&
+                         shape.k >= LEAST_TINY_K;
+    return (gain ? shape.m == 1 && has_row_vectors(gain, 8) : shape.m <= MOST_TOKENS || is_tiny) &&
            has_weight_vectors(&task->operands[CLATCH_MATMUL_B]) &&
            has_weight_vectors(task_operand(task, CLATCH_MATMUL_UP));
 }
@@ -60,8 +67,8 @@ struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shap
         rows /= 2;
     const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(weights)));
     const int64_t wanted = min_i64(sizes[GEMV_GROUP], useful);
-    /* Twice the bytes of a work-item's sums, which leaves room for their padding. */
-    const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * matrices);
+    /* Twice the bytes of a work-item's sums, with that of a norm, leaves room for their padding. */
+    const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * matrices + 1);
     return (struct gemv_tile){rows, tokens, group_size_with_local(recipe, wanted, sum_bytes)};
 }
 
@@ -88,7 +95,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bo
     define(launch, "INTEGER_DOTS", has_integer_dots);
     define(launch, "ROWS", tile.rows);
     define(launch, "TOKENS", tile.tokens);
-    define(launch, "GAIN_TYPE", TYPE_ABSENT);
+    define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
     return CLATCH_OK;
 }

@@ -149,15 +149,19 @@ bool scales_after_norm(const struct recipe *recipe, const clatch_task *task)
                          tensor_core_type(task, task->params.matmul.precision));
 }
 
+bool has_gain(const struct recipe *recipe, const clatch_task *task)
+{
+    (void)recipe;
+    return task_operand(task, CLATCH_MATMUL_GAIN);
+}
+
 clatch_status choose_norm_and_product(struct recipe *recipe, const clatch_task *task)
 {
-    if (!task_operand(task, CLATCH_MATMUL_GAIN))
-        return choose_target(recipe, FAMILY_PRODUCT, task);
     clatch_task product = *task;
     const clatch_task norm = task_take_norm(
         &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], CLATCH_F32, 1, 0));
     TRY(choose_norm(recipe, &norm));
-    return choose_target(recipe, FAMILY_PRODUCT, &product);
+    return choose_target(recipe, FAMILY_MATMUL, &product);
 }
 
 clatch_status choose_matmul(struct recipe *recipe, const clatch_task *task)

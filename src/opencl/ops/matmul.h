@@ -85,7 +85,8 @@ clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clat
 
 /* For targets/lists.c. has_aligned_lines asks for inputs of one type, aligned to 16 bytes. */
 condition streams_floats, streams_blocks, scales_after_norm, tensor_cores_accept,
-    integer_gemv_accepts, gemv_accepts, gemm_portable_fits, gemm_thin_accepts, has_aligned_lines;
+    integer_gemv_accepts, gemv_accepts, has_gain, gemm_portable_fits, gemm_thin_accepts,
+    has_aligned_lines;
 chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose_integer_gemv,
     choose_gemv, choose_gemm_simd, choose_gemm_portable, choose_gemm_thin, choose_gemm_wgmma,
     choose_gemm_mma;

@@ -19,8 +19,10 @@ static const struct kernel_family softmax_kernel = {
     .sources = {"common/lanes.cl", "common/row.cl", "softmax.cl"},
     .params_bytes = sizeof(row_params),
     .buffer_count = 3};
-static const struct kernel_family rope_kernel = {
-    .name = "rope", .sources = {"rope.cl"}, .params_bytes = sizeof(rope_params), .buffer_count = 6};
+static const struct kernel_family rope_kernel = {.name = "rope",
+                                                 .sources = {"common/lanes.cl", "rope.cl"},
+                                                 .params_bytes = sizeof(rope_params),
+                                                 .buffer_count = CLATCH_ROPE_GAIN + 1};
 
 static int row_width(const clatch_task *task)
 {
@@ -78,15 +80,19 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
 {
     const clatch_rope_params *rope = &task->params.rope;
     const clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
-    const int group = group_size(recipe, 128);
+    const int group = group_size_with_local(recipe, 128, sizeof(float));
     struct launch *launch;
     TRY(add_launch(recipe, &rope_kernel, task, group, &launch));
     const int64_t length = inner_length(out, 0);
+    const int64_t pairs = ceil_div(length, 2);
+    const int64_t lanes =
+        task_operand(task, CLATCH_ROPE_GAIN) ? min_i64(power_of_two_above(pairs), group) : pairs;
     const double speed = rope->position_scale / (2 * PI);
     const double ratio = pow(rope->base, -2 / (double)rope->dimensions);
     rope_params *params = launch_params(launch);
     *params = (rope_params){
-        .pairs = task_batch_count(task) * ceil_div(length, 2),
+        .items = task_batch_count(task) * lanes,
+        .lanes = lanes,
         .length = length,
         .first_rotated = rope->offset / 2,
         .last_component = task_operand(task, CLATCH_ROPE_COMPONENTS)
@@ -98,14 +104,16 @@ clatch_status choose_rope(struct recipe *recipe, const clatch_task *task)
         .first_speed = {(float)speed, (float)(speed - (float)speed)},
         .ratio = {(float)ratio, (float)(ratio - (float)ratio)},
         .magnitude = rope->magnitude,
+        .norm_epsilon = rope->norm_epsilon,
         .halves = rope->layout == CLATCH_ROPE_HALVES,
     };
-    launch->groups = ceil_div(params->pairs, group);
+    launch->groups = ceil_div(params->items, group);
     define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
     define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
     define(launch, "POSITION_TYPE", operand_type(task, CLATCH_ROPE_POSITIONS));
     define(launch, "DIVISOR_TYPE", operand_type(task, CLATCH_ROPE_DIVISORS));
     define(launch, "INDEX_TYPE", operand_type(task, CLATCH_ROPE_INDICES));
     define(launch, "COMPONENT_TYPE", operand_type(task, CLATCH_ROPE_COMPONENTS));
+    define(launch, "GAIN_TYPE", operand_type(task, CLATCH_ROPE_GAIN));
     return CLATCH_OK;
 }

@@ -9,9 +9,8 @@
 enum family {
     /* How work-items cooperate in every kernel, such as those of norms and reductions. */
     FAMILY_LANES,
-    /* Matrix products; those without a norm before them; and those of two 16-bit inputs. */
+    /* Matrix products, and those of two 16-bit inputs. */
     FAMILY_MATMUL,
-    FAMILY_PRODUCT,
     FAMILY_TILES,
     FAMILY_EXPERTS,
     FAMILY_ROW_SCALING,
