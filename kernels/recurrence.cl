@@ -127,12 +127,13 @@ KERNEL recurrence(kernel_layout layout, recurrence_params p, output out, input r
     long batch = get_group_id(0);
     const long first_row = take(&batch, (p.rows + ROWS - 1) / ROWS) * ROWS;
     const offsets at = locate(&layout, batch);
-    /* Rows past the edge repeat the last one, and are not stored. */
+    /* Rows past the edge repeat the last one's inputs, but leave its state alone. */
+    const bool has_row = first_row + id / LANES < p.rows;
     const long row = min(first_row + id / LANES, p.rows - 1);
 
     float state[OWN] = {0}, rates[ONE_DECAY ? 1 : OWN] = {0};
     FOR_OWN (int i = 0; i < OWN; i += STATE_WIDTH)
-        if (position_of(i) < SIZE)
+        if (position_of(i) < SIZE && has_row)
             load_vector(state + i, STATE_WIDTH, type_of(STATE),
                         ELEMENT(STATE, first_state, row, position_of(i)));
     FOR_OWN (int i = 0; i < (ONE_DECAY ? 1 : OWN); i++)
@@ -169,14 +170,14 @@ KERNEL recurrence(kernel_layout layout, recurrence_params p, output out, input r
 
         FOR_SOME (uint t = 0; t < count; t++) {
             const float result = p.scale * advance(state, rates, &space, t);
-            if (id % LANES == 0 && first_row + id / LANES < p.rows)
+            if (id % LANES == 0 && has_row)
                 store(result, type_of(OUT), ELEMENT(OUT, out, first + t, row));
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
     FOR_OWN (int i = 0; i < OWN; i += STATE_WIDTH)
-        if (position_of(i) < SIZE && first_row + id / LANES < p.rows)
+        if (position_of(i) < SIZE && has_row)
             store_vector(state + i, STATE_WIDTH, type_of(STATE),
                          ELEMENT(STATE, next_state + p.next_state_distance, row, position_of(i)));
 }

@@ -67,10 +67,12 @@ KERNEL route(kernel_layout layout, route_params p, output shares, input restrict
             const uint key = ((__local uint *)keys)[place];
             uint rank = 0;
             FOR_PARTLY (uint other = 0; other < COUNT; other += 4) {
-                const uint4 four = keys[other / 4], places = other + (uint4)(0, 1, 2, 3);
-                const int4 is_before =
-                    places < COUNT & (four > key | (four == key & places < place));
-                rank -= is_before.x + is_before.y + is_before.z + is_before.w;
+                const uint4 loaded = keys[other / 4];
+                const uint four[] = {loaded.x, loaded.y, loaded.z, loaded.w};
+                /* Oclgrind miscounts the results of a vector's comparison. */
+                FOR_UNROLLED (uint e = 0; e < 4; e++)
+                    rank += (other + e < COUNT) &
+                            ((four[e] > key) | ((four[e] == key) & (other + e < place)));
             }
             if (rank < p.slots) {
                 chosen[rank] = own[i];

@@ -136,6 +136,7 @@ START_TEST(experts_in_any_layout)
                                          .precision = CLATCH_PRECISION_NARROW};
     check_experts(&mixed, (struct size){1, 3, 4, 13, 96});
     check_experts(&mixed, (struct size){21, 3, 4, 13, 96});
+    check_experts(&mixed, (struct size){5, 2, 4, 13, 32});
     static const struct variant floats = {F32(REVERSED), F32(TRANSPOSED), F32(TRANSPOSED),
                                           I32(DENSE), .bias = F32(DENSE)};
     for (int64_t k = 0; k < 80; k += 37)
