@@ -74,7 +74,17 @@ clatch_tensor *recorder_view_of(struct recorder *recorder, const clatch_tensor *
 
 clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor)
 {
-    return tensor ? recorder_view(recorder, layout_of(tensor)) : NULL;
+    return recorder_inner(recorder, tensor, GGML_MAX_DIMS);
+}
+
+clatch_tensor *recorder_inner(struct recorder *recorder, const struct ggml_tensor *tensor, int rank)
+{
+    if (!tensor)
+        return NULL;
+    struct layout layout = layout_of(tensor);
+    while (layout.rank > rank)
+        layout_drop_outer(&layout);
+    return recorder_view(recorder, layout);
 }
 
 clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,

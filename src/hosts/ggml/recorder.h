@@ -33,6 +33,9 @@ clatch_tensor *recorder_view_of(struct recorder *recorder, const clatch_tensor *
 
 /* A tensor in its own layout. NULL gives NULL, for optional operands. */
 clatch_tensor *recorder_whole(struct recorder *recorder, const struct ggml_tensor *tensor);
+/* The same with only the last `rank` axes, where the others have the length 1. */
+clatch_tensor *recorder_inner(struct recorder *recorder, const struct ggml_tensor *tensor,
+                              int rank);
 
 /* Contiguous room for a step's result, in the shape of `model`. */
 clatch_tensor *recorder_scratch(struct recorder *recorder, clatch_dtype dtype,

@@ -82,18 +82,6 @@ static double alibi_slope(const struct ggml_tensor *node, int64_t head)
     return exp2(-float_parameter(node, ATTENTION_MAX_BIAS) * steps / power);
 }
 
-/* The last `rank` axes of an optional source, whose others have the length 1. */
-static const clatch_tensor *inner_axes(struct recorder *recorder, const struct ggml_tensor *source,
-                                       int rank)
-{
-    if (!source)
-        return NULL;
-    struct layout layout = layout_of(source);
-    while (layout.rank > rank)
-        layout_drop_outer(&layout);
-    return recorder_view(recorder, layout);
-}
-
 static clatch_status record_attention(struct recorder *recorder, const struct ggml_tensor *node)
 {
     /* ggml's result has the tokens outside the heads. */
@@ -102,8 +90,8 @@ static clatch_status record_attention(struct recorder *recorder, const struct gg
     clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
     options.scale = float_parameter(node, ATTENTION_SCALE);
     options.soft_cap = fabsf(float_parameter(node, ATTENTION_SOFT_CAP));
-    options.sinks = inner_axes(recorder, node->src[SOURCE_SINKS], 1);
-    options.key_rows = inner_axes(recorder, node->src[SOURCE_KEY_ROWS], 2);
+    options.sinks = recorder_inner(recorder, node->src[SOURCE_SINKS], 1);
+    options.key_rows = recorder_inner(recorder, node->src[SOURCE_KEY_ROWS], 2);
     /* Here f32 asks only for f32 sums, and ggml itself still rounds the queries to the keys' type.
      * Keys that are f32 must not be rounded for the sake of narrower values. */
     if (node->src[SOURCE_K]->type != GGML_TYPE_F32)

@@ -67,22 +67,14 @@ static bool claims_mul_mat_id(const struct ggml_tensor *node)
            (x->ne[1] == 1 || x->ne[1] == choices->ne[0]);
 }
 
-static clatch_tensor *last_axes(struct recorder *recorder, const struct ggml_tensor *tensor,
-                                int rank)
-{
-    struct layout layout = layout_of(tensor);
-    while (layout.rank > rank)
-        layout_drop_outer(&layout);
-    return recorder_view(recorder, layout);
-}
-
 static clatch_status record_mul_mat_id(struct recorder *recorder, const struct ggml_tensor *node)
 {
     clatch_experts_options options = CLATCH_EXPERTS_OPTIONS_INIT;
     options.precision = mul_mat_precision(node);
-    return clatch_experts(
-        recorder->stream, last_axes(recorder, node, 3), last_axes(recorder, node->src[1], 3),
-        last_axes(recorder, node->src[0], 3), last_axes(recorder, node->src[2], 2), &options);
+    return clatch_experts(recorder->stream, recorder_inner(recorder, node, 3),
+                          recorder_inner(recorder, node->src[1], 3),
+                          recorder_inner(recorder, node->src[0], 3),
+                          recorder_inner(recorder, node->src[2], 2), &options);
 }
 
 static bool claims_add_id(const struct ggml_tensor *node)
@@ -95,11 +87,11 @@ static bool claims_add_id(const struct ggml_tensor *node)
 static clatch_status record_add_id(struct recorder *recorder, const struct ggml_tensor *node)
 {
     clatch_tensor *rows = recorder_result(recorder, CLATCH_F32);
-    recorder_check(recorder,
-                   clatch_gather_rows(recorder->stream, rows, last_axes(recorder, node->src[1], 2),
-                                      last_axes(recorder, node->src[2], 2)));
-    return clatch_binary(recorder->stream, CLATCH_OP_ADD, last_axes(recorder, node, 3),
-                         last_axes(recorder, node->src[0], 3), rows);
+    recorder_check(recorder, clatch_gather_rows(recorder->stream, rows,
+                                                recorder_inner(recorder, node->src[1], 2),
+                                                recorder_inner(recorder, node->src[2], 2)));
+    return clatch_binary(recorder->stream, CLATCH_OP_ADD, recorder_inner(recorder, node, 3),
+                         recorder_inner(recorder, node->src[0], 3), rows);
 }
 
 const struct translation product_translations[] = {
