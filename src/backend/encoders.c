@@ -121,7 +121,7 @@ void encode_q2_k(const struct weight_format *format, uint8_t *block, const float
 
 void encode_eight_groups(const struct weight_format *format, uint8_t *block, const float *values)
 {
-    float wanted[2][MOST_GROUPS];
+    float wanted[2][MOST_GROUPS] = {{0}};
     const int count = fit_groups(format, values, wanted);
     for (ptrdiff_t which = 0; which < 2; which++) {
         const float unit = store_unit(block + 2 * which, wanted[which], count, 63);

@@ -141,7 +141,9 @@ class Qwen35(Shape):
 SHAPES: dict[str, Shape] = {
     "small": Shape(4, 512, 1536, 4, 2, 4096),
     "small-moe": Qwen3Moe(4, 512, 1536, 4, 2, 4096, experts=16, used=4, expert_width=256),
-    "small-gpt-oss": GptOss(2, 288, 288, 8, 2, 4096, head_size=64, experts=8, used=4, expert_width=288),
+    "small-gpt-oss": GptOss(
+        2, 288, 288, 8, 2, 4096, head_size=64, experts=8, used=4, expert_width=288
+    ),
     "small-qwen3.5": Qwen35(4, 512, 1536, 2, 1, 4096, value_heads=4),
     "8b": Shape(32, 4096, 14336, 32, 8, 128256),
     "qwen3-30b-a3b": Qwen3Moe(

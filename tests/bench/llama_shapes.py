@@ -93,7 +93,9 @@ def random_tensor(name: str, size: tuple[int, ...], kind: Type) -> Tensor:
         kind = Type.Q8_0 if kind == Type.Q6_K else Type.Q5_0
     # Embeddings, and the product of each matrix with a normalised vector, have a variance of 1.
     pool = make_pool(kind, 1.0 if name == "token_embd" else size[-1] ** -0.5)
-    return Tensor(name, size, kind, repeat(pool, seed % POOL_BLOCKS, math.prod(size) // BLOCK_LENGTH))
+    return Tensor(
+        name, size, kind, repeat(pool, seed % POOL_BLOCKS, math.prod(size) // BLOCK_LENGTH)
+    )
 
 
 def main() -> None:

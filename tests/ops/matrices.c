@@ -17,7 +17,7 @@ struct system {
 /* The diagonal outweighs the rest, so that errors do not grow. What must not be read stays NaN. */
 static void fill_triangle(struct test_tensor *a, int64_t n, const clatch_solve_options *options)
 {
-    for (int64_t i = 0; i < a->count; i++) {
+    for (int64_t i = 0; n > 0 && i < a->count; i++) {
         const int64_t row = i / n % n, column = i % n;
         const double value = (double)(random_below(case_random(), 255) - 127) / 128;
         if (row == column && !options->unit_diagonal)

@@ -43,14 +43,16 @@ clatch_status cpu_solve(const struct cpu_call *call)
     return workers_run(call->workers, &job);
 }
 
-static void normalise_rows(const struct matrix *matrix, float epsilon)
+/* Each of `count` lines has `length` values, `step` apart. */
+static void normalise_lines(float *first, int64_t count, int64_t line_step, int64_t length,
+                            int64_t step, float epsilon)
 {
-    for (int64_t row = 0; row < matrix->rows; row++) {
-        float *values = (float *)matrix_row(matrix, row, 0).start, sum = epsilon;
-        for (int64_t column = 0; column < matrix->columns; column++)
-            sum += values[column * matrix->first.stride];
-        for (int64_t column = 0; column < matrix->columns; column++)
-            values[column * matrix->first.stride] /= sum;
+    for (int64_t line = 0; line < count; line++) {
+        float *values = first + line * line_step, sum = epsilon;
+        for (int64_t i = 0; i < length; i++)
+            sum += values[i * step];
+        for (int64_t i = 0; i < length; i++)
+            values[i * step] /= sum;
     }
 }
 
@@ -60,11 +62,13 @@ static void balance(const void *context, int64_t item, void *scratch)
     const clatch_sinkhorn_params *sinkhorn = &call->task->params.sinkhorn;
     const struct position at = call_batch(call, item);
     const struct matrix x = task_matrix(call->task, CLATCH_OPERAND_IN, &at);
-    const struct matrix rows = f32_matrix(scratch, x.columns, x.rows, x.columns),
-                        columns = matrix_transposed(rows);
+    const struct matrix rows = f32_matrix(scratch, x.columns, x.rows, x.columns);
     matrix_copy(call->loops, rows, x);
     for (int32_t step = 0; step < sinkhorn->steps; step++)
-        normalise_rows(step % 2 ? &rows : &columns, sinkhorn->epsilon);
+        if (step % 2)
+            normalise_lines(scratch, x.rows, x.columns, x.columns, 1, sinkhorn->epsilon);
+        else
+            normalise_lines(scratch, x.columns, 1, x.rows, x.columns, sinkhorn->epsilon);
     matrix_copy(call->loops, task_matrix(call->task, CLATCH_OPERAND_OUT, &at), rows);
 }
 
