@@ -22,9 +22,19 @@ bool library_has_own_export(void *handle, const char *name);
 
 void *library_if_loaded(const char *name);
 
+/* The name, without its folder, of the loaded file that holds `address`; or "". */
+const char *library_name_at(const void *address);
+
 /* A function of the program, or of any loaded library whose file's name begins with `prefix`. */
 void *loaded_function(const char *prefix, const char *name);
+
+/* The function that the code at `caller` would call by that name, if this library did not define
+ * it. The caller's library may have been loaded privately. */
+void *function_for_caller(const void *caller, const char *name);
 
 /* A file that is installed with this library: the plugin or the probe. On failure, `path` holds
  * just the name. */
 clatch_status companion_find(const char *name, char path[PATH_BYTES]);
+
+/* The same for a file that is installed with the library that holds `address`. */
+clatch_status companion_find_beside(const void *address, const char *name, char path[PATH_BYTES]);

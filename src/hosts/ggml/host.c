@@ -14,6 +14,7 @@
 
 struct host_functions host;
 
+static const char *host_library;
 static __typeof__(ggml_log_internal) *log_function;
 
 void host_log_line(enum ggml_log_level level, const char *line)
@@ -46,11 +47,29 @@ void host_report_line(const char *line)
         (void)fprintf(stderr, "clatch: %s\n", line);
 }
 
-/* A language binding may have loaded ggml privately, out of the default scope's sight, and under
- * any soname. */
+/* Language bindings load ggml privately, out of the default scope's sight, and each may bring a
+ * version of its own. A caller that is no part of ggml gets whichever is there. */
+static const char *library_of(const void *caller)
+{
+    static const char any[] = "libggml";
+    const char *name = library_name_at(caller);
+    return strncmp(name, any, strlen(any)) == 0 ? name : any;
+}
+
 void *host_find_function(const char *name)
 {
-    return loaded_function("libggml", name);
+    return loaded_function(host_library, name);
+}
+
+bool host_includes(const void *caller)
+{
+    const char *library = library_of(caller);
+    if (loaded_function(library, "ggml_op_desc") == (void *)host.ggml_op_desc)
+        return true;
+    host_report_mismatch("offering no device to %s: this process has another copy of ggml, which "
+                         "loaded the adapter first; run the two in separate processes",
+                         library);
+    return false;
 }
 
 static bool refuse_version(const char *version, const char *advice)
@@ -83,8 +102,9 @@ static bool serves_version(void)
     return true;
 }
 
-bool host_connect(void)
+bool host_connect(const void *caller)
 {
+    host_library = library_of(caller);
     log_function = host_find_function("ggml_log_internal");
     if (!serves_version())
         return false;

@@ -56,8 +56,12 @@ struct host_functions {
 /* Filled once host_connect has succeeded. */
 extern struct host_functions host;
 
-/* Fails, and says why, unless the host's version is one that the adapter serves. */
-bool host_connect(void);
+/* The host is the ggml that holds the code at `caller`. Fails, and says why, unless its version is
+ * one that the adapter serves. */
+bool host_connect(const void *caller);
+
+/* Fails, and says why, if that code belongs to another copy of ggml. */
+bool host_includes(const void *caller);
 
 /* NULL if the host does not export it. */
 void *host_find_function(const char *name);

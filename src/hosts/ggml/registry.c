@@ -124,9 +124,11 @@ static ggml_backend_dev_t get_device(ggml_backend_reg_t reg, size_t index)
     return index < engine_count ? &engines[index].ggml_device : NULL;
 }
 
+static _Thread_local const void *current_caller;
+
 static void start(void)
 {
-    engine_count = host_connect() && tables_measure() ? engines_open(engines) : 0;
+    engine_count = host_connect(current_caller) && tables_measure() ? engines_open(engines) : 0;
     for (struct engine *engine = engines; engine < engines + engine_count; engine++) {
         engine->ggml_device = device_template;
         engine->ggml_device.context = engine;
@@ -143,15 +145,21 @@ static void start(void)
     };
 }
 
+static bool has_devices_for(const void *caller)
+{
+    static int once;
+    current_caller = caller;
+    run_once(&once, start);
+    return engine_count > 0 && host_includes(caller);
+}
+
 /* On 0, the host goes on without ever seeing a table, whose layout it might not share. */
 int ggml_backend_score(void)
 {
-    static int once;
-    run_once(&once, start);
-    return engine_count > 0;
+    return has_devices_for(__builtin_return_address(0));
 }
 
 ggml_backend_reg_t ggml_backend_init(void)
 {
-    return ggml_backend_score() ? &registry : NULL;
+    return has_devices_for(__builtin_return_address(0)) ? &registry : NULL;
 }

@@ -59,6 +59,18 @@ bool library_must_be_kept_apart(void)
     return libc && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
 }
 
+static const char *without_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *library_name_at(const void *address)
+{
+    Dl_info library;
+    return dladdr(address, &library) && library.dli_fname ? without_folder(library.dli_fname) : "";
+}
+
 struct library_search {
     const char *prefix;
     int libraries_to_skip;
@@ -69,8 +81,7 @@ static int match_library(struct dl_phdr_info *library, size_t size, void *user_d
 {
     (void)size;
     struct library_search *search = user_data;
-    const char *slash = strrchr(library->dlpi_name, '/');
-    const char *name = slash ? slash + 1 : library->dlpi_name;
+    const char *name = without_folder(library->dlpi_name);
     search->path = library->dlpi_name;
     return strncmp(name, search->prefix, strlen(search->prefix)) == 0 &&
            search->libraries_to_skip-- == 0;
@@ -92,26 +103,55 @@ void *loaded_function(const char *prefix, const char *name)
     return function;
 }
 
+void *function_for_caller(const void *caller, const char *name)
+{
+    Dl_info place;
+    struct link_map *object = NULL;
+    /* The program has no name, and its own search would begin with this library. */
+    const bool is_library =
+        dladdr1(caller, &place, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0];
+    void *library = is_library ? library_if_loaded(object->l_name) : NULL;
+    void *function = library ? dlsym(library, name) : NULL;
+    if (library)
+        dlclose(library);
+    return function ? function : dlsym(RTLD_NEXT, name);
+}
+
+static void find_folder_of(const void *address, char folder[PATH_BYTES])
+{
+    Dl_info library;
+    const bool found = dladdr(address, &library) && realpath(library.dli_fname, folder);
+    *(found ? strrchr(folder, '/') : folder) = '\0';
+}
+
 static char library_folder[PATH_BYTES];
 
 /* At load time, because the library's name may be relative to a working folder that changes. */
 __attribute__((constructor)) static void find_library_folder(void)
 {
-    Dl_info library;
-    const bool found =
-        dladdr(library_folder, &library) && realpath(library.dli_fname, library_folder);
-    *(found ? strrchr(library_folder, '/') : library_folder) = '\0';
+    find_folder_of(library_folder, library_folder);
 }
 
 /* They are in a folder of their own once installed, and beside the library in a build tree. */
-clatch_status companion_find(const char *name, char path[PATH_BYTES])
+static clatch_status find_in(const char *folder, const char *name, char path[PATH_BYTES])
 {
-    static const char *const folders[] = {"/clatch", ""};
-    for (size_t index = 0; index < COUNT_OF(folders) && library_folder[0]; index++)
-        if (snprintf(path, PATH_BYTES, "%s%s/%s", library_folder, folders[index], name) <
-                PATH_BYTES &&
+    static const char *const below[] = {"/clatch", ""};
+    for (size_t index = 0; index < COUNT_OF(below) && folder[0]; index++)
+        if (snprintf(path, PATH_BYTES, "%s%s/%s", folder, below[index], name) < PATH_BYTES &&
             access(path, F_OK) == 0)
             return CLATCH_OK;
     snprintf(path, PATH_BYTES, "%s", name);
-    return FAIL(CLATCH_ERROR_IO, "it is not in %s/clatch; install Clatch again", library_folder);
+    return FAIL(CLATCH_ERROR_IO, "it is not in %s/clatch; install Clatch again", folder);
+}
+
+clatch_status companion_find(const char *name, char path[PATH_BYTES])
+{
+    return find_in(library_folder, name, path);
+}
+
+clatch_status companion_find_beside(const void *address, const char *name, char path[PATH_BYTES])
+{
+    char folder[PATH_BYTES];
+    find_folder_of(address, folder);
+    return find_in(folder, name, path);
 }
