@@ -12,6 +12,9 @@ enum exit_code {
     CODE_USAGE = 2,
     CODE_NO_DEVICE = 3,
     CODE_ERROR = 4,
+    /* As a shell has them. */
+    CODE_CANNOT_RUN = 126,
+    CODE_NO_PROGRAM = 127,
     CODE_INTERRUPTED = 130,
 };
 
@@ -29,6 +32,8 @@ struct request {
     const char *tier;
     char **patterns;
     size_t pattern_count;
+    /* For `run`: a name and arguments, up to a NULL. */
+    char **program;
     uint32_t seed;
     enum bench_size size;
     bool json;
@@ -39,6 +44,7 @@ enum exit_code run_info(const struct request *request);
 enum exit_code run_check(const struct request *request);
 enum exit_code run_bench(const struct request *request);
 enum exit_code run_tune(const struct request *request);
+enum exit_code run_program(const struct request *request);
 
 /* Ends the program, with CODE_ERROR instead if its output cannot be written. */
 _Noreturn void finish(enum exit_code code);

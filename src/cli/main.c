@@ -51,6 +51,9 @@ static const struct command {
      "Searches tile and group sizes on the device, rejects those with wrong results,\n"
      "and stores the winners in the cache folder (CLATCH_CACHE_DIR). Ctrl-C stops the\n"
      "search and keeps the winners so far."},
+    {"run", run_program, "dth", "start llama.cpp or another ggml host on Clatch's devices",
+     "Starts a program with Clatch's ggml backend in place, and ends with its exit\n"
+     "code. The program must use ggml as a shared library."},
 };
 
 struct command_line {
@@ -70,6 +73,11 @@ static bool takes_cases(const struct command *command)
     return strchr(command->letters, 'l') != NULL;
 }
 
+static bool takes_program(const struct command *command)
+{
+    return command && command->run == run_program;
+}
+
 static void print_overview(void)
 {
     puts("Usage: clatch COMMAND [OPTION]...\n\n"
@@ -77,7 +85,8 @@ static void print_overview(void)
          "Commands:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         printf("  %-5s  %s\n", commands[i].name, commands[i].summary);
-    puts("\nEach takes --device, --json and --help. 'clatch --version' shows the version.\n\n"
+    puts("\nEach takes --device and --help, and all but run take --json.\n"
+         "'clatch --version' shows the version.\n\n"
          "Exit codes: 0 success, 1 a case failed, 2 wrong usage, 3 no such device,\n"
          "4 another error, 130 interrupted.");
 }
@@ -85,7 +94,10 @@ static void print_overview(void)
 static void print_help(const struct command *command)
 {
     printf("Usage: clatch %s [OPTION]...%s\n\n%s\n\n", command->name,
-           takes_cases(command) ? " [CASES]..." : "", command->help);
+           takes_cases(command)     ? " [CASES]..."
+           : takes_program(command) ? " [--] PROGRAM [ARGUMENT]..."
+                                    : "",
+           command->help);
     if (takes_cases(command))
         puts("CASES picks the cases whose names have all of its words: gemm, f16, gemm.f16 or\n"
              "'gemv.q*'. Without it, all cases run.\n");
@@ -210,7 +222,12 @@ static void read_arguments(struct command_line *line, char **rest)
 {
     for (bool takes_options = true; *rest;) {
         char *argument = *rest++;
-        if (!takes_options || argument[0] != '-' || !argument[1])
+        const bool is_word = !takes_options || argument[0] != '-' || !argument[1];
+        if (is_word && takes_program(line->command)) {
+            line->request.program = rest - 1;
+            return;
+        }
+        if (is_word)
             read_word(line, text_trim(argument));
         else if (strcmp(argument, "--") == 0)
             takes_options = false;
@@ -222,7 +239,9 @@ static void read_arguments(struct command_line *line, char **rest)
 static enum exit_code run(struct command_line *line)
 {
     if (!line->command)
-        refuse(line, "name a command: info, check, bench or tune");
+        refuse(line, "name a command: info, check, bench, tune or run");
+    if (takes_program(line->command) && !line->request.program)
+        refuse(line, "name a program to run");
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (line->given[flags[i].letter] && !strchr(line->command->letters, flags[i].letter))
             REFUSE(line, "%s has no option --%s", line->command->name, flags[i].name);

@@ -9,6 +9,7 @@
 bool process_is_privileged(void);
 
 const char *environment_get(const char *variable);
+bool environment_set(const char *variable, const char *value);
 void environment_unset(const char *variable);
 
 /* The option or else the variable, for the caller to free, or NULL if both are blank. As in a

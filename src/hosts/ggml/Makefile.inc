@@ -2,7 +2,7 @@
 LLAMA_PACKAGE_VERSION = 0.3.38
 LLAMA_HOST = $(HOSTS_DIR)/llama-$(LLAMA_PACKAGE_VERSION)
 
-pluginexec_LTLIBRARIES += libggml-clatch.la
+pluginexec_LTLIBRARIES += libggml-clatch.la clatch-ggml-preload.la
 
 libggml_clatch_la_SOURCES = $(files_src_hosts_ggml)
 libggml_clatch_la_CPPFLAGS = $(AM_CPPFLAGS)
@@ -14,3 +14,7 @@ endif
 libggml_clatch_la_CFLAGS = $(AM_CFLAGS) -ffunction-sections
 libggml_clatch_la_LDFLAGS = $(LINK_MODULE) -Wl,--gc-sections
 libggml_clatch_la_LIBADD = libclatch.la libbase.la
+
+clatch_ggml_preload_la_SOURCES = src/hosts/ggml/preload/main.c
+clatch_ggml_preload_la_LDFLAGS = $(LINK_MODULE) -Wl,--gc-sections
+clatch_ggml_preload_la_LIBADD = libbase.la

@@ -21,6 +21,11 @@ const char *environment_get(const char *variable)
     return secure_getenv(variable);
 }
 
+bool environment_set(const char *variable, const char *value)
+{
+    return setenv(variable, value, 1) == 0;
+}
+
 void environment_unset(const char *variable)
 {
     unsetenv(variable);

@@ -9,6 +9,11 @@ int process_id(void)
     return getpid();
 }
 
+void process_become(char *const *arguments)
+{
+    execvp(arguments[0], arguments);
+}
+
 void call_on_first_interrupt(void (*note)(int signal_number))
 {
     const struct sigaction action = {.sa_handler = note, .sa_flags = SA_RESETHAND | SA_RESTART};
