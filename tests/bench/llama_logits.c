@@ -24,6 +24,9 @@ static const char usage[] = "usage: llama-logits [OPTION]... MODEL.gguf\n"
                             "  -k T  type of the KV cache (f16)\n"
                             "  -c N  cells in the KV cache (as many as there are tokens)\n"
                             "  -u N  tokens in one graph (512)\n"
+                            "  -l N  layers on the backend (all)\n"
+                            "  -r S  use the RPC server at HOST:PORT; may be repeated\n"
+                            "  -m    keep the experts' weights with the CPU\n"
                             "  -F    no flash attention\n"
                             "  -s    drop a token and shift the cache before each single token\n"
                             "  -y    scale positions with YaRN\n"
@@ -31,9 +34,9 @@ static const char usage[] = "usage: llama-logits [OPTION]... MODEL.gguf\n"
 
 struct settings {
     const char *model_path;
-    int prompt_length, step_count, expected_splits;
+    int prompt_length, step_count, expected_splits, layer_count;
     double tolerance;
-    bool shifts, verbose;
+    bool shifts, verbose, keeps_experts;
     struct llama_context_params context;
 };
 
@@ -85,7 +88,10 @@ static float *run(const struct settings *settings, bool offloaded, size_t *vocab
     ggml_backend_dev_t no_devices[] = {NULL};
     struct llama_model_params parameters = llama_model_default_params();
     parameters.devices = offloaded ? NULL : no_devices;
-    parameters.n_gpu_layers = offloaded ? -1 : 0;
+    parameters.n_gpu_layers = offloaded ? settings->layer_count : 0;
+    const struct llama_model_tensor_buft_override experts[2] = {
+        {"_exps", ggml_backend_cpu_buffer_type()}};
+    parameters.tensor_buft_overrides = settings->keeps_experts ? experts : NULL;
     /* Repacking a large model for the CPU takes longer than this comparison. */
     parameters.use_extra_bufts = false;
     struct llama_model *model = llama_model_load_from_file(settings->model_path, parameters);
@@ -142,6 +148,19 @@ static bool set_cache_type(struct llama_context_params *context, const char *nam
     return false;
 }
 
+static bool add_server(const char *endpoint)
+{
+    ggml_backend_reg_t rpc = ggml_backend_reg_by_name("RPC");
+    ggml_backend_reg_t (*connect_to)(const char *) =
+        rpc ? ggml_backend_reg_get_proc_address(rpc, "ggml_backend_rpc_add_server") : NULL;
+    ggml_backend_reg_t server = connect_to ? connect_to(endpoint) : NULL;
+    if (server)
+        ggml_backend_register(server);
+    else
+        (void)fprintf(stderr, "%s: %s\n", endpoint, rpc ? "no answer" : "this host has no RPC");
+    return server != NULL;
+}
+
 static bool parse_option(struct settings *settings, int option)
 {
     char *end = NULL;
@@ -155,6 +174,9 @@ static bool parse_option(struct settings *settings, int option)
     case 'g':
         settings->expected_splits = (int)strtol(optarg, &end, 10);
         break;
+    case 'l':
+        settings->layer_count = (int)strtol(optarg, &end, 10);
+        break;
     case 'c':
         settings->context.n_ctx = (uint32_t)strtoul(optarg, &end, 10);
         break;
@@ -166,6 +188,11 @@ static bool parse_option(struct settings *settings, int option)
         break;
     case 'k':
         return set_cache_type(&settings->context, optarg);
+    case 'r':
+        return add_server(optarg);
+    case 'm':
+        settings->keeps_experts = true;
+        return true;
     case 'F':
         settings->context.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_DISABLED;
         return true;
@@ -191,13 +218,14 @@ static bool parse(struct settings *settings, int argc, char **argv)
         .prompt_length = 64,
         .step_count = 4,
         .expected_splits = 2,
+        .layer_count = -1,
         .tolerance = 0.01,
         .context = llama_context_default_params(),
     };
     struct llama_context_params *context = &settings->context;
     context->flash_attn_type = LLAMA_FLASH_ATTN_TYPE_ENABLED;
     context->n_ctx = 0;
-    for (int option; (option = getopt(argc, argv, "p:n:e:g:k:c:u:Fsyv")) != -1;)
+    for (int option; (option = getopt(argc, argv, "p:n:e:g:k:c:u:l:r:mFsyv")) != -1;)
         if (!parse_option(settings, option))
             return false;
     settings->model_path = argv[optind];
@@ -223,12 +251,12 @@ static void load_backends(void)
 int main(int argc, char **argv)
 {
     static struct settings settings;
+    llama_log_set(read_log, &settings);
+    load_backends();
     if (!parse(&settings, argc, argv)) {
         (void)fprintf(stderr, "%sThere may be %d tokens in all.\n", usage, MAX_TOKENS);
         return 2;
     }
-    llama_log_set(read_log, &settings);
-    load_backends();
     llama_backend_init();
 
     size_t vocabulary = 0;

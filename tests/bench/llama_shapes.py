@@ -12,8 +12,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 from llama_families import SHAPES
-from llama_gguf import Tensor, Type, write_model
-from random_blocks import LAYOUTS, random_blocks
+from llama_gguf import Tensor, Type, byte_count, write_model
 
 FILE_TYPES = {
     "f16": gguf.LlamaFileType.MOSTLY_F16,
@@ -27,6 +26,20 @@ FILE_TYPES = {
 # Matrices repeat a pool of random blocks. A prime count keeps their rows from repeating with it.
 POOL_BLOCKS = 16411
 BLOCK_LENGTH = 256
+# Where a block has its f16 scale, if not first.
+SCALE_PLACES = {Type.Q2_K: 80, Type.Q3_K: 108, Type.Q6_K: 208}
+# The scale of the minimums follows it. At this many times its size, weights centre on zero.
+MEAN_CODES = {Type.Q2_K: 1.5, Type.Q4_K: 7.5, Type.Q5_K: 15.5}
+
+
+def with_scale(blocks: np.ndarray, kind: Type, scale: float) -> np.ndarray:
+    if kind == Type.MXFP4:
+        blocks[:, 0] = 127 + round(math.log2(scale))
+        return blocks
+    scales = [scale, MEAN_CODES[kind] * scale] if kind in MEAN_CODES else [scale]
+    place = SCALE_PLACES.get(kind, 0)
+    blocks[:, place : place + 2 * len(scales)] = np.array(scales, np.float16).view(np.uint8)
+    return blocks
 
 
 @functools.cache
@@ -36,9 +49,11 @@ def make_pool(kind: Type, deviation: float) -> np.ndarray:
     if kind == Type.F16:
         values = random.standard_normal((POOL_BLOCKS, BLOCK_LENGTH), np.float32)
         return (values * deviation).astype(np.float16).view(np.uint8)
-    name = kind.name.lower().replace("_k", "_K")
-    count = POOL_BLOCKS * BLOCK_LENGTH // LAYOUTS[name].length
-    return random_blocks(name, count, deviation, random).reshape(POOL_BLOCKS, -1)
+    pool = random.integers(0, 256, (POOL_BLOCKS, byte_count((BLOCK_LENGTH,), kind)), np.uint8)
+    blocks = pool.reshape(-1, gguf.GGML_QUANT_SIZES[kind][1])
+    unscaled = gguf.quants.dequantize(with_scale(blocks[:256], kind, 1.0), kind)
+    with_scale(blocks, kind, deviation / float(unscaled.std()))
+    return pool
 
 
 def repeat(pool: np.ndarray, start: int, count: int) -> Iterator[np.ndarray]:

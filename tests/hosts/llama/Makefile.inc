@@ -21,8 +21,8 @@ llama-host:
 llama-programs: llama-host all
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) llama-logits
 
-llama_completion = CLATCH_DEVICE="$${CLATCH_DEVICE:-opencl}" \
-	GGML_BACKEND_PATH="$(abs_builddir)/.libs/libggml-clatch.so" "$(llama_bin)/llama-completion"
+llama_completion = ./clatch run --device "$${CLATCH_DEVICE:-opencl}" -- \
+	"$(llama_bin)/llama-completion"
 
 llama: llama-programs
 	$(AM_V_at)$(llama_completion) --list-devices
@@ -44,6 +44,7 @@ check-llama-smoke: llama-smoke-programs
 check-llama: llama-smoke-programs
 	$(AM_V_at)$(llama_install) "$(llama_older)" $(LLAMA_OLDER_PACKAGE_VERSION) ggml
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) llama-programs ggml-tests-older ggml-other-version.so
+	$(AM_V_at)$(llama_install) "$(LLAMA_HOST)" $(LLAMA_PACKAGE_VERSION) extras
 	$(AM_V_at)$(llama_check) $(LLAMA_CHECKS)
 
 LLAMA_HOST_CPPFLAGS = \
@@ -88,10 +89,12 @@ CLEANFILES += llama-logits llama-logits-packaged ggml-tests ggml-tests-packaged 
 	ggml-other-version.so
 
 EXTRA_DIST += \
-	tests/hosts/llama/compare_abi.py \
 	tests/bench/llama_bench.py tests/bench/llama_gguf.py tests/bench/llama_logits.c \
 	tests/bench/llama_families.py tests/bench/llama_shapes.py \
-	tests/hosts/llama/check.sh tests/hosts/llama/convert.py \
+	tests/hosts/llama/check.sh tests/hosts/llama/compare_abi.py \
+	tests/hosts/llama/compare_embeddings.py tests/hosts/llama/compare_whisper.py \
+	tests/hosts/llama/convert.py tests/hosts/llama/convert_bert.py \
+	tests/hosts/llama/convert_whisper.py tests/hosts/llama/over_rpc.sh \
 	tests/hosts/llama/count_splits.c tests/hosts/llama/formats.sh tests/hosts/llama/splits.sh \
 	tests/hosts/llama/install.sh tests/hosts/llama/other_version.c tests/hosts/llama/prose.txt \
 	$(ggml_test_sources)

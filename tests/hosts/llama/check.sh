@@ -3,7 +3,8 @@
 # build tree, with the kernel caches of the other tests.
 set -euo pipefail
 
-all_groups=(smoke older configure refusals logits limits devices perplexity formats splits ops archs)
+all_groups=(smoke older configure refusals logits limits devices offload rpc encoders
+    perplexity formats splits ops archs)
 if [[ $# -lt 1 ]]; then
     echo "usage: $0 HOST_FOLDER [GROUP]...   with groups from: ${all_groups[*]}" >&2
     exit 2
@@ -90,12 +91,19 @@ small_model() {
     random_model small "$@"
 }
 
+# Its backends are linked in, so it does not look for others.
+runs_packaged_host() {
+    env -u GGML_BACKEND_PATH ./clatch run -- "$host/packaged/bin/llama-bench" --n-prompt 0 --n-gen 1 \
+        --repetitions 1 --verbose --model "$(small_model f16)" 2>&1 | grep 'Clatch0 compute buffer size ='
+}
+
 # These need only ggml's libraries and the packaged host.
 check_smoke() {
     expect "ggml's ABI, newest host" "$here/compare_abi.py" "$host/source/ggml"
     expect "ggml's API, newest host" ./ggml-tests
     expect "ggml's API, packaged host" ./ggml-tests-packaged
     expect "logits, packaged host" ./llama-logits-packaged -p 16 -n 2 "$(small_model f16)"
+    expect "clatch run, packaged host" runs_packaged_host
 }
 
 check_older() {
@@ -144,6 +152,7 @@ offers() {
 # Usage: splits_layers OPTION...  The third split is the second device's.
 splits_layers() {
     ./llama-logits -v -g 3 "$@" 2>"$work/split.log" &&
+        grep -q 'pipeline parallelism enabled' "$work/split.log" &&
         grep -q 'layer *0 assigned to device Clatch0' "$work/split.log" &&
         grep -q 'layer *3 assigned to device Clatch1' "$work/split.log"
 }
@@ -157,10 +166,36 @@ check_devices() {
     expect "devices, by name" offers pthread "Clatch0: Clatch1:"
     expect "devices, by id" offers " OpenCL:1 " "Clatch0:"
     expect "devices, split layers" splits_layers "$f16"
+    expect "devices, overlapping batches" splits_layers -u 16 "$f16"
     expect "devices, split layers and a shifting cache" splits_layers -y -s "$f16"
     expect "devices, one of two" env CLATCH_DEVICE=opencl:1 ./llama-logits "$f16"
     # Without -b, this also splits each tensor over the devices.
     expect "devices, split tensors" "$bin/test-llama-archs" -s 1 -a llama
+}
+
+# A prompt has a further split for each weight that is brought to the device, unless it is too short.
+check_offload() {
+    local moe
+    moe=$(random_model small-moe f16)
+    expect "offload, some layers" ./llama-logits -l 2 -g 35 "$(small_model f16)"
+    expect "offload, some layers and a short prompt" ./llama-logits -l 2 -p 16 "$(small_model f16)"
+    expect "offload, experts with the CPU" ./llama-logits -m -g 14 "$moe"
+    expect "offload, experts and a short prompt" ./llama-logits -m -p 16 -g 10 "$moe"
+}
+
+check_rpc() {
+    local split=("$here/over_rpc.sh" "$bin/ggml-rpc-server" -g 3)
+    expect "RPC, dense" "${split[@]}" "$(small_model f16)"
+    expect "RPC, experts" "${split[@]}" "$(random_model small-moe f16)"
+    expect "RPC, experts in Q4_K_M" "${split[@]}" -e 0.05 \
+        "$(random_model small-moe q4_k_m --used 16)"
+}
+
+check_encoders() {
+    expect "BERT" "$host/python/bin/python" "$here/compare_embeddings.py" "$bin/llama-embedding" \
+        --model "$host/minilm-f16.gguf"
+    expect "Whisper" ./clatch run -- "$host/python/bin/python" "$here/compare_whisper.py" \
+        "$host/whisper-tiny.bin"
 }
 
 # Usage: perplexity LOG OPTION...
@@ -238,6 +273,9 @@ for group in "${groups[@]}"; do
     limits) check_limits ;;
     logits) check_logits ;;
     devices) check_devices ;;
+    offload) check_offload ;;
+    rpc) check_rpc ;;
+    encoders) check_encoders ;;
     perplexity) check_perplexity ;;
     formats) check_formats ;;
     splits) check_splits ;;

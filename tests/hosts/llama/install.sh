@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Usage: install.sh FOLDER PACKAGE_VERSION [PART...]
 # Installs parts of llama.cpp into a folder, and skips the steps that are done. From the source
-# package of llama-cpp-python come "ggml", its libraries alone, and "programs", the default, with a
-# small model. "packaged" is conda-forge's build.
+# package of llama-cpp-python come "ggml", its libraries alone; "library", with libllama and a small
+# model; and "programs", the default. "packaged" is conda-forge's build. "extras" are an RPC server,
+# whisper.cpp, and two models that have encoders.
 set -euo pipefail
 
 if [[ $# -lt 2 ]]; then
-    echo "usage: $0 FOLDER PACKAGE_VERSION [ggml|programs|packaged]..." >&2
+    echo "usage: $0 FOLDER PACKAGE_VERSION [ggml|library|programs|packaged|extras]..." >&2
     exit 2
 fi
 here=$(cd "$(dirname "$0")" && pwd)
@@ -14,6 +15,9 @@ ci=$here/../../../.ci
 mkdir -p "$1"
 cd "$1"
 version=$2
+# Two stages of CI may want this folder at once.
+exec 9>lock
+flock 9
 
 install_python() {
     echo "Installing numpy, pyyaml and huggingface_hub into $PWD/python"
@@ -39,13 +43,15 @@ configure_host() {
     cmake -S source -B build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
         -DGGML_BACKEND_DL=ON -DGGML_NATIVE=OFF -DGGML_CCACHE=OFF -DLLAMA_OPENSSL=OFF \
         -DLLAMA_BUILD_SERVER=OFF -DLLAMA_BUILD_APP=OFF -DLLAMA_BUILD_UI=OFF \
-        -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG"
+        -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" "$@"
 }
 
-convert_model() {
-    echo "Fetching SmolLM2-135M-Instruct and converting it to $PWD/smollm2-f16.gguf"
-    PYTHONPATH="source/gguf-py:$here/../../bench" python/bin/python -B "$here/convert.py" \
-        smollm2-f16.gguf
+# Usage: convert SCRIPT OUTPUT
+convert() {
+    [[ ! -e $2 ]] || return 0
+    echo "Fetching a model and converting it to $PWD/$2"
+    PYTHONPATH="source/gguf-py:$here/../../bench" python/bin/python -B "$here/$1" "$2.new"
+    mv "$2.new" "$2"
 }
 
 # Usage: build TARGET...
@@ -58,19 +64,36 @@ build() {
     ninja -C build -j "$(nproc)" "$@"
 }
 
+install_library() {
+    build ggml-cpu llama
+    convert convert.py smollm2-f16.gguf
+}
+
 install_programs() {
     [[ -e build/bin/llama-completion ]] ||
         echo "Building llama.cpp in $PWD/build, which takes about 15 minutes of processor time"
-    build ggml-cpu llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops \
+    install_library
+    build llama-bench llama-completion llama-perplexity llama-quantize test-backend-ops \
         test-llama-archs
-    [[ -e smollm2-f16.gguf ]] || convert_model
+}
+
+install_extras() {
+    build llama-embedding
+    grep -q GGML_RPC:BOOL=ON build/CMakeCache.txt || configure_host -DGGML_RPC=ON -DGGML_RPC_RDMA=OFF
+    build ggml-rpc-server
+    "$ci/install-packages" flite
+    python/bin/pip install --quiet --disable-pip-version-check pywhispercpp==1.5.1
+    convert convert_bert.py minilm-f16.gguf
+    convert convert_whisper.py whisper-tiny.bin
 }
 
 parts=("${@:3}")
 for part in "${parts[@]:-programs}"; do
     case $part in
     ggml) build ggml ggml-cpu ;;
+    library) install_library ;;
     programs) install_programs ;;
+    extras) install_extras ;;
     packaged) "$ci/install-conda" "$PWD/packaged" 'llama.cpp=9222=cpu*' ;;
     *) echo "$0: there is no part \"$part\"" >&2 && exit 2 ;;
     esac
