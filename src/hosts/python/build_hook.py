@@ -86,6 +86,7 @@ def build_libraries(tree: Path) -> Path:
         "sh",
         "configure",
         "--quiet",
+        "--bindir=/usr/bin",
         "--libdir=/usr/lib",
         "--disable-mlir",
         f"--with-onnxruntime={onnxruntime_prefix()}",
@@ -94,7 +95,7 @@ def build_libraries(tree: Path) -> Path:
     )
     # Unpacking may have changed the files' times, which must not call for the autotools.
     make = ["make", "--silent", "ACLOCAL=:", "AUTOCONF=:", "AUTOMAKE=:", f"DESTDIR={tree}/stage"]
-    for target in "libLTLIBRARIES", "pluginexecLTLIBRARIES", "pluginexecPROGRAMS":
+    for target in "libLTLIBRARIES", "pluginexecLTLIBRARIES", "pluginexecPROGRAMS", "binPROGRAMS":
         run(tree, *make, f"--jobs={len(os.sched_getaffinity(0))}", f"install-{target}")
     return tree / "stage/usr/lib"
 
@@ -120,6 +121,7 @@ def build_binaries(tree: Path) -> dict[str, str]:
     files = [*libraries.glob("*.so.?"), *libraries.glob("clatch/*.so")]
     files.append(libraries / "clatch/clatch-probe")
     places = {str(file.resolve()): f"clatch/lib/{file.relative_to(libraries)}" for file in files}
+    places[str(libraries.parent / "bin/clatch")] = "clatch/bin/clatch"
     return {**places, str(extension): f"clatch/{extension.name}"}
 
 
