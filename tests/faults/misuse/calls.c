@@ -3,15 +3,21 @@
 
 static char host_data[1 << 15];
 
-static clatch_status transfer(bool writes)
+static clatch_status transfer(bool writes, bool is_async)
 {
     clatch_tensor *tensor = any_tensor();
     const size_t bytes = rarely() ? (size_t)any_number(9) : clatch_tensor_byte_count(tensor);
     void *data = rarely() || bytes > sizeof host_data ? NULL : host_data;
     for (size_t i = 0; i < 64; i++)
         host_data[i] = (char)pick(256);
-    return writes ? clatch_tensor_write(any_stream(), tensor, data, bytes)
-                  : clatch_tensor_read(any_stream(), tensor, data, bytes);
+    clatch_stream *stream = any_stream();
+    if (!is_async)
+        return writes ? clatch_tensor_write(stream, tensor, data, bytes)
+                      : clatch_tensor_read(stream, tensor, data, bytes);
+    const clatch_status status = writes ? clatch_tensor_write_async(stream, tensor, data, bytes)
+                                        : clatch_tensor_read_async(stream, tensor, data, bytes);
+    /* The next transfer uses the same host memory. */
+    return status == CLATCH_OK ? clatch_stream_synchronize(stream) : status;
 }
 
 static const clatch_input *any_inputs(void)
@@ -258,16 +264,28 @@ CALLS(DEFINE)
 
 static clatch_status call_write(void)
 {
-    return transfer(true);
+    return transfer(true, false);
 }
 
 static clatch_status call_read(void)
 {
-    return transfer(false);
+    return transfer(false, false);
+}
+
+static clatch_status call_write_async(void)
+{
+    return transfer(true, true);
+}
+
+static clatch_status call_read_async(void)
+{
+    return transfer(false, true);
 }
 
 #define ENTRY(name, result, needs_builds, ...) {"clatch_" #name, call_##name, result, needs_builds},
 const struct call calls[] = {{"clatch_tensor_write", call_write, MAKES_NOTHING, false},
                              {"clatch_tensor_read", call_read, MAKES_NOTHING, false},
+                             {"clatch_tensor_write_async", call_write_async, MAKES_NOTHING, false},
+                             {"clatch_tensor_read_async", call_read_async, MAKES_NOTHING, false},
                              CALLS(ENTRY)};
 const int call_count = COUNT_OF(calls);
