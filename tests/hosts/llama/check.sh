@@ -21,7 +21,7 @@ export CLATCH_DEVICE=${CLATCH_DEVICE:-opencl} CLATCH_STRICT=1
 export OMP_WAIT_POLICY=passive
 
 # Fewer cases than this mean that the adapter has stopped claiming something.
-LEAST_OP_CASES=5500
+LEAST_OP_CASES=25000
 
 failures=0
 # Usage: expect NAME COMMAND...  The last line that the command prints is shown beside the verdict.
@@ -235,13 +235,16 @@ check_splits() {
     expect "graph splits" "$here/splits.sh" "$host" "${LLAMA_ARCHS:-.}"
 }
 
+# PoCL compiles on one core, so two processes share the ops, by their first letters.
 claimed_ops_pass() {
-    local status=0 passed
-    "$bin/test-backend-ops" test -b Clatch0 >"$work/all-ops.log" 2>&1 || status=$?
-    grep -E 'FAIL|clatch: could not' "$work/all-ops.log"
-    passed=$(sed -n 's|^ *\([0-9]*\)/[0-9]* tests passed|\1|p' "$work/all-ops.log")
-    echo "${passed:-no} cases passed, of at least $LEAST_OP_CASES"
-    [[ $status -eq 0 && ${passed:-0} -ge $LEAST_OP_CASES ]]
+    local status=0 passed logs=("$work"/all-ops-{1,2}.log)
+    "$bin/test-backend-ops" test -b Clatch0 -o '^[A-L]' >"${logs[0]}" 2>&1 &
+    "$bin/test-backend-ops" test -b Clatch0 -o '^[^A-L]' >"${logs[1]}" 2>&1 || status=$?
+    wait $! || status=$?
+    grep -hE 'FAIL|clatch: could not' "${logs[@]}"
+    passed=$(awk '/^ *[0-9]+\/[0-9]+ tests passed/ { sum += $1 } END { print sum + 0 }' "${logs[@]}")
+    echo "$passed cases passed, of at least $LEAST_OP_CASES"
+    [[ $status -eq 0 && $passed -ge $LEAST_OP_CASES ]]
 }
 
 check_ops() {
