@@ -6,6 +6,13 @@
 #define KEY_LANES (GROUP / COLUMN_LANES)
 #define SLICES ((VALUE_SIZE / WIDTH + COLUMN_LANES - 1) / COLUMN_LANES)
 
+/* A lone work-item has whole rows. They fit no registers, and unrolled they compile slowly. */
+#if GROUP == 1
+#define FOR_SLICES FOR_ROLLED
+#else
+#define FOR_SLICES FOR_UNROLLED
+#endif
+
 /* `width` elements of a row of the cache, from `column` on. */
 INLINE void load_columns(float *values, int width, int type, input first_row, const long *steps,
                          long row, int column)
@@ -23,6 +30,18 @@ INLINE void load_columns(float *values, int width, int type, input first_row, co
 INLINE void score_key(float *dots, input k, const kernel_layout *layout, long row,
                       __local float queries[ROWS][KEY_SIZE])
 {
+#if GROUP == 1 && KEY_WIDTH == 8
+    /* One sum would wait for each addition in turn. */
+    float8 sums[ROWS] = {0};
+    FOR_ROLLED (int d = 0; d < KEY_SIZE; d += 8) {
+        float values[8];
+        load_columns(values, 8, K_TYPE, k, layout->step[K], row, d);
+        FOR_UNROLLED (int r = 0; r < ROWS; r++)
+            sums[r] += vload8(0, &queries[r][d]) * vload8(0, values);
+    }
+    FOR_UNROLLED (int r = 0; r < ROWS; r++)
+        dots[r] = dot(sums[r].lo + sums[r].hi, (float4)1);
+#else
 #pragma unroll 16
     for (int d = 0; d < KEY_SIZE; d += KEY_WIDTH) {
         float values[8];
@@ -31,6 +50,7 @@ INLINE void score_key(float *dots, input k, const kernel_layout *layout, long ro
             FOR_UNROLLED (int e = 0; e < KEY_WIDTH; e++)
                 dots[r] += queries[r][d + e] * values[e];
     }
+#endif
 }
 
 /* Keys past `count` have the weight 0 and repeat the last, so that no load needs a branch. */
@@ -43,7 +63,7 @@ INLINE void add_values(float sums[ROWS][SLICES][WIDTH], input v, input key_rows,
     for (int i = 0; i < COLUMN_LANES; i++) {
         const int key = i * KEY_LANES + id / COLUMN_LANES;
         const long row = row_of_key(p, layout, key_rows, first_key + min(key, count - 1));
-        FOR_UNROLLED (int s = 0; s < SLICES; s++) {
+        FOR_SLICES (int s = 0; s < SLICES; s++) {
             const int column =
                 min((s * COLUMN_LANES + id % COLUMN_LANES) * WIDTH, (uint)(VALUE_SIZE - WIDTH));
             float loaded[8];
@@ -117,7 +137,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
             weights[id][r] = weight;
             peaks[r] = peak;
             totals[r] = totals[r] * decay + weight;
-            FOR_UNROLLED (int s = 0; s < SLICES; s++)
+            FOR_SLICES (int s = 0; s < SLICES; s++)
                 FOR_UNROLLED (int e = 0; e < WIDTH; e++)
                     sums[r][s][e] *= decay;
         }
@@ -130,7 +150,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
     if (!V_TYPE)
         return;
     FOR_UNROLLED (int r = 0; r < ROWS; r++) {
-        FOR_UNROLLED (int s = 0; s < SLICES; s++)
+        FOR_SLICES (int s = 0; s < SLICES; s++)
             FOR_UNROLLED (int e = 0; e < WIDTH; e++)
                 parts[id / COLUMN_LANES][(s * COLUMN_LANES + id % COLUMN_LANES) * WIDTH + e] =
                     sums[r][s][e];
