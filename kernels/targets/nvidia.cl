@@ -57,13 +57,14 @@ INLINE uint pick_bytes(uint low, uint high, uint places)
     return low;
 }
 
-/* The constant cache serves one address at a time, so this reads the table as global memory. */
+/* The constant cache serves one address at a time, so this reads the table by its generic address.
+ */
 INLINE uint look_up(const __constant ushort *table, uint index)
 {
     ulong start;
     uint entry;
     __asm__("cvta.const.u64 %0, %1;" : "=l"(start) : "l"((ulong)table));
-    __asm__("ld.global.nc.u16 %0, [%1];" : "=r"(entry) : "l"(start + 2 * index));
+    __asm__("ld.u16 %0, [%1];" : "=r"(entry) : "l"(start + 2 * index));
     return entry;
 }
 
