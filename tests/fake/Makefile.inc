@@ -29,3 +29,14 @@ fake_wrapper_la_SOURCES = \
 fake_wrapper_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_wrapper_la_LDFLAGS = $(LINK_FAKE)
 fake_wrapper_la_LIBADD = libbase.la
+
+# Only .ci/check-nvidia-ops builds this.
+EXTRA_LTLIBRARIES += fake-nvidia.la
+CLEANFILES += fake-nvidia.la
+EXTRA_DIST += tests/fake/nvidia/translate.py
+fake_nvidia_la_SOURCES = \
+	tests/fake/nvidia/copies.c tests/fake/nvidia/driver.c tests/fake/nvidia/instructions.c \
+	tests/fake/nvidia/instructions.h tests/fake/nvidia/matrices.c tests/fake/nvidia/programs.c \
+	tests/fake/nvidia/programs.h tests/fake/nvidia/threads.c tests/fake/nvidia/threads.h
+fake_nvidia_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+fake_nvidia_la_LDFLAGS = $(LINK_FAKE)
