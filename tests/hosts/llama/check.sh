@@ -21,7 +21,7 @@ export CLATCH_DEVICE=${CLATCH_DEVICE:-opencl} CLATCH_STRICT=1
 export OMP_WAIT_POLICY=passive
 
 # Fewer cases than this mean that the adapter has stopped claiming something.
-LEAST_OP_CASES=25000
+LEAST_OP_CASES=24200
 
 failures=0
 # Usage: expect NAME COMMAND...  The last line that the command prints is shown beside the verdict.

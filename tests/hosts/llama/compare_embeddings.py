@@ -22,8 +22,12 @@ def embed(*command: str) -> tuple[np.ndarray, str]:
     options = ["--prompt", "\n".join(SENTENCES), "--embd-output-format", "array", "--verbose"]
     environment = os.environ | {"GGML_SCHED_DEBUG": "1"}
     environment.pop("GGML_BACKEND_PATH", None)
-    done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-2000:]
+    # The program may exit before its log's thread has printed the last numbers.
+    for _ in range(5):
+        done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-2000:]
+        if "]]" in done.stdout:
+            break
     return np.array(json.loads(done.stdout[done.stdout.index("[[") :])), done.stderr
 
 
