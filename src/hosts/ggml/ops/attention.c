@@ -137,7 +137,9 @@ static clatch_status record_indexer(struct recorder *recorder, const struct ggml
     layout_swap(&out, AXIS_HEAD, AXIS_ROW);
     clatch_gemm_options scoring = CLATCH_GEMM_OPTIONS_INIT, summing = CLATCH_GEMM_OPTIONS_INIT;
     scoring.activation = CLATCH_OP_RELU;
-    scoring.precision = CLATCH_PRECISION_NARROW;
+    /* Beside other keys the queries would become bf16, which is coarser than ggml allows here. */
+    if (node->src[SOURCE_K]->type == GGML_TYPE_F16)
+        scoring.precision = CLATCH_PRECISION_NARROW;
     scoring.transpose_b = true;
     summing.beta = 1;
     const clatch_tensor *keys = recorder_view(recorder, k);
