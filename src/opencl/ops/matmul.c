@@ -32,7 +32,8 @@ clatch_status slice_weights(struct recipe *recipe, const clatch_task *task, int6
                             chooser *choose)
 {
     const struct matmul_shape shape = matmul_shape(task);
-    const int64_t room = slice_bytes(recipe);
+    /* Half a slice still fills a device, and beside a small model more would stand out. */
+    const int64_t room = slice_bytes(recipe) / 2;
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     const int64_t slices = ceil_div(matrices * shape.n * max_i64(shape.k, 1) * element_bytes, room);
     const int64_t rows = round_up(ceil_div(shape.n, slices), 256),
