@@ -32,20 +32,6 @@ KERNEL experts_gemv(EXPERTS_ARGUMENTS)
     }
 
     share_sums(sums, exchange);
-    FOR_ROLLED (int r = get_local_id(0); r <= last_row; r += GROUP) {
-        const uint column = first_column + r;
-        float value = total(exchange[r]);
-        if (SHARE_TYPE) {
-            for (uint slot = 0; BIAS_TYPE && slot < slots; slot++)
-                if (EXPERT_AT(row, slot) < p.experts)
-                    value += load(SHARE_TYPE, scales + AT_2(SCALES, row, slot)) *
-                             BIAS_AT(EXPERT_AT(row, slot), column);
-            if (ADDEND_TYPE)
-                value += load(ADDEND_TYPE, second + AT_3(SECOND, row, 0, column));
-        } else if (EXPERT_AT(row, own_slot) < p.experts) {
-            value = expert_value(value, total(exchange[SUMS - ROWS + r]),
-                                 BIAS_AT(EXPERT_AT(row, own_slot), column));
-        }
-        store(value, OUT_TYPE, out + AT_3(OUT, row, own_slot, column));
-    }
+    FOR_ROLLED (int r = get_local_id(0); r <= last_row; r += GROUP)
+        FINISH_COLUMN(first_column + r, total(exchange[r]), total(exchange[SUMS - ROWS + r]));
 }

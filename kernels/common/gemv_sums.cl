@@ -1,18 +1,28 @@
-/* Adds up the sums that the work-items of a GEMV hold for ROWS rows and TOKENS tokens. */
+/* Adds up the sums that each team of LANES work-items holds for ROWS rows and TOKENS tokens. Only a
+ * group of warps has several teams. */
 
 #define WEIGHT_ROWS (ROWS * (GATED + 1))
 #define SUMS (WEIGHT_ROWS * TOKENS)
+#define TEAMS (GROUP / LANES)
 
-#if LANE_COUNT > 1 && SUMS <= LANE_COUNT
-#define PARTS (GROUP / LANE_COUNT)
+#if LANE_COUNT > 1
+#define PARTS ((LANES + LANE_COUNT - 1) / LANE_COUNT)
 #define EXCHANGE_WIDTH PARTS
 
 INLINE void share_sums(float *sums, __local float exchange[SUMS][EXCHANGE_WIDTH])
 {
-    const uint id = get_local_id(0);
+    const uint lane = get_local_id(0) % LANES;
+#if LANES >= LANE_COUNT && SUMS <= LANE_COUNT
     const float sum = sum_each_in_warp(sums, SUMS);
-    if (id % (LANE_COUNT / SUMS) == 0)
-        exchange[id % LANE_COUNT / (LANE_COUNT / SUMS)][id / LANE_COUNT] = sum;
+    if (lane % (LANE_COUNT / SUMS) == 0)
+        exchange[lane % LANE_COUNT / (LANE_COUNT / SUMS)][lane / LANE_COUNT] = sum;
+#else
+    FOR_UNROLLED (int i = 0; i < SUMS; i++) {
+        const float sum = reduce_in_warp(REDUCE_SUM, sums[i], LANES);
+        if (lane % LANE_COUNT == 0)
+            exchange[i][lane / LANE_COUNT] = sum;
+    }
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 #else

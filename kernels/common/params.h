@@ -192,8 +192,8 @@ typedef struct {
 
 typedef struct {
     uint32_t rows, slots, experts, n, k;
-    /* The room for tiles of sorted choices. */
-    uint32_t tiles;
+    /* The room for tiles of sorted choices, and the columns that a group of experts_dots takes. */
+    uint32_t tiles, columns;
 } experts_params;
 
 /* `count` places of the sorted choices, from `first` on, that all name one expert. */

@@ -3,6 +3,9 @@
 
 #include <clatch/task.h>
 
+#include <inttypes.h>
+#include <stdbool.h>
+
 /* NULL if the operand is absent. */
 static inline const clatch_operand *task_operand(const clatch_task *task, int place)
 {
@@ -68,4 +71,28 @@ static inline clatch_task task_take_norm(clatch_task *product, clatch_operand no
     product->operands[CLATCH_OPERAND_IN] = normed;
     product->operand_count = CLATCH_MATMUL_GAIN;
     return norm;
+}
+
+static inline bool layout_is_empty(const clatch_operand *view)
+{
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->shape[axis] == 0)
+            return true;
+    return false;
+}
+
+/* Lists those of the first `rank` axes that are longer than 1, by falling size of stride, and
+ * returns their number. */
+static inline int layout_order_axes(const clatch_operand *view, int rank, int *order)
+{
+    int count = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        if (view->shape[axis] <= 1)
+            continue;
+        int at = count++;
+        for (; at > 0 && imaxabs(view->strides[order[at - 1]]) < imaxabs(view->strides[axis]); at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+    }
+    return count;
 }

@@ -1,5 +1,6 @@
 /* The plugin's table and its one exported function. */
 #include "opencl/instance.h"
+#include "opencl/ops/chains.h"
 #include "opencl/ops/dispatch.h"
 #include "opencl/ops/narrowing.h"
 #include "opencl/runtime/custom.h"
@@ -90,6 +91,8 @@ static clatch_status plan_create(clatch_queue *queue, const clatch_task *tasks, 
     clatch_status status = CLATCH_OK;
     for (size_t i = 0; i < count && status == CLATCH_OK; i++)
         status = dispatch(&made->recipe, &tasks[i]);
+    if (status == CLATCH_OK)
+        status = form_chains(&made->recipe);
     if (status == CLATCH_OK)
         *plan = made;
     else

@@ -13,7 +13,8 @@ tests_opencl_tuning_file_LDADD = libscratch.la $(TEST_LIBS)
 
 check_PROGRAMS += tests/opencl/ptx
 TESTS += tests/opencl/ptx
-tests_opencl_ptx_SOURCES = tests/opencl/test_ptx.c src/opencl/runtime/ptx.c
+tests_opencl_ptx_SOURCES = tests/opencl/test_ptx.c src/opencl/runtime/ptx.c \
+	src/opencl/runtime/ptx_chain.c
 tests_opencl_ptx_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_opencl_ptx_LDADD = $(TEST_LIBS)
 

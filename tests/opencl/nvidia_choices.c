@@ -33,9 +33,32 @@ static cl_int release_nothing(cl_program program)
     return CL_SUCCESS;
 }
 
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *error)
+{
+    (void)name;
+    *error = CL_SUCCESS;
+    return (cl_kernel)program;
+}
+
+static cl_int answer_zero(cl_kernel kernel, cl_device_id device, cl_uint what, size_t room,
+                          void *out, size_t *needed)
+{
+    (void)kernel, (void)device, (void)what, (void)needed;
+    memset(out, 0, room);
+    return CL_SUCCESS;
+}
+
+static cl_int release_kernel(cl_kernel kernel)
+{
+    return release_nothing((cl_program)kernel);
+}
+
 static clatch_backend_device h100 = {
     .config = &(clatch_backend_config){.log = note_warning},
-    .api = &(clatch_cl_api){.clReleaseProgram = release_nothing},
+    .api = &(clatch_cl_api){.clReleaseProgram = release_nothing,
+                            .clCreateKernel = create_kernel,
+                            .clGetKernelWorkGroupInfo = answer_zero,
+                            .clReleaseKernel = release_kernel},
     .info = {.type = CLATCH_DEVICE_DISCRETE_GPU,
              .compute_units = 132,
              .max_allocation_bytes = UINT64_C(20) << 30},
@@ -283,7 +306,7 @@ static clatch_task delta_rule(int64_t tokens)
 
 static void expect_sparse_layers(void)
 {
-    expect_experts("experts_gemv", CLATCH_Q4_K, 1);
+    expect_experts("experts_dots", CLATCH_Q4_K, 1);
     expect_experts("experts_mma", CLATCH_Q4_K, 512);
     expect_experts("experts_mma", CLATCH_F16, 512);
     expect("recurrence", delta_rule(512));

@@ -4,7 +4,7 @@ check_PROGRAMS += tests/ops/check-ops tests/ops/check-huge tests/ops/cpu-threads
 OPS_FUNCTIONS = tests/ops/functions.c tests/ops/functions.h tests/ops/types.c tests/ops/types.h
 
 tests_ops_check_ops_SOURCES = \
-	tests/ops/answers.c tests/ops/attention.c tests/ops/casts.c tests/ops/elementwise.c \
+	tests/ops/answers.c tests/ops/attention.c tests/ops/casts.c tests/ops/chains.c tests/ops/elementwise.c \
 	tests/ops/experts.c tests/ops/folds.c tests/ops/fused.c tests/ops/gemm.c tests/ops/groups.c \
 	tests/ops/groups.h tests/ops/images.c tests/ops/main.c tests/ops/maps.c tests/ops/maps.h \
 	tests/ops/matrices.c tests/ops/moves.c tests/ops/pad.c tests/ops/products.c \
@@ -37,7 +37,7 @@ tests_ops_formats_LDADD = $(TEST_LIBS) libclatch.la
 # The slowest come first, so that two cores finish together.
 OPS_OPENCL_RUNS = \
 	tests/ops/opencl.attention tests/ops/opencl.gemm tests/ops/opencl.quantised \
-	tests/ops/opencl.experts tests/ops/opencl.recurrence tests/ops/opencl.route \
+	tests/ops/opencl.experts tests/ops/opencl.recurrence tests/ops/opencl.route tests/ops/opencl.chains \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.reduce \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \

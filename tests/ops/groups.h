@@ -31,6 +31,7 @@ void add_attention_tests(Suite *suite);
 void add_image_tests(Suite *suite);
 void add_range_tests(Suite *suite);
 void add_fused_tests(Suite *suite);
+void add_chain_tests(Suite *suite);
 void add_known_answer_tests(Suite *suite);
 
 /* clang-format off */

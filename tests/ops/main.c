@@ -31,6 +31,7 @@ static const struct {
     {"images", add_image_tests},
     {"ranges", add_range_tests},
     {"fused", add_fused_tests},
+    {"chains", add_chain_tests},
     {"answers", add_known_answer_tests},
 };
 

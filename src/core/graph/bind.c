@@ -1,8 +1,8 @@
 /* Gives a graph's parameters their tensors. Fusion took each for memory of its own, which is
  * checked here. Kernel choice may rely on anything else, so the tasks are planned again. */
+#include "backend/footprint.h"
 #include "core/graph/graph.h"
 #include "core/ops/checks.h"
-#include "core/tensor/footprint.h"
 
 static bool is_bound_to(const struct parameter *parameter, const clatch_tensor *tensor)
 {

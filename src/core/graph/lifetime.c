@@ -1,6 +1,6 @@
 #include "core/graph/lifetime.h"
 
-#include "core/tensor/footprint.h"
+#include "backend/footprint.h"
 
 int find_writer(const struct recording *recording, int consumer, int place)
 {

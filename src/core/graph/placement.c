@@ -1,12 +1,17 @@
 /* Gives temporaries places in an arena, where those that are never live together share bytes. */
 #include "base/numbers.h"
+#include "core/context/device.h"
 #include "core/graph/graph.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    ALIGNMENT = 256
+    ALIGNMENT = 256,
+    /* A GPU may run small ops side by side, unless one takes over the other's bytes. So there a
+     * small temporary keeps its place for some ops more. */
+    SMALL_BYTES = 4 << 20,
+    RESTING_OPS = 16,
 };
 
 /* More than any device allocates, and little enough that addresses cannot overflow. */
@@ -119,6 +124,26 @@ static void find_last_uses(struct recording *recording)
     }
 }
 
+static int resting_ops(const struct recording *recording, const struct temporary *temporary)
+{
+    return recording->device->info->type == CLATCH_DEVICE_DISCRETE_GPU &&
+                   temporary->bytes < SMALL_BYTES
+               ? RESTING_OPS
+               : 0;
+}
+
+/* Of the temporaries that were last used at `index`, frees those that rest for that many ops. */
+static void vacate_after(struct recording *recording, struct holes *holes, int index, int ops)
+{
+    const struct op *op = &recording->ops[index];
+    for (int place = 0; place < op->task.operand_count; place++) {
+        struct temporary *temporary = temporary_at(recording, op, place);
+        if (temporary && temporary->is_live && temporary->last_use == index &&
+            resting_ops(recording, temporary) == ops)
+            vacate(holes, temporary);
+    }
+}
+
 /* Outputs get their places before inputs give theirs up, so that the two never overlap. */
 static clatch_status place_op(struct recording *recording, struct holes *holes, int index)
 {
@@ -128,11 +153,9 @@ static clatch_status place_op(struct recording *recording, struct holes *holes, 
         if (temporary && !temporary->is_live)
             TRY(occupy(holes, temporary));
     }
-    for (int place = 0; place < op->task.operand_count; place++) {
-        struct temporary *temporary = temporary_at(recording, op, place);
-        if (temporary && temporary->is_live && temporary->last_use == index)
-            vacate(holes, temporary);
-    }
+    vacate_after(recording, holes, index, 0);
+    if (index >= RESTING_OPS)
+        vacate_after(recording, holes, index - RESTING_OPS, RESTING_OPS);
     return CLATCH_OK;
 }
 

@@ -1,8 +1,8 @@
 #include "core/group/loan.h"
 
+#include "backend/footprint.h"
 #include "base/dtype.h"
 #include "base/numbers.h"
-#include "core/tensor/footprint.h"
 
 enum {
     /* What backends promise their kernels. */

@@ -1,8 +1,8 @@
 /* Tensors from and for other libraries. */
+#include "backend/footprint.h"
 #include "base/dtype.h"
 #include "core/interop/dlpack_layout.h"
 #include "core/ops/call.h"
-#include "core/tensor/footprint.h"
 
 #include <clatch/dlpack.h>
 

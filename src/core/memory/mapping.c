@@ -1,6 +1,6 @@
 /* Handing a tensor's memory to the host and back, and keeping track of who has it. */
+#include "backend/footprint.h"
 #include "core/ops/call.h"
-#include "core/tensor/footprint.h"
 
 #include <clatch/memory.h>
 

@@ -1,8 +1,8 @@
 /* Running one task on the CPU when its own device cannot. */
+#include "backend/footprint.h"
 #include "base/numbers.h"
 #include "core/stream/stream.h"
 #include "core/task/op.h"
-#include "core/tensor/footprint.h"
 
 #include <stdlib.h>
 

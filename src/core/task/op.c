@@ -1,7 +1,7 @@
 #include "core/task/op.h"
 
+#include "backend/footprint.h"
 #include "base/dtype.h"
-#include "core/tensor/footprint.h"
 
 bool op_same_view(const struct op *a, int a_place, const struct op *b, int b_place)
 {

@@ -73,20 +73,6 @@ bool layout_equal(const clatch_operand *a, const clatch_operand *b)
     return true;
 }
 
-int layout_order_axes(const clatch_operand *view, int rank, int *order)
-{
-    int count = 0;
-    for (int axis = 0; axis < rank; axis++) {
-        if (view->shape[axis] <= 1)
-            continue;
-        int at = count++;
-        for (; at > 0 && imaxabs(view->strides[order[at - 1]]) < imaxabs(view->strides[axis]); at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-    }
-    return count;
-}
-
 bool layout_reshape(const clatch_operand *from, clatch_operand *to)
 {
     /* From the innermost axis outwards: `left` evenly spaced elements are yet to be handed out. */

@@ -5,14 +5,6 @@
 
 #include <stdbool.h>
 
-static inline bool layout_is_empty(const clatch_operand *view)
-{
-    for (int axis = 0; axis < view->rank; axis++)
-        if (view->shape[axis] == 0)
-            return true;
-    return false;
-}
-
 static inline bool layout_same_shape(const clatch_operand *a, const clatch_operand *b)
 {
     bool same = a->rank == b->rank;
@@ -35,10 +27,6 @@ bool layout_is_contiguous(const clatch_operand *view);
 
 /* Whether two views of one storage have the same type and the same element at each index. */
 bool layout_equal(const clatch_operand *a, const clatch_operand *b);
-
-/* Lists those of the first `rank` axes that are longer than 1, by falling size of stride, and
- * returns their number. */
-int layout_order_axes(const clatch_operand *view, int rank, int *order);
 
 /* Gives `to`, whose shape has as many elements as that of `from` and at least one, the strides
  * that visit them in the same order. False if there are none. */

@@ -1,11 +1,11 @@
 /* Views: other layouts over a tensor's storage. */
 #include "core/tensor/view.h"
 
+#include "backend/footprint.h"
 #include "base/dtype.h"
 #include "base/numbers.h"
 #include "core/api/edge.h"
 #include "core/graph/script.h"
-#include "core/tensor/footprint.h"
 
 #include <inttypes.h>
 

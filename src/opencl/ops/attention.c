@@ -6,7 +6,8 @@ static const struct kernel_family merge_kernel = {
     .name = "attention_merge",
     .sources = {ATTENTION_SOURCES, "attention_merge.cl"},
     .params_bytes = sizeof(attention_params),
-    .buffer_count = 3};
+    .buffer_count = 3,
+    .joins_chains = true};
 
 /* A pass keeps the shape of the keys or values that it lacks. */
 attention_params attention_params_of(const clatch_task *task)

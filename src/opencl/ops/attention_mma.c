@@ -16,11 +16,13 @@ enum {
     MOST_UNSPLIT_ELEMENTS = 256 * CLATCH_MAX_HEAD_SIZE,
 };
 
-static const struct kernel_family mma_kernel = {
-    .name = "attention_mma",
-    .sources = {SPLIT_ATTENTION_SOURCES, "nvidia/attention_mma.cl"},
-    .params_bytes = sizeof(attention_params),
-    .buffer_count = ATTENTION_BUFFERS};
+#define MMA_KERNEL                                                                            \
+    .name = "attention_mma", .sources = {SPLIT_ATTENTION_SOURCES, "nvidia/attention_mma.cl"}, \
+    .params_bytes = sizeof(attention_params), .buffer_count = ATTENTION_BUFFERS
+
+/* A small group needs more registers than a chain would leave it. */
+static const struct kernel_family large_group_kernel = {MMA_KERNEL, .joins_chains = true};
+static const struct kernel_family small_group_kernel = {MMA_KERNEL};
 
 static bool is_readable(const clatch_operand *cache, bool may_narrow)
 {
@@ -67,7 +69,9 @@ static clatch_status add_pass(struct recipe *recipe, const clatch_task *task)
     plan.wanted_splits = is_short ? 1 : units / split_tile_count(task, &plan);
 
     struct launch *launch;
-    TRY(add_split_attention(recipe, &mma_kernel, task, &plan, &launch));
+    TRY(add_split_attention(recipe,
+                            plan.group == LARGE_GROUP ? &large_group_kernel : &small_group_kernel,
+                            task, &plan, &launch));
     define(launch, "COLUMNS", columns);
     return CLATCH_OK;
 }

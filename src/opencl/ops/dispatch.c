@@ -16,7 +16,7 @@ static clatch_status choose_by_kind(struct recipe *recipe, const clatch_task *ta
 
 /* Lowers the recipe's group limit if a kernel cannot run in the group that it was built for. A
  * failure that does not come from the task's size has a `culprit`. */
-static clatch_status find_programs(struct recipe *recipe, size_t first,
+static clatch_status find_programs(struct recipe *recipe, const clatch_task *task, size_t first,
                                    const struct target **culprit)
 {
     if ((uint64_t)recipe->scratch_needed > recipe->device->info.max_allocation_bytes)
@@ -25,6 +25,7 @@ static clatch_status find_programs(struct recipe *recipe, size_t first,
     for (size_t i = first; i < recipe->count; i++) {
         struct launch *launch = &recipe->launches[i];
         const char *name = launch->variant.family->name;
+        launch->task = task;
         *culprit = launch->groups > INT32_MAX ? NULL : launch->target;
         if (!*culprit)
             return FAIL(CLATCH_ERROR_UNSUPPORTED, "the %s kernel needs too many groups", name);
@@ -49,7 +50,7 @@ static clatch_status find_programs(struct recipe *recipe, size_t first,
 static clatch_status require_tested(const struct recipe *recipe)
 {
     const struct target *tested = recipe->forced ? recipe->forced->tested : NULL;
-    bool reached = !tested || tested == recipe->lanes;
+    bool reached = !tested || tested == recipe->lanes || tested->family == FAMILY_CHAINS;
     for (size_t i = 0; !reached && i < recipe->count; i++)
         reached = recipe->launches[i].target == tested;
     return reached ? CLATCH_OK : FAIL(CLATCH_ERROR_UNSUPPORTED, "the task does not reach it");
@@ -65,7 +66,7 @@ clatch_status dispatch(struct recipe *recipe, const clatch_task *task)
         TRY(choose_lanes(recipe));
         TRY(choose_by_kind(recipe, task));
         const struct target *culprit = NULL;
-        const clatch_status status = find_programs(recipe, before.count, &culprit);
+        const clatch_status status = find_programs(recipe, task, before.count, &culprit);
         if (status == CLATCH_OK)
             return require_tested(recipe);
         if (status != CLATCH_ERROR_UNSUPPORTED && status != CLATCH_ERROR_BUILD)

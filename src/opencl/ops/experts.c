@@ -10,6 +10,10 @@ enum {
     SECOND = CLATCH_EXPERTS_UP,
     SCALES = CLATCH_EXPERTS_SHARES,
     FEW_ROWS = 8,
+    DOTS_GROUP = 256,
+    /* For each work-item. */
+    DOTS_WEIGHTS_IN_FLIGHT = 128,
+    DOTS_MOST_COLUMNS = 128,
     SORT_GROUP = 128,
     PORTABLE_TILE = 16,
     PORTABLE_GROUP = 64,
@@ -22,10 +26,14 @@ enum {
 #define EXPERTS_KERNEL(kernel, ...)                                                          \
     .name = (kernel), .sources = {"common/activation.cl", "common/experts.cl", __VA_ARGS__}, \
     .params_bytes = sizeof(experts_params), .buffer_count = SCALES + 1
+#define FEW_EXPERTS_KERNEL(kernel, ...)                                                 \
+    EXPERTS_KERNEL(kernel, "common/lanes.cl", "common/quantised.cl", "common/units.cl", \
+                   "common/few_experts.cl", __VA_ARGS__),                               \
+        .joins_chains = true
 
 static const struct kernel_family
-    gemv_kernel = {EXPERTS_KERNEL("experts_gemv", "common/lanes.cl", "common/quantised.cl",
-                                  "common/units.cl", "common/gemv_sums.cl", "experts_gemv.cl")},
+    gemv_kernel = {FEW_EXPERTS_KERNEL("experts_gemv", "common/gemv_sums.cl", "experts_gemv.cl")},
+    dots_kernel = {FEW_EXPERTS_KERNEL("experts_dots", "nvidia/experts_dots.cl")},
     mix_kernel = {EXPERTS_KERNEL("mix_results", "mix_results.cl")},
     sort_kernel = {EXPERTS_KERNEL("sort_choices", "sort_choices.cl")},
     tiles_kernel = {EXPERTS_KERNEL("experts_tiles", "common/quantised.cl", "experts_tiles.cl")},
@@ -86,7 +94,8 @@ bool experts_are_few(const struct recipe *recipe, const clatch_task *task)
 bool quantised_experts_are_few(const struct recipe *recipe, const clatch_task *task)
 {
     return dtype_is_quantised(task->operands[CLATCH_EXPERTS_WEIGHTS].dtype) &&
-           experts_are_few(recipe, task);
+           experts_are_few(recipe, task) && sizes_of(task).experts > 0 &&
+           recipe->group_limit >= DOTS_GROUP;
 }
 
 /* Rows of x that are adjacent and aligned, and still shared by the slots that shared them. */
@@ -99,37 +108,68 @@ static clatch_status align_rows(struct recipe *recipe, clatch_operand *x, clatch
     return add_copy(recipe, x, &from);
 }
 
-static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bool has_integer_dots)
+/* Its batch is the results, and its K that of all the slots that one of them sums. */
+static struct matmul_shape shape_as_gemv(const clatch_task *task)
+{
+    const experts_params sizes = sizes_of(task);
+    const int64_t summed_slots = task_operand(task, CLATCH_EXPERTS_SHARES) ? sizes.slots : 1;
+    return (struct matmul_shape){operand_span(&task->operands[CLATCH_OPERAND_OUT], 0, 2), 1,
+                                 sizes.n, summed_slots * sizes.k};
+}
+
+static clatch_status add_few(struct recipe *recipe, const struct kernel_family *family,
+                             const clatch_task *task, int group, int64_t columns,
+                             struct launch **launch)
 {
     clatch_task ready = *task;
     clatch_operand *x = &ready.operands[CLATCH_OPERAND_IN];
     TRY(align_rows(recipe, x, x->dtype));
-    const experts_params sizes = sizes_of(task);
-    const int64_t results = operand_span(&task->operands[CLATCH_OPERAND_OUT], 0, 2);
-    const int64_t summed_slots = task_operand(task, CLATCH_EXPERTS_SHARES) ? sizes.slots : 1;
-    const struct gemv_tile tile = gemv_tile(
-        recipe, (struct matmul_shape){results, 1, sizes.n, summed_slots * sizes.k},
-        task->operands[CLATCH_EXPERTS_WEIGHTS].dtype, task_operand(task, CLATCH_EXPERTS_UP));
-    struct launch *launch;
-    TRY(add_experts_launch(recipe, &gemv_kernel, &ready, sizes, tile.group, &launch));
-    launch->groups = results * ceil_div(sizes.n, tile.rows);
-    define(launch, "INTEGER_DOTS", has_integer_dots);
-    define(launch, "ROWS", tile.rows);
-    define(launch, "TOKENS", 1);
-    define(launch, "GAIN_TYPE", TYPE_ABSENT);
-    define(launch, "SHARE_TYPE", operand_type(task, CLATCH_EXPERTS_SHARES));
-    define(launch, "ADDEND_TYPE", operand_type(task, CLATCH_EXPERTS_ADDEND));
+    experts_params sizes = sizes_of(task);
+    sizes.columns = (uint32_t)columns;
+    TRY(add_experts_launch(recipe, family, &ready, sizes, group, launch));
+    (*launch)->groups = shape_as_gemv(task).batch * ceil_div(sizes.n, columns);
+    define(*launch, "INTEGER_DOTS", family == &dots_kernel);
+    define(*launch, "GAIN_TYPE", TYPE_ABSENT);
+    define(*launch, "SHARE_TYPE", operand_type(task, CLATCH_EXPERTS_SHARES));
+    define(*launch, "ADDEND_TYPE", operand_type(task, CLATCH_EXPERTS_ADDEND));
     return CLATCH_OK;
 }
 
 clatch_status choose_experts_gemv(struct recipe *recipe, const clatch_task *task)
 {
-    return add_gemv(recipe, task, false);
+    const struct gemv_tile tile =
+        gemv_tile(recipe, shape_as_gemv(task), task->operands[CLATCH_EXPERTS_WEIGHTS].dtype,
+                  task_operand(task, CLATCH_EXPERTS_UP));
+    /* One team, of at least a warp. */
+    const int group = (int)max_i64(tile.lanes, min_i64(32, tile.teams * tile.lanes));
+    struct launch *launch;
+    TRY(add_few(recipe, &gemv_kernel, task, group, tile.rows, &launch));
+    define(launch, "ROWS", tile.rows);
+    define(launch, "TOKENS", 1);
+    define(launch, "LANES", group);
+    return CLATCH_OK;
 }
 
-clatch_status choose_integer_experts_gemv(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_experts_dots(struct recipe *recipe, const clatch_task *task)
 {
-    return add_gemv(recipe, task, true);
+    const struct matmul_shape shape = shape_as_gemv(task);
+    const int64_t unit_length = gemv_unit_length(task->operands[CLATCH_EXPERTS_WEIGHTS].dtype);
+    const int64_t units = shape.k / unit_length,
+                  rows = DOTS_WEIGHTS_IN_FLIGHT / max_i64(16, unit_length);
+    const int64_t lanes = round_up(ceil_div(units, ceil_div(units, DOTS_GROUP)), 32);
+    const int64_t teams = DOTS_GROUP / lanes;
+    const int64_t block = task_operand(task, CLATCH_EXPERTS_UP) ? rows / 2 : rows;
+    const int64_t groups =
+        CHAIN_THREADS_PER_UNIT / DOTS_GROUP * (int64_t)recipe->device->info.compute_units;
+    const int64_t columns = round_up(ceil_div(shape.n, max_i64(1, groups / shape.batch)), block);
+    struct launch *launch;
+    TRY(add_few(recipe, &dots_kernel, task, (int)(teams * lanes),
+                min_i64(columns, DOTS_MOST_COLUMNS), &launch));
+    define(launch, "SHORT_DIGITS", task->params.experts.precision == CLATCH_PRECISION_NARROW);
+    define(launch, "ROWS", rows);
+    define(launch, "LANES", lanes);
+    define(launch, "MOST_COLUMNS", DOTS_MOST_COLUMNS);
+    return CLATCH_OK;
 }
 
 /* Sorts the choices, and adds the kernel that takes `tile` of them and `columns` in each group. */

@@ -7,11 +7,13 @@ enum {
     /* Multiplications for each compute unit. With fewer, tiles would leave most of them idle. */
     TINY_WORK = 8192,
     LEAST_TINY_K = 64,
+    FEWEST_LANES = 8,
 };
 
 static const struct kernel_family gemv_kernel = {
     MATMUL_KERNEL("gemv", "common/lanes.cl", "common/quantised.cl", "common/units.cl",
-                  "common/gemv_sums.cl", "gemv.cl")};
+                  "common/gemv_sums.cl", "gemv.cl"),
+    .joins_chains = true};
 
 bool has_weight_vectors(const clatch_operand *weights)
 {
@@ -65,11 +67,13 @@ struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shap
     while (rows > 2 &&
            shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
         rows /= 2;
-    const int64_t useful = max_i64(32, power_of_two_above(shape.k / gemv_unit_length(weights)));
-    const int64_t wanted = min_i64(sizes[GEMV_GROUP], useful);
     /* Twice the bytes of a work-item's sums, with that of a norm, leaves room for their padding. */
     const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * matrices + 1);
-    return (struct gemv_tile){rows, tokens, group_size_with_local(recipe, wanted, sum_bytes)};
+    const int group = group_size_with_local(recipe, sizes[GEMV_GROUP], sum_bytes);
+    const bool has_warps = lane_count(recipe, group) > 1;
+    const int64_t useful = power_of_two_above(shape.k / gemv_unit_length(weights));
+    const int lanes = (int)min_i64(group, max_i64(has_warps ? FEWEST_LANES : 32, useful));
+    return (struct gemv_tile){rows, tokens, lanes, has_warps ? group / lanes : 1};
 }
 
 static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bool has_integer_dots)
@@ -85,14 +89,15 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bo
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
     const struct gemv_tile tile = gemv_tile(recipe, shape, b->dtype, up);
-    const struct tiling tiling = {.group = tile.group,
-                                  .groups =
-                                      ceil_div(shape.n, tile.rows) * ceil_div(shape.m, tile.tokens),
+    const struct tiling tiling = {.group = tile.teams * tile.lanes,
+                                  .groups = ceil_div(shape.n, tile.teams * tile.rows) *
+                                            ceil_div(shape.m, tile.tokens),
                                   .splits = 1,
                                   .k_step = 1};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
     define(launch, "INTEGER_DOTS", has_integer_dots);
+    define(launch, "LANES", tile.lanes);
     define(launch, "ROWS", tile.rows);
     define(launch, "TOKENS", tile.tokens);
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));

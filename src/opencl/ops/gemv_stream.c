@@ -11,6 +11,7 @@ enum {
     MOST_ROWS = 256,
     /* Below this, there is too little to stream. */
     LEAST_K = 1024,
+    LEAST_N = 256,
 };
 
 static const struct kernel_family gemv_stream_kernel = {
@@ -42,9 +43,9 @@ static bool streams(const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
-    return shape.m == 1 && shape.k >= LEAST_K && shape.k <= (int64_t)MOST_LANES * VALUES_PER_LANE &&
-           b->dtype != CLATCH_F32 && has_rows_to_copy(b) &&
-           has_rows_to_copy(task_operand(task, CLATCH_MATMUL_UP)) &&
+    return shape.m == 1 && shape.batch * shape.n >= LEAST_N && shape.k >= LEAST_K &&
+           shape.k <= (int64_t)MOST_LANES * VALUES_PER_LANE && b->dtype != CLATCH_F32 &&
+           has_rows_to_copy(b) && has_rows_to_copy(task_operand(task, CLATCH_MATMUL_UP)) &&
            has_aligned_rows(&task->operands[CLATCH_OPERAND_IN]) &&
            has_aligned_rows(task_operand(task, CLATCH_MATMUL_GAIN));
 }

@@ -5,14 +5,16 @@ static const struct kernel_family indexed_rows_kernel = {
     .name = "indexed_rows",
     .sources = {"common/quantised.cl", "common/typed.cl", "indexed_rows.cl"},
     .params_bytes = sizeof(indexed_params),
-    .buffer_count = 3};
+    .buffer_count = 3,
+    .joins_chains = true};
 
 static const struct kernel_family quantise_kernel = {
     .name = "quantise",
     .sources = {"common/quantised.cl", "quantise.cl"},
     .params_bytes = sizeof(indexed_params),
     .buffer_count = 3,
-    .divides_exactly = true};
+    .divides_exactly = true,
+    .joins_chains = true};
 
 static int vector_width(const clatch_task *task)
 {

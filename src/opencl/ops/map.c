@@ -9,8 +9,9 @@ enum {
 #define MAP_KERNEL                                                                               \
     .name = "map", .sources = {"common/typed.cl", "map.cl"}, .params_bytes = sizeof(map_params), \
     .buffer_count = MAX_OPERANDS
-static const struct kernel_family map_kernel = {MAP_KERNEL};
-static const struct kernel_family dividing_map_kernel = {MAP_KERNEL, .divides_exactly = true};
+static const struct kernel_family map_kernel = {MAP_KERNEL, .joins_chains = true};
+static const struct kernel_family dividing_map_kernel = {MAP_KERNEL, .divides_exactly = true,
+                                                         .joins_chains = true};
 
 static bool has_op(const clatch_map_params *map, clatch_op op)
 {

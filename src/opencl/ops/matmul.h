@@ -64,10 +64,11 @@ int64_t gemv_unit_length(clatch_dtype weights);
 /* Whether weights, which may be NULL, can be read in such units. */
 bool has_weight_vectors(const clatch_operand *weights);
 
-/* What one group of a GEMV takes. */
+/* What one team of `lanes` work-items takes in a GEMV. Where warps allow, a group may have several.
+ */
 struct gemv_tile {
     int64_t rows, tokens;
-    int group;
+    int lanes, teams;
 };
 
 struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shape,

@@ -9,7 +9,7 @@ enum {
 };
 
 static const struct kernel_family gemm_finish_kernel = {
-    MATMUL_KERNEL("gemm_finish", "gemm_finish.cl")};
+    MATMUL_KERNEL("gemm_finish", "gemm_finish.cl"), .joins_chains = true};
 
 struct matmul_shape matmul_shape(const clatch_task *task)
 {

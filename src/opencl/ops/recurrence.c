@@ -14,7 +14,8 @@ static const struct kernel_family recurrence_kernel = {.name = "recurrence",
                                                        .sources = {"recurrence.cl"},
                                                        .params_bytes = sizeof(recurrence_params),
                                                        .buffer_count =
-                                                           CLATCH_RECURRENCE_NEXT_STATE + 1};
+                                                           CLATCH_RECURRENCE_NEXT_STATE + 1,
+                                                       .joins_chains = true};
 
 static bool lie_alike(const clatch_operand *a, const clatch_operand *b)
 {

@@ -17,7 +17,8 @@ static const struct kernel_family reduce_kernel = {
     .sources = {"common/typed.cl", "common/arithmetic.cl", "common/parts.cl", "reduce.cl"},
     .params_bytes = sizeof(reduce_params),
     .buffer_count = 3,
-    .divides_exactly = true};
+    .divides_exactly = true,
+    .joins_chains = true};
 
 /* A reduction in the kernel's terms, where fewer kinds are needed. */
 struct method {

@@ -4,7 +4,8 @@
 static const struct kernel_family route_kernel = {.name = "route",
                                                   .sources = {"common/lanes.cl", "route.cl"},
                                                   .params_bytes = sizeof(route_params),
-                                                  .buffer_count = CLATCH_ROUTE_KEYS + 1};
+                                                  .buffer_count = CLATCH_ROUTE_KEYS + 1,
+                                                  .joins_chains = true};
 
 clatch_status choose_route(struct recipe *recipe, const clatch_task *task)
 {

@@ -13,16 +13,19 @@ static const struct kernel_family norm_kernel = {
     .name = "row_norm",
     .sources = {"common/lanes.cl", "common/row.cl", "row_norm.cl"},
     .params_bytes = sizeof(row_params),
-    .buffer_count = NORM_POWERS + 1};
+    .buffer_count = NORM_POWERS + 1,
+    .joins_chains = true};
 static const struct kernel_family softmax_kernel = {
     .name = "softmax",
     .sources = {"common/lanes.cl", "common/row.cl", "softmax.cl"},
     .params_bytes = sizeof(row_params),
-    .buffer_count = 3};
+    .buffer_count = 3,
+    .joins_chains = true};
 static const struct kernel_family rope_kernel = {.name = "rope",
                                                  .sources = {"common/lanes.cl", "rope.cl"},
                                                  .params_bytes = sizeof(rope_params),
-                                                 .buffer_count = CLATCH_ROPE_GAIN + 1};
+                                                 .buffer_count = CLATCH_ROPE_GAIN + 1,
+                                                 .joins_chains = true};
 
 static int row_width(const clatch_task *task)
 {

@@ -7,7 +7,8 @@ static const struct kernel_family window_kernel = {
     .sources = {"common/activation.cl", "common/lanes.cl", "window.cl"},
     .params_bytes = sizeof(window_params),
     .buffer_count = 4,
-    .divides_exactly = true};
+    .divides_exactly = true,
+    .joins_chains = true};
 static const struct kernel_family unfold_kernel = {.name = "unfold",
                                                    .sources = {"unfold.cl"},
                                                    .params_bytes = sizeof(window_params),

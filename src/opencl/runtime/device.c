@@ -198,6 +198,7 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
     cl_uint major, minor;
     TRY(QUERY(major, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV));
     TRY(QUERY(minor, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    TRY(QUERY(device->argument_bytes, CL_DEVICE_MAX_PARAMETER_SIZE));
     device->nvidia_version = (int)(10 * major + minor);
     char architecture[16];
     snprintf(architecture, sizeof architecture, "sm_%d", device->nvidia_version);

@@ -33,6 +33,8 @@ struct clatch_backend_device {
     bool has_f64, has_spirv, divides_exactly;
     /* NVIDIA's compute capability, such as 90, or 0 on any other driver. */
     int nvidia_version;
+    /* The room for a kernel's arguments, which is known only for NVIDIA. */
+    size_t argument_bytes;
     /* PoCL's major version, or 0 on any other driver. */
     int pocl_version;
     /* Oclgrind corrupts a queue that two threads call at once. */

@@ -13,7 +13,7 @@ enum {
 struct bound_kernel {
     cl_kernel handle;
     /* A bit for each buffer argument that is already NULL. */
-    unsigned absent;
+    uint64_t absent;
 };
 
 static clatch_status find_kernel(clatch_queue *queue, const struct program *program,
@@ -35,27 +35,27 @@ static clatch_status find_kernel(clatch_queue *queue, const struct program *prog
     return check_cl("clCreateKernel", error);
 }
 
-static clatch_status set_arguments(const clatch_queue *queue, struct bound_kernel *kernel,
-                                   const struct launch *launch)
+static clatch_status set_buffer(const clatch_queue *queue, struct bound_kernel *kernel,
+                                cl_uint index, const clatch_memory *memory)
 {
-    const clatch_backend_device *device = queue->device;
-    const struct kernel_family *family = launch->variant.family;
-    const size_t layout_bytes = offsetof(kernel_layout, batch) +
-                                (size_t)launch->variant.batch_axes * sizeof *launch->layout.batch;
-    TRY(CALL_CL(device, clSetKernelArg, kernel->handle, 0, layout_bytes, &launch->layout));
-    TRY(CALL_CL(device, clSetKernelArg, kernel->handle, 1, family->params_bytes, launch->params));
-    for (unsigned i = 0; i < family->buffer_count; i++) {
-        clatch_memory *memory = launch->buffers[i];
-        if (!memory && kernel->absent >> i & 1)
-            continue;
-        const clatch_memory *bound = memory == scratch_memory ? queue->scratch : memory;
-        kernel->absent &= ~(1U << i);
-        TRY(set_memory_argument(device, kernel->handle, FIRST_BUFFER_ARGUMENT + i,
-                                bound ? bound->info.kind : CLATCH_MEMORY_BUFFER,
-                                bound ? bound->info.handle : NULL));
-        kernel->absent |= (unsigned)!memory << i;
-    }
+    if (!memory && kernel->absent >> index & 1)
+        return CLATCH_OK;
+    const clatch_memory *bound = memory == scratch_memory ? queue->scratch : memory;
+    kernel->absent &= ~(UINT64_C(1) << index);
+    TRY(set_memory_argument(queue->device, kernel->handle, index,
+                            bound ? bound->info.kind : CLATCH_MEMORY_BUFFER,
+                            bound ? bound->info.handle : NULL));
+    kernel->absent |= (uint64_t)!memory << index;
     return CLATCH_OK;
+}
+
+static clatch_status set_values(const clatch_queue *queue, const struct bound_kernel *kernel,
+                                cl_uint index, const struct launch *launch)
+{
+    TRY(CALL_CL(queue->device, clSetKernelArg, kernel->handle, index,
+                layout_bytes(&launch->variant), &launch->layout));
+    return CALL_CL(queue->device, clSetKernelArg, kernel->handle, index + 1,
+                   launch->variant.family->params_bytes, launch->params);
 }
 
 static void drop_scratch(clatch_queue *queue)
@@ -73,22 +73,77 @@ static clatch_status reserve_scratch(clatch_queue *queue, int64_t bytes)
                             &queue->scratch);
 }
 
+static clatch_status start(clatch_queue *queue, const struct bound_kernel *kernel,
+                           const struct variant *variant, int64_t groups)
+{
+    const size_t local = (size_t)variant->group, global = local * (size_t)groups;
+    return ENQUEUE(queue, variant->family->name, clEnqueueNDRangeKernel, kernel->handle, 1, NULL,
+                   &global, &local);
+}
+
 static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)
 {
     struct bound_kernel *kernel;
     TRY(find_kernel(queue, launch->program, &kernel));
-    TRY(set_arguments(queue, kernel, launch));
-    const size_t local = (size_t)launch->variant.group, global = local * (size_t)launch->groups;
-    return ENQUEUE(queue, launch->variant.family->name, clEnqueueNDRangeKernel, kernel->handle, 1,
-                   NULL, &global, &local);
+    TRY(set_values(queue, kernel, 0, launch));
+    for (unsigned i = 0; i < launch->variant.family->buffer_count; i++)
+        TRY(set_buffer(queue, kernel, FIRST_BUFFER_ARGUMENT + i, launch->buffers[i]));
+    return start(queue, kernel, &launch->variant, launch->groups);
+}
+
+static clatch_status open_counter(clatch_queue *queue)
+{
+    clatch_memory *counter;
+    TRY(memory_create_in(queue->device, CLATCH_MEMORY_BUFFER, sizeof queue->counted, &counter));
+    const clatch_status status =
+        transfer_write(queue, counter, 0, &queue->counted, sizeof queue->counted);
+    if (status == CLATCH_OK)
+        queue->counter = counter;
+    else
+        memory_release(queue->device, counter);
+    return status;
+}
+
+/* The counter is never reset, and may wrap. */
+static clatch_status enqueue_chain(clatch_queue *queue, const struct launch *links)
+{
+    struct bound_kernel *kernel;
+    if (!queue->counter)
+        TRY(open_counter(queue));
+    TRY(find_kernel(queue, links->chain, &kernel));
+    const int awaited = links[links->link_count - 1].awaited_links;
+    chain_params params = {0};
+    const clatch_memory *buffers[MOST_CHAIN_BUFFERS] = {queue->counter};
+    unsigned buffer_count = 1;
+    uint32_t groups = 0;
+    for (int i = 0; i < links->link_count; groups += (uint32_t)links[i++].groups) {
+        params.links[i].first_group = groups;
+        params.links[i].waits = links[i].awaited_links > 0;
+        params.links[i].goal = queue->counted + params.links[links[i].awaited_links].first_group;
+        params.links[i].is_awaited = i < awaited;
+        TRY(set_values(queue, kernel, 1 + 2 * i, &links[i]));
+        for (unsigned own = 0; own < links[i].variant.family->buffer_count; own++)
+            if ((links[i].buffer_places >> 4 * own & 15) == buffer_count)
+                buffers[buffer_count++] = links[i].buffers[own];
+    }
+    TRY(CALL_CL(queue->device, clSetKernelArg, kernel->handle, 0, sizeof params, &params));
+    for (unsigned i = 0; i < buffer_count; i++)
+        TRY(set_buffer(queue, kernel, 1 + 2 * links->link_count + i, buffers[i]));
+    TRY(start(queue, kernel, &links->chain->variant, groups));
+    queue->counted += params.links[awaited].first_group;
+    return CLATCH_OK;
 }
 
 clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)
 {
     TRY(check_not_lost(queue->device));
     TRY(reserve_scratch(queue, recipe->scratch_needed));
-    for (size_t i = 0; i < recipe->count; i++) {
-        const clatch_status status = enqueue(queue, &recipe->launches[i]);
+    size_t count = 0;
+    for (size_t i = 0; i < recipe->count; count++) {
+        const struct launch *launch = &recipe->launches[i];
+        const clatch_status status =
+            launch->chain ? enqueue_chain(queue, launch) : enqueue(queue, launch);
+        i += launch->chain ? (size_t)launch->link_count : 1;
         /* Drivers allocate lazily, so the scratch buffer may be what found no room. */
         if (status == CLATCH_ERROR_OUT_OF_MEMORY)
             drop_scratch(queue);
@@ -96,7 +151,7 @@ clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)
     }
     /* Self-tests run whenever a target is first used, and are not the caller's work. */
     if (!recipe->forced)
-        atomic_fetch_add_explicit(&queue->device->launches, recipe->count, memory_order_relaxed);
+        atomic_fetch_add_explicit(&queue->device->launches, count, memory_order_relaxed);
     return CLATCH_OK;
 }
 

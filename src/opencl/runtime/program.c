@@ -1,5 +1,8 @@
 #include "opencl/runtime/program.h"
 
+#include "base/numbers.h"
+#include "opencl/runtime/builder.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +38,7 @@ static struct program *find_or_add(clatch_backend_device *device, const struct v
 static clatch_status query_limits(const clatch_backend_device *device, struct program *program)
 {
     /* NVIDIA answers 256 for every kernel, but fits a kernel to the size that it requires. */
-    if (device->nvidia_version) {
+    if (device->nvidia_version && !program->variant.family->joins_chains) {
         program->group_limit = INT_MAX;
         return CLATCH_OK;
     }
@@ -50,16 +53,50 @@ static clatch_status query_limits(const clatch_backend_device *device, struct pr
         status = QUERY_CL(limit, device, clGetKernelWorkGroupInfo, kernel, device->id,
                           CL_KERNEL_WORK_GROUP_SIZE);
     device->api->clReleaseKernel(kernel);
-    program->group_limit = limit < INT_MAX ? (int)limit : INT_MAX;
+    program->group_limit = limit < INT_MAX && !device->nvidia_version ? (int)limit : INT_MAX;
     return status;
 }
 
-static clatch_status complete(clatch_backend_device *device, struct program *program)
+static clatch_status compile_chain(clatch_backend_device *device, const struct chain *chain,
+                                   cl_program *program)
+{
+    struct binary binaries[MOST_LINKS] = {0};
+    struct ptx_link links[MOST_LINKS];
+    clatch_status status = CLATCH_OK;
+    for (int i = 0; i < chain->count && status == CLATCH_OK; i++) {
+        const struct variant *part = &chain->parts[i]->variant;
+        device_log(device, CLATCH_LOG_DEBUG, "chain link %d of %d: %s", i + 1, chain->count,
+                   part->family->name);
+        status = get_binary(device, chain->parts[i]->handle, &binaries[i]);
+        links[i] = (struct ptx_link){(const char *)binaries[i].bytes,
+                                     part->family->name,
+                                     part->group,
+                                     layout_bytes(part),
+                                     part->family->params_bytes,
+                                     chain->buffer_places[i]};
+    }
+    char *ptx = NULL;
+    if (status == CLATCH_OK)
+        status = ptx_chain(links, chain->count, chain->buffer_count, &ptx);
+    const struct build build = {.device = device, .key = (const char *[]){[OPTIONS_PART] = "-w"}};
+    if (status == CLATCH_OK)
+        status =
+            build_binary(&build, (struct binary){(unsigned char *)ptx, strlen(ptx) + 1}, program);
+    free(ptx);
+    for (int i = 0; i < chain->count; i++)
+        free(binaries[i].bytes);
+    return status;
+}
+
+/* `chain` is NULL for a kernel of one source. */
+static clatch_status complete(clatch_backend_device *device, struct program *program,
+                              const struct chain *chain)
 {
     if (program->failure)
         return FAIL(CLATCH_ERROR_BUILD, "%s", program->failure);
     if (!program->handle) {
-        const clatch_status status = compile(device, &program->variant, &program->handle);
+        const clatch_status status = chain ? compile_chain(device, chain, &program->handle)
+                                           : compile(device, &program->variant, &program->handle);
         if (status == CLATCH_ERROR_BUILD)
             program->failure = strdup(error_message());
         TRY(status);
@@ -67,14 +104,32 @@ static clatch_status complete(clatch_backend_device *device, struct program *pro
     return program->group_limit ? CLATCH_OK : query_limits(device, program);
 }
 
-clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
-                          const struct program **program)
+static clatch_status get(clatch_backend_device *device, const struct variant *variant,
+                         const struct chain *chain, const struct program **program)
 {
     struct program *found = find_or_add(device, variant);
     REQUIRE_MEMORY(found);
     LOCK_SCOPE(&found->lock);
     *program = found;
-    return complete(device, found);
+    return complete(device, found, chain);
+}
+
+clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
+                          const struct program **program)
+{
+    return get(device, variant, NULL, program);
+}
+
+clatch_status chain_program_get(clatch_backend_device *device, const struct chain *chain,
+                                const struct program **program)
+{
+    static const struct kernel_family chains = {.name = CHAIN_KERNEL};
+    struct variant variant = {.family = &chains, .define_count = chain->count};
+    for (int i = 0; i < chain->count; i++) {
+        variant.defines[i].value = (int64_t)chain->parts[i]->number << 32 | chain->buffer_places[i];
+        variant.group = (int)max_i64(variant.group, chain->parts[i]->variant.group);
+    }
+    return get(device, &variant, chain, program);
 }
 
 void programs_release(clatch_backend_device *device)

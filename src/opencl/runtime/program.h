@@ -1,10 +1,12 @@
 /* Compiles each variant of a kernel once for a device, through the disk cache. */
 #pragma once
 
+#include "common/params.h"
 #include "opencl/runtime/device.h"
+#include "opencl/runtime/ptx_chain.h"
 
 enum {
-    MAX_KERNEL_SOURCES = 7,
+    MAX_KERNEL_SOURCES = 8,
     MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
 };
@@ -20,6 +22,8 @@ struct kernel_family {
     bool needs_sm90a;
     /* f32 division and square roots are correctly rounded, if the device can do that. */
     bool divides_exactly;
+    /* Small launches of it are worth joining in chains. All its work-items reach each barrier. */
+    bool joins_chains;
 };
 
 struct define {
@@ -46,6 +50,12 @@ struct variant {
     struct define defines[MAX_DEFINES];
 };
 
+static inline size_t layout_bytes(const struct variant *variant)
+{
+    return offsetof(kernel_layout, batch) +
+           (size_t)variant->batch_axes * sizeof *((kernel_layout *)0)->batch;
+}
+
 struct program {
     struct program *next;
     struct variant variant;
@@ -56,7 +66,7 @@ struct program {
     cl_program handle;
     /* The largest group that the driver runs this kernel in. */
     int group_limit;
-    /* The local memory that it needs, or 0 if the driver would have refused to build too much. */
+    /* The local memory that it needs, or 0 if that is of no interest. */
     int64_t local_bytes;
     /* Why it does not build. It is not tried again. */
     char *failure;
@@ -64,6 +74,16 @@ struct program {
 
 clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
                           const struct program **program);
+
+/* The programs of a chain's links, and how they share its buffers; see ptx_chain.h. */
+struct chain {
+    int count, buffer_count;
+    const struct program *parts[MOST_LINKS];
+    uint32_t buffer_places[MOST_LINKS];
+};
+
+clatch_status chain_program_get(clatch_backend_device *device, const struct chain *chain,
+                                const struct program **program);
 
 /* Builds a program that the device does not keep. Leaves `*program` alone on failure. */
 clatch_status compile(clatch_backend_device *device, const struct variant *variant,

@@ -84,6 +84,7 @@ void queue_release(clatch_queue *queue)
     timeline_release(queue);
     kernels_release(queue);
     memory_release(device, queue->scratch);
+    memory_release(device, queue->counter);
     recipe_free(&queue->recipe);
     device->api->clReleaseCommandQueue(queue->handle);
     free(queue);

@@ -23,6 +23,9 @@ struct clatch_queue {
     struct bound_kernel *kernels;
     size_t kernel_count;
     clatch_memory *scratch;
+    /* What the links of chains count in, and its value once those enqueued so far have ended. */
+    clatch_memory *counter;
+    uint32_t counted;
     /* Waits for other contexts. */
     struct bridge *bridges;
     /* Reused by every task that runs at once. */

@@ -13,6 +13,15 @@ struct launch {
     const struct program *program;
     /* The innermost one that added it. */
     const struct target *target;
+    /* It lasts only while the recipe is being written. */
+    const clatch_task *task;
+    /* The first launch of a chain has its length and, if the chain is used, its program. */
+    const struct program *chain;
+    int link_count;
+    /* In a chain, it waits for this many from the start. */
+    int awaited_links;
+    /* As in struct ptx_link. */
+    uint32_t buffer_places;
     int64_t groups;
     clatch_memory *buffers[MAX_KERNEL_BUFFERS];
     /* The family's own struct: see launch_params. */

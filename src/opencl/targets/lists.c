@@ -37,8 +37,7 @@ const struct target targets[] = {
     {FAMILY_TILES, TIER_MMA, "gemm_mma", has_aligned_lines, choose_gemm_mma,
      .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 264, F32_SUMS}},
 
-    {FAMILY_EXPERTS, TIER_WARP, "experts_gemv with dp4a", quantised_experts_are_few,
-     choose_integer_experts_gemv,
+    {FAMILY_EXPERTS, TIER_WARP, "experts_dots", quantised_experts_are_few, choose_experts_dots,
      .self_test = {&experts_trial, CLATCH_F32, CLATCH_Q4_K, 1, 72, 512, F32_SUMS}},
     {FAMILY_EXPERTS, TIER_PORTABLE, "experts_gemv", experts_are_few, .choose = choose_experts_gemv},
     {FAMILY_EXPERTS, TIER_MMA, "experts_mma", experts_suit_tensor_cores, choose_experts_mma,
@@ -60,6 +59,9 @@ const struct target targets[] = {
      .self_test = {&convolution_trial, CLATCH_F16, CLATCH_F16, 10, 72, 16, F32_SUMS}},
     {FAMILY_CONVOLUTION, TIER_PORTABLE, "unfold", gains_by_product, .choose = choose_unfolded_conv},
     {FAMILY_CONVOLUTION, TIER_PORTABLE, "window", .choose = choose_direct_conv},
+
+    {FAMILY_CHAINS, TIER_WARP, "chains",
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_F32, 19, 72, 8192, F32_SUMS}},
 
     {0},
 };

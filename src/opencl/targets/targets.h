@@ -16,6 +16,8 @@ enum family {
     FAMILY_ROW_SCALING,
     FAMILY_ATTENTION,
     FAMILY_CONVOLUTION,
+    /* Joining a plan's launches; see ops/chains.h. */
+    FAMILY_CHAINS,
 };
 
 typedef bool condition(const struct recipe *recipe, const clatch_task *task);

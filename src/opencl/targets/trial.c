@@ -6,9 +6,12 @@
 #include "base/numbers.h"
 #include "base/os/clocks.h"
 #include "base/task.h"
+#include "opencl/ops/chains.h"
 #include "opencl/ops/dispatch.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/targets/targets.h"
+#include "opencl/tuning/problems.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -129,6 +132,11 @@ static clatch_status run(struct trial *trial, const struct forced *forced)
     recipe_reset(recipe, trial->queue);
     recipe->forced = forced;
     TRY(dispatch(recipe, &trial->task));
+    if (forced->tested && forced->tested->family == FAMILY_CHAINS) {
+        TRY(form_chains(recipe));
+        if (!recipe->launches[0].chain)
+            return FAIL(CLATCH_ERROR_UNSUPPORTED, "the task makes no chain");
+    }
     return launch_recipe(trial->queue, recipe);
 }
 

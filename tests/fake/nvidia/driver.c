@@ -87,6 +87,8 @@ static cl_int get_device_info(cl_device_id device, QUESTION)
     case CL_DEVICE_MAX_WORK_GROUP_SIZE:
     case CL_DEVICE_MAX_WORK_ITEM_SIZES:
         return ANSWER(size_t, MOST_THREADS);
+    case CL_DEVICE_MAX_PARAMETER_SIZE:
+        return ANSWER(size_t, 32764);
     case CL_DEVICE_PARTITION_PROPERTIES:
         return ANSWER(cl_device_partition_property, 0);
     default:

@@ -1,4 +1,4 @@
-"""Usage: translate.py DRIVER.so PROGRAM.so <KERNEL.cl
+"""Usage: translate.py DRIVER.so LIBRARY <KERNEL.cl
 
 Compiles a kernel for NVIDIA as far as LLVM's IR, and that for this processor. Inline PTX and the
 intrinsics become calls into the driver. It reads the typed pointers of LLVM 14.
@@ -79,7 +79,7 @@ def without_statements(code):
 
 
 def exports(code):
-    """What programs.c looks for. All of a kernel's arguments are pointers by now."""
+    """The `struct link` of programs.c. All of a kernel's arguments are pointers by now."""
     name, parameters = re.search(r"spir_kernel void (@\w+)\((.*)\) ", code).groups()
     kinds = [each[: each.index("*") + 1] for each in split(parameters)]
     yield "define void @run_kernel(i64* %operands) {"
@@ -88,9 +88,16 @@ def exports(code):
         yield f"%value{i} = load {kind}, {kind}* %in{i}"
     yield f"call void {name}({', '.join(f'{kind} %value{i}' for i, kind in enumerate(kinds))})"
     yield "ret void }"
-    if local := re.search(r"^(@\S+) = internal.* addrspace\(3\) global (.*) undef", code, re.M):
-        pointer = f"{local[2]} addrspace(3)*"
-        yield f"@first_local = global {pointer} {local[1]}"
+    local = re.search(r"^(@\S+) = internal.* addrspace\(3\) global (.*) undef", code, re.M)
+    threads = re.search(r"^!\d+ = !{i32 (\d+), i32 1, i32 1}", code, re.M)[1]
+    fields = [
+        ("void (i64*)*", "@run_kernel"),
+        (f"{local[2]} addrspace(3)*", local[1]) if local else ("i8*", "null"),
+        ("i32", threads),
+        ("i32", str(len(kinds))),
+    ]
+    layout, values = ", ".join(kind for kind, _ in fields), ", ".join(map(" ".join, fields))
+    yield f"@simulated_link = global {{{layout}}} {{{values}}}"
 
 
 def for_this_processor(code):

@@ -1,7 +1,7 @@
-#include "core/tensor/footprint.h"
+#include "backend/footprint.h"
 
 #include "base/dtype.h"
-#include "core/tensor/layout.h"
+#include "base/task.h"
 
 static void add_axis(struct footprint *footprint, int64_t count, int64_t step)
 {
