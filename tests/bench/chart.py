@@ -77,16 +77,19 @@ def print_quantised(rows):
 
 
 def llama_speeds(results):
-    print("\n| llama.cpp, Llama-3-8B shape | Clatch | CUDA | Ratio |\n|---|---|---|---|")
+    print(
+        "\n| Shape and weights | pp512, tokens/s | tg128, tokens/s | Peak MiB |\n"
+        + "|---" * 4
+        + "|"
+    )
     for ours, peer in zip(results[::2], results[1::2], strict=True):
-        weights = re.search("f16|q4_k_m", ours["model"].lower())[0].upper()
-        for key in "pp512", "tg128", "memory_mib":
-            title = f"{weights}, " + ("peak MiB" if key == "memory_mib" else f"{key} tokens/s")
-            print_line(
-                title, f"{ours[key]:,.0f}", f"{peer[key]:,.0f}", f"{ours[key] / peer[key]:.2f}"
-            )
-            if key != "memory_mib":
-                yield f"llama.cpp {weights}, {key}", ours[key] / peer[key]
+        shape, weights = ours["model"].removeprefix("llama-").rsplit("-", 1)
+        title = f"{shape} {weights.upper()}"
+        title += "" if ours["cache"] == "f16" else f", {ours['cache']} cache"
+        keys = "pp512", "tg128", "memory_mib"
+        ratios = {key: ours[key] / peer[key] for key in keys}
+        print_line(title, *(f"{ours[k]:,.0f} / {peer[k]:,.0f} = {ratios[k]:.2f}" for k in keys))
+        yield from ((f"llama.cpp {title}, {key}", ratios[key]) for key in keys[:2])
 
 
 def draw(speeds, card, path):
@@ -105,13 +108,17 @@ def draw(speeds, card, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("torch", type=pathlib.Path, help="from against_torch.py --json")
-    parser.add_argument("llama", type=pathlib.Path, help="from llama_bench.py --json, with --cuda")
+    parser.add_argument(
+        "llama", type=pathlib.Path, nargs="+", help="from llama_bench.py --json, with --cuda"
+    )
     parser.add_argument("chart", type=pathlib.Path, help="the image to write")
     arguments = parser.parse_args()
     ops = json.loads(arguments.torch.read_text())
     speeds = list(op_speeds(ops["rows"]))
     print_quantised(ops["rows"])
-    speeds += llama_speeds(json.loads(arguments.llama.read_text()))
+    speeds += llama_speeds(
+        [row for path in arguments.llama for row in json.loads(path.read_text())]
+    )
     draw(speeds, ops["card"], arguments.chart)
 
 

@@ -60,7 +60,7 @@ def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
     command += ["-r", str(arguments.repetitions), "-t", str(arguments.threads), "--verbose"]
     command += ["-ctk", arguments.cache, "-ctv", arguments.cache]
     environment = {**os.environ, "GGML_BACKEND_PATH": str(library.resolve()), "CLATCH_STRICT": "1"}
-    result = {"model": model.stem, "backend": backend}
+    result = {"model": model.stem, "backend": backend, "cache": arguments.cache}
     with sample_peak(gauge, result):
         run = subprocess.run(
             command, env=environment, capture_output=True, errors="replace", check=False
@@ -81,7 +81,7 @@ def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
 
 
 def print_row(model: str, label: str, cells: list[str]) -> None:
-    print(f"{model:<24}{label:<14}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+    print(f"{model:<32}{label:<14}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
 
 
 def print_figures(model: str, label: str, figures: list[float | None], decimals: int) -> None:
