@@ -24,14 +24,18 @@ static clatch_tensor *zeros(int64_t length)
 
 START_TEST(dead_temporaries_give_up_their_places)
 {
+    /* On a discrete GPU, small ones first rest for 16 ops. */
+    const bool rests = _i;
+    stub.devices[0].type = rests ? CLATCH_DEVICE_DISCRETE_GPU : CLATCH_DEVICE_INTEGRATED_GPU;
+    fixture_open("auto", false);
     clatch_tensor *x = zeros(250);
-    record_chain(x, 20);
+    record_chain(x, 40);
     clatch_graph *graph = end_graph();
-    ck_assert_uint_eq(clatch_graph_op_count(graph), 20);
-    ck_assert_uint_eq(counter(CLATCH_COUNTER_BYTES_IN_USE), 1024 + 2 * 1024);
+    ck_assert_uint_eq(clatch_graph_op_count(graph), 40);
+    ck_assert_uint_eq(counter(CLATCH_COUNTER_BYTES_IN_USE), 1024 + (rests ? 2 + 16 : 2) * 1024);
     ck_assert_ok(clatch_graph_launch(graph));
     ck_assert_ok(clatch_graph_launch(graph));
-    assert_all_equal(x, 40);
+    assert_all_equal(x, 80);
     ck_assert_int_eq(stub.plans, 1);
     ck_assert_int_eq(stub.plan_runs, 2);
     ck_assert_int_eq(stub.last_task.operands[CLATCH_OPERAND_IN].byte_offset % 256, 249 * 4 % 256);
@@ -93,7 +97,7 @@ END_TEST
 void add_arena_tests(Suite *suite)
 {
     TCase *tests = add_stub_case(suite, "arena");
-    tcase_add_test(tests, dead_temporaries_give_up_their_places);
+    tcase_add_loop_test(tests, dead_temporaries_give_up_their_places, 0, 2);
     tcase_add_test(tests, graphs_share_an_arena_that_grows);
     tcase_add_test(tests, a_graph_survives_another_that_does_not_fit);
     tcase_add_test(tests, the_arena_respects_the_allocation_cap);

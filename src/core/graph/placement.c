@@ -126,10 +126,11 @@ static void find_last_uses(struct recording *recording)
 
 static int resting_ops(const struct recording *recording, const struct temporary *temporary)
 {
-    return recording->device->info->type == CLATCH_DEVICE_DISCRETE_GPU &&
-                   temporary->bytes < SMALL_BYTES
-               ? RESTING_OPS
-               : 0;
+    const clatch_device_info *device = recording->device->info;
+    /* It must not cost further allocations. */
+    const int64_t small =
+        min_i64(SMALL_BYTES, (int64_t)(device->max_allocation_bytes / RESTING_OPS / RESTING_OPS));
+    return device->type == CLATCH_DEVICE_DISCRETE_GPU && temporary->bytes < small ? RESTING_OPS : 0;
 }
 
 /* Of the temporaries that were last used at `index`, frees those that rest for that many ops. */
