@@ -18,7 +18,7 @@ bin=$host/build/bin
 work=$PWD/llama-check/formats
 mkdir -p "$work"
 model=$work/model.gguf
-trap 'rm -f "$model"' EXIT
+trap 'rm -f "$model" "$work/expanded.gguf"' EXIT
 
 adapter=${GGML_BACKEND_PATH:-$PWD/.libs/libggml-clatch.so}
 unset GGML_BACKEND_PATH
@@ -76,7 +76,7 @@ perplexity() {
 # Usage: perplexities_agree NAME
 perplexities_agree() {
     local cpu clatch splits
-    cpu=$(perplexity "$work/cpu.log")
+    cpu=$(model=${cpu_model:-$model} perplexity "$work/cpu.log")
     clatch=$(GGML_BACKEND_PATH=$adapter perplexity "$work/clatch.log")
     splits=$(sed -n 's/.* splits = \([0-9 \/]*\).*/\1/p' "$work/clatch.log" | sort -u)
     awk -v name="$1" -v cpu="$cpu" -v clatch="$clatch" -v splits="$splits" 'BEGIN {
@@ -84,6 +84,14 @@ perplexities_agree() {
         printf "%s: %s, CPU %s (%+.3f%%), %s graph splits\n", name, clatch, cpu, percent, splits
         exit !(-1 <= percent && percent <= 1 && splits == "2")
     }'
+}
+
+# Usage: agrees_in_f32 NAME
+# Beside quantised weights the CPU rounds activations to 8 bits, which alone can cost it over 1%.
+# It does not when it gets the same weights as floats.
+agrees_in_f32() {
+    "$bin/llama-quantize" --allow-requantize "$model" "$work/expanded.gguf" F32 \
+        >"$work/quantise.log" 2>&1 && cpu_model=$work/expanded.gguf perplexities_agree "$1 as f32"
 }
 
 if [[ $# -eq 1 ]]; then
@@ -95,7 +103,8 @@ file_types=("${@:2}")
 [[ $2 != all ]] || file_types=("${all_file_types[@]}")
 failures=0
 for file_type in "${file_types[@]}"; do
-    quantise "$file_type" && perplexities_agree "$file_type" || failures=$((failures + 1))
+    quantise "$file_type" && { perplexities_agree "$file_type" || agrees_in_f32 "$file_type"; } ||
+        failures=$((failures + 1))
 done
 echo "$failures of ${#file_types[@]} file types failed"
 [[ $failures -eq 0 ]]
