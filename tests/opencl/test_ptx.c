@@ -55,8 +55,8 @@ static const char kernel[] =
 
 START_TEST(links_get_names_of_their_own)
 {
-    const struct ptx_link links[] = {{kernel, "look", 64, 64, 16, 0x11},
-                                     {kernel, "look", 256, 64, 16, 0x21}};
+    const struct ptx_link links[] = {{kernel, "look", 64, 16, 64, 0x11},
+                                     {kernel, "look", 64, 16, 256, 0x21}};
     char *ptx;
     ck_assert_int_eq(ptx_chain(links, 2, 3, &ptx), CLATCH_OK);
     static const char *const in_order[] = {
@@ -89,7 +89,7 @@ static const char *const unknown_forms[] = {
 START_TEST(other_binaries_make_no_chain)
 {
     char *ptx;
-    const struct ptx_link link = {unknown_forms[_i], "a", 32, 8, 8, 0};
+    const struct ptx_link link = {unknown_forms[_i], "a", 8, 8, 32, 0};
     ck_assert_int_eq(ptx_chain(&link, 1, 1, &ptx), CLATCH_ERROR_BUILD);
 }
 END_TEST

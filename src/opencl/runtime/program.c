@@ -68,12 +68,9 @@ static clatch_status compile_chain(clatch_backend_device *device, const struct c
         device_log(device, CLATCH_LOG_DEBUG, "chain link %d of %d: %s", i + 1, chain->count,
                    part->family->name);
         status = get_binary(device, chain->parts[i]->handle, &binaries[i]);
-        links[i] = (struct ptx_link){(const char *)binaries[i].bytes,
-                                     part->family->name,
-                                     part->group,
-                                     layout_bytes(part),
-                                     part->family->params_bytes,
-                                     chain->buffer_places[i]};
+        links[i] = (struct ptx_link){
+            (const char *)binaries[i].bytes, part->family->name, layout_bytes(part),
+            part->family->params_bytes,      part->group,        chain->buffer_places[i]};
     }
     char *ptx = NULL;
     if (status == CLATCH_OK)

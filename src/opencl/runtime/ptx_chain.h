@@ -33,8 +33,8 @@ typedef struct {
 
 struct ptx_link {
     const char *ptx, *name;
-    int group;
     size_t layout_bytes, params_bytes;
+    int group;
     /* Which of the chain's buffers each of its own is, in four bits each from the lowest on. */
     uint32_t buffer_places;
 };
