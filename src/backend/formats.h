@@ -25,7 +25,7 @@ static const int8_t sign_levels[] = {-1, 1};
       .low = {6, 4, 16}, .high = {2, 1, 1}, .group_length = 32, .unit = {16, 8, 16})               \
     X(CLATCH_Q5_1, "q5_1", 32, 24, decode_one_scale, encode_like_ggml, .has_minimums = true,       \
       .low = {8, 4, 16}, .high = {4, 1, 1}, .group_length = 32, .unit = {16, 8, 16})               \
-    X(CLATCH_Q8_0, "q8_0", 32, 34, decode_one_scale, encode_like_ggml, .codebook = {128, true},    \
+    X(CLATCH_Q8_0, "q8_0", 32, 34, decode_one_scale, encode_like_ggml, .codebook = {128, true, NULL}, \
       .low = {2, 8, 32}, .group_length = 32, .unit = {16, 8, 16})                                  \
     X(CLATCH_Q1_0, "q1_0", 128, 18, decode_in_order, encode_one_scale,                             \
       .codebook = {2, .levels = sign_levels}, .low = {2, 1, 1}, .group_length = 128,               \
