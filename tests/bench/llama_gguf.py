@@ -35,6 +35,20 @@ class Shape:
     # With 0, the heads share the width.
     head_size: int = 0
 
+    @classmethod
+    def from_config(cls, config: dict, **others) -> "Shape":
+        """From the config.json of a checkpoint."""
+        return cls(
+            layers=config["num_hidden_layers"],
+            width=config["hidden_size"],
+            feed_forward=config["intermediate_size"],
+            heads=config["num_attention_heads"],
+            kv_heads=config.get("num_key_value_heads", config["num_attention_heads"]),
+            vocabulary=config["vocab_size"],
+            context=config["max_position_embeddings"],
+            **others,
+        )
+
     @property
     def head(self) -> int:
         return self.head_size or self.width // self.heads

@@ -27,20 +27,6 @@ def read_json(path: Path) -> dict:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def read_shape(config: dict) -> Shape:
-    return Shape(
-        layers=config["num_hidden_layers"],
-        width=config["hidden_size"],
-        feed_forward=config["intermediate_size"],
-        heads=config["num_attention_heads"],
-        kv_heads=config["num_key_value_heads"],
-        vocabulary=config["vocab_size"],
-        context=config["max_position_embeddings"],
-        rope_base=config["rope_theta"],
-        epsilon=config["rms_norm_eps"],
-    )
-
-
 def interleave_pairs(matrix: np.ndarray, heads: int) -> np.ndarray:
     """The checkpoint rotates the two halves of each head; llama.cpp rotates neighbours."""
     return matrix.reshape(heads, 2, -1, matrix.shape[1]).swapaxes(1, 2).reshape(matrix.shape)
@@ -83,7 +69,10 @@ def main() -> None:
     output = parser.parse_args().output
 
     folder = download_model()
-    shape = read_shape(read_json(folder / "config.json"))
+    config = read_json(folder / "config.json")
+    shape = Shape.from_config(
+        config, rope_base=config["rope_theta"], epsilon=config["rms_norm_eps"]
+    )
     tensors = read_tensors(folder / "model.safetensors", shape)
     file_type = gguf.LlamaFileType.MOSTLY_F16
     write_model(output, shape, file_type, tensors, lambda writer: add_tokenizer(writer, folder))

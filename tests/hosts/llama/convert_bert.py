@@ -58,16 +58,7 @@ def main() -> None:
     output = parser.parse_args().output
 
     config = json.loads(download("config.json").read_text())
-    shape = Bert(
-        layers=config["num_hidden_layers"],
-        width=config["hidden_size"],
-        feed_forward=config["intermediate_size"],
-        heads=config["num_attention_heads"],
-        kv_heads=config["num_attention_heads"],
-        vocabulary=config["vocab_size"],
-        context=config["max_position_embeddings"],
-        epsilon=config["layer_norm_eps"],
-    )
+    shape = Bert.from_config(config, epsilon=config["layer_norm_eps"])
     file_type = gguf.LlamaFileType.MOSTLY_F16
     write_model(output, shape, file_type, read_tensors(shape.layers), add_tokenizer)
 
