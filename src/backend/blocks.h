@@ -11,6 +11,10 @@
  * define SIMD before this, so that theirs use vectors. */
 #define DECODER static inline __attribute__((always_inline))
 #define EACH_GROUP _Pragma("GCC unroll 16")
+#ifdef __clang__
+/* It is only a hint, which a decoder cannot follow where its row is no constant. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 #ifndef SIMD
 #define SIMD
 #endif
