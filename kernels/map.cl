@@ -1,6 +1,7 @@
 /* Elementwise programs, copies and fills.
  * TYPES: the operands' types. REPEATED: a bit for each input that is constant along a vector.
  * WIDTH: elements of a vector. VECTORS: vectors for each work-item.
+ * RAGGED: there is one axis, and one more group for its tail.
  * STEPS: a FORMULA for each step. RESULT: the last one's value number, and RESULT_TYPE its type. */
 
 #define FIRST_CONSTANT 8
@@ -33,12 +34,39 @@ INLINE float next_half(int type, float a, float b)
                                                 FIELD(code, STEP_RESULT_TYPE), CARRY(T, result)); \
     }
 
+INLINE void load_inputs(uint8 *bits, int width, const input *inputs, const offsets *at)
+{
+    const int types[MAX_OPERANDS] = {TYPES};
+    FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
+        bits[i] = load_bits(REPEATED >> i & 1 ? 1 : width, types[i], inputs[i] + at->of[i]);
+}
+
+INLINE void run_steps(const uint8 *bits, int width, const map_params *p, output out)
+{
+    const int types[MAX_OPERANDS] = {TYPES};
+    ulong loaded[OPERANDS][WIDTH], results[WIDTH];
+    FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
+        unpack_carried(loaded[i], REPEATED >> i & 1 ? 1 : width, types[i], bits[i]);
+    FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
+        if (e >= width)
+            continue;
+        ulong values[RESULT + 1];
+        FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
+            values[i] = loaded[i][REPEATED >> i & 1 ? 0 : e];
+        FOR_UNROLLED (int i = FIRST_CONSTANT; i < FIRST_STEP; i++)
+            values[i] = p->constants[i - FIRST_CONSTANT];
+        STEPS
+        results[e] = values[RESULT];
+    }
+    store_carried(results, width, RESULT_TYPE, OUT_TYPE, out);
+}
+
 KERNEL map(kernel_layout layout, map_params p, output out, input in1, input in2, input in3,
            input in4, input in5, input in6)
 {
-    const int types[MAX_OPERANDS] = {TYPES};
     const input inputs[MAX_OPERANDS] = {0, in1, in2, in3, in4, in5, in6};
-    const long first = (long)get_group_id(0) * GROUP * VECTORS + (int)get_local_id(0);
+    const long start = (long)get_group_id(0) * GROUP * VECTORS;
+    const long first = start + (int)get_local_id(0);
     uint8 bits[VECTORS][MAX_OPERANDS];
     long target[VECTORS];
 
@@ -48,24 +76,18 @@ KERNEL map(kernel_layout layout, map_params p, output out, input in1, input in2,
             continue;
         const offsets at = locate(&layout, first + v * GROUP);
         target[v] = at.of[0];
-        FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
-            bits[v][i] = load_bits(REPEATED >> i & 1 ? 1 : WIDTH, types[i], inputs[i] + at.of[i]);
+        load_inputs(bits[v], WIDTH, inputs, &at);
     }
-    FOR_UNROLLED (int v = 0; v < VECTORS; v++) {
-        if (first + v * GROUP >= p.vectors)
-            continue;
-        ulong loaded[OPERANDS][WIDTH], results[WIDTH];
-        FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
-            unpack_carried(loaded[i], REPEATED >> i & 1 ? 1 : WIDTH, types[i], bits[v][i]);
-        FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
-            ulong values[RESULT + 1];
-            FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
-                values[i] = loaded[i][REPEATED >> i & 1 ? 0 : e];
-            FOR_UNROLLED (int i = FIRST_CONSTANT; i < FIRST_STEP; i++)
-                values[i] = p.constants[i - FIRST_CONSTANT];
-            STEPS
-            results[e] = values[RESULT];
-        }
-        store_carried(results, WIDTH, RESULT_TYPE, OUT_TYPE, out + target[v]);
+    FOR_UNROLLED (int v = 0; v < VECTORS; v++)
+        if (first + v * GROUP < p.vectors)
+            run_steps(bits[v], WIDTH, &p, out + target[v]);
+#if RAGGED
+    FOR_ROLLED (int e = get_local_id(0); start >= p.vectors && e < p.tail; e += GROUP) {
+        offsets at = locate(&layout, p.vectors);
+        FOR_UNROLLED (int i = 0; i < OPERANDS; i++)
+            at.of[i] += e * (int)layout.batch[0].stride[i] / WIDTH;
+        load_inputs(bits[0], 1, inputs, &at);
+        run_steps(bits[0], 1, &p, out + at.of[0]);
     }
+#endif
 }

@@ -90,7 +90,8 @@ enum {
 };
 
 typedef struct {
-    int64_t vectors;
+    /* `tail` counts the elements after the last whole vector. */
+    int64_t vectors, tail;
     uint64_t constants[8];
 } map_params;
 

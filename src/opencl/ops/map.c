@@ -2,8 +2,8 @@
 #include "opencl/ops/choose.h"
 
 enum {
-    /* From here on, a ragged end gets a launch of its own, so that the rest can use vectors. */
-    WORTH_A_SECOND_LAUNCH = 1 << 16,
+    /* From here on, vectors repay the longer build of a kernel that also takes a ragged end. */
+    LEAST_RAGGED_LENGTH = 1 << 16,
 };
 
 #define MAP_KERNEL                                                                               \
@@ -28,13 +28,15 @@ static bool divides(const clatch_map_params *map)
            has_op(map, CLATCH_OP_RECIPROCAL) || has_op(map, CLATCH_OP_SQRT);
 }
 
-static bool fits_width(const clatch_task *task, int width)
+/* Whether all but the last `tail` elements can be taken in vectors. */
+static bool fits_width(const clatch_task *task, int width, int64_t tail)
 {
     const int last = task->batch_rank - 1;
     for (int place = 0; place < task->operand_count; place++) {
-        const clatch_operand *operand = &task->operands[place];
-        const bool repeated = place > 0 && operand->strides[last] == 0;
-        if (!repeated && !has_vectors(operand, last, width))
+        clatch_operand operand = task->operands[place];
+        operand.shape[last] -= tail;
+        const bool repeated = place > 0 && operand.strides[last] == 0;
+        if (!repeated && !has_vectors(&operand, last, width))
             return false;
     }
     return true;
@@ -69,12 +71,14 @@ static clatch_status define_step(const struct recipe *recipe, struct launch *lau
     return require_type(recipe, step.dtype);
 }
 
-static clatch_status add_map(struct recipe *recipe, const clatch_task *task)
+clatch_status choose_map(struct recipe *recipe, const clatch_task *task)
 {
     const clatch_map_params *map = &task->params.map;
     const int32_t *sizes = problem_sizes(recipe, PROBLEM_MAP);
     const int natural = natural_width(task), last = task->batch_rank - 1;
-    const int width = fits_width(task, natural) ? natural : 1;
+    const int64_t count = task_batch_count(task);
+    const bool may_be_ragged = last == 0 && count >= LEAST_RAGGED_LENGTH;
+    const int width = fits_width(task, natural, may_be_ragged ? count % natural : 0) ? natural : 1;
     /* Scalars need more loads in flight to reach the same bandwidth. */
     const int group = group_size(recipe, sizes[MAP_GROUP]),
               vectors = width > 1 ? sizes[MAP_VECTORS] : 4;
@@ -99,27 +103,15 @@ static clatch_status add_map(struct recipe *recipe, const clatch_task *task)
     define(launch, "REPEATED", repeated);
     define(launch, "WIDTH", width);
     define(launch, "VECTORS", vectors);
+    define(launch, "RAGGED", count % width != 0);
 
     map_params *params = launch_params(launch);
-    params->vectors = task_batch_count(task) / width;
+    params->vectors = count / width;
+    params->tail = count % width;
     for (int i = 0; i < map->constant_count; i++)
         params->constants[i] = map->constants[i].integer;
-    launch->groups = ceil_div(params->vectors, (int64_t)group * vectors);
+    launch->groups = ceil_div(params->vectors, (int64_t)group * vectors) + (params->tail != 0);
     return CLATCH_OK;
-}
-
-clatch_status choose_map(struct recipe *recipe, const clatch_task *task)
-{
-    const int64_t length = task->operands[0].shape[0], tail = length % 8;
-    if (task->batch_rank > 1 || length < WORTH_A_SECOND_LAUNCH || tail == 0)
-        return add_map(recipe, task);
-    clatch_task part = *task;
-    for (int place = 0; place < part.operand_count; place++)
-        part.operands[place].shape[0] = length - tail;
-    TRY(add_map(recipe, &part));
-    for (int place = 0; place < part.operand_count; place++)
-        operand_narrow(&part.operands[place], 0, length - tail, tail);
-    return add_map(recipe, &part);
 }
 
 static clatch_map_params passing(uint8_t value, clatch_dtype dtype)
