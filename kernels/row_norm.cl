@@ -84,7 +84,7 @@ INLINE void store_outputs(float *values, uint8 weight, uint8 bias, row_steps by,
         }                                                                                        \
         if (LONG_ROWS && isfinite(total))                                                        \
             total += lost;                                                                       \
-        result = reduce_lanes(REDUCE_SUM, total, p.lanes, exchange) / (row_index)p.length;       \
+        result = reduce_lanes(REDUCE_SUM, total, LANES(p), exchange) / (row_index)p.length;      \
     }
 
 /* The same for values times `shrink`, by one work-item alone: the rows of a group cannot differ in
@@ -153,7 +153,7 @@ KERNEL row_norm(kernel_layout layout, row_params p, output out, input x, input w
     FOR_REST (i)
         peak =
             raise_peak(peak, unpack_input(values[KEPT], INPUT_AT(i)), WEIGHT_AT(i), BIAS_AT(i), by);
-    peak = reduce_lanes(REDUCE_MAX, peak, p.lanes, exchange);
+    peak = reduce_lanes(REDUCE_MAX, peak, LANES(p), exchange);
     const uint power = (as_uint(peak) & EXPONENT_BITS) - (TOP_EXPONENT << 23);
     by.scale = as_float(2 * as_uint(1.0f) - power);
     if (row.first == 0 && row.end)

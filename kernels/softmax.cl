@@ -56,11 +56,11 @@ KERNEL softmax(kernel_layout layout, row_params p, output out, input x, input ma
         sum = sum * exp_of_score(peak - higher) + exponentiate(scores[KEPT], higher);
         peak = higher;
     }
-    const float row_peak = reduce_lanes(REDUCE_MAX, peak, p.lanes, exchange);
+    const float row_peak = reduce_lanes(REDUCE_MAX, peak, LANES(p), exchange);
     sum *= exp_of_score(peak - row_peak);
     FOR_KEPT (i)
         sum += exponentiate(scores[kept], row_peak);
-    sum = reduce_lanes(REDUCE_SUM, sum, p.lanes, exchange);
+    sum = reduce_lanes(REDUCE_SUM, sum, LANES(p), exchange);
     const float factor = sum == 0 ? 0 : 1 / sum;
 
     FOR_KEPT (i)

@@ -1,7 +1,9 @@
 /* For kernels that pass over a row twice. Each work-item keeps its first KEPT vectors of WIDTH
- * elements in registers, and reads the rest again. LONG_ROWS: there may be such a rest. */
+ * elements in registers, and reads the rest again. LONG_ROWS: there may be such a rest.
+ * ADJACENT: no row has gaps. FIXED_LANES: p.lanes as a constant, or 0. Both spare
+ * scalars the arithmetic of their addresses, which would take longer than their loads. */
 
-#define KEPT 4
+#define LANES(params) (FIXED_LANES ? FIXED_LANES : (params).lanes)
 
 #if WIDE_INDEX
 typedef long row_index;
@@ -17,19 +19,19 @@ typedef struct {
 
 INLINE row_cursor open_row(const kernel_layout *layout, const row_params *p)
 {
-    const int id = get_local_id(0), shift = 31 - clz(p->lanes);
+    const int id = get_local_id(0), shift = 31 - clz(LANES(*p));
     const row_index row = (row_index)get_group_id(0) * (GROUP >> shift) + (id >> shift);
     row_cursor cursor;
     cursor.at = locate(layout, row);
-    cursor.first = (id & (p->lanes - 1)) * WIDTH;
-    cursor.stride = p->lanes * WIDTH;
+    cursor.first = (id & (LANES(*p) - 1)) * WIDTH;
+    cursor.stride = LANES(*p) * WIDTH;
     cursor.end = row < p->rows ? p->length : 0;
     return cursor;
 }
 
 /* These need `layout` and `row` in scope, and take an operand's memory, place and type. */
 #define ELEMENT(memory, place, type, element) \
-    ((memory) + row.at.of[place] + (element) * (WIDTH > 1 ? size_of(type) : layout.step[place][0]))
+    ((memory) + row.at.of[place] + (element) * (ADJACENT ? size_of(type) : layout.step[place][0]))
 #define BITS_AT(memory, place, type, element) \
     (type ? load_bits(WIDTH, type, ELEMENT(memory, place, type, element)) : 0)
 

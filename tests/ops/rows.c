@@ -65,7 +65,7 @@ static void check_both(struct variant variant, int64_t batch, int64_t rows, int6
 
 START_TEST(rows_of_every_length)
 {
-    static const int64_t lengths[] = {1, 3, 4, 5, 8, 9, 255, 256, 257, 1024, 1025, 4096, 70000};
+    static const int64_t lengths[] = {1, 3, 4, 5, 8, 9, 81, 255, 256, 257, 1024, 1025, 4096, 70000};
     const struct variant plain = {F32(DENSE), F32(DENSE), F32(DENSE)};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         check_both(plain, 1, 4, lengths[i]);

@@ -5,8 +5,10 @@
 #include <math.h>
 
 enum {
-    /* KEPT in kernels/common/row.cl. */
     VECTORS_PER_LANE = 4,
+    /* Scalars need more loads in flight, but no fewer lanes than read whole lines together. */
+    MOST_SCALARS_PER_LANE = 16,
+    LINE_LANES = 16,
 };
 
 static const struct kernel_family norm_kernel = {
@@ -27,23 +29,28 @@ static const struct kernel_family rope_kernel = {.name = "rope",
                                                  .buffer_count = CLATCH_ROPE_GAIN + 1,
                                                  .joins_chains = true};
 
-static int row_width(const clatch_task *task)
+static bool has_vectors_in_rows(const clatch_task *task, int width)
 {
-    /* The kept vectors are f32, so what decides is how many of them the input needs. */
-    const int width = task->operands[CLATCH_OPERAND_IN].dtype == CLATCH_F32 ? 4 : 8;
     for (int place = 0; place < task->operand_count; place++)
         if (task_operand(task, place) && task->operands[place].rank > task->batch_rank &&
             !has_vectors(&task->operands[place], task->batch_rank, width))
-            return 1;
-    return width;
+            return false;
+    return true;
 }
 
 static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_family *family,
                                     const clatch_task *task, float scalar, struct launch **launch)
 {
-    const int width = row_width(task);
+    /* The kept vectors are f32, so what decides is how many of them the input needs. */
+    const int natural = task->operands[CLATCH_OPERAND_IN].dtype == CLATCH_F32 ? 4 : 8;
+    const int width = has_vectors_in_rows(task, natural) ? natural : 1;
+    const bool shares_scalars = width == 1 && !recipe->lanes->is_serial;
     const int64_t length = inner_length(&task->operands[0], 0);
-    const int64_t lanes = power_of_two_above(ceil_div(length, (int64_t)width * VECTORS_PER_LANE));
+    int64_t kept = VECTORS_PER_LANE, lanes = power_of_two_above(ceil_div(length, width * kept));
+    while (shares_scalars && kept < MOST_SCALARS_PER_LANE && lanes > LINE_LANES) {
+        kept *= 2;
+        lanes /= 2;
+    }
     const int64_t wanted = max_i64(128, min_i64(lanes, 1024));
     const int group = group_size_with_local(recipe, wanted, sizeof(float));
     TRY(add_launch(recipe, family, task, group, launch));
@@ -51,6 +58,9 @@ static clatch_status add_row_launch(struct recipe *recipe, const struct kernel_f
     *params = (row_params){task_batch_count(task), length, (int32_t)min_i64(lanes, group), scalar};
     (*launch)->groups = ceil_div(params->rows, group / params->lanes);
     define(*launch, "WIDTH", width);
+    define(*launch, "KEPT", kept);
+    define(*launch, "ADJACENT", width > 1 || (shares_scalars && has_vectors_in_rows(task, 1)));
+    define(*launch, "FIXED_LANES", shares_scalars && lanes >= LINE_LANES ? params->lanes : 0);
     define(*launch, "LONG_ROWS", lanes > group);
     define(*launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
     define(*launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
