@@ -11,6 +11,7 @@ from an empty queue.
 
 import argparse
 import functools
+import itertools
 import json
 import math
 import pathlib
@@ -22,6 +23,7 @@ import time
 import binding
 import torch
 import torch_cases
+import torch_drawn
 
 ROTATED_BYTES = 300e6
 ROUNDS = 7
@@ -29,6 +31,8 @@ ROUND_SECONDS = 0.01
 # Longer calls hide the launch of the next.
 SHORT_SECONDS = 25e-6
 MOST_QUEUED = 400
+# The words of a case's name before its type or shape.
+FAMILY = re.compile(r"\w+( [a-z_]+\b)*")
 # Relative to the result's norm: a few roundings to the output's type.
 TOLERANCES = {torch.float32: 2e-5, torch.float16: 1e-3, torch.bfloat16: 4e-3, torch.int64: 0}
 
@@ -138,23 +142,24 @@ def describe(row):
     verdict = "WRONG" if not row["correct"] else "missed" if missed else ""
     keys = "seconds", "seconds_with_host", "peer_seconds"
     times = " ".join(f"{row[key] * 1e6:9.1f}" for key in keys)
-    return f"{row['name']:38}{times} {speed:5.2f} {rate} {row['error']:7.0e} {verdict}"
+    return f"{row['name']:46}{times} {speed:5.2f} {rate} {row['error']:7.0e} {verdict}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libclatch.so")
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
+    parser.add_argument("--seed", type=int, default=1, help="for the shapes of the drawn cases")
     parser.add_argument("--json", type=pathlib.Path, help="also write the rows to this file")
     arguments = parser.parse_args()
     torch.manual_seed(1)
     torch.backends.cuda.matmul.allow_tf32 = False
     gpu_for = functools.cache(functools.partial(binding.Gpu, arguments.library))
     card = torch.cuda.get_device_name()
-    print(f"{card}, PyTorch {torch.__version__}\n{'':38}Clatch us with host   peer us speed")
+    print(f"{card}, PyTorch {torch.__version__}\n{'':46}Clatch us with host   peer us speed")
 
     rows = []
-    for case in torch_cases.all_cases():
+    for case in (*torch_cases.all_cases(), *torch_drawn.drawn_cases(arguments.seed)):
         if rows and not re.search(arguments.only, case.name):
             continue
         row = measure(gpu_for(case.tier), case)
@@ -165,13 +170,11 @@ def main():
         print(describe(row), flush=True)
 
     print(f"copy bandwidth: {bandwidth / 1e9:.0f} GB/s")
-    sweep = [
-        row["peer_seconds"] / row["seconds"] for row in rows if row["name"].startswith("sweep")
-    ]
-    if sweep:
-        print(
-            f"sweep: geometric mean {statistics.geometric_mean(sweep):.3f}, least {min(sweep):.2f}"
-        )
+    for family, members in itertools.groupby(rows, lambda row: FAMILY.match(row["name"])[0]):
+        speeds = [row["peer_seconds"] / row["seconds"] for row in members]
+        if len(speeds) > 2:
+            mean = statistics.geometric_mean(speeds)
+            print(f"{family}: geometric mean {mean:.3f}, least {min(speeds):.2f}")
     if arguments.json:
         arguments.json.write_text(json.dumps({"card": card, "rows": rows}, indent=1))
     return 0 if all(row["correct"] for row in rows) else 1

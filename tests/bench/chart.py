@@ -32,7 +32,17 @@ LINES = (
     ("f16 attention, 1 token, 16384 keys", "attention decode", True),
     ("f16 convolution, 3 x 3", "other conv nchw", True),
     ("f16 convolution, channels last", "other conv nhwc", True),
+    ("Drawn: f16 and bf16 GEMM", "drawn gemm", True),
+    ("Drawn: large f16 GEMM, mma tier", "drawn mma gemm", True),
+    ("Drawn: odd f32 GEMM, portable tier", "drawn portable", True),
+    ("Drawn: attention, 1 query, long cache", r"drawn long cache \S+/\d+x1x", False),
+    ("Drawn: attention, 2 to 8 queries, long cache", r"drawn long cache \S+/\d+x[2-8]x", False),
+    ("Drawn: unmasked attention, odd sizes", "drawn unmasked", True),
+    ("Drawn: causal attention, mma tier", "drawn mma causal", True),
+    ("Drawn: softmax, odd rows", "drawn softmax", True),
+    ("Drawn: add and SiLU, odd sizes", "drawn elementwise", True),
 )
+BATCHES = 2, 4, 8, 16, 32, 64
 
 
 def speed_of(row):
@@ -52,9 +62,11 @@ def op_speeds(rows):
     print("| Work | Cases | Clatch, µs | Speed | Range | Of copy bandwidth |\n" + "|---" * 6 + "|")
     for title, pattern, charted in LINES:
         cases = [row for row in rows if re.match(pattern, row["name"])]
+        if not cases:
+            continue
         speeds = [speed_of(row) for row in cases]
         mean, alone = statistics.geometric_mean(speeds), len(cases) == 1
-        is_product = re.search("GEMM|causal|convolution|same", title)
+        is_product = re.search("GEMM|causal|unmasked|convolution|same", title)
         print_line(
             title,
             str(len(cases)),
@@ -76,25 +88,38 @@ def print_quantised(rows):
             )
 
 
-def llama_speeds(results):
+def title_of(result):
+    shape, weights = result["model"].removeprefix("llama-").rsplit("-", 1)
+    title = f"{shape} {weights.upper()}"
+    title += "" if result["cache"] == "f16" else f", {result['cache']} cache"
+    title += "" if result["tier"] == "wgmma" else f", {result['tier']} tier"
+    return title + (f", after {result['depth']:,} tokens" if result["depth"] else "")
+
+
+def llama_speeds(pairs):
     print(
         "\n| Shape and weights | pp512, tokens/s | tg128, tokens/s | Peak MiB |\n"
         + "|---" * 4
         + "|"
     )
-    for ours, peer in zip(results[::2], results[1::2], strict=True):
-        shape, weights = ours["model"].removeprefix("llama-").rsplit("-", 1)
-        title = f"{shape} {weights.upper()}"
-        title += "" if ours["cache"] == "f16" else f", {ours['cache']} cache"
-        keys = "pp512", "tg128", "memory_mib"
+    for ours, peer in pairs:
+        title, keys = title_of(ours), ("pp512", "tg128", "memory_mib")
         ratios = {key: ours[key] / peer[key] for key in keys}
         print_line(title, *(f"{ours[k]:,.0f} / {peer[k]:,.0f} = {ratios[k]:.2f}" for k in keys))
         yield from ((f"llama.cpp {title}, {key}", ratios[key]) for key in keys[:2])
 
 
+def print_batches(pairs):
+    print()
+    print_line("Tokens in a batch", *map(str, BATCHES))
+    print("|---" * (1 + len(BATCHES)) + "|")
+    for ours, peer in pairs:
+        print_line(title_of(ours), *(f"{ours[f'pp{n}'] / peer[f'pp{n}']:.2f}" for n in BATCHES))
+
+
 def draw(speeds, card, path):
     titles, values = zip(*reversed(speeds), strict=True)
-    figure, axes = plt.subplots(figsize=(8, 0.3 * len(titles) + 1), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 0.24 * len(titles) + 1), layout="constrained")
     axes.bar_label(
         axes.barh(titles, values, color="#3b6ea5"), fmt="%.2f", padding=-30, color="white"
     )
@@ -116,9 +141,10 @@ def main():
     ops = json.loads(arguments.torch.read_text())
     speeds = list(op_speeds(ops["rows"]))
     print_quantised(ops["rows"])
-    speeds += llama_speeds(
-        [row for path in arguments.llama for row in json.loads(path.read_text())]
-    )
+    results = [row for path in arguments.llama for row in json.loads(path.read_text())]
+    pairs = list(zip(results[::2], results[1::2], strict=True))
+    speeds += llama_speeds(pair for pair in pairs if "tg128" in pair[0])
+    print_batches(pair for pair in pairs if "pp2" in pair[0])
     draw(speeds, ops["card"], arguments.chart)
 
 

@@ -56,11 +56,13 @@ def sample_peak(gauge: Callable[[], int] | None, result: dict):
 
 def measure(arguments, gauge, model: Path, backend: str, library: Path) -> dict:
     command = [arguments.llama_bench, "-m", model, "-ngl", "99", "-fa", "on", "-o", "json"]
-    command += ["-p", str(arguments.prompt), "-n", str(arguments.generate)]
+    command += ["-p", arguments.prompt, "-n", arguments.generate, "-d", str(arguments.depth)]
     command += ["-r", str(arguments.repetitions), "-t", str(arguments.threads), "--verbose"]
     command += ["-ctk", arguments.cache, "-ctv", arguments.cache]
     environment = {**os.environ, "GGML_BACKEND_PATH": str(library.resolve()), "CLATCH_STRICT": "1"}
+    environment["CLATCH_TIER"] = arguments.tier
     result = {"model": model.stem, "backend": backend, "cache": arguments.cache}
+    result |= {"depth": arguments.depth, "tier": arguments.tier}
     with sample_peak(gauge, result):
         run = subprocess.run(
             command, env=environment, capture_output=True, errors="replace", check=False
@@ -94,8 +96,10 @@ def main() -> int:
     parser.add_argument("--llama-bench", type=Path, required=True, help="the program")
     parser.add_argument("--clatch", type=Path, required=True, help="libggml-clatch.so")
     parser.add_argument("--cuda", type=Path, help="libggml-cuda.so, away from llama-bench's folder")
-    parser.add_argument("--prompt", type=int, default=512)
-    parser.add_argument("--generate", type=int, default=128)
+    parser.add_argument("--prompt", default="512", help="lengths with commas between, or 0")
+    parser.add_argument("--generate", default="128", help="the same")
+    parser.add_argument("--depth", type=int, default=0, help="the tokens already in the cache")
+    parser.add_argument("--tier", default="wgmma", help="the highest of Clatch's to use")
     parser.add_argument("--cache", default="f16", help="the type of the KV cache")
     parser.add_argument("--repetitions", type=int, default=7)
     parser.add_argument("--threads", type=int, default=8, help="of llama.cpp; leave a core free")
@@ -104,8 +108,10 @@ def main() -> int:
 
     gauge, results = open_memory_gauge(), []
     libraries = {"Clatch": arguments.clatch} | ({"CUDA": arguments.cuda} if arguments.cuda else {})
-    keys = [f"pp{arguments.prompt}", f"tg{arguments.generate}", "memory_mib"]
-    print_row("model", "backend", [f"{keys[0]} t/s", f"{keys[1]} t/s", "peak MiB"])
+    tests = {"pp": arguments.prompt, "tg": arguments.generate}
+    keys = [f"{test}{int(n)}" for test in tests for n in tests[test].split(",") if int(n)]
+    print_row("model", "backend", [*(f"{key} t/s" for key in keys), "peak MiB"])
+    keys.append("memory_mib")
     for model in arguments.models:
         rows = []
         for backend, library in libraries.items():

@@ -28,14 +28,40 @@ class Mixture(Shape):
         }
 
 
-class Qwen3Moe(Mixture):
-    architecture: ClassVar = "qwen3moe"
+class Qwen2(Shape):
+    architecture: ClassVar = "qwen2"
+
+    def attention_sizes(self, layer: int) -> Sizes:
+        sizes = with_biases(super().attention_sizes(layer))
+        del sizes["attn_output.bias"]
+        return sizes
+
+
+class Qwen3(Shape):
+    architecture: ClassVar = "qwen3"
 
     def attention_sizes(self, layer: int) -> Sizes:
         return super().attention_sizes(layer) | {
             "attn_q_norm": (self.head,),
             "attn_k_norm": (self.head,),
         }
+
+
+class Gemma3(Qwen3):
+    """Norms after attention and the feed-forward block too."""
+
+    architecture: ClassVar = "gemma3"
+
+    def metadata(self) -> Metadata:
+        return super().metadata() | {"attention.sliding_window": 1024}
+
+    def feed_forward_sizes(self, layer: int) -> Sizes:
+        norms = dict.fromkeys(("post_attention_norm", "post_ffw_norm"), (self.width,))
+        return super().feed_forward_sizes(layer) | norms
+
+
+class Qwen3Moe(Qwen3, Mixture):
+    architecture: ClassVar = "qwen3moe"
 
 
 class GptOss(Mixture):
@@ -145,6 +171,11 @@ SHAPES: dict[str, Shape] = {
         2, 288, 288, 8, 2, 4096, head_size=64, experts=8, used=4, expert_width=288
     ),
     "small-qwen3.5": Qwen35(4, 512, 1536, 2, 1, 4096, value_heads=4),
+    "qwen2.5-0.5b": Qwen2(24, 896, 4864, 14, 2, 151936),
+    "1b": Shape(16, 2048, 8192, 32, 8, 128256),
+    "qwen3-1.7b": Qwen3(28, 2048, 6144, 16, 8, 151936),
+    "gemma3-1b": Gemma3(26, 1152, 6912, 4, 1, 262144, head_size=256),
+    "gemma3-4b": Gemma3(34, 2560, 10240, 8, 4, 262144, head_size=256),
     "8b": Shape(32, 4096, 14336, 32, 8, 128256),
     "qwen3-30b-a3b": Qwen3Moe(
         48, 2048, 6144, 32, 4, 151936, head_size=128, experts=128, used=8, expert_width=768

@@ -115,7 +115,7 @@ def random_tensor(name: str, size: tuple[int, ...], kind: Type) -> Tensor:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shape", choices=SHAPES, type=str.lower, help="8b is Llama-3-8B's")
+    parser.add_argument("shape", choices=SHAPES, type=str.lower, help="1b and 8b are Llama 3's")
     parser.add_argument("type", choices=FILE_TYPES, type=str.lower)
     parser.add_argument("--layers", type=int, help="instead of the shape's own number")
     parser.add_argument("--vocabulary", type=int, help="instead of the shape's own size")

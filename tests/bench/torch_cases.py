@@ -1,5 +1,6 @@
 """The work that against_torch.py measures, and the speed that each piece aims for."""
 
+import contextlib
 import ctypes as C
 import functools
 import itertools
@@ -10,6 +11,7 @@ import binding
 import torch
 import torch_blocks
 from torch.nn import functional
+from torch.nn.attention import sdpa_kernel
 
 F32, F16, BF16 = torch.float32, torch.float16, torch.bfloat16
 NAMES = {F32: "f32", F16: "f16", BF16: "bf16"}
@@ -172,16 +174,20 @@ def quantised_gemv(name, rows, columns):
     )
 
 
-def attention(heads, kv_heads, queries, keys, size):
-    causal = queries == keys
+def attention(heads, kv_heads, queries, keys, size, causal=False, backend=None):
+    """Without a backend, PyTorch chooses its own."""
     options = binding.attention_options(causal)
 
-    def peer(*qkv):
+    def plain(*qkv):
         return functional.scaled_dot_product_attention(*qkv, is_causal=causal, enable_gqa=True)
+
+    def peer(*qkv):
+        with sdpa_kernel(backend) if backend else contextlib.nullcontext():
+            return plain(*qkv)
 
     def exact(*qkv):
         parts = zip(*(each.chunk(kv_heads, 1) for each in qkv), strict=True)
-        return torch.cat([peer(*(each.double() for each in part)) for part in parts], 1)
+        return torch.cat([plain(*(each.double() for each in part)) for part in parts], 1)
 
     return Work(
         [
@@ -190,7 +196,7 @@ def attention(heads, kv_heads, queries, keys, size):
         ],
         lambda gpu, *tensors: gpu.op("attention", *tensors, options),
         peer,
-        flops=2 * heads * queries * keys * size if causal else 0,
+        flops=(2 if causal else 4) * heads * queries * keys * size if queries == keys else 0,
         exact=exact,
     )
 
@@ -229,7 +235,8 @@ def all_cases():
         make = functools.partial(quantised_gemv, name, 14336, 4096)
         yield Case(f"quantised gemv {name} 14336x4096", make, of_copy=0.7)
 
-    yield Case("attention causal 32x4096x128", lambda: attention(32, 32, 4096, 4096, 128), 0.8)
+    causal = functools.partial(attention, 32, 32, 4096, 4096, 128, causal=True)
+    yield Case("attention causal 32x4096x128", causal, of_peer=0.8)
     yield Case("attention decode 32/8x16384x128", lambda: attention(32, 8, 1, 16384, 128))
     yield gemm_case("tier portable", F32, (4096,) * 3, "NN", of_peer=0.8, tier="portable")
     yield gemm_case("tier mma", F16, (4096,) * 3, of_peer=0.5, tier="mma")
