@@ -59,7 +59,7 @@ INLINE bool has_chunk(const panel *from, int chunk)
 INLINE input chunk_start(const panel *from, int chunk, long k)
 {
     const int2 at = chunk_place(from, chunk);
-    const int row = min(at.x, from->rows - (from->vector && !from->along_k ? 4 : 1));
+    const int row = min(at.x, (from->rows - 1) & (from->vector && !from->along_k ? -4 : -1));
     return from->first_row + row * from->row_step +
            (IS_QUANTISED(from->type) ? 0 : (k + at.y) * from->k_step);
 }

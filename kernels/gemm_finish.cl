@@ -3,6 +3,16 @@
 
 #define WIDTH (OUT_VECTOR ? 4 : 1)
 
+INLINE void add_splits(float *sums, input partial, const matmul_params *p)
+{
+    FOR_PARTLY (int split = 0; split < p->splits; split++) {
+        float part[WIDTH];
+        load_vector(part, WIDTH, TYPE_F32, partial + split * p->split_stride);
+        FOR_UNROLLED (int i = 0; i < WIDTH; i++)
+            sums[i] += part[i];
+    }
+}
+
 KERNEL gemm_finish(MATMUL_ARGUMENTS)
 {
     long batch = global_index();
@@ -12,12 +22,14 @@ KERNEL gemm_finish(MATMUL_ARGUMENTS)
     const long column = take(&batch, p.n / WIDTH) * WIDTH, row = take(&batch, p.m);
     const matrices m = OPEN_MATRICES(batch * p.splits);
     float sums[WIDTH] = {0};
-#pragma unroll 4
-    for (int split = 0; split < p.splits; split++) {
-        float part[WIDTH];
-        load_vector(part, WIDTH, TYPE_F32, partial + split * p.split_stride);
-        FOR_UNROLLED (int i = 0; i < WIDTH; i++)
-            sums[i] += part[i];
-    }
+    add_splits(sums, partial, &p);
+#if GATED
+    float up_sums[WIDTH] = {0};
+    add_splits(up_sums, partial + p.splits * p.split_stride, &p);
+    FOR_UNROLLED (int i = 0; i < WIDTH; i++)
+        sums[i] = epilogue(&layout, &p, &m, row, column + i, sums[i], up_sums[i]);
+    store_run(&layout, &p, &m, row, column, sums, WIDTH);
+#else
     finish_run(&layout, &p, &m, row, column, sums, WIDTH);
+#endif
 }

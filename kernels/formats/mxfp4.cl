@@ -1,4 +1,6 @@
 /* An exponent byte, then the nibbles. */
+#define SCALES_ARE_POWERS
+
 INLINE piece decode(block_bytes row, uint unit, int index)
 {
     const block_bytes block = block_of(row, unit);

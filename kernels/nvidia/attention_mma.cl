@@ -25,22 +25,6 @@
 /* Blocks become bf16, since they can pass the range of f16. */
 #define PRODUCT_TYPE(type) ((type) == TYPE_F16 ? TYPE_F16 : TYPE_BF16)
 
-#define MMA(name, sums, wide, narrow)                                                     \
-    __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32." name "." name ".f32"        \
-                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"   \
-                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])         \
-                     : "r"(wide.x), "r"(wide.y), "r"(wide.z), "r"(wide.w), "r"(narrow.x), \
-                       "r"(narrow.y))
-
-/* A warp's sums[16, 8] += wide[16, 16] narrow[8, 16]^T, beside a cache of that type. */
-INLINE void multiply(int type, float *sums, uint4 wide, uint2 narrow)
-{
-    if (PRODUCT_TYPE(type) == TYPE_F16)
-        MMA("f16", sums, wide, narrow);
-    else
-        MMA("bf16", sums, wide, narrow);
-}
-
 INLINE uint word_of_lane(uint word, int lane)
 {
     __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
@@ -117,8 +101,8 @@ INLINE void score_keys(float dots[2][4], const volatile __local uint4 *queries, 
             const int column =
                 32 * c + (32 * c + 32 <= KEY_SIZE ? 8 * part : min(8 * part, KEY_SIZE % 32 - 8));
             const uint4 key = load_eight(K_TYPE, keys, rows[side], column);
-            multiply(K_TYPE, dots[side], (uint4)(low.x, high.x, low.y, high.y), key.xy);
-            multiply(K_TYPE, dots[side], (uint4)(low.z, high.z, low.w, high.w), key.zw);
+            mma(K_TYPE, dots[side], (uint4)(low.x, high.x, low.y, high.y), key.xy);
+            mma(K_TYPE, dots[side], (uint4)(low.z, high.z, low.w, high.w), key.zw);
         }
     }
 }
@@ -157,7 +141,7 @@ INLINE void add_values(tile_sums *sums, int chunk, const uint4 bits[4], const ui
             (uint4)(pick_bytes(words[0], words[1], 0x5410), pick_bytes(words[0], words[1], 0x7632),
                     pick_bytes(words[2], words[3], 0x5410), pick_bytes(words[2], words[3], 0x7632));
         FOR_UNROLLED (int t = 0; t < TILES; t++)
-            multiply(V_TYPE, sums[t][chunk][pair], columns, weights[t]);
+            mma(V_TYPE, sums[t][chunk][pair], columns, weights[t]);
     }
 }
 

@@ -1,21 +1,14 @@
 /* Attention for prompts on wgmma, for sm_90a. A group stays resident and takes tiles of QUERIES
  * queries of one head in turn: one warp loads, and each of two warpgroups owns 64 queries. While
  * one warpgroup computes a softmax, the tensor cores run its earlier product and the other's. With
- * QUERIES of 64, both score the same queries, and each sums half of the values' columns. KEY_SIZE,
- * VALUE_SIZE and a warpgroup's COLUMNS, padded to 64; KEYS for each step; SCALED: each query has a
- * factor in scratch memory. */
+ * QUERIES of 64, both score the same queries, and each sums half of the values' columns. KEY_SIZE
+ * and VALUE_SIZE are padded to 64, KEY_DEPTH to 16, and a warpgroup's COLUMNS to 32. */
 
 #define SHARES_QUERIES (QUERIES == 64)
-/* Otherwise the scale waits to join the change of base. */
-#define SCALES_EARLY (MASK_TYPE || SOFT_CAP)
-/* A load of the mask takes longer than a step's products. One of f32 would not fit in registers. */
-#define MASKS_AHEAD (MASK_TYPE && MASK_TYPE != TYPE_F32)
 #define STAGES 2
 #define MOST_BOXES 9
 #define CONSUMER_WARPS 8
 #define LOADER_REGISTERS 40
-/* Up to here, the rounding of a peak's exponent moves the weights less than their own does. */
-#define MOST_SHIFT 0x1p12f
 #define Q_BYTES (QUERIES * KEY_SIZE * 2)
 #define K_BYTES (KEYS * KEY_SIZE * 2)
 #define V_BYTES (KEYS * VALUE_SIZE * 2)
@@ -23,9 +16,6 @@
 #define V_START (K_START + STAGES * K_BYTES)
 #define DRAFTS (V_START + STAGES * V_BYTES)
 #define BARRIERS (DRAFTS + MAPS_PER_GROUP * MAP_BYTES)
-
-/* Rows have been gathered before, which frees their place. */
-#define FACTORS KEY_ROWS
 
 enum {
     MAP_Q,
@@ -66,7 +56,7 @@ INLINE void start_scores(float *scores, uint q_rows, uint k_rows)
     const ulong q_tile = describe(q_rows, 16), k_tile = describe(k_rows, 16);
     PIN(KEYS, scores);
     WGMMA_BEGIN();
-    FOR_UNROLLED (int j = 0; j < KEY_SIZE / 16; j++)
+    FOR_UNROLLED (int j = 0; j < KEY_DEPTH / 16; j++)
         WGMMA(KEYS, scores, q_tile + j / 4 * QUERIES * 8 + j % 4 * 2, 1,
               k_tile + j / 4 * KEYS * 8 + j % 4 * 2, 1, j);
     WGMMA_COMMIT();
@@ -80,100 +70,6 @@ INLINE void start_sums(float *sums, const uint *weights, uint v_rows)
     FOR_UNROLLED (int j = 0; j < KEYS / 16; j++)
         WGMMA_FROM_REGISTERS(COLUMNS, sums, weights + 4 * j, v_tile + j * 128);
     WGMMA_COMMIT();
-}
-
-/* A lane's share of the softmax of two queries, 8 apart. Its scores come in pairs, which alternate
- * between the queries and step 8 keys. */
-typedef struct {
-    input mask[2];
-    uint next_mask[KEYS / 4];
-    /* The first key that each query does not see, and the first that some query does not. */
-    int end[2], common_end;
-    float slope, scale[2], peak[2], total[2], decay[2];
-} softmax_rows;
-
-/* The mask for the pair of scores from `i` on. Keys past the end repeat the last pair. */
-INLINE uint8 load_mask_pair(const softmax_rows *rows, const attention_params *p, int step, int i)
-{
-    const int key = step * KEYS + get_local_id(0) % 4 * 2 + i / 4 * 8;
-    return load_bits(2, MASK_TYPE,
-                     rows->mask[i / 2 % 2] + (uint)min(key, (int)p->keys - 2) * size_of(MASK_TYPE));
-}
-
-INLINE void load_mask_ahead(softmax_rows *rows, const attention_params *p, int step)
-{
-    FOR_UNROLLED (int i = 0; MASKS_AHEAD && i < KEYS / 2; i += 2)
-        rows->next_mask[i / 2] = load_mask_pair(rows, p, step, i).s0;
-}
-
-INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention_params *p,
-                        int step)
-{
-    const int first_key = step * KEYS + get_local_id(0) % 4 * 2;
-    if (SCALES_EARLY)
-        FOR_UNROLLED (int i = 0; i < KEYS / 2; i += 2) {
-            float added[2] = {0};
-            if (MASK_TYPE)
-                unpack_vector(added, 2, MASK_TYPE,
-                              MASKS_AHEAD ? (uint8)rows->next_mask[i / 2]
-                                          : load_mask_pair(rows, p, step, i));
-            FOR_UNROLLED (int e = 0; e < 2; e++) {
-                const float term = rows->slope * added[e], scale = rows->scale[i / 2 % 2];
-                scores[i + e] = SOFT_CAP ? capped(p, scores[i + e] * scale) + term
-                                         : fma(scores[i + e], scale, term);
-            }
-        }
-    if ((step + 1) * KEYS > rows->common_end)
-        FOR_UNROLLED (int i = 0; i < KEYS / 2; i++)
-            if (i / 4 * 8 + i % 2 >= rows->end[i / 2 % 2] - first_key)
-                scores[i] = -INFINITY;
-}
-
-/* Turns scores into weights relative to the new peaks, and notes how earlier sums must decay. */
-INLINE void weigh_scores(float *scores, softmax_rows *rows)
-{
-    FOR_UNROLLED (int r = 0; r < 2; r++) {
-        const float factor = (SCALES_EARLY ? 1 : rows->scale[r]) * M_LOG2E_F;
-        float peak = rows->peak[r], total = 0;
-        FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
-            peak = fmax(peak, fmax(scores[i], scores[i + 1]));
-        peak = fmax(peak, shuffle_xor(peak, 1));
-        peak = fmax(peak, shuffle_xor(peak, 2));
-        const float base = peak == -INFINITY ? 0 : peak;
-        float shift = -base * factor;
-        /* Subtracting first costs an instruction for each score, but suits huge ones. */
-        if (MASK_TYPE || !(fabs(shift) <= MOST_SHIFT)) {
-            FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
-                FOR_UNROLLED (int e = i; e < i + 2; e++)
-                    scores[e] -= base;
-            shift = 0;
-        }
-        FOR_UNROLLED (int i = 2 * r; i < KEYS / 2; i += 4)
-            FOR_UNROLLED (int e = i; e < i + 2; e++)
-                total += scores[e] = quick_exp2(fma(scores[e], factor, shift));
-        rows->decay[r] = quick_exp2((rows->peak[r] - base) * factor);
-        rows->total[r] = rows->total[r] * rows->decay[r] + total;
-        rows->peak[r] = peak;
-    }
-}
-
-INLINE void narrow_weights(uint *weights, const float *scores)
-{
-    FOR_UNROLLED (int i = 0; i < KEYS / 4; i++)
-        weights[i] = pack_pair(MMA_TYPE, scores[2 * i], scores[2 * i + 1]);
-}
-
-INLINE void store_row(const float *sums, float total, output to, int size)
-{
-    const int first = get_local_id(0) % 4 * 2;
-    const bool zeros = gives_zeros(total);
-    const float factor = 1 / total;
-    FOR_UNROLLED (int j = 0; j < COLUMNS / 8; j++) {
-        const float pair[2] = {zeros ? 0 : sums[4 * j] * factor,
-                               zeros ? 0 : sums[4 * j + 1] * factor};
-        if (8 * j < size)
-            store_vector(pair, 2, OUT_TYPE, to + (first + 8 * j) * size_of(OUT_TYPE));
-    }
 }
 
 /* The two warpgroups take turns to issue their products, on barriers 1 and 2. */
@@ -250,7 +146,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
     }
 
     TAKE_REGISTERS(LOADER_REGISTERS);
-    const int warpgroup = warp / 4, lead = p.causal ? p.keys - p.queries : p.keys;
+    const int warpgroup = warp / 4;
     const int own_queries = SHARES_QUERIES ? 0 : 64 * warpgroup;
     const int first_column = SHARES_QUERIES ? COLUMNS * warpgroup : 0;
     const uint q_rows = shared + own_queries * 128;
@@ -261,23 +157,9 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         const tile now = tile_of(&p, group, round);
         if (!now.steps)
             return;
-        const int first_query =
-            now.first_query + own_queries + warp % 4 * 16 + get_local_id(0) % 32 / 4;
+        const int top = now.first_query + own_queries + warp % 4 * 16;
         softmax_rows rows;
-        rows.common_end = min((int)p.keys, now.first_query + own_queries + lead + 1);
-        rows.slope = slope_of(&p, slopes, now.head);
-        FOR_UNROLLED (int r = 0; r < 2; r++) {
-            const int query = min(first_query + 8 * r, (int)p.queries - 1);
-            rows.mask[r] =
-                mask + at.of[MASK] + now.head * layout.step[MASK][2] + query * layout.step[MASK][1];
-            const input factor = scratch + at.of[FACTORS] + now.head * layout.step[FACTORS][2] +
-                                 query * layout.step[FACTORS][1];
-            /* A scale of 0 would turn hidden keys into NaN. */
-            rows.scale[r] = SCALED ? fmax(p.scale * load(TYPE_F32, factor), FLT_MIN) : p.scale;
-            rows.end[r] = min((int)p.keys, query + lead + 1);
-            rows.peak[r] = -INFINITY;
-            rows.total[r] = 0;
-        }
+        open_rows(&rows, &p, &layout, &at, now.head, top, mask, scratch, slopes);
         float scores[KEYS / 2] = {0}, sums[COLUMNS / 2] = {0};
         uint weights[KEYS / 4];
 
@@ -310,8 +192,7 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
             WGMMA_WAIT(0);
             PIN(COLUMNS, sums);
             free_stage(v_ring, turn);
-            FOR_UNROLLED (int i = 0; i < COLUMNS / 2; i++)
-                sums[i] *= rows.decay[i / 2 % 2];
+            decay_sums(sums, &rows);
             narrow_weights(weights, scores);
         }
         free_stage(q_ring, round);
@@ -321,17 +202,6 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
         PIN(COLUMNS, sums);
         free_stage(v_ring, turn++);
 
-        FOR_UNROLLED (int r = 0; r < 2; r++) {
-            float total = rows.total[r] + shuffle_xor(rows.total[r], 1);
-            total += shuffle_xor(total, 2);
-            const float peak = rows.peak[r] * (SCALES_EARLY ? 1 : rows.scale[r]);
-            total += sink_weight(&layout, &at, sinks, now.head, fmax(peak, -FLT_MAX));
-            const int query = first_query + 8 * r;
-            if (query < p.queries)
-                store_row(sums + 2 * r, total,
-                          out + at.of[OUT] + now.head * layout.step[OUT][2] +
-                              query * layout.step[OUT][1] + first_column * size_of(OUT_TYPE),
-                          p.value_size - first_column);
-        }
+        finish_rows(sums, &rows, &p, &layout, &at, now.head, top, first_column, out, sinks);
     }
 }

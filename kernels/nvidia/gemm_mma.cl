@@ -36,10 +36,8 @@ INLINE void fetch(panel *from, uint stage, int depth)
     input source = from->start + first_line * from->pitch + chunk * 16;
     FOR_UNROLLED (int i = 0; i < MOST_CHUNKS; i++, source += spacing * from->pitch)
         if (i < from->tile * TILE_K / 8 / GROUP)
-            __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
-                                 to + chunk_offset(from, i * spacing, 0)),
-                             "l"(source), "r"((int)(first_line + i * spacing) < lines ? bytes : 0)
-                             : "memory");
+            start_copy(to + chunk_offset(from, i * spacing, 0), source,
+                       (int)(first_line + i * spacing) < lines ? bytes : 0);
     from->start += from->along_k ? TILE_K * 2 : TILE_K * from->pitch;
 }
 
@@ -61,17 +59,7 @@ INLINE void load_blocks(uint4 *blocks, int count, const panel *from, uint stage,
                        chunk_offset(from, 16 * i, 0)
                  : chunk_offset(from, 8 * k_side + lane % 8, first / 8 + 2 * i + row_side) +
                        chunk_offset(from, 16 * k_half, 0));
-        uint x, y, z, w;
-        if (from->along_k)
-            __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                             : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                             : "r"(address));
-        else
-            __asm__ volatile(
-                "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                : "r"(address));
-        blocks[i] = (uint4)(x, y, z, w);
+        blocks[i] = load_quarters(address, !from->along_k);
     }
 }
 
@@ -79,7 +67,7 @@ INLINE void multiply(float sums[WARP_M / 16][WARP_N / 8][4], const uint4 *a, con
 {
     FOR_UNROLLED (int i = 0; i < WARP_M / 16; i++)
         FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++)
-            mma(sums[i][j], a[i], j % 2 ? b[j / 2].zw : b[j / 2].xy);
+            mma(A_TYPE, sums[i][j], a[i], j % 2 ? b[j / 2].zw : b[j / 2].xy);
 }
 
 KERNEL gemm_mma(MATMUL_ARGUMENTS)
@@ -103,9 +91,9 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
     FOR_UNROLLED (int s = 0; s < STAGES; s++) {
         fetch(&a_panel, ring + s * STAGE_BYTES, depth - s * TILE_K);
         fetch(&b_panel, ring + s * STAGE_BYTES + A_BYTES, depth - s * TILE_K);
-        __asm__ volatile("cp.async.commit_group;" ::: "memory");
+        close_batch();
     }
-    __asm__ volatile("cp.async.wait_group %0; bar.sync 0;" ::"n"(STAGES - 1) : "memory");
+    AWAIT_COPIES(STAGES - 1);
 
     /* Each half of a step is multiplied while the next half is loaded into registers. */
     float sums[WARP_M / 16][WARP_N / 8][4] = {{{0}}};
@@ -118,17 +106,17 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
         load_blocks(b_blocks[1], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 1, false);
         multiply(sums, a_blocks[0], b_blocks[0]);
 
-        __asm__ volatile("cp.async.wait_group %0; bar.sync 0;" ::"n"(STAGES - 2) : "memory");
+        AWAIT_COPIES(STAGES - 2);
         const uint spent = stage;
         stage = stage == ring + (STAGES - 1) * STAGE_BYTES ? ring : stage + STAGE_BYTES;
         load_blocks(a_blocks[0], WARP_M / 16, &a_panel, stage, own_row, 0, true);
         load_blocks(b_blocks[0], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 0, false);
         fetch(&a_panel, spent, depth - STAGES * TILE_K);
         fetch(&b_panel, spent + A_BYTES, depth - STAGES * TILE_K);
-        __asm__ volatile("cp.async.commit_group;" ::: "memory");
+        close_batch();
         multiply(sums, a_blocks[1], b_blocks[1]);
     }
-    __asm__ volatile("cp.async.wait_group 0;" ::: "memory");
+    AWAIT_COPIES(0);
 
     FOR_UNROLLED (int i = 0; i < WARP_M / 8; i++)
         FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++)

@@ -104,7 +104,7 @@ KERNEL gemm_thin(MATMUL_ARGUMENTS)
                                                pair_of(b_words[s], &b_strip, 2 * j, pair + 1),
                                                pair_of(b_words[s], &b_strip, 2 * j + 1, pair + 1));
                     FOR_UNROLLED (int i = 0; i < TILE_M / 8; i++)
-                        mma(sums[i][j], wide,
+                        mma(A_TYPE, sums[i][j], wide,
                             (uint2)(pair_of(a_words[s], &a_strip, i, pair),
                                     pair_of(a_words[s], &a_strip, i, pair + 1)));
                 }

@@ -66,14 +66,6 @@ INLINE void take_unit(unit_of_a *x, __local float *area, uint unit)
     prepare_unit(x, values);
 }
 
-INLINE void load_row(uint to, input from, uint bytes, uint full)
-{
-    __asm__ volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
-                     " [%0], [%1], %2, [%3];" ::"r"(to),
-                     "l"(from), "r"(bytes), "r"(full)
-                     : "memory");
-}
-
 /* How far into its room a row starts. The copy engine only moves aligned runs of 16 bytes. */
 INLINE uint skew_of(const matrices *m, int matrix, uint row, long pitch)
 {
@@ -102,7 +94,7 @@ INLINE void stream_rows(ring stages, uint shared, const matrices *m, long pitch,
         FOR_ROLLED (uint r = 0; r < (packed ? 1 : count); r++)
             FOR_UNROLLED (int i = 0; i < MATRICES; i++) {
                 const uint skew = skew_of(m, i, first + r, pitch);
-                load_row(stage + (i * STAGE_ROWS + r) * ROW_BYTES,
+                load_run(stage + (i * STAGE_ROWS + r) * ROW_BYTES,
                          (i ? m->up : m->b) + (first + r) * pitch - skew,
                          packed ? count * row_bytes : bytes_with_skew(row_bytes, skew), full);
             }

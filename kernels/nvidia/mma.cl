@@ -1,17 +1,54 @@
-/* The matrix instruction of sm_80 and later, on values of A_TYPE: f16 or bf16. */
+/* The matrix instruction of sm_80 and later, and those that feed it. Addresses in local memory are
+ * uints. */
 
-#if A_TYPE == TYPE_F16
-#define MMA_TYPES ".f16.f16"
-#else
-#define MMA_TYPES ".bf16.bf16"
-#endif
+#define MMA(name)                                                                         \
+    __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32." name "." name ".f32"        \
+                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"   \
+                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])         \
+                     : "r"(wide.x), "r"(wide.y), "r"(wide.z), "r"(wide.w), "r"(narrow.x), \
+                       "r"(narrow.y))
 
-/* A warp's sums[16, 8] += wide[16, 16] narrow[8, 16]^T. */
-INLINE void mma(float *sums, uint4 wide, uint2 narrow)
+/* A warp's sums[16, 8] += wide[16, 16] narrow[8, 16]^T, in f16 or else in bf16. */
+INLINE void mma(int type, float *sums, uint4 wide, uint2 narrow)
 {
-    __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32" MMA_TYPES ".f32"
-                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                     : "r"(wide.x), "r"(wide.y), "r"(wide.z), "r"(wide.w), "r"(narrow.x),
-                       "r"(narrow.y));
+    if (type == TYPE_F16)
+        MMA("f16");
+    else
+        MMA("bf16");
 }
+
+#define LOAD_QUARTERS(how)                                                                     \
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)                                      \
+                     : "r"(line))
+
+/* Four blocks of 8 x 8, of which each lane names one line. */
+INLINE uint4 load_quarters(uint line, bool transposes)
+{
+    uint x, y, z, w;
+    if (transposes)
+        LOAD_QUARTERS(".trans");
+    else
+        LOAD_QUARTERS("");
+    return (uint4)(x, y, z, w);
+}
+
+/* Starts to fill 16 aligned bytes: that many from `from`, and the rest with zeros. */
+INLINE void start_copy(uint to, input from, int bytes)
+{
+    __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                     "r"(bytes)
+                     : "memory");
+}
+
+INLINE void close_batch(void)
+{
+    __asm__ volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/* Waits for the whole group's copies, except those in the last batches. */
+#define AWAIT_COPIES(batches_left)                                                  \
+    do {                                                                            \
+        __asm__ volatile("cp.async.wait_group %0;" ::"n"(batches_left) : "memory"); \
+        barrier(CLK_LOCAL_MEM_FENCE);                                               \
+    } while (0)

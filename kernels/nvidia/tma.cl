@@ -96,6 +96,15 @@ INLINE void acquire_map(input map)
     __asm__ volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(map) : "memory");
 }
 
+/* Both ends are aligned to 16 bytes. */
+INLINE void load_run(uint to, input from, uint bytes, uint full)
+{
+    __asm__ volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     " [%0], [%1], %2, [%3];" ::"r"(to),
+                     "l"(from), "r"(bytes), "r"(full)
+                     : "memory");
+}
+
 INLINE void load_box(uint to, input map, int column, int line, int plane, uint full)
 {
     __asm__ volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"

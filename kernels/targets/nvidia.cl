@@ -1,4 +1,4 @@
-/* The prelude's primitives as inline PTX, for sm_80 and later. */
+/* The prelude's primitives as inline PTX, for sm_61 and later. SM is the device's. */
 
 #define LANE_COUNT (GROUP % 32 ? 1 : 32)
 
@@ -26,10 +26,12 @@ INLINE ushort float_to_half(float value)
 INLINE uint pack_pair(int type, float low, float high)
 {
     uint word = pack(type, low) | pack(type, high) << 16;
+#if SM >= 80
     if (type == TYPE_F16)
         __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
     if (type == TYPE_BF16)
         __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+#endif
     return word;
 }
 

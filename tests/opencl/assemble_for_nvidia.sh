@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
 # Usage: assemble_for_nvidia.sh VARIANT.cl
 # Compiles a source that nvidia-choices wrote to VARIANT.ptx and VARIANT.cubin without a GPU, and
-# prints its registers and spills. It needs clang and CUDA's ptxas.
+# prints its registers and spills. It needs clang and a ptxas that knows the variant's SM.
 # The driver's compiler is another version of LLVM, so the figures are close but not exact.
 set -euo pipefail
 
 source=$1
 output=${source%.cl}
+
+target=sm_$(sed -n 's/^#define SM //p' "$source")
+[[ $target != sm_90 ]] || target=sm_90a
 
 # What the driver makes of reqd_work_group_size, and what the plugin adds for sm_90a.
 directives=".reqntid $(sed -n 's/^#define GROUP //p' "$source" | tail -n 1)"
@@ -39,6 +42,6 @@ BUILTINS
 
 cat <(builtins) "$source" | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 \
     -O3 -S -w -Xclang -target-feature -Xclang +ptx75 -o - - |
-    sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.target.*/.target sm_90a/; s/^\.version.*/.version 8.7/' \
-        -e "/\.entry/,/^)/s/^)/)\n$directives/" >"$output.ptx"
-ptxas -v -arch=sm_90a -o "$output.cubin" "$output.ptx"
+    sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.version.*/.version 8.7/' \
+        -e "s/^\.target.*/.target $target/; /\.entry/,/^)/s/^)/)\n$directives/" >"$output.ptx"
+ptxas -v -arch="$target" -o "$output.cubin" "$output.ptx"

@@ -1,7 +1,8 @@
 /* Usage: nvidia-choices [FOLDER]
- * Poses as an H100 that compiles and runs nothing. It prints the launches that the plugin chooses
- * for each self-test and for typical tasks, and writes the source of each variant into FOLDER. It
- * fails if a self-test does not reach its target, or if a task does not reach its kernel. */
+ * Poses as NVIDIA's cards, and compiles and runs nothing. It prints the launches that the plugin
+ * chooses for each self-test and for typical tasks, and writes the source of each variant into
+ * FOLDER. It fails if a self-test does not reach its target, or if a task does not reach its
+ * kernel. */
 #include "base/dtype.h"
 #include "base/hash.h"
 #include "base/numbers.h"
@@ -53,7 +54,7 @@ static cl_int release_kernel(cl_kernel kernel)
     return release_nothing((cl_program)kernel);
 }
 
-static clatch_backend_device h100 = {
+static clatch_backend_device card = {
     .config = &(clatch_backend_config){.log = note_warning},
     .api = &(clatch_cl_api){.clReleaseProgram = release_nothing,
                             .clCreateKernel = create_kernel,
@@ -65,10 +66,9 @@ static clatch_backend_device h100 = {
     .group_limit = 1024,
     .local_bytes = 48 << 10,
     .has_f64 = true,
-    .nvidia_version = 90,
 };
 
-static clatch_memory *const somewhere = (clatch_memory *)&h100;
+static clatch_memory *const somewhere = (clatch_memory *)&card;
 
 static void print_launch(struct launch *launch)
 {
@@ -87,7 +87,7 @@ static void print_launch(struct launch *launch)
 /* `kernel` is one that must be among the launches, or NULL. */
 static clatch_status show(const char *kernel, clatch_task task, const struct forced *forced)
 {
-    struct recipe recipe = {.device = &h100, .forced = forced};
+    struct recipe recipe = {.device = &card, .forced = forced};
     clatch_status status = dispatch(&recipe, &task);
     for (size_t i = 0; status == CLATCH_OK && i < recipe.count; i++) {
         print_launch(&recipe.launches[i]);
@@ -107,11 +107,11 @@ clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial
 
 clatch_status __wrap_build_program(const struct build *build, cl_program *program)
 {
-    *program = (cl_program)&h100;
+    *program = (cl_program)&card;
     if (!folder)
         return CLATCH_OK;
     char path[1024];
-    snprintf(path, sizeof path, "%s/%zu.cl", folder, h100.program_count - 1);
+    snprintf(path, sizeof path, "%s/%zu.cl", folder, card.program_count - 1);
     FILE *file = fopen(path, "w");
     for (size_t i = FIRST_SOURCE_PART; file && i < build->key_count; i++)
         fputs(build->key[i], file);
@@ -194,7 +194,7 @@ static clatch_task turned(clatch_task task)
 static void expect_layer(const char *kernel, clatch_dtype weights, int64_t tokens)
 {
     clatch_task first = gated(product(CLATCH_F32, weights, tokens, 14336, 4096), CLATCH_OP_SILU);
-    if (tokens == 1 || weights == CLATCH_F16)
+    if (tokens <= 8 || weights == CLATCH_F16)
         first = with(first, CLATCH_MATMUL_GAIN, repeated(PACKED(CLATCH_F32, tokens, 4096)));
     expect(kernel, first);
     expect(kernel, with(product(CLATCH_F32, weights, tokens, 4096, 14336), CLATCH_MATMUL_ADDEND,
@@ -208,8 +208,11 @@ static void expect_products(void)
         expect_layer("gemv_stream", weights[i], 1);
         expect_layer("gemm_wgmma", weights[i], 512);
     }
-    expect_layer("gemv", CLATCH_Q4_K, 4);
-    expect("gemv", product(CLATCH_F32, CLATCH_Q8_0, 1, 4864, 896));
+    expect_layer("gemm_stream", CLATCH_Q4_K, 4);
+    expect_layer("gemm_stream", CLATCH_Q6_K, 16);
+    expect_layer("gemm_blocks", CLATCH_Q6_K, 64);
+    expect("gemm_blocks", gated(product(CLATCH_BF16, CLATCH_Q8_0, 24, 4864, 896), CLATCH_OP_SILU));
+    expect("gemv_dots", product(CLATCH_F32, CLATCH_Q8_0, 1, 4864, 896));
     expect("gemv", product(CLATCH_F16, CLATCH_F16, 1, 4864, 896));
     expect("gemm_thin", product(CLATCH_F32, CLATCH_F16, 8, 4096, 4096));
     expect("gemm_thin", turned(product(CLATCH_BF16, CLATCH_BF16, 16, 4096, 4096)));
@@ -308,6 +311,7 @@ static void expect_sparse_layers(void)
 {
     expect_experts("experts_dots", CLATCH_Q4_K, 1);
     expect_experts("experts_mma", CLATCH_Q4_K, 512);
+    expect_experts("experts_mma", CLATCH_MXFP4, 512);
     expect_experts("experts_mma", CLATCH_F16, 512);
     expect("recurrence", delta_rule(512));
 }
@@ -334,32 +338,56 @@ static void expect_other_ops(void)
                             repeated(PACKED(CLATCH_F32, 512, 4096))));
     expect("row_norm", by_rows(CLATCH_TASK_LAYER_NORM, CLATCH_BF16));
     expect("softmax", by_rows(CLATCH_TASK_SOFTMAX, CLATCH_F16));
+    const clatch_operand odd_rows = PACKED(CLATCH_F16, 512, 197);
+    expect("softmax",
+           with(with(by_rows(CLATCH_TASK_SOFTMAX, CLATCH_F16), 0, odd_rows), 1, odd_rows));
     clatch_task sum = with(by_rows(CLATCH_TASK_REDUCE, CLATCH_F16), 0, PACKED(CLATCH_F32, 512));
     sum.params.reduce = (clatch_reduce_params){CLATCH_REDUCE_SUM, CLATCH_F32, 1};
     expect("reduce", sum);
 }
 
-static void pose_with(enum tier highest)
+static void pose_as(int version)
 {
-    if (targets_create(&h100, highest) != CLATCH_OK)
+    card.nvidia_version = version;
+    if (targets_create(&card, TIER_WGMMA) != CLATCH_OK)
         abort();
     for (size_t tier = 0; tier < TIER_COUNT; tier++)
-        tier_info(&h100, tier);
+        tier_info(&card, tier);
+}
+
+static void stop_posing(void)
+{
+    targets_release(&card);
+    programs_release(&card);
 }
 
 int main(int argc, char **argv)
 {
     folder = argc > 1 ? argv[1] : NULL;
-    pose_with(TIER_WGMMA);
+    pose_as(90);
     expect_products();
     expect_sparse_layers();
     expect_other_ops();
-    targets_release(&h100);
+    stop_posing();
 
-    pose_with(TIER_MMA);
+    pose_as(86);
     expect("gemm_mma", product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
     expect("gemm_mma", turned(product(CLATCH_BF16, CLATCH_BF16, 4096, 4096, 4096)));
-    targets_release(&h100);
-    programs_release(&h100);
+    expect_layer("gemv_dots", CLATCH_Q4_K, 1);
+    expect_layer("gemm_blocks", CLATCH_Q4_K, 4);
+    expect("attention_tiles", attention(CLATCH_F16, 2048, 2048));
+    expect("attention_tiles", model_attention(4, 512, CLATCH_F16, 128, CLATCH_F16, 128));
+    expect("attention_tiles", model_attention(4, 512, CLATCH_Q8_0, 256, CLATCH_Q8_0, 256));
+    expect_attention("attention_mma", 1);
+    expect_experts("experts_mma", CLATCH_Q6_K, 512);
+    stop_posing();
+
+    pose_as(61);
+    expect_layer("gemv_dots", CLATCH_Q4_K, 1);
+    expect_layer("gemv", CLATCH_IQ2_XS, 4);
+    expect_experts("experts_dots", CLATCH_MXFP4, 1);
+    expect("attention", attention(CLATCH_F32, 1, 4096));
+    expect("row_norm", by_rows(CLATCH_TASK_LAYER_NORM, CLATCH_BF16));
+    stop_posing();
     return has_failed;
 }

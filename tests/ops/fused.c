@@ -207,8 +207,9 @@ START_TEST(products_with_gates_and_residuals)
     check_layer((struct layer){CLATCH_F32, CLATCH_PRECISION_EXACT, 3, 33, 65}, true);
     check_layer((struct layer){CLATCH_Q6_K, CLATCH_PRECISION_NARROW, 1, 37, 512}, false);
     check_layer((struct layer){CLATCH_F16, CLATCH_PRECISION_NARROW, 72, 136, 200}, false);
+    check_layer((struct layer){CLATCH_Q4_K, CLATCH_PRECISION_NARROW, 20, 36, 1024}, true);
     static const clatch_dtype types[] = {CLATCH_F16, CLATCH_BF16, CLATCH_Q8_0, CLATCH_Q4_K};
-    static const int64_t rows[] = {1, 4, 72};
+    static const int64_t rows[] = {1, 4, 13, 40, 72};
     for (size_t i = 0; cases_include_large() && i < COUNT_OF(types); i++)
         for (size_t m = 0; m < COUNT_OF(rows); m++) {
             const struct layer layer = {types[i], CLATCH_PRECISION_NARROW, rows[m],
@@ -227,37 +228,51 @@ static struct test_tensor *record_norm(const struct test_tensor *x, const struct
     return normed;
 }
 
-static void check_normed_layer(clatch_dtype dtype, struct form row_form, int64_t n, int64_t k,
-                               double limit)
+static void check_normed_layer(struct layer layer, struct form row_form, double limit)
 {
-    if (!case_begin(n * k, "normed layer of %s, n=%" PRId64 " k=%" PRId64, clatch_dtype_name(dtype),
-                    n, k))
+    const int64_t m = layer.m, n = layer.n, k = layer.k;
+    if (!case_begin(m * n * k, "normed layer of %s, m=%" PRId64 " n=%" PRId64 " k=%" PRId64,
+                    clatch_dtype_name(layer.weights), m, n, k))
         return;
-    struct test_tensor *x = case_input("x", row_form, SHAPE(1, k), limit);
+    struct test_tensor *x = case_input("x", row_form, SHAPE(m, k), limit);
     struct test_tensor *gain = case_input("gain", row_form, SHAPE(k), 0.5);
-    struct test_tensor *gate = case_input("gate", (struct form){dtype, DENSE}, SHAPE(n, k), 1);
+    struct test_tensor *gate =
+        case_input("gate", (struct form){layer.weights, DENSE}, SHAPE(n, k), 1);
     struct test_tensor *up = case_input("up", gate->form, gate->shape, 1);
-    struct test_tensor *out = case_output("out", FORM(F32(DENSE)), SHAPE(1, n));
+    struct test_tensor *out = case_output("out", FORM(F32(DENSE)), SHAPE(m, n));
     begin_recording();
     const struct test_tensor *normed = record_norm(x, gain);
-    struct test_tensor *product = record_product(normed, gate, CLATCH_PRECISION_EXACT);
-    record_op(CLATCH_OP_SWIGLU, out, product, record_product(normed, up, CLATCH_PRECISION_EXACT));
+    struct test_tensor *product = record_product(normed, gate, layer.precision);
+    record_op(CLATCH_OP_SWIGLU, out, product, record_product(normed, up, layer.precision));
     run_recording();
 }
 
 START_TEST(norm_of_one_row_with_its_product)
 {
-    check_normed_layer(CLATCH_F16, FORM(F32(DENSE)), 130, 1096, 300);
-    check_normed_layer(CLATCH_Q4_K, FORM(F32(DENSE)), 37, 1280, 300);
+    check_normed_layer((struct layer){CLATCH_F16, .m = 1, 130, 1096}, FORM(F32(DENSE)), 300);
+    check_normed_layer((struct layer){CLATCH_Q4_K, .m = 1, 37, 1280}, FORM(F32(DENSE)), 300);
     /* The squares pass the range of f32. */
-    check_normed_layer(CLATCH_Q4_K, FORM(F32(DENSE)), 38, 1280, 1e25);
+    check_normed_layer((struct layer){CLATCH_Q4_K, .m = 1, 38, 1280}, FORM(F32(DENSE)), 1e25);
     if (!cases_include_large())
         return;
-    check_normed_layer(CLATCH_F16, FORM(F16(UNALIGNED)), 33, 1025, 300);
-    check_normed_layer(CLATCH_Q6_K, FORM(F16(DENSE)), 1201, 2048, 300);
-    check_normed_layer(CLATCH_IQ2_XS, FORM(F32(DENSE)), 1200, 3584, 300);
-    check_normed_layer(CLATCH_MXFP4, FORM(BF16(DENSE)), 272, 2880, 300);
-    check_normed_layer(CLATCH_BF16, FORM(F32(DENSE)), 67, 16384, 300);
+    check_normed_layer((struct layer){CLATCH_F16, .m = 1, 33, 1025}, FORM(F16(UNALIGNED)), 300);
+    check_normed_layer((struct layer){CLATCH_Q6_K, .m = 1, 1201, 2048}, FORM(F16(DENSE)), 300);
+    check_normed_layer((struct layer){CLATCH_IQ2_XS, .m = 1, 1200, 3584}, FORM(F32(DENSE)), 300);
+    check_normed_layer((struct layer){CLATCH_MXFP4, .m = 1, 272, 2880}, FORM(BF16(DENSE)), 300);
+    check_normed_layer((struct layer){CLATCH_BF16, .m = 1, 67, 16384}, FORM(F32(DENSE)), 300);
+}
+END_TEST
+
+START_TEST(norm_of_few_rows_with_its_product)
+{
+    struct layer layer = {CLATCH_Q4_K, CLATCH_PRECISION_NARROW, 3, 37, 1280};
+    check_normed_layer(layer, FORM(F32(DENSE)), 300);
+    check_normed_layer(layer, FORM(F32(DENSE)), 1e25);
+    layer.k = 256;
+    check_normed_layer(layer, FORM(F32(DENSE)), 300);
+    layer = (struct layer){CLATCH_Q5_0, CLATCH_PRECISION_NARROW, 8, 136, 4448};
+    if (cases_include_large())
+        check_normed_layer(layer, FORM(F32(DENSE)), 300);
 }
 END_TEST
 
@@ -335,6 +350,7 @@ void add_fused_tests(Suite *suite)
     ADD_TEST(suite, add_with_norm_and_weight);
     ADD_TEST(suite, products_with_gates_and_residuals);
     ADD_TEST(suite, norm_of_one_row_with_its_product);
+    ADD_TEST(suite, norm_of_few_rows_with_its_product);
     ADD_TEST(suite, norm_of_one_row_with_several_products);
     ADD_TEST(suite, rope_with_the_cache_write);
 }

@@ -66,6 +66,18 @@ START_TEST(gemm_padded_rows_around_tiles)
 }
 END_TEST
 
+/* These are large enough for their inputs to be copied to better aligned rows first. */
+START_TEST(gemm_on_large_unaligned_inputs)
+{
+    if (!cases_include_large())
+        return;
+    const struct product odd = {F32(DENSE), F32(DENSE), F32(DENSE), .transposes = "NN"};
+    check_product(&odd, (struct product_size){1025, 1027, 1029});
+    const struct product halves = {F32(DENSE), F16(DENSE), F16(DENSE), .transposes = "NT"};
+    check_product(&halves, (struct product_size){2056, 2048, 520});
+}
+END_TEST
+
 START_TEST(gemm_options_and_mixes)
 {
     static const struct product products[] = {
@@ -140,6 +152,7 @@ void add_gemm_tests(Suite *suite)
     ADD_TEST(suite, gemm_f32_around_tiles);
     ADD_TEST(suite, gemm_16_bit_types);
     ADD_TEST(suite, gemm_padded_rows_around_tiles);
+    ADD_TEST(suite, gemm_on_large_unaligned_inputs);
     ADD_TEST(suite, gemm_options_and_mixes);
     ADD_TEST(suite, gemm_batches);
     ADD_TEST(suite, gemv_types_and_options);

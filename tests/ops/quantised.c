@@ -61,6 +61,28 @@ START_TEST(every_quantised_type)
 }
 END_TEST
 
+/* Tensor cores decode each format themselves. The sizes end inside their tiles and steps. */
+START_TEST(few_rows_against_every_type)
+{
+    static const struct product_size sizes[] = {
+        {3, 40, 512},    {16, 24, 4096},  {7, 4400, 512},
+        {12, 136, 9216}, {24, 136, 1024}, {50, 9, 256},
+    };
+    for (int type = 0; type < QUANTISED_TYPE_COUNT; type++) {
+        const struct form weights = {quantised_type(type), type % 3 ? DENSE : UNALIGNED};
+        const struct product product = {F32(DENSE), F32(DENSE), weights, "NT",
+                                        .precision = CLATCH_PRECISION_NARROW};
+        for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+            struct product_size size = sizes[i];
+            size.k += blocks_of(weights, 1);
+            if (cases_include_large() ||
+                ((cases_sweep() || type % 7 == 3) && i % 3 == (size_t)type / 3 % 3))
+                check_product(&product, size);
+        }
+    }
+}
+END_TEST
+
 START_TEST(quantised_layouts_and_options)
 {
     const struct product few_rows = {F32(DENSE), F32(DENSE), {CLATCH_Q4_K, UNALIGNED},
@@ -93,6 +115,7 @@ END_TEST
 void add_quantised_product_tests(Suite *suite)
 {
     ADD_TEST(suite, every_quantised_type);
+    ADD_TEST(suite, few_rows_against_every_type);
     ADD_TEST(suite, quantised_layouts_and_options);
     ADD_TEST(suite, quantised_products_at_random);
 }

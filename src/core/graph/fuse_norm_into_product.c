@@ -1,8 +1,12 @@
-/* RMSNorm becomes the gain of the product that alone reads it. That saves a launch for one row, and
- * for more where the device would pass over them anyway, to fit them to f16. One row is so cheap to
- * normalise that several products may each do it. */
+/* RMSNorm becomes the gain of the product that alone reads it. That saves a launch for few rows,
+ * and for more where the device would pass over them anyway, to fit them to f16. Few rows are so
+ * cheap to normalise that several products may each do it. */
 #include "core/context/device.h"
 #include "core/graph/passes.h"
+
+enum {
+    MOST_FEW_ROWS = 8
+};
 
 /* A norm's operand as a product's [M, K]. */
 static void take_rows(struct op *product, int place, const struct op *norm, int norm_place)
@@ -15,10 +19,19 @@ static void take_rows(struct op *product, int place, const struct op *norm, int 
     }
 }
 
-static bool is_fitted_to_f16(const struct recording *recording, const clatch_task *product)
+static bool is_narrowed_to(const struct recording *recording, const clatch_task *product,
+                           clatch_dtype type)
 {
     return product->batch_rank == 0 && product->operands[CLATCH_OPERAND_IN].dtype == CLATCH_F32 &&
-           device_input_type(recording->device, product) == CLATCH_F16;
+           device_input_type(recording->device, product) == type;
+}
+
+/* More than one only where tensor cores take them together. */
+static bool has_few_rows(const struct recording *recording, const struct op *product)
+{
+    return has_one_row(product) ||
+           (product->task.operands[CLATCH_OPERAND_OUT].shape[0] <= MOST_FEW_ROWS &&
+            is_narrowed_to(recording, &product->task, CLATCH_BF16));
 }
 
 /* False if the product does not read just what the norm has written. */
@@ -37,13 +50,12 @@ static bool take_norm(struct op *fused, const struct op *product, const struct o
     return fused->task.operands[CLATCH_MATMUL_GAIN].strides[0] == 0;
 }
 
-/* Whether the norm has one row, and every reader that it has left could take it. */
+/* Whether every reader that the norm has left could take it. */
 static bool suits_all_readers(const struct recording *recording, int index)
 {
     const struct op *norm = &recording->ops[index];
     const struct temporary *normed = temporary_at(recording, norm, CLATCH_OPERAND_OUT);
-    if (!normed || normed->writes != 1 || norm->task.batch_rank != 0 ||
-        normed->last_use - index > FUSION_WINDOW ||
+    if (!normed || normed->writes != 1 || normed->last_use - index > FUSION_WINDOW ||
         !inputs_last_until(recording, index, normed->last_use))
         return false;
     int takers = 0;
@@ -56,8 +68,10 @@ static bool suits_all_readers(const struct recording *recording, int index)
 int fuse_norm_into_product(struct recording *recording, int consumer, int place)
 {
     const struct op *product = &recording->ops[consumer];
-    if (place != CLATCH_OPERAND_IN ||
-        !(has_one_row(product) || is_fitted_to_f16(recording, &product->task)))
+    if (place != CLATCH_OPERAND_IN)
+        return NO_OP;
+    const bool are_few = has_few_rows(recording, product);
+    if (!are_few && !is_narrowed_to(recording, &product->task, CLATCH_F16))
         return NO_OP;
     const int index = find_producer(recording, consumer, place);
     struct op fused;
@@ -66,6 +80,7 @@ int fuse_norm_into_product(struct recording *recording, int consumer, int place)
         return NO_OP;
     if (is_private(recording, index, consumer, 1))
         return replace_ops(recording, (const int[]){consumer, index}, 2, &fused);
-    return suits_all_readers(recording, index) ? replace_ops(recording, &consumer, 1, &fused)
-                                               : NO_OP;
+    return are_few && suits_all_readers(recording, index)
+               ? replace_ops(recording, &consumer, 1, &fused)
+               : NO_OP;
 }

@@ -13,11 +13,13 @@ enum {
 };
 
 #define ATTENTION_SOURCES "common/attention_params.h", "common/attention.cl"
+#define PROMPT_ATTENTION_SOURCES ATTENTION_SOURCES, "nvidia/softmax_rows.cl"
 #define SPLIT_ATTENTION_SOURCES \
     "common/lanes.cl", "common/quantised.cl", ATTENTION_SOURCES, "common/attention_splits.cl"
 
-condition attention_wgmma_accepts, attention_mma_accepts;
-chooser choose_attention_wgmma, choose_attention_mma, choose_attention_portable;
+condition attention_wgmma_accepts, attention_tiles_accepts, attention_mma_accepts;
+chooser choose_attention_wgmma, choose_attention_tiles, choose_attention_mma,
+    choose_attention_portable;
 
 /* For one split. */
 attention_params attention_params_of(const clatch_task *task);
@@ -32,6 +34,13 @@ bool has_quantised_cache(const clatch_task *task);
 /* Replaces the keys and values by copies of `type` in scratch memory, with `key_rows` applied. One
  * that needs neither a cast nor a gather stays. */
 clatch_status expand_cache(struct recipe *recipe, clatch_task *task, clatch_dtype type);
+
+/* For the kernels of kernels/nvidia/softmax_rows.cl. The launch has its inputs in one 16-bit type,
+ * with aligned rows. */
+condition is_prompt_for_tensor_cores;
+clatch_status add_prompt_launch(struct recipe *recipe, const struct kernel_family *family,
+                                const clatch_task *task, const attention_params *params, int group,
+                                struct launch **launch);
 
 /* The rest is for the kernels of kernels/common/attention_splits.cl. */
 

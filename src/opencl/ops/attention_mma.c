@@ -16,8 +16,9 @@ enum {
     MOST_UNSPLIT_ELEMENTS = 256 * CLATCH_MAX_HEAD_SIZE,
 };
 
-#define MMA_KERNEL                                                                            \
-    .name = "attention_mma", .sources = {SPLIT_ATTENTION_SOURCES, "nvidia/attention_mma.cl"}, \
+#define MMA_KERNEL                                                                    \
+    .name = "attention_mma",                                                          \
+    .sources = {SPLIT_ATTENTION_SOURCES, "nvidia/mma.cl", "nvidia/attention_mma.cl"}, \
     .params_bytes = sizeof(attention_params), .buffer_count = ATTENTION_BUFFERS
 
 /* A small group needs more registers than a chain would leave it. */

@@ -2,25 +2,18 @@
  * by expert on the device, so that one launch reads each expert once for a tile of them. */
 #include "opencl/ops/experts.h"
 
-#include "opencl/ops/matmul.h"
+#include "opencl/ops/dots.h"
 #include "opencl/ops/narrowing.h"
+#include "opencl/ops/staged_weights.h"
 
 enum {
     /* Places of EXPERTS_ARGUMENTS in kernels/common/experts.cl that hold one of two operands. */
     SECOND = CLATCH_EXPERTS_UP,
     SCALES = CLATCH_EXPERTS_SHARES,
     FEW_ROWS = 8,
-    DOTS_GROUP = 256,
-    /* For each work-item. */
-    DOTS_WEIGHTS_IN_FLIGHT = 128,
-    DOTS_MOST_COLUMNS = 128,
     SORT_GROUP = 128,
     PORTABLE_TILE = 16,
     PORTABLE_GROUP = 64,
-    MMA_TILE = 64,
-    MMA_GROUP = 128,
-    /* Four lanes must cover a stage of experts_mma with whole units. */
-    MMA_LONGEST_UNIT = 32,
 };
 
 #define EXPERTS_KERNEL(kernel, ...)                                                          \
@@ -33,12 +26,11 @@ enum {
 
 static const struct kernel_family
     gemv_kernel = {FEW_EXPERTS_KERNEL("experts_gemv", "common/gemv_sums.cl", "experts_gemv.cl")},
-    dots_kernel = {FEW_EXPERTS_KERNEL("experts_dots", "nvidia/experts_dots.cl")},
+    dots_kernel = {FEW_EXPERTS_KERNEL("experts_dots", "nvidia/dots.cl", "nvidia/experts_dots.cl")},
     mix_kernel = {EXPERTS_KERNEL("mix_results", "mix_results.cl")},
     sort_kernel = {EXPERTS_KERNEL("sort_choices", "sort_choices.cl")},
     tiles_kernel = {EXPERTS_KERNEL("experts_tiles", "common/quantised.cl", "experts_tiles.cl")},
-    mma_kernel = {EXPERTS_KERNEL("experts_mma", "common/quantised.cl", "nvidia/mma.cl",
-                                 "nvidia/experts_mma.cl")};
+    mma_kernel = {EXPERTS_KERNEL("experts_mma", STAGED_WEIGHTS_SOURCES, "nvidia/experts_mma.cl")};
 
 static experts_params sizes_of(const clatch_task *task)
 {
@@ -95,7 +87,7 @@ bool quantised_experts_are_few(const struct recipe *recipe, const clatch_task *t
 {
     return dtype_is_quantised(task->operands[CLATCH_EXPERTS_WEIGHTS].dtype) &&
            experts_are_few(recipe, task) && sizes_of(task).experts > 0 &&
-           recipe->group_limit >= DOTS_GROUP;
+           recipe->group_limit >= LARGEST_DOTS_GROUP;
 }
 
 /* Rows of x that are adjacent and aligned, and still shared by the slots that shared them. */
@@ -152,23 +144,13 @@ clatch_status choose_experts_gemv(struct recipe *recipe, const clatch_task *task
 
 clatch_status choose_experts_dots(struct recipe *recipe, const clatch_task *task)
 {
-    const struct matmul_shape shape = shape_as_gemv(task);
-    const int64_t unit_length = gemv_unit_length(task->operands[CLATCH_EXPERTS_WEIGHTS].dtype);
-    const int64_t units = shape.k / unit_length,
-                  rows = DOTS_WEIGHTS_IN_FLIGHT / max_i64(16, unit_length);
-    const int64_t lanes = round_up(ceil_div(units, ceil_div(units, DOTS_GROUP)), 32);
-    const int64_t teams = DOTS_GROUP / lanes;
-    const int64_t block = task_operand(task, CLATCH_EXPERTS_UP) ? rows / 2 : rows;
-    const int64_t groups =
-        CHAIN_THREADS_PER_UNIT / DOTS_GROUP * (int64_t)recipe->device->info.compute_units;
-    const int64_t columns = round_up(ceil_div(shape.n, max_i64(1, groups / shape.batch)), block);
+    const struct dots dots = plan_dots(
+        recipe, shape_as_gemv(task), task->operands[CLATCH_EXPERTS_WEIGHTS].dtype,
+        task_operand(task, CLATCH_EXPERTS_UP), CHAIN_THREADS_PER_UNIT / LARGEST_DOTS_GROUP);
     struct launch *launch;
-    TRY(add_few(recipe, &dots_kernel, task, (int)(teams * lanes),
-                min_i64(columns, DOTS_MOST_COLUMNS), &launch));
+    TRY(add_few(recipe, &dots_kernel, task, dots.group, dots.columns, &launch));
+    define_dots(launch, &dots);
     define(launch, "SHORT_DIGITS", task->params.experts.precision == CLATCH_PRECISION_NARROW);
-    define(launch, "ROWS", rows);
-    define(launch, "LANES", lanes);
-    define(launch, "MOST_COLUMNS", DOTS_MOST_COLUMNS);
     return CLATCH_OK;
 }
 
@@ -195,7 +177,6 @@ static clatch_status add_sorted(struct recipe *recipe, const struct kernel_famil
     ready.operands[CLATCH_EXPERTS_CHOICES] = sorted;
     TRY(add_experts_launch(recipe, family, &ready, sizes, group, launch));
     (*launch)->groups = sizes.tiles * ceil_div(sizes.n, columns);
-    define(*launch, "TILE", tile);
     return CLATCH_OK;
 }
 
@@ -235,6 +216,7 @@ clatch_status choose_experts_tiles(struct recipe *recipe, const clatch_task *tas
     const int group = group_size(recipe, PORTABLE_GROUP);
     struct launch *launch;
     TRY(add_sorted(recipe, &tiles_kernel, task, group, PORTABLE_TILE, group, &launch));
+    define(launch, "TILE", PORTABLE_TILE);
     define(launch, "WEIGHT_VECTORS", weights_have_vectors(task));
     return CLATCH_OK;
 }
@@ -244,7 +226,7 @@ bool experts_suit_tensor_cores(const struct recipe *recipe, const clatch_task *t
     const clatch_dtype weights = task->operands[CLATCH_EXPERTS_WEIGHTS].dtype;
     return tensor_core_type(task, task->params.experts.precision) && weights != CLATCH_F32 &&
            sizes_of(task).k > 0 && weights_have_vectors(task) &&
-           gemv_unit_length(weights) <= MMA_LONGEST_UNIT && recipe->group_limit >= MMA_GROUP;
+           recipe->group_limit >= STAGING_GROUP;
 }
 
 clatch_status choose_experts_mma(struct recipe *recipe, const clatch_task *task)
@@ -263,9 +245,13 @@ clatch_status choose_experts_mma(struct recipe *recipe, const clatch_task *task)
     } else {
         TRY(align_rows(recipe, x, type));
     }
-    const int64_t columns = task_operand(task, CLATCH_EXPERTS_UP) ? MMA_GROUP / 2 : MMA_GROUP;
+    const struct staging staging =
+        plan_staging(recipe, &task->operands[CLATCH_EXPERTS_WEIGHTS],
+                     task_operand(task, CLATCH_EXPERTS_UP), MOST_STAGED_ROWS, WIDE_WARP_ROWS);
     struct launch *launch;
-    TRY(add_sorted(recipe, &mma_kernel, &ready, MMA_GROUP, MMA_TILE, columns, &launch));
+    TRY(add_sorted(recipe, &mma_kernel, &ready, STAGING_GROUP, staging.tile, staging.columns,
+                   &launch));
+    define_staging(launch, &staging);
     define(launch, "SCALED", is_scaled);
     return CLATCH_OK;
 }

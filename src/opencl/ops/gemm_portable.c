@@ -1,6 +1,10 @@
 /* The tiled GEMM that every GPU can run. */
 #include "opencl/ops/matmul.h"
 
+enum {
+    USES_TO_REPAY_A_COPY = 768
+};
+
 static const struct kernel_family gemm_kernel = {
     MATMUL_KERNEL("gemm", "common/quantised.cl", "gemm.cl")};
 
@@ -55,24 +59,42 @@ static bool reads_vectors(const clatch_operand *input)
            has_vectors(input, input->rank - (along_k(input) ? 1 : 2), 4);
 }
 
+/* An input without vectors is copied, if each element has enough `uses`. The copy's vectors go
+ * across K, so what pads them reaches no output. */
+static clatch_status provide_vectors(struct recipe *recipe, clatch_operand *input, int64_t uses,
+                                     bool *is_provided)
+{
+    *is_provided = reads_vectors(input);
+    if (*is_provided || uses < USES_TO_REPAY_A_COPY || !is_worth_copying(recipe, input))
+        return CLATCH_OK;
+    swap_last_axes(input);
+    TRY(repack(recipe, input, input->dtype));
+    swap_last_axes(input);
+    *is_provided = true;
+    return CLATCH_OK;
+}
+
 clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *task)
 {
     if (task_operand(task, CLATCH_MATMUL_UP))
         return ungate(recipe, task, choose_gemm_portable);
     const struct matmul_shape shape = matmul_shape(task);
-    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
-                         *b = &task->operands[CLATCH_MATMUL_B];
+    clatch_task ready = *task;
+    clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN], *b = &ready.operands[CLATCH_MATMUL_B];
+    bool a_has_vectors, b_has_vectors;
+    TRY(provide_vectors(recipe, a, shape.n, &a_has_vectors));
+    TRY(provide_vectors(recipe, b, shape.m, &b_has_vectors));
     const int32_t *sizes = sizes_for(recipe, shape);
     const int64_t tiles = tile_count(shape, sizes[GEMM_TILE_M], sizes[GEMM_TILE_N]);
     const struct tiling tiling = {group_of(sizes), tiles, splits_to_fill(recipe, shape, tiles),
                                   sizes[GEMM_TILE_K]};
     struct launch *launch;
-    TRY(add_matmul_launch(recipe, &gemm_kernel, task, tiling, &launch));
+    TRY(add_matmul_launch(recipe, &gemm_kernel, &ready, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_LARGE, sizes);
     define(launch, "A_ALONG_K", along_k(a));
     define(launch, "B_ALONG_K", along_k(b));
-    define(launch, "A_VECTOR", reads_vectors(a));
-    define(launch, "B_VECTOR", reads_vectors(b));
+    define(launch, "A_VECTOR", a_has_vectors);
+    define(launch, "B_VECTOR", b_has_vectors);
     define(launch, "BLOCKS_ALIGNED", blocks_aligned(b));
     return CLATCH_OK;
 }

@@ -29,7 +29,7 @@ static bool has_aligned_rows(const clatch_operand *operand)
 
 /* Other rows of blocks are copied with the aligned bytes around them, which must not pass the end.
  */
-static bool has_rows_to_copy(const clatch_operand *weights)
+bool has_rows_to_copy(const clatch_operand *weights)
 {
     if (!weights || !dtype_is_quantised(weights->dtype))
         return has_aligned_rows(weights);

@@ -3,6 +3,13 @@
 
 #include "opencl/ops/narrowing.h"
 
+enum {
+    LEAST_COPIED_ELEMENTS = 1 << 20,
+    /* Rows that straddle the cache's runs of this size take half as long again. */
+    SECTOR_BYTES = 32,
+    USES_TO_REPAY_SECTORS = 2048,
+};
+
 clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose)
 {
     const clatch_operand *out = &task->operands[0];
@@ -71,6 +78,12 @@ static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)
            runs_aligned(input, input->rank - 1 - adjacent, 16);
 }
 
+bool is_worth_copying(const struct recipe *recipe, const clatch_operand *input)
+{
+    return layout_count(input) >= LEAST_COPIED_ELEMENTS &&
+           dtype_bytes(input->dtype, layout_count(input)) <= slice_bytes(recipe);
+}
+
 clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clatch_dtype type)
 {
     const bool swapped = !along_k(input);
@@ -96,6 +109,23 @@ bool has_aligned_lines(const struct recipe *recipe, const clatch_task *task)
     return suits_tensor_cores(a, a->dtype) && weights_suit_tensor_cores(task, a->dtype);
 }
 
+static clatch_status align_to_sectors(struct recipe *recipe, clatch_operand *input, int64_t uses)
+{
+    const bool gains = uses >= USES_TO_REPAY_SECTORS && is_worth_copying(recipe, input) &&
+                       !runs_aligned(input, input->rank - (along_k(input) ? 1 : 2), SECTOR_BYTES);
+    return gains ? repack_in_order(recipe, input, input->dtype) : CLATCH_OK;
+}
+
+/* Both inputs suit the tensor cores. `up` has to lie as the weights do. */
+static clatch_status add_tiles(struct recipe *recipe, clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    TRY(align_to_sectors(recipe, &task->operands[CLATCH_OPERAND_IN], shape.n));
+    if (!task_operand(task, CLATCH_MATMUL_UP))
+        TRY(align_to_sectors(recipe, &task->operands[CLATCH_MATMUL_B], shape.m));
+    return choose_target(recipe, FAMILY_TILES, task);
+}
+
 /* `a` already suits the tensor cores. */
 static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_task *task)
 {
@@ -106,7 +136,7 @@ static clatch_status add_tensor_core_slice(struct recipe *recipe, const clatch_t
         if (task_operand(task, CLATCH_MATMUL_UP))
             TRY(repack_in_order(recipe, &ready.operands[CLATCH_MATMUL_UP], type));
     }
-    return choose_target(recipe, FAMILY_TILES, &ready);
+    return add_tiles(recipe, &ready);
 }
 
 /* Each matrix has factors of its own. */
@@ -122,10 +152,10 @@ static clatch_status add_scaled_weights(struct recipe *recipe, const clatch_task
 
 clatch_status choose_tensor_cores(struct recipe *recipe, const clatch_task *task)
 {
-    if (find_target(recipe, FAMILY_TILES, task))
-        return choose_target(recipe, FAMILY_TILES, task);
-    const clatch_dtype type = tensor_core_type(task, task->params.matmul.precision);
     clatch_task ready = *task;
+    if (find_target(recipe, FAMILY_TILES, task))
+        return add_tiles(recipe, &ready);
+    const clatch_dtype type = tensor_core_type(task, task->params.matmul.precision);
     clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN];
     if (needs_scaling(a->dtype, type))
         TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, MATMUL_FACTORS));
@@ -159,8 +189,14 @@ bool has_gain(const struct recipe *recipe, const clatch_task *task)
 clatch_status choose_norm_and_product(struct recipe *recipe, const clatch_task *task)
 {
     clatch_task product = *task;
+    product.operand_count = CLATCH_MATMUL_GAIN;
+    product.operands[CLATCH_OPERAND_IN].dtype = CLATCH_F32;
+    /* Only bf16 is sure to hold the norm's range. */
+    const clatch_dtype type =
+        narrowed_input_type(recipe->device, &product) == CLATCH_BF16 ? CLATCH_BF16 : CLATCH_F32;
+    product = *task;
     const clatch_task norm = task_take_norm(
-        &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], CLATCH_F32, 1, 0));
+        &product, scratch_like(recipe, &task->operands[CLATCH_OPERAND_IN], type, 1, 0));
     TRY(choose_norm(recipe, &norm));
     return choose_target(recipe, FAMILY_MATMUL, &product);
 }

@@ -34,7 +34,8 @@ struct tiling {
 struct matmul_shape matmul_shape(const clatch_task *task);
 
 /* A launch with the macros and parameters of kernels/common/matmul.cl. If K is split, it writes
- * partial sums, and a second launch that finishes them has been added after it. */
+ * partial sums, with those of `up` after all others, and a second launch that finishes them has
+ * been added after it. */
 clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_family *family,
                                 const clatch_task *task, struct tiling tiling,
                                 struct launch **launch);
@@ -64,6 +65,15 @@ int64_t gemv_unit_length(clatch_dtype weights);
 /* Whether weights, which may be NULL, can be read in such units. */
 bool has_weight_vectors(const clatch_operand *weights);
 
+/* Whether the copy engine can move rows of weights, which may be NULL. */
+bool has_rows_to_copy(const clatch_operand *weights);
+
+/* For rows in local memory. An odd number of vectors spreads them over the banks. */
+static inline int64_t bank_spreading_pitch(int64_t bytes)
+{
+    return 16 * (ceil_div(bytes, 16) | 1);
+}
+
 /* What one team of `lanes` work-items takes in a GEMV. Where warps allow, a group may have several.
  */
 struct gemv_tile {
@@ -81,16 +91,19 @@ clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *ch
 clatch_status slice_weights(struct recipe *recipe, const clatch_task *task, int64_t element_bytes,
                             chooser *choose);
 
+/* Whether an input is large enough to repay a launch, and leaves room in scratch memory. */
+bool is_worth_copying(const struct recipe *recipe, const clatch_operand *input);
+
 /* A repack that keeps the input's adjacent axis. */
 clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clatch_dtype type);
 
 /* For targets/lists.c. has_aligned_lines asks for inputs of one type, aligned to 16 bytes. */
-condition streams_floats, streams_blocks, scales_after_norm, tensor_cores_accept,
+condition streams_floats, streams_blocks, scales_after_norm, tensor_cores_accept, gemv_dots_accepts,
     integer_gemv_accepts, gemv_accepts, has_gain, gemm_portable_fits, gemm_thin_accepts,
-    has_aligned_lines;
-chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose_integer_gemv,
-    choose_gemv, choose_gemm_simd, choose_gemm_portable, choose_gemm_thin, choose_gemm_wgmma,
-    choose_gemm_mma;
+    gemm_stream_accepts, gemm_blocks_accepts, has_aligned_lines;
+chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose_gemv_dots,
+    choose_integer_gemv, choose_gemv, choose_gemm_simd, choose_gemm_portable, choose_gemm_thin,
+    choose_gemm_stream, choose_gemm_blocks, choose_gemm_wgmma, choose_gemm_mma;
 
 /* With `windows`, which may be NULL, `a` is an image and the task has no addend. */
 clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,

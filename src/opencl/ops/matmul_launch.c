@@ -78,11 +78,14 @@ clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_famil
         return add_one(recipe, family, task, tiling.group, params, launch);
 
     clatch_task partial = *task;
-    partial.operand_count = CLATCH_MATMUL_B + 1;
+    for (int place = CLATCH_MATMUL_B + 1; place < partial.operand_count; place++)
+        if (place != CLATCH_MATMUL_UP)
+            partial.operands[place].memory = NULL;
     partial.params.matmul = (clatch_matmul_params){.alpha = 1};
     partial.operands[0] = scratch_like(recipe, &task->operands[0], CLATCH_F32, 1, 0);
     params.split_stride = dtype_bytes(CLATCH_F32, shape.batch * shape.m * shape.n);
-    recipe_scratch(recipe, (params.splits - 1) * params.split_stride);
+    const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
+    recipe_scratch(recipe, (matrices * params.splits - 1) * params.split_stride);
     TRY(add_one(recipe, family, &partial, tiling.group, params, launch));
 
     clatch_task finish = *task;

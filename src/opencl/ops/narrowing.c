@@ -59,7 +59,8 @@ clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_tas
     struct recipe recipe = {.device = device, .group_limit = device->group_limit};
     choose_lanes(&recipe);
     clatch_dtype type = 0;
-    if (task->kind == CLATCH_TASK_MATMUL && narrows(find_target(&recipe, FAMILY_MATMUL, task)))
+    if (task->kind == CLATCH_TASK_MATMUL && !task_operand(task, CLATCH_MATMUL_GAIN) &&
+        narrows(find_target(&recipe, FAMILY_MATMUL, task)))
         type = tensor_core_type(task, task->params.matmul.precision);
     if (task->kind == CLATCH_TASK_EXPERTS && narrows(find_target(&recipe, FAMILY_EXPERTS, task)))
         type = tensor_core_type(task, task->params.experts.precision);

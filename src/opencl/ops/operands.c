@@ -161,7 +161,9 @@ clatch_status add_copy(struct recipe *recipe, const clatch_operand *to, const cl
 clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtype dtype)
 {
     const clatch_operand from = *operand;
-    *operand = scratch_like(recipe, &from, dtype, 16 / dtype_bytes(dtype, 1), from.rank - 2);
+    /* Long rows start on lines of the cache. */
+    const int64_t alignment = dtype_bytes(dtype, inner_length(&from, 0)) >= 512 ? 128 : 16;
+    *operand = scratch_like(recipe, &from, dtype, alignment / dtype_bytes(dtype, 1), from.rank - 2);
     return add_copy(recipe, operand, &from);
 }
 

@@ -85,6 +85,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
 
     char *end = key->macros + sprintf(key->macros, "#define GROUP %d\n#define BATCH_AXES %d",
                                       variant->group, variant->batch_axes);
+    if (device->nvidia_version)
+        end += sprintf(end, "\n#define SM %d", device->nvidia_version);
     if (format)
         end += define_format(end, variant->format, format);
     for (int i = 0; i < variant->define_count; i++) {

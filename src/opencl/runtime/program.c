@@ -37,23 +37,23 @@ static struct program *find_or_add(clatch_backend_device *device, const struct v
 
 static clatch_status query_limits(const clatch_backend_device *device, struct program *program)
 {
-    /* NVIDIA answers 256 for every kernel, but fits a kernel to the size that it requires. */
-    if (device->nvidia_version && !program->variant.family->joins_chains) {
-        program->group_limit = INT_MAX;
-        return CLATCH_OK;
-    }
     cl_int error;
     cl_kernel kernel =
         device->api->clCreateKernel(program->handle, program->variant.family->name, &error);
     TRY(check_cl("clCreateKernel", error));
-    size_t limit = 0;
-    clatch_status status = QUERY_CL(program->local_bytes, device, clGetKernelWorkGroupInfo, kernel,
-                                    device->id, CL_KERNEL_LOCAL_MEM_SIZE);
-    if (status == CLATCH_OK)
+    size_t limit = INT_MAX;
+    clatch_status status = CLATCH_OK;
+    /* NVIDIA's compiler enforces its own limit, so there only chains need to know. */
+    if (!device->nvidia_version || program->variant.family->joins_chains)
+        status = QUERY_CL(program->local_bytes, device, clGetKernelWorkGroupInfo, kernel,
+                          device->id, CL_KERNEL_LOCAL_MEM_SIZE);
+    /* NVIDIA answers 256 for every kernel, but fits a kernel to the size that it requires. */
+    if (status == CLATCH_OK && !device->nvidia_version)
         status = QUERY_CL(limit, device, clGetKernelWorkGroupInfo, kernel, device->id,
                           CL_KERNEL_WORK_GROUP_SIZE);
     device->api->clReleaseKernel(kernel);
-    program->group_limit = limit < INT_MAX && !device->nvidia_version ? (int)limit : INT_MAX;
+    if (status == CLATCH_OK)
+        program->group_limit = limit < INT_MAX ? (int)limit : INT_MAX;
     return status;
 }
 

@@ -6,7 +6,7 @@
 #include "opencl/runtime/ptx_chain.h"
 
 enum {
-    MAX_KERNEL_SOURCES = 8,
+    MAX_KERNEL_SOURCES = 10,
     MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
 };

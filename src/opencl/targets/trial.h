@@ -4,9 +4,11 @@
 #include "opencl/runtime/recipe.h"
 
 /* Tolerances. Integer dots keep 23 bits of an input, and 16-bit inputs multiply exactly, so both
- * count as sums in f32. Outputs, scaled inputs and attention's probabilities may round to f16. */
+ * count as sums in f32. Outputs, scaled inputs and attention's probabilities may round to f16,
+ * and decoded weights to bf16. */
 #define F32_SUMS 1e-5
 #define F16_ROUNDING 1e-3
+#define BF16_ROUNDING 4e-3
 
 struct trial_shape {
     const struct trial_kind *kind;

@@ -64,13 +64,14 @@ BEHAVIOUR(copy_run)
     signal_barrier(OPERAND(3), 0, -(int32_t)WORD(2));
 }
 
-/* The third operand says whether to copy, or else to write zeros. */
+/* The third operand counts the bytes to copy, or with a predicate says whether to copy all. The
+ * rest become zeros. */
 BEHAVIOUR(copy_vector)
 {
-    (void)statement;
+    const size_t bytes = strstr(statement->text, ".pred") && operands[2] ? 16 : operands[2];
     void *to = memset(shared_at(operands[0], 16, 16), 0, 16);
-    if (operands[2])
-        memcpy(to, global_at(operands[1], 16), 16);
+    if (bytes)
+        memcpy(to, global_at(operands[1], 16), bytes);
 }
 
 static struct tensor_map *draft_at(uint64_t address)

@@ -1,6 +1,6 @@
 /* A driver that poses as NVIDIA's for an H100, and runs the plugin's kernels on the processor, with
  * their inline PTX. Every command has finished when its call returns. It says nothing about speed.
- * FAKE_NVIDIA_SM=8 makes it an A100. */
+ * FAKE_NVIDIA_SM=80 makes it an A100, and 61 a GTX 1080. */
 /* NOLINTBEGIN(misc-unused-parameters) */
 #include "base/numbers.h"
 #include "fake/nvidia/programs.h"
@@ -49,7 +49,8 @@ static cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint 
 
 static cl_int get_device_info(cl_device_id device, QUESTION)
 {
-    const char *major = getenv("FAKE_NVIDIA_SM");
+    const char *chosen = getenv("FAKE_NVIDIA_SM");
+    const cl_uint version = chosen ? (cl_uint)strtoul(chosen, NULL, 10) : 90;
     switch (what) {
     case CL_DEVICE_NAME:
     case CL_DEVICE_VENDOR:
@@ -64,8 +65,9 @@ static cl_int get_device_info(cl_device_id device, QUESTION)
     case CL_DEVICE_TYPE:
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
-        return ANSWER(cl_uint, major ? (cl_uint)strtoul(major, NULL, 10) : 9);
+        return ANSWER(cl_uint, version / 10);
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
+        return ANSWER(cl_uint, version % 10);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
         return ANSWER(cl_uint, 0);
     case CL_DEVICE_ENDIAN_LITTLE:

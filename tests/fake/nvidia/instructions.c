@@ -23,6 +23,16 @@ BEHAVIOUR(narrow)
     OPERAND(0) = bits;
 }
 
+BEHAVIOUR(fma_of_pairs)
+{
+    uint32_t bits = 0;
+    for (int shift = 16; shift >= 0; shift -= 16)
+        bits = bits << 16 | f32_to_bf16(fmaf(bf16_to_f32((uint16_t)(WORD(1) >> shift)),
+                                             bf16_to_f32((uint16_t)(WORD(2) >> shift)),
+                                             bf16_to_f32((uint16_t)(WORD(3) >> shift))));
+    OPERAND(0) = bits;
+}
+
 BEHAVIOUR(move)
 {
     OPERAND(0) = OPERAND(1);
@@ -61,6 +71,14 @@ BEHAVIOUR(add_signed_dot)
 BEHAVIOUR(add_unsigned_dot)
 {
     OPERAND(0) = WORD(3) + dot_of_bytes(WORD(1), WORD(2), 0);
+}
+
+/* Two halves of a word, with the low or the high two bytes of another. */
+BEHAVIOUR(add_dot_of_halves)
+{
+    const uint32_t bytes = WORD(2) >> (strstr(statement->text, ".hi") ? 16 : 0);
+    OPERAND(0) =
+        WORD(3) + (WORD(1) & 0xffff) * (bytes & 0xff) + (WORD(1) >> 16) * (bytes >> 8 & 0xff);
 }
 
 static float flushed(float value)
@@ -115,11 +133,13 @@ BEHAVIOUR(meet)
 static const struct instruction other_instructions[] = {
     {"cvt.f32.f16", widen},
     {"cvt.rn.", narrow},
+    {"fma.rn.bf16x2", fma_of_pairs},
     {"cvta.const", move},
     {"shf.r.clamp", shift_words},
     {"prmt.b32", pick_bytes},
     {"dp4a.u32.s32", add_signed_dot},
     {"dp4a.u32.u32", add_unsigned_dot},
+    {"dp2a.", add_dot_of_halves},
     {"ex2.approx.ftz", power_of_two},
     {"rcp.approx.ftz", reciprocal},
     {"shfl.sync.bfly", shuffle_xor},

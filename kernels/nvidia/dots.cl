@@ -1,0 +1,46 @@
+/* One row of x against up to MOST_COLUMNS rows of quantised weights. Each of a group's teams of
+ * LANES has all units of x, and has ROWS rows of weights on their way at a time. Turning a unit of
+ * x into digits costs as much as several rows, so all groups together only just fill the device. */
+
+#define TEAMS (GROUP / LANES)
+#define WARPS (LANES / 32)
+#define MATRICES (GATED + 1)
+#define BLOCK (ROWS / MATRICES)
+
+typedef float column_parts[MATRICES][WARPS];
+
+/* Where each matrix has a group's first row. Rows past the edge repeat the last. */
+typedef struct {
+    input starts[2];
+    long pitch;
+    uint count;
+} weight_rows;
+
+/* Sets or raises the parts by the products of one unit for each lane, where that `counts`. */
+INLINE void add_columns(__local column_parts *parts, bool is_first, const unit_of_a *x,
+                        const weight_rows *rows, uint unit, float share, bool counts)
+{
+    const uint id = get_local_id(0), lane = id % LANES;
+    FOR_ROLLED (uint column = id / LANES * BLOCK; column < rows->count; column += TEAMS * BLOCK) {
+        float sums[ROWS];
+        FOR_UNROLLED (int r = 0; r < ROWS; r++) {
+            const input start = rows->starts[r % MATRICES] +
+                                min(column + r / MATRICES, rows->count - 1) * rows->pitch;
+            const float sum = share * add_unit(0, x, start, unit);
+            sums[r] = counts ? sum : 0;
+        }
+        const float sum = sum_each_in_warp(sums, ROWS);
+        __local float *part = &parts[column][0][lane / 32] + lane % 32 / (32 / ROWS) * WARPS;
+        if (lane % (32 / ROWS) == 0)
+            *part = is_first ? sum : *part + sum;
+    }
+}
+
+/* With the weights, and with `up`. */
+INLINE float2 column_totals(__local column_parts *parts, uint column)
+{
+    float totals[2] = {0};
+    FOR_UNROLLED (int i = 0; i < MATRICES * WARPS; i++)
+        totals[i / WARPS] += parts[column][i / WARPS][i % WARPS];
+    return (float2)(totals[0], totals[1]);
+}

@@ -1,0 +1,26 @@
+#include "opencl/ops/dots.h"
+
+enum {
+    /* For one work-item of each of a compute unit's groups together. */
+    WEIGHTS_IN_FLIGHT = 256,
+    MOST_COLUMNS = 128,
+};
+
+struct dots plan_dots(const struct recipe *recipe, struct matmul_shape shape, clatch_dtype weights,
+                      bool is_gated, int64_t groups_per_unit)
+{
+    const int64_t unit_length = gemv_unit_length(weights), units = shape.k / unit_length;
+    const int64_t lanes = round_up(ceil_div(units, ceil_div(units, LARGEST_DOTS_GROUP)), 32);
+    const int64_t rows = WEIGHTS_IN_FLIGHT / groups_per_unit / max_i64(16, unit_length);
+    const int64_t groups = groups_per_unit * recipe->device->info.compute_units;
+    const int64_t columns = ceil_div(shape.n, max_i64(1, groups / shape.batch));
+    return (struct dots){(int)(LARGEST_DOTS_GROUP / lanes * lanes), lanes, rows,
+                         min_i64(round_up(columns, is_gated ? rows / 2 : rows), MOST_COLUMNS)};
+}
+
+void define_dots(struct launch *launch, const struct dots *dots)
+{
+    define(launch, "ROWS", dots->rows);
+    define(launch, "LANES", dots->lanes);
+    define(launch, "MOST_COLUMNS", MOST_COLUMNS);
+}

@@ -1,0 +1,19 @@
+/* The sizes and macros of kernels/nvidia/dots.cl. */
+#pragma once
+
+#include "opencl/ops/matmul.h"
+
+enum {
+    LARGEST_DOTS_GROUP = 256
+};
+
+struct dots {
+    int group;
+    int64_t lanes, rows;
+    /* Of one group. */
+    int64_t columns;
+};
+
+struct dots plan_dots(const struct recipe *recipe, struct matmul_shape shape, clatch_dtype weights,
+                      bool is_gated, int64_t groups_per_unit);
+void define_dots(struct launch *launch, const struct dots *dots);

@@ -1,0 +1,44 @@
+/* Products of one row with quantised weights, where each work-item keeps its part of that row. */
+#include "opencl/ops/dots.h"
+
+enum {
+    /* With fewer, much of each warp would be idle. */
+    LEAST_UNITS = 24,
+    GROUPS_PER_UNIT = 4,
+    /* For more, the work-items that a chain's registers cost matter more than a launch. */
+    MOST_CHAINED_WEIGHTS = 20 << 20,
+};
+
+#define DOTS_KERNEL                                                                         \
+    MATMUL_KERNEL("gemv_dots", "common/lanes.cl", "common/quantised.cl", "common/units.cl", \
+                  "nvidia/dots.cl", "nvidia/gemv_dots.cl")
+static const struct kernel_family small_kernel = {DOTS_KERNEL, .joins_chains = true};
+static const struct kernel_family large_kernel = {DOTS_KERNEL};
+
+bool gemv_dots_accepts(const struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    return shape.m == 1 && integer_gemv_accepts(recipe, task) &&
+           shape.k >= LEAST_UNITS * gemv_unit_length(task->operands[CLATCH_MATMUL_B].dtype) &&
+           has_row_vectors(&task->operands[CLATCH_OPERAND_IN], 8) &&
+           recipe->group_limit >= LARGEST_DOTS_GROUP;
+}
+
+clatch_status choose_gemv_dots(struct recipe *recipe, const clatch_task *task)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
+    const clatch_operand *up = task_operand(task, CLATCH_MATMUL_UP);
+    const struct dots dots = plan_dots(recipe, shape, b->dtype, up, GROUPS_PER_UNIT);
+    const struct tiling tiling = {dots.group, ceil_div(shape.n, dots.columns), 1, 1};
+    struct launch *launch;
+    const bool is_small = layout_count(b) * (up ? 2 : 1) <= MOST_CHAINED_WEIGHTS;
+    TRY(add_matmul_launch(recipe, is_small ? &small_kernel : &large_kernel, task, tiling, &launch));
+    ((matmul_params *)launch_params(launch))->items = dots.columns;
+    define_dots(launch, &dots);
+    define(launch, "INTEGER_DOTS", 1);
+    define(launch, "SHORT_DIGITS", task->params.matmul.precision == CLATCH_PRECISION_NARROW);
+    define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    return CLATCH_OK;
+}
