@@ -60,16 +60,6 @@ static void record_any(struct random *random)
     }
 }
 
-static bool joins_launches(void)
-{
-    for (size_t i = 0; i < clatch_device_tier_count(test_device()); i++) {
-        const clatch_tier_info *tier = clatch_device_tier(test_device(), i);
-        if (strcmp(tier->name, "warp") == 0)
-            return !tier->off_reason;
-    }
-    return false;
-}
-
 /* Returns the launches that were saved, in the case's two runs. */
 static int64_t check_layers(int seed)
 {
@@ -110,7 +100,7 @@ START_TEST(small_ops_keep_their_order)
     int64_t saved = 0;
     for (int seed = 0; seed < seeds; seed++)
         saved += check_layers(seed);
-    if (joins_launches())
+    if (test_device_has_tier("mma"))
         ck_assert_int_ge(saved, seeds * LAYERS * OPS_OF_A_LAYER / 2);
 }
 END_TEST

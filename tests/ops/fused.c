@@ -244,7 +244,8 @@ static void check_normed_layer(struct layer layer, struct form row_form, double 
     const struct test_tensor *normed = record_norm(x, gain);
     struct test_tensor *product = record_product(normed, gate, layer.precision);
     record_op(CLATCH_OP_SWIGLU, out, product, record_product(normed, up, layer.precision));
-    run_recording();
+    /* Without tensor cores, the norm of several rows stays apart. */
+    run_recording_of(m == 1 || test_device_has_tier("mma") ? 1 : 2);
 }
 
 START_TEST(norm_of_one_row_with_its_product)

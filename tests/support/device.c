@@ -82,6 +82,16 @@ clatch_device *test_device(void)
     return clatch_stream_device(stream);
 }
 
+bool test_device_has_tier(const char *name)
+{
+    for (size_t i = 0; i < clatch_device_tier_count(test_device()); i++) {
+        const clatch_tier_info *tier = clatch_device_tier(test_device(), i);
+        if (strcmp(tier->name, name) == 0)
+            return !tier->off_reason;
+    }
+    return false;
+}
+
 clatch_stream *test_stream(void)
 {
     return stream;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <clatch/clatch.h>
+#include <stdbool.h>
 
 #include <check.h>
 
@@ -21,6 +22,7 @@ int suite_run_on_device(Suite *suite);
 /* Once it is open. */
 clatch_device *test_device(void);
 clatch_stream *test_stream(void);
+bool test_device_has_tier(const char *name);
 
 /* Moves the tests to another stream and its device. Give the old one back before the suite ends. */
 clatch_stream *test_stream_exchange(clatch_stream *other);
