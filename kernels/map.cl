@@ -50,7 +50,12 @@ INLINE void run_steps(const uint8 *bits, int width, const map_params *p, output 
     FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
         if (e >= width)
             continue;
+#ifdef OCLGRIND
+        /* Keeps comparisons scalar: Oclgrind widens a true element of a vector to 255. */
+        volatile ulong values[RESULT + 1];
+#else
         ulong values[RESULT + 1];
+#endif
         FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
             values[i] = loaded[i][REPEATED >> i & 1 ? 0 : e];
         FOR_UNROLLED (int i = FIRST_CONSTANT; i < FIRST_STEP; i++)

@@ -73,7 +73,7 @@ static struct bridge *start_bridge(clatch_backend_device *device, const clatch_f
 clatch_status queue_wait_across(clatch_queue *queue, clatch_fence *fence)
 {
     bridges_collect(queue, false);
-    const bool is_worth_it = queue->device->is_thread_safe && fence->device->is_thread_safe &&
+    const bool is_worth_it = !queue->device->is_oclgrind && !fence->device->is_oclgrind &&
                              !has_ended(fence->device, fence->event);
     struct bridge *bridge = is_worth_it ? start_bridge(queue->device, fence) : NULL;
     if (!bridge)

@@ -87,6 +87,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
                                       variant->group, variant->batch_axes);
     if (device->nvidia_version)
         end += sprintf(end, "\n#define SM %d", device->nvidia_version);
+    if (device->is_oclgrind)
+        end += sprintf(end, "\n#define OCLGRIND 1");
     if (format)
         end += define_format(end, variant->format, format);
     for (int i = 0; i < variant->define_count; i++) {

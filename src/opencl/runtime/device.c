@@ -59,7 +59,7 @@ static clatch_status query_names(clatch_backend_device *device, const clatch_cl_
              device->text.driver, device->text.platform);
     if (strstr(device->text.platform, "Portable Computing Language"))
         device->pocl_version = (int)strtol(device->text.driver, NULL, 10);
-    device->is_thread_safe = !strstr(device->text.platform, "Oclgrind");
+    device->is_oclgrind = strstr(device->text.platform, "Oclgrind");
     return CLATCH_OK;
 }
 

@@ -37,8 +37,8 @@ struct clatch_backend_device {
     size_t argument_bytes;
     /* PoCL's major version, or 0 on any other driver. */
     int pocl_version;
-    /* Oclgrind corrupts a queue that two threads call at once. */
-    bool is_thread_safe;
+    /* It corrupts a queue that two threads call at once, and kernels get the macro OCLGRIND. */
+    bool is_oclgrind;
 
     /* Guards the context's creation and the table of programs. */
     struct mutex lock;

@@ -191,7 +191,7 @@ static clatch_status move(struct share whole)
     whole.lane = whole.queue->staging;
     /* Only one thread at a time can keep a queue's events. */
     if (whole.bytes < 2 * (size_t)BYTES_PER_THREAD || queue_keeps_events(whole.queue) ||
-        !whole.queue->device->is_thread_safe)
+        whole.queue->device->is_oclgrind)
         return move_share(&whole);
 
     const int64_t most = min_i64(STAGING_LANES, machine_core_count());
