@@ -101,8 +101,7 @@ INLINE void score_keys(float dots[2][4], const volatile __local uint4 *queries, 
             const int column =
                 32 * c + (32 * c + 32 <= KEY_SIZE ? 8 * part : min(8 * part, KEY_SIZE % 32 - 8));
             const uint4 key = load_eight(K_TYPE, keys, rows[side], column);
-            mma(K_TYPE, dots[side], (uint4)(low.x, high.x, low.y, high.y), key.xy);
-            mma(K_TYPE, dots[side], (uint4)(low.z, high.z, low.w, high.w), key.zw);
+            add_pieces(K_TYPE, dots[side], low, high, key);
         }
     }
 }

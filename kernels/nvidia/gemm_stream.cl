@@ -36,11 +36,6 @@ INLINE uint chunk_length(const share *of, uint chunk)
     return min(of->length - chunk * CHUNK_LENGTH, (uint)CHUNK_LENGTH);
 }
 
-INLINE uint skew_of(input start)
-{
-    return SKEWED ? (uint)(size_t)start % 16 : 0;
-}
-
 INLINE uint stage_at(uint shared, uint turn)
 {
     return shared + turn % STAGES * STAGE_BYTES;

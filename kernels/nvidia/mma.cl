@@ -17,6 +17,14 @@ INLINE void mma(int type, float *sums, uint4 wide, uint2 narrow)
         MMA("bf16");
 }
 
+/* A warp's sums[16, 8] gain the products of each lane's 8 values of two rows, 8 apart, with the
+ * same places of one row of x. A dot product does not mind the order of its terms. */
+INLINE void add_pieces(int type, float *sums, uint4 low, uint4 high, uint4 x)
+{
+    mma(type, sums, (uint4)(low.x, high.x, low.y, high.y), x.xy);
+    mma(type, sums, (uint4)(low.z, high.z, low.w, high.w), x.zw);
+}
+
 #define LOAD_QUARTERS(how)                                                                     \
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];" \
                      : "=r"(x), "=r"(y), "=r"(z), "=r"(w)                                      \

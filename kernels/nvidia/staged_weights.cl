@@ -59,11 +59,6 @@ INLINE input stage_start(const tile_inputs *in, bool is_up, uint column, uint st
            (ulong)stage * STAGE_BYTES;
 }
 
-INLINE int skew_of(input start)
-{
-    return SKEWED ? (uint)(size_t)start % 16 : 0;
-}
-
 /* What lies past the end of a row becomes zeros, which decode to finite weights. */
 INLINE void fetch_weights(__local staging *space, const tile_inputs *in, uint stage)
 {

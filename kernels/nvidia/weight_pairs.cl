@@ -61,10 +61,8 @@ typedef uint4 piece;
 #define weight_pairs(part) (part)
 #endif
 
-/* A warp's sums[16, 8] gain the products of each lane's piece of two rows, 8 apart, with the same
- * places of one row of x. A dot product does not mind the order of its terms. */
-INLINE void add_pieces(int type, float *sums, uint4 low, uint4 high, uint4 x)
+/* How far into its room in local memory a row starts. Copies move aligned runs of 16 bytes. */
+INLINE uint skew_of(input start)
 {
-    mma(type, sums, (uint4)(low.x, high.x, low.y, high.y), x.xy);
-    mma(type, sums, (uint4)(low.z, high.z, low.w, high.w), x.zw);
+    return SKEWED ? (uint)(size_t)start % 16 : 0;
 }
