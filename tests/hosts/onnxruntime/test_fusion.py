@@ -86,3 +86,16 @@ def test_a_residual_block():
         "reduce out=f16 x=f16",
         "reduce out=f32 x=f16",
     ]
+
+
+def test_a_concat_starts_from_one_that_joined_its_first_parts():
+    text = """g (float16[2, 3] a, float16[2, 3] b) => (float16[2, 48] y)
+        <int64[2] tall = {4, 3}, int64[2] wide = {2, 12}> {
+        two = Concat<axis = 1>(a, b) c = Softmax(two)
+        three = Concat<axis = 1>(a, b, c) d = Softmax(three)
+        four = Concat<axis = 1>(a, b, c, d) swapped = Concat<axis = 1>(b, a, c)
+        e = Reshape(c, tall) down = Concat<axis = 0>(a, b, e) beside = Reshape(down, wide)
+        y = Concat<axis = 1>(four, swapped, beside) }"""
+    tasks = tasks_of(text, dict.fromkeys("ab", (2, 3)), {})
+    copies = {"two": 2, "three": 2, "four": 2, "swapped": 3, "down": 3, "y": 3}
+    assert sum(task.startswith("copy") for task in tasks) == sum(copies.values())

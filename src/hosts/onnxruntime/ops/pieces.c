@@ -86,15 +86,39 @@ static clatch_dtype wider_type(clatch_dtype dtype, const clatch_tensor *other)
     return other ? clatch_promote_types(dtype, clatch_tensor_dtype(other)) : dtype;
 }
 
+/* Densely connected layers join ever longer lists, and each part costs a launch. This finds the
+ * latest node that has joined the first of them. */
+static const struct node *find_joined_start(const struct recorder *recorder)
+{
+    const struct node *node = recorder->node;
+    if (node->inputs.count <= 2 || recorder->stream != recorder->device_stream)
+        return NULL;
+    for (ptrdiff_t index = node - recorder->model->nodes; index-- > 0;) {
+        const struct node *earlier = &recorder->model->nodes[index];
+        const struct value *joined = value_at(&earlier->outputs, 0);
+        bool matches = earlier->operation == node->operation && joined && joined->on_device &&
+                       earlier->inputs.count < node->inputs.count &&
+                       integer_attribute(earlier, "axis", 0) == integer_attribute(node, "axis", 0);
+        for (int part = 0; matches && part < earlier->inputs.count; part++)
+            matches = earlier->inputs.items[part] == node->inputs.items[part];
+        if (matches)
+            return earlier;
+    }
+    return NULL;
+}
+
 static clatch_tensor *record_concat(struct recorder *recorder)
 {
-    const int count = recorder->node->inputs.count;
+    const struct node *start = find_joined_start(recorder);
+    const int skipped = start ? start->inputs.count - 1 : 0;
+    const int count = recorder->node->inputs.count - skipped;
     const clatch_tensor **parts = allocated(recorder, calloc((size_t)count, sizeof(void *)));
     if (!parts)
         return NULL;
-    clatch_dtype dtype = clatch_tensor_dtype(input(recorder, 0));
-    for (int part = 0; part < count; part++)
-        dtype = wider_type(dtype, parts[part] = input(recorder, part));
+    parts[0] = start ? start->outputs.items[0]->on_device : input(recorder, 0);
+    clatch_dtype dtype = clatch_tensor_dtype(parts[0]);
+    for (int part = 1; part < count; part++)
+        dtype = wider_type(dtype, parts[part] = input(recorder, skipped + part));
     clatch_tensor *out = new_result(recorder, dtype, CLATCH_ORDER_OF_INPUT);
     check(recorder,
           clatch_concat(recorder->stream, out, (size_t)count, parts, axis_attribute(recorder, 0)));
