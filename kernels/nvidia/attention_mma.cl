@@ -25,12 +25,6 @@
 /* Blocks become bf16, since they can pass the range of f16. */
 #define PRODUCT_TYPE(type) ((type) == TYPE_F16 ? TYPE_F16 : TYPE_BF16)
 
-INLINE uint word_of_lane(uint word, int lane)
-{
-    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
-    return word;
-}
-
 /* The keys or the values of one head. */
 typedef struct {
     input start;

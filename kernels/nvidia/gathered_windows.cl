@@ -1,8 +1,9 @@
-/* A convolution's `a`, gathered by a warpgroup from an image whose channels are whole vectors of 8.
- * A row is one window. A work-item copies one vector of every 16th row. */
+/* Finds a convolution's `a` in an image whose channels are whole vectors of 8. A row is one window.
+ * GATHERERS work-items fill a step of TILE_M x TILE_K, each with one vector of several rows. */
 
-#define GATHERERS 128
-#define OWN_WINDOWS (TILE_M / 16)
+#define ROW_VECTORS (TILE_K / 8)
+#define WINDOW_SPACING (GATHERERS / ROW_VECTORS)
+#define OWN_WINDOWS (TILE_M / WINDOW_SPACING)
 
 /* These wrap round in the padding before the image. */
 typedef struct {
@@ -21,7 +22,8 @@ INLINE void find_corners(window_corners *corners, const matmul_params *p, int fi
 {
     const gather_params *w = &p->gather;
     FOR_UNROLLED (int i = 0; i < OWN_WINDOWS; i++) {
-        const uint pixel = first_row + get_local_id(0) % GATHERERS / 8 + 16 * i;
+        const uint pixel =
+            first_row + get_local_id(0) % GATHERERS / ROW_VECTORS + WINDOW_SPACING * i;
         uint image = pixel;
         const uint left = take_quickly(&image, w->outputs[1]) * w->stride[1] - w->padding[1];
         const uint top = take_quickly(&image, w->outputs[0]) * w->stride[0] - w->padding[0];
@@ -31,26 +33,31 @@ INLINE void find_corners(window_corners *corners, const matmul_params *p, int fi
     }
 }
 
-/* Fills a stage with 64 columns from `k` on. The padding, and what lies past K, become zeros. */
-INLINE void gather_windows(const window_corners *corners, const matmul_params *p, input image,
-                           int k, uint stage, uint full)
+/* Where a work-item's vector lies within each window. Past K, the image has no `height`. */
+typedef struct {
+    uint down, right, offset, height, width;
+} window_place;
+
+INLINE window_place place_in_window(const matmul_params *p, int k)
 {
     const gather_params *w = &p->gather;
-    const uint id = get_local_id(0) % GATHERERS;
-    uint place = k / 8 + id % 8;
+    uint place = k / 8 + get_local_id(0) % ROW_VECTORS;
     const uint height = 8 * place < (uint)p->k ? w->size[0] : 0;
     const uint vector = take_quickly(&place, w->tap_vectors);
     const uint right = take_quickly(&place, w->row_taps) * w->dilation[1];
     const uint down = place * w->dilation[0];
-    const uint offset = down * w->pitch[0] + right * w->pitch[1] + vector;
-    const uint to = stage + id / 8 * 128 + (id ^ id / 8) % 8 * 16;
-    FOR_UNROLLED (int i = 0; i < OWN_WINDOWS; i++) {
-        const uint inside =
-            (corners->top[i] + down < height) & (corners->left[i] + right < w->size[1]);
-        __asm__ volatile("{.reg .pred outside; setp.eq.u32 outside, %2, 0;"
-                         "cp.async.ca.shared.global [%0], [%1], 16, outside;}" ::"r"(to + i * 2048),
-                         "l"(image + 16L * (int)(corners->start[i] + offset)), "r"(inside)
-                         : "memory");
-    }
-    __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full) : "memory");
+    const window_place result = {down, right, down * w->pitch[0] + right * w->pitch[1] + vector,
+                                 height, w->size[1]};
+    return result;
+}
+
+INLINE uint is_in_image(const window_corners *corners, int window, window_place at)
+{
+    return (corners->top[window] + at.down < at.height) &
+           (corners->left[window] + at.right < at.width);
+}
+
+INLINE input vector_at(input image, const window_corners *corners, int window, window_place at)
+{
+    return image + 16L * (int)(corners->start[window] + at.offset);
 }

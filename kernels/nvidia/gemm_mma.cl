@@ -1,8 +1,8 @@
-/* GEMM on mma.sync, for sm_80 and later. `a` and `b` have one 16-bit type and rows aligned to 16
- * bytes. A group owns TILE_M x TILE_N outputs and a warp WARP_M x WARP_N. STAGES steps of K share
- * the 48 KiB of local memory that OpenCL allows. A_ALONG_K, B_ALONG_K: which axis is adjacent. */
+/* GEMM on mma.sync. `a` and `b` have one 16-bit type and rows aligned to 16 bytes. A group owns
+ * TILE_M x TILE_N outputs and a warp WARP_M x WARP_N. STAGES steps of TILE_K, which is 32, share
+ * the 48 KiB of local memory that OpenCL allows. A_ALONG_K, B_ALONG_K: which axis is adjacent.
+ * GATHERED: `a` is an image's windows. ADDEND_VECTOR, BIAS_VECTOR: as OUT_VECTOR. */
 
-#define TILE_K 32
 #define A_BYTES (TILE_M * TILE_K * 2)
 #define STAGE_BYTES ((TILE_M + TILE_N) * TILE_K * 2)
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
@@ -41,6 +41,22 @@ INLINE void fetch(panel *from, uint stage, int depth)
     from->start += from->along_k ? TILE_K * 2 : TILE_K * from->pitch;
 }
 
+/* The same for `a`, which may be gathered. */
+INLINE void fetch_a(panel *from, uint stage, const matrices *m, const matmul_params *p,
+                    const window_corners *corners, int depth)
+{
+    if (!GATHERED) {
+        fetch(from, stage, depth);
+        return;
+    }
+    const uint id = get_local_id(0);
+    const uint to = stage + chunk_offset(from, id / ROW_VECTORS, id % ROW_VECTORS);
+    const window_place at = place_in_window(p, m->k_end - depth);
+    FOR_UNROLLED (int i = 0; i < OWN_WINDOWS; i++)
+        start_copy(to + chunk_offset(from, i * WINDOW_SPACING, 0), vector_at(m->a, corners, i, at),
+                   depth > 0 && is_in_image(corners, i, at) ? 16 : 0);
+}
+
 /* Loads 16 x 16 blocks from row `first` on. mma.sync wants the quarters of `a` and of `b` in
  * different orders. */
 INLINE void load_blocks(uint4 *blocks, int count, const panel *from, uint stage, uint first,
@@ -70,6 +86,55 @@ INLINE void multiply(float sums[WARP_M / 16][WARP_N / 8][4], const uint4 *a, con
             mma(A_TYPE, sums[i][j], a[i], j % 2 ? b[j / 2].zw : b[j / 2].xy);
 }
 
+/* A lane has pairs, 8 columns apart. Neighbours trade them, so that each has a run of 4. */
+INLINE void join_pairs(float *run, const float *first, const float *second)
+{
+    const bool is_odd = get_local_id(0) % 2;
+    FOR_UNROLLED (int e = 0; e < 2; e++) {
+        const float traded = shuffle_xor(is_odd ? first[e] : second[e], 1);
+        run[e] = is_odd ? traded : first[e];
+        run[2 + e] = is_odd ? second[e] : traded;
+    }
+}
+
+/* Places past the edge repeat the last, so that the loads need no branch. */
+INLINE void load_run(float *run, int type, bool is_vector, input start, const kernel_layout *layout,
+                     int place, const matmul_params *p, int2 at)
+{
+    const int row = min(at.x, (int)p->m - 1);
+    if (is_vector)
+        load_vector(run, 4, type, start + cell(layout, place, row, min(at.y, (int)p->n - 4)));
+    else
+        FOR_UNROLLED (int e = 0; e < 4; e++)
+            run[e] = load(type, start + cell(layout, place, row, min(at.y + e, (int)p->n - 1)));
+}
+
+/* The epilogue of a warp's 16 rows. The output may be the addend, so no load passes a store, and
+ * all of them come first. */
+INLINE void finish_band(float sums[WARP_N / 8][4], const kernel_layout *layout,
+                        const matmul_params *p, const matrices *m, int top, int left)
+{
+    const int lane = get_local_id(0) % 32;
+    const int2 corner = {top + lane / 4, left + lane % 2 * 8 + lane / 2 % 2 * 4};
+    float values[WARP_N / 8][4];
+    FOR_UNROLLED (int r = 0; r < WARP_N / 8; r++) {
+        const int2 at = corner + (int2)(r % 2 * 8, r / 2 * 16);
+        float addends[4] = {0}, biases[4] = {0};
+        if (ADDEND_TYPE)
+            load_run(addends, ADDEND_TYPE, ADDEND_VECTOR, m->addend, layout, 4, p, at);
+        if (BIAS_TYPE)
+            load_run(biases, BIAS_TYPE, BIAS_VECTOR, m->bias, layout, 3, p, at);
+        join_pairs(values[r], &sums[r / 2 * 2][r % 2 * 2], &sums[r / 2 * 2 + 1][r % 2 * 2]);
+        FOR_UNROLLED (int e = 0; e < 4; e++) {
+            const float factor =
+                factor_at(m, min(at.x, (int)p->m - 1), min(at.y + e, (int)p->n - 1));
+            values[r][e] = output_value(p, factor * values[r][e], 0, addends[e], biases[e]);
+        }
+    }
+    FOR_UNROLLED (int r = 0; r < WARP_N / 8; r++)
+        store_run(layout, p, m, corner.x + r % 2 * 8, corner.y + r / 2 * 16, values[r], 4);
+}
+
 KERNEL gemm_mma(MATMUL_ARGUMENTS)
 {
     uint ring;
@@ -83,13 +148,16 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
                      layout.step[1][A_ALONG_K], min(p.m - top, (long)TILE_M)};
     panel b_panel = {TILE_N, B_ALONG_K, m.b + cell(&layout, 2, left, m.k_begin),
                      layout.step[2][B_ALONG_K], min(p.n - left, (long)TILE_N)};
-    const uint warp = get_local_id(0) / 32, lane = get_local_id(0) % 32;
+    const uint warp = get_local_id(0) / 32;
     const uint own_row = warp / (TILE_N / WARP_N) * WARP_M;
     const uint own_column = warp % (TILE_N / WARP_N) * WARP_N;
     int depth = m.k_end - m.k_begin;
+    window_corners corners;
+    if (GATHERED)
+        find_corners(&corners, &p, top);
 
     FOR_UNROLLED (int s = 0; s < STAGES; s++) {
-        fetch(&a_panel, ring + s * STAGE_BYTES, depth - s * TILE_K);
+        fetch_a(&a_panel, ring + s * STAGE_BYTES, &m, &p, &corners, depth - s * TILE_K);
         fetch(&b_panel, ring + s * STAGE_BYTES + A_BYTES, depth - s * TILE_K);
         close_batch();
     }
@@ -111,15 +179,13 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
         stage = stage == ring + (STAGES - 1) * STAGE_BYTES ? ring : stage + STAGE_BYTES;
         load_blocks(a_blocks[0], WARP_M / 16, &a_panel, stage, own_row, 0, true);
         load_blocks(b_blocks[0], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 0, false);
-        fetch(&a_panel, spent, depth - STAGES * TILE_K);
+        fetch_a(&a_panel, spent, &m, &p, &corners, depth - STAGES * TILE_K);
         fetch(&b_panel, spent + A_BYTES, depth - STAGES * TILE_K);
         close_batch();
         multiply(sums, a_blocks[1], b_blocks[1]);
     }
     AWAIT_COPIES(0);
 
-    FOR_UNROLLED (int i = 0; i < WARP_M / 8; i++)
-        FOR_UNROLLED (int j = 0; j < WARP_N / 8; j++)
-            finish_run(&layout, &p, &m, top + own_row + 8 * i + lane / 4,
-                       left + own_column + 8 * j + lane % 4 * 2, &sums[i / 2][j][i % 2 * 2], 2);
+    FOR_UNROLLED (int i = 0; i < WARP_M / 16; i++)
+        finish_band(sums[i], &layout, &p, &m, top + own_row + 16 * i, left + own_column);
 }

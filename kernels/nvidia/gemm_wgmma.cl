@@ -1,10 +1,9 @@
 /* GEMM on wgmma, for sm_90a. `a` and `b` have one 16-bit type and rows aligned to 16 bytes. A
  * group stays resident and takes tiles of TILE_M x TILE_N sums in turn: one warp feeds a ring of
- * STAGES steps of K, and a warpgroup multiplies each 64 rows. When GATED, half of the columns come
- * from `up`. A_ALONG_K, B_ALONG_K: which axis is adjacent. GATHERED: `a` is an image's windows,
- * which the feeding warp's whole warpgroup copies. */
+ * STAGES steps of TILE_K, which is 64, and a warpgroup multiplies each 64 rows. When GATED, half of
+ * the columns come from `up`. A_ALONG_K, B_ALONG_K: which axis is adjacent. GATHERED: `a` is an
+ * image's windows, which the feeding warp's whole warpgroup copies. */
 
-#define TILE_K 64
 #define CONSUMER_WARPS (TILE_M / 16)
 #define LOADER_REGISTERS (GATHERED ? 72 : 40)
 #define A_BYTES (TILE_M * 128)
@@ -68,6 +67,19 @@ INLINE void load_step(uint stage, input maps, int2 corner, int k, uint full)
         load_tile(stage, maps + MAP_A * MAP_BYTES, A_ALONG_K, TILE_M, corner.x, k, full);
 }
 
+/* The padding, and what lies past K, become zeros. */
+INLINE void gather_windows(const window_corners *corners, window_place at, input image, uint stage,
+                           uint full)
+{
+    const uint id = get_local_id(0) % GATHERERS, to = stage + id / 8 * 128 + (id ^ id / 8) % 8 * 16;
+    FOR_UNROLLED (int i = 0; i < OWN_WINDOWS; i++)
+        __asm__ volatile("{.reg .pred outside; setp.eq.u32 outside, %2, 0;"
+                         "cp.async.ca.shared.global [%0], [%1], 16, outside;}" ::"r"(to + i * 2048),
+                         "l"(vector_at(image, corners, i, at)), "r"(is_in_image(corners, i, at))
+                         : "memory");
+    __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full) : "memory");
+}
+
 KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
 {
     uint shared;
@@ -115,7 +127,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
                 if (!GATHERED || is_feeder(warp))
                     load_step(stage, maps, corner, k, expect_bytes(full, (a_lines + TILE_N) * 128));
                 if (GATHERED)
-                    gather_windows(&windows, &p, m.a, k, stage, full);
+                    gather_windows(&windows, place_in_window(&p, k), m.a, stage, full);
             }
             if (ADDEND_BOXED)
                 load_addend(steps, &turn, shared, maps + MAP_ADDEND * MAP_BYTES, corner, lines);

@@ -1,6 +1,6 @@
 /* The running softmax of the kernels for prompts, on scores as the tensor cores leave them. A step
  * takes KEYS keys, and a warp has COLUMNS sums for each query. MMA_TYPE; SCALED: each query has a
- * factor in scratch memory. */
+ * factor in scratch memory. MASK_IN_PAIRS: the mask's rows are aligned pairs. */
 
 /* Otherwise the scale waits to join the change of base. */
 #define SCALES_EARLY (MASK_TYPE || SOFT_CAP)
@@ -46,12 +46,18 @@ INLINE void open_rows(softmax_rows *rows, const attention_params *p, const kerne
     }
 }
 
-/* The mask for the pair of scores from `i` on. Keys past the end repeat the last pair. */
+/* The mask for the pair of scores from `i` on. Keys past the end repeat the last. */
 INLINE uint8 load_mask_pair(const softmax_rows *rows, const attention_params *p, int step, int i)
 {
     const int key = step * KEYS + get_local_id(0) % 4 * 2 + i / 4 * 8;
-    return load_bits(2, MASK_TYPE,
-                     rows->mask[i / 2 % 2] + (uint)min(key, (int)p->keys - 2) * size_of(MASK_TYPE));
+    const input row = rows->mask[i / 2 % 2];
+    const uint bytes = size_of(MASK_TYPE);
+    if (MASK_IN_PAIRS)
+        return load_bits(2, MASK_TYPE, row + (uint)min(key, (int)p->keys - 2) * bytes);
+    const uint low = load_bits(1, MASK_TYPE, row + (uint)min(key, (int)p->keys - 1) * bytes).s0;
+    const uint high =
+        load_bits(1, MASK_TYPE, row + (uint)min(key + 1, (int)p->keys - 1) * bytes).s0;
+    return (uint8)(MASK_TYPE == TYPE_F32 ? low : low | high << 16, high, 0, 0, 0, 0, 0, 0);
 }
 
 INLINE void load_mask_ahead(softmax_rows *rows, const attention_params *p, int step)

@@ -67,7 +67,7 @@ INLINE void spread_bias(float *values, uint bits)
 {
     const uint own = as_uint(unpack(BIAS_TYPE, bits, 0));
     FOR_UNROLLED (int i = 0; i < 16; i++)
-        values[i] = i & 2 ? values[i - 2] : as_float(from_lane(own, place_in_warp(i).y));
+        values[i] = i & 2 ? values[i - 2] : as_float(word_of_lane(own, place_in_warp(i).y));
 }
 
 /* Turns the sums of one box into outputs. `addend` is this warp's part of its box. */

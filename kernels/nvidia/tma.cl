@@ -10,16 +10,10 @@
                      : "=r"(address)                                                              \
                      : "n"(bytes))
 
-INLINE uint from_lane(uint value, int lane)
-{
-    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(lane));
-    return value;
-}
-
 /* The warp's number, in a form that the assembler knows to be the same in all its lanes. */
 INLINE int warp_index(void)
 {
-    return from_lane(get_local_id(0) / 32, 0);
+    return word_of_lane(get_local_id(0) / 32, 0);
 }
 
 /* True in one lane, always the same. The assembler then knows that lane to be alone, and issues

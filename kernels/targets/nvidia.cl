@@ -47,6 +47,12 @@ INLINE uint shuffle_word_xor(uint word, int distance)
     return word;
 }
 
+INLINE uint word_of_lane(uint word, int lane)
+{
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
+    return word;
+}
+
 INLINE uint shift_words(uint low, uint high, uint shift)
 {
     __asm__("shf.r.clamp.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(shift));

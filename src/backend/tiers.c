@@ -10,7 +10,7 @@ const struct tier_definition tiers[TIER_COUNT] = {
     [TIER_SIMD] = {"simd", TIER_PORTABLE, true, 0, INT_MAX, "needs a CPU device"},
     [TIER_WARP] = {"warp", TIER_PORTABLE, false, 61, INT_MAX,
                    "needs NVIDIA's driver and sm_61 or later"},
-    [TIER_MMA] = {"mma", TIER_WARP, false, 80, INT_MAX, "needs NVIDIA's driver and sm_80 or later"},
+    [TIER_MMA] = {"mma", TIER_WARP, false, 75, INT_MAX, "needs NVIDIA's driver and sm_75 or later"},
     [TIER_WGMMA] = {"wgmma", TIER_MMA, false, 90, 90, "needs NVIDIA's driver and sm_90"},
 };
 

@@ -6,6 +6,8 @@
 #include "base/dtype.h"
 #include "base/hash.h"
 #include "base/numbers.h"
+#include "base/task.h"
+#include "opencl/ops/chains.h"
 #include "opencl/ops/dispatch.h"
 #include "opencl/runtime/builder.h"
 #include "opencl/targets/targets.h"
@@ -17,7 +19,7 @@
 #include <string.h>
 
 static const char *folder;
-static bool has_failed;
+static bool has_failed, wants_chains;
 
 static void note_warning(void *user_data, clatch_log_level level, const char *message)
 {
@@ -87,7 +89,7 @@ static void print_launch(struct launch *launch)
 /* `kernel` is one that must be among the launches, or NULL. */
 static clatch_status show(const char *kernel, clatch_task task, const struct forced *forced)
 {
-    struct recipe recipe = {.device = &card, .forced = forced};
+    struct recipe recipe = {.device = &card, .forced = forced, .wants_chains = wants_chains};
     clatch_status status = dispatch(&recipe, &task);
     for (size_t i = 0; status == CLATCH_OK && i < recipe.count; i++) {
         print_launch(&recipe.launches[i]);
@@ -201,6 +203,17 @@ static void expect_layer(const char *kernel, clatch_dtype weights, int64_t token
                         PACKED(CLATCH_F32, tokens, 4096)));
 }
 
+/* One token through a model whose products alternate between those widths. */
+static void expect_in_model(const char *kernel, int64_t width, int64_t hidden)
+{
+    clatch_task tasks[2 * MOST_LINKS];
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        tasks[i] = product(CLATCH_F32, CLATCH_Q4_K, 1, i % 2 ? hidden : width, width);
+    wants_chains = is_bound_by_launches(tasks, COUNT_OF(tasks));
+    expect(kernel, tasks[0]);
+    wants_chains = false;
+}
+
 static void expect_products(void)
 {
     const clatch_dtype weights[] = {CLATCH_F16, CLATCH_Q4_K, CLATCH_Q6_K};
@@ -208,6 +221,8 @@ static void expect_products(void)
         expect_layer("gemv_stream", weights[i], 1);
         expect_layer("gemm_wgmma", weights[i], 512);
     }
+    expect_in_model("gemv_dots", 2048, 8192);
+    expect_in_model("gemv_stream", 4096, 14336);
     expect_layer("gemm_stream", CLATCH_Q4_K, 4);
     expect_layer("gemm_stream", CLATCH_Q6_K, 16);
     expect_layer("gemm_blocks", CLATCH_Q6_K, 64);
@@ -274,6 +289,20 @@ static clatch_task convolution(clatch_dtype type)
         .operands = {image, image, PACKED(type, 128, 128, 3, 3), PACKED(type, 128)}};
 }
 
+static clatch_task grouped_convolution(int64_t channels, int64_t taps)
+{
+    clatch_task task = convolution(CLATCH_F16);
+    task.params.conv.groups = 128 / channels;
+    for (int i = 0; i < 2; i++)
+        task.params.conv.window.padding_before[i] = task.params.conv.window.padding_after[i] =
+            (int32_t)taps / 2;
+    task.operands[0] = PACKED(CLATCH_F16, 32, 28, 28, 128);
+    layout_swap_axes(&task.operands[0], 2, 3);
+    layout_swap_axes(&task.operands[0], 1, 2);
+    return with(with(task, CLATCH_OPERAND_IN, task.operands[0]), CLATCH_CONV_FILTERS,
+                PACKED(CLATCH_F16, 128, channels, taps, taps));
+}
+
 /* Each row chooses 8 of 128. */
 static clatch_task experts(clatch_dtype weights, int64_t rows, int64_t n, int64_t k)
 {
@@ -334,6 +363,12 @@ static void expect_other_ops(void)
     expect_attention("attention_mma", 16);
     expect("gemm_wgmma", convolution(CLATCH_F16));
     expect("unfold", convolution(CLATCH_F32));
+    expect("narrow_groups", grouped_convolution(1, 7));
+    expect("narrow_groups", grouped_convolution(4, 3));
+    expect("attention_wgmma", with(attention(CLATCH_F16, 197, 197), CLATCH_ATTENTION_MASK,
+                                   PACKED(CLATCH_F16, 32, 197, 197)));
+    expect("attention_tiles", with(attention(CLATCH_F16, 49, 49), CLATCH_ATTENTION_MASK,
+                                   PACKED(CLATCH_F32, 32, 49, 49)));
     expect("row_norm", with(by_rows(CLATCH_TASK_RMS_NORM, CLATCH_F32), CLATCH_NORM_WEIGHT,
                             repeated(PACKED(CLATCH_F32, 512, 4096))));
     expect("row_norm", by_rows(CLATCH_TASK_LAYER_NORM, CLATCH_BF16));
@@ -375,11 +410,25 @@ int main(int argc, char **argv)
     expect("gemm_mma", turned(product(CLATCH_BF16, CLATCH_BF16, 4096, 4096, 4096)));
     expect_layer("gemv_dots", CLATCH_Q4_K, 1);
     expect_layer("gemm_blocks", CLATCH_Q4_K, 4);
+    expect("gemm_mma", convolution(CLATCH_F16));
     expect("attention_tiles", attention(CLATCH_F16, 2048, 2048));
     expect("attention_tiles", model_attention(4, 512, CLATCH_F16, 128, CLATCH_F16, 128));
     expect("attention_tiles", model_attention(4, 512, CLATCH_Q8_0, 256, CLATCH_Q8_0, 256));
     expect_attention("attention_mma", 1);
     expect_experts("experts_mma", CLATCH_Q6_K, 512);
+    stop_posing();
+
+    pose_as(75);
+    expect("gemm_mma", product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
+    expect("gemm", product(CLATCH_BF16, CLATCH_BF16, 4096, 4096, 4096));
+    expect_layer("gemm_mma", CLATCH_Q4_K, 512);
+    expect_layer("gemv", CLATCH_Q4_K, 4);
+    expect("gemm_mma", convolution(CLATCH_F16));
+    expect("attention_tiles", model_attention(4, 512, CLATCH_F16, 128, CLATCH_F16, 128));
+    expect("attention_mma", model_attention(4, 1, CLATCH_F16, 128, CLATCH_F16, 128));
+    expect("attention", model_attention(4, 512, CLATCH_Q8_0, 128, CLATCH_Q8_0, 128));
+    expect_experts("experts_mma", CLATCH_F16, 512);
+    expect_experts("experts_tiles", CLATCH_Q4_K, 512);
     stop_posing();
 
     pose_as(61);

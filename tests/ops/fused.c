@@ -2,6 +2,8 @@
  * one, and holds the result against the plain ops' references in a row. */
 #include "ops/recording.h"
 
+#include <string.h>
+
 static void check_chain(struct form form, int64_t length)
 {
     if (!case_begin(length, "chain on %s rows of %" PRId64, clatch_dtype_name(form.dtype), length))
@@ -244,8 +246,10 @@ static void check_normed_layer(struct layer layer, struct form row_form, double 
     const struct test_tensor *normed = record_norm(x, gain);
     struct test_tensor *product = record_product(normed, gate, layer.precision);
     record_op(CLATCH_OP_SWIGLU, out, product, record_product(normed, up, layer.precision));
-    /* Without tensor cores, the norm of several rows stays apart. */
-    run_recording_of(m == 1 || test_device_has_tier("mma") ? 1 : 2);
+    /* Without tensor cores for bf16, the norm of several rows stays apart. */
+    const bool has_bf16 = test_device_has_tier("mma") &&
+                          !strstr(clatch_device_get_info(test_device())->capabilities, "sm_75");
+    run_recording_of(m == 1 || has_bf16 ? 1 : 2);
 }
 
 START_TEST(norm_of_one_row_with_its_product)

@@ -120,6 +120,34 @@ START_TEST(convolution_types_and_layouts)
 }
 END_TEST
 
+/* With the channels last, these take runs of a row at once. */
+START_TEST(convolution_in_narrow_groups)
+{
+    static const struct convolution convs[] = {
+        {F16(CHANNELS_LAST), F16(CHANNELS_LAST), F16(CHANNELS_LAST), F16(DENSE),
+         .activation = CLATCH_OP_SILU},
+        {F32(CHANNELS_LAST), F32(CHANNELS_LAST), BF16(REVERSED), .bias = ABSENT},
+    };
+    static const struct size sizes[] = {
+        {2, 36, 9, 13, 36, 3, 3, WINDOW(1, 1, 1), 36},
+        {2, 12, 5, 6, 24, 2, 3, {{2, 1}, {1, 3}, {0, 2}, {1, 4}}, 3},
+        {1, 16, 6, 11, 8, 3, 3, WINDOW(2, 1, 1), 2},
+        {1, 8, 1, 21, 8, 1, 13, {{1, 1}, {1, 1}, {0, 12}, {0, 0}}, 8},
+        /* Past here, only for sweeps. */
+        {3, 128, 14, 14, 128, 7, 7, WINDOW(1, 1, 3), 128},
+        {1, 72, 15, 9, 72, 5, 5, WINDOW(2, 1, 2), 72},
+        {2, 4, 1, 1, 4, 3, 3, WINDOW(1, 2, 2), 4},
+        {1, 8, 0, 3, 8, 1, 1, WINDOW(1, 1, 1), 8},
+        {1, 8, 9, 40, 8, 3, 3, WINDOW(1, 12, 12), 8},
+    };
+    const bool all = cases_sweep() || cases_include_large();
+    for (size_t v = 0; v < COUNT_OF(convs); v++)
+        for (size_t i = 0; i < COUNT_OF(sizes); i++)
+            if (all || (i < 4 && i % 2 == v))
+                check_conv(&convs[v], &sizes[i]);
+}
+END_TEST
+
 /* Layers of ResNet-50 and of MobileNet. */
 START_TEST(convolution_at_large)
 {
@@ -257,6 +285,7 @@ void add_image_tests(Suite *suite)
 {
     ADD_TEST(suite, convolution_windows);
     ADD_TEST(suite, convolution_types_and_layouts);
+    ADD_TEST(suite, convolution_in_narrow_groups);
     ADD_TEST(suite, pooling);
     ADD_TEST(suite, images_at_random);
     if (cases_include_large()) {

@@ -16,20 +16,18 @@ enum {
     MOST_UNSPLIT_ELEMENTS = 256 * CLATCH_MAX_HEAD_SIZE,
 };
 
-#define MMA_KERNEL                                                                    \
-    .name = "attention_mma",                                                          \
-    .sources = {SPLIT_ATTENTION_SOURCES, "nvidia/mma.cl", "nvidia/attention_mma.cl"}, \
-    .params_bytes = sizeof(attention_params), .buffer_count = ATTENTION_BUFFERS
+static const struct kernel_family attention_mma_kernel = {
+    .name = "attention_mma",
+    .sources = {SPLIT_ATTENTION_SOURCES, "nvidia/mma.cl", "nvidia/attention_mma.cl"},
+    .params_bytes = sizeof(attention_params),
+    .buffer_count = ATTENTION_BUFFERS,
+    .joins_chains = true};
 
-/* A small group needs more registers than a chain would leave it. */
-static const struct kernel_family large_group_kernel = {MMA_KERNEL, .joins_chains = true};
-static const struct kernel_family small_group_kernel = {MMA_KERNEL};
-
-static bool is_readable(const clatch_operand *cache, bool may_narrow)
+static bool is_readable(const struct recipe *recipe, const clatch_operand *cache, bool may_narrow)
 {
     return dtype_is_quantised(cache->dtype)
-               ? may_narrow
-               : cache->dtype != CLATCH_F32 && has_row_vectors(cache, 8);
+               ? may_narrow && tensor_cores_take(recipe, CLATCH_BF16)
+               : tensor_cores_take(recipe, cache->dtype) && has_row_vectors(cache, 8);
 }
 
 bool attention_mma_accepts(const struct recipe *recipe, const clatch_task *task)
@@ -40,8 +38,8 @@ bool attention_mma_accepts(const struct recipe *recipe, const clatch_task *task)
     return recipe->group_limit >= LARGE_GROUP && params.keys > 0 &&
            params.queries + params.keys + params.cache_rows < INT32_MAX / 4 &&
            (may_narrow || task->operands[CLATCH_OPERAND_IN].dtype == k->dtype) &&
-           is_readable(k, may_narrow) &&
-           is_readable(&task->operands[CLATCH_ATTENTION_V], may_narrow);
+           is_readable(recipe, k, may_narrow) &&
+           is_readable(recipe, &task->operands[CLATCH_ATTENTION_V], may_narrow);
 }
 
 static clatch_status add_pass(struct recipe *recipe, const clatch_task *task)
@@ -70,9 +68,9 @@ static clatch_status add_pass(struct recipe *recipe, const clatch_task *task)
     plan.wanted_splits = is_short ? 1 : units / split_tile_count(task, &plan);
 
     struct launch *launch;
-    TRY(add_split_attention(recipe,
-                            plan.group == LARGE_GROUP ? &large_group_kernel : &small_group_kernel,
-                            task, &plan, &launch));
+    TRY(add_split_attention(recipe, &attention_mma_kernel, task, &plan, &launch));
+    /* A small group needs more registers than a chain would leave it. */
+    launch->stays_apart = plan.group < LARGE_GROUP;
     define(launch, "COLUMNS", columns);
     return CLATCH_OK;
 }

@@ -23,12 +23,14 @@ static bool has_aligned_rows(const clatch_operand *operand, clatch_dtype type)
 }
 
 /* That of both products, or 0. */
-static clatch_dtype product_type(const clatch_task *task)
+static clatch_dtype product_type(const struct recipe *recipe, const clatch_task *task)
 {
     const clatch_precision precision = task->params.attention.precision;
     if (has_quantised_cache(task))
-        return precision == CLATCH_PRECISION_EXACT ? 0 : CLATCH_BF16;
-    return tensor_core_type(task, precision);
+        return precision != CLATCH_PRECISION_EXACT && tensor_cores_take(recipe, CLATCH_BF16)
+                   ? CLATCH_BF16
+                   : 0;
+    return tensor_core_type(recipe, task, precision);
 }
 
 /* Whether the keys or values will have them after expand_cache. */
@@ -57,13 +59,13 @@ static bool is_better_split(const struct recipe *recipe, const clatch_task *task
 bool is_prompt_for_tensor_cores(const struct recipe *recipe, const clatch_task *task)
 {
     const attention_params params = attention_params_of(task);
-    const clatch_dtype type = product_type(task);
+    const clatch_dtype type = product_type(recipe, task);
     const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
     return type && params.queries > MOST_DECODING_QUERIES && params.keys > 0 &&
            params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
            will_have_aligned_rows(task, CLATCH_ATTENTION_K, type) &&
            will_have_aligned_rows(task, CLATCH_ATTENTION_V, type) &&
-           has_row_vectors(&task->operands[0], 2) && (!mask || has_row_vectors(mask, 2)) &&
+           has_row_vectors(&task->operands[0], 2) && (!mask || inner_stride(mask, 0) == 1) &&
            !is_better_split(recipe, task, &params);
 }
 
@@ -71,7 +73,7 @@ clatch_status add_prompt_launch(struct recipe *recipe, const struct kernel_famil
                                 const clatch_task *task, const attention_params *params, int group,
                                 struct launch **launch)
 {
-    const clatch_dtype type = product_type(task);
+    const clatch_dtype type = product_type(recipe, task);
     clatch_task ready = *task;
     TRY(expand_cache(recipe, &ready, type));
     clatch_operand *q = &ready.operands[CLATCH_OPERAND_IN];
@@ -89,5 +91,7 @@ clatch_status add_prompt_launch(struct recipe *recipe, const struct kernel_famil
                 (*launch)->layout.step[place][axis] = 16;
     define(*launch, "MMA_TYPE", type);
     define(*launch, "SCALED", scaled);
+    const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
+    define(*launch, "MASK_IN_PAIRS", mask && has_row_vectors(mask, 2));
     return CLATCH_OK;
 }

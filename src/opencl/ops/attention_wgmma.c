@@ -5,6 +5,7 @@ enum {
     WARPGROUP_QUERIES = 64,
     TILE_QUERIES = 2 * WARPGROUP_QUERIES,
     WARPGROUP_COLUMNS = 256,
+    MOST_STEP_KEYS = 128,
 };
 
 static const struct kernel_family wgmma_kernel = {.name = "attention_wgmma",
@@ -17,7 +18,11 @@ static const struct kernel_family wgmma_kernel = {.name = "attention_wgmma",
 
 bool attention_wgmma_accepts(const struct recipe *recipe, const clatch_task *task)
 {
-    return attention_params_of(task).value_size <= 2 * WARPGROUP_COLUMNS &&
+    const attention_params params = attention_params_of(task);
+    /* Such heads would fill half a tile for a single step. */
+    const bool is_small = params.queries <= WARPGROUP_QUERIES && params.keys <= MOST_STEP_KEYS &&
+                          attention_tiles_accepts(recipe, task);
+    return !is_small && params.value_size <= 2 * WARPGROUP_COLUMNS &&
            is_prompt_for_tensor_cores(recipe, task);
 }
 
@@ -54,6 +59,6 @@ clatch_status choose_attention_wgmma(struct recipe *recipe, const clatch_task *t
     define(launch, "COLUMNS", columns);
     /* Two stages of keys and of values must fit in shared memory beside the queries. */
     const int64_t longest = max_i64(params.key_size, params.value_size);
-    define(launch, "KEYS", longest <= 128 ? 128 : longest <= 256 ? 64 : 32);
+    define(launch, "KEYS", MOST_STEP_KEYS / (longest <= 128 ? 1 : longest <= 256 ? 2 : 4));
     return CLATCH_OK;
 }

@@ -15,6 +15,8 @@ enum {
     MOST_WAVES = 2,
     /* So many large launches may move ahead of a chain while it waits for more links. */
     MOST_OVERTAKERS = 8,
+    /* A product with about this many quantised weights runs for as long as its launch takes. */
+    WEIGHTS_OF_A_LAUNCH = 28 << 20,
 };
 
 /* The memory that a launch may touch: that of its task's operands, and the scratch buffer. */
@@ -89,8 +91,10 @@ static bool fits_groups_of(const struct recipe *recipe, const struct launch *lau
 static bool is_small(const struct recipe *recipe, const struct launch *launch)
 {
     const int group = launch->variant.group;
-    return (launch->variant.family->joins_chains || recipe->forced) && group % CHAIN_WARP == 0 &&
-           group <= CHAIN_THREADS_PER_UNIT && fits_groups_of(recipe, launch, group);
+    const bool may_join =
+        (launch->variant.family->joins_chains && !launch->stays_apart) || recipe->forced;
+    return may_join && group % CHAIN_WARP == 0 && group <= CHAIN_THREADS_PER_UNIT &&
+           fits_groups_of(recipe, launch, group);
 }
 
 static size_t value_bytes(const struct launch *launch)
@@ -242,4 +246,20 @@ clatch_status form_chains(struct recipe *recipe)
     mark_chains(recipe, draft);
     free(draft);
     return build_chains(recipe);
+}
+
+bool is_bound_by_launches(const clatch_task *tasks, size_t count)
+{
+    double weights = 0;
+    int64_t products = 0;
+    for (const clatch_task *task = tasks; task < tasks + count; task++) {
+        if (task->kind == CLATCH_TASK_EXPERTS)
+            return false;
+        if (task->kind != CLATCH_TASK_MATMUL)
+            continue;
+        products++;
+        weights += (double)layout_count(&task->operands[CLATCH_MATMUL_B]) *
+                   (task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1);
+    }
+    return count >= MOST_LINKS && weights <= (double)products * WEIGHTS_OF_A_LAUNCH;
 }

@@ -1,5 +1,6 @@
 /* Convolution as a matrix product of the filters and the image's windows, both channels last. */
 #include "opencl/ops/matmul.h"
+#include "opencl/ops/narrowing.h"
 #include "opencl/ops/window.h"
 
 #include <stdlib.h>
@@ -216,8 +217,8 @@ bool gains_by_gathering(const struct recipe *recipe, const clatch_task *conv)
     const clatch_operand *x = &conv->operands[CLATCH_OPERAND_IN],
                          *filters = &conv->operands[CLATCH_CONV_FILTERS];
     const int64_t run = pixels_in_a_run(conv), pixels = pixel_count(&conv->operands[0]);
-    if (!gains_by_product(recipe, conv) || x->dtype == CLATCH_F32 || x->dtype != filters->dtype ||
-        run % pixels ||
+    if (!gains_by_product(recipe, conv) || !tensor_cores_take(recipe, x->dtype) ||
+        x->dtype != filters->dtype || run % pixels ||
         max_i64(run, max_i64(filters->shape[0], padded_count(filters))) > LONGEST_SIDE ||
         (conv->params.conv.groups > 1 && filters->shape[IMAGE_CHANNELS] % VECTOR))
         return false;
@@ -255,7 +256,8 @@ static gather_params windows_of(const clatch_task *conv)
 }
 
 /* The product reads the windows from the image, so the patches are stored nowhere. */
-clatch_status choose_gathered_conv(struct recipe *recipe, const clatch_task *task)
+static clatch_status gather_windows(struct recipe *recipe, const clatch_task *task,
+                                    gathering_chooser *choose)
 {
     clatch_task conv = *task;
     clatch_operand *x = &conv.operands[CLATCH_OPERAND_IN],
@@ -271,7 +273,17 @@ clatch_status choose_gathered_conv(struct recipe *recipe, const clatch_task *tas
     patches.shape[PIXELS + 1] = padded_count(filters);
     const clatch_task product = as_product(&conv, &patches);
     const gather_params windows = windows_of(&conv);
-    return add_gemm_wgmma(recipe, &product, &windows);
+    return choose(recipe, &product, &windows);
+}
+
+clatch_status choose_wgmma_conv(struct recipe *recipe, const clatch_task *task)
+{
+    return gather_windows(recipe, task, add_gemm_wgmma);
+}
+
+clatch_status choose_mma_conv(struct recipe *recipe, const clatch_task *task)
+{
+    return gather_windows(recipe, task, add_gemm_mma);
 }
 
 clatch_status choose_unfolded_conv(struct recipe *recipe, const clatch_task *task)

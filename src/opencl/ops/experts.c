@@ -224,8 +224,8 @@ clatch_status choose_experts_tiles(struct recipe *recipe, const clatch_task *tas
 bool experts_suit_tensor_cores(const struct recipe *recipe, const clatch_task *task)
 {
     const clatch_dtype weights = task->operands[CLATCH_EXPERTS_WEIGHTS].dtype;
-    return tensor_core_type(task, task->params.experts.precision) && weights != CLATCH_F32 &&
-           sizes_of(task).k > 0 && weights_have_vectors(task) &&
+    return tensor_core_type(recipe, task, task->params.experts.precision) &&
+           weights != CLATCH_F32 && sizes_of(task).k > 0 && weights_have_vectors(task) &&
            recipe->group_limit >= STAGING_GROUP;
 }
 
@@ -233,7 +233,7 @@ clatch_status choose_experts_mma(struct recipe *recipe, const clatch_task *task)
 {
     if (task_operand(task, CLATCH_EXPERTS_SHARES))
         return mix_results(recipe, task, choose_experts_mma);
-    const clatch_dtype type = tensor_core_type(task, task->params.experts.precision);
+    const clatch_dtype type = tensor_core_type(recipe, task, task->params.experts.precision);
     clatch_task ready = *task;
     clatch_operand *x = &ready.operands[CLATCH_OPERAND_IN];
     const bool is_scaled = needs_scaling(x->dtype, type), is_shared = x->strides[1] == 0;

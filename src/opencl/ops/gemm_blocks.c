@@ -16,7 +16,7 @@ bool gemm_blocks_accepts(const struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
     return dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) &&
-           tensor_core_type(task, task->params.matmul.precision) && shape.m > 1 &&
+           tensor_core_type(recipe, task, task->params.matmul.precision) && shape.m > 1 &&
            shape.m <= MOST_STAGED_ROWS && shape.k && !task_operand(task, CLATCH_MATMUL_GAIN) &&
            recipe->group_limit >= STAGING_GROUP;
 }
@@ -25,7 +25,7 @@ clatch_status choose_gemm_blocks(struct recipe *recipe, const clatch_task *task)
 {
     clatch_task ready = *task;
     clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN];
-    const clatch_dtype type = tensor_core_type(task, task->params.matmul.precision);
+    const clatch_dtype type = tensor_core_type(recipe, task, task->params.matmul.precision);
     if (a->dtype != type || !has_row_vectors(a, 8))
         TRY(repack(recipe, a, type));
     const struct matmul_shape shape = matmul_shape(task);
@@ -44,6 +44,6 @@ clatch_status choose_gemm_blocks(struct recipe *recipe, const clatch_task *task)
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_blocks_kernel, &ready, tiling, &launch));
     define_staging(launch, &staging);
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    define_block_alignment(launch, b, up);
     return CLATCH_OK;
 }

@@ -23,12 +23,12 @@ static const struct kernel_family gemm_stream_kernel = {
 
 bool gemm_stream_accepts(const struct recipe *recipe, const clatch_task *task)
 {
-    (void)recipe;
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *b = &task->operands[CLATCH_MATMUL_B];
     const clatch_operand *gain = task_operand(task, CLATCH_MATMUL_GAIN);
-    return dtype_is_quantised(b->dtype) && tensor_core_type(task, task->params.matmul.precision) &&
-           shape.m > 1 && shape.m <= MOST_ROWS && shape.k >= LEAST_K && has_rows_to_copy(b) &&
+    return dtype_is_quantised(b->dtype) &&
+           tensor_core_type(recipe, task, task->params.matmul.precision) && shape.m > 1 &&
+           shape.m <= MOST_ROWS && shape.k >= LEAST_K && has_rows_to_copy(b) &&
            has_rows_to_copy(task_operand(task, CLATCH_MATMUL_UP)) &&
            has_row_vectors(&task->operands[CLATCH_OPERAND_IN], 8) &&
            (!gain || has_row_vectors(gain, 8));
@@ -75,6 +75,6 @@ clatch_status choose_gemm_stream(struct recipe *recipe, const clatch_task *task)
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
     define(launch, "BLOCKS_LOCAL", 1);
     define(launch, "BLOCKS_PADDED", 1);
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    define_block_alignment(launch, b, up);
     return CLATCH_OK;
 }

@@ -1,4 +1,4 @@
-/* GEMM with few outputs, on the tensor cores of NVIDIA's sm_80 and later. */
+/* GEMM with few outputs, on the tensor cores of NVIDIA's sm_75 and later. */
 #include "opencl/ops/matmul.h"
 
 enum {

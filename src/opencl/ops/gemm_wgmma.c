@@ -5,6 +5,7 @@
 
 enum {
     TILE_K = 64,
+    WARPGROUP = 128,
     SHARED_BYTES = 226 << 10,
     MOST_STAGES = 12,
     MOST_SPLITS = 16,
@@ -119,8 +120,8 @@ clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     const int64_t units = recipe->device->info.compute_units;
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     struct design design = best_design(shape, matrices, matrices * (along_k(b) ? 32 : 64), units);
-    /* A warpgroup of 128 multiplies each 64 rows, and one more loads. */
-    const struct tiling tiling = {.group = (int)(2 * design.m + 128),
+    /* A warpgroup multiplies each 64 rows, and one more loads. */
+    const struct tiling tiling = {.group = (int)(design.m / 64 + 1) * WARPGROUP,
                                   .groups =
                                       min_i64(tile_count(shape, design.m, design.n / matrices),
                                               max_i64(1, units / (shape.batch * design.splits))),
@@ -150,6 +151,8 @@ clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     define(launch, "STAGE_BYTES", stage);
     define(launch, "A_ALONG_K", along_k(a));
     define(launch, "B_ALONG_K", along_k(b));
+    define(launch, "GATHERERS", WARPGROUP);
+    define(launch, "TILE_K", TILE_K);
     define(launch, "GATHERED", windows != NULL);
     define_output(launch, task);
     return CLATCH_OK;

@@ -101,7 +101,7 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bo
     define(launch, "ROWS", tile.rows);
     define(launch, "TOKENS", tile.tokens);
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    define_block_alignment(launch, b, up);
     return CLATCH_OK;
 }
 

@@ -9,11 +9,10 @@ enum {
     MOST_CHAINED_WEIGHTS = 20 << 20,
 };
 
-#define DOTS_KERNEL                                                                         \
-    MATMUL_KERNEL("gemv_dots", "common/lanes.cl", "common/quantised.cl", "common/units.cl", \
-                  "nvidia/dots.cl", "nvidia/gemv_dots.cl")
-static const struct kernel_family small_kernel = {DOTS_KERNEL, .joins_chains = true};
-static const struct kernel_family large_kernel = {DOTS_KERNEL};
+static const struct kernel_family gemv_dots_kernel = {
+    MATMUL_KERNEL("gemv_dots", "common/lanes.cl", "common/quantised.cl", "common/units.cl",
+                  "nvidia/dots.cl", "nvidia/gemv_dots.cl"),
+    .joins_chains = true};
 
 bool gemv_dots_accepts(const struct recipe *recipe, const clatch_task *task)
 {
@@ -24,6 +23,19 @@ bool gemv_dots_accepts(const struct recipe *recipe, const clatch_task *task)
            recipe->group_limit >= LARGEST_DOTS_GROUP;
 }
 
+static bool has_few_weights(const clatch_task *task)
+{
+    return layout_count(&task->operands[CLATCH_MATMUL_B]) *
+               (task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1) <=
+           MOST_CHAINED_WEIGHTS;
+}
+
+bool gemv_dots_joins_chains(const struct recipe *recipe, const clatch_task *task)
+{
+    return recipe->wants_chains && has_few_weights(task) && gemv_dots_accepts(recipe, task) &&
+           has_targets(recipe, FAMILY_CHAINS);
+}
+
 clatch_status choose_gemv_dots(struct recipe *recipe, const clatch_task *task)
 {
     const struct matmul_shape shape = matmul_shape(task);
@@ -32,13 +44,13 @@ clatch_status choose_gemv_dots(struct recipe *recipe, const clatch_task *task)
     const struct dots dots = plan_dots(recipe, shape, b->dtype, up, GROUPS_PER_UNIT);
     const struct tiling tiling = {dots.group, ceil_div(shape.n, dots.columns), 1, 1};
     struct launch *launch;
-    const bool is_small = layout_count(b) * (up ? 2 : 1) <= MOST_CHAINED_WEIGHTS;
-    TRY(add_matmul_launch(recipe, is_small ? &small_kernel : &large_kernel, task, tiling, &launch));
+    TRY(add_matmul_launch(recipe, &gemv_dots_kernel, task, tiling, &launch));
+    launch->stays_apart = !has_few_weights(task);
     ((matmul_params *)launch_params(launch))->items = dots.columns;
     define_dots(launch, &dots);
     define(launch, "INTEGER_DOTS", 1);
     define(launch, "SHORT_DIGITS", task->params.matmul.precision == CLATCH_PRECISION_NARROW);
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    define_block_alignment(launch, b, up);
     return CLATCH_OK;
 }

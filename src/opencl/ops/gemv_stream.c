@@ -58,8 +58,8 @@ bool streams_floats(const struct recipe *recipe, const clatch_task *task)
 
 bool streams_blocks(const struct recipe *recipe, const clatch_task *task)
 {
-    (void)recipe;
-    return dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) && streams(task);
+    return dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) && streams(task) &&
+           !gemv_dots_joins_chains(recipe, task);
 }
 
 /* Whether decoding the weights takes longer than reading them: with a codebook, or under 4 bits. */
@@ -111,6 +111,6 @@ clatch_status choose_gemv_stream(struct recipe *recipe, const clatch_task *task)
     define(launch, "GAIN_TYPE", operand_type(task, CLATCH_MATMUL_GAIN));
     define(launch, "BLOCKS_LOCAL", 1);
     define(launch, "BLOCKS_PADDED", 1);
-    define(launch, "BLOCKS_ALIGNED", blocks_aligned(b) && (!up || blocks_aligned(up)));
+    define_block_alignment(launch, b, up);
     return CLATCH_OK;
 }

@@ -65,7 +65,7 @@ bool tensor_cores_accept(const struct recipe *recipe, const clatch_task *task)
     const struct matmul_shape shape = matmul_shape(task);
     const bool is_narrow =
         shape.m == 1 || dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
-    return tensor_core_type(task, task->params.matmul.precision) && shape.k &&
+    return tensor_core_type(recipe, task, task->params.matmul.precision) && shape.k &&
            !task_operand(task, CLATCH_MATMUL_GAIN) && !(is_narrow && gemv_accepts(recipe, task)) &&
            has_targets(recipe, FAMILY_TILES);
 }
@@ -144,6 +144,12 @@ static clatch_status add_scaled_weights(struct recipe *recipe, const clatch_task
 {
     if (task_operand(task, CLATCH_MATMUL_UP))
         return ungate(recipe, task, add_scaled_weights);
+    /* A kernel applies one kind of factors, so those of `a` wait for a second launch. */
+    if (task_operand(task, MATMUL_FACTORS)) {
+        const clatch_task bare = bare_product(recipe, task);
+        TRY(add_scaled_weights(recipe, &bare));
+        return add_finish(recipe, task, &bare.operands[0], 1);
+    }
     clatch_task ready = *task;
     TRY(scale_to_f16(recipe, &ready, CLATCH_MATMUL_B, MATMUL_FACTORS));
     swap_last_axes(&ready.operands[MATMUL_FACTORS]);
@@ -155,13 +161,13 @@ clatch_status choose_tensor_cores(struct recipe *recipe, const clatch_task *task
     clatch_task ready = *task;
     if (find_target(recipe, FAMILY_TILES, task))
         return add_tiles(recipe, &ready);
-    const clatch_dtype type = tensor_core_type(task, task->params.matmul.precision);
+    const clatch_dtype type = tensor_core_type(recipe, task, task->params.matmul.precision);
     clatch_operand *a = &ready.operands[CLATCH_OPERAND_IN];
     if (needs_scaling(a->dtype, type))
         TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, MATMUL_FACTORS));
     else if (!suits_tensor_cores(a, type))
         TRY(repack_in_order(recipe, a, type));
-    /* Weights may pass through scratch memory twice: turned in f32, and then scaled. */
+    /* Weights may pass through scratch memory twice: turned or decoded, and then scaled. */
     if (needs_scaling(task->operands[CLATCH_MATMUL_B].dtype, type))
         return slice_weights(recipe, &ready, 4 + 2, add_scaled_weights);
     return weights_suit_tensor_cores(task, type)
@@ -177,7 +183,7 @@ bool scales_after_norm(const struct recipe *recipe, const clatch_task *task)
     plain.operand_count = CLATCH_MATMUL_GAIN;
     return tensor_cores_accept(recipe, &plain) &&
            needs_scaling(task->operands[CLATCH_OPERAND_IN].dtype,
-                         tensor_core_type(task, task->params.matmul.precision));
+                         tensor_core_type(recipe, task, task->params.matmul.precision));
 }
 
 bool has_gain(const struct recipe *recipe, const clatch_task *task)

@@ -10,6 +10,8 @@ enum {
     MATMUL_FACTORS = 6,
     MATMUL_SCRATCH,
     MATMUL_BUFFERS,
+    /* A shorter part of K does not repay a tile's start and its partial sums. */
+    REPAYING_SPLIT_LENGTH = 512,
     /* Kernels hold places within a matrix in 32 bits. */
     LONGEST_SIDE = INT32_MAX - 1024,
 };
@@ -39,6 +41,19 @@ struct matmul_shape matmul_shape(const clatch_task *task);
 clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_family *family,
                                 const clatch_task *task, struct tiling tiling,
                                 struct launch **launch);
+
+/* The task without its epilogue, writing f32 sums to scratch memory; and the launch that adds up
+ * `splits` of those and applies the epilogue. */
+clatch_task bare_product(struct recipe *recipe, const clatch_task *task);
+clatch_status add_finish(struct recipe *recipe, const clatch_task *task, const clatch_operand *sums,
+                         int splits);
+
+/* The macro BLOCKS_ALIGNED, for the weights and for `up`, which may be NULL. */
+static inline void define_block_alignment(struct launch *launch, const clatch_operand *weights,
+                                          const clatch_operand *up)
+{
+    define(launch, "BLOCKS_ALIGNED", blocks_aligned(weights) && (!up || blocks_aligned(up)));
+}
 
 /* Whether an input's elements are adjacent along K, or at least nearer than along its rows. */
 bool along_k(const clatch_operand *input);
@@ -99,12 +114,13 @@ clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clat
 
 /* For targets/lists.c. has_aligned_lines asks for inputs of one type, aligned to 16 bytes. */
 condition streams_floats, streams_blocks, scales_after_norm, tensor_cores_accept, gemv_dots_accepts,
-    integer_gemv_accepts, gemv_accepts, has_gain, gemm_portable_fits, gemm_thin_accepts,
-    gemm_stream_accepts, gemm_blocks_accepts, has_aligned_lines;
+    gemv_dots_joins_chains, integer_gemv_accepts, gemv_accepts, has_gain, gemm_portable_fits,
+    gemm_thin_accepts, gemm_stream_accepts, gemm_blocks_accepts, has_aligned_lines;
 chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose_gemv_dots,
     choose_integer_gemv, choose_gemv, choose_gemm_simd, choose_gemm_portable, choose_gemm_thin,
     choose_gemm_stream, choose_gemm_blocks, choose_gemm_wgmma, choose_gemm_mma;
 
 /* With `windows`, which may be NULL, `a` is an image and the task has no addend. */
-clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
-                             const gather_params *windows);
+typedef clatch_status gathering_chooser(struct recipe *recipe, const clatch_task *task,
+                                        const gather_params *windows);
+gathering_chooser add_gemm_wgmma, add_gemm_mma;

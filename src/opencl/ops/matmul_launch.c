@@ -5,7 +5,6 @@
 
 enum {
     MOST_SPLITS = 32,
-    LEAST_SPLIT_LENGTH = 512,
 };
 
 static const struct kernel_family gemm_finish_kernel = {
@@ -28,8 +27,9 @@ int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, i
 {
     /* Two groups for each compute unit. Fewer than four splits do not repay the second launch. */
     const int64_t room = 2 * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
-    return room < 4 ? 1
-                    : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / LEAST_SPLIT_LENGTH));
+    return room < 4
+               ? 1
+               : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / REPAYING_SPLIT_LENGTH));
 }
 
 static int factor_axis(const clatch_task *task)
@@ -65,6 +65,38 @@ static clatch_status add_one(struct recipe *recipe, const struct kernel_family *
     return CLATCH_OK;
 }
 
+clatch_task bare_product(struct recipe *recipe, const clatch_task *task)
+{
+    clatch_task bare = *task;
+    for (int place = CLATCH_MATMUL_B + 1; place < bare.operand_count; place++)
+        if (place != CLATCH_MATMUL_UP)
+            bare.operands[place].memory = NULL;
+    bare.params.matmul = (clatch_matmul_params){.alpha = 1};
+    bare.operands[0] = scratch_like(recipe, &task->operands[0], CLATCH_F32, 1, 0);
+    return bare;
+}
+
+clatch_status add_finish(struct recipe *recipe, const clatch_task *task, const clatch_operand *sums,
+                         int splits)
+{
+    const struct matmul_shape shape = matmul_shape(task);
+    const int64_t count = shape.batch * shape.m * shape.n;
+    const matmul_params params = {.m = shape.m,
+                                  .n = shape.n,
+                                  .split_stride = dtype_bytes(CLATCH_F32, count),
+                                  .items = count / (has_row_vectors(&task->operands[0], 4) ? 4 : 1),
+                                  .splits = splits,
+                                  .groups = 1};
+    clatch_task finish = *task;
+    finish.operands[CLATCH_OPERAND_IN] = *sums;
+    finish.operands[CLATCH_MATMUL_B].memory = NULL;
+    const int group = group_size(recipe, 128);
+    struct launch *launch;
+    TRY(add_one(recipe, &gemm_finish_kernel, &finish, group, params, &launch));
+    launch->groups = ceil_div(params.items, group);
+    return CLATCH_OK;
+}
+
 clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_family *family,
                                 const clatch_task *task, struct tiling tiling,
                                 struct launch **launch)
@@ -77,27 +109,13 @@ clatch_status add_matmul_launch(struct recipe *recipe, const struct kernel_famil
     if (params.splits == 1)
         return add_one(recipe, family, task, tiling.group, params, launch);
 
-    clatch_task partial = *task;
-    for (int place = CLATCH_MATMUL_B + 1; place < partial.operand_count; place++)
-        if (place != CLATCH_MATMUL_UP)
-            partial.operands[place].memory = NULL;
-    partial.params.matmul = (clatch_matmul_params){.alpha = 1};
-    partial.operands[0] = scratch_like(recipe, &task->operands[0], CLATCH_F32, 1, 0);
+    const clatch_task partial = bare_product(recipe, task);
     params.split_stride = dtype_bytes(CLATCH_F32, shape.batch * shape.m * shape.n);
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
     recipe_scratch(recipe, (matrices * params.splits - 1) * params.split_stride);
     TRY(add_one(recipe, family, &partial, tiling.group, params, launch));
-
-    clatch_task finish = *task;
-    const clatch_operand *out = &task->operands[0];
-    const int group = group_size(recipe, 128);
-    finish.operands[CLATCH_OPERAND_IN] = partial.operands[0];
-    finish.operands[CLATCH_MATMUL_B].memory = NULL;
-    params.groups = 1;
-    params.items = shape.batch * shape.m * shape.n / (has_row_vectors(out, 4) ? 4 : 1);
-    TRY(add_one(recipe, &gemm_finish_kernel, &finish, group, params, launch));
-    (*launch)->groups = ceil_div(params.items, group);
-    /* Adding it may have moved the product's launch, which is the one before. */
-    --*launch;
+    TRY(add_finish(recipe, task, &partial.operands[0], params.splits));
+    /* Adding it may have moved the product's launch. */
+    *launch = &recipe->launches[recipe->count - 2];
     return CLATCH_OK;
 }

@@ -1,6 +1,11 @@
 #include "opencl/ops/narrowing.h"
 
-clatch_dtype tensor_core_type(const clatch_task *task, clatch_precision precision)
+enum {
+    /* With fewer, rewriting quantised weights twice takes longer than a product in f32. */
+    LEAST_ROWS_TO_SCALE_WEIGHTS = 64
+};
+
+static clatch_dtype shared_type(const clatch_task *task, clatch_precision precision)
 {
     const clatch_dtype a = task->operands[1].dtype, b = task->operands[2].dtype;
     if (a == b)
@@ -13,11 +18,25 @@ clatch_dtype tensor_core_type(const clatch_task *task, clatch_precision precisio
     return a == CLATCH_F32 ? b : b == CLATCH_F32 ? a : 0;
 }
 
+clatch_dtype tensor_core_type(const struct recipe *recipe, const clatch_task *task,
+                              clatch_precision precision)
+{
+    const clatch_dtype type = shared_type(task, precision);
+    if (tensor_cores_take(recipe, type))
+        return type;
+    const bool scales_weights = type && task->kind == CLATCH_TASK_MATMUL &&
+                                dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype) &&
+                                inner_length(&task->operands[0], 1) >= LEAST_ROWS_TO_SCALE_WEIGHTS;
+    return scales_weights ? CLATCH_F16 : 0;
+}
+
 clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, int factor_place)
 {
     clatch_operand x = task->operands[place];
     const int last = x.rank - 1;
-    if (x.strides[last] != 1)
+    if (dtype_is_quantised(x.dtype))
+        TRY(repack(recipe, &x, CLATCH_BF16));
+    else if (x.strides[last] != 1)
         TRY(repack(recipe, &x, CLATCH_F32));
     clatch_operand factors = x;
     factors.shape[last] = 1;
@@ -61,13 +80,13 @@ clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_tas
     clatch_dtype type = 0;
     if (task->kind == CLATCH_TASK_MATMUL && !task_operand(task, CLATCH_MATMUL_GAIN) &&
         narrows(find_target(&recipe, FAMILY_MATMUL, task)))
-        type = tensor_core_type(task, task->params.matmul.precision);
+        type = tensor_core_type(&recipe, task, task->params.matmul.precision);
     if (task->kind == CLATCH_TASK_EXPERTS && narrows(find_target(&recipe, FAMILY_EXPERTS, task)))
-        type = tensor_core_type(task, task->params.experts.precision);
+        type = tensor_core_type(&recipe, task, task->params.experts.precision);
     if (task->kind == CLATCH_TASK_ATTENTION &&
         narrows(find_target(&recipe, FAMILY_ATTENTION, task)))
-        type = tensor_core_type(task, task->params.attention.precision);
+        type = tensor_core_type(&recipe, task, task->params.attention.precision);
     if (task->kind == CLATCH_TASK_CONV && has_targets(&recipe, FAMILY_TILES))
-        type = tensor_core_type(task, task->params.conv.precision);
+        type = tensor_core_type(&recipe, task, task->params.conv.precision);
     return type ? type : CLATCH_F32;
 }

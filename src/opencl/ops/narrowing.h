@@ -8,16 +8,22 @@ enum {
     NORM_POWERS = CLATCH_NORM_BIAS + 1
 };
 
+static inline bool tensor_cores_take(const struct recipe *recipe, clatch_dtype type)
+{
+    return type == CLATCH_F16 || (type == CLATCH_BF16 && is_ampere_or_later(recipe->device));
+}
+
 /* The type in which tensor cores may take the task's first two inputs, or 0. */
-clatch_dtype tensor_core_type(const clatch_task *task, clatch_precision precision);
+clatch_dtype tensor_core_type(const struct recipe *recipe, const clatch_task *task,
+                              clatch_precision precision);
 
 /* Whether a plain cast would cost range. */
 static inline bool needs_scaling(clatch_dtype from, clatch_dtype to)
 {
-    return from == CLATCH_F32 && to == CLATCH_F16;
+    return from != CLATCH_F16 && to == CLATCH_F16;
 }
 
-/* Replaces the f32 input at `place` by f16 rows in scratch memory, aligned to 16 bytes, and adds
+/* Replaces the input at `place` by f16 rows in scratch memory, aligned to 16 bytes, and adds
  * the operand `factor_place`, which is shaped like the input and gives each row's factor. A
  * product's gain is applied on the way. */
 clatch_status scale_to_f16(struct recipe *recipe, clatch_task *task, int place, int factor_place);

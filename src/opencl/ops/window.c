@@ -88,6 +88,15 @@ static clatch_status add_spread(struct recipe *recipe, const struct kernel_famil
     return CLATCH_OK;
 }
 
+void define_window_types(struct launch *launch, const clatch_task *task, clatch_op activation)
+{
+    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
+    define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
+    define(launch, "FILTER_TYPE", operand_type(task, CLATCH_CONV_FILTERS));
+    define(launch, "BIAS_TYPE", operand_type(task, CLATCH_CONV_BIAS));
+    define_formula(launch, "ACTIVATION", activation, CLATCH_F32, 0);
+}
+
 /* What a window kernel does at each place. */
 struct stencil {
     const clatch_window *window;
@@ -125,12 +134,8 @@ static clatch_status add_window(struct recipe *recipe, const clatch_task *task,
             launch->layout.step[CLATCH_CONV_FILTERS][i] =
                 dtype_bytes(filters->dtype, inner_stride(filters, i));
     }
-    define(launch, "OUT_TYPE", operand_type(task, CLATCH_OPERAND_OUT));
-    define(launch, "IN_TYPE", x->dtype);
-    define(launch, "FILTER_TYPE", operand_type(task, CLATCH_CONV_FILTERS));
-    define(launch, "BIAS_TYPE", operand_type(task, CLATCH_CONV_BIAS));
     define(launch, "POOLING", stencil.pooling);
-    define_formula(launch, "ACTIVATION", stencil.activation, CLATCH_F32, 0);
+    define_window_types(launch, task, stencil.activation);
     return CLATCH_OK;
 }
 

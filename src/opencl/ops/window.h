@@ -12,8 +12,12 @@ enum {
 };
 
 /* For targets/lists.c. A direct convolution makes each output by itself. */
-condition gains_by_gathering, gains_by_product;
-chooser choose_gathered_conv, choose_unfolded_conv, choose_direct_conv;
+condition has_narrow_groups, gains_by_gathering, gains_by_product;
+chooser choose_narrow_groups, choose_wgmma_conv, choose_mma_conv, choose_unfolded_conv,
+    choose_direct_conv;
+
+/* The macros OUT_TYPE, IN_TYPE, FILTER_TYPE, BIAS_TYPE and ACTIVATION. */
+void define_window_types(struct launch *launch, const clatch_task *task, clatch_op activation);
 
 /* Writes a convolution's windows to patches[groups, N, P, Q, R * S * C / groups], in scratch. */
 clatch_status unfold(struct recipe *recipe, const clatch_task *conv, clatch_operand *patches);

@@ -70,6 +70,12 @@ void device_finish(clatch_backend_device *device);
 /* Makes `device->context`. That takes long and uses device memory, so listing does not do it. */
 clatch_status device_activate(clatch_backend_device *device);
 
+/* From sm_80 on, NVIDIA's tensor cores take bf16, and copies to local memory are asynchronous. */
+static inline bool is_ampere_or_later(const clatch_backend_device *device)
+{
+    return device->nvidia_version >= 80;
+}
+
 /* Whether an OpenCL object is one that the device's driver can be asked about. Every object begins
  * with its driver's dispatch table. */
 static inline bool is_of_driver(const clatch_backend_device *device, const void *object)

@@ -15,6 +15,8 @@ struct launch {
     const struct target *target;
     /* It lasts only while the recipe is being written. */
     const clatch_task *task;
+    /* It joins no chain, though others of its family may. */
+    bool stays_apart;
     /* The first launch of a chain has its length and, if the chain is used, its program. */
     const struct program *chain;
     int link_count;
@@ -43,6 +45,8 @@ struct recipe {
     const struct target *lanes, *target;
     /* The task has failed on the device's tiers. */
     bool is_portable;
+    /* See is_bound_by_launches. */
+    bool wants_chains;
     /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
     const struct forced *forced;
 };

@@ -21,7 +21,7 @@ const struct target targets[] = {
      .narrows = true},
     {FAMILY_MATMUL, TIER_MMA, "gemm_blocks", gemm_blocks_accepts, choose_gemm_blocks,
      .self_test = {&product_trial, CLATCH_BF16, CLATCH_Q4_K, 12, 72, 768, BF16_ROUNDING},
-     .narrows = true},
+     .narrows = true, .needs_bf16 = true},
     {FAMILY_MATMUL, TIER_PORTABLE, "scaled norm and product", scales_after_norm,
      .choose = choose_tensor_cores},
     {FAMILY_MATMUL, TIER_PORTABLE, "tensor cores", tensor_cores_accept, choose_tensor_cores,
@@ -39,7 +39,7 @@ const struct target targets[] = {
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F32, 19, 72, 40, F32_SUMS}},
 
     {FAMILY_TILES, TIER_MMA, "gemm_thin", gemm_thin_accepts, choose_gemm_thin,
-     .self_test = {&product_trial, CLATCH_BF16, CLATCH_BF16, 12, 72, 256, F32_SUMS}},
+     .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 12, 72, 256, F32_SUMS}},
     {FAMILY_TILES, TIER_WGMMA, "gemm_wgmma", has_aligned_lines, choose_gemm_wgmma,
      .self_test = {&product_trial, CLATCH_F16, CLATCH_F16, 72, 136, 1000, F32_SUMS}},
     {FAMILY_TILES, TIER_MMA, "gemm_mma", has_aligned_lines, choose_gemm_mma,
@@ -49,7 +49,7 @@ const struct target targets[] = {
      .self_test = {&experts_trial, CLATCH_F32, CLATCH_Q4_K, 1, 72, 512, F32_SUMS}},
     {FAMILY_EXPERTS, TIER_PORTABLE, "experts_gemv", experts_are_few, .choose = choose_experts_gemv},
     {FAMILY_EXPERTS, TIER_MMA, "experts_mma", experts_suit_tensor_cores, choose_experts_mma,
-     .self_test = {&experts_trial, CLATCH_BF16, CLATCH_BF16, 150, 136, 264, F32_SUMS},
+     .self_test = {&experts_trial, CLATCH_F16, CLATCH_F16, 150, 136, 264, F32_SUMS},
      .narrows = true},
     {FAMILY_EXPERTS, TIER_PORTABLE, "experts_tiles", .choose = choose_experts_tiles},
 
@@ -66,7 +66,10 @@ const struct target targets[] = {
      .self_test = {&attention_trial, CLATCH_F16, CLATCH_F16, 5, 136, 64, F16_ROUNDING}},
     {FAMILY_ATTENTION, TIER_PORTABLE, "attention", .choose = choose_attention_portable},
 
-    {FAMILY_CONVOLUTION, TIER_WGMMA, "gathered windows", gains_by_gathering, choose_gathered_conv,
+    {FAMILY_CONVOLUTION, TIER_PORTABLE, "narrow_groups", has_narrow_groups, .choose = choose_narrow_groups},
+    {FAMILY_CONVOLUTION, TIER_WGMMA, "gathered windows", gains_by_gathering, choose_wgmma_conv,
+     .self_test = {&convolution_trial, CLATCH_F16, CLATCH_F16, 10, 72, 16, F32_SUMS}},
+    {FAMILY_CONVOLUTION, TIER_MMA, "gathered windows on mma", gains_by_gathering, choose_mma_conv,
      .self_test = {&convolution_trial, CLATCH_F16, CLATCH_F16, 10, 72, 16, F32_SUMS}},
     {FAMILY_CONVOLUTION, TIER_PORTABLE, "unfold", gains_by_product, .choose = choose_unfolded_conv},
     {FAMILY_CONVOLUTION, TIER_PORTABLE, "window", .choose = choose_direct_conv},

@@ -147,6 +147,8 @@ static bool is_left(const struct recipe *recipe, const struct target *target)
     const struct forced *forced = recipe->forced;
     if (forced && forced->tested && forced->tested->family == target->family)
         return target == forced->tested;
+    if (target->needs_bf16 && !is_ampere_or_later(recipe->device))
+        return false;
     const unsigned allowed = forced                ? forced->tiers
                              : recipe->is_portable ? 1U << TIER_PORTABLE
                                                    : recipe->device->verdicts->tiers;

@@ -40,6 +40,8 @@ struct target {
     bool is_serial;
     /* It brings inputs of two types to the 16-bit one. */
     bool narrows;
+    /* It is absent where its tier's tensor cores lack that type. */
+    bool needs_bf16;
 };
 
 /* The lists, one after the other. A target without a name ends them. */

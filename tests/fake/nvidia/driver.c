@@ -1,6 +1,6 @@
 /* A driver that poses as NVIDIA's for an H100, and runs the plugin's kernels on the processor, with
  * their inline PTX. Every command has finished when its call returns. It says nothing about speed.
- * FAKE_NVIDIA_SM=80 makes it an A100, and 61 a GTX 1080. */
+ * FAKE_NVIDIA_SM=80 makes it an A100, 75 a T4, and 61 a GTX 1080. */
 /* NOLINTBEGIN(misc-unused-parameters) */
 #include "base/numbers.h"
 #include "fake/nvidia/programs.h"

@@ -50,10 +50,14 @@ static uint32_t add_products(double sum, const float *a, const float *b)
     return f32_bits((float)sum);
 }
 
-/* Four sums, four words of `a`, two of `b`, and the sums again. */
+/* Four sums, four words of `a`, two of `b`, and the sums again. At half the depth, each input has
+ * only its first half. */
 BEHAVIOUR(mma)
 {
-    const lane_words *lanes = share_operands(statement, operands, 4, 6);
+    const lane_words half_deep = {WORD(4), WORD(5), 0, 0, WORD(6), 0};
+    const lane_words *lanes = strstr(statement->text, "m16n8k8")
+                                  ? meet_warp(statement, half_deep, 6)
+                                  : share_operands(statement, operands, 4, 6);
     float a[2][DEPTH], b[2][DEPTH];
     for (int i = 0; i < 2; i++) {
         line_from_lanes(statement, a[i], lanes, line_of_lane(), i, i + 2);
@@ -122,7 +126,7 @@ BEHAVIOUR(load_blocks)
 
 const struct instruction matrix_instructions[] = {
     {"wgmma.mma_async", wgmma},
-    {"mma.sync.aligned.m16n8k16", mma},
+    {"mma.sync.aligned.m16n8k", mma},
     {"ldmatrix.sync.aligned.m8n8.x4", load_blocks},
     {0},
 };
