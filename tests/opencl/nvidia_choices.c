@@ -235,6 +235,7 @@ static void expect_products(void)
     expect("gemm_wgmma", gated(product(CLATCH_BF16, CLATCH_BF16, 512, 3072, 768), CLATCH_OP_GELU));
     expect("gemm_finish", product(CLATCH_F16, CLATCH_F16, 128, 1024, 8192));
     expect("gemm", product(CLATCH_F32, CLATCH_F32, 4096, 4096, 4096));
+    expect("gemm_finish", product(CLATCH_F32, CLATCH_F32, 1881, 1111, 2901));
 }
 
 static clatch_task attention(clatch_dtype type, int64_t queries, int64_t keys)

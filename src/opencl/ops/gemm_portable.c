@@ -2,7 +2,10 @@
 #include "opencl/ops/matmul.h"
 
 enum {
-    USES_TO_REPAY_A_COPY = 768
+    USES_TO_REPAY_A_COPY = 768,
+    MOST_SPLITS = 4,
+    /* A partial sum's way to memory and back takes as long as this many products. */
+    PRODUCTS_PER_PARTIAL_SUM = 53,
 };
 
 static const struct kernel_family gemm_kernel = {
@@ -53,6 +56,51 @@ static const int32_t *sizes_for(struct recipe *recipe, struct matmul_shape shape
     return best;
 }
 
+struct design {
+    const int32_t *sizes;
+    int64_t splits;
+};
+
+/* In products of one compute unit, with half a wave for the start and the end. */
+static double estimate(const struct recipe *recipe, struct matmul_shape shape, struct design design)
+{
+    const int64_t m = design.sizes[GEMM_TILE_M], n = design.sizes[GEMM_TILE_N],
+                  units = recipe->device->info.compute_units;
+    const int64_t parts = shape.batch * design.splits;
+    const double waves = (double)ceil_div(parts * tile_count(shape, m, n), units) + 0.5;
+    /* Smaller tiles spend more on loads. */
+    const double step = (double)(m * n + 5 * (m + n));
+    const double partial_sums = design.splits > 1 ? (double)(parts * shape.m * shape.n) : 0;
+    return waves * step * (double)shape.k / (double)design.splits +
+           partial_sums * PRODUCTS_PER_PARTIAL_SUM / (double)units;
+}
+
+/* Where tiles fill the device, their last wave may still leave most of it idle. Medium tiles, and
+ * splits of K for those, even that out. Large ones run a quarter slower when they are split. */
+static struct design design_for(struct recipe *recipe, struct matmul_shape shape)
+{
+    const int32_t *first = sizes_for(recipe, shape),
+                  *medium = problem_sizes(recipe, PROBLEM_GEMM_MEDIUM);
+    struct design best = {
+        first,
+        splits_to_fill(recipe, shape, tile_count(shape, first[GEMM_TILE_M], first[GEMM_TILE_N]))};
+    if (recipe->forced || !fits(recipe, medium) ||
+        (first != medium && first != problem_sizes(recipe, PROBLEM_GEMM_LARGE)))
+        return best;
+    const int64_t room =
+        slice_bytes(recipe) / dtype_bytes(CLATCH_F32, shape.batch * shape.m * shape.n);
+    const int64_t most_splits =
+        max_i64(1, min_i64(min_i64(MOST_SPLITS, room), shape.k / REPAYING_SPLIT_LENGTH));
+    /* The estimate is rough, so only a clear gain counts. */
+    double least = 0.95 * estimate(recipe, shape, best);
+    for (struct design other = {medium, 1}; other.splits <= most_splits; other.splits++)
+        if (estimate(recipe, shape, other) < least) {
+            best = other;
+            least = estimate(recipe, shape, other);
+        }
+    return best;
+}
+
 static bool reads_vectors(const clatch_operand *input)
 {
     return dtype_is_quantised(input->dtype) ||
@@ -84,10 +132,10 @@ clatch_status choose_gemm_portable(struct recipe *recipe, const clatch_task *tas
     bool a_has_vectors, b_has_vectors;
     TRY(provide_vectors(recipe, a, shape.n, &a_has_vectors));
     TRY(provide_vectors(recipe, b, shape.m, &b_has_vectors));
-    const int32_t *sizes = sizes_for(recipe, shape);
+    const struct design design = design_for(recipe, shape);
+    const int32_t *sizes = design.sizes;
     const int64_t tiles = tile_count(shape, sizes[GEMM_TILE_M], sizes[GEMM_TILE_N]);
-    const struct tiling tiling = {group_of(sizes), tiles, splits_to_fill(recipe, shape, tiles),
-                                  sizes[GEMM_TILE_K]};
+    const struct tiling tiling = {group_of(sizes), tiles, design.splits, sizes[GEMM_TILE_K]};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_kernel, &ready, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_LARGE, sizes);
