@@ -36,13 +36,18 @@ typedef struct clatch_context_options {
      * the driver might spin. A wait may then end up to a millisecond late. */
     int32_t sleeping_wait;
     /* The time that a helper process gets to try the drivers, or a negative number to open them
-     * untried. 0 takes CLATCH_PROBE and CLATCH_PROBE_SECONDS, and the default is 10. */
+     * untried and start no helper at all. 0 takes CLATCH_PROBE and CLATCH_PROBE_SECONDS, and the
+     * default is 10. */
     int32_t probe_seconds;
+    /* Hears, with `log_user_data`, that kernels are being compiled when that takes seconds. Without
+     * it, those lines go to the log at the info level. */
+    clatch_log_fn progress;
 } clatch_context_options;
 
-#define CLATCH_CONTEXT_OPTIONS_INIT                                                                \
-    {                                                                                              \
-        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, 0, 0 \
+#define CLATCH_CONTEXT_OPTIONS_INIT                                                              \
+    {                                                                                            \
+        sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, 0, \
+            0, NULL                                                                              \
     }
 
 /* A missing or broken driver is no failure, unless the options ask for strict mode or name a

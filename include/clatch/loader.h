@@ -113,6 +113,8 @@ typedef struct clatch_cl_platform {
     const cl_device_id *devices;
     /* The library through which the platform was found. */
     const char *library;
+    /* Whether helper processes may open it; see `probe_seconds`. */
+    int32_t allows_helpers;
 } clatch_cl_platform;
 
 /* Searches for drivers. Finding none is no failure: see clatch_loader_reason. */

@@ -54,6 +54,8 @@ typedef struct clatch_backend_config {
     /* Hears during open of each device that is left out, and why. A failure ends the call. */
     clatch_status (*unusable)(void *user_data, const char *device, const char *reason);
     void *unusable_user_data;
+    /* Hears, with `log_user_data`, that kernels are being compiled. */
+    clatch_log_fn progress;
 } clatch_backend_config;
 
 /* What lies under a clatch_memory. */

@@ -21,7 +21,7 @@ struct clatch_loader {
     struct pointer_list candidates;
     /* Every platform that was examined, usable or not. */
     struct pointer_list seen_platforms;
-    bool has_library;
+    bool has_library, allows_helpers;
     /* The faults among the steps, as one line, or NULL. */
     const char *faults;
 

@@ -115,9 +115,14 @@ static void platform_examine(clatch_loader *loader, const struct platform_origin
     struct platform *platform = findings_keep(loader, malloc(sizeof *platform));
     if (!platform)
         return;
+    /* By the time that a helper starts, the working folder may be another. */
+    const bool is_relative = origin->library[0] != '/' && strchr(origin->library, '/');
     clatch_cl_platform *info = &platform->info;
-    *info = (clatch_cl_platform){
-        .size = sizeof *info, .id = id, .api = &platform->api, .library = origin->library};
+    *info = (clatch_cl_platform){.size = sizeof *info,
+                                 .id = id,
+                                 .api = &platform->api,
+                                 .library = origin->library,
+                                 .allows_helpers = loader->allows_helpers && !is_relative};
 
     const char *subject = findings_format(loader, "a platform of %s", origin->library);
     if (!findings_check(loader, subject, identify(loader, origin, platform)))

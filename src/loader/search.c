@@ -112,7 +112,8 @@ static void search(clatch_loader *loader, const clatch_loader_options *options)
 {
     const char *library = named_library(loader, options);
     candidates_list(loader, library);
-    if (options->probe_seconds > 0 && !loader->out_of_memory)
+    loader->allows_helpers = options->probe_seconds > 0;
+    if (loader->allows_helpers && !loader->out_of_memory)
         probe_candidates(loader, options);
     LOCK_SCOPE(&search_lock);
     struct host_state *host = host_state_save();

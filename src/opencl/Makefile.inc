@@ -8,6 +8,12 @@ clatch_opencl_la_SOURCES =
 clatch_opencl_la_LIBADD = libplugin.la libbase.la libclatch-loader.la
 clatch_opencl_la_LDFLAGS = $(LINK_MODULE) -Wl,--version-script=$(srcdir)/src/opencl/plugin.map
 
+pluginexec_PROGRAMS += clatch-compile
+clatch_compile_SOURCES = src/opencl/helper/main.c
+clatch_compile_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
+clatch_compile_LDADD = libplugin.la libbase.la libclatch-loader.la
+clatch_compile_LDFLAGS = $(FIND_SIBLINGS)
+
 EXTRA_DIST += $(files_kernels) src/opencl/plugin.map
 
 CLEANFILES += kernel_files.inc

@@ -6,6 +6,7 @@
 #include "opencl/runtime/custom.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/workshop.h"
 #include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
 
@@ -81,18 +82,39 @@ static void plan_release(clatch_plan *plan)
     free(plan);
 }
 
+static clatch_status write_plan(clatch_plan *plan, const clatch_task *tasks, size_t count,
+                                struct workshop *workshop)
+{
+    recipe_reset(&plan->recipe, plan->queue);
+    plan->recipe.workshop = workshop;
+    plan->recipe.wants_chains = is_bound_by_launches(tasks, count);
+    for (size_t i = 0; i < count; i++)
+        TRY(dispatch(&plan->recipe, &tasks[i]));
+    return form_chains(&plan->recipe);
+}
+
+/* A program is ordered only once, so the rounds end. Once all exist, there is only one. */
+static clatch_status write_plan_in_rounds(clatch_plan *plan, const clatch_task *tasks, size_t count)
+{
+    for (;;) {
+        struct workshop workshop = workshop_begin(plan->queue->device);
+        const clatch_status status = write_plan(plan, tasks, count, &workshop);
+        plan->recipe.workshop = NULL;
+        workshop_finish(&workshop);
+        if (!workshop.deferrals)
+            return status;
+    }
+}
+
 static clatch_status plan_create(clatch_queue *queue, const clatch_task *tasks, size_t count,
                                  clatch_plan **plan)
 {
     clatch_plan *made = calloc(1, sizeof *made);
     REQUIRE_MEMORY(made);
     made->queue = queue;
-    recipe_reset(&made->recipe, queue);
-    clatch_status status = CLATCH_OK;
-    for (size_t i = 0; i < count && status == CLATCH_OK; i++)
-        status = dispatch(&made->recipe, &tasks[i]);
-    if (status == CLATCH_OK)
-        status = form_chains(&made->recipe);
+    const clatch_status status = workshop_suits(queue->device)
+                                     ? write_plan_in_rounds(made, tasks, count)
+                                     : write_plan(made, tasks, count, NULL);
     if (status == CLATCH_OK)
         *plan = made;
     else
@@ -112,7 +134,7 @@ static clatch_status follow_lane(clatch_plan *plan)
     for (struct launch *launch = recipe->launches; launch < recipe->launches + recipe->count;
          launch++) {
         launch->variant.lane = lane;
-        TRY(program_get(recipe->device, &launch->variant, &launch->program));
+        TRY(program_get(recipe->device, &launch->variant, NULL, &launch->program));
     }
     recipe->lane = lane;
     return CLATCH_OK;

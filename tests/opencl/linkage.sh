@@ -27,6 +27,7 @@ check_exports() {
 check_needs libclatch-loader.so c
 check_needs libclatch.so clatch-loader
 check_needs clatch-probe clatch-loader
+check_needs clatch-compile clatch-loader
 check_needs clatch-opencl.so clatch-loader
 check_needs clatch 'clatch|clatch-loader'
 check_exports libclatch-loader.so '^clatch_(cl|loader)_'

@@ -105,7 +105,29 @@ START_TEST(small_ops_keep_their_order)
 }
 END_TEST
 
+/* tests/opencl/first_run.sh runs this with an empty cache. */
+START_TEST(a_graph_of_many_kernels)
+{
+    static const clatch_op ops[] = {CLATCH_OP_ADD, CLATCH_OP_SUBTRACT, CLATCH_OP_MULTIPLY,
+                                    CLATCH_OP_SWIGLU};
+    const struct form forms[] = {F32(DENSE), F16(DENSE), BF16(DENSE)};
+    const struct shape shape = SHAPE(ROWS, 64);
+    if (!case_begin(shape_count(&shape), "many kernels"))
+        return;
+    struct test_tensor *a = case_input("a", forms[0], shape, 1),
+                       *b = case_input("b", forms[0], shape, 1);
+    struct test_tensor *outs[COUNT_OF(ops) * COUNT_OF(forms)];
+    for (size_t i = 0; i < COUNT_OF(outs); i++)
+        outs[i] = case_output("out", forms[i / COUNT_OF(ops)], shape);
+    begin_recording();
+    for (size_t i = 0; i < COUNT_OF(outs); i++)
+        record_op(ops[i % COUNT_OF(ops)], outs[i], a, b);
+    run_recording_of(COUNT_OF(outs));
+}
+END_TEST
+
 void add_chain_tests(Suite *suite)
 {
     ADD_TEST(suite, small_ops_keep_their_order);
+    ADD_TEST(suite, a_graph_of_many_kernels);
 }

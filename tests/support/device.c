@@ -33,12 +33,19 @@ static void print_log(void *user_data, clatch_log_level level, const char *messa
         has_given_way = true;
 }
 
+static void print_progress(void *user_data, clatch_log_level level, const char *message)
+{
+    (void)user_data, (void)level;
+    printf("progress: %s\n", message);
+}
+
 clatch_context *test_context_open(const char *selector)
 {
     clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
     options.device = selector;
     options.strict = 1;
     options.log = print_log;
+    options.progress = print_progress;
     /* Work is shared among threads even where the machine has one core. */
     const char *threads = getenv("CLATCH_TEST_THREADS");
     options.cpu_threads = threads ? (int32_t)strtol(threads, NULL, 10) : 3;

@@ -32,7 +32,7 @@ void *loaded_function(const char *prefix, const char *name);
  * it. The caller's library may have been loaded privately. */
 void *function_for_caller(const void *caller, const char *name);
 
-/* A file that is installed with this library: the plugin or the probe. On failure, `path` holds
+/* A file that is installed with this library: the plugin or a helper. On failure, `path` holds
  * just the name. */
 clatch_status companion_find(const char *name, char path[PATH_BYTES]);
 

@@ -7,16 +7,8 @@
  * that the outcome depends on. If not, the second says what the next library did. */
 #pragma once
 
-#include <clatch/status.h>
-
-#include <stdint.h>
-
 #define PROBE_NAME "clatch-probe"
 
 enum {
     MAX_REPORT_BYTES = 1 << 17
 };
-
-/* `arguments` begins with the program's path. Fills `report`, of MAX_REPORT_BYTES, or fails if the
- * program has not given a whole one by the deadline, on clock_nanoseconds. */
-clatch_status helper_run(const char *const *arguments, int64_t deadline, char *report);

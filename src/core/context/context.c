@@ -49,6 +49,7 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
     if (backend == &context->cpu || tier_by_name(settings->tier) != TIER_COUNT)
         config.tier = settings->tier;
     config.log = settings->logger.sink ? log_forward : NULL;
+    config.progress = log_progress;
     config.log_user_data = &settings->logger;
     config.cpu_threads = settings->cpu_threads;
     config.sleeping_wait = settings->sleeping_wait;

@@ -26,6 +26,15 @@ void log_forward(void *logger, clatch_log_level level, const char *message)
     log_line(logger, level, "%s", message);
 }
 
+void log_progress(void *logger, clatch_log_level level, const char *message)
+{
+    const struct logger *own = logger;
+    if (own->progress)
+        own->progress(own->user_data, level, message);
+    else
+        log_forward(logger, level, message);
+}
+
 void log_to_standard_error(void *unused, clatch_log_level level, const char *message)
 {
     (void)unused;

@@ -7,7 +7,7 @@
 
 struct logger {
     /* NULL if nobody listens. */
-    clatch_log_fn sink;
+    clatch_log_fn sink, progress;
     void *user_data;
     clatch_log_level level;
 };
@@ -20,8 +20,9 @@ static inline bool log_wants(const struct logger *logger, clatch_log_level level
 PRINTF_LIKE(3)
 void log_line(const struct logger *logger, clatch_log_level level, const char *format, ...);
 
-/* Two clatch_log_fn. The user data of the first is a logger, whose level it applies. */
+/* Three clatch_log_fn. The user data of the first two is a logger. */
 void log_forward(void *logger, clatch_log_level level, const char *message);
+void log_progress(void *logger, clatch_log_level level, const char *message);
 void log_to_standard_error(void *unused, clatch_log_level level, const char *message);
 
 /* NULL past the last level. */

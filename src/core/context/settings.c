@@ -21,7 +21,8 @@ static clatch_status read_text(const char *option, const char *variable, char **
 
 static clatch_status read_logger(const clatch_context_options *options, struct logger *logger)
 {
-    *logger = (struct logger){options->log, options->log_user_data, CLATCH_LOG_WARNING};
+    *logger = (struct logger){options->log, options->progress, options->log_user_data,
+                              CLATCH_LOG_WARNING};
     const struct typed_text text = typed_option(NULL, "CLATCH_LOG");
     if (!text.length)
         return CLATCH_OK;

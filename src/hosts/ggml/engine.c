@@ -14,7 +14,7 @@
 static void forward_log(void *user_data, clatch_log_level level, const char *message)
 {
     (void)user_data;
-    /* llama.cpp hides its debug level, and these lines come only when CLATCH_LOG asks for them. */
+    /* llama.cpp hides its debug level, and such lines come only when CLATCH_LOG asks for them. */
     host_log(level == CLATCH_LOG_ERROR     ? GGML_LOG_LEVEL_ERROR
              : level == CLATCH_LOG_WARNING ? GGML_LOG_LEVEL_WARN
                                            : GGML_LOG_LEVEL_INFO,
@@ -95,7 +95,7 @@ static size_t open_companions(struct engine *engines, clatch_context *context)
 size_t engines_open(struct engine engines[MAX_ENGINES])
 {
     clatch_context_options options = CLATCH_CONTEXT_OPTIONS_INIT;
-    options.log = forward_log;
+    options.log = options.progress = forward_log;
     clatch_context *context = NULL;
     const char *refusal = clatch_context_create(&options, &context) == CLATCH_OK
                               ? open_chosen(&engines[0], context)

@@ -119,7 +119,7 @@ def build_binaries(tree: Path) -> dict[str, str]:
     )
     # A wheel has no links, so each library goes in once, under its soname.
     files = [*libraries.glob("*.so.?"), *libraries.glob("clatch/*.so")]
-    files.append(libraries / "clatch/clatch-probe")
+    files += [libraries / "clatch" / helper for helper in ("clatch-probe", "clatch-compile")]
     places = {str(file.resolve()): f"clatch/lib/{file.relative_to(libraries)}" for file in files}
     places[str(libraries.parent / "bin/clatch")] = "clatch/bin/clatch"
     return {**places, str(extension): f"clatch/{extension.name}"}

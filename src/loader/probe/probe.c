@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/os/clocks.h"
 #include "base/os/environment.h"
+#include "base/os/helper.h"
 #include "base/os/libraries.h"
 #include "base/typed_text.h"
 #include "loader/probe/verdicts.h"
@@ -55,6 +56,14 @@ static void object_to(clatch_loader *loader, struct candidate *candidate, const 
         candidates_avoid_system_loader(loader, "not opened, as it would open a harmful driver");
 }
 
+/* The channel's end is not waited for: a child that another thread forked may hold it open. */
+static clatch_status read_report(const struct helper *helper, int64_t deadline, char *report)
+{
+    for (size_t size = 0, added; size < 3 || report[size - 1] || report[size - 2]; size += added)
+        TRY(helper_receive(helper, report + size, MAX_REPORT_BYTES - size, &added, deadline));
+    return CLATCH_OK;
+}
+
 /* A trial may take three quarters of the time that is left, so that a hang leaves time for the
  * other libraries. */
 static clatch_status run_trial(struct probe *probe, bool *is_clean)
@@ -65,7 +74,12 @@ static clatch_status run_trial(struct probe *probe, bool *is_clean)
     snprintf(milliseconds, sizeof milliseconds, "%" PRId64, allowed / 1000000);
     probe->arguments[0] = probe->helper;
     probe->arguments[1] = milliseconds;
-    TRY(helper_run(probe->arguments, now + allowed + SLACK_NANOSECONDS, probe->report));
+    struct helper helper;
+    TRY(helper_start(&helper, probe->arguments, false));
+    const clatch_status status =
+        read_report(&helper, now + allowed + SLACK_NANOSECONDS, probe->report);
+    helper_end(&helper);
+    TRY(status);
     const size_t harmless_count = strtoul(probe->report, NULL, 10);
     *is_clean = harmless_count >= probe->tried_count;
     if (!*is_clean)

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "opencl/runtime/memory.h"
+#include "opencl/runtime/workshop.h"
 #include "opencl/targets/targets.h"
 
 #include <stdlib.h>
@@ -240,6 +241,11 @@ clatch_status form_chains(struct recipe *recipe)
 {
     if (recipe->count < 2 || !has_targets(recipe, FAMILY_CHAINS))
         return CLATCH_OK;
+    /* The links must exist first. Those of the self-test are ordered with them. */
+    if (recipe->workshop && recipe->workshop->deferrals) {
+        find_target(recipe, FAMILY_CHAINS, NULL);
+        return CLATCH_OK;
+    }
     struct draft *draft = malloc(sizeof *draft);
     REQUIRE_MEMORY(draft);
     draft->count = draft->overtakers = 0;

@@ -29,7 +29,9 @@ static clatch_status find_programs(struct recipe *recipe, const clatch_task *tas
         *culprit = launch->groups > INT32_MAX ? NULL : launch->target;
         if (!*culprit)
             return FAIL(CLATCH_ERROR_UNSUPPORTED, "the %s kernel needs too many groups", name);
-        TRY(program_get(recipe->device, &launch->variant, &launch->program));
+        TRY(program_get(recipe->device, &launch->variant, recipe->workshop, &launch->program));
+        if (!launch->program)
+            continue;
         /* A compiler may need more local memory than the arrays that the chooser counted. */
         if (launch->program->local_bytes > recipe->device->local_bytes) {
             recipe->group_limit = launch->variant.group / 2;

@@ -73,9 +73,11 @@ static bool narrows(const struct target *target)
     return target && target->narrows;
 }
 
-clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_task *task)
+static clatch_dtype input_type(clatch_backend_device *device, const clatch_task *task,
+                               bool trusts_targets)
 {
-    struct recipe recipe = {.device = device, .group_limit = device->group_limit};
+    struct recipe recipe = {
+        .device = device, .group_limit = device->group_limit, .trusts_targets = trusts_targets};
     choose_lanes(&recipe);
     clatch_dtype type = 0;
     if (task->kind == CLATCH_TASK_MATMUL && !task_operand(task, CLATCH_MATMUL_GAIN) &&
@@ -89,4 +91,11 @@ clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_tas
     if (task->kind == CLATCH_TASK_CONV && has_targets(&recipe, FAMILY_TILES))
         type = tensor_core_type(&recipe, task, task->params.conv.precision);
     return type ? type : CLATCH_F32;
+}
+
+/* An input in f32 suits every target, so self-tests can then wait to be compiled with the plan. */
+clatch_dtype narrowed_input_type(clatch_backend_device *device, const clatch_task *task)
+{
+    return input_type(device, task, true) == CLATCH_F32 ? CLATCH_F32
+                                                        : input_type(device, task, false);
 }

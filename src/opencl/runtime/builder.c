@@ -1,10 +1,14 @@
 #include "opencl/runtime/builder.h"
 
+#include "base/os/clocks.h"
 #include "opencl/runtime/disk_cache.h"
 #include "opencl/runtime/ptx.h"
+#include "opencl/runtime/workshop.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define MOST_SILENT_NANOSECONDS INT64_C(2000000000)
 
 static clatch_status fail_with_log(const struct build *build, cl_program program, cl_int error)
 {
@@ -143,7 +147,14 @@ clatch_status build_program(const struct build *build, cl_program *program)
     const char *folder = build->skips_cache ? NULL : device->config->cache_dir;
     if (load_cached(*build, folder, program))
         return CLATCH_OK;
+    if (build->workshop)
+        return workshop_order(build->workshop, build);
     device_log(device, CLATCH_LOG_DEBUG, "compiling %s", build->name);
+    if (device->silent_nanoseconds >= MOST_SILENT_NANOSECONDS) {
+        device->silent_nanoseconds = 0;
+        device_report_compiling(device, device->programs_built, "so far");
+    }
+    const int64_t start = clock_nanoseconds();
     struct binary binary = {0};
     const clatch_status status = build->spirv.bytes   ? build_spirv(build, program)
                                  : build->needs_sm90a ? build_sm90a(build, &binary, program)
@@ -155,5 +166,6 @@ clatch_status build_program(const struct build *build, cl_program *program)
              CLATCH_OK))
         device_log(device, CLATCH_LOG_INFO, "%s was not cached: %s", build->name, error_message());
     free(binary.bytes);
+    device->silent_nanoseconds += clock_nanoseconds() - start;
     return status;
 }

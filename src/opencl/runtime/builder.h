@@ -20,6 +20,8 @@ struct build {
     bool needs_sm90a, skips_cache;
     /* If not NULL, it gets the compiler's log of a failure, for the caller to free. */
     char **log;
+    /* If not NULL, it gets an order for a program that must be compiled, and none is made. */
+    struct workshop *workshop;
 };
 
 enum {

@@ -15,7 +15,6 @@
 enum {
     LONGEST_DEFINE = 256,
     MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 3),
-    MOST_PARTS = 8 + MAX_KERNEL_SOURCES,
 };
 
 /* Paths and texts take turns, each with a 0 at its end, until an empty path. */
@@ -31,7 +30,7 @@ extern const char kernel_files[];
 /* Everything that decides a program's binary. */
 struct key {
     char macros[MACROS_BYTES];
-    const char *parts[MOST_PARTS];
+    const char *parts[MOST_KEY_PARTS];
     size_t count;
 };
 
@@ -108,13 +107,17 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
 }
 
 clatch_status compile(clatch_backend_device *device, const struct variant *variant,
-                      cl_program *program)
+                      struct workshop *workshop, cl_program *program)
 {
     const struct kernel_family *family = variant->family;
     struct key key;
     TRY(make_key(device, variant, &key));
-    const struct build build = {device, family->name, key.parts, key.count,
-                                .needs_sm90a = family->needs_sm90a};
+    const struct build build = {device,
+                                family->name,
+                                key.parts,
+                                key.count,
+                                .needs_sm90a = family->needs_sm90a,
+                                .workshop = workshop};
     const clatch_status status = build_program(&build, program);
     return status == CLATCH_OK ? status
                                : FAIL(status, "the %s kernel: %s", family->name, error_message());

@@ -24,6 +24,15 @@ void device_log(const clatch_backend_device *device, clatch_log_level level, con
     device->config->log(device->config->log_user_data, level, line);
 }
 
+void device_report_compiling(const clatch_backend_device *device, size_t count, const char *how)
+{
+    char line[256];
+    snprintf(line, sizeof line, "%s: compiling kernels for the first time, %zu %s", device->text.id,
+             count, how);
+    if (device->config->progress)
+        device->config->progress(device->config->log_user_data, CLATCH_LOG_INFO, line);
+}
+
 #define QUERY(answer, question) QUERY_CL(answer, device, clGetDeviceInfo, device->id, question)
 
 /* For answers of any length. The caller frees `*answer`, whatever the status. */
@@ -216,6 +225,7 @@ clatch_status device_init(clatch_backend_device *device, const clatch_backend_co
         .api = platform->api,
         .platform = platform->id,
         .id = id,
+        .helper_library = platform->allows_helpers ? platform->library : NULL,
         .info = {.size = sizeof device->info,
                  .id = device->text.id,
                  .name = device->text.name,
@@ -225,6 +235,8 @@ clatch_status device_init(clatch_backend_device *device, const clatch_backend_co
                  .driver_version = device->text.driver,
                  .capabilities = device->text.capabilities},
     };
+    while (platform->devices[device->place_in_platform] != id)
+        device->place_in_platform++;
     snprintf(device->text.id, sizeof device->text.id, "opencl:%zu", index);
     TRY(query_names(device, platform));
     TRY(query_limits(device));

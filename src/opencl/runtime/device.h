@@ -21,6 +21,9 @@ struct clatch_backend_device {
     const clatch_cl_api *api;
     cl_platform_id platform;
     cl_device_id id;
+    /* How a helper process finds the device. The library is NULL if none may be started. */
+    const char *helper_library;
+    size_t place_in_platform;
     clatch_device_info info;
     struct {
         char id[32], name[DEVICE_TEXT_BYTES], vendor[DEVICE_TEXT_BYTES];
@@ -60,7 +63,11 @@ struct clatch_backend_device {
     /* The candidate in use for each problem of tuning/. */
     atomic_int choices[MAX_PROBLEMS];
 
-    atomic_uint_fast64_t launches, programs_built, programs_loaded;
+    atomic_uint_fast64_t launches, programs_built, programs_loaded, workshop_rounds;
+    /* Of the memory that the plugin made and has not released. */
+    _Atomic int64_t allocated_bytes;
+    /* Spent compiling since that was last reported. */
+    _Atomic int64_t silent_nanoseconds;
 };
 
 clatch_status device_init(clatch_backend_device *device, const clatch_backend_config *config,
@@ -86,6 +93,9 @@ static inline bool is_of_driver(const clatch_backend_device *device, const void 
 PRINTF_LIKE(3)
 void device_log(const clatch_backend_device *device, clatch_log_level level, const char *format,
                 ...);
+
+/* `how` follows the count, as in "side by side". */
+void device_report_compiling(const clatch_backend_device *device, size_t count, const char *how);
 
 static inline clatch_status check_cl(const char *call, cl_int error)
 {

@@ -81,7 +81,12 @@ clatch_status memory_create_in(clatch_backend_device *device, clatch_memory_kind
         memory_collect(device, true);
         TRY(allocate(device, kind, whole_words, &handle));
     }
-    return keep(device, (clatch_memory){.info = whole(kind, handle, whole_words)}, memory);
+    TRY(keep(device,
+             (clatch_memory){.info = whole(kind, handle, whole_words),
+                             .allocated_bytes = (int64_t)whole_words},
+             memory));
+    device->allocated_bytes += (int64_t)whole_words;
+    return CLATCH_OK;
 }
 
 clatch_status memory_create(clatch_backend_device *device, size_t bytes, clatch_memory **memory)
@@ -215,6 +220,7 @@ void memory_release(clatch_backend_device *device, clatch_memory *memory)
 {
     if (!memory)
         return;
+    device->allocated_bytes -= memory->allocated_bytes;
     clatch_queue *queue;
     if (memory->mapping && queue_create(device, &queue) == CLATCH_OK) {
         memory_unmap(queue, memory);

@@ -9,6 +9,8 @@ struct clatch_memory {
     bool is_borrowed, is_hidden_from_host;
     /* A sub-buffer of Clatch's own, which must be released through the buffer guard. */
     bool is_guarded;
+    /* Its part of the device's `allocated_bytes`. */
+    int64_t allocated_bytes;
     /* What the host was given, while the memory is mapped. */
     void *mapping;
     /* Once SVM or USM is released: the work that must end before it is freed. */

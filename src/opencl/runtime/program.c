@@ -1,7 +1,7 @@
 #include "opencl/runtime/program.h"
 
 #include "base/numbers.h"
-#include "opencl/runtime/builder.h"
+#include "opencl/runtime/workshop.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -86,35 +86,47 @@ static clatch_status compile_chain(clatch_backend_device *device, const struct c
 }
 
 /* `chain` is NULL for a kernel of one source. */
-static clatch_status complete(clatch_backend_device *device, struct program *program,
-                              const struct chain *chain)
+static clatch_status build_or_order(clatch_backend_device *device, struct program *program,
+                                    const struct chain *chain, struct workshop *workshop)
 {
-    if (program->failure)
-        return FAIL(CLATCH_ERROR_BUILD, "%s", program->failure);
-    if (!program->handle) {
-        const clatch_status status = chain ? compile_chain(device, chain, &program->handle)
-                                           : compile(device, &program->variant, &program->handle);
-        if (status == CLATCH_ERROR_BUILD)
-            program->failure = strdup(error_message());
-        TRY(status);
-    }
-    return program->group_limit ? CLATCH_OK : query_limits(device, program);
+    if (workshop && program->ordered_in == workshop->round)
+        return CLATCH_OK;
+    if (program->ordered_in)
+        workshop = NULL;
+    const clatch_status status =
+        chain ? compile_chain(device, chain, &program->handle)
+              : compile(device, &program->variant, workshop, &program->handle);
+    if (status == CLATCH_ERROR_BUILD)
+        program->failure = strdup(error_message());
+    if (status == CLATCH_OK && workshop && !program->handle)
+        program->ordered_in = workshop->round;
+    return status;
 }
 
 static clatch_status get(clatch_backend_device *device, const struct variant *variant,
-                         const struct chain *chain, const struct program **program)
+                         const struct chain *chain, struct workshop *workshop,
+                         const struct program **program)
 {
     struct program *found = find_or_add(device, variant);
     REQUIRE_MEMORY(found);
     LOCK_SCOPE(&found->lock);
+    if (found->failure)
+        return FAIL(CLATCH_ERROR_BUILD, "%s", found->failure);
+    if (!found->handle)
+        TRY(build_or_order(device, found, chain, workshop));
+    if (workshop && !found->handle) {
+        workshop->deferrals++;
+        *program = NULL;
+        return CLATCH_OK;
+    }
     *program = found;
-    return complete(device, found, chain);
+    return found->group_limit ? CLATCH_OK : query_limits(device, found);
 }
 
 clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
-                          const struct program **program)
+                          struct workshop *workshop, const struct program **program)
 {
-    return get(device, variant, NULL, program);
+    return get(device, variant, NULL, workshop, program);
 }
 
 clatch_status chain_program_get(clatch_backend_device *device, const struct chain *chain,
@@ -126,7 +138,7 @@ clatch_status chain_program_get(clatch_backend_device *device, const struct chai
         variant.defines[i].value = (int64_t)chain->parts[i]->number << 32 | chain->buffer_places[i];
         variant.group = (int)max_i64(variant.group, chain->parts[i]->variant.group);
     }
-    return get(device, &variant, chain, program);
+    return get(device, &variant, chain, NULL, program);
 }
 
 void programs_release(clatch_backend_device *device)

@@ -9,6 +9,7 @@ enum {
     MAX_KERNEL_SOURCES = 10,
     MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
+    MOST_KEY_PARTS = 8 + MAX_KERNEL_SOURCES,
 };
 
 /* A kernel's arguments are a layout, its parameters, and then its buffers. */
@@ -70,10 +71,15 @@ struct program {
     int64_t local_bytes;
     /* Why it does not build. It is not tried again. */
     char *failure;
+    /* The round of a workshop in which it was ordered, which happens once at most; or 0. */
+    uint64_t ordered_in;
 };
 
+struct workshop;
+
+/* With a workshop, which may be NULL, this gives NULL for a program that is only ordered. */
 clatch_status program_get(clatch_backend_device *device, const struct variant *variant,
-                          const struct program **program);
+                          struct workshop *workshop, const struct program **program);
 
 /* The programs of a chain's links, and how they share its buffers; see ptx_chain.h. */
 struct chain {
@@ -85,8 +91,9 @@ struct chain {
 clatch_status chain_program_get(clatch_backend_device *device, const struct chain *chain,
                                 const struct program **program);
 
-/* Builds a program that the device does not keep. Leaves `*program` alone on failure. */
+/* Builds a program that the device does not keep. Leaves `*program` alone on failure, or if it is
+ * ordered. */
 clatch_status compile(clatch_backend_device *device, const struct variant *variant,
-                      cl_program *program);
+                      struct workshop *workshop, cl_program *program);
 
 void programs_release(clatch_backend_device *device);

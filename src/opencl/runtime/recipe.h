@@ -47,8 +47,12 @@ struct recipe {
     bool is_portable;
     /* See is_bound_by_launches. */
     bool wants_chains;
+    /* Targets that have had no self-test are taken to pass. */
+    bool trusts_targets;
     /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
     const struct forced *forced;
+    /* Or NULL. While it has deferrals, launches lack programs and self-tests have not run. */
+    struct workshop *workshop;
 };
 
 /* Stands for the queue's scratch buffer among a launch's buffers. */

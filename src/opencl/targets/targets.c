@@ -1,5 +1,6 @@
 #include "opencl/targets/targets.h"
 
+#include "opencl/runtime/workshop.h"
 #include "opencl/tuning/problems.h"
 
 #include <stdio.h>
@@ -91,14 +92,19 @@ static void fail(clatch_backend_device *device, const struct target *target)
     verdict_on(device, target)->standing = FAILED;
 }
 
+static struct forced testing(const struct target *target)
+{
+    return (struct forced){
+        .tiers = tier_with_bases(target->tier), .tested = target, .problem = PROBLEM_COUNT};
+}
+
 /* A driver that refuses a call may do so for this kernel, for every kernel, or just once. The
  * target is to blame only if a plain sum works between two refusals. */
 static clatch_status try_out(clatch_backend_device *device, const struct target *target)
 {
     static const struct trial_shape sum = {&sum_trial, CLATCH_F32, CLATCH_F32, 1, 8, 0, F32_SUMS};
     static const struct forced portable = {.tiers = 1U << TIER_PORTABLE, .problem = PROBLEM_COUNT};
-    const struct forced forced = {
-        .tiers = tier_with_bases(target->tier), .tested = target, .problem = PROBLEM_COUNT};
+    const struct forced forced = testing(target);
     clatch_status status = trial_run(device, &target->self_test, &forced);
     if (status == CLATCH_ERROR_DEVICE) {
         status = trial_run(device, &sum, &portable);
@@ -132,14 +138,29 @@ static clatch_status run_self_test(clatch_backend_device *device, const struct t
     return CLATCH_OK;
 }
 
+static bool is_untested(const clatch_backend_device *device, const struct target *target)
+{
+    return verdict_on(device, target)->standing == UNTESTED && target->self_test.kind;
+}
+
+/* Whether the self-test has to wait for programs that are ordered. */
+static bool awaits_workshop(const struct recipe *recipe, const struct target *target)
+{
+    if (!recipe->workshop || !is_untested(recipe->device, target))
+        return false;
+    const size_t deferrals = recipe->workshop->deferrals;
+    const struct forced forced = testing(target);
+    trial_order(recipe->workshop, &target->self_test, &forced);
+    return recipe->workshop->deferrals > deferrals;
+}
+
 /* An error leaves the target untested, so that a later task tries again. */
 static clatch_status reach_verdict(clatch_backend_device *device, const struct target *target)
 {
-    const struct verdict *verdict = verdict_on(device, target);
-    if (verdict->standing != UNTESTED || !target->self_test.kind)
+    if (!is_untested(device, target))
         return CLATCH_OK;
     LOCK_SCOPE(&device->verdicts->lock);
-    return verdict->standing == UNTESTED ? run_self_test(device, target) : CLATCH_OK;
+    return is_untested(device, target) ? run_self_test(device, target) : CLATCH_OK;
 }
 
 static bool is_left(const struct recipe *recipe, const struct target *target)
@@ -163,7 +184,7 @@ static clatch_status seek(const struct target **at, const struct recipe *recipe,
     for (const struct target *target = *at; target->name; *at = ++target)
         if (target->family == family && is_left(recipe, target) &&
             (!target->accepts || target->accepts(recipe, task))) {
-            if (!recipe->forced)
+            if (!recipe->forced && !recipe->trusts_targets && !awaits_workshop(recipe, target))
                 TRY(reach_verdict(recipe->device, target));
             if (is_left(recipe, target))
                 break;

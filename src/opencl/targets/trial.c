@@ -10,6 +10,7 @@
 #include "opencl/ops/dispatch.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/workshop.h"
 #include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
 
@@ -178,6 +179,17 @@ clatch_status trial_run(clatch_backend_device *device, const struct trial_shape 
     const clatch_status status = trial_check(trial, forced);
     trial_release(trial);
     return status;
+}
+
+void trial_order(struct workshop *workshop, const struct trial_shape *shape,
+                 const struct forced *forced)
+{
+    clatch_task task = shape->kind->task(shape);
+    for (int place = 0; place < task.operand_count; place++)
+        task.operands[place].memory = scratch_memory;
+    struct recipe recipe = {.device = workshop->device, .forced = forced, .workshop = workshop};
+    dispatch(&recipe, &task);
+    recipe_free(&recipe);
 }
 
 static clatch_status time_runs(struct trial *trial, const struct forced *forced, int runs,

@@ -58,5 +58,9 @@ clatch_status trial_check(struct trial *trial, const struct forced *forced);
 clatch_status trial_run(clatch_backend_device *device, const struct trial_shape *shape,
                         const struct forced *forced);
 
+/* Orders the programs that the trial lacks. Any failure is left for the trial to find. */
+void trial_order(struct workshop *workshop, const struct trial_shape *shape,
+                 const struct forced *forced);
+
 /* The median time of one run. */
 clatch_status trial_time(struct trial *trial, const struct forced *forced, double *seconds);

@@ -1,6 +1,7 @@
 /* The helper program: opens libraries in a child, in place of the host, and reports how that went.
  * It runs no driver code itself, so it always ends on time. */
 #include "base/os/clocks.h"
+#include "base/os/helper.h"
 #include "base/os/probe.h"
 
 #include <clatch/loader.h>
@@ -121,7 +122,7 @@ int main(int argc, char **argv)
         fputs(PROBE_NAME " is run by Clatch's loader. Try `clatch info`.\n", stderr);
         return 2;
     }
-    closefrom(STDERR_FILENO + 1);
+    close_inherited_files();
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
