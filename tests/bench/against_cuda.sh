@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: against_cuda.sh LIBRARIES LLAMA_BENCH LIBGGML_CUDA RESULTS [SEED]
-# Measures the ops and the llama.cpp models of docs/performance.md, prints their tables, and leaves
-# the figures and the chart in the folder RESULTS. LIBRARIES holds Clatch's. The models take 85 GB
+# Measures the ops, llama.cpp models and networks of docs/performance.md, prints their tables, and
+# leaves the figures and the chart in RESULTS. LIBRARIES holds Clatch's. The models take 90 GB
 # in MODELS, by default /dev/shm, where they stay. PYTHONPATH must lead to llama.cpp's gguf-py.
 set -euo pipefail
 
@@ -37,3 +37,5 @@ measure "8b-f16 $(echo {8b,1b,gemma3-1b}-q4_k_m)" \
     --prompt 2,4,8,16,32,64 --generate 0 --repetitions 21
 "$here/against_torch.py" "$libraries/libclatch.so.0" --seed "$seed" --json "$results/ops.json" >&2
 "$here/chart.py" "$results/ops.json" "${runs[@]}" "$results/speed.png"
+"$here/onnx_models.py" "$(realpath "$libraries/libclatch-onnxruntime.so")" --folder "$folder" |
+    tee "$results/networks.md"
