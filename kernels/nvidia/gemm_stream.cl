@@ -2,14 +2,13 @@
  * itself and at most MOST_TILES tiles of 16 rows of weights; when GATED, half of each are of `up`.
  * The copy engine streams a chunk of K of one tile into each of STAGES stages, with its rows
  * ROW_BYTES apart. TEAMS teams take the tiles in turn. Each of a team's SLICES warps keeps
- * SLICE_LENGTH of `a` in registers, and leaves its sums in the stage for the warp that feeds it.
- * SKEWED: a chunk need not start on a multiple of 16 bytes. RAGGED: the last may be shorter. */
+ * SLICE_LENGTH of `a` in registers, and leaves its sums in the stage for the warpgroup that feeds
+ * it. SKEWED: a chunk need not start on a multiple of 16 bytes. RAGGED: the last may be shorter. */
 
-#define BLOCKS (TILE / 8)
+#define FEEDERS 128
+#define CONSUMERS (GROUP - FEEDERS)
 #define TILE_COLUMNS (GATED ? 8 : 16)
 #define CHUNK_LENGTH (SLICES * SLICE_LENGTH)
-#define SLICE_UNITS (SLICE_LENGTH / UNIT_LENGTH)
-#define LANE_PIECES (SLICE_LENGTH / 32)
 /* The sums of a tile, as vectors. */
 #define SUMS (BLOCKS * 32)
 #define STAGE_BYTES (16 * ROW_BYTES + SLICES * SUMS * 16)
@@ -41,101 +40,85 @@ INLINE uint stage_at(uint shared, uint turn)
     return shared + turn % STAGES * STAGE_BYTES;
 }
 
-INLINE __local float4 *lane_sums(uint start, uint index, int block)
-{
-    return (__local float4 *)(ulong)start + index * SUMS + 32 * block + get_local_id(0) % 32;
-}
-
 INLINE __local float *squares_of(uint shared, uint slice, uint row)
 {
     return (__local float *)(ulong)(shared + SQUARES) + slice * TILE + row;
 }
 
 /* Waits for the end of a turn, and leaves its stage free. */
-INLINE void collect_sums(ring stages, uint shared, const share *of, uint turn)
+INLINE void collect_sums(ring stages, uint shared, uint turn, uint tile, bool is_first)
 {
+    const __local float *parts = (__local float *)(ulong)(stage_at(shared, turn) + 16 * ROW_BYTES);
     await_free_stage(stages, turn + STAGES);
     FOR_UNROLLED (int block = 0; block < BLOCKS; block++) {
-        __local float4 *total = lane_sums(shared + TOTALS, turn % of->tiles, block);
-        float4 sum = turn < of->tiles ? 0 : *total;
+        const uint own = block * FEEDERS + get_local_id(0) % FEEDERS;
+        __local float *total = (__local float *)(ulong)(shared + TOTALS) + tile * SUMS * 4 + own;
+        float sum = is_first ? 0 : *total;
         FOR_UNROLLED (int slice = 0; slice < SLICES; slice++)
-            sum += *lane_sums(stage_at(shared, turn) + 16 * ROW_BYTES, slice, block);
+            sum += parts[slice * SUMS * 4 + own];
         *total = sum;
     }
     sync_warp();
 }
 
-/* A whole warp, of which each of the first 16 lanes copies a row. */
+/* One warp alone would take longer than the products. Every eighth work-item copies a row. */
 INLINE void feed(ring stages, uint shared, const share *of)
 {
-    const uint row = get_local_id(0) % 32;
+    const uint id = get_local_id(0) % FEEDERS, row = id / 8;
     const uint turns = (of->length + CHUNK_LENGTH - 1) / CHUNK_LENGTH * of->tiles;
-    FOR_ROLLED (uint turn = 0; turn < turns; turn++) {
-        if (turn >= STAGES)
-            collect_sums(stages, shared, of, turn - STAGES);
-        if (row >= 16)
-            continue;
-        const input start = chunk_start(of, turn / of->tiles, turn % of->tiles, row);
-        const uint skew = skew_of(start);
-        const uint bytes = (skew + weight_bytes(chunk_length(of, turn / of->tiles)) + 15) / 16 * 16;
-        load_run(stage_at(shared, turn) + row * ROW_BYTES, start - skew, bytes,
-                 expect_bytes(full_barrier(stages, turn), bytes));
+    uint chunk = 0, tile = 0, summed_tile = 0;
+    FOR_ROLLED (uint turn = 0; turn < turns + STAGES; turn++) {
+        if (turn >= STAGES) {
+            collect_sums(stages, shared, turn - STAGES, summed_tile, turn - STAGES < of->tiles);
+            summed_tile = summed_tile + 1 < of->tiles ? summed_tile + 1 : 0;
+        }
+        if (turn < turns && id % 8 == 0) {
+            const input start = chunk_start(of, chunk, tile, row);
+            const uint skew = skew_of(start);
+            const uint bytes = (skew + weight_bytes(chunk_length(of, chunk)) + 15) / 16 * 16;
+            load_run(stage_at(shared, turn) + row * ROW_BYTES, start - skew, bytes,
+                     expect_bytes(full_barrier(stages, turn), bytes));
+        }
+        tile = tile + 1 < of->tiles ? tile + 1 : 0;
+        chunk += tile == 0;
     }
-    FOR_ROLLED (uint turn = max(turns, (uint)STAGES) - STAGES; turn < turns; turn++)
-        collect_sums(stages, shared, of, turn);
 }
 
-/* A lane's pieces of one unit of a row, times the gain. Returns the sum of their squares before. */
-INLINE float take_unit(uint4 *pieces, input row, input gain, uint unit, bool is_inside)
+/* A piece of a row, times the gain. `squares` gains their sum from before. */
+INLINE uint4 take_piece(float *squares, input row, input gain, uint position, uint length)
 {
-    float values[8 * PIECES];
-    const float squares = load_values(values, row, gain, unit);
-    FOR_UNROLLED (int i = 0; i < PIECES; i++) {
-        uint words[4];
-        FOR_UNROLLED (int e = 0; e < 4; e++)
-            words[e] = pack_pair(TYPE_BF16, values[8 * i + 2 * e], values[8 * i + 2 * e + 1]);
-        pieces[i] = (uint4)(words[0], words[1], words[2], words[3]);
-        if (A_TYPE == TYPE_BF16 && !GAIN_TYPE)
-            pieces[i] = *(const __global uint4 *)(row + 2 * (ulong)piece_position(unit, i));
-        pieces[i] = is_inside ? pieces[i] : 0;
+    const bool is_inside = !RAGGED || position < length;
+    const ulong first = is_inside ? position : 0;
+    if (A_TYPE == TYPE_BF16 && !GAIN_TYPE)
+        return is_inside ? *(const __global uint4 *)(row + 2 * first) : 0;
+    float values[8], gains[8];
+    load_vector(values, 8, A_TYPE, row + first * size_of(A_TYPE));
+    if (GAIN_TYPE)
+        load_vector(gains, 8, GAIN_TYPE, gain + first * size_of(GAIN_TYPE));
+    FOR_UNROLLED (int e = 0; GAIN_TYPE && e < 8; e++) {
+        *squares += is_inside ? values[e] * values[e] : 0;
+        values[e] *= gains[e];
     }
-    return is_inside ? squares : 0;
-}
-
-/* Within a chunk. Four lanes take four units. */
-INLINE uint unit_of_lane(uint slice, int own_piece)
-{
-    return slice * SLICE_UNITS + own_piece / PIECES * 4 + get_local_id(0) % 4;
-}
-
-/* Past the end a stage holds any bytes, and these must not become NaN. */
-INLINE uint4 decode_pairs(block_bytes row, uint unit, int index, uint units)
-{
-    piece part = decode(row, unit, index);
-    const bool is_inside = !RAGGED || unit < units;
-    part.scale = is_inside ? part.scale : 0;
-    part.minimum = is_inside ? part.minimum : 0;
-    part.codes = is_inside || !FLOAT_CODES ? part.codes : 0;
-    return weight_pairs(part);
+    uint words[4];
+    FOR_UNROLLED (int e = 0; e < 4; e++)
+        words[e] = is_inside ? pack_pair(TYPE_BF16, values[2 * e], values[2 * e + 1]) : 0;
+    return (uint4)(words[0], words[1], words[2], words[3]);
 }
 
 INLINE void multiply_tile(uint stage, const share *of, uint chunk, uint tile, uint slice,
-                          uint4 x[BLOCKS][LANE_PIECES])
+                          const slice_of_a *x)
 {
-    const uint line = get_local_id(0) % 32 / 4, units = chunk_length(of, chunk) / UNIT_LENGTH;
-    block_bytes rows[2];
+    const uint lane = get_local_id(0) % 32;
+    slice_of_b weights = {.slice = slice, .units = chunk_length(of, chunk) / UNIT_LENGTH};
     FOR_UNROLLED (int r = 0; r < 2; r++)
-        rows[r] = (block_bytes)(ulong)(stage + (line + 8 * r) * ROW_BYTES +
-                                       skew_of(chunk_start(of, chunk, tile, line + 8 * r)));
+        weights.rows[r] =
+            (block_bytes)(ulong)(stage + (lane / 4 + 8 * r) * ROW_BYTES +
+                                 skew_of(chunk_start(of, chunk, tile, lane / 4 + 8 * r)));
     float sums[BLOCKS][4] = {{0}};
-    FOR_UNROLLED (int i = 0; i < LANE_PIECES; i++) {
-        const uint4 low = decode_pairs(rows[0], unit_of_lane(slice, i), i % PIECES, units);
-        const uint4 high = decode_pairs(rows[1], unit_of_lane(slice, i), i % PIECES, units);
-        FOR_UNROLLED (int block = 0; block < BLOCKS; block++)
-            add_pieces(TYPE_BF16, sums[block], low, high, x[block][i]);
-    }
+    add_slice(sums, x, &weights);
+    __local float4 *parts = (__local float4 *)(ulong)(stage + 16 * ROW_BYTES) + slice * SUMS;
     FOR_UNROLLED (int block = 0; block < BLOCKS; block++)
-        *lane_sums(stage + 16 * ROW_BYTES, slice, block) =
+        parts[32 * block + lane] =
             (float4)(sums[block][0], sums[block][1], sums[block][2], sums[block][3]);
     sync_warp();
 }
@@ -143,16 +126,18 @@ INLINE void multiply_tile(uint stage, const share *of, uint chunk, uint tile, ui
 INLINE void multiply(ring stages, uint shared, const share *of, const input *rows, input gain,
                      uint warp)
 {
-    const uint slice = warp % SLICES, units = of->length / UNIT_LENGTH;
+    const uint slice = warp % SLICES;
     FOR_ROLLED (uint chunk = 0; chunk * CHUNK_LENGTH < of->length; chunk++) {
-        uint4 x[BLOCKS][LANE_PIECES];
+        slice_of_a x;
         FOR_UNROLLED (int block = 0; block < BLOCKS; block++) {
             float squares = 0;
-            FOR_UNROLLED (int i = 0; i < LANE_PIECES; i += PIECES) {
-                const uint unit = chunk * SLICES * SLICE_UNITS + unit_of_lane(slice, i);
-                squares += take_unit(&x[block][i], rows[block], gain, min(unit, units - 1),
-                                     !RAGGED || unit < units);
+            FOR_UNROLLED (int turn = 0; turn < LANE_PIECES; turn++) {
+                const piece_place at =
+                    place_in_slice(chunk * SLICES + slice, turn, get_local_id(0) % 4);
+                x.pieces[block][turn] = take_piece(&squares, rows[block], gain,
+                                                   piece_position(at.unit, at.index), of->length);
             }
+            x.totals[block] = total_turns(x.pieces[block]);
             __local float *kept = squares_of(shared, slice, 8 * block + get_local_id(0) % 32 / 4);
             if (GAIN_TYPE)
                 squares = reduce_in_warp(REDUCE_SUM, squares, 4);
@@ -162,7 +147,7 @@ INLINE void multiply(ring stages, uint shared, const share *of, const input *row
         FOR_ROLLED (uint tile = warp / SLICES; tile < of->tiles; tile += TEAMS) {
             const uint turn = chunk * of->tiles + tile;
             await_stage(stages, turn);
-            multiply_tile(stage_at(shared, turn), of, chunk, tile, slice, x);
+            multiply_tile(stage_at(shared, turn), of, chunk, tile, slice, &x);
             free_stage(stages, turn);
         }
     }
@@ -175,28 +160,32 @@ KERNEL gemm_stream(MATMUL_ARGUMENTS)
     const ring stages = {shared + BARRIERS, STAGES};
     const matrices m = OPEN_MATRICES(get_group_id(0));
     const uint left = m.group * (uint)p.items, columns = min((uint)p.items, (uint)p.n - left);
-    const long pitch = layout.step[2][1];
-    const share own = {m.b + left * pitch,
-                       m.up + left * pitch,
-                       pitch,
-                       columns - 1,
-                       p.k,
-                       (columns + TILE_COLUMNS - 1) / TILE_COLUMNS};
+    const long pitch = layout.step[2][1], first = left * pitch + weight_bytes((ulong)m.k_begin);
+    const share own = {
+        m.b + first, m.up + first,        pitch,
+        columns - 1, m.k_end - m.k_begin, (columns + TILE_COLUMNS - 1) / TILE_COLUMNS};
     input rows[BLOCKS];
     FOR_UNROLLED (int block = 0; block < BLOCKS; block++)
         rows[block] =
-            m.a + min(8 * block + (int)get_local_id(0) % 32 / 4, (int)p.m - 1) * layout.step[1][1];
+            m.a + cell(&layout, 1, min(8 * block + (int)get_local_id(0) % 32 / 4, (int)p.m - 1),
+                       m.k_begin);
 
     open_ring(stages, 16, SLICES);
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint warp = warp_index();
-    if (warp == TEAMS * SLICES)
+    /* Five warpgroups start with 96 registers each. */
+    if (warp >= CONSUMERS / 32) {
+        SET_REGISTERS("dec", 32);
         feed(stages, shared, &own);
-    else
+        __asm__ volatile("bar.arrive 1, %0;" ::"n"(GROUP) : "memory");
+        return;
+    }
+    SET_REGISTERS("inc", 112);
+    if (warp < TEAMS * SLICES)
         multiply(stages, shared, &own, rows, gain + layout.offset[6], warp);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    __asm__ volatile("bar.sync 1, %0;" ::"n"(GROUP) : "memory");
 
-    FOR_ROLLED (uint i = get_local_id(0); i < columns * (uint)p.m; i += GROUP) {
+    FOR_ROLLED (uint i = get_local_id(0); i < columns * (uint)p.m; i += CONSUMERS) {
         const uint row = i / columns, column = i % columns, line = column % TILE_COLUMNS;
         const __local float *total =
             (const __local float *)(ulong)(shared + TOTALS) + column / TILE_COLUMNS * SUMS * 4 +

@@ -26,6 +26,10 @@ INLINE bool is_elected(void)
     return elected;
 }
 
+/* All of a warpgroup: "dec" hands registers back, and "inc" waits for them. */
+#define SET_REGISTERS(direction, count) \
+    __asm__ volatile(SM90A("setmaxnreg." direction ".sync.aligned.u32 %0;")::"n"(count))
+
 INLINE void sync_warp(void)
 {
     __asm__ volatile("bar.warp.sync -1;" ::: "memory");

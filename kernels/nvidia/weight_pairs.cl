@@ -4,6 +4,17 @@
 #if FORMAT_TYPE
 #define weight_bytes(count) ((count) / BLOCK_LENGTH * BLOCK_BYTES)
 
+/* Codes of up to 7 bits as bf16: (128 + code) / 256, so that no product grows. */
+#define RAISED_UNIT 256.0f
+#define RAISED_ZERO (128.0f + ZERO_CODE)
+
+INLINE uint4 raised_codes(uint2 codes)
+{
+    const uint top = as_uint(0.5f);
+    return (uint4)(pick_bytes(codes.x, top, 0x7170), pick_bytes(codes.x, top, 0x7372),
+                   pick_bytes(codes.y, top, 0x7170), pick_bytes(codes.y, top, 0x7372));
+}
+
 #ifdef SCALES_ARE_POWERS
 INLINE uint fma_of_pairs(uint a, float b, float c)
 {
@@ -16,9 +27,9 @@ INLINE uint fma_of_pairs(uint a, float b, float c)
 /* Nothing rounds, so bf16 itself serves. */
 INLINE uint weight_pair(piece part, int pair)
 {
-    const uint bits = pick_bytes(pair < 2 ? part.codes.x : part.codes.y, as_uint(128.0f),
-                                 pair % 2 ? 0x7372 : 0x7170);
-    return fma_of_pairs(fma_of_pairs(bits, 1, -128 - ZERO_CODE), part.scale, 0);
+    const uint4 raised = raised_codes(part.codes);
+    const uint bits[4] = {raised.x, raised.y, raised.z, raised.w};
+    return fma_of_pairs(fma_of_pairs(bits[pair], RAISED_UNIT, -RAISED_ZERO), part.scale, 0);
 }
 #else
 #define ADD_BYTE(side)                                                                \

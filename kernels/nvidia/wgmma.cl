@@ -70,11 +70,12 @@
 
 /* Three warpgroups start with 168 registers each. The one that loads keeps some, and hands the rest
  * to the two that multiply. */
-#define SET_REGISTERS(direction, count) \
-    if (GROUP == 384)                   \
-    __asm__ volatile(SM90A("setmaxnreg." direction ".sync.aligned.u32 %0;")::"n"(count))
-#define GIVE_UP_REGISTERS(kept) SET_REGISTERS("dec", kept)
-#define TAKE_REGISTERS(kept) SET_REGISTERS("inc", (3 * 168 - (kept)) / 2)
+#define GIVE_UP_REGISTERS(kept) \
+    if (GROUP == 384)           \
+    SET_REGISTERS("dec", kept)
+#define TAKE_REGISTERS(kept) \
+    if (GROUP == 384)        \
+    SET_REGISTERS("inc", (3 * 168 - (kept)) / 2)
 
 /* Describes swizzled boxes of 128-byte lines. When the lines run along M or N, each 64 of those
  * are a box of `box_bytes`. Adding bytes / 16 to a descriptor moves it. */

@@ -20,6 +20,7 @@ struct operands {
 static const struct operands products[] = {
     {F32(DENSE), F16(DENSE), 9, 24, 64},
     {F32(DENSE), {CLATCH_Q8_0, DENSE}, 9, 24, 64},
+    {F32(DENSE), {CLATCH_Q4_K, DENSE}, 8, 24, 512},
     {F16(DENSE), F32(DENSE), 24, 9, 64},
     /* From here on, one for each way to the tensor cores. */
     {F32(DENSE), F16(DENSE), 2, 64, 256},
@@ -36,7 +37,7 @@ static const struct operands products[] = {
 
 static int product_count(void)
 {
-    return cases_include_large() ? COUNT_OF(products) : 3;
+    return cases_include_large() ? COUNT_OF(products) : 4;
 }
 
 static struct test_tensor *matrix(const char *name, struct form form, struct shape shape)

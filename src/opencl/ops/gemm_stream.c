@@ -7,18 +7,23 @@ enum {
     MOST_ROWS = 16,
     SLICE_LENGTH = 256,
     MOST_WARPS = 16,
+    /* A warpgroup feeds them. */
+    GROUP = 32 * MOST_WARPS + 128,
     MOST_TILES = 24,
     MOST_STAGES = 16,
     /* For the stages and the totals. A little more serves the squares and the barriers. */
     ROOM_BYTES = 224 << 10,
     /* Below this, there is too little to stream. */
     LEAST_K = 512,
+    /* Each group reads all of `a`. From this size on, a launch that joins splits of K costs less.
+     */
+    LEAST_SPLIT_BYTES = 320 << 10,
 };
 
 static const struct kernel_family gemm_stream_kernel = {
     MATMUL_KERNEL("gemm_stream", "common/lanes.cl", "common/quantised.cl", "common/units.cl",
                   "nvidia/tma.cl", "nvidia/mma.cl", "nvidia/weight_pairs.cl",
-                  "nvidia/gemm_stream.cl"),
+                  "nvidia/slice_products.cl", "nvidia/gemm_stream.cl"),
     .needs_sm90a = true};
 
 bool gemm_stream_accepts(const struct recipe *recipe, const clatch_task *task)
@@ -32,6 +37,13 @@ bool gemm_stream_accepts(const struct recipe *recipe, const clatch_task *task)
            has_rows_to_copy(task_operand(task, CLATCH_MATMUL_UP)) &&
            has_row_vectors(&task->operands[CLATCH_OPERAND_IN], 8) &&
            (!gain || has_row_vectors(gain, 8));
+}
+
+static bool gains_by_splits(const clatch_task *task)
+{
+    const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN];
+    return !task_operand(task, CLATCH_MATMUL_UP) && !task_operand(task, CLATCH_MATMUL_GAIN) &&
+           dtype_bytes(a->dtype, inner_length(a, 1) * inner_length(a, 0)) >= LEAST_SPLIT_BYTES;
 }
 
 clatch_status choose_gemm_stream(struct recipe *recipe, const clatch_task *task)
@@ -53,11 +65,13 @@ clatch_status choose_gemm_stream(struct recipe *recipe, const clatch_task *task)
 
     /* A group for each multiprocessor, in as many waves as MOST_TILES needs. */
     const int64_t tile_columns = up ? 8 : 16, tiles = ceil_div(shape.n, tile_columns);
-    const int64_t slots = max_i64(1, recipe->device->info.compute_units / shape.batch);
+    const int64_t units = recipe->device->info.compute_units;
+    const int64_t splits =
+        gains_by_splits(task) && shape.batch * chunks * tiles <= units * MOST_TILES ? chunks : 1;
+    const int64_t slots = max_i64(1, units / (shape.batch * splits));
     const int64_t tiles_each = ceil_div(tiles, slots * ceil_div(tiles, slots * MOST_TILES));
-    /* One more warp feeds the others. */
-    const int group = (int)(teams * slices + 1) * 32;
-    const struct tiling tiling = {group, ceil_div(tiles, tiles_each), 1, 1};
+    const struct tiling tiling = {GROUP, ceil_div(tiles, tiles_each), splits,
+                                  slices * SLICE_LENGTH};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_stream_kernel, task, tiling, &launch));
     ((matmul_params *)launch_params(launch))->items = tiles_each * tile_columns;
