@@ -72,10 +72,13 @@ def race(gpu, ours, peer, calls):
     )
     peer = (peer.replay, torch.cuda.synchronize)
     seconds_each(*ours, 1), seconds_each(*peer, 1)
-    seconds = seconds_each(*peer, 1)
-    replays = math.ceil(ROUND_SECONDS / seconds)
-    timers = [functools.partial(seconds_each, *each, replays) for each in (ours, peer)]
-    if min(seconds, seconds_each(*ours, 1)) / calls < SHORT_SECONDS:
+    # Each side fills a round, or the wait at its end would weigh on the faster.
+    once = {side: seconds_each(*side, 1) for side in (ours, peer)}
+    timers = [
+        functools.partial(seconds_each, *side, math.ceil(ROUND_SECONDS / seconds))
+        for side, seconds in once.items()
+    ]
+    if min(once.values()) / calls < SHORT_SECONDS:
         few = math.ceil(MOST_QUEUED / 2 / calls)
         timers.append(functools.partial(seconds_each_when_queued, gpu, delay_for(gpu), *ours, few))
     rounds = [[timer() / calls for timer in timers] for _ in range(ROUNDS)]
