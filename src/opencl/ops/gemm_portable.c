@@ -3,6 +3,7 @@
 
 enum {
     USES_TO_REPAY_A_COPY = 768,
+    LEAST_COPIED_ELEMENTS = 1 << 20,
     MOST_SPLITS = 4,
     /* A partial sum's way to memory and back takes as long as this many products. */
     PRODUCTS_PER_PARTIAL_SUM = 53,
@@ -113,7 +114,8 @@ static clatch_status provide_vectors(struct recipe *recipe, clatch_operand *inpu
                                      bool *is_provided)
 {
     *is_provided = reads_vectors(input);
-    if (*is_provided || uses < USES_TO_REPAY_A_COPY || !is_worth_copying(recipe, input))
+    if (*is_provided || uses < USES_TO_REPAY_A_COPY ||
+        layout_count(input) < LEAST_COPIED_ELEMENTS || !has_room_for_copy(recipe, input))
         return CLATCH_OK;
     swap_last_axes(input);
     TRY(repack(recipe, input, input->dtype));

@@ -35,13 +35,26 @@ enum {
     FINISH_START_CYCLES = 4000,
 };
 
-/* In cycles. A step of TILE_K takes as long as its products or its loads, whichever are slower. */
-static double tile_cycles(struct matmul_shape shape, struct design design)
+/* A product, and the cycles in which a multiprocessor loads a step of a row of each input. */
+struct work {
+    struct matmul_shape shape;
+    int64_t matrices;
+    double a_row_cycles, b_row_cycles;
+};
+
+static double row_cycles(bool straddles)
 {
+    return (straddles ? 2.0 : 1.0) * TILE_K * 2 / LOADED_BYTES_PER_CYCLE;
+}
+
+/* In cycles. A step of TILE_K takes as long as its products or its loads, whichever are slower. */
+static double tile_cycles(const struct work *work, struct design design)
+{
+    const struct matmul_shape shape = work->shape;
     const double outputs = (double)(design.m * design.n);
-    const double step_bytes = (double)(min_i64(design.m, shape.m) + design.n) * TILE_K * 2;
-    const double step =
-        fmax(outputs * TILE_K / PRODUCTS_PER_CYCLE, step_bytes / LOADED_BYTES_PER_CYCLE);
+    const double loads = (double)min_i64(design.m, shape.m) * work->a_row_cycles +
+                         (double)design.n * work->b_row_cycles;
+    const double step = fmax(outputs * TILE_K / PRODUCTS_PER_CYCLE, loads);
     const double steps = (double)ceil_div(shape.k, TILE_K * design.splits);
     return steps * fmax(step, LEAST_STEP_CYCLES) + TILE_START_CYCLES +
            outputs / STORED_OUTPUTS_PER_CYCLE;
@@ -49,12 +62,13 @@ static double tile_cycles(struct matmul_shape shape, struct design design)
 
 /* The tiles run in waves while the weights come from memory. The slower of the two hides nine
  * tenths of the other. Splits then need a second launch, which reads their f32 sums. */
-static double estimate(struct matmul_shape shape, struct design design, int64_t matrices,
-                       int64_t units)
+static double estimate(const struct work *work, struct design design, int64_t units)
 {
+    const struct matmul_shape shape = work->shape;
+    const int64_t matrices = work->matrices;
     const int64_t tiles =
         shape.batch * design.splits * tile_count(shape, design.m, design.n / matrices);
-    const double waves = (double)ceil_div(tiles, units) * tile_cycles(shape, design);
+    const double waves = (double)ceil_div(tiles, units) * tile_cycles(work, design);
     const double weight_bytes = (double)shape.batch * (double)(matrices * shape.n * shape.k) * 2;
     const double weights = weight_bytes / WEIGHT_BYTES_PER_CYCLE;
     const double sum_bytes = (double)(design.splits * shape.batch * shape.m * shape.n) * 4;
@@ -63,18 +77,19 @@ static double estimate(struct matmul_shape shape, struct design design, int64_t 
     return fmax(waves, weights) + 0.1 * fmin(waves, weights) + finish;
 }
 
-static struct design best_design(struct matmul_shape shape, int64_t matrices, int64_t n_multiple,
-                                 int64_t units)
+static struct design best_design(const struct work *work, int64_t n_multiple, int64_t units)
 {
+    const struct matmul_shape shape = work->shape;
     struct design best = {64, n_multiple, 1};
     double least = INFINITY;
     for (int64_t m = 64; m <= (shape.m > 64 ? 128 : 64); m += 64)
         for (int64_t n = n_multiple; n <= 256; n += n_multiple)
-            for (int64_t splits = 1; splits <= (matrices > 1 ? 1 : MOST_SPLITS); splits *= 2) {
+            for (int64_t splits = 1; splits <= (work->matrices > 1 ? 1 : MOST_SPLITS);
+                 splits *= 2) {
                 const struct design design = {m, n, splits};
                 if (splits > 1 && splits * shape.batch * tile_count(shape, m, n) > units)
                     break;
-                const double cycles = estimate(shape, design, matrices, units);
+                const double cycles = estimate(work, design, units);
                 if (cycles < least) {
                     least = cycles;
                     best = design;
@@ -119,7 +134,9 @@ clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
                          *b = &task->operands[CLATCH_MATMUL_B];
     const int64_t units = recipe->device->info.compute_units;
     const int64_t matrices = task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1;
-    struct design design = best_design(shape, matrices, matrices * (along_k(b) ? 32 : 64), units);
+    const struct work work = {shape, matrices, row_cycles(!windows && straddles_sectors(a)),
+                              row_cycles(straddles_sectors(b))};
+    const struct design design = best_design(&work, matrices * (along_k(b) ? 32 : 64), units);
     /* A warpgroup multiplies each 64 rows, and one more loads. */
     const struct tiling tiling = {.group = (int)(design.m / 64 + 1) * WARPGROUP,
                                   .groups =

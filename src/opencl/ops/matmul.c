@@ -4,11 +4,12 @@
 #include "opencl/ops/narrowing.h"
 
 enum {
-    LEAST_COPIED_ELEMENTS = 1 << 20,
     /* Rows that straddle the cache's runs of this size take half as long again. */
     SECTOR_BYTES = 32,
     USES_TO_REPAY_SECTORS = 2048,
 };
+
+#define PRODUCTS_TO_REPAY_A_LAUNCH 0x1p31
 
 clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *choose)
 {
@@ -78,10 +79,9 @@ static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)
            runs_aligned(input, input->rank - 1 - adjacent, 16);
 }
 
-bool is_worth_copying(const struct recipe *recipe, const clatch_operand *input)
+bool has_room_for_copy(const struct recipe *recipe, const clatch_operand *input)
 {
-    return layout_count(input) >= LEAST_COPIED_ELEMENTS &&
-           dtype_bytes(input->dtype, layout_count(input)) <= slice_bytes(recipe);
+    return dtype_bytes(input->dtype, layout_count(input)) <= slice_bytes(recipe);
 }
 
 clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clatch_dtype type)
@@ -109,10 +109,16 @@ bool has_aligned_lines(const struct recipe *recipe, const clatch_task *task)
     return suits_tensor_cores(a, a->dtype) && weights_suit_tensor_cores(task, a->dtype);
 }
 
+bool straddles_sectors(const clatch_operand *input)
+{
+    return !runs_aligned(input, input->rank - (along_k(input) ? 1 : 2), SECTOR_BYTES);
+}
+
 static clatch_status align_to_sectors(struct recipe *recipe, clatch_operand *input, int64_t uses)
 {
-    const bool gains = uses >= USES_TO_REPAY_SECTORS && is_worth_copying(recipe, input) &&
-                       !runs_aligned(input, input->rank - (along_k(input) ? 1 : 2), SECTOR_BYTES);
+    const bool gains = uses >= USES_TO_REPAY_SECTORS &&
+                       (double)layout_count(input) * (double)uses >= PRODUCTS_TO_REPAY_A_LAUNCH &&
+                       has_room_for_copy(recipe, input) && straddles_sectors(input);
     return gains ? repack_in_order(recipe, input, input->dtype) : CLATCH_OK;
 }
 

@@ -89,6 +89,9 @@ static inline int64_t bank_spreading_pitch(int64_t bytes)
     return 16 * (ceil_div(bytes, 16) | 1);
 }
 
+/* Whether rows start within the cache's sectors, which makes them much slower to load. */
+bool straddles_sectors(const clatch_operand *input);
+
 /* What one team of `lanes` work-items takes in a GEMV. Where warps allow, a group may have several.
  */
 struct gemv_tile {
@@ -106,8 +109,8 @@ clatch_status ungate(struct recipe *recipe, const clatch_task *task, chooser *ch
 clatch_status slice_weights(struct recipe *recipe, const clatch_task *task, int64_t element_bytes,
                             chooser *choose);
 
-/* Whether an input is large enough to repay a launch, and leaves room in scratch memory. */
-bool is_worth_copying(const struct recipe *recipe, const clatch_operand *input);
+/* In scratch memory. */
+bool has_room_for_copy(const struct recipe *recipe, const clatch_operand *input);
 
 /* A repack that keeps the input's adjacent axis. */
 clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clatch_dtype type);
