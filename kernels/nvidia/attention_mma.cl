@@ -36,6 +36,22 @@ INLINE input row_start(cache of, int row)
     return of.start + (uint)max(row, 0) * of.pitch;
 }
 
+#if SM >= 80
+#define LONGEST_RUN "256B"
+#else
+#define LONGEST_RUN "128B"
+#endif
+
+/* The rest of a run from memory serves the next loads. That is faster than to fetch rows early. */
+INLINE uint4 load_streamed(input from)
+{
+    uint x, y, z, w;
+    __asm__("ld.global.L1::no_allocate.L2::" LONGEST_RUN ".v4.b32 {%0, %1, %2, %3}, [%4];"
+            : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+            : "l"(from));
+    return (uint4)(x, y, z, w);
+}
+
 INLINE uint4 load_eight(int type, cache of, int row, int column)
 {
     uint4 bits;
@@ -45,7 +61,7 @@ INLINE uint4 load_eight(int type, cache of, int row, int column)
         bits = (uint4)(pack_pair(TYPE_BF16, x[0], x[1]), pack_pair(TYPE_BF16, x[2], x[3]),
                        pack_pair(TYPE_BF16, x[4], x[5]), pack_pair(TYPE_BF16, x[6], x[7]));
     } else
-        bits = *(const __global uint4 *)(row_start(of, row) + 2 * column);
+        bits = load_streamed(row_start(of, row) + 2 * column);
     return KEY_ROWS_TYPE && row < 0 ? 0 : bits;
 }
 
@@ -235,7 +251,7 @@ KERNEL attention_mma(kernel_layout layout, attention_params p, output out, input
             load_values(bits[c], values, value_lines, first_column + 64 * c);
         if (K_TYPE)
             score_keys(dots, room, keys, key_lines);
-        if (first_key + WARPS * STEP_KEYS < end)
+        if (FORMAT_TYPE && first_key + WARPS * STEP_KEYS < end)
             fetch_rows(keys, values, next_row, first_column);
 
         uint2 weights[TILES];

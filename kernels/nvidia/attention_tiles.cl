@@ -99,7 +99,8 @@ KERNEL attention_tiles(kernel_layout layout, attention_params p, output out, inp
     FOR_UNROLLED (int t = 0; t < TILES; t++) {
         load_queries(queries[t], q + at.of[Q] + head * layout.step[Q][2], layout.step[Q][1],
                      query_of_lane(own_top + 16 * t), &p);
-        open_rows(&rows[t], &p, &layout, &at, head, own_top + 16 * t, mask, scratch, slopes);
+        open_rows(&rows[t], &p, &layout, &at, (band){head, 1, own_top + 16 * t}, mask, scratch,
+                  slopes);
     }
 
     float sums[TILES][COLUMNS / 2] = {{0}};
@@ -131,5 +132,6 @@ KERNEL attention_tiles(kernel_layout layout, attention_params p, output out, inp
     AWAIT_COPIES(0);
 
     FOR_UNROLLED (int t = 0; t < TILES; t++)
-        finish_rows(sums[t], &rows[t], &p, &layout, &at, head, own_top + 16 * t, 0, out, sinks);
+        finish_rows(sums[t], &rows[t], &p, &layout, &at, (band){head, 1, own_top + 16 * t}, 0, 0,
+                    out, sinks);
 }

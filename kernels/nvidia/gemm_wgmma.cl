@@ -30,15 +30,15 @@ INLINE bool has_map(int map)
 INLINE boxed_tensor boxed_like_out(input start, long pitch, int type, const matmul_params *p,
                                    uint lines)
 {
-    const boxed_tensor result = {start, p->n, p->m, 1, pitch, 0, size_of(type), 32, lines};
+    const boxed_tensor result = {start, p->n, p->m, 1, pitch, 0, size_of(type), 32, lines, 1};
     return result;
 }
 
 INLINE boxed_tensor boxed_input(input start, const long *steps, bool along_k, uint rows, uint depth,
                                 uint tile)
 {
-    const boxed_tensor by_rows = {start, depth, rows, 1, steps[1], 0, 2, 64, tile};
-    const boxed_tensor by_depth = {start, rows, depth, 1, steps[0], 0, 2, 64, 64};
+    const boxed_tensor by_rows = {start, depth, rows, 1, steps[1], 0, 2, 64, tile, 1};
+    const boxed_tensor by_depth = {start, rows, depth, 1, steps[0], 0, 2, 64, 64, 1};
     return along_k ? by_rows : by_depth;
 }
 
@@ -50,6 +50,11 @@ INLINE void load_tile(uint to, input map, bool along_k, int tile, int first_row,
         FOR_UNROLLED (int box = 0; box < 4; box++)
             if (box < tile / 64)
                 load_box(to + box * BOX_BYTES, map, first_row + 64 * box, k, 0, full);
+}
+
+INLINE int2 corner_of(int tile, int tiles_m, int tiles_n)
+{
+    return tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N);
 }
 
 INLINE bool is_feeder(int warp)
@@ -90,13 +95,17 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     const int warp = warp_index(), own_map = warp - CONSUMER_WARPS;
     const int tiles_m = (p.m + TILE_M - 1) / TILE_M, tiles_n = (p.n + OUT_N - 1) / OUT_N;
     const int step_count = (m.k_end - m.k_begin + TILE_K - 1) / TILE_K;
-    /* The copy engine is slow to make zeros, and what lies in rows past M is never stored. */
-    const int lines = min((int)p.m, TILE_M), a_lines = GATHERED ? 0 : A_ALONG_K ? lines : TILE_M;
+    /* The copy engine is slow to make zeros, and what lies past the edges is never stored. So boxes
+     * end there, unless the group has other tiles too. */
+    const int2 first = corner_of(m.group, tiles_m, tiles_n);
+    const int2 left = (int2)(p.m, p.n) - (m.group + p.groups >= tiles_m * tiles_n ? first : 0);
+    const int lines = min(left.x, TILE_M), a_lines = GATHERED ? 0 : A_ALONG_K ? lines : TILE_M;
+    const int b_lines = B_ALONG_K ? min(left.y, OUT_N) : OUT_N;
 
     open_ring(steps, 1 + GATHERED * GATHERERS, CONSUMER_WARPS);
     if (has_map(own_map)) {
-        boxed_tensor boxed =
-            boxed_input(own_map == MAP_B ? m.b : m.up, layout.step[2], B_ALONG_K, p.n, p.k, OUT_N);
+        boxed_tensor boxed = boxed_input(own_map == MAP_B ? m.b : m.up, layout.step[2], B_ALONG_K,
+                                         p.n, p.k, b_lines);
         if (own_map == MAP_A)
             boxed = boxed_input(m.a, layout.step[1], A_ALONG_K, p.m, p.k, a_lines);
         if (own_map == MAP_ADDEND && ADDEND_BOXED)
@@ -116,7 +125,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
             if (has_map(map) && (!GATHERED || is_feeder(warp)))
                 acquire_map(maps + map * MAP_BYTES);
         for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
-            const int2 corner = tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N);
+            const int2 corner = tile == m.group ? first : corner_of(tile, tiles_m, tiles_n);
             window_corners windows;
             if (GATHERED)
                 find_corners(&windows, &p, corner.x);
@@ -125,7 +134,8 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
                 const uint stage = shared + turn % STAGES * STAGE_BYTES;
                 const int k = m.k_begin + step * TILE_K;
                 if (!GATHERED || is_feeder(warp))
-                    load_step(stage, maps, corner, k, expect_bytes(full, (a_lines + TILE_N) * 128));
+                    load_step(stage, maps, corner, k,
+                              expect_bytes(full, (a_lines + (GATED + 1) * b_lines) * 128));
                 if (GATHERED)
                     gather_windows(&windows, place_in_window(&p, k), m.a, stage, full);
             }
@@ -143,8 +153,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     float sums[TILE_N / 2] = {0};
     uint store_turn = 0;
     for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
-        const int2 corner =
-            tile_place(tile, tiles_m, tiles_n) * (int2)(TILE_M, OUT_N) + (int2)(16 * warp, 0);
+        const int2 corner = corner_of(tile, tiles_m, tiles_n) + (int2)(16 * warp, 0);
         uint bias_bits[BOXES] = {0};
         if (BIAS_IS_ROW)
             fetch_bias(bias_bits, &layout, &p, &m, corner.y);

@@ -1,6 +1,7 @@
 /* The running softmax of the kernels for prompts, on scores as the tensor cores leave them. A step
  * takes KEYS keys, and a warp has COLUMNS sums for each query. MMA_TYPE; SCALED: each query has a
- * factor in scratch memory. MASK_IN_PAIRS: the mask's rows are aligned pairs. */
+ * factor in scratch memory. MASK_IN_PAIRS: the mask's rows are aligned pairs. SPLIT: a tile has all
+ * queries of several heads and a split of the keys, and attention_merge does the end. */
 
 /* Otherwise the scale waits to join the change of base. */
 #define SCALES_EARLY (MASK_TYPE || SOFT_CAP)
@@ -18,7 +19,7 @@ typedef struct {
     uint next_mask[KEYS / 4];
     /* The first key that each query does not see, and the first that some query does not. */
     int end[2], common_end;
-    float slope, scale[2], peak[2], total[2], decay[2];
+    float slope[2], scale[2], peak[2], total[2], decay[2];
 } softmax_rows;
 
 /* The first of a lane's two, in the warp's 16 from `top` on. */
@@ -27,20 +28,32 @@ INLINE int query_of_lane(int top)
     return top + get_local_id(0) % 32 / 4;
 }
 
+/* A warp's 16 rows, from `top` on among the queries of `heads` heads. */
+typedef struct {
+    int head, heads, top;
+} band;
+
+/* The head and the query of a lane's row. Rows past the end repeat the last. */
+INLINE long2 place_in_band(const attention_params *p, band own, int r)
+{
+    const uint queries = p->queries;
+    const uint row = min(query_of_lane(own.top) + 8 * r, own.heads * (int)queries - 1);
+    return SPLIT ? (long2)(own.head + row / queries, row % queries) : (long2)(own.head, row);
+}
+
 INLINE void open_rows(softmax_rows *rows, const attention_params *p, const kernel_layout *layout,
-                      const offsets *at, int head, int top, input mask, input scratch, input slopes)
+                      const offsets *at, band own, input mask, input scratch, input slopes)
 {
     const int lead = p->causal ? p->keys - p->queries : p->keys;
-    rows->common_end = min((int)p->keys, top + lead + 1);
-    rows->slope = slope_of(p, slopes, head);
+    rows->common_end = min((int)p->keys, (SPLIT ? 0 : own.top) + lead + 1);
     FOR_UNROLLED (int r = 0; r < 2; r++) {
-        const int query = min(query_of_lane(top) + 8 * r, (int)p->queries - 1);
-        const long2 row = {head, query};
+        const long2 row = place_in_band(p, own, r);
+        rows->slope[r] = slope_of(p, slopes, row.x);
         const input factor = scratch + at->of[FACTORS] + row_offset(layout, FACTORS, row);
         rows->mask[r] = mask + at->of[MASK] + row_offset(layout, MASK, row);
         /* A scale of 0 would turn hidden keys into NaN. */
         rows->scale[r] = SCALED ? fmax(p->scale * load(TYPE_F32, factor), FLT_MIN) : p->scale;
-        rows->end[r] = min((int)p->keys, query + lead + 1);
+        rows->end[r] = min((int)p->keys, (int)row.y + lead + 1);
         rows->peak[r] = -INFINITY;
         rows->total[r] = 0;
     }
@@ -78,7 +91,8 @@ INLINE void mask_scores(float *scores, const softmax_rows *rows, const attention
                               MASKS_AHEAD ? (uint8)rows->next_mask[i / 2]
                                           : load_mask_pair(rows, p, step, i));
             FOR_UNROLLED (int e = 0; e < 2; e++) {
-                const float term = rows->slope * added[e], scale = rows->scale[i / 2 % 2];
+                const float term = rows->slope[i / 2 % 2] * added[e],
+                            scale = rows->scale[i / 2 % 2];
                 scores[i + e] = SOFT_CAP ? capped(p, scores[i + e] * scale) + term
                                          : fma(scores[i + e], scale, term);
             }
@@ -132,8 +146,8 @@ INLINE void decay_sums(float *sums, const softmax_rows *rows)
 INLINE void store_row(const float *sums, float total, output to, int size)
 {
     const int first = get_local_id(0) % 4 * 2;
-    const bool zeros = gives_zeros(total);
-    const float factor = 1 / total;
+    const bool zeros = !SPLIT && gives_zeros(total);
+    const float factor = SPLIT ? 1 : 1 / total;
     FOR_UNROLLED (int j = 0; j < COLUMNS / 8; j++) {
         const float pair[2] = {zeros ? 0 : sums[4 * j] * factor,
                                zeros ? 0 : sums[4 * j + 1] * factor};
@@ -143,19 +157,23 @@ INLINE void store_row(const float *sums, float total, output to, int size)
 }
 
 INLINE void finish_rows(const float *sums, const softmax_rows *rows, const attention_params *p,
-                        const kernel_layout *layout, const offsets *at, int head, int top,
+                        const kernel_layout *layout, const offsets *at, band own, int split,
                         int first_column, output out, input sinks)
 {
     FOR_UNROLLED (int r = 0; r < 2; r++) {
         float total = rows->total[r] + shuffle_xor(rows->total[r], 1);
         total += shuffle_xor(total, 2);
-        const float peak = rows->peak[r] * (SCALES_EARLY ? 1 : rows->scale[r]);
-        total += sink_weight(layout, at, sinks, head, fmax(peak, -FLT_MAX));
-        const long2 row = {head, query_of_lane(top) + 8 * r};
-        if (row.y < p->queries)
-            store_row(sums + 2 * r, total,
-                      out + at->of[OUT] + row_offset(layout, OUT, row) +
-                          first_column * size_of(OUT_TYPE),
-                      p->value_size - first_column);
+        const float peak = fmax(rows->peak[r] * (SCALES_EARLY ? 1 : rows->scale[r]), -FLT_MAX);
+        if (query_of_lane(own.top) + 8 * r >= own.heads * (int)p->queries)
+            continue;
+        const long2 row = place_in_band(p, own, r);
+        output to = out + at->of[OUT] + row_offset(layout, OUT, row);
+        if (SPLIT) {
+            to += split * (p->value_size + 2) * sizeof(float);
+            *(__global float2 *)to = (float2)(peak, total);
+            to += sizeof(float2);
+        }
+        store_row(sums + 2 * r, total + sink_weight(layout, at, sinks, row.x, peak),
+                  to + first_column * size_of(OUT_TYPE), p->value_size - first_column);
     }
 }

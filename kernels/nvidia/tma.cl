@@ -46,7 +46,7 @@ typedef struct {
     input start;
     uint columns, lines, planes;
     long line_pitch, plane_pitch;
-    uint element_bytes, box_columns, box_lines;
+    uint element_bytes, box_columns, box_lines, box_planes;
 } boxed_tensor;
 
 #define SET_FIELD(field, type, value) \
@@ -66,14 +66,15 @@ INLINE void make_map(output map, uint draft, boxed_tensor of)
                   SET_FIELD("global_dim", "b32", "0, %2") SET_FIELD("global_dim", "b32", "1, %3")
                   SET_FIELD("global_dim", "b32", "2, %4") SET_FIELD("global_stride", "b64", "0, %5")
                   SET_FIELD("global_stride", "b64", "1, %6") SET_FIELD("box_dim", "b32", "0, %7")
-                  SET_FIELD("box_dim", "b32", "1, %8") SET_FIELD("box_dim", "b32", "2, 1")
+                  SET_FIELD("box_dim", "b32", "1, %8") SET_FIELD("box_dim", "b32", "2, %9")
                   SET_FIELD("element_stride", "b32", "0, 1")
                   SET_FIELD("element_stride", "b32", "1, 1")
                   SET_FIELD("element_stride", "b32", "2, 1") SET_FIELD("elemtype", "b32", "6")
                   SET_FIELD("interleave_layout", "b32", "0") SET_FIELD("swizzle_mode", "b32", "3")
                   SET_FIELD("fill_mode", "b32", "0"))
             :: "r"(draft), "l"(of.start), "r"(of.columns), "r"(of.lines), "r"(of.planes),
-               "l"(of.line_pitch), "l"(of.plane_pitch), "r"(of.box_columns), "r"(of.box_lines)
+               "l"(of.line_pitch), "l"(of.plane_pitch), "r"(of.box_columns), "r"(of.box_lines),
+               "r"(of.box_planes)
             : "memory");
         /* clang-format on */
         if (of.element_bytes == 4)

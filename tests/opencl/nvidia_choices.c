@@ -360,8 +360,11 @@ static void expect_other_ops(void)
                                    repeated(PACKED(CLATCH_F16, 32, 512, 512))));
     expect("attention_merge", attention(CLATCH_F32, 1, 4096));
     expect_attention("attention_wgmma", 512);
-    expect_attention("attention_mma", 1);
-    expect_attention("attention_mma", 16);
+    expect_attention("attention_merge", 1);
+    expect_attention("attention_merge", 16);
+    expect("attention_mma", attention(CLATCH_F32, 16, 256));
+    expect("attention_wgmma", attention(CLATCH_F32, 8, 4096));
+    expect("attention_wgmma", attention(CLATCH_F32, 1, 65536));
     expect("gemm_wgmma", convolution(CLATCH_F16));
     expect("unfold", convolution(CLATCH_F32));
     expect("narrow_groups", grouped_convolution(1, 7));

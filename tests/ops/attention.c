@@ -180,6 +180,21 @@ START_TEST(attention_with_caps_sinks_slopes_and_rows)
 }
 END_TEST
 
+/* Heads that share keys fill part of a tile, one, or several of which the last is short. */
+START_TEST(attention_with_many_rows_on_long_caches)
+{
+    struct variant everything = with_everything(llama);
+    everything.key_rows = (struct form){0};
+    everything.head_masks = true;
+    check_attention(&everything, (struct size){12, 2, 3, 2100, 40, 72});
+    /* The first queries see none of the last split. */
+    check_attention(&causal_f16, (struct size){8, 1, 8, 2050, 64, 64});
+    check_attention(&causal_f16, (struct size){10, 2, 27, 2054, 32, 32});
+    check_attention(&plain_bf16, (struct size){20, 1, 1, 2048, 256, 256});
+    check_attention(&llama, (struct size){18, 1, 1, 2080, 576, 512});
+}
+END_TEST
+
 START_TEST(attention_on_quantised_caches)
 {
     check_phases(with_cache(llama, CLATCH_Q8_0, CLATCH_Q8_0), 64, 64);
@@ -262,6 +277,7 @@ void add_attention_tests(Suite *suite)
     ADD_TEST(suite, attention_head_sizes);
     ADD_TEST(suite, attention_on_odd_views);
     ADD_TEST(suite, attention_with_caps_sinks_slopes_and_rows);
+    ADD_TEST(suite, attention_with_many_rows_on_long_caches);
     ADD_TEST(suite, attention_on_quantised_caches);
     ADD_TEST(suite, attention_on_long_heads);
     ADD_TEST(suite, attention_options_at_large);

@@ -145,8 +145,8 @@ int64_t split_tile_count(const clatch_task *task, const struct split_plan *plan)
            ceil_div(params.queries * params.heads_per_kv, plan->rows);
 }
 
-static clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
-                               const attention_params *params)
+clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
+                        const attention_params *params)
 {
     /* Only the output and the sinks matter, so that tasks share the variant. */
     clatch_task merge = *task;

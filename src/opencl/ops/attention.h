@@ -17,8 +17,9 @@ enum {
 #define SPLIT_ATTENTION_SOURCES \
     "common/lanes.cl", "common/quantised.cl", ATTENTION_SOURCES, "common/attention_splits.cl"
 
-condition attention_wgmma_accepts, attention_tiles_accepts, attention_mma_accepts;
-chooser choose_attention_wgmma, choose_attention_tiles, choose_attention_mma,
+condition attention_wgmma_accepts, split_wgmma_accepts, attention_tiles_accepts,
+    attention_mma_accepts;
+chooser choose_attention_wgmma, choose_split_wgmma, choose_attention_tiles, choose_attention_mma,
     choose_attention_portable;
 
 /* For one split. */
@@ -29,6 +30,10 @@ clatch_status add_attention_launch(struct recipe *recipe, const struct kernel_fa
                                    const clatch_task *task, const attention_params *params,
                                    int group, struct launch **launch);
 
+/* Joins the splits that lie at `params->scratch_offset` into `params->items` outputs. */
+clatch_status add_merge(struct recipe *recipe, const clatch_task *task,
+                        const attention_params *params);
+
 bool has_quantised_cache(const clatch_task *task);
 
 /* Replaces the keys and values by copies of `type` in scratch memory, with `key_rows` applied. One
@@ -37,7 +42,7 @@ clatch_status expand_cache(struct recipe *recipe, clatch_task *task, clatch_dtyp
 
 /* For the kernels of kernels/nvidia/softmax_rows.cl. The launch has its inputs in one 16-bit type,
  * with aligned rows. */
-condition is_prompt_for_tensor_cores;
+condition suits_prompt_kernels, is_prompt_for_tensor_cores;
 clatch_status add_prompt_launch(struct recipe *recipe, const struct kernel_family *family,
                                 const clatch_task *task, const attention_params *params, int group,
                                 struct launch **launch);

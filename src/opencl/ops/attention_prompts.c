@@ -45,28 +45,36 @@ static bool will_have_aligned_rows(const clatch_task *task, int place, clatch_dt
                      : has_aligned_rows(cache, type);
 }
 
-/* These kernels do not split the keys, so few queries on a long cache leave most units idle. */
-static bool is_better_split(const struct recipe *recipe, const clatch_task *task,
-                            const attention_params *params)
+/* A prompt's tile has one head and all keys, so few queries are better left to attention_mma. */
+static bool leaves_units_idle(const struct recipe *recipe, const clatch_task *task,
+                              const attention_params *params)
 {
-    const int64_t heads = task_batch_count(task) * params->heads;
+    const int64_t heads = task_batch_count(task) * params->heads, rows = heads * params->queries;
+    const int64_t units = recipe->device->info.compute_units;
     const int64_t tiles = heads * ceil_div(params->queries, TILE_QUERIES);
-    return params->keys >= LONG_CACHE_KEYS && attention_mma_accepts(recipe, task) &&
-           heads * params->queries <=
-               SPLIT_ROWS_FOR_A_TILE * max_i64(tiles, recipe->device->info.compute_units);
+    const bool are_few =
+        params->keys >= LONG_CACHE_KEYS
+            ? rows <= SPLIT_ROWS_FOR_A_TILE * max_i64(tiles, units)
+            : params->queries <= SPLIT_ROWS_FOR_A_TILE && rows <= MOST_DECODING_QUERIES * units;
+    return are_few && attention_mma_accepts(recipe, task);
+}
+
+bool suits_prompt_kernels(const struct recipe *recipe, const clatch_task *task)
+{
+    const attention_params params = attention_params_of(task);
+    const clatch_dtype type = product_type(recipe, task);
+    const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
+    return type && params.keys > 0 && params.queries * params.heads + params.keys < INT32_MAX / 4 &&
+           params.scale > 0 && will_have_aligned_rows(task, CLATCH_ATTENTION_K, type) &&
+           will_have_aligned_rows(task, CLATCH_ATTENTION_V, type) &&
+           has_row_vectors(&task->operands[0], 2) && (!mask || inner_stride(mask, 0) == 1);
 }
 
 bool is_prompt_for_tensor_cores(const struct recipe *recipe, const clatch_task *task)
 {
     const attention_params params = attention_params_of(task);
-    const clatch_dtype type = product_type(recipe, task);
-    const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
-    return type && params.queries > MOST_DECODING_QUERIES && params.keys > 0 &&
-           params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
-           will_have_aligned_rows(task, CLATCH_ATTENTION_K, type) &&
-           will_have_aligned_rows(task, CLATCH_ATTENTION_V, type) &&
-           has_row_vectors(&task->operands[0], 2) && (!mask || inner_stride(mask, 0) == 1) &&
-           !is_better_split(recipe, task, &params);
+    return params.queries > MOST_DECODING_QUERIES && suits_prompt_kernels(recipe, task) &&
+           !leaves_units_idle(recipe, task, &params);
 }
 
 clatch_status add_prompt_launch(struct recipe *recipe, const struct kernel_family *family,

@@ -42,6 +42,7 @@ clatch_status choose_attention_tiles(struct recipe *recipe, const clatch_task *t
     struct launch *launch;
     TRY(add_prompt_launch(recipe, &tiles_kernel, task, &params, GROUP, &launch));
     launch->groups = heads * params.groups;
+    define(launch, "SPLIT", false);
     define(launch, "TILES", tiles);
     define(launch, "KEY_SIZE", round_up(params.key_size, 16));
     define(launch, "COLUMNS", round_up(params.value_size, 16));

@@ -56,6 +56,8 @@ const struct target targets[] = {
     {FAMILY_ROW_SCALING, TIER_MMA, "scale_rows", NULL, choose_norm,
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F16, 12, 72, 256, F16_ROUNDING}},
 
+    {FAMILY_ATTENTION, TIER_WGMMA, "attention_wgmma in splits", split_wgmma_accepts, choose_split_wgmma,
+     .self_test = {&attention_trial, CLATCH_F16, CLATCH_F16, 20, 2100, 32, F16_ROUNDING}},
     {FAMILY_ATTENTION, TIER_WGMMA, "attention_wgmma", attention_wgmma_accepts, choose_attention_wgmma,
      .self_test = {&attention_trial, CLATCH_F16, CLATCH_F16, 72, 136, 64, F16_ROUNDING},
      .narrows = true},

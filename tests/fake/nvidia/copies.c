@@ -13,7 +13,7 @@ struct counting_barrier {
 
 struct tensor_map {
     uint64_t start, lengths[3], pitches[2];
-    uint32_t box_columns, box_lines, element_bytes, line_bytes;
+    uint32_t box_columns, box_lines, box_planes, element_bytes, line_bytes;
 };
 
 static struct counting_barrier *barrier_at(uint64_t address)
@@ -88,6 +88,7 @@ BEHAVIOUR(draft_map)
                                                  {operands[5], operands[6]},
                                                  (uint32_t)operands[7],
                                                  (uint32_t)operands[8],
+                                                 (uint32_t)operands[9],
                                                  2,
                                                  128};
 }
@@ -117,16 +118,17 @@ BEHAVIOUR(publish_map)
 static int32_t copy_box(uint64_t box, const uint64_t *source, bool loads)
 {
     const struct tensor_map *map = global_at(source[0], MAP_BYTES);
-    const uint32_t size = map->element_bytes, count = map->box_columns * map->box_lines;
+    const uint32_t size = map->element_bytes, area = map->box_columns * map->box_lines;
+    const uint32_t count = area * map->box_planes;
     shared_at(box, count * size, 128);
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t column = (uint32_t)source[1] + i % map->box_columns;
-        const uint32_t line = (uint32_t)source[2] + i / map->box_columns;
+        const uint32_t line = (uint32_t)source[2] + i % area / map->box_columns;
+        const uint64_t plane = source[3] + i / area;
         void *near = shared_at(swizzled((uint32_t)box + i * size, map->line_bytes), size, size);
-        void *far = global_at(map->start + column * size + line * map->pitches[0] +
-                                  source[3] * map->pitches[1],
-                              size);
-        if (column < map->lengths[0] && line < map->lengths[1] && source[3] < map->lengths[2])
+        void *far = global_at(
+            map->start + column * size + line * map->pitches[0] + plane * map->pitches[1], size);
+        if (column < map->lengths[0] && line < map->lengths[1] && plane < map->lengths[2])
             memcpy(loads ? near : far, loads ? far : near, size);
         else if (loads)
             memset(near, 0, size);
@@ -192,7 +194,7 @@ const struct instruction copy_instructions[] = {
     {"tensor.3d.global", store_box},
     {".shared .align", declare},
     {"ld.u16", load_entry},
-    {"ld.global.nc", load_words},
+    {"ld.global", load_words},
     {"ld.volatile.global", load_words},
     {"ld.shared", load_words},
     {"st.shared.b32 [$0], 0;", store_zero},
