@@ -194,8 +194,9 @@ KERNEL gemm_stream(MATMUL_ARGUMENTS)
         FOR_UNROLLED (int slice = 0; GAIN_TYPE && slice < SLICES; slice++)
             squares += *squares_of(shared, slice, row);
         const float factor =
-            GAIN_TYPE ? norm_factor(squares, m.a + row * layout.step[1][1], p.k, p.norm_epsilon)
-                      : 1;
+            SUM_FACTOR *
+            (GAIN_TYPE ? norm_factor(squares, m.a + row * layout.step[1][1], p.k, p.norm_epsilon)
+                       : 1);
         store(epilogue(&layout, &p, &m, row, left + column, factor * total[0],
                        factor * total[2 * GATED]),
               OUT_TYPE, m.out + cell(&layout, 0, row, left + column));

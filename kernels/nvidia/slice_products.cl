@@ -11,6 +11,8 @@
 #else
 #define SCALES_SUMS (GROUP_LENGTH >= 32 && CODE_BITS < 8)
 #endif
+/* What turns the sums into those of the weights. */
+#define SUM_FACTOR (SCALES_SUMS ? 1 / RAISED_UNIT : 1)
 
 typedef struct {
     uint unit;
@@ -61,7 +63,7 @@ INLINE uint split_in_two(float value)
 /* A piece fills both rows of the wide side, and the narrow has ones in the turn's line. */
 INLINE uint2 total_turns(const uint4 *pieces)
 {
-    const uint2 ones = pack_pair(TYPE_BF16, 1, 1);
+    const uint2 ones = pack_pair(TYPE_BF16, RAISED_UNIT, RAISED_UNIT);
     float totals[4] = {0};
     FOR_UNROLLED (int turn = 0; SCALES_SUMS && turn < LANE_PIECES; turn++)
         mma(TYPE_BF16, totals, pieces[turn], get_local_id(0) % 32 / 4 == turn ? ones : 0);
@@ -76,7 +78,7 @@ INLINE void add_scaled_codes(float sums[BLOCKS][4], const slice_of_a *a, const s
     uint excess[4];
     FOR_UNROLLED (int i = 0; i < 4; i++) {
         const piece part = decode_in_slice(b, i % 2, lane % 4 * 2 + i / 2, 0);
-        scales[i] = RAISED_UNIT * part.scale;
+        scales[i] = part.scale;
         excess[i] = split_in_two(fma(part.scale, -RAISED_ZERO, HAS_MINIMUMS ? -part.minimum : 0));
     }
     FOR_UNROLLED (int block = 0; block < BLOCKS; block++) {

@@ -4,13 +4,13 @@
 #if FORMAT_TYPE
 #define weight_bytes(count) ((count) / BLOCK_LENGTH * BLOCK_BYTES)
 
-/* Codes of up to 7 bits as bf16: (128 + code) / 256, so that no product grows. */
-#define RAISED_UNIT 256.0f
+/* Codes of up to 7 bits as bf16: 128 + code, in a unit that keeps their products from overflow. */
+#define RAISED_UNIT 0x1p-16f
 #define RAISED_ZERO (128.0f + ZERO_CODE)
 
 INLINE uint4 raised_codes(uint2 codes)
 {
-    const uint top = as_uint(0.5f);
+    const uint top = as_uint(128 * RAISED_UNIT);
     return (uint4)(pick_bytes(codes.x, top, 0x7170), pick_bytes(codes.x, top, 0x7372),
                    pick_bytes(codes.y, top, 0x7170), pick_bytes(codes.y, top, 0x7372));
 }
@@ -29,7 +29,7 @@ INLINE uint weight_pair(piece part, int pair)
 {
     const uint4 raised = raised_codes(part.codes);
     const uint bits[4] = {raised.x, raised.y, raised.z, raised.w};
-    return fma_of_pairs(fma_of_pairs(bits[pair], RAISED_UNIT, -RAISED_ZERO), part.scale, 0);
+    return fma_of_pairs(fma_of_pairs(bits[pair], 1 / RAISED_UNIT, -RAISED_ZERO), part.scale, 0);
 }
 #else
 #define ADD_BYTE(side)                                                                \
