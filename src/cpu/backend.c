@@ -151,7 +151,7 @@ static clatch_status memory_create(clatch_backend_device *device, size_t bytes,
     if (status == CLATCH_OK)
         (*memory)->owned = true;
     else
-        free(data);
+        machine_free(data);
     return status;
 }
 
@@ -159,7 +159,7 @@ static void memory_release(clatch_backend_device *device, clatch_memory *memory)
 {
     (void)device;
     if (memory && memory->owned)
-        free(memory->bytes);
+        machine_free(memory->bytes);
     free(memory);
 }
 

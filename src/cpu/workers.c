@@ -59,7 +59,7 @@ static void *help(void *argument)
         /* A helper without memory leaves the items to the others. */
         if (allocate_scratch(crew->progress->job, &scratch)) {
             run_chunks(crew->progress, scratch);
-            free(scratch);
+            machine_free(scratch);
         }
         semaphore_post(&crew->done);
     }
@@ -119,7 +119,7 @@ clatch_status workers_run(struct workers *workers, const struct job *job)
         share(crew, helpers, &progress, scratch);
     else
         run_chunks(&progress, scratch);
-    free(scratch);
+    machine_free(scratch);
     return CLATCH_OK;
 }
 

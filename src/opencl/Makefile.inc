@@ -20,5 +20,5 @@ CLEANFILES += kernel_files.inc
 kernel_files.inc: Makefile
 	$(AM_V_GEN)printf 'EMBED("%s")\n' $(files_kernels:kernels/%=%) >$@
 
-embedding_object = src/opencl/runtime/libplugin_la-compiler.lo
+embedding_object = src/opencl/runtime/libplugin_la-kernel_files.lo
 $(embedding_object): kernel_files.inc $(files_kernels) src/base/formulas.h

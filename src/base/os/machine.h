@@ -21,8 +21,9 @@ int machine_core_count(void);
 /* A hash of the machine's name and of its system's version. */
 uint64_t machine_identity(void);
 
-/* Memory to free(), on a multiple of 64 bytes, or NULL. */
+/* Memory on a multiple of 64 bytes, or NULL. */
 void *machine_allocate(size_t bytes);
+void machine_free(void *memory);
 
 /* Addresses that nothing else gets, or NULL. Usable pages cost nothing until they are touched, and
  * touching others is a fault. A change applies to each page that the range reaches. */

@@ -31,8 +31,12 @@ void semaphore_post(struct semaphore *semaphore);
 void semaphore_wait(struct semaphore *semaphore);
 bool semaphore_try_wait(struct semaphore *semaphore);
 
-/* `state` starts as 0. All callers return after the one call of `run`. */
-void run_once(int *state, void (*run)(void));
+struct once {
+    uintptr_t opaque;
+};
+
+/* `state` starts as zeros. All callers return after the one call of `run`. */
+void run_once(struct once *state, void (*run)(void));
 
 struct thread {
     uintptr_t opaque;

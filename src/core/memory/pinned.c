@@ -1,6 +1,8 @@
 /* Host memory for transfers. */
 #include "core/context/device.h"
 
+#include "base/os/machine.h"
+
 #include <clatch/memory.h>
 
 #include <inttypes.h>
@@ -18,7 +20,7 @@ static clatch_status allocate(clatch_pinned *pinned, size_t bytes)
     if (device->backend->interop)
         return CALL_BACKEND(device, interop->pinned_create, device->handle, bytes, &pinned->memory,
                             &pinned->data);
-    pinned->data = aligned_alloc(64, (bytes + 63) / 64 * 64);
+    pinned->data = machine_allocate(bytes);
     REQUIRE_MEMORY(pinned->data);
     return CLATCH_OK;
 }
@@ -58,7 +60,7 @@ void clatch_pinned_release(clatch_pinned *pinned)
         return;
     clatch_device *device = pinned->device;
     if (!pinned->memory)
-        free(pinned->data);
+        machine_free(pinned->data);
     else if (!device_lost_to_fork(device))
         device->backend->memory_release(device->handle, pinned->memory);
     clatch_context_release(device->context);

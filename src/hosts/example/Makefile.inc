@@ -10,7 +10,7 @@ example: all
 
 noinst_PROGRAMS += clatch-split-image
 clatch_split_image_SOURCES = src/hosts/example/split_image.c
-clatch_split_image_LDADD = libclatch.la
+clatch_split_image_LDADD = libclatch.la libbase.la
 
 bench-groups: all
 	@./clatch-split-image && CLATCH_MEMORY=buffer ./clatch-split-image

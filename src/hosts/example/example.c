@@ -5,6 +5,7 @@
  *     n = rms_norm(x) * norm,    y = x + down swiglu(gate n, up n)
  *
  * Usage: clatch-example [PATH_OF_LIBCLATCH] */
+#include "base/os/clocks.h"
 #include "base/os/libraries.h"
 #include "block.h"
 
@@ -13,7 +14,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* The functions that this host calls, as pointers with the types that the headers declare. */
 #define FUNCTIONS(X)                  \
@@ -115,13 +115,11 @@ static void feed_forward(clatch_stream *stream, clatch_tensor *const *t)
 
 static double milliseconds_for(int runs, clatch_stream *stream, clatch_tensor *const *tensors)
 {
-    struct timespec start, end;
-    timespec_get(&start, TIME_UTC);
+    const int64_t start = clock_nanoseconds();
     for (int i = 0; i < runs; i++)
         feed_forward(stream, tensors);
     must(api.clatch_stream_synchronize(stream));
-    timespec_get(&end, TIME_UTC);
-    return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
+    return (double)(clock_nanoseconds() - start) / 1e6;
 }
 
 /* Prints the device's row of the table, and returns whether its result is right. */

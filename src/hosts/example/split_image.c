@@ -4,13 +4,14 @@
  * Usage: clatch-split-image [SIDE [ROUNDS]] */
 #include "base/numbers.h"
 
+#include "base/os/clocks.h"
+
 #include <clatch/clatch.h>
 
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     RADIUS = 3,
@@ -97,13 +98,11 @@ static double milliseconds_to_blur(const struct blur *blur, clatch_group *group,
 {
     clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
     options.window = (clatch_window){{1, 1}, {1, 1}, {RADIUS, RADIUS}, {RADIUS, RADIUS}};
-    struct timespec start, end;
-    timespec_get(&start, TIME_UTC);
+    const int64_t start = clock_nanoseconds();
     must(group ? clatch_group_conv2d(group, blur->stream, out, blur->image, blur->filter, &options)
                : clatch_conv2d(blur->stream, out, blur->image, blur->filter, &options));
     must(clatch_stream_synchronize(blur->stream));
-    timespec_get(&end, TIME_UTC);
-    return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
+    return (double)(clock_nanoseconds() - start) / 1e6;
 }
 
 static double exact_pixel(const struct blur *blur, int64_t y, int64_t x)

@@ -1,5 +1,6 @@
 #include "engine.h"
 
+#include "base/os/environment.h"
 #include "base/typed_text.h"
 
 #include <stdio.h>
@@ -30,7 +31,7 @@ static bool is_gpu(const clatch_device_info *info)
  * memory and not by speed, so a GPU must not get an OpenCL CPU for a partner. */
 static bool is_companion(const clatch_device_info *info, const clatch_device_info *chosen)
 {
-    const char *selector = getenv("CLATCH_DEVICE");
+    const char *selector = environment_get("CLATCH_DEVICE");
     char word[32] = "auto";
     char more;
     const bool is_word = !selector || sscanf(selector, "%31s %c", word, &more) < 2;

@@ -147,7 +147,7 @@ static void start(void)
 
 static bool has_devices_for(const void *caller)
 {
-    static int once;
+    static struct once once;
     current_caller = caller;
     run_once(&once, start);
     return engine_count > 0 && host_includes(caller);

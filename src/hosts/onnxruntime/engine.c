@@ -1,4 +1,5 @@
 #include "engine.h"
+#include "base/os/environment.h"
 #include "base/os/threads.h"
 #include "base/typed_text.h"
 
@@ -13,7 +14,7 @@ static bool lacks_default_device;
 
 static bool is_choice_automatic(void)
 {
-    const char *selector = getenv("CLATCH_DEVICE");
+    const char *selector = environment_get("CLATCH_DEVICE");
     char word[sizeof "auto" + 1];
     return !selector || sscanf(selector, "%5s", word) != 1 || same_word(word, "auto");
 }

@@ -1,4 +1,5 @@
 #include "memory.h"
+#include "base/os/machine.h"
 #include "base/os/threads.h"
 #include "base/os/trees.h"
 
@@ -8,7 +9,6 @@
 enum {
     ADDRESS_ALIGNMENT = 4096,
     /* What the host's own allocator gives its kernels. */
-    HOST_ALIGNMENT = 64,
     CAUSE_BYTES = 512,
 };
 
@@ -81,10 +81,9 @@ static void *allocate(OrtAllocator *table, size_t bytes)
 {
     const struct allocator *allocator = (struct allocator *)table;
     const char *cause = "the host is out of memory";
-    void *address =
-        allocator->uses_host_memory && *allocator->uses_host_memory
-            ? aligned_alloc(HOST_ALIGNMENT, (bytes / HOST_ALIGNMENT + 1) * HOST_ALIGNMENT)
-            : allocate_block(allocator->device, bytes, &cause);
+    void *address = allocator->uses_host_memory && *allocator->uses_host_memory
+                        ? machine_allocate(bytes ? bytes : 1)
+                        : allocate_block(allocator->device, bytes, &cause);
     if (!address)
         (void)snprintf(failure_cause, sizeof failure_cause, "%s", cause);
     return address;
@@ -95,7 +94,7 @@ static void deallocate(OrtAllocator *table, void *address)
     (void)table;
     struct block *block = find_block(address);
     if (!block) {
-        free(address);
+        machine_free(address);
         return;
     }
     mutex_lock(&blocks_lock);

@@ -1,11 +1,11 @@
 #include "plans.h"
 
+#include "base/byte_buffer.h"
 #include "engine.h"
 #include "halves.h"
 #include "ops/tensors.h"
 #include "transfer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,7 +58,7 @@ static bool varies(const struct plans *plans, const struct host_tensor *inputs, 
 }
 
 /* Gives the input a tensor of the CPU's. */
-static void write_elements(struct recorder *recorder, FILE *file, struct value *value,
+static void write_elements(struct recorder *recorder, struct byte_buffer *key, struct value *value,
                            const struct host_tensor *input)
 {
     clatch_stream *stream = engine_stream(engine_cpu());
@@ -69,12 +69,12 @@ static void write_elements(struct recorder *recorder, FILE *file, struct value *
         (recorder->failure = transfer(stream, tensor, FROM_HOST, input)) ||
         !check(recorder, clatch_tensor_map(stream, tensor, CLATCH_ACCESS_READ, &data)))
         return;
-    fwrite(data, 1, input->bytes, file);
+    bytes_add(key, data, input->bytes);
     check(recorder, clatch_tensor_unmap(stream, tensor));
 }
 
-static void write_fixed_part(struct recorder *recorder, FILE *file, struct plans *plans,
-                             const struct host_tensor *inputs, int index)
+static void write_fixed_part(struct recorder *recorder, struct byte_buffer *key,
+                             struct plans *plans, const struct host_tensor *inputs, int index)
 {
     struct host_tensor *seen = &plans->seen[index], input = inputs[index];
     if (seen->rank != input.rank)
@@ -85,30 +85,29 @@ static void write_fixed_part(struct recorder *recorder, FILE *file, struct plans
         if (varies(plans, inputs, index, axis))
             input.shape[axis] = VARIES;
     }
-    fputc(input.rank, file);
-    fwrite(input.shape, sizeof *input.shape, (size_t)input.rank, file);
+    bytes_add_one(key, input.rank);
+    bytes_add(key, input.shape, (size_t)input.rank * sizeof *input.shape);
     struct value *value = plans->inputs.items[index];
     if (value->is_needed_on_host && !value->is_constant)
-        write_elements(recorder, file, value, &input);
+        write_elements(recorder, key, value, &input);
 }
 
 static void write_key(struct recorder *recorder, struct plans *plans,
                       const struct host_tensor *inputs, struct key *key)
 {
-    FILE *file = allocated(recorder, open_memstream(&key->bytes, &key->size));
-    if (!file)
-        return;
-    fputc(recorder->widens_all, file);
+    struct byte_buffer written = {0};
+    bytes_add_one(&written, recorder->widens_all);
     for (int index = 0; index < plans->inputs.count; index++)
-        write_fixed_part(recorder, file, plans, inputs, index);
+        write_fixed_part(recorder, &written, plans, inputs, index);
     /* This aligns the lengths. */
-    fwrite(&(int64_t){0}, 1, sizeof(int64_t) - (size_t)ftell(file) % sizeof(int64_t), file);
+    bytes_add(&written, &(int64_t){0}, sizeof(int64_t) - written.size % sizeof(int64_t));
+    const size_t fixed_size = written.size;
     for (int index = 0; index < plans->inputs.count; index++)
         for (int axis = 0; axis < inputs[index].rank; axis++)
             if (varies(plans, inputs, index, axis))
-                key->length_count += fwrite(&inputs[index].shape[axis], sizeof(int64_t), 1, file);
-    if (ferror(file) | fclose(file))
-        refuse(recorder, "the host is out of memory");
+                bytes_add(&written, &inputs[index].shape[axis], sizeof(int64_t));
+    *key = (struct key){allocated(recorder, bytes_finish(&written)), written.size,
+                        (written.size - fixed_size) / sizeof(int64_t)};
 }
 
 static void add_input(struct recorder *recorder, const struct plans *plans,

@@ -1,4 +1,4 @@
-/* Puts together the source of a variant, from the files of kernels/ that are embedded here. */
+/* Puts together the source of a variant, from the files of kernels/ that are embedded. */
 #include "backend/formats.h"
 #include "base/numbers.h"
 #include "base/typed_text.h"
@@ -17,14 +17,7 @@ enum {
     MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 3),
 };
 
-/* Paths and texts take turns, each with a 0 at its end, until an empty path. */
-/* clang-format off */
-#define EMBED(path) ".asciz \"" path "\"\n.incbin \"" SOURCE_ROOT "/kernels/" path "\"\n.byte 0\n"
-__asm__(".pushsection .rodata\n.globl kernel_files\n.hidden kernel_files\nkernel_files:\n"
-        EMBED("../src/base/formulas.h")
-#include "kernel_files.inc"
-        ".byte 0\n.popsection");
-/* clang-format on */
+/* See kernel_files.c. */
 extern const char kernel_files[];
 
 /* Everything that decides a program's binary. */

@@ -1,10 +1,9 @@
 #include "opencl/runtime/ptx.h"
 
+#include "base/byte_buffer.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,26 +39,20 @@ clatch_status ptx_retarget_to_sm90a(const char *ptx, char **retargeted)
         {".reqntid", ".minnctapersm 1\n.reqntid"},
     };
     TRY(check_version(ptx));
-    char *text = NULL;
-    size_t size;
-    FILE *edited = open_memstream(&text, &size);
-    REQUIRE_MEMORY(edited);
+    struct byte_buffer edited = {0};
     while (*ptx) {
         size_t i = 0;
         while (i < COUNT_OF(edits) && strncmp(ptx, edits[i][0], strlen(edits[i][0])) != 0)
             i++;
         if (i == COUNT_OF(edits)) {
-            fputc(*ptx++, edited);
+            bytes_add_one(&edited, *ptx++);
         } else {
-            fputs(edits[i][1], edited);
+            bytes_add(&edited, edits[i][1], strlen(edits[i][1]));
             ptx += strlen(edits[i][0]);
         }
     }
-    const bool failed = ferror(edited);
-    if (fclose(edited) != 0 || failed || !text) {
-        free(text);
-        return FAIL_NO_HOST_MEMORY();
-    }
+    char *text = bytes_finish(&edited);
+    REQUIRE_MEMORY(text);
     *retargeted = text;
     return CLATCH_OK;
 }

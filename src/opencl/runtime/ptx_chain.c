@@ -1,11 +1,11 @@
 #include "opencl/runtime/ptx_chain.h"
 
+#include "base/byte_buffer.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
 #include <ctype.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,7 +86,7 @@ static size_t variable_at(const char *text, struct span variables)
 }
 
 /* Registers and labels are local to a body's braces. Parameters and variables get new names. */
-static void put_text(FILE *to, struct span text, const struct ptx_link *link,
+static void put_text(struct byte_buffer *to, struct span text, const struct ptx_link *link,
                      const struct pieces *pieces, int number)
 {
     const size_t name_length = strlen(link->name);
@@ -97,22 +97,22 @@ static void put_text(FILE *to, struct span text, const struct ptx_link *link,
             begins_with(at + name_length, "_param_")) {
             char *end;
             const long place = strtol(at + name_length + strlen("_param_"), &end, 10);
-            fprintf(to, CHAIN_KERNEL "_param_%d", place_in_chain(link, pieces, (int)place));
+            bytes_print(to, CHAIN_KERNEL "_param_%d", place_in_chain(link, pieces, (int)place));
             at = end;
         } else if (variable) {
-            fprintf(to, "link%d_%.*s", number, (int)variable, at);
+            bytes_print(to, "link%d_%.*s", number, (int)variable, at);
             at += variable;
         } else if (starts_word && begins_with(at, "ret;")) {
-            fprintf(to, "bra link%d_end;", number);
+            bytes_print(to, "bra link%d_end;", number);
             at += strlen("ret;");
         } else if (begins_with(at, "%ctaid.x")) {
-            fputs("%link_group", to);
+            bytes_print(to, "%%link_group");
             at += strlen("%ctaid.x");
         } else if (begins_with(at, ".nc.")) {
             /* What was constant for one kernel may be an earlier link's output. */
             at += strlen(".nc");
         } else {
-            fputc(*at++, to);
+            bytes_add_one(to, *at++);
         }
     }
 }
@@ -120,97 +120,97 @@ static void put_text(FILE *to, struct span text, const struct ptx_link *link,
 #define FIELD(number, name) \
     ((size_t)(number) * sizeof((chain_params *)0)->links[0] + offsetof(chain_params, links[0].name))
 
-static void put_dispatch(FILE *to, int count, int counter_place)
+static void put_dispatch(struct byte_buffer *to, int count, int counter_place)
 {
-    fprintf(to,
-            ".reg .pred %%link_test;\n"
-            ".reg .b32 %%link_group, %%link_thread, %%link_word, %%link_goal, %%link_tries;\n"
-            ".reg .b64 %%link_counter;\n"
-            "mov.u32 %%link_group, %%ctaid.x;\n"
-            "mov.u32 %%link_thread, %%tid.x;\n"
-            "ld.param.u64 %%link_counter, [" CHAIN_KERNEL "_param_%d];\n",
-            counter_place);
+    bytes_print(to,
+                ".reg .pred %%link_test;\n"
+                ".reg .b32 %%link_group, %%link_thread, %%link_word, %%link_goal, %%link_tries;\n"
+                ".reg .b64 %%link_counter;\n"
+                "mov.u32 %%link_group, %%ctaid.x;\n"
+                "mov.u32 %%link_thread, %%tid.x;\n"
+                "ld.param.u64 %%link_counter, [" CHAIN_KERNEL "_param_%d];\n",
+                counter_place);
     for (int number = count - 1; number > 0; number--)
-        fprintf(to,
-                "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
-                "setp.ge.u32 %%link_test, %%link_group, %%link_word;\n"
-                "@%%link_test bra.uni link%d_start;\n",
-                FIELD(number, first_group), number);
+        bytes_print(to,
+                    "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
+                    "setp.ge.u32 %%link_test, %%link_group, %%link_word;\n"
+                    "@%%link_test bra.uni link%d_start;\n",
+                    FIELD(number, first_group), number);
 }
 
 /* Spare warps leave, which the barriers of the body allow for. The first warp watches the counter.
  */
-static void put_start(FILE *to, int number, int group)
+static void put_start(struct byte_buffer *to, int number, int group)
 {
-    fprintf(to,
-            "link%d_start:\n"
-            "setp.ge.u32 %%link_test, %%link_thread, %d;\n"
-            "@%%link_test ret;\n"
-            "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
-            "sub.u32 %%link_group, %%link_group, %%link_word;\n"
-            "{\n"
-            "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
-            "setp.eq.u32 %%link_test, %%link_word, 0;\n"
-            "@%%link_test bra.uni ready;\n"
-            "setp.ge.u32 %%link_test, %%link_thread, %d;\n"
-            "@%%link_test bra.uni seen;\n"
-            "mov.u32 %%link_tries, 0;\n"
-            "ld.param.u32 %%link_goal, [" CHAIN_KERNEL "_param_0+%zu];\n"
-            "look: ld.acquire.gpu.global.u32 %%link_word, [%%link_counter];\n"
-            "sub.s32 %%link_word, %%link_word, %%link_goal;\n"
-            "setp.ge.s32 %%link_test, %%link_word, 0;\n"
-            "@%%link_test bra seen;\n"
-            "add.u32 %%link_tries, %%link_tries, 1;\n"
-            "setp.lt.u32 %%link_test, %%link_tries, 0x4000000;\n"
-            "@%%link_test bra look;\n"
-            "trap;\n"
-            "seen: barrier.sync 1, %d;\n"
-            "ready:\n"
-            "}\n",
-            number, group, FIELD(number, first_group), FIELD(number, waits), CHAIN_WARP,
-            FIELD(number, goal), group);
+    bytes_print(to,
+                "link%d_start:\n"
+                "setp.ge.u32 %%link_test, %%link_thread, %d;\n"
+                "@%%link_test ret;\n"
+                "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
+                "sub.u32 %%link_group, %%link_group, %%link_word;\n"
+                "{\n"
+                "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
+                "setp.eq.u32 %%link_test, %%link_word, 0;\n"
+                "@%%link_test bra.uni ready;\n"
+                "setp.ge.u32 %%link_test, %%link_thread, %d;\n"
+                "@%%link_test bra.uni seen;\n"
+                "mov.u32 %%link_tries, 0;\n"
+                "ld.param.u32 %%link_goal, [" CHAIN_KERNEL "_param_0+%zu];\n"
+                "look: ld.acquire.gpu.global.u32 %%link_word, [%%link_counter];\n"
+                "sub.s32 %%link_word, %%link_word, %%link_goal;\n"
+                "setp.ge.s32 %%link_test, %%link_word, 0;\n"
+                "@%%link_test bra seen;\n"
+                "add.u32 %%link_tries, %%link_tries, 1;\n"
+                "setp.lt.u32 %%link_test, %%link_tries, 0x4000000;\n"
+                "@%%link_test bra look;\n"
+                "trap;\n"
+                "seen: barrier.sync 1, %d;\n"
+                "ready:\n"
+                "}\n",
+                number, group, FIELD(number, first_group), FIELD(number, waits), CHAIN_WARP,
+                FIELD(number, goal), group);
 }
 
-static void put_end(FILE *to, int number, int group)
+static void put_end(struct byte_buffer *to, int number, int group)
 {
-    fprintf(to,
-            "\nlink%d_end:\n"
-            "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
-            "setp.eq.u32 %%link_test, %%link_word, 0;\n"
-            "@%%link_test ret;\n"
-            "barrier.sync 1, %d;\n"
-            "setp.eq.u32 %%link_test, %%link_thread, 0;\n"
-            "@%%link_test red.release.gpu.global.add.u32 [%%link_counter], 1;\n"
-            "ret;\n",
-            number, FIELD(number, is_awaited), group);
+    bytes_print(to,
+                "\nlink%d_end:\n"
+                "ld.param.u32 %%link_word, [" CHAIN_KERNEL "_param_0+%zu];\n"
+                "setp.eq.u32 %%link_test, %%link_word, 0;\n"
+                "@%%link_test ret;\n"
+                "barrier.sync 1, %d;\n"
+                "setp.eq.u32 %%link_test, %%link_thread, 0;\n"
+                "@%%link_test red.release.gpu.global.add.u32 [%%link_counter], 1;\n"
+                "ret;\n",
+                number, FIELD(number, is_awaited), group);
 }
 
-static void put_chain(FILE *to, const struct ptx_link *links, const struct pieces *pieces,
-                      int count, int buffer_count)
+static void put_chain(struct byte_buffer *to, const struct ptx_link *links,
+                      const struct pieces *pieces, int count, int buffer_count)
 {
     int group = CHAIN_WARP;
-    fwrite(pieces->header.start, 1, (size_t)(pieces->header.end - pieces->header.start), to);
+    bytes_add(to, pieces->header.start, (size_t)(pieces->header.end - pieces->header.start));
     for (int i = 0; i < count; i++) {
         put_text(to, pieces[i].variables, &links[i], &pieces[i], i);
         group = (int)max_i64(group, links[i].group);
     }
-    fprintf(to, ".entry " CHAIN_KERNEL "(\n.param .align 4 .b8 " CHAIN_KERNEL "_param_0[%zu]",
-            sizeof(chain_params));
+    bytes_print(to, ".entry " CHAIN_KERNEL "(\n.param .align 4 .b8 " CHAIN_KERNEL "_param_0[%zu]",
+                sizeof(chain_params));
     for (int i = 0; i < 2 * count; i++)
-        fprintf(to, ",\n.param .align 8 .b8 " CHAIN_KERNEL "_param_%d[%zu]", 1 + i,
-                i % 2 ? links[i / 2].params_bytes : links[i / 2].layout_bytes);
+        bytes_print(to, ",\n.param .align 8 .b8 " CHAIN_KERNEL "_param_%d[%zu]", 1 + i,
+                    i % 2 ? links[i / 2].params_bytes : links[i / 2].layout_bytes);
     for (int i = 0; i < buffer_count; i++)
-        fprintf(to, ",\n.param .u64 .ptr .global .align 1 " CHAIN_KERNEL "_param_%d",
-                pieces->first_buffer + i);
-    fprintf(to, "\n)\n.minnctapersm %d\n.reqntid %d, 1, 1\n{\n", CHAIN_THREADS_PER_UNIT / group,
-            group);
+        bytes_print(to, ",\n.param .u64 .ptr .global .align 1 " CHAIN_KERNEL "_param_%d",
+                    pieces->first_buffer + i);
+    bytes_print(to, "\n)\n.minnctapersm %d\n.reqntid %d, 1, 1\n{\n", CHAIN_THREADS_PER_UNIT / group,
+                group);
     put_dispatch(to, count, pieces->first_buffer);
     for (int i = 0; i < count; i++) {
         put_start(to, i, links[i].group);
         put_text(to, pieces[i].body, &links[i], &pieces[i], i);
         put_end(to, i, links[i].group);
     }
-    fputs("}\n", to);
+    bytes_print(to, "}\n");
 }
 
 clatch_status ptx_chain(const struct ptx_link *links, int count, int buffer_count, char **chained)
@@ -221,16 +221,10 @@ clatch_status ptx_chain(const struct ptx_link *links, int count, int buffer_coun
         pieces[i].layout = 1 + 2 * i;
         pieces[i].first_buffer = 1 + 2 * count;
     }
-    char *text = NULL;
-    size_t size;
-    FILE *to = open_memstream(&text, &size);
-    REQUIRE_MEMORY(to);
-    put_chain(to, links, pieces, count, buffer_count);
-    const bool failed = ferror(to);
-    if (fclose(to) != 0 || failed || !text) {
-        free(text);
-        return FAIL_NO_HOST_MEMORY();
-    }
+    struct byte_buffer to = {0};
+    put_chain(&to, links, pieces, count, buffer_count);
+    char *text = bytes_finish(&to);
+    REQUIRE_MEMORY(text);
     *chained = text;
     return CLATCH_OK;
 }

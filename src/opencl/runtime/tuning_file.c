@@ -1,5 +1,6 @@
 #include "opencl/runtime/tuning_file.h"
 
+#include "base/byte_buffer.h"
 #include "base/error.h"
 #include "base/os/private_files.h"
 #include "base/typed_text.h"
@@ -211,16 +212,16 @@ clatch_status tuning_file_read(const char *cache_dir, const char *identity,
     return status;
 }
 
-static void write_header(FILE *out, const char *identity)
+static void write_header(struct byte_buffer *out, const char *identity)
 {
-    fputs("# Written by `clatch tune` for ", out);
+    bytes_print(out, "# Written by `clatch tune` for ");
     for (const char *character = identity; *character; character++)
-        fputc(is_printable(*character) ? *character : ' ', out);
-    fprintf(out, "\n" FORMAT_NAME " %d\n", FORMAT_VERSION);
+        bytes_add_one(out, is_printable(*character) ? *character : ' ');
+    bytes_print(out, "\n" FORMAT_NAME " %d\n", FORMAT_VERSION);
 }
 
 /* Returns the number of entries written. */
-static size_t write_merged(FILE *out, struct document *document, const char *identity,
+static size_t write_merged(struct byte_buffer *out, struct document *document, const char *identity,
                            const struct tuning_entry *entry)
 {
     size_t kept = 0;
@@ -230,38 +231,34 @@ static size_t write_merged(FILE *out, struct document *document, const char *ide
         const bool is_entry = parse_entry(line.content, &old);
         if (strcmp(old.problem, entry->problem) == 0)
             continue;
-        fwrite(line.start, 1, line.length, out);
-        fputc('\n', out);
+        bytes_add(out, line.start, line.length);
+        bytes_add_one(out, '\n');
         kept += is_entry;
     }
     if (!document->has_header)
         write_header(out, identity);
-    fprintf(out, "%s =", entry->problem);
+    bytes_print(out, "%s =", entry->problem);
     for (int i = 0; i < entry->value_count; i++)
-        fprintf(out, " %" PRId32, entry->values[i]);
-    fputc('\n', out);
+        bytes_print(out, " %" PRId32, entry->values[i]);
+    bytes_add_one(out, '\n');
     return kept + 1;
 }
 
 static clatch_status merge(struct document *document, const char *identity,
                            const struct tuning_entry *entry)
 {
-    char *text = NULL;
-    size_t size = 0;
     TRY(read_document(document, identity));
-    FILE *out = open_memstream(&text, &size);
-    REQUIRE_MEMORY(out);
-    const size_t total = write_merged(out, document, identity, entry);
-    const bool failed = ferror(out);
+    struct byte_buffer out = {0};
+    const size_t total = write_merged(&out, document, identity, entry);
+    char *text = bytes_finish(&out);
+    REQUIRE_MEMORY(text);
     clatch_status status;
-    if (fclose(out) != 0 || failed || !text)
-        status = FAIL_NO_HOST_MEMORY();
-    else if (total > TUNING_MAX_ENTRIES || size > MAX_FILE_BYTES)
+    if (total > TUNING_MAX_ENTRIES || out.size > MAX_FILE_BYTES)
         status = FAIL(CLATCH_ERROR_IO, "%s/%s would hold more than %d problems or %d bytes",
                       document->folder.path, document->name, TUNING_MAX_ENTRIES, MAX_FILE_BYTES);
     else
         status = private_file_replace(&document->folder, document->name,
-                                      &(struct file_piece){text, size}, 1, true);
+                                      &(struct file_piece){text, out.size}, 1, true);
     free(text);
     return status;
 }

@@ -63,6 +63,11 @@ void *machine_allocate(size_t bytes)
     return memory;
 }
 
+void machine_free(void *memory)
+{
+    free(memory);
+}
+
 void *addresses_reserve(size_t bytes, bool usable)
 {
     void *start = mmap(NULL, bytes, usable ? PROT_READ | PROT_WRITE : PROT_NONE,

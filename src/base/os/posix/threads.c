@@ -40,9 +40,9 @@ bool semaphore_try_wait(struct semaphore *semaphore)
     return sem_trywait((sem_t *)semaphore) == 0;
 }
 
-void run_once(int *state, void (*run)(void))
+void run_once(struct once *state, void (*run)(void))
 {
-    pthread_once(state, run);
+    pthread_once((pthread_once_t *)state, run);
 }
 
 bool thread_start(struct thread *thread, void *(*run)(void *), void *argument)
