@@ -12,12 +12,11 @@ AC_PROG_AWK
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
+CLATCH_SYSTEM
+
 AC_CHECK_HEADER([CL/cl_icd.h], [],
     [AC_MSG_ERROR([the Khronos OpenCL headers are missing (Debian: opencl-c-headers)])],
     [#define CL_TARGET_OPENCL_VERSION 300])
-AC_SEARCH_LIBS([dlopen], [dl])
-AC_SEARCH_LIBS([pthread_create], [pthread])
-AC_SEARCH_LIBS([exp], [m])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
@@ -30,7 +29,7 @@ CLATCH_WITH_GGML
 CLATCH_WITH_ONNXRUNTIME
 
 AC_ARG_ENABLE([mlir], [AS_HELP_STRING([--disable-mlir], [leave out the runtime library for MLIR])])
-AM_CONDITIONAL([ENABLE_MLIR], [test "$enable_mlir" != no])
+AM_CONDITIONAL([ENABLE_MLIR], [test "$enable_mlir" != no && test "$system" != windows])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

@@ -1,5 +1,6 @@
 /* Reads the command line and runs one command. */
 #include "base/numbers.h"
+#include "base/os/process.h"
 #include "base/typed_text.h"
 #include "cli/cli.h"
 #include "cli/output.h"
@@ -264,6 +265,10 @@ void finish(enum exit_code code)
 
 int main(int argc, char **argv)
 {
+    if (!(argv = program_begin(argv))) {
+        fputs("clatch: out of memory\n", stderr);
+        return CODE_ERROR;
+    }
     /* The patterns take the places of arguments that have been read. */
     struct command_line line = {.request = {.seed = 1, .patterns = argv}};
     read_arguments(&line, argv + (argc > 0));

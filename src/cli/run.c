@@ -29,32 +29,20 @@ static void set(const char *variable, const char *value)
         give_up(CODE_ERROR, text_format("cannot set %s: %s", variable, strerror(errno)));
 }
 
-static void append(const char *variable, const char *entry)
-{
-    const char *earlier = environment_get(variable);
-    set(variable, earlier && *earlier ? text_format("%s:%s", earlier, entry) : entry);
-}
-
-/* LD_PRELOAD ends a path at a space, which the list of folders does not. */
-static void preload(const char *path)
-{
-    if (strchr(path, ':'))
-        give_up(CODE_ERROR, text_format("%s cannot be preloaded, as its path has a colon", path));
-    if (strchr(path, ' ')) {
-        const char *name = strrchr(path, '/') + 1;
-        append("LD_LIBRARY_PATH", text_format("%.*s", (int)(name - path), path));
-        path = name;
-    }
-    append("LD_PRELOAD", path);
-}
-
 enum exit_code run_program(const struct request *request)
 {
     /* The variable has room for one backend, and the preloaded library does without it. */
-    const char *adapter = find_library("libggml-clatch.so");
+    const char *adapter = find_library("libggml-clatch" LIBRARY_SUFFIX);
     const char *other = environment_get("GGML_BACKEND_PATH");
-    set("GGML_BACKEND_PATH", other && *other ? other : adapter);
-    preload(find_library("clatch-ggml-preload.so"));
+    const bool is_taken = other && *other && strcmp(other, adapter) != 0;
+    set("GGML_BACKEND_PATH", is_taken ? NULL : adapter);
+    const clatch_status status =
+        process_preload(clatch_version(), "clatch-ggml-preload" LIBRARY_SUFFIX);
+    if (status != CLATCH_OK && status != CLATCH_ERROR_UNSUPPORTED)
+        give_up(CODE_ERROR, error_message());
+    if (status != CLATCH_OK && is_taken)
+        give_up(CODE_ERROR, text_format("GGML_BACKEND_PATH names another backend, and %s; unset it",
+                                        error_message()));
     set("CLATCH_DEVICE", request->device);
     set("CLATCH_TIER", request->tier);
     process_become(request->program);

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/os/arithmetic.h"
 #include "base/os/machine.h"
 #include "cpu/ops.h"
 
-#include <fenv.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -240,12 +240,10 @@ static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
     struct cpu_device *cpu = (struct cpu_device *)queue;
     atomic_fetch_add_explicit(&cpu->launches, 1, memory_order_relaxed);
     /* The host may round otherwise, flush subnormals or trap. Workers inherit the default. */
-    femode_t host_mode;
-    fegetmode(&host_mode);
-    fesetmode(FE_DFL_MODE);
+    const struct arithmetic_mode host_mode = arithmetic_reset();
     const clatch_status status =
         ops[task->kind](&(struct cpu_call){task, cpu->loops, &cpu->workers});
-    fesetmode(&host_mode);
+    arithmetic_restore(&host_mode);
     return status;
 }
 

@@ -10,6 +10,6 @@ libclatch_loader_la_LDFLAGS = $(LINK_SHARED) -version-info 0:0:0 \
 EXTRA_libclatch_loader_la_DEPENDENCIES = src/loader/libclatch-loader.map
 
 pluginexec_PROGRAMS = clatch-probe
-clatch_probe_SOURCES = src/base/os/posix/probe/main.c
+clatch_probe_SOURCES = src/loader/probe/main.c
 clatch_probe_LDADD = libclatch-loader.la libbase.la
 clatch_probe_LDFLAGS = $(FIND_SIBLINGS)

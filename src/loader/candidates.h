@@ -31,12 +31,6 @@ static inline struct candidate *candidate_at(const clatch_loader *loader, size_t
 /* The named library alone, or if that is NULL, all that the machine may have. */
 void candidates_list(clatch_loader *loader, const char *named_library);
 
-/* The value of OCL_ICD_VENDORS, or NULL. With it, the user has chosen the drivers. */
-const char *registry_selection(void);
-
-/* The folder of .icd files, unless there is a selection. */
-const char *registry_folder(void);
-
 /* Adds the drivers that are registered with the system's ICD loader. That loader drops a driver
  * that fails without saying why, and may be missing itself, so they are opened directly as well. */
 void registry_list(clatch_loader *loader);

@@ -116,7 +116,7 @@ static void platform_examine(clatch_loader *loader, const struct platform_origin
     if (!platform)
         return;
     /* By the time that a helper starts, the working folder may be another. */
-    const bool is_relative = origin->library[0] != '/' && strchr(origin->library, '/');
+    const bool is_relative = library_name_is_relative(origin->library);
     clatch_cl_platform *info = &platform->info;
     *info = (clatch_cl_platform){.size = sizeof *info,
                                  .id = id,
@@ -150,16 +150,16 @@ static list_platforms_fn find_driver_entry(void *handle)
 }
 
 /* A driver's functions come from its platforms' dispatch tables, and an ICD loader's from its
- * exports. Some drivers depend on the system's loader. Returns NULL for a library that is neither.
- */
+ * exports, as do those of a mobile driver that is no ICD. Some drivers depend on the system's
+ * loader. Returns NULL for a library that is none of these. */
 static list_platforms_fn find_entry(void *handle, enum library_role role,
                                     struct platform_origin *origin)
 {
-    const bool must_be_driver =
-        role == LIBRARY_REGISTERED_DRIVER || role == LIBRARY_UNREGISTERED_DRIVER;
-    if (must_be_driver || !library_has_own_export(handle, "clCreateContext")) {
+    const bool is_driver = role == LIBRARY_REGISTERED_DRIVER || role == LIBRARY_UNREGISTERED_DRIVER;
+    const bool exports_api = library_has_own_export(handle, "clCreateContext");
+    if (is_driver || !exports_api) {
         const list_platforms_fn entry = find_driver_entry(handle);
-        if (entry || must_be_driver)
+        if (entry || (is_driver && !exports_api))
             return entry;
     }
     origin->resolve = library_find;

@@ -1,5 +1,6 @@
 /* The order of the search, and its verdict. */
 #include "base/options.h"
+#include "base/os/drivers.h"
 #include "base/os/environment.h"
 #include "base/os/host_state.h"
 #include "base/os/libraries.h"
@@ -61,8 +62,7 @@ static const char *advice(clatch_loader *loader, const char *named_library)
     if (loader->faults)
         return "Repair or reinstall the OpenCL driver, and check that the GPU is visible to this "
                "user or container.";
-    return "Install the OpenCL driver for your GPU (on Debian: nvidia-opencl-icd, "
-           "intel-opencl-icd or mesa-opencl-icd), or give the container access to it.";
+    return driver_places.advice;
 }
 
 static const char *explain(clatch_loader *loader, const char *named_library)

@@ -18,18 +18,11 @@ struct file_facts {
 /* The facts of a file that cannot be found are zeros. */
 bool file_examine(const char *path, struct file_facts *facts);
 
-/* Reads at most `room` bytes, without waiting for a pipe. Returns their number, or -1. */
-int64_t file_read_start(const char *path, char *bytes, size_t room);
-
 /* For writing. Programs that the host starts do not inherit it. */
 FILE *file_create(const char *path);
 
 /* Writing past the process's limit on a file's size would kill the host. */
 bool file_size_is_allowed(uint64_t bytes);
-
-/* Calls `visit` with the path of each name in the folder, in the order of strcmp. */
-bool folder_list(const char *folder, void (*visit)(void *user_data, const char *path),
-                 void *user_data);
 
 /* Whether a name matches a pattern with a shell's wildcards, in any letter case. */
 bool name_matches(const char *name, const char *pattern);

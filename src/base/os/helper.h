@@ -9,7 +9,7 @@
 
 /* All zeros while none runs. */
 struct helper {
-    int process, channel;
+    intptr_t process, channel;
 };
 
 /* `arguments` begins with the program's path. Its standard output is what this process receives.

@@ -22,6 +22,15 @@ bool library_has_own_export(void *handle, const char *name);
 
 void *library_if_loaded(const char *name);
 
+/* Whether the name leads to its library by way of the working folder. */
+bool library_name_is_relative(const char *name);
+
+typedef void path_fn(void *user_data, const char *path);
+void library_list_loaded(path_fn *visit, void *user_data);
+
+/* The files, present or not, that decide which library the name opens. */
+void library_list_places(const char *name, path_fn *visit, void *user_data);
+
 /* The name, without its folder, of the loaded file that holds `address`; or "". */
 const char *library_name_at(const void *address);
 
@@ -29,7 +38,7 @@ const char *library_name_at(const void *address);
 void *loaded_function(const char *prefix, const char *name);
 
 /* The function that the code at `caller` would call by that name, if this library did not define
- * it. The caller's library may have been loaded privately. */
+ * it. The caller's library may have been loaded privately. Only for a preloaded library. */
 void *function_for_caller(const void *caller, const char *name);
 
 /* A file that is installed with this library: the plugin or a helper. On failure, `path` holds

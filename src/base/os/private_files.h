@@ -6,7 +6,8 @@
 #include <clatch/status.h>
 
 struct private_folder {
-    /* -1 if the folder does not exist. It then reads as empty. */
+    /* The system's handle, which has 32 bits everywhere. -1 if the folder does not exist. It then
+     * reads as empty. */
     int fd;
     /* -1 unless the folder is locked. */
     int lock;
@@ -35,8 +36,9 @@ clatch_status private_file_replace(const struct private_folder *folder, const ch
 /* Waits until no other thread or process has the folder's lock, and holds it till the close. */
 clatch_status private_folder_lock(struct private_folder *folder);
 
-/* Of the files that may go, deletes those that were used longest ago, until the rest take at most
- * so many bytes on the disk. */
-void private_folder_trim(const struct private_folder *folder, bool (*may_go)(const char *name),
-                         int64_t most_bytes);
+/* The time of the last use is in seconds, from any start. */
+typedef void private_file_fn(void *user_data, const char *name, int64_t bytes, double last_use);
+void private_folder_list(const struct private_folder *folder, private_file_fn *visit,
+                         void *user_data);
 void private_file_note_use(const struct private_folder *folder, const char *name);
+void private_file_remove(const struct private_folder *folder, const char *name);

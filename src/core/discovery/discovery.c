@@ -44,7 +44,7 @@ static clatch_status search_for_drivers(clatch_context *context)
 
 static clatch_status open_plugin(clatch_context *context, char *path)
 {
-    TRY(companion_find("clatch-opencl.so", path));
+    TRY(companion_find("clatch-opencl" LIBRARY_SUFFIX, path));
     void *plugin = library_open(path, false);
     const clatch_plugin_entry_fn entry =
         plugin ? (clatch_plugin_entry_fn)library_find(plugin, CLATCH_PLUGIN_ENTRY_NAME) : NULL;

@@ -158,7 +158,7 @@ static bool run_on(clatch_device *device, const struct block *block)
 
 int main(int argc, char **argv)
 {
-    load_clatch(argc > 1 ? argv[1] : "libclatch.so");
+    load_clatch(argc > 1 ? argv[1] : "libclatch" LIBRARY_SUFFIX);
     clatch_context *context;
     must(api.clatch_context_create(NULL, &context));
 

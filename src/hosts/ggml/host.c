@@ -51,7 +51,7 @@ void host_report_line(const char *line)
  * version of its own. A caller that is no part of ggml gets whichever is there. */
 static const char *library_of(const void *caller)
 {
-    static const char any[] = "libggml";
+    static const char any[] = LIBRARY_PREFIX "ggml";
     const char *name = library_name_at(caller);
     return strncmp(name, any, strlen(any)) == 0 ? name : any;
 }

@@ -1,12 +1,12 @@
 /* The libraries are tried together, since two that work alone may crash in one process. When one
  * does harm, the trial starts again without it. */
-#include "base/os/probe.h"
 #include "base/numbers.h"
 #include "base/os/clocks.h"
 #include "base/os/environment.h"
 #include "base/os/helper.h"
 #include "base/os/libraries.h"
 #include "base/typed_text.h"
+#include "loader/probe/report.h"
 #include "loader/probe/verdicts.h"
 
 #include <inttypes.h>
@@ -97,7 +97,7 @@ static clatch_status run_trials(struct probe *probe, const char *cache_dir)
     verdicts_recall(probe->loader, cache_dir, probe->marks);
     while (choose_untried(probe)) {
         bool is_clean;
-        TRY(companion_find(PROBE_NAME, probe->helper));
+        TRY(companion_find(PROBE_NAME PROGRAM_SUFFIX, probe->helper));
         TRY(run_trial(probe, &is_clean));
         if (!is_clean)
             continue;

@@ -4,11 +4,12 @@
 
 #include "base/hash.h"
 #include "base/numbers.h"
+#include "base/os/drivers.h"
 #include "base/os/environment.h"
 #include "base/os/machine.h"
 #include "base/os/private_files.h"
-#include "base/os/probe.h"
 #include "base/typed_text.h"
+#include "loader/probe/report.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,8 +52,7 @@ static uint64_t identify_search(const clatch_loader *loader, char name[NAME_BYTE
 /* The registry counts even for a named library, which may be an ICD loader. */
 static uint64_t fingerprint(uint64_t search, const char *marks, const char *files)
 {
-    const char *registry = registry_selection() ? registry_selection() : registry_folder();
-    uint64_t hash = mix_file(mix_text(search, marks), registry);
+    uint64_t hash = hash_mix(mix_text(search, marks), registry_stamp());
     for (const char *file = files; *file; file = next_string(file))
         hash = mix_file(hash, file);
     return hash;

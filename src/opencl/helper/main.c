@@ -1,5 +1,6 @@
 /* The helper program of runtime/workshop.h. */
 #include "base/os/helper.h"
+#include "base/os/process.h"
 #include "opencl/instance.h"
 #include "opencl/runtime/workshop.h"
 
@@ -50,7 +51,8 @@ static struct order read_order(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != ARGUMENT_COUNT) {
+    argv = program_begin(argv);
+    if (!argv || argc != ARGUMENT_COUNT) {
         fputs(COMPILER_NAME " is run by Clatch's OpenCL plugin. Try `clatch info`.\n", stderr);
         return 2;
     }

@@ -3,6 +3,7 @@
 #include "opencl/runtime/disk_cache.h"
 
 #include "base/error.h"
+#include "base/folder_trim.h"
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/os/private_files.h"

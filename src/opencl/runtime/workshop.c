@@ -89,7 +89,7 @@ struct hand {
 static clatch_status start_helper(const clatch_backend_device *device, struct helper *helper)
 {
     char path[PATH_BYTES], place[24];
-    TRY(companion_find(COMPILER_NAME, path));
+    TRY(companion_find(COMPILER_NAME PROGRAM_SUFFIX, path));
     snprintf(place, sizeof place, "%zu", device->place_in_platform);
     const char *const arguments[] = {path, device->helper_library, place, device->config->cache_dir,
                                      NULL};

@@ -18,7 +18,7 @@ bool process_is_privileged(void)
 
 const char *environment_get(const char *variable)
 {
-    return secure_getenv(variable);
+    return process_is_privileged() ? NULL : getenv(variable);
 }
 
 bool environment_set(const char *variable, const char *value)
@@ -34,7 +34,7 @@ void environment_unset(const char *variable)
 /* The XDG specification has relative paths ignored. */
 static const char *absolute_path_in(const char *variable)
 {
-    const char *path = secure_getenv(variable);
+    const char *path = environment_get(variable);
     return path && path[0] == '/' ? path : NULL;
 }
 

@@ -4,11 +4,14 @@
 #include "base/os/clocks.h"
 #include "base/os/environment.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,8 +50,8 @@ static int spawn(const char *const *arguments, int channel, bool listens, pid_t 
 
 static clatch_status fail_to_start(int error)
 {
-    errno = error;
-    return error == ENOMEM ? FAIL_NO_HOST_MEMORY() : FAIL(CLATCH_ERROR_IO, "it did not start: %m");
+    return error == ENOMEM ? FAIL_NO_HOST_MEMORY()
+                           : FAIL(CLATCH_ERROR_IO, "it did not start: %s", strerror(error));
 }
 
 /* A write to a pipe could raise SIGPIPE in the host. */
@@ -71,10 +74,10 @@ clatch_status helper_start(struct helper *helper, const char *const *arguments, 
 static clatch_status await_channel(const struct helper *helper, short event, int64_t deadline)
 {
     for (int64_t milliseconds; (milliseconds = (deadline - clock_nanoseconds()) / 1000000) > 0;)
-        if (poll(&(struct pollfd){.fd = helper->channel, .events = event}, 1, (int)milliseconds) >
-            0)
+        if (poll(&(struct pollfd){.fd = (int)helper->channel, .events = event}, 1,
+                 (int)milliseconds) > 0)
             return CLATCH_OK;
-    kill(-helper->process, SIGKILL);
+    kill(-(pid_t)helper->process, SIGKILL);
     return FAIL(CLATCH_ERROR_IO, "it did not answer");
 }
 
@@ -83,8 +86,9 @@ clatch_status helper_send(const struct helper *helper, const void *bytes, size_t
 {
     for (size_t sent = 0; sent < size;) {
         TRY(await_channel(helper, POLLOUT, deadline));
-        const ssize_t length = TEMP_FAILURE_RETRY(send(helper->channel, (const char *)bytes + sent,
-                                                       size - sent, MSG_NOSIGNAL | MSG_DONTWAIT));
+        const ssize_t length =
+            TEMP_FAILURE_RETRY(send((int)helper->channel, (const char *)bytes + sent, size - sent,
+                                    MSG_NOSIGNAL | MSG_DONTWAIT));
         if (length < 0 && errno != EAGAIN)
             return FAIL(CLATCH_ERROR_IO, "it does not listen");
         sent += length > 0 ? (size_t)length : 0;
@@ -96,7 +100,7 @@ clatch_status helper_receive(const struct helper *helper, char *bytes, size_t ro
                              int64_t deadline)
 {
     TRY(await_channel(helper, POLLIN, deadline));
-    const ssize_t length = TEMP_FAILURE_RETRY(read(helper->channel, bytes, room));
+    const ssize_t length = TEMP_FAILURE_RETRY(read((int)helper->channel, bytes, room));
     if (length <= 0)
         return FAIL(CLATCH_ERROR_IO, "it gave no report");
     *size = (size_t)length;
@@ -108,14 +112,22 @@ void helper_end(struct helper *helper)
     if (!helper->process)
         return;
     /* Closing is not enough: a child that another thread forked may hold the channel open. */
-    shutdown(helper->channel, SHUT_RDWR);
-    close(helper->channel);
+    shutdown((int)helper->channel, SHUT_RDWR);
+    close((int)helper->channel);
     /* This fails, and does no harm, in a host that reaps every child or ignores SIGCHLD. */
-    TEMP_FAILURE_RETRY(waitpid(helper->process, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid((pid_t)helper->process, NULL, 0));
     *helper = (struct helper){0};
 }
 
 void close_inherited_files(void)
 {
-    closefrom(STDERR_FILENO + 1);
+    DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        return;
+    for (const struct dirent *entry; (entry = readdir(files));) {
+        const int file = (int)strtol(entry->d_name, NULL, 10);
+        if (file > STDERR_FILENO && file != dirfd(files))
+            close(file);
+    }
+    closedir(files);
 }

@@ -4,17 +4,11 @@
 #include "base/numbers.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <gnu/lib-names.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
-
-void *library_open(const char *name, bool keep_apart)
-{
-    return dlopen(name, RTLD_NOW | RTLD_LOCAL | (keep_apart ? RTLD_DEEPBIND : 0));
-}
 
 void *library_find(void *handle, const char *name)
 {
@@ -31,32 +25,9 @@ void *library_if_loaded(const char *name)
     return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-bool library_has_own_export(void *handle, const char *name)
+bool library_name_is_relative(const char *name)
 {
-    struct link_map *library = NULL;
-    void *owner = NULL;
-    Dl_info unused;
-    const void *address = dlsym(handle, name);
-    return address && dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 &&
-           dladdr1(address, &unused, &owner, RTLD_DL_LINKMAP) && owner == library;
-}
-
-/* When only a dependency is missing, the message begins with the dependency's name. */
-bool library_is_not_installed(const char *message, const char *name)
-{
-    char buffer[256];
-    return strncmp(message, name, strlen(name)) == 0 &&
-           strstr(message, strerror_r(ENOENT, buffer, sizeof buffer));
-}
-
-/* A driver that is kept apart also misses a replacement for malloc, such as a sanitiser's, and
- * would then free memory to the wrong heap. */
-bool library_must_be_kept_apart(void)
-{
-    if (!dlsym(RTLD_DEFAULT, "LLVMContextCreate"))
-        return false;
-    void *libc = library_if_loaded(LIBC_SO);
-    return libc && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
+    return name[0] != '/' && strchr(name, '/');
 }
 
 static const char *without_folder(const char *path)
@@ -71,6 +42,25 @@ const char *library_name_at(const void *address)
     return dladdr(address, &library) && library.dli_fname ? without_folder(library.dli_fname) : "";
 }
 
+struct listing {
+    path_fn *visit;
+    void *user_data;
+};
+
+static int list_library(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    (void)size;
+    const struct listing *listing = argument;
+    if (library->dlpi_name && strchr(library->dlpi_name, '/'))
+        listing->visit(listing->user_data, library->dlpi_name);
+    return 0;
+}
+
+void library_list_loaded(path_fn *visit, void *user_data)
+{
+    dl_iterate_phdr(list_library, &(struct listing){visit, user_data});
+}
+
 struct library_search {
     const char *prefix;
     int libraries_to_skip;
@@ -81,7 +71,7 @@ static int match_library(struct dl_phdr_info *library, size_t size, void *user_d
 {
     (void)size;
     struct library_search *search = user_data;
-    const char *name = without_folder(library->dlpi_name);
+    const char *name = library->dlpi_name ? without_folder(library->dlpi_name) : "";
     search->path = library->dlpi_name;
     return strncmp(name, search->prefix, strlen(search->prefix)) == 0 &&
            search->libraries_to_skip-- == 0;
@@ -105,12 +95,12 @@ void *loaded_function(const char *prefix, const char *name)
 
 void *function_for_caller(const void *caller, const char *name)
 {
-    Dl_info place;
-    struct link_map *object = NULL;
-    /* The program has no name, and its own search would begin with this library. */
-    const bool is_library =
-        dladdr1(caller, &place, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0];
-    void *library = is_library ? library_if_loaded(object->l_name) : NULL;
+    Dl_info place, program;
+    /* The program's own search would begin with this library. */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const bool is_library = dladdr((void *)getauxval(AT_PHDR), &program) &&
+                            dladdr(caller, &place) && place.dli_fbase != program.dli_fbase;
+    void *library = is_library ? library_if_loaded(place.dli_fname) : NULL;
     void *function = library ? dlsym(library, name) : NULL;
     if (library)
         dlclose(library);

@@ -1,7 +1,6 @@
 #include "base/os/private_files.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -37,7 +36,7 @@ static clatch_status check_folder(const struct private_folder *folder)
     struct stat own;
     struct stat parent;
     if (fstat(folder->fd, &own) != 0 || fstatat(folder->fd, "..", &parent, 0) != 0)
-        return FAIL(CLATCH_ERROR_IO, "cannot examine %s: %m", folder->path);
+        return FAIL(CLATCH_ERROR_IO, "cannot examine %s: %s", folder->path, strerror(errno));
     if (!is_private(&own))
         return FAIL(CLATCH_ERROR_IO, "%s is not trusted, because other users can write to it",
                     folder->path);
@@ -59,13 +58,14 @@ clatch_status private_folder_open(const char *parent, const char *name, bool cre
     if (create) {
         make_folders(folder->path);
         if (mkdir(folder->path, S_IRWXU) != 0 && errno != EEXIST)
-            return FAIL(CLATCH_ERROR_IO, "cannot create %s: %m", folder->path);
+            return FAIL(CLATCH_ERROR_IO, "cannot create %s: %s", folder->path, strerror(errno));
     }
     folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder->fd < 0 && !create && errno == ENOENT)
         return CLATCH_OK;
     if (folder->fd < 0)
-        return FAIL(CLATCH_ERROR_IO, "cannot open the folder %s: %m", folder->path);
+        return FAIL(CLATCH_ERROR_IO, "cannot open the folder %s: %s", folder->path,
+                    strerror(errno));
     const clatch_status status = check_folder(folder);
     if (status != CLATCH_OK)
         private_folder_close(folder);
@@ -88,7 +88,7 @@ static clatch_status read_open_file(int file, size_t max_size, char **data, size
 {
     struct stat status;
     if (fstat(file, &status) != 0)
-        return FAIL(CLATCH_ERROR_IO, "%m");
+        return FAIL(CLATCH_ERROR_IO, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return FAIL(CLATCH_ERROR_IO, "it is not a regular file");
     if (!is_private(&status))
@@ -102,7 +102,8 @@ static clatch_status read_open_file(int file, size_t max_size, char **data, size
         const ssize_t length = TEMP_FAILURE_RETRY(read(file, bytes + done, total - done));
         if (length <= 0) {
             free(bytes);
-            return length < 0 ? FAIL(CLATCH_ERROR_IO, "%m") : FAIL(CLATCH_ERROR_IO, "it shrank");
+            return length < 0 ? FAIL(CLATCH_ERROR_IO, "%s", strerror(errno))
+                              : FAIL(CLATCH_ERROR_IO, "it shrank");
         }
         done += (size_t)length;
     }
@@ -124,7 +125,7 @@ clatch_status private_file_read(const struct private_folder *folder, const char 
     if (file < 0 && errno == ENOENT)
         return CLATCH_OK;
     if (file < 0)
-        return FAIL(CLATCH_ERROR_IO, "cannot open %s/%s: %m", folder->path, name);
+        return FAIL(CLATCH_ERROR_IO, "cannot open %s/%s: %s", folder->path, name, strerror(errno));
     const clatch_status status = read_open_file(file, max_size, data, size);
     close(file);
     if (status != CLATCH_OK)
@@ -169,7 +170,7 @@ clatch_status private_file_replace(const struct private_folder *folder, const ch
         if (close(file) == 0 && written && renameat(folder->fd, draft, folder->fd, name) == 0)
             return CLATCH_OK;
     }
-    error_set("cannot write %s/%s: %m", folder->path, name);
+    error_set("cannot write %s/%s: %s", folder->path, name, strerror(errno));
     if (file >= 0)
         unlinkat(folder->fd, draft, 0);
     return CLATCH_ERROR_IO;
@@ -180,7 +181,7 @@ clatch_status private_folder_lock(struct private_folder *folder)
     /* The lock has a file of its own, since others are replaced while it is held. */
     folder->lock = openat(folder->fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (folder->lock < 0 || TEMP_FAILURE_RETRY(flock(folder->lock, LOCK_EX)) != 0)
-        return FAIL(CLATCH_ERROR_IO, "cannot lock %s/lock: %m", folder->path);
+        return FAIL(CLATCH_ERROR_IO, "cannot lock %s/lock: %s", folder->path, strerror(errno));
     return CLATCH_OK;
 }
 
@@ -190,45 +191,22 @@ void private_file_note_use(const struct private_folder *folder, const char *name
     utimensat(folder->fd, name, NULL, AT_SYMLINK_NOFOLLOW);
 }
 
-struct file_use {
-    struct dirent *file;
-    struct timespec time;
-    int64_t bytes;
-};
-
-static int compare_newest_first(const void *first, const void *second)
+void private_folder_list(const struct private_folder *folder, private_file_fn *visit,
+                         void *user_data)
 {
-    const struct timespec *a = &((const struct file_use *)first)->time;
-    const struct timespec *b = &((const struct file_use *)second)->time;
-    if (a->tv_sec != b->tv_sec)
-        return a->tv_sec > b->tv_sec ? -1 : 1;
-    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
-}
-
-/* Processes that do this at once agree on the order, so it needs no lock. */
-void private_folder_trim(const struct private_folder *folder, bool (*may_go)(const char *name),
-                         int64_t most_bytes)
-{
-    const int64_t disk_block = 4096;
     struct dirent **files = NULL;
     const int count = scandirat(folder->fd, ".", &files, NULL, NULL);
-    struct file_use *uses = count > 0 ? calloc((size_t)count, sizeof *uses) : NULL;
-    size_t used = 0;
-    for (int i = 0; uses && i < count; i++) {
+    for (int i = 0; i < count; i++) {
         struct stat status;
-        if (may_go(files[i]->d_name) &&
-            fstatat(folder->fd, files[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            uses[used++] =
-                (struct file_use){files[i], status.st_mtim,
-                                  round_up(min_i64(status.st_size, most_bytes) + 1, disk_block)};
-    }
-    if (uses)
-        qsort(uses, used, sizeof *uses, compare_newest_first);
-    for (size_t i = 0; i < used; i++)
-        if ((most_bytes -= uses[i].bytes) < 0)
-            unlinkat(folder->fd, uses[i].file->d_name, 0);
-    for (int i = 0; i < count; i++)
+        if (fstatat(folder->fd, files[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            visit(user_data, files[i]->d_name, status.st_size,
+                  (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9);
         free(files[i]);
+    }
     free(files);
-    free(uses);
+}
+
+void private_file_remove(const struct private_folder *folder, const char *name)
+{
+    unlinkat(folder->fd, name, 0);
 }

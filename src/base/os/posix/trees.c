@@ -20,13 +20,17 @@ void tree_remove(void **tree, const void *item, tree_order *order)
     tdelete(item, tree, order);
 }
 
-static void visit_node(const void *node, VISIT turn, void *visit)
+static _Thread_local void (*current_visit)(void *item);
+
+static void visit_node(const void *node, VISIT turn, int depth)
 {
+    (void)depth;
     if (turn == postorder || turn == leaf)
-        ((void (*)(void *))visit)(*(void *const *)node);
+        current_visit(*(void *const *)node);
 }
 
 void tree_visit(const void *tree, void (*visit)(void *item))
 {
-    twalk_r(tree, visit_node, (void *)visit);
+    current_visit = visit;
+    twalk(tree, visit_node);
 }

@@ -19,7 +19,8 @@ static void load_adapter(const void *caller)
         atomic_flag_test_and_set(&has_tried))
         return;
     char path[PATH_BYTES];
-    if (!find_backend("Clatch") && companion_find("libggml-clatch.so", path) == CLATCH_OK)
+    if (!find_backend("Clatch") &&
+        companion_find("libggml-clatch" LIBRARY_SUFFIX, path) == CLATCH_OK)
         load_backend(path);
 }
 
