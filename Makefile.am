@@ -1,25 +1,33 @@
 ACLOCAL_AMFLAGS = -I m4
 
 # Only src/base/os and the tests see more than ISO C. That includes its allocating string functions
-# (TR 24731-2) and floating-point modes (TS 18661-1).
-AM_CPPFLAGS = -D__STDC_WANT_LIB_EXT2__ -D__STDC_WANT_IEC_60559_BFP_EXT__ \
-	-I$(srcdir)/include -I$(srcdir)/src
+# (TR 24731-2).
+AM_CPPFLAGS = -D__STDC_WANT_LIB_EXT2__ -I$(srcdir)/include -I$(srcdir)/src
 SYSTEM_CPPFLAGS = -D_GNU_SOURCE
 src/base/os/%.lo src/base/os/%.o tests/%.lo tests/%.o: AM_CPPFLAGS += $(SYSTEM_CPPFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden
 
+if SYSTEM_WINDOWS
+AM_CPPFLAGS += -include base/os/windows/iso_c.h
+# GCC spills wide vectors to a stack that it does not align for them.
+AM_CFLAGS += -Wa,-muse-unaligned-vector-move
+LINK_SHARED = -no-undefined -bindir $(bindir)
+# Windows looks for a program's libraries beside it.
+pluginexecdir = $(bindir)
+else
 # Libraries find each other beside themselves, and stay mapped after dlclose, because drivers and
 # worker threads may still point into them.
 FIND_SIBLINGS = -Wl,-rpath,'$$ORIGIN' -Wl,-rpath,'$$ORIGIN/..'
 LINK_SHARED = -no-undefined -Wl,-z,defs -Wl,-z,nodelete $(FIND_SIBLINGS)
+# Named so that automake installs, and relinks, these after the libraries they need.
+pluginexecdir = $(pkglibdir)
+endif
 LINK_MODULE = $(LINK_SHARED) -module -avoid-version
 
 # Installed files name each other by relative paths, so that the prefix can be moved.
 path_between = $(shell realpath --canonicalize-missing --no-symlinks --relative-to="$(1)" "$(2)")
 
 pkgconfigdir = $(libdir)/pkgconfig
-# Named so that automake installs, and relinks, these after the libraries they need.
-pluginexecdir = $(pkglibdir)
 
 pkginclude_HEADERS = \
 	include/clatch/attention.h include/clatch/clatch.h include/clatch/context.h \

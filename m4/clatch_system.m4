@@ -7,6 +7,9 @@ AM_CONDITIONAL([SYSTEM_WINDOWS], [test "$system" = windows])
 
 AS_IF([test "$system" = windows], [
     library_prefix= library_suffix=.dll
+    # With the compiler's own libraries linked in, all that is needed comes with Windows. Only
+    # libtool knows -Wc, so it must stay out of configure's own tests.
+    AC_CONFIG_COMMANDS_PRE([test "$system" != windows || LIBS="$LIBS -Wc,-static -lcfgmgr32"])
 ], [
     library_prefix=lib library_suffix=.so
     AC_SEARCH_LIBS([dlopen], [dl])

@@ -22,10 +22,15 @@
 #define CLATCH_VERSION_PATCH 0
 
 /* Marks what the libraries export. */
-#ifdef __cplusplus
-#define CLATCH_API extern "C" __attribute__((visibility("default")))
+#ifdef _WIN32
+#define CLATCH_VISIBLE __declspec(dllexport)
 #else
-#define CLATCH_API __attribute__((visibility("default")))
+#define CLATCH_VISIBLE __attribute__((visibility("default")))
+#endif
+#ifdef __cplusplus
+#define CLATCH_API extern "C" CLATCH_VISIBLE
+#else
+#define CLATCH_API CLATCH_VISIBLE
 #endif
 
 /* What a call that can fail returns. clatch_last_error has the details. */

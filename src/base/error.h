@@ -3,7 +3,7 @@
 
 #include <clatch/status.h>
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PRINTF_LIKE(format_at) __attribute__((format(__printf__, format_at, (format_at) + 1)))
 
 /* The arguments may include error_message(), to put a prefix before it. */
 PRINTF_LIKE(1) void error_set(const char *format, ...);

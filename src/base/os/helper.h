@@ -9,7 +9,8 @@
 
 /* All zeros while none runs. */
 struct helper {
-    intptr_t process, channel;
+    /* The group has it and all that it starts. */
+    intptr_t process, channel, group;
 };
 
 /* `arguments` begins with the program's path. Its standard output is what this process receives.

@@ -38,7 +38,7 @@ const char *library_name_at(const void *address);
 void *loaded_function(const char *prefix, const char *name);
 
 /* The function that the code at `caller` would call by that name, if this library did not define
- * it. The caller's library may have been loaded privately. Only for a preloaded library. */
+ * it. The caller's library may have been loaded privately. Not on Windows, which cannot preload. */
 void *function_for_caller(const void *caller, const char *name);
 
 /* A file that is installed with this library: the plugin or a helper. On failure, `path` holds

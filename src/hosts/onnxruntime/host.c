@@ -32,7 +32,8 @@ OrtStatus *host_status(clatch_status status)
 
 void host_log_text(const OrtLogger *logger, OrtLoggingLevel level, const char *text)
 {
-    ort->ReleaseStatus(ort->Logger_LogMessage(logger, level, text, "clatch", 0, PROVIDER_NAME));
+    ort->ReleaseStatus(
+        ort->Logger_LogMessage(logger, level, text, ORT_TSTR("clatch"), 0, PROVIDER_NAME));
 }
 
 clatch_dtype host_dtype(ONNXTensorElementDataType type)

@@ -67,7 +67,7 @@ clatch_status helper_start(struct helper *helper, const char *const *arguments, 
         close(ends[0]);
         return fail_to_start(error);
     }
-    *helper = (struct helper){process, ends[0]};
+    *helper = (struct helper){process, ends[0], process};
     return CLATCH_OK;
 }
 
@@ -77,7 +77,7 @@ static clatch_status await_channel(const struct helper *helper, short event, int
         if (poll(&(struct pollfd){.fd = (int)helper->channel, .events = event}, 1,
                  (int)milliseconds) > 0)
             return CLATCH_OK;
-    kill(-(pid_t)helper->process, SIGKILL);
+    kill(-(pid_t)helper->group, SIGKILL);
     return FAIL(CLATCH_ERROR_IO, "it did not answer");
 }
 
