@@ -128,13 +128,18 @@ def build_binaries(tree: Path) -> dict[str, str]:
 class BuildHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root, is_wheel = Path(self.root), self.target_name == "wheel"
+        self.scratch = tempfile.TemporaryDirectory(prefix="clatch-")
+        # .ci/build-windows has cross-compiled these.
+        if is_wheel and (files := os.environ.get("CLATCH_WINDOWS_FILES")):
+            build_data.update(pure_python=False, tag="cp310-abi3-win_amd64")
+            build_data["force_include"][files] = "clatch"
+            return
         # A checkout's own configure script may be out of date.
         is_generated = (root / "configure").exists() and not (root / ".git").exists()
         refuse_if_any(
             (missing_for_compiling() if is_wheel else {})
             | ({} if is_generated else missing_programs(AUTOTOOLS))
         )
-        self.scratch = tempfile.TemporaryDirectory(prefix="clatch-")
         tree = Path(self.scratch.name)
         copy_sources(root, tree, SOURCES + GENERATED if is_generated else SOURCES)
         if not is_generated:

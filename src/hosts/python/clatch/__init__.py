@@ -13,6 +13,10 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+# On Windows this tells where the extension's libraries are, so it comes first.
+from clatch import _system as _system
+
+# isort: split
 from clatch import _native
 from clatch._creation import *
 from clatch._devices import *

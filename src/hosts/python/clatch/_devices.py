@@ -2,13 +2,12 @@
 
 import atexit
 import contextlib
-import os
 import threading
 import weakref
 from collections.abc import Callable
 from typing import Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
-from clatch import _native
+from clatch import _native, _system
 from clatch._errors import Error, InvalidArgumentError, decode
 
 __all__ = [
@@ -195,9 +194,7 @@ def _release_after_fork() -> None:
     _held_for_fork.pop_all().close()
 
 
-os.register_at_fork(
-    before=_hold_for_fork, after_in_parent=_release_after_fork, after_in_child=_release_after_fork
-)
+_system.around_fork(_hold_for_fork, _release_after_fork)
 
 
 @atexit.register

@@ -4,7 +4,7 @@ import ctypes
 import threading
 from pathlib import Path
 
-from clatch import _native
+from clatch import _native, _system
 
 __all__ = ["library_path", "register"]
 
@@ -13,7 +13,7 @@ _lock = threading.Lock()
 
 def library_path() -> str:
     """The adapter, for GGML_BACKEND_PATH or `ggml_backend_load`."""
-    return str(Path(_native.__file__).parent / "lib/clatch/libggml-clatch.so")
+    return str(_system.adapter_path(Path(_native.__file__).parent, "libggml-clatch"))
 
 
 def _device_names(ggml: ctypes.CDLL, backend: ctypes.c_void_p) -> list[str]:
@@ -35,9 +35,8 @@ def register() -> list[str]:
     """
     from llama_cpp import llama_cpp
 
-    # A handle of its own leaves the types that the binding gave its functions alone. ggml's
-    # functions are found through it, since the library needs them.
-    ggml = ctypes.CDLL(llama_cpp._lib._name)
+    # Handles of its own leave the types that the binding gave its functions alone.
+    ggml, base = _system.ggml_libraries(llama_cpp._lib._name)
     ggml.ggml_backend_reg_count.restype = ctypes.c_size_t
     ggml.ggml_backend_reg_by_name.restype = ggml.ggml_backend_load.restype = ctypes.c_void_p
     with _lock:
@@ -47,4 +46,4 @@ def register() -> list[str]:
         backend = ggml.ggml_backend_reg_by_name(b"Clatch") or ggml.ggml_backend_load(
             bytes(Path(library_path()))
         )
-        return _device_names(ggml, ctypes.c_void_p(backend)) if backend else []
+        return _device_names(base, ctypes.c_void_p(backend)) if backend else []

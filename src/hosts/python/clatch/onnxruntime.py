@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from clatch import _native
+from clatch import _native, _system
 from clatch._errors import NoDeviceError
 
 __all__ = ["PROVIDER", "library_path", "register"]
@@ -17,7 +17,7 @@ _is_registered = False
 
 def library_path() -> str:
     """The provider's library, for hosts that register it themselves."""
-    path = Path(_native.__file__).parent / "lib/clatch/libclatch-onnxruntime.so"
+    path = _system.adapter_path(Path(_native.__file__).parent, "libclatch-onnxruntime")
     if not path.exists():
         raise FileNotFoundError(
             "Clatch was built without ONNX Runtime's headers. Install it again, with "
