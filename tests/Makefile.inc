@@ -10,6 +10,7 @@ include tests/opencl/Makefile.inc
 include tests/interop/Makefile.inc
 include tests/cli/Makefile.inc
 include tests/group/Makefile.inc
+include tests/windows/Makefile.inc
 endif
 
 # The exhaustive tests, which together take as long as all of `make check`. 77 is a skip.
@@ -23,4 +24,4 @@ CLEANFILES += $(SLOW_TESTS:=.log)
 include tests/hosts/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/fuzz/Makefile.inc
-EXTRA_DIST += tests/abi/clatch.abi tests/install/examples.py tests/install/surroundings.c
+EXTRA_DIST += tests/android tests/abi/clatch.abi tests/install/examples.py tests/install/surroundings.c

@@ -38,7 +38,7 @@ START_TEST(the_plugin_is_the_last_step)
 {
     const clatch_search_step *step =
         clatch_context_search_step(context, clatch_context_search_step_count(context) - 1);
-    ck_assert_contains(step->subject, "/clatch-opencl.so");
+    ck_assert_contains(step->subject, "clatch-opencl" LIBRARY_SUFFIX);
     ck_assert(step->succeeded);
 }
 END_TEST
@@ -119,5 +119,7 @@ void add_driver_tests(Suite *suite)
     tcase_add_test(tests, the_plugin_is_the_last_step);
     tcase_add_test(tests, an_unknown_tier_is_an_error);
     tcase_add_test(tests, devices_of_one_name_take_turns);
-    tcase_add_test(tests, a_forked_child_gets_an_error);
+    TCase *forks = add_device_case(suite, "fork");
+    tcase_set_tags(forks, "fork");
+    tcase_add_test(forks, a_forked_child_gets_an_error);
 }

@@ -8,17 +8,22 @@ check_LTLIBRARIES += fake-driver.la fake-unloadable.la libfake-machine.la libscr
 fake_driver_la_SOURCES = tests/fake/dispatch.h tests/fake/driver.c tests/fake/driver.h
 fake_driver_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_driver_la_LDFLAGS = $(LINK_FAKE)
+fake_driver_la_LIBADD = libbase.la
 fake_unloadable_la_SOURCES = tests/fake/unloadable.c
 fake_unloadable_la_LDFLAGS = $(LINK_FAKE)
 libfake_machine_la_SOURCES = tests/fake/machine.c tests/fake/machine.h
 libfake_machine_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 libscratch_la_SOURCES = tests/fake/scratch.c tests/fake/scratch.h
 libscratch_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+if !SYSTEM_WINDOWS
+libscratch_la_SOURCES += tests/fake/scratch_posix.c
+endif
 
 check_LTLIBRARIES += fake-harmful.la fake-wrapper.la
 fake_harmful_la_SOURCES = tests/fake/driver.c tests/fake/harmful.c
 fake_harmful_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_harmful_la_LDFLAGS = $(LINK_FAKE) -Wl,-Bsymbolic
+fake_harmful_la_LIBADD = libbase.la
 fake_wrapper_la_SOURCES = \
 	tests/fake/wrapper/commands.c tests/fake/wrapper/commands.h tests/fake/wrapper/devices.c \
 	tests/fake/wrapper/entry.c tests/fake/wrapper/kernels.c tests/fake/wrapper/memory.c \

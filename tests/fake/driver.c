@@ -1,11 +1,10 @@
 #include "fake/driver.h"
 
+#include "base/os/machine.h"
 #include "fake/dispatch.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 struct device {
     const cl_icd_dispatch *dispatch;
@@ -142,12 +141,13 @@ static const cl_icd_dispatch *make_table(const struct fake_platform *platform)
     if (platform->missing_function)
         clear_slot(&table, platform->missing_function);
 
-    const size_t page = (size_t)getpagesize();
+    /* A multiple of any system's page. */
+    const size_t page = 1 << 16;
     const size_t size = platform->has_short_table
                             ? offsetof(cl_icd_dispatch, clCreateCommandQueueWithProperties)
                             : sizeof table;
-    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED || mprotect(pages + page, page, PROT_NONE) != 0)
+    char *pages = addresses_reserve(2 * page, false);
+    if (!pages || !addresses_set_usable(pages, page, true))
         abort();
     return memcpy(pages + page - size, &table, size);
 }

@@ -7,6 +7,9 @@
 #include <pthread.h>
 #include <string.h>
 
+/* On Windows, the OpenCL headers bring a macro with the name of this layout. */
+#undef UNALIGNED
+
 static uint64_t measurements(const struct team *team)
 {
     return clatch_group_counter(team->group, CLATCH_GROUP_MEASUREMENTS);

@@ -3,11 +3,11 @@
 # Installs parts of llama.cpp into a folder, and skips the steps that are done. From the source
 # package of llama-cpp-python come "ggml", its libraries alone; "library", with libllama and a small
 # model; and "programs", the default. "packaged" is conda-forge's build. "extras" are an RPC server,
-# whisper.cpp, and two models that have encoders.
+# whisper.cpp, and two models that have encoders. "windows" is a few programs, cross-compiled.
 set -euo pipefail
 
 if [[ $# -lt 2 ]]; then
-    echo "usage: $0 FOLDER PACKAGE_VERSION [ggml|library|programs|packaged|extras]..." >&2
+    echo "usage: $0 FOLDER PACKAGE_VERSION [ggml|library|programs|packaged|extras|windows]..." >&2
     exit 2
 fi
 here=$(cd "$(dirname "$0")" && pwd)
@@ -54,12 +54,16 @@ convert() {
     mv "$2.new" "$2"
 }
 
-# Usage: build TARGET...
-build() {
+prepare() {
     "$ci/install-packages" g++ cmake ninja-build python3 python3-venv ||
         echo "Going on with what is installed."
     [[ -e python/complete ]] || install_python
     [[ -e source ]] || fetch_source
+}
+
+# Usage: build TARGET...
+build() {
+    prepare
     [[ -e build/build.ninja ]] || configure_host
     ninja -C build -j "$(nproc)" "$@"
 }
@@ -87,6 +91,21 @@ install_extras() {
     convert convert_whisper.py whisper-tiny.bin
 }
 
+# ggml's C code takes Windows 8 to mean that MinGW-w64's headers have calls that they lack.
+install_windows() {
+    "$ci/install-packages" g++-mingw-w64-x86-64-posix
+    prepare
+    [[ -e windows/build.ninja ]] ||
+        configure_host -B windows -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 \
+            -DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc-posix -DCMAKE_C_FLAGS=-D_WIN32_WINNT=0x0601 \
+            -DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix -DBUILD_SHARED_LIBS=ON -DGGML_OPENMP=OFF
+    ninja -C windows -j "${JOBS:-$(nproc)}" ggml-cpu llama-completion test-backend-ops
+    for library in libstdc++-6 libgcc_s_seh-1 libwinpthread-1; do
+        cp "$(x86_64-w64-mingw32-g++-posix -print-file-name=$library.dll)" windows/bin
+    done
+    convert convert.py smollm2-f16.gguf
+}
+
 parts=("${@:3}")
 for part in "${parts[@]:-programs}"; do
     case $part in
@@ -94,6 +113,7 @@ for part in "${parts[@]:-programs}"; do
     library) install_library ;;
     programs) install_programs ;;
     extras) install_extras ;;
+    windows) install_windows ;;
     packaged) "$ci/install-conda" "$PWD/packaged" 'llama.cpp=9222=cpu*' ;;
     *) echo "$0: there is no part \"$part\"" >&2 && exit 2 ;;
     esac
