@@ -8,7 +8,6 @@
 
 enum {
     ADDRESS_ALIGNMENT = 4096,
-    /* What the host's own allocator gives its kernels. */
     CAUSE_BYTES = 512,
 };
 
