@@ -438,6 +438,8 @@ int main(int argc, char **argv)
     pose_as(61);
     expect_layer("gemv_dots", CLATCH_Q4_K, 1);
     expect_layer("gemv", CLATCH_IQ2_XS, 4);
+    expect_layer("gemm_dots", CLATCH_Q4_K, 512);
+    expect_layer("gemm_dots", CLATCH_Q6_K, 512);
     expect_experts("experts_dots", CLATCH_MXFP4, 1);
     expect("attention", attention(CLATCH_F32, 1, 4096));
     expect("row_norm", by_rows(CLATCH_TASK_LAYER_NORM, CLATCH_BF16));

@@ -32,6 +32,8 @@ const struct target targets[] = {
      .self_test = {&product_trial, CLATCH_F32, CLATCH_Q6_K, 3, 72, 1024, F32_SUMS}},
     {FAMILY_MATMUL, TIER_PORTABLE, "gemv", gemv_accepts, .choose = choose_gemv},
     {FAMILY_MATMUL, TIER_PORTABLE, "norm and product", has_gain, .choose = choose_norm_and_product},
+    {FAMILY_MATMUL, TIER_WARP, "gemm_dots", gemm_dots_accepts, choose_gemm_dots,
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_Q5_1, 72, 136, 352, BF16_ROUNDING}},
     {FAMILY_MATMUL, TIER_SIMD, "gemm_simd", NULL, choose_gemm_simd,
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F32, 19, 72, 40, F32_SUMS}},
     {FAMILY_MATMUL, TIER_PORTABLE, "gemm", gemm_portable_fits, .choose = choose_gemm_portable},

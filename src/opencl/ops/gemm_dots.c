@@ -1,0 +1,94 @@
+/* Many rows against quantised weights, in dots of bytes, where there are no tensor cores. */
+#include "backend/formats.h"
+#include "opencl/ops/matmul.h"
+
+enum {
+    /* As in kernels/common/byte_blocks.cl. */
+    BYTE_BLOCK = 32,
+    BLOCK_BYTES = 48,
+    TILE_K = 128,
+    TILE_N = 128,
+    WORK_N = 8,
+    TEAM_M = 8,
+    MOST_WORK_M = 8,
+    GROUP = TEAM_M * TILE_N / WORK_N,
+    /* Splits of K make up this many, which evens out the last wave. */
+    GROUPS_PER_UNIT = 8,
+};
+
+static const struct kernel_family rounding_kernel = {
+    .name = "round_to_bytes",
+    .sources = {"common/byte_blocks.cl", "round_to_bytes.cl"},
+    .params_bytes = sizeof(matmul_params),
+    .buffer_count = 2};
+
+static const struct kernel_family gemm_dots_kernel = {
+    MATMUL_KERNEL("gemm_dots", "common/quantised.cl", "common/byte_blocks.cl", "gemm_dots.cl")};
+
+bool gemm_dots_accepts(const struct recipe *recipe, const clatch_task *task)
+{
+    const struct weight_format *format = weight_format_of(task->operands[CLATCH_MATMUL_B].dtype);
+    return format && format->block_length >= BYTE_BLOCK &&
+           task->params.matmul.precision == CLATCH_PRECISION_NARROW && matmul_shape(task).k > 0 &&
+           !task_operand(task, CLATCH_MATMUL_GAIN) && recipe->group_limit >= GROUP;
+}
+
+/* Replaces the input by its blocks in scratch memory. It keeps its shape, and the batch axes that
+ * it repeats. */
+static clatch_status round_to_bytes(struct recipe *recipe, clatch_operand *input)
+{
+    const int batch_rank = input->rank - 2;
+    const int64_t k = inner_length(input, 0);
+    clatch_operand blocks = *input;
+    blocks.shape[blocks.rank - 1] = k / BYTE_BLOCK * BLOCK_BYTES;
+    blocks = scratch_like(recipe, &blocks, CLATCH_U8, 1, batch_rank);
+    clatch_task rounding = {.kind = CLATCH_TASK_COPY,
+                            .batch_rank = batch_rank,
+                            .operand_count = 2,
+                            .operands = {blocks, *input}};
+    for (int axis = 0; axis < batch_rank; axis++)
+        if (input->strides[axis] == 0)
+            rounding.operands[0].shape[axis] = 1;
+    const matmul_params params = {.m = inner_length(input, 1),
+                                  .k = k,
+                                  .items = layout_count(rounding.operands) / BLOCK_BYTES};
+    const int group = group_size(recipe, GROUP);
+    struct launch *launch;
+    TRY(add_launch(recipe, &rounding_kernel, &rounding, group, &launch));
+    *(matmul_params *)launch_params(launch) = params;
+    launch->groups = ceil_div(params.items, group);
+    define(launch, "IN_TYPE", input->dtype);
+    define(launch, "IN_VECTOR", has_row_vectors(input, 8));
+    *input = blocks;
+    input->shape[input->rank - 1] = k;
+    return CLATCH_OK;
+}
+
+static clatch_status add_product(struct recipe *recipe, const clatch_task *task)
+{
+    if (task_operand(task, CLATCH_MATMUL_UP))
+        return ungate(recipe, task, add_product);
+    const struct matmul_shape shape = matmul_shape(task);
+    const int64_t work_m = shape.m <= TEAM_M * MOST_WORK_M / 2 ? MOST_WORK_M / 2 : MOST_WORK_M;
+    const int64_t tiles = tile_count(shape, TEAM_M * work_m, TILE_N);
+    const int64_t room =
+        GROUPS_PER_UNIT * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
+    const struct tiling tiling = {
+        GROUP, tiles, max_i64(1, min_i64(room, shape.k / REPAYING_SPLIT_LENGTH)), TILE_K};
+    struct launch *launch;
+    TRY(add_matmul_launch(recipe, &gemm_dots_kernel, task, tiling, &launch));
+    define(launch, "TILE_M", TEAM_M * work_m);
+    define(launch, "TILE_N", TILE_N);
+    define(launch, "TILE_K", TILE_K);
+    define(launch, "WORK_M", work_m);
+    define(launch, "WORK_N", WORK_N);
+    define_block_alignment(launch, &task->operands[CLATCH_MATMUL_B], NULL);
+    return CLATCH_OK;
+}
+
+clatch_status choose_gemm_dots(struct recipe *recipe, const clatch_task *task)
+{
+    clatch_task ready = *task;
+    TRY(round_to_bytes(recipe, &ready.operands[CLATCH_OPERAND_IN]));
+    return add_product(recipe, &ready);
+}
