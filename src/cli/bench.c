@@ -107,9 +107,8 @@ static void write_case(const struct suite *suite, const struct suite_case *item)
     json_end();
 }
 
-static void write_results(const struct suite *suite, enum bench_size size)
+void write_bench_results(const struct suite *suite, enum bench_size size)
 {
-    begin_json_report(suite->request, &suite->target, NULL);
     json_string("size", bench_size_name(size));
     suite_write_summary(suite);
     json_array("ceilings");
@@ -127,25 +126,35 @@ static void write_results(const struct suite *suite, enum bench_size size)
     for (size_t i = 0; i < suite->count; i++)
         write_case(suite, &suite->cases[i]);
     json_end();
-    json_end();
+}
+
+enum bench_size run_bench_cases(struct suite *suite)
+{
+    /* The names were known before the device was, but the sizes were not. */
+    const enum bench_size asked = suite->request->size;
+    const enum bench_size size = asked == SIZE_AUTO ? size_for_device(suite->target.device) : asked;
+    suite->count = 0;
+    add_bench_cases(suite, size);
+    pick_ceilings(suite);
+    suite_run(suite, true);
+    return size;
 }
 
 enum exit_code run_bench(const struct request *request)
 {
     struct suite suite = {.request = request};
     add_bench_cases(&suite, request->size);
-    suite_pick(&suite);
+    require_matches(&suite, 1);
     if (request->list)
         return suite_list(&suite);
     suite_open(&suite);
-    /* The names were known before the device was, but the sizes were not. */
-    const enum bench_size size =
-        request->size == SIZE_AUTO ? size_for_device(suite.target.device) : request->size;
-    suite.count = 0;
-    add_bench_cases(&suite, size);
-    suite_pick(&suite);
-    pick_ceilings(&suite);
-    suite_run(&suite, true);
-    (request->json ? write_results : print_results)(&suite, size);
+    const enum bench_size size = run_bench_cases(&suite);
+    if (request->json) {
+        begin_json_report(request, &suite.target, NULL);
+        write_bench_results(&suite, size);
+        json_end();
+    } else {
+        print_results(&suite, size);
+    }
     return suite_close(&suite);
 }

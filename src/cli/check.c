@@ -50,9 +50,8 @@ static void print_results(const struct suite *suite, size_t skipped)
              "To check an OpenCL device, add --device opencl.");
 }
 
-static void write_results(const struct suite *suite, size_t skipped)
+void write_check_results(const struct suite *suite, size_t skipped)
 {
-    begin_json_report(suite->request, &suite->target, NULL);
     suite_write_summary(suite);
     json_integer("skipped", skipped);
     json_array("cases");
@@ -61,19 +60,30 @@ static void write_results(const struct suite *suite, size_t skipped)
         json_end();
     }
     json_end();
-    json_end();
+}
+
+size_t run_check_cases(struct suite *suite)
+{
+    const size_t skipped = skip_f64_if_lacking(suite);
+    suite_run(suite, false);
+    return skipped;
 }
 
 enum exit_code run_check(const struct request *request)
 {
     struct suite suite = {.request = request};
     add_check_cases(&suite);
-    suite_pick(&suite);
+    require_matches(&suite, 1);
     if (request->list)
         return suite_list(&suite);
     suite_open(&suite);
-    const size_t skipped = skip_f64_if_lacking(&suite);
-    suite_run(&suite, false);
-    (request->json ? write_results : print_results)(&suite, skipped);
+    const size_t skipped = run_check_cases(&suite);
+    if (request->json) {
+        begin_json_report(request, &suite.target, NULL);
+        write_check_results(&suite, skipped);
+        json_end();
+    } else {
+        print_results(&suite, skipped);
+    }
     return suite_close(&suite);
 }

@@ -30,6 +30,8 @@ struct request {
     /* NULL leaves the choice to the environment. */
     const char *device;
     const char *tier;
+    /* For `report`: the file, or NULL. */
+    const char *output;
     char **patterns;
     size_t pattern_count;
     /* For `run`: a name and arguments, up to a NULL. */
@@ -44,6 +46,7 @@ enum exit_code run_info(const struct request *request);
 enum exit_code run_check(const struct request *request);
 enum exit_code run_bench(const struct request *request);
 enum exit_code run_tune(const struct request *request);
+enum exit_code run_report(const struct request *request);
 enum exit_code run_program(const struct request *request);
 
 /* Ends the program, with CODE_ERROR instead if its output cannot be written. */

@@ -100,10 +100,10 @@ static void write_words(const char *key, const char *text)
     json_end();
 }
 
-static void write_device(clatch_device *device)
+void write_device(const char *key, clatch_device *device)
 {
     const clatch_device_info *info = clatch_device_get_info(device);
-    json_object(NULL);
+    json_object(key);
     json_string("id", info->id);
     json_string("name", info->name);
     json_string("backend", info->backend);
@@ -124,7 +124,7 @@ static void write_device(clatch_device *device)
         json_object(NULL);
         json_string("name", tier->name);
         json_bool("enabled", !tier->off_reason);
-        json_string("off_reason", tier->off_reason);
+        json_message("off_reason", tier->off_reason);
         json_end();
     }
     json_end();
@@ -137,7 +137,7 @@ static void write_info(const struct request *request, const struct target *targe
     begin_json_report(request, target, error);
     json_array("devices");
     for (size_t i = 0; i < clatch_context_device_count(target->context); i++)
-        write_device(clatch_context_device(target->context, i));
+        write_device(NULL, clatch_context_device(target->context, i));
     json_end();
     json_array("search");
     for (size_t i = 0; i < clatch_context_search_step_count(target->context); i++) {

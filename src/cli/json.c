@@ -10,38 +10,49 @@
 static char closings[8];
 static int depth;
 static bool has_items;
+static FILE *shared_file;
+
+void json_share(FILE *file)
+{
+    shared_file = file;
+}
+
+static FILE *output(void)
+{
+    return shared_file ? shared_file : stdout;
+}
 
 static void print_quoted(const char *text)
 {
-    putchar('"');
+    fputc('"', output());
     while (*text) {
         const size_t length = utf8_length(text);
         if (length == 0)
-            fputs("\\ufffd", stdout);
+            fputs("\\ufffd", output());
         else if (*text == '"' || *text == '\\')
-            printf("\\%c", *text);
+            fprintf(output(), "\\%c", *text);
         else if ((unsigned char)*text < ' ')
-            printf("\\u%04x", (unsigned)*text);
+            fprintf(output(), "\\u%04x", (unsigned)*text);
         else
-            fwrite(text, 1, length, stdout);
+            fwrite(text, 1, length, output());
         text += length ? length : 1;
     }
-    putchar('"');
+    fputc('"', output());
 }
 
 static void begin_value(const char *key)
 {
     if (depth > 0)
-        printf("%s\n%*s", has_items ? "," : "", 2 * depth, "");
+        fprintf(output(), "%s\n%*s", has_items ? "," : "", 2 * depth, "");
     if (key)
-        printf("\"%s\": ", key);
+        fprintf(output(), "\"%s\": ", key);
     has_items = true;
 }
 
 static void open_bracket(const char *key, char opening, char closing)
 {
     begin_value(key);
-    putchar(opening);
+    fputc(opening, output());
     closings[depth++] = closing;
     has_items = false;
 }
@@ -60,8 +71,8 @@ void json_end(void)
 {
     depth--;
     if (has_items)
-        printf("\n%*s", 2 * depth, "");
-    printf("%c%s", closings[depth], depth == 0 ? "\n" : "");
+        fprintf(output(), "\n%*s", 2 * depth, "");
+    fprintf(output(), "%c%s", closings[depth], depth == 0 ? "\n" : "");
     has_items = true;
 }
 
@@ -71,26 +82,31 @@ void json_string(const char *key, const char *value)
     if (value)
         print_quoted(value);
     else
-        fputs("null", stdout);
+        fputs("null", output());
+}
+
+void json_message(const char *key, const char *value)
+{
+    json_string(key, shared_file && value ? text_without_paths(value) : value);
 }
 
 void json_number(const char *key, double value)
 {
     begin_value(key);
     if (isfinite(value))
-        printf("%.12g", value);
+        fprintf(output(), "%.12g", value);
     else
-        fputs("null", stdout);
+        fputs("null", output());
 }
 
 void json_integer(const char *key, uint64_t value)
 {
     begin_value(key);
-    printf("%" PRIu64, value);
+    fprintf(output(), "%" PRIu64, value);
 }
 
 void json_bool(const char *key, bool value)
 {
     begin_value(key);
-    fputs(value ? "true" : "false", stdout);
+    fputs(value ? "true" : "false", output());
 }

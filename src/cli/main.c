@@ -25,6 +25,7 @@ static const struct flag {
     {"list", 'l', NULL, "name the cases instead of running them"},
     {"seed", 's', "NUMBER", "the seed of the random inputs (default 1)"},
     {"size", 'z', "SIZE", "small, medium or large (the default suits the device)"},
+    {"output", 'o', "FILE", "the file to write (default clatch-report.json)"},
     {"json", 'j', NULL, "print one JSON object"},
     {"help", 'h', NULL, "show this help"},
     {"version", 'v', NULL, "show the version"},
@@ -33,7 +34,7 @@ static const struct flag {
 static const struct command {
     const char *name;
     enum exit_code (*run)(const struct request *);
-    /* The flags that it takes. With --list come arguments that pick cases. */
+    /* The flags that it takes. With --seed come arguments that pick cases. */
     const char *letters;
     const char *summary;
     const char *help;
@@ -52,6 +53,9 @@ static const struct command {
      "Searches tile and group sizes on the device, rejects those with wrong results,\n"
      "and stores the winners in the cache folder (CLATCH_CACHE_DIR). Ctrl-C stops the\n"
      "search and keeps the winners so far."},
+    {"report", run_report, "dtszojh", "write a device's checks, tiers and timings for a bug report",
+     "Runs the cases of check and bench, and writes their results and the device's\n"
+     "tiers to one JSON file. It holds no paths, and no names of users or machines."},
     {"run", run_program, "dth", "start llama.cpp or another ggml host on Clatch's devices",
      "Starts a program with Clatch's ggml backend in place, and ends with its exit\n"
      "code. The program must use ggml as a shared library."},
@@ -71,7 +75,7 @@ enum {
 
 static bool takes_cases(const struct command *command)
 {
-    return strchr(command->letters, 'l') != NULL;
+    return strchr(command->letters, 's') != NULL;
 }
 
 static bool takes_program(const struct command *command)
@@ -85,7 +89,7 @@ static void print_overview(void)
          "Inspects, checks, times and tunes the devices that Clatch runs tensor ops on.\n\n"
          "Commands:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-5s  %s\n", commands[i].name, commands[i].summary);
+        printf("  %-6s  %s\n", commands[i].name, commands[i].summary);
     puts("\nEach takes --device and --help, and all but run take --json.\n"
          "'clatch --version' shows the version.\n\n"
          "Exit codes: 0 success, 1 a case failed, 2 wrong usage, 3 no such device,\n"
@@ -240,7 +244,7 @@ static void read_arguments(struct command_line *line, char **rest)
 static enum exit_code run(struct command_line *line)
 {
     if (!line->command)
-        refuse(line, "name a command: info, check, bench, tune or run");
+        refuse(line, "name a command: info, check, bench, tune, report or run");
     if (takes_program(line->command) && !line->request.program)
         refuse(line, "name a program to run");
     for (size_t i = 0; i < COUNT_OF(flags); i++)
@@ -249,6 +253,7 @@ static enum exit_code run(struct command_line *line)
     line->request.command = line->command->name;
     line->request.device = line->given['d'];
     line->request.tier = line->given['t'];
+    line->request.output = line->given['o'];
     line->request.list = line->given['l'];
     line->request.json = line->given['j'];
     return line->command->run(&line->request);

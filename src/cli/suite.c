@@ -12,14 +12,6 @@ const char *case_name(const char *op, clatch_dtype dtype, const char *variant)
     return text_format("%s.%s.%s", op, clatch_dtype_name(dtype), variant);
 }
 
-struct suite_case *suite_add(struct suite *suite, const char *name, struct workload workload)
-{
-    suite->cases = resize_array(suite->cases, suite->count + 1, sizeof *suite->cases);
-    suite->cases[suite->count] = (struct suite_case){
-        .name = name, .workload = workload, .picked = !suite->request->pattern_count};
-    return &suite->cases[suite->count++];
-}
-
 static bool has_all_words(const char *name, const char *pattern)
 {
     bool found = true;
@@ -32,18 +24,30 @@ static bool has_all_words(const char *name, const char *pattern)
     return found;
 }
 
-void suite_pick(struct suite *suite)
+struct suite_case *suite_add(struct suite *suite, const char *name, struct workload workload)
 {
     const struct request *request = suite->request;
+    bool picked = !request->pattern_count;
+    for (size_t p = 0; p < request->pattern_count; p++)
+        picked |= has_all_words(name, request->patterns[p]);
+    suite->cases = resize_array(suite->cases, suite->count + 1, sizeof *suite->cases);
+    suite->cases[suite->count] =
+        (struct suite_case){.name = name, .workload = workload, .picked = picked};
+    return &suite->cases[suite->count++];
+}
+
+void require_matches(const struct suite *suites, size_t count)
+{
+    const struct request *request = suites->request;
     for (size_t p = 0; p < request->pattern_count; p++) {
         bool found = false;
-        for (size_t i = 0; i < suite->count; i++)
-            if (has_all_words(suite->cases[i].name, request->patterns[p]))
-                found = suite->cases[i].picked = true;
+        for (const struct suite *suite = suites; suite < suites + count; suite++)
+            for (size_t i = 0; i < suite->count; i++)
+                found |= has_all_words(suite->cases[i].name, request->patterns[p]);
         if (!found) {
             print_line(stderr, "clatch: no case matches '%s'", request->patterns[p]);
             print_line(stderr, "'clatch %s --list' names the cases; --device chooses a device.",
-                       request->command);
+                       count > 1 ? "check" : request->command);
             finish(CODE_USAGE);
         }
     }
@@ -152,7 +156,7 @@ void case_begin_object(const struct suite_case *item)
         json_integer(NULL, (uint64_t)item->workload.sizes[i]);
     json_end();
     json_bool("passed", !item->verdict.failure);
-    json_string("failure", item->verdict.failure);
+    json_message("failure", item->verdict.failure);
     json_number("max_error", item->verdict.error);
     json_number("tolerance", item->workload.tolerance);
 }

@@ -36,13 +36,21 @@ struct suite {
 void add_check_cases(struct suite *suite);
 void add_bench_cases(struct suite *suite, enum bench_size size);
 
+/* For an open suite. They return how many cases the device cannot run, and the size chosen. */
+size_t run_check_cases(struct suite *suite);
+enum bench_size run_bench_cases(struct suite *suite);
+
+/* The keys of each command, into the open object. */
+void write_check_results(const struct suite *suite, size_t skipped);
+void write_bench_results(const struct suite *suite, enum bench_size size);
+
 const char *case_name(const char *op, clatch_dtype dtype, const char *variant);
 
-/* The case stays where it is until the next is added. */
+/* It is picked if the request says so. The case stays where it is until the next is added. */
 struct suite_case *suite_add(struct suite *suite, const char *name, struct workload workload);
 
-/* Marks the cases that the request picks. Ends the program if a pattern has none. */
-void suite_pick(struct suite *suite);
+/* Ends the program if one of the request's patterns picks no case of these suites. */
+void require_matches(const struct suite *suites, size_t count);
 
 /* Opens the devices, or gives up. */
 void suite_open(struct suite *suite);

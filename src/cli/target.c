@@ -79,6 +79,15 @@ void target_print(const struct target *target)
         print_line(stdout, "Fallback:  %s", fallback_reason);
 }
 
+void write_kernels_that_gave_way(const char *key, const struct target *target)
+{
+    json_array(key);
+    for (size_t i = 0; i < clatch_device_tier_count(target->device); i++)
+        if (clatch_device_tier(target->device, i)->gave_way)
+            json_message(NULL, clatch_device_tier(target->device, i)->gave_way);
+    json_end();
+}
+
 void begin_json_report(const struct request *request, const struct target *target,
                        const char *error)
 {
@@ -86,17 +95,13 @@ void begin_json_report(const struct request *request, const struct target *targe
     json_object(NULL);
     json_string("command", request->command);
     json_string("version", clatch_version());
-    json_string("error", error);
+    json_message("error", error);
     json_string("device", info ? info->id : NULL);
     json_string("device_name", info ? info->name : NULL);
     json_string("backend", info ? info->backend : NULL);
     json_string("tier", target_tier(target));
-    json_array("gave_way");
-    for (size_t i = 0; i < clatch_device_tier_count(target->device); i++)
-        if (clatch_device_tier(target->device, i)->gave_way)
-            json_string(NULL, clatch_device_tier(target->device, i)->gave_way);
-    json_end();
-    json_string("fallback_reason", clatch_context_fallback_reason(target->context));
+    write_kernels_that_gave_way("gave_way", target);
+    json_message("fallback_reason", clatch_context_fallback_reason(target->context));
 }
 
 enum exit_code exit_code_of(clatch_status status)

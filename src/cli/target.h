@@ -34,6 +34,11 @@ void target_print(const struct target *target);
 void begin_json_report(const struct request *request, const struct target *target,
                        const char *error);
 
+void write_kernels_that_gave_way(const char *key, const struct target *target);
+
+/* An object with its properties and tiers. */
+void write_device(const char *key, clatch_device *device);
+
 /* Why the last target_open failed. */
 const char *open_error(void);
 

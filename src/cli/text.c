@@ -82,6 +82,27 @@ static char *format_scaled(double value, double step, const char *const prefixes
                        unit);
 }
 
+char *text_without_paths(const char *text)
+{
+    char *kept = text_copy("");
+    while (*text) {
+        const size_t length = strcspn(text, "\n");
+        const char *start = text + strcspn(text, "/\\\n"),
+                   *next = text + length + (text[length] != '\0');
+        const char *end = start;
+        const bool has_path = start < text + length;
+        for (const char *at = start; at < text + length; at++)
+            if (*at == '/' || *at == '\\')
+                end = at + strcspn(at, ":;\n");
+        while (has_path && start > text && start[-1] != ' ')
+            start--;
+        kept = text_format("%s%.*s%s%.*s", kept, (int)(start - text), text,
+                           has_path ? "<path>" : "", (int)(next - end), end);
+        text = next;
+    }
+    return kept;
+}
+
 char *format_seconds(double seconds)
 {
     return format_scaled(seconds * 1e9, 1000, (const char *[]){"n", "u", "m", ""}, "s");

@@ -18,6 +18,10 @@ char *text_format(const char *format, ...) PRINTF_LIKE(1);
 char *text_copy(const char *text);
 char *text_trim(const char *text);
 
+/* Folders name their users, and may have spaces. So each line has "<path>" for all from its first
+ * word with a slash or a backslash to the colon or semicolon after its last. */
+char *text_without_paths(const char *text);
+
 /* Such as "141 us", "4.28 TB/s" (given the unit "B/s") and "78.0 GiB". */
 char *format_seconds(double seconds);
 char *format_rate(double per_second, const char *unit);

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 run 0 clatch --version
 has out '^clatch [0-9]+\.[0-9]+\.[0-9]+$'
-for command in info check bench tune; do
+for command in info check bench tune report; do
     run 0 clatch --help
     has out "^  $command "
     run 0 clatch "$command" --help
