@@ -26,6 +26,19 @@ programs=$(stat --format=%i "$scratch/кэш 缓存/programs/"*.bin)
 run 0 CLATCH_CACHE_DIR="$scratch/кэш 缓存" "${clatch[@]}" check --device opencl "${cases[@]}"
 [[ $programs == "$(stat --format=%i "$scratch/кэш 缓存/programs/"*.bin)" ]] || fail "the cache was not used"
 
+# Only NVIDIA's driver is given helpers, so the orders are made here, of the keys in the cache.
+run 0 python3 -c '
+import pathlib, struct, subprocess, sys
+orders = b""
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    entry = path.read_bytes()
+    key = entry[struct.unpack("<Q", entry[-24:-16])[0]:-24]
+    orders += struct.pack("<Q", 1 + len(key)) + b"\0" + key
+subprocess.run(sys.argv[2:], input=orders + bytes(8), check=True)' "$scratch/кэш 缓存/programs" \
+    wine "$CLATCH_TEST_BIN/clatch-compile.exe" OpenCL.dll 0 "$(windows_path "$scratch/заказ 订单")"
+[[ $(ls "$scratch/кэш 缓存/programs") == "$(ls "$scratch/заказ 订单/programs")" ]] ||
+    fail "the helper did not compile what it was given"
+
 run 3 "${clatch[@]}" info --device "счёты 算盘"
 has err 'счёты 算盘'
 run 4 CLATCH_TRACE="$scratch/missing/trace.json" "${clatch[@]}" check --device cpu add.f32

@@ -1,4 +1,4 @@
-"""The wheel's command and its provider for ONNX Runtime."""
+"""The wheel's command, and its adapters in their hosts."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import clatch.ggml
 import clatch.onnxruntime
 import numpy
 import onnx
@@ -14,6 +13,12 @@ import onnxruntime
 
 MODEL = """<ir_version: 10, opset_import: ["" : 17]>
     g (float[N, 8] x, float[8, 4] w) => (float[N, 4] y) { p = MatMul(x, w) y = Relu(p) }"""
+GENERATE = """
+import sys, clatch.ggml, llama_cpp
+print(*clatch.ggml.register())
+model = llama_cpp.Llama(sys.argv[1], n_gpu_layers=-1, n_ctx=256)
+print(model("The capital of France is", max_tokens=1, temperature=0)["choices"][0]["text"])
+"""
 
 
 def python(*arguments, **variables):
@@ -38,8 +43,18 @@ def test_without_a_driver_tensors_are_on_the_cpu():
     assert done.stdout.split() == ["cpu", "6.0"], done.stderr
 
 
-def test_the_ggml_adapter_is_there():
-    assert Path(clatch.ggml.library_path()).is_file()
+def test_llama_cpp_python_runs_a_model_on_the_device():
+    host = Path(os.environ["LLAMA_HOST"])
+    done = python(
+        "-c",
+        GENERATE,
+        str(host / "smollm2-f16.gguf"),
+        LLAMA_CPP_LIB_PATH=str(host / "windows/bin"),
+        CLATCH_DEVICE="opencl",
+        CLATCH_STRICT="1",
+    )
+    assert done.stdout.split() == ["Clatch0", "Paris"], done.stderr[-2000:]
+    assert "Clatch0 compute buffer size" in done.stderr
 
 
 def test_onnxruntime_runs_a_model_on_the_device():

@@ -27,7 +27,7 @@ static char **narrow_arguments(void)
 {
     int count;
     wchar_t **wide, **variables;
-    if (__wgetmainargs(&count, &wide, &variables, false, &(int){0}) != 0)
+    if (__wgetmainargs(&count, &wide, &variables, false, &(int){0}) < 0)
         return NULL;
     static char **arguments;
     arguments = calloc((size_t)count + 1, sizeof *arguments);
