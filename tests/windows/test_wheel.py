@@ -28,6 +28,8 @@ def python(*arguments, **variables):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
+        # ggml logs paths in the code page.
+        errors="replace",
     )
 
 

@@ -21,6 +21,10 @@ if sys.platform == "win32":
         folder = Path(llama).parent
         return ctypes.CDLL(str(folder / "ggml.dll")), ctypes.CDLL(str(folder / "ggml-base.dll"))
 
+    def narrow_path(path: str) -> bytes:
+        """As a C++ host reads it, which is in the system's code page."""
+        return path.encode("mbcs")
+
     def become_command(arguments: list[str]) -> None:
         # Ctrl-C is for the command, which gets it too.
         signal.signal(signal.SIGINT, lambda number, frame: None)
@@ -37,6 +41,9 @@ else:
     def ggml_libraries(llama: str) -> tuple[ctypes.CDLL, ctypes.CDLL]:
         """ggml's functions are found through a library that needs them."""
         return ctypes.CDLL(llama), ctypes.CDLL(llama)
+
+    def narrow_path(path: str) -> bytes:
+        return os.fsencode(path)
 
     def become_command(arguments: list[str]) -> None:
         # Python ignores these, and a program would inherit that.

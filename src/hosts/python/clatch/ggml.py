@@ -44,6 +44,6 @@ def register() -> list[str]:
         if ggml.ggml_backend_reg_count() == 0:
             ggml.ggml_backend_load_all_from_path(bytes(Path(llama_cpp._lib._name).parent))
         backend = ggml.ggml_backend_reg_by_name(b"Clatch") or ggml.ggml_backend_load(
-            bytes(Path(library_path()))
+            _system.narrow_path(library_path())
         )
         return _device_names(base, ctypes.c_void_p(backend)) if backend else []
