@@ -34,4 +34,4 @@ EXTRA_DIST += \
 	tests/hosts/onnxruntime/test_exports.py tests/hosts/onnxruntime/test_nodes.py \
 	tests/hosts/onnxruntime/test_operators.py tests/hosts/onnxruntime/test_processes.py \
 	tests/hosts/onnxruntime/decoder.py tests/hosts/onnxruntime/test_lengths.py \
-	tests/hosts/onnxruntime/test_sessions.py tests/bench/onnx_models.py
+	tests/hosts/onnxruntime/test_sessions.py tests/bench/onnx_models.py tests/bench/onnx_networks.py
