@@ -61,7 +61,7 @@ INLINE void collect_sums(ring stages, uint shared, uint turn, uint tile, bool is
     sync_warp();
 }
 
-/* One warp alone would take longer than the products. Every eighth work-item copies a row. */
+/* A whole warpgroup, since only those can hand registers on. Every eighth lane copies a row. */
 INLINE void feed(ring stages, uint shared, const share *of)
 {
     const uint id = get_local_id(0) % FEEDERS, row = id / 8;
