@@ -84,7 +84,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
     __local float exchange[GROUP], parts[KEY_LANES][SLICES * COLUMN_LANES * WIDTH];
     const int id = get_local_id(0);
     const long row_count = p.queries * p.heads_per_kv;
-    long batch = get_group_id(0);
+    long batch = group_index();
     const long first_row = take(&batch, p.groups) * ROWS, split = take(&batch, p.splits);
     const long kv_head = take(&batch, p.heads / p.heads_per_kv);
     const offsets at = locate(&layout, batch);

@@ -6,8 +6,8 @@ KERNEL experts_gemv(EXPERTS_ARGUMENTS)
 {
     __local float exchange[SUMS][EXCHANGE_WIDTH];
     const uint column_tiles = (p.n + ROWS - 1) / ROWS, units = p.k / (8 * PIECES);
-    const uint result = (uint)get_group_id(0) / column_tiles;
-    const uint first_column = (uint)get_group_id(0) % column_tiles * ROWS;
+    const uint result = (uint)group_index() / column_tiles;
+    const uint first_column = (uint)group_index() % column_tiles * ROWS;
     const uint row = SHARE_TYPE ? result : result / p.slots;
     const uint own_slot = SHARE_TYPE ? 0 : result % p.slots, slots = SHARE_TYPE ? p.slots : 1;
     /* Rows past the edge repeat the last one, so that no load needs a branch. */

@@ -21,8 +21,8 @@ KERNEL experts_tiles(EXPERTS_ARGUMENTS)
 {
     __local float staged[TILE][DEPTH];
     const uint column_tiles = (p.n + GROUP - 1) / GROUP, id = get_local_id(0);
-    const expert_tile tile = TILE_AT((uint)get_group_id(0) / column_tiles);
-    const uint column = (uint)get_group_id(0) % column_tiles * GROUP + id;
+    const expert_tile tile = TILE_AT((uint)group_index() / column_tiles);
+    const uint column = (uint)group_index() % column_tiles * GROUP + id;
     const bool has_weights = tile.count > 0 && tile.expert < p.experts;
     const input rows[] = {weights + AT_3(WEIGHTS, tile.expert, min(column, p.n - 1), 0),
                           second + AT_3(SECOND, tile.expert, min(column, p.n - 1), 0)};

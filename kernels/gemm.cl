@@ -152,7 +152,7 @@ KERNEL gemm(MATMUL_ARGUMENTS)
 {
     __local float4 memory[LOCAL_FLOATS / 4];
     __local float *const tiles = (__local float *)memory;
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const int2 tile = tile_place(m.group, (p.m + TILE_M - 1) / TILE_M, (p.n + TILE_N - 1) / TILE_N);
     const long top = (long)tile.x * TILE_M, left = (long)tile.y * TILE_N;
     const panel a_panel = {A_TYPE,

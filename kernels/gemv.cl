@@ -7,7 +7,7 @@ KERNEL gemv(MATMUL_ARGUMENTS)
 {
     __local float exchanges[TEAMS][SUMS][EXCHANGE_WIDTH];
     const uint team = get_local_id(0) / LANES, lane = get_local_id(0) % LANES;
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const uint token_tiles = (uint)(p.m + TOKENS - 1) / TOKENS;
     const long first_token = m.group % token_tiles * TOKENS;
     const long own_row = ((long)(m.group / token_tiles) * TEAMS + team) * ROWS;

@@ -70,7 +70,7 @@ KERNEL map(kernel_layout layout, map_params p, output out, input in1, input in2,
            input in4, input in5, input in6)
 {
     const input inputs[MAX_OPERANDS] = {0, in1, in2, in3, in4, in5, in6};
-    const long start = (long)get_group_id(0) * GROUP * VECTORS;
+    const long start = (long)group_index() * GROUP * VECTORS;
     const long first = start + (int)get_local_id(0);
     uint8 bits[VECTORS][MAX_OPERANDS];
     long target[VECTORS];

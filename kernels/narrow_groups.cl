@@ -58,7 +58,7 @@ KERNEL narrow_groups(kernel_layout layout, narrow_groups_params p, output out, i
                      input filters, input bias)
 {
     __local weight_line lines[FILTER_LENGTH];
-    long index = get_group_id(0);
+    long index = group_index();
     const uint id = get_local_id(0), first = take(&index, p.slabs) * SLAB;
     stage_weights(lines, &layout, filters, first, p.filters);
     barrier(CLK_LOCAL_MEM_FENCE);

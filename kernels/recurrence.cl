@@ -124,7 +124,7 @@ KERNEL recurrence(kernel_layout layout, recurrence_params p, output out, input r
 {
     __local token_space space;
     const uint id = get_local_id(0);
-    long batch = get_group_id(0);
+    long batch = group_index();
     const long first_row = take(&batch, (p.rows + ROWS - 1) / ROWS) * ROWS;
     const offsets at = locate(&layout, batch);
     /* Rows past the edge repeat the last one's inputs, but leave its state alone. */

@@ -96,7 +96,7 @@ KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x, input 
     __local part exchange[OUT_WIDTH][GROUP];
     const uint id = get_local_id(0), per_group = GROUP / (uint)p.lanes;
     const int lane = ACROSS ? id / per_group : id % p.lanes, spacing = ACROSS ? per_group : 1;
-    long tile = get_group_id(0);
+    long tile = group_index();
     const long split = take(&tile, p.splits);
     const long index = tile * per_group + (ACROSS ? id % per_group : id / p.lanes);
     const long end = index < p.outputs ? min(p.length, (split + 1) * p.split_length) : 0;

@@ -42,7 +42,7 @@ KERNEL route(kernel_layout layout, route_params p, output shares, input restrict
 {
     __local float exchange[GROUP], chosen[COUNT];
     __local uint4 keys[(OWN * GROUP + 3) / 4];
-    const offsets at = locate(&layout, get_group_id(0));
+    const offsets at = locate(&layout, group_index());
     float own[OWN], peak = -INFINITY, total = 0;
     FOR_OWN (i, place) {
         own[i] = place < COUNT ? load(type_of(SCORES), ELEMENT(SCORES, scores, place)) : -INFINITY;

@@ -5,7 +5,7 @@
 KERNEL sort_choices(EXPERTS_ARGUMENTS)
 {
     __local uint2 counts[GROUP];
-    const uint id = get_local_id(0), expert = get_group_id(0), total = p.rows * p.slots;
+    const uint id = get_local_id(0), expert = group_index(), total = p.rows * p.slots;
     uint2 own = 0;
     FOR_PARTLY (uint choice = id; choice < total; choice += GROUP) {
         const uint chosen = EXPERT_AT(choice / p.slots, choice % p.slots);

@@ -6,7 +6,7 @@ KERNEL sort_runs(kernel_layout layout, sort_params p, output values, input x, ou
 {
     __local ulong2 pairs[ROOM / 2];
     __local ulong *standings = (__local ulong *)pairs;
-    long row = get_group_id(0);
+    long row = group_index();
     const uint first_own = take(&row, (p.run_length - 1) / p.share + 1) * p.share;
     const uint run = take(&row, p.runs), start = run * p.run_length;
     const uint count = min(p.run_length, p.length - start);

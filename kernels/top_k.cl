@@ -110,7 +110,7 @@ KERNEL top_k(kernel_layout layout, plain_params p, output values, input x, outpu
 {
     __local uint counts[BINS], taken;
     const int types[] = {TYPES};
-    const offsets at = locate(&layout, get_group_id(0));
+    const offsets at = locate(&layout, group_index());
     const top_row row = {
         x + at.of[X], places + at.of[PLACES], layout.step[X][0],  layout.step[PLACES][0],
         types[X],     types[PLACES],          p.length[X][0] - 1, p.words[0]};

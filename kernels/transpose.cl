@@ -15,7 +15,7 @@ KERNEL transpose(kernel_layout layout, transpose_params p, output out, input x)
     __local element tile[TILE][TILE + 1];
     /* Intel's CPU runtime miscompiles the remainder of the 64-bit id itself. */
     const int id = get_local_id(0), along = id % TILE, line = id / TILE;
-    long index = get_group_id(0);
+    long index = group_index();
     const long left = take(&index, (p.columns + TILE - 1) / TILE) * TILE;
     const long top = take(&index, (p.rows + TILE - 1) / TILE) * TILE;
     const offsets at = locate(&layout, index);

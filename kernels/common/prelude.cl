@@ -43,9 +43,15 @@ INLINE uint shuffle_word_xor(uint word, int distance);
 /* Only for INTEGER_DOTS: `sum` plus the dot of four unsigned bytes with four that may be signed. */
 INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed);
 
+/* Counts through the whole launch. */
+INLINE size_t group_index(void)
+{
+    return get_group_id(0);
+}
+
 INLINE long global_index(void)
 {
-    return (long)get_group_id(0) * GROUP + (int)get_local_id(0);
+    return (long)group_index() * GROUP + (int)get_local_id(0);
 }
 
 /* Divides `*index` by `length` and returns the remainder. GPUs are slow at 64-bit division. */

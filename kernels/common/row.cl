@@ -20,7 +20,7 @@ typedef struct {
 INLINE row_cursor open_row(const kernel_layout *layout, const row_params *p)
 {
     const int id = get_local_id(0), shift = 31 - clz(LANES(*p));
-    const row_index row = (row_index)get_group_id(0) * (GROUP >> shift) + (id >> shift);
+    const row_index row = (row_index)group_index() * (GROUP >> shift) + (id >> shift);
     row_cursor cursor;
     cursor.at = locate(layout, row);
     cursor.first = (id & (LANES(*p) - 1)) * WIDTH;

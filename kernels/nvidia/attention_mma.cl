@@ -186,7 +186,7 @@ KERNEL attention_mma(kernel_layout layout, attention_params p, output out, input
     __local float2 standings[WARPS + 1][ROWS];
     const int id = get_local_id(0), warp = id / 32, line = id % 32 / 4, part = id % 4;
     const long row_count = p.queries * p.heads_per_kv;
-    long batch = get_group_id(0);
+    long batch = group_index();
     const int first_column = take(&batch, COLUMN_SLICES) * COLUMNS;
     const long first_row = take(&batch, p.groups) * ROWS, split = take(&batch, p.splits);
     const long kv_head = take(&batch, p.heads / p.heads_per_kv);

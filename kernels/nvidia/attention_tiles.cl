@@ -83,7 +83,7 @@ KERNEL attention_tiles(kernel_layout layout, attention_params p, output out, inp
     __local uint4 room[2][SLOT_BYTES / 16] __attribute__((aligned(128)));
     const uint key_slot = (ulong)room[0], value_slot = (ulong)room[1];
     /* The longest tiles go first, which evens out causal work. */
-    long batch = get_group_id(0);
+    long batch = group_index();
     const int head = take(&batch, p.heads), top = (p.groups - 1 - take(&batch, p.groups)) * QUERIES;
     const int kv_head = head / p.heads_per_kv, own_top = top + get_local_id(0) / 32 * 16 * TILES;
     const offsets at = locate(&layout, batch);

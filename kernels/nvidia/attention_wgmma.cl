@@ -117,9 +117,9 @@ KERNEL attention_wgmma(kernel_layout layout, attention_params p, output out, inp
     DECLARE_SHARED(shared, BARRIERS + RING_BYTES(1 + 2 * STAGES));
     const ring q_ring = {shared + BARRIERS, 1}, k_ring = {q_ring.barriers + RING_BYTES(1), STAGES};
     const ring v_ring = {k_ring.barriers + RING_BYTES(STAGES), STAGES};
-    const output maps = scratch + p.scratch_offset + get_group_id(0) * MAPS_PER_GROUP * MAP_BYTES;
+    const output maps = scratch + p.scratch_offset + group_index() * MAPS_PER_GROUP * MAP_BYTES;
     const int warp = warp_index(), own_map = warp - CONSUMER_WARPS;
-    long batch = get_group_id(0);
+    long batch = group_index();
     const int group = take(&batch, p.groups);
     const offsets at = locate(&layout, batch);
     const int head_queries = SPLIT ? p.queries : QUERIES;

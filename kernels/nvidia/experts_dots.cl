@@ -10,8 +10,8 @@ KERNEL experts_dots(EXPERTS_ARGUMENTS)
     __local column_parts parts[MOST_COLUMNS];
     const uint id = get_local_id(0), lane = id % LANES;
     const uint column_tiles = (p.n + p.columns - 1) / p.columns, units = p.k / (8 * PIECES);
-    const uint result = (uint)get_group_id(0) / column_tiles;
-    const uint first_column = (uint)get_group_id(0) % column_tiles * p.columns;
+    const uint result = (uint)group_index() / column_tiles;
+    const uint first_column = (uint)group_index() % column_tiles * p.columns;
     const uint columns = min(p.columns, p.n - first_column);
     const uint row = SHARE_TYPE ? result : result / p.slots;
     const uint own_slot = SHARE_TYPE ? 0 : result % p.slots, slots = SHARE_TYPE ? p.slots : 1;

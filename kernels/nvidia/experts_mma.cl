@@ -7,10 +7,10 @@ KERNEL experts_mma(EXPERTS_ARGUMENTS)
     __local long out_rows[TILE];
     __local float factors[TILE];
     const uint column_tiles = (p.n + COLUMNS - 1) / COLUMNS, id = get_local_id(0);
-    const expert_tile tile = TILE_AT((uint)get_group_id(0) / column_tiles);
+    const expert_tile tile = TILE_AT((uint)group_index() / column_tiles);
     if (tile.count == 0)
         return;
-    const uint left = (uint)get_group_id(0) % column_tiles * COLUMNS;
+    const uint left = (uint)group_index() % column_tiles * COLUMNS;
     const bool has_weights = tile.expert < p.experts;
     const tile_inputs in = {x,
                             weights + AT_3(WEIGHTS, tile.expert, left, 0),

@@ -3,7 +3,7 @@
 KERNEL gemm_blocks(MATMUL_ARGUMENTS)
 {
     __local staging space;
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const int id = get_local_id(0), left = m.group * COLUMNS;
     const long pitch = layout.step[2][1], first = left * pitch + weight_bytes((ulong)m.k_begin);
     const tile_inputs in = {m.a + 2 * m.k_begin, m.b + first,         m.up + first, pitch,

@@ -104,7 +104,7 @@ INLINE void multiply(float sums[WORK_M][WORK_N], const __local staging *space, u
 KERNEL gemm_dots(MATMUL_ARGUMENTS)
 {
     __local staging space;
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const int2 corner =
         tile_place(m.group, (p.m + TILE_M - 1) / TILE_M, (p.n + TILE_N - 1) / TILE_N) *
         (int2)(TILE_M, TILE_N);

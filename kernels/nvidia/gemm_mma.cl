@@ -141,7 +141,7 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
     __asm__ volatile(".shared .align 128 .b8 ring[%1]; mov.u32 %0, ring;"
                      : "=r"(ring)
                      : "n"(STAGES * STAGE_BYTES));
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const int2 tile = tile_place(m.group, (p.m + TILE_M - 1) / TILE_M, (p.n + TILE_N - 1) / TILE_N);
     const long top = (long)tile.x * TILE_M, left = (long)tile.y * TILE_N;
     panel a_panel = {TILE_M, A_ALONG_K, m.a + cell(&layout, 1, top, m.k_begin),

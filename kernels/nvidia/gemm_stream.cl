@@ -158,7 +158,7 @@ KERNEL gemm_stream(MATMUL_ARGUMENTS)
     uint shared;
     DECLARE_SHARED(shared, BARRIERS + RING_BYTES(STAGES));
     const ring stages = {shared + BARRIERS, STAGES};
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const uint left = m.group * (uint)p.items, columns = min((uint)p.items, (uint)p.n - left);
     const long pitch = layout.step[2][1], first = left * pitch + weight_bytes((ulong)m.k_begin);
     const share own = {

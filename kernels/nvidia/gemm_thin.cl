@@ -76,7 +76,7 @@ INLINE uint pair_of(const uint *words, const strip *from, int block, int pair)
 KERNEL gemm_thin(MATMUL_ARGUMENTS)
 {
     __local float parts[WARPS][TILE_M][TILE_N + 4] __attribute__((aligned(16)));
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const int top = (uint)m.group % ROW_TILES * TILE_M, left = (uint)m.group / ROW_TILES * TILE_N;
     const strip a_strip = {
         TILE_M,        A_RUN, false, m.a + cell(&layout, 1, top, 0), layout.step[1][!A_RUN],

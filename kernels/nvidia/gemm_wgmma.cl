@@ -90,8 +90,8 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
     uint shared;
     DECLARE_SHARED(shared, BARRIERS + RING_BYTES(STAGES));
     const ring steps = {shared + BARRIERS, STAGES};
-    const matrices m = OPEN_MATRICES(get_group_id(0));
-    const output maps = scratch + p.maps_offset + get_group_id(0) * MAPS_PER_GROUP * MAP_BYTES;
+    const matrices m = OPEN_MATRICES(group_index());
+    const output maps = scratch + p.maps_offset + group_index() * MAPS_PER_GROUP * MAP_BYTES;
     const int warp = warp_index(), own_map = warp - CONSUMER_WARPS;
     const int tiles_m = (p.m + TILE_M - 1) / TILE_M, tiles_n = (p.n + OUT_N - 1) / OUT_N;
     const int step_count = (m.k_end - m.k_begin + TILE_K - 1) / TILE_K;

@@ -4,7 +4,7 @@ KERNEL gemv_dots(MATMUL_ARGUMENTS)
 {
     __local column_parts parts[MOST_COLUMNS];
     __local float square_parts[WARPS];
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const uint id = get_local_id(0), lane = id % LANES, units = (uint)p.k / (8 * PIECES);
     const uint left = m.group * (uint)p.items;
     const long pitch = layout.step[2][1];

@@ -107,7 +107,7 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
     DECLARE_SHARED(shared, BARRIERS + RING_BYTES(STAGES));
     const ring stages = {shared + BARRIERS, STAGES};
     __local float *const area = (__local float *)(ulong)(shared + AREA);
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     const uint id = (uint)get_local_id(0) % LANES, team = (uint)get_local_id(0) / LANES;
     const uint units = (uint)p.k / (8 * PIECES);
     const uint first_row = m.group * (uint)p.items,

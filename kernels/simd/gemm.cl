@@ -5,7 +5,7 @@
 
 KERNEL gemm_simd(MATMUL_ARGUMENTS)
 {
-    const matrices m = OPEN_MATRICES(get_group_id(0));
+    const matrices m = OPEN_MATRICES(group_index());
     /* Neighbouring work-items share a panel, which then stays in the cache. */
     const int tiles_m = (p.m + WORK_M - 1) / WORK_M;
     const long top = (long)(m.group % tiles_m) * WORK_M, left = (long)(m.group / tiles_m) * PANEL;
