@@ -6,11 +6,21 @@
 #define KEY_LANES (GROUP / COLUMN_LANES)
 #define SLICES ((VALUE_SIZE / WIDTH + COLUMN_LANES - 1) / COLUMN_LANES)
 
+/* A prompt's mask hides half of the keys. For one row, waiting for the mask would cost more. */
+#define SKIPS_HIDDEN_KEYS (MASK_TYPE && (ROWS > 1 || GROUP == 1))
+
 /* A lone work-item has whole rows. They fit no registers, and unrolled they compile slowly. */
 #if GROUP == 1
 #define FOR_SLICES FOR_ROLLED
 #else
 #define FOR_SLICES FOR_UNROLLED
+#endif
+
+/* NVIDIA has registers for many loads in flight. Other compilers spill them. */
+#if defined(SM) || GROUP == 1
+#define FOR_LOADS _Pragma("unroll 16") for
+#else
+#define FOR_LOADS FOR_ROLLED
 #endif
 
 /* `width` elements of a row of the cache, from `column` on. */
@@ -42,8 +52,7 @@ INLINE void score_key(float *dots, input k, const kernel_layout *layout, long ro
     FOR_UNROLLED (int r = 0; r < ROWS; r++)
         dots[r] = dot(sums[r].lo + sums[r].hi, (float4)1);
 #else
-#pragma unroll 16
-    for (int d = 0; d < KEY_SIZE; d += KEY_WIDTH) {
+    FOR_LOADS (int d = 0; d < KEY_SIZE; d += KEY_WIDTH) {
         float values[8];
         load_columns(values, KEY_WIDTH, K_TYPE, k, layout->step[K], row, d);
         FOR_UNROLLED (int r = 0; r < ROWS; r++)
@@ -59,8 +68,7 @@ INLINE void add_values(float sums[ROWS][SLICES][WIDTH], input v, input key_rows,
                        int count, __local float weights[GROUP][ROWS])
 {
     const uint id = get_local_id(0);
-#pragma unroll 16
-    for (int i = 0; i < COLUMN_LANES; i++) {
+    FOR_LOADS (int i = 0; i < COLUMN_LANES; i++) {
         const int key = i * KEY_LANES + id / COLUMN_LANES;
         const long row = row_of_key(p, layout, key_rows, first_key + min(key, count - 1));
         FOR_SLICES (int s = 0; s < SLICES; s++) {
@@ -110,16 +118,18 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         const long key = min(first_key + id, end - 1);
         const long row = row_of_key(&p, &layout, key_rows, key);
         float dots[ROWS] = {0}, added[ROWS] = {0};
-        FOR_UNROLLED (int r = 0; r < ROWS; r++)
-            if (MASK_TYPE)
-                added[r] = slope_of(&p, slopes, rows[r].x) *
-                           load(MASK_TYPE, mask + at.of[MASK] + row_offset(&layout, MASK, rows[r]) +
-                                               key * layout.step[MASK][0]);
+        bool is_hidden = SKIPS_HIDDEN_KEYS, has_weights = !SKIPS_HIDDEN_KEYS;
+        FOR_UNROLLED (int r = 0; MASK_TYPE && r < ROWS; r++) {
+            added[r] = slope_of(&p, slopes, rows[r].x) *
+                       load(MASK_TYPE, mask + at.of[MASK] + row_offset(&layout, MASK, rows[r]) +
+                                           key * layout.step[MASK][0]);
+            is_hidden &= added[r] == -INFINITY;
+        }
         /* The values are needed only after the softmax, but can start out now. */
         FOR_UNROLLED (int byte = 0; byte < bytes_of(V_TYPE, VALUE_SIZE); byte += 128)
-            if (V_TYPE && WIDTH > 1)
+            if (V_TYPE && WIDTH > 1 && !is_hidden)
                 fetch_early(v + max(row, 0L) * layout.step[V][1] + byte);
-        if (K_TYPE)
+        if (K_TYPE && !is_hidden)
             score_key(dots, k, &layout, row, queries);
         FOR_UNROLLED (int r = 0; r < ROWS; r++) {
             dots[r] = capped(&p, dots[r] * p.scale) + added[r];
@@ -132,7 +142,9 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         FOR_UNROLLED (int r = 0; r < ROWS; r++) {
             const bool seen = first_key + id < end && key <= rows[r].y + lead;
             const float score = seen ? dots[r] : -INFINITY;
-            const float peak = fmax(peaks[r], reduce_lanes(REDUCE_MAX, score, GROUP, exchange));
+            const float top = reduce_lanes(REDUCE_MAX, score, GROUP, exchange);
+            const float peak = fmax(peaks[r], top);
+            has_weights |= top != -INFINITY;
             const float weight = exp_of_score(score - peak), decay = exp_of_score(peaks[r] - peak);
             weights[id][r] = weight;
             peaks[r] = peak;
@@ -142,8 +154,9 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
                     sums[r][s][e] *= decay;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        add_values(sums, v, key_rows, &layout, &p, first_key, min(end - first_key, (long)GROUP),
-                   weights);
+        if (has_weights)
+            add_values(sums, v, key_rows, &layout, &p, first_key, min(end - first_key, (long)GROUP),
+                       weights);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 

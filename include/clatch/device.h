@@ -68,6 +68,8 @@ typedef struct clatch_tier_info {
     /* NULL, or those of its kernels that have so far failed to build, to fit or to pass their
      * self-test, each with the reason. Slower kernels do their work. */
     const char *gave_way;
+    /* NULL, or the speed of its kernels over that of the tiers below, in the trials so far. */
+    const char *trials;
 } clatch_tier_info;
 
 /* Each covers one device of one context. */

@@ -50,14 +50,19 @@ INLINE float sum_each_in_warp(float *values, int count)
 INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *exchange)
 {
     const uint id = get_local_id(0), first = id & -lanes;
-#if LANE_COUNT > 1 && GROUP <= LANE_COUNT * LANE_COUNT
+#if LANE_COUNT > 1
     value = reduce_in_warp(reduction, value, lanes);
     if (lanes <= LANE_COUNT)
         return value;
     if (id % LANE_COUNT == 0)
         exchange[id / LANE_COUNT] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
-    value = exchange[first / LANE_COUNT + (id & (lanes / LANE_COUNT - 1))];
+    value = exchange[first / LANE_COUNT + (id % LANE_COUNT & (lanes / LANE_COUNT - 1))];
+    /* There may be more warps than one has lanes. */
+    FOR_UNROLLED (int warp = LANE_COUNT; warp < GROUP / LANE_COUNT; warp += LANE_COUNT)
+        if (warp < lanes / LANE_COUNT)
+            value =
+                combine(reduction, value, exchange[first / LANE_COUNT + warp + id % LANE_COUNT]);
     barrier(CLK_LOCAL_MEM_FENCE);
     value = reduce_in_warp(reduction, value, min(lanes, GROUP) / LANE_COUNT);
 #elif GROUP > 1

@@ -6,7 +6,12 @@
 #define FOR_UNROLLED _Pragma("unroll") for
 #define FOR_PARTLY _Pragma("unroll 4") for
 #define FOR_ROLLED _Pragma("unroll 1") for
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#ifdef REQUIRES_WIDTH
+#define WIDTH_ATTRIBUTE __attribute__((intel_reqd_sub_group_size(SUB_GROUP)))
+#else
+#define WIDTH_ATTRIBUTE
+#endif
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) WIDTH_ATTRIBUTE void
 
 /* The one quantised type that a kernel reads, if any. */
 #ifndef FORMAT_TYPE
@@ -17,10 +22,10 @@
 typedef __global uchar *output;
 typedef const __global uchar *input;
 
-/* The primitives, which one file of targets/ defines. It also defines LANE_COUNT, the power of two
- * of neighbouring work-items that run in step, which divides GROUP. */
+/* The primitives, which the files of targets/ define. They also define LANE_COUNT, the power of two
+ * of neighbouring work-items that run in step, which divides GROUP. Kernels call those a warp. */
 INLINE float half_to_float(ushort bits);
-INLINE void halves_to_floats(float values[8], uint4 bits);
+INLINE void halves_to_floats(float *values, uint4 bits);
 INLINE ushort float_to_half(float value);
 /* Two elements of a 16-bit type as one word. */
 INLINE uint pack_pair(int type, float low, float high);
@@ -132,6 +137,8 @@ INLINE uint8 load_bits(int count, int type, input from)
 
 /* clang-format off */
 #define WORDS_OF(bits) {bits.s0, bits.s1, bits.s2, bits.s3, bits.s4, bits.s5, bits.s6, bits.s7}
+#define VECTOR_OF(type, each) \
+    (type)(each[0], each[1], each[2], each[3], each[4], each[5], each[6], each[7])
 /* clang-format on */
 
 INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)

@@ -1,6 +1,4 @@
-/* The prelude's primitives as inline PTX, for sm_61 and later. SM is the device's. */
-
-#define LANE_COUNT (GROUP % 32 ? 1 : 32)
+/* The primitives that subgroup.cl leaves, as inline PTX for sm_61 and later. SM is the device's. */
 
 INLINE float half_to_float(ushort bits)
 {
@@ -9,7 +7,7 @@ INLINE float half_to_float(ushort bits)
     return value;
 }
 
-INLINE void halves_to_floats(float values[8], uint4 bits)
+INLINE void halves_to_floats(float *values, uint4 bits)
 {
     const uint words[4] = {bits.x, bits.y, bits.z, bits.w};
     FOR_UNROLLED (int i = 0; i < 8; i++)
@@ -32,18 +30,6 @@ INLINE uint pack_pair(int type, float low, float high)
     if (type == TYPE_BF16)
         __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
 #endif
-    return word;
-}
-
-INLINE float shuffle_xor(float value, int distance)
-{
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
-    return value;
-}
-
-INLINE uint shuffle_word_xor(uint word, int distance)
-{
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance));
     return word;
 }
 
@@ -74,15 +60,6 @@ INLINE uint look_up(const __constant ushort *table, uint index)
     __asm__("cvta.const.u64 %0, %1;" : "=l"(start) : "l"((ulong)table));
     __asm__("ld.u16 %0, [%1];" : "=r"(entry) : "l"(start + 2 * index));
     return entry;
-}
-
-INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed)
-{
-    if (is_signed)
-        __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
-    else
-        __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(digits));
-    return sum;
 }
 
 /* The built-in spends ten instructions on its last bits. */

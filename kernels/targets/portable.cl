@@ -1,13 +1,17 @@
-/* The prelude's primitives in plain OpenCL C 1.2. */
+/* The prelude's primitives in plain OpenCL C 1.2, but for those that subgroup.cl may have defined.
+ */
 
+#ifndef LANE_COUNT
 #define LANE_COUNT 1
+#endif
 
+#ifndef NATIVE_HALVES
 INLINE float half_to_float(ushort bits)
 {
     return vload_half(0, (const half *)&bits);
 }
 
-INLINE void halves_to_floats(float values[8], uint4 bits)
+INLINE void halves_to_floats(float *values, uint4 bits)
 {
     vstore8(vload_half8(0, (const half *)&bits), 0, values);
 }
@@ -18,6 +22,7 @@ INLINE ushort float_to_half(float value)
     vstore_half_rte(value, 0, (half *)&bits);
     return bits;
 }
+#endif
 
 INLINE uint pack_pair(int type, float low, float high)
 {

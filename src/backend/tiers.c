@@ -2,16 +2,19 @@
 
 #include "base/error.h"
 
-#include <limits.h>
 #include <string.h>
 
 const struct tier_definition tiers[TIER_COUNT] = {
-    [TIER_PORTABLE] = {"portable", TIER_PORTABLE, false, 0, INT_MAX, NULL},
-    [TIER_SIMD] = {"simd", TIER_PORTABLE, true, 0, INT_MAX, "needs a CPU device"},
-    [TIER_WARP] = {"warp", TIER_PORTABLE, false, 61, INT_MAX,
-                   "needs NVIDIA's driver and sm_61 or later"},
-    [TIER_MMA] = {"mma", TIER_WARP, false, 75, INT_MAX, "needs NVIDIA's driver and sm_75 or later"},
-    [TIER_WGMMA] = {"wgmma", TIER_MMA, false, 90, 90, "needs NVIDIA's driver and sm_90"},
+    [TIER_PORTABLE] = {"portable", TIER_PORTABLE, 0, NULL},
+    [TIER_SIMD] = {"simd", TIER_PORTABLE, FEATURE_CPU, "needs a CPU device"},
+    [TIER_SUBGROUP] = {"subgroup", TIER_PORTABLE,
+                       FEATURE_SHUFFLES | FEATURE_BYTE_DOTS | FEATURE_HALVES,
+                       "needs sub-group shuffles, integer dot products or f16"},
+    [TIER_WARP] = {"warp", TIER_SUBGROUP, FEATURE_PTX, "needs NVIDIA's driver and sm_61 or later"},
+    [TIER_MATRIX] = {"matrix", TIER_SUBGROUP, FEATURE_MATRIX,
+                     "needs Intel's XMX, AMD's WMMA or NVIDIA's tensor cores"},
+    [TIER_MMA] = {"mma", TIER_WARP, FEATURE_MMA, "needs NVIDIA's driver and sm_75 or later"},
+    [TIER_WGMMA] = {"wgmma", TIER_MMA, FEATURE_WGMMA, "needs NVIDIA's driver and sm_90"},
 };
 
 enum tier tier_by_name(const char *name)

@@ -59,6 +59,8 @@ static void print_device(clatch_device *device, bool chosen)
         const clatch_tier_info *tier = clatch_device_tier(device, i);
         TABLE_ROW(&table, text_format("tier %s", tier->name),
                   tier->off_reason ? text_format("off: %s", tier->off_reason) : "on");
+        if (tier->trials)
+            add_property(&table, "  trials", tier->trials);
     }
     table_print(&table);
     putchar('\n');
@@ -125,6 +127,7 @@ void write_device(const char *key, clatch_device *device)
         json_string("name", tier->name);
         json_bool("enabled", !tier->off_reason);
         json_message("off_reason", tier->off_reason);
+        json_message("trials", tier->trials);
         json_end();
     }
     json_end();

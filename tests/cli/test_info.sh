@@ -7,7 +7,7 @@ run_without_driver 0 clatch info --json
 json 'j["backend"] == "cpu" and j["error"] is None' '"missing.so" in j["fallback_reason"]' \
     '[(d["id"], d["backend"], d["type"]) for d in j["devices"]] == [("cpu", "cpu", "cpu")]' \
     'j["devices"][0]["name"] == j["device_name"] and j["devices"][0]["memory_bytes"] > 0' \
-    'j["devices"][0]["tiers"][0] == dict(name="portable", enabled=True, off_reason=None)' \
+    'j["devices"][0]["tiers"][0] == dict(name="portable", enabled=True, off_reason=None, trials=None)' \
     'j["devices"][0]["memory_kinds"] == [j["devices"][0]["default_memory"]] == ["host"]' \
     'any("missing.so" in s["subject"] and not s["succeeded"] for s in j["search"])'
 run_without_driver 0 clatch info

@@ -8,7 +8,7 @@ clatch info --device opencl || skip "there is no OpenCL device"
 run 0 clatch info --device opencl --json
 json 'j["backend"] == "opencl" and j["fallback_reason"] is None' \
     '(d := next(d for d in j["devices"] if d["id"] == j["device"]))["name"] == j["device_name"]' \
-    'd["tiers"][0] == dict(name="portable", enabled=True, off_reason=None)' \
+    'd["tiers"][0] == dict(name="portable", enabled=True, off_reason=None, trials=None)' \
     'j["devices"][-1]["id"] == "cpu" and any(s["succeeded"] for s in j["search"])'
 
 run 0 clatch check --device opencl --tier portable --json add.f32.odd rms_norm.f32 gemm.f32.nt

@@ -388,6 +388,7 @@ static void expect_other_ops(void)
 static void pose_as(int version)
 {
     card.nvidia_version = version;
+    features_query(&card, "");
     if (targets_create(&card, TIER_WGMMA) != CLATCH_OK)
         abort();
     for (size_t tier = 0; tier < TIER_COUNT; tier++)

@@ -18,9 +18,9 @@ enum {
     "common/lanes.cl", "common/quantised.cl", ATTENTION_SOURCES, "common/attention_splits.cl"
 
 condition attention_wgmma_accepts, split_wgmma_accepts, attention_tiles_accepts,
-    attention_mma_accepts;
+    attention_mma_accepts, attention_matrix_accepts;
 chooser choose_attention_wgmma, choose_split_wgmma, choose_attention_tiles, choose_attention_mma,
-    choose_attention_portable;
+    choose_attention_matrix, choose_attention_portable;
 
 /* For one split. */
 attention_params attention_params_of(const clatch_task *task);
@@ -40,7 +40,7 @@ bool has_quantised_cache(const clatch_task *task);
  * that needs neither a cast nor a gather stays. */
 clatch_status expand_cache(struct recipe *recipe, clatch_task *task, clatch_dtype type);
 
-/* For the kernels of kernels/nvidia/softmax_rows.cl. The launch has its inputs in one 16-bit type,
+/* For the kernels that take prompts on matrix units. The launch has its inputs in one 16-bit type,
  * with aligned rows. */
 condition suits_prompt_kernels, is_prompt_for_tensor_cores;
 clatch_status add_prompt_launch(struct recipe *recipe, const struct kernel_family *family,

@@ -1,4 +1,4 @@
-/* What the choosers share whose kernels use kernels/nvidia/softmax_rows.cl. */
+/* What the choosers share whose kernels take prompts on matrix units. */
 #include "opencl/ops/attention.h"
 
 enum {

@@ -27,8 +27,8 @@ int group_size_with_local(const struct recipe *recipe, int64_t wanted, int64_t i
 /* LANE_COUNT in a kernel whose groups have that size. */
 static inline int lane_count(const struct recipe *recipe, int group)
 {
-    const int count = recipe->lanes->lane_count;
-    return count && group % count == 0 ? count : 1;
+    const int count = recipe->device->features.lane_count;
+    return recipe->lanes->primitives != PRIMITIVES_PORTABLE && group % count == 0 ? count : 1;
 }
 
 /* The smallest power of two that is at least `value`. */

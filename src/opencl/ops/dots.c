@@ -10,11 +10,13 @@ struct dots plan_dots(const struct recipe *recipe, struct matmul_shape shape, cl
                       bool is_gated, int64_t groups_per_unit)
 {
     const int64_t unit_length = gemv_unit_length(weights), units = shape.k / unit_length;
-    const int64_t lanes = round_up(ceil_div(units, ceil_div(units, LARGEST_DOTS_GROUP)), 32);
+    const int64_t largest = largest_dots_group(recipe);
+    const int64_t lanes =
+        round_up(ceil_div(units, ceil_div(units, largest)), recipe->device->features.lane_count);
     const int64_t rows = WEIGHTS_IN_FLIGHT / groups_per_unit / max_i64(16, unit_length);
     const int64_t groups = groups_per_unit * recipe->device->info.compute_units;
     const int64_t columns = ceil_div(shape.n, max_i64(1, groups / shape.batch));
-    return (struct dots){(int)(LARGEST_DOTS_GROUP / lanes * lanes), lanes, rows,
+    return (struct dots){(int)(largest / lanes * lanes), lanes, rows,
                          min_i64(round_up(columns, is_gated ? rows / 2 : rows), MOST_COLUMNS)};
 }
 

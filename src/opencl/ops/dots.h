@@ -1,11 +1,13 @@
-/* The sizes and macros of kernels/nvidia/dots.cl. */
+/* The sizes and macros of kernels/subgroup/dots.cl. */
 #pragma once
 
 #include "opencl/ops/matmul.h"
 
-enum {
-    LARGEST_DOTS_GROUP = 256
-};
+/* Each warp has its own partial sums in local memory. */
+static inline int largest_dots_group(const struct recipe *recipe)
+{
+    return 8 * recipe->device->features.lane_count;
+}
 
 struct dots {
     int group;

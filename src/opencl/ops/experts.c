@@ -11,6 +11,8 @@ enum {
     SECOND = CLATCH_EXPERTS_UP,
     SCALES = CLATCH_EXPERTS_SHARES,
     FEW_ROWS = 8,
+    /* As many as a chain has room for. */
+    DOTS_GROUPS_PER_UNIT = 2,
     SORT_GROUP = 128,
     PORTABLE_TILE = 16,
     PORTABLE_GROUP = 64,
@@ -26,7 +28,8 @@ enum {
 
 static const struct kernel_family
     gemv_kernel = {FEW_EXPERTS_KERNEL("experts_gemv", "common/gemv_sums.cl", "experts_gemv.cl")},
-    dots_kernel = {FEW_EXPERTS_KERNEL("experts_dots", "nvidia/dots.cl", "nvidia/experts_dots.cl")},
+    dots_kernel = {FEW_EXPERTS_KERNEL("experts_dots", "subgroup/dots.cl",
+                                      "subgroup/experts_dots.cl")},
     mix_kernel = {EXPERTS_KERNEL("mix_results", "mix_results.cl")},
     sort_kernel = {EXPERTS_KERNEL("sort_choices", "sort_choices.cl")},
     tiles_kernel = {EXPERTS_KERNEL("experts_tiles", "common/quantised.cl", "experts_tiles.cl")},
@@ -87,7 +90,7 @@ bool quantised_experts_are_few(const struct recipe *recipe, const clatch_task *t
 {
     return dtype_is_quantised(task->operands[CLATCH_EXPERTS_WEIGHTS].dtype) &&
            experts_are_few(recipe, task) && sizes_of(task).experts > 0 &&
-           recipe->group_limit >= LARGEST_DOTS_GROUP;
+           recipe->group_limit >= largest_dots_group(recipe);
 }
 
 /* Rows of x that are adjacent and aligned, and still shared by the slots that shared them. */
@@ -144,9 +147,9 @@ clatch_status choose_experts_gemv(struct recipe *recipe, const clatch_task *task
 
 clatch_status choose_experts_dots(struct recipe *recipe, const clatch_task *task)
 {
-    const struct dots dots = plan_dots(
-        recipe, shape_as_gemv(task), task->operands[CLATCH_EXPERTS_WEIGHTS].dtype,
-        task_operand(task, CLATCH_EXPERTS_UP), CHAIN_THREADS_PER_UNIT / LARGEST_DOTS_GROUP);
+    const struct dots dots =
+        plan_dots(recipe, shape_as_gemv(task), task->operands[CLATCH_EXPERTS_WEIGHTS].dtype,
+                  task_operand(task, CLATCH_EXPERTS_UP), DOTS_GROUPS_PER_UNIT);
     struct launch *launch;
     TRY(add_few(recipe, &dots_kernel, task, dots.group, dots.columns, &launch));
     define_dots(launch, &dots);

@@ -3,7 +3,7 @@
 #include "opencl/ops/matmul.h"
 
 enum {
-    /* As in kernels/nvidia/byte_blocks.cl. */
+    /* As in kernels/subgroup/byte_blocks.cl. */
     BYTE_BLOCK = 32,
     BLOCK_BYTES = 48,
     TILE_K = 128,
@@ -18,12 +18,12 @@ enum {
 
 static const struct kernel_family rounding_kernel = {
     .name = "round_to_bytes",
-    .sources = {"nvidia/byte_blocks.cl", "nvidia/round_to_bytes.cl"},
+    .sources = {"subgroup/byte_blocks.cl", "subgroup/round_to_bytes.cl"},
     .params_bytes = sizeof(matmul_params),
     .buffer_count = 2};
 
 static const struct kernel_family gemm_dots_kernel = {MATMUL_KERNEL(
-    "gemm_dots", "common/quantised.cl", "nvidia/byte_blocks.cl", "nvidia/gemm_dots.cl")};
+    "gemm_dots", "common/quantised.cl", "subgroup/byte_blocks.cl", "subgroup/gemm_dots.cl")};
 
 bool gemm_dots_accepts(const struct recipe *recipe, const clatch_task *task)
 {

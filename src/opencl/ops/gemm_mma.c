@@ -5,6 +5,7 @@
 
 enum {
     TILE_K = 32,
+    FIRST_SM_WITH_ASYNC_COPIES = 80,
 };
 
 static const struct kernel_family gemm_mma_kernel = {
@@ -28,7 +29,7 @@ clatch_status add_gemm_mma(struct recipe *recipe, const clatch_task *task,
     if (!is_forced(recipe, PROBLEM_GEMM_MMA) && (shape.m <= 64 || shape.n <= 64 || !fills))
         memcpy(sizes, small_sizes, sizeof sizes);
     /* Copies that end within their step need no more, and the room saved holds another group. */
-    if (!is_ampere_or_later(recipe->device))
+    if (recipe->device->nvidia_version < FIRST_SM_WITH_ASYNC_COPIES)
         sizes[MMA_STAGES] = 2;
     const int warps =
         sizes[MMA_TILE_M] / sizes[MMA_WARP_M] * (sizes[MMA_TILE_N] / sizes[MMA_WARP_N]);

@@ -11,7 +11,7 @@ enum {
 
 static const struct kernel_family gemv_dots_kernel = {
     MATMUL_KERNEL("gemv_dots", "common/lanes.cl", "common/quantised.cl", "common/units.cl",
-                  "nvidia/dots.cl", "nvidia/gemv_dots.cl"),
+                  "subgroup/dots.cl", "subgroup/gemv_dots.cl"),
     .joins_chains = true};
 
 bool gemv_dots_accepts(const struct recipe *recipe, const clatch_task *task)
@@ -20,7 +20,7 @@ bool gemv_dots_accepts(const struct recipe *recipe, const clatch_task *task)
     return shape.m == 1 && integer_gemv_accepts(recipe, task) &&
            shape.k >= LEAST_UNITS * gemv_unit_length(task->operands[CLATCH_MATMUL_B].dtype) &&
            has_row_vectors(&task->operands[CLATCH_OPERAND_IN], 8) &&
-           recipe->group_limit >= LARGEST_DOTS_GROUP;
+           recipe->group_limit >= largest_dots_group(recipe);
 }
 
 static bool has_few_weights(const clatch_task *task)

@@ -64,11 +64,13 @@ bool tensor_cores_accept(const struct recipe *recipe, const clatch_task *task)
 {
     /* For a few rows, expanding quantised weights costs more than reading them again. */
     const struct matmul_shape shape = matmul_shape(task);
-    const bool is_narrow =
-        shape.m == 1 || dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
+    const bool is_quantised = dtype_is_quantised(task->operands[CLATCH_MATMUL_B].dtype);
+    /* The matrix tier has no tiles for few rows, and decodes weights itself. */
+    const bool has_mma = has_tier(recipe, TIER_MMA);
+    const bool is_narrow = shape.m == 1 || is_quantised || !has_mma;
     return tensor_core_type(recipe, task, task->params.matmul.precision) && shape.k &&
            !task_operand(task, CLATCH_MATMUL_GAIN) && !(is_narrow && gemv_accepts(recipe, task)) &&
-           has_targets(recipe, FAMILY_TILES);
+           (has_mma || !is_quantised) && has_targets(recipe, FAMILY_TILES);
 }
 
 static bool suits_tensor_cores(const clatch_operand *input, clatch_dtype type)

@@ -119,10 +119,11 @@ clatch_status repack_in_order(struct recipe *recipe, clatch_operand *input, clat
 condition streams_floats, streams_blocks, scales_after_norm, tensor_cores_accept, gemv_dots_accepts,
     gemv_dots_joins_chains, integer_gemv_accepts, gemv_accepts, has_gain, gemm_portable_fits,
     gemm_thin_accepts, gemm_stream_accepts, gemm_blocks_accepts, gemm_dots_accepts,
-    has_aligned_lines;
+    matrix_blocks_accept, has_aligned_lines;
 chooser choose_gemv_stream, choose_norm_and_product, choose_tensor_cores, choose_gemv_dots,
     choose_integer_gemv, choose_gemv, choose_gemm_simd, choose_gemm_portable, choose_gemm_thin,
-    choose_gemm_stream, choose_gemm_blocks, choose_gemm_dots, choose_gemm_wgmma, choose_gemm_mma;
+    choose_gemm_stream, choose_gemm_blocks, choose_gemm_dots, choose_gemm_wgmma, choose_gemm_mma,
+    choose_gemm_matrix, choose_matrix_blocks;
 
 /* With `windows`, which may be NULL, `a` is an image and the task has no addend. */
 typedef clatch_status gathering_chooser(struct recipe *recipe, const clatch_task *task,

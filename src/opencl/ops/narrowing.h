@@ -10,7 +10,8 @@ enum {
 
 static inline bool tensor_cores_take(const struct recipe *recipe, clatch_dtype type)
 {
-    return type == CLATCH_F16 || (type == CLATCH_BF16 && is_ampere_or_later(recipe->device));
+    return type == CLATCH_F16 ||
+           (type == CLATCH_BF16 && device_has(recipe->device, FEATURE_MATRIX_BF16));
 }
 
 /* The type in which tensor cores may take the task's first two inputs, or 0. */

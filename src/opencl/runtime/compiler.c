@@ -1,5 +1,6 @@
 /* Puts together the source of a variant, from the files of kernels/ that are embedded. */
 #include "backend/formats.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/typed_text.h"
 #include "opencl/runtime/builder.h"
@@ -9,12 +10,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Drivers print warnings, which is not for a guest to do. */
-#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
-
 enum {
     LONGEST_DEFINE = 256,
-    MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 3),
+    MACROS_BYTES = LONGEST_DEFINE * (MAX_DEFINES + 4),
 };
 
 /* See kernel_files.c. */
@@ -22,7 +20,7 @@ extern const char kernel_files[];
 
 /* Everything that decides a program's binary. */
 struct key {
-    char macros[MACROS_BYTES];
+    char options[LONGEST_DEFINE], macros[MACROS_BYTES];
     const char *parts[MOST_KEY_PARTS];
     size_t count;
 };
@@ -35,6 +33,14 @@ static clatch_status add_source(struct key *key, const char *path)
             return CLATCH_OK;
         }
     return FAIL(CLATCH_ERROR_BUILD, "there is no file kernels/%s", path);
+}
+
+uint64_t hash_of_kernels(void)
+{
+    const char *end = kernel_files;
+    while (*end)
+        end = next_string(next_string(end));
+    return hash_bytes(kernel_files, (size_t)(end - kernel_files));
 }
 
 static clatch_status add_decoder(struct key *key, const struct weight_format *format)
@@ -57,17 +63,56 @@ static int define_format(char *text, clatch_dtype type, const struct weight_form
                    format->unit.strip_length, format->unit.strip_distance);
 }
 
+static const struct matrix_unit *matrix_unit_of(const clatch_backend_device *device,
+                                                const struct variant *variant)
+{
+    return variant->family->uses_matrix_unit ? device->features.matrix : NULL;
+}
+
+/* Drivers print warnings, which is not for a guest to do. */
+static void write_options(char *text, const clatch_backend_device *device,
+                          const struct variant *variant)
+{
+    const struct matrix_unit *unit = matrix_unit_of(device, variant);
+    sprintf(text, "-cl-std=%s -w%s%s",
+            variant->primitives == PRIMITIVES_PORTABLE ? "CL1.2" : device->features.language,
+            variant->family->divides_exactly && device->divides_exactly
+                ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                : "",
+            unit ? unit->options : "");
+}
+
+static clatch_status add_primitives(struct key *key, const clatch_backend_device *device,
+                                    const struct variant *variant)
+{
+    if (variant->primitives != PRIMITIVES_PORTABLE)
+        TRY(add_source(key, "targets/subgroup.cl"));
+    TRY(add_source(key, variant->primitives == PRIMITIVES_NVIDIA ? "targets/nvidia.cl"
+                                                                 : "targets/portable.cl"));
+    const struct matrix_unit *unit = matrix_unit_of(device, variant);
+    for (size_t i = 0; unit && i < COUNT_OF(unit->sources) && unit->sources[i]; i++)
+        TRY(add_source(key, unit->sources[i]));
+    return CLATCH_OK;
+}
+
+static int define_features(char *text, const clatch_backend_device *device,
+                           const struct variant *variant)
+{
+    const struct matrix_unit *unit = matrix_unit_of(device, variant);
+    const bool requires_width = device->features.requires_width || (unit && unit->requires_width);
+    return sprintf(text, "%s%s", device->features.macros,
+                   requires_width ? "\n#define REQUIRES_WIDTH 1" : "");
+}
+
 static clatch_status make_key(const clatch_backend_device *device, const struct variant *variant,
                               struct key *key)
 {
-    const char *options = variant->family->divides_exactly && device->divides_exactly
-                              ? BUILD_OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt"
-                              : BUILD_OPTIONS;
-    *key = (struct key){.parts = {device->text.identity, options, key->macros}, .count = 3};
-    const char *const common[] = {"common/params.h", "../src/base/formulas.h", "common/prelude.cl",
-                                  variant->primitives};
+    *key = (struct key){.parts = {device->text.identity, key->options, key->macros}, .count = 3};
+    write_options(key->options, device, variant);
+    const char *const common[] = {"common/params.h", "../src/base/formulas.h", "common/prelude.cl"};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         TRY(add_source(key, common[i]));
+    TRY(add_primitives(key, device, variant));
     const struct weight_format *format = weight_format_of(variant->format);
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++) {
         TRY(add_source(key, variant->family->sources[i]));
@@ -81,6 +126,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
         end += sprintf(end, "\n#define SM %d", device->nvidia_version);
     if (device->is_oclgrind)
         end += sprintf(end, "\n#define OCLGRIND 1");
+    if (variant->primitives != PRIMITIVES_PORTABLE)
+        end += define_features(end, device, variant);
     if (format)
         end += define_format(end, variant->format, format);
     for (int i = 0; i < variant->define_count; i++) {

@@ -246,6 +246,8 @@ clatch_status device_init(clatch_backend_device *device, const clatch_backend_co
     clatch_status status = query_whole(device, CL_DEVICE_EXTENSIONS, &extensions);
     if (status == CLATCH_OK)
         status = query_features(device, extensions);
+    if (status == CLATCH_OK)
+        features_query(device, extensions);
     free(extensions);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/os/threads.h"
+#include "opencl/runtime/features.h"
 
 #include <clatch/loader.h>
 #include <clatch/plugin.h>
@@ -42,6 +43,7 @@ struct clatch_backend_device {
     int pocl_version;
     /* It corrupts a queue that two threads call at once, and kernels get the macro OCLGRIND. */
     bool is_oclgrind;
+    struct features features;
 
     /* Guards the context's creation and the table of programs. */
     struct mutex lock;
@@ -77,10 +79,10 @@ void device_finish(clatch_backend_device *device);
 /* Makes `device->context`. That takes long and uses device memory, so listing does not do it. */
 clatch_status device_activate(clatch_backend_device *device);
 
-/* From sm_80 on, NVIDIA's tensor cores take bf16, and copies to local memory are asynchronous. */
-static inline bool is_ampere_or_later(const clatch_backend_device *device)
+/* Whether it has all those bits of enum feature. */
+static inline bool device_has(const clatch_backend_device *device, unsigned features)
 {
-    return device->nvidia_version >= 80;
+    return (device->features.present & features) == features;
 }
 
 /* Whether an OpenCL object is one that the device's driver can be asked about. Every object begins

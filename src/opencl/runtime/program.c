@@ -51,6 +51,9 @@ static clatch_status query_limits(const clatch_backend_device *device, struct pr
     if (status == CLATCH_OK && !device->nvidia_version)
         status = QUERY_CL(limit, device, clGetKernelWorkGroupInfo, kernel, device->id,
                           CL_KERNEL_WORK_GROUP_SIZE);
+    if (status == CLATCH_OK && program->variant.primitives == PRIMITIVES_SUBGROUP &&
+        (size_t)program->variant.group <= limit)
+        status = check_sub_group_width(device, kernel, program->variant.group);
     device->api->clReleaseKernel(kernel);
     if (status == CLATCH_OK)
         program->group_limit = limit < INT_MAX ? (int)limit : INT_MAX;

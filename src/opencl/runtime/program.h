@@ -9,7 +9,7 @@ enum {
     MAX_KERNEL_SOURCES = 10,
     MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
-    MOST_KEY_PARTS = 8 + MAX_KERNEL_SOURCES,
+    MOST_KEY_PARTS = 11 + MAX_KERNEL_SOURCES,
 };
 
 /* A kernel's arguments are a layout, its parameters, and then its buffers. */
@@ -25,6 +25,15 @@ struct kernel_family {
     bool divides_exactly;
     /* Small launches of it are worth joining in chains. All its work-items reach each barrier. */
     bool joins_chains;
+    /* It gets the device's form of the matrix primitive. */
+    bool uses_matrix_unit;
+};
+
+/* Which files of kernels/targets/ define the prelude's primitives. */
+enum primitives {
+    PRIMITIVES_PORTABLE,
+    PRIMITIVES_SUBGROUP,
+    PRIMITIVES_NVIDIA,
 };
 
 struct define {
@@ -38,8 +47,7 @@ struct define {
 
 struct variant {
     const struct kernel_family *family;
-    /* A file in kernels/targets/. */
-    const char *primitives;
+    enum primitives primitives;
     /* The type of the quantised operands, or 0. */
     clatch_dtype format;
     int group;
@@ -95,5 +103,8 @@ clatch_status chain_program_get(clatch_backend_device *device, const struct chai
  * ordered. */
 clatch_status compile(clatch_backend_device *device, const struct variant *variant,
                       struct workshop *workshop, cl_program *program);
+
+/* Changes with any kernel's source. */
+uint64_t hash_of_kernels(void);
 
 void programs_release(clatch_backend_device *device);

@@ -1,6 +1,7 @@
 /* A target is one way to do the work of a family. A task goes to the first in its family's list
- * whose tier is on, that accepts it, and that has not failed on the device. If its self-test
- * cannot run, for want of memory or of a working driver, the task fails and the target stays. */
+ * whose tier is on, that accepts it, and that has neither failed nor lost its race on the device.
+ * If its self-test cannot run, for want of memory or of a working driver, the task fails and the
+ * target stays. */
 #pragma once
 
 #include "backend/tiers.h"
@@ -33,24 +34,25 @@ struct target {
     chooser *choose;
     /* It runs before the first use on a device. Only portable targets may lack one. */
     struct trial_shape self_test;
-    /* Only for lanes: the file of primitives, and whether one work-item does a group's work. */
-    const char *primitives;
-    /* How many work-items of a group that it divides can shuffle values, if several can. */
-    int lane_count;
+    /* If it has a kind: what it must do faster than the tiers below; see race.h. */
+    struct trial_shape race;
+    /* Bits of enum feature. Without all of them it is absent, though its tier is on. */
+    unsigned needs;
+    /* Only for lanes: their primitives, and whether one work-item does a group's work. */
+    enum primitives primitives;
     bool is_serial;
     /* It brings inputs of two types to the 16-bit one. */
     bool narrows;
-    /* It is absent where its tier's tensor cores lack that type. */
-    bool needs_bf16;
 };
 
 /* The lists, one after the other. A target without a name ends them. */
 extern const struct target targets[];
 
+/* Naming `subgroup` or `matrix` as the highest tier spares their targets the races. */
 clatch_status targets_create(clatch_backend_device *device, enum tier highest);
 void targets_release(clatch_backend_device *device);
 
-/* Runs the self-tests of the tier's targets. */
+/* Runs the self-tests and races of the tier's targets. */
 const clatch_tier_info *tier_info(clatch_backend_device *device, size_t tier);
 
 /* Comes before any other choice for a task, since lanes that fail take their tiers with them. */
@@ -60,6 +62,9 @@ clatch_status choose_lanes(struct recipe *recipe);
 const struct target *find_target(const struct recipe *recipe, enum family family,
                                  const clatch_task *task);
 clatch_status choose_target(struct recipe *recipe, enum family family, const clatch_task *task);
+
+/* Whether the recipe may use it. */
+bool has_tier(const struct recipe *recipe, enum tier tier);
 
 /* Whether any target of the family is left. It runs no self-test. */
 bool has_targets(const struct recipe *recipe, enum family family);

@@ -23,6 +23,8 @@ enum {
     /* Every output must have been written. At most this many are also recomputed. */
     SAMPLES = 4096,
     ROUNDS = 5,
+    /* An operand that is only timed repeats itself after so many elements. */
+    MOST_TIMED_VALUES = 1 << 20,
 };
 
 struct trial {
@@ -82,27 +84,34 @@ static void randomise(const clatch_operand *operand, float *values, void *data, 
 
 static clatch_status fill_operand(struct trial *trial, int place)
 {
-    clatch_operand *operand = &trial->task.operands[place];
+    clatch_operand *operand = &trial->task.operands[place], drawn = *operand;
     const size_t copies = place == trial->task.operand_count - 1 ? (size_t)trial->copies : 1;
-    const size_t bytes = bytes_of(operand);
+    const size_t total = copies * bytes_of(operand);
+    if (trial->shape.tolerance == ONLY_TIMED && layout_count(operand) > MOST_TIMED_VALUES)
+        drawn = (clatch_operand){.dtype = drawn.dtype, .rank = 1, .shape = {MOST_TIMED_VALUES}};
+    const size_t bytes = bytes_of(&drawn);
     trial->data[place] = malloc(bytes);
-    trial->values[place] = malloc((size_t)layout_count(operand) * sizeof(float));
+    trial->values[place] = malloc((size_t)layout_count(&drawn) * sizeof(float));
     REQUIRE_MEMORY(trial->data[place] && trial->values[place]);
-    TRY(memory_create(trial->queue->device, copies * bytes, &operand->memory));
+    TRY(memory_create(trial->queue->device, total, &operand->memory));
     if (place == CLATCH_OPERAND_OUT)
         return CLATCH_OK;
-    randomise(operand, trial->values[place], trial->data[place], (uint64_t)place);
-    for (size_t copy = 0; copy < copies; copy++)
-        TRY(transfer_write(trial->queue, operand->memory, copy * bytes, trial->data[place], bytes));
+    randomise(&drawn, trial->values[place], trial->data[place], (uint64_t)place);
+    for (size_t done = 0; done < total; done += bytes)
+        TRY(transfer_write(trial->queue, operand->memory, done, trial->data[place],
+                           bytes < total - done ? bytes : total - done));
     return CLATCH_OK;
 }
 
 clatch_status trial_create(clatch_backend_device *device, const struct trial_shape *shape,
-                           int64_t copies, struct trial **trial)
+                           int64_t rotated_bytes, struct trial **trial)
 {
     struct trial *made = malloc(sizeof *made);
     REQUIRE_MEMORY(made);
-    *made = (struct trial){.shape = *shape, .task = shape->kind->task(shape), .copies = copies};
+    *made = (struct trial){.shape = *shape, .task = shape->kind->task(shape), .copies = 1};
+    const int64_t room = min_i64(rotated_bytes, (int64_t)device->info.max_allocation_bytes / 4);
+    if (shape->kind == &product_trial && shape->m == 1)
+        made->copies = max_i64(1, room / (int64_t)bytes_of(&made->task.operands[CLATCH_MATMUL_B]));
     clatch_status status = queue_create(device, &made->queue);
     for (int place = 0; place < made->task.operand_count && status == CLATCH_OK; place++)
         status = fill_operand(made, place);
@@ -175,7 +184,7 @@ clatch_status trial_run(clatch_backend_device *device, const struct trial_shape 
                         const struct forced *forced)
 {
     struct trial *trial;
-    TRY(trial_create(device, shape, 1, &trial));
+    TRY(trial_create(device, shape, 0, &trial));
     const clatch_status status = trial_check(trial, forced);
     trial_release(trial);
     return status;
@@ -206,7 +215,9 @@ static clatch_status time_runs(struct trial *trial, const struct forced *forced,
 clatch_status trial_time(struct trial *trial, const struct forced *forced, double *seconds)
 {
     double rounds[ROUNDS];
-    TRY(time_runs(trial, forced, 1, rounds));
+    /* The first run may compile. */
+    for (int i = 0; i < 2; i++)
+        TRY(time_runs(trial, forced, 1, rounds));
     const int runs = (int)fmin(500, ceil(0.01 / rounds[0]));
     for (int i = 0; i < ROUNDS; i++)
         TRY(time_runs(trial, forced, runs, &rounds[i]));

@@ -9,6 +9,8 @@
 #define F32_SUMS 1e-5
 #define F16_ROUNDING 1e-3
 #define BF16_ROUNDING 4e-3
+/* Such a trial is quick to make at any size, and must not be checked. */
+#define ONLY_TIMED 0
 
 struct trial_shape {
     const struct trial_kind *kind;
@@ -45,9 +47,10 @@ extern const struct trial_kind convolution_trial;
 
 struct trial;
 
-/* Timing takes `copies` of the last input in turn, so that they need not all stay in the cache. */
+/* A model's weights come from memory, not from the cache. So a product of one row takes copies of
+ * its weights in turn, of up to `rotated_bytes` in all. */
 clatch_status trial_create(clatch_backend_device *device, const struct trial_shape *shape,
-                           int64_t copies, struct trial **trial);
+                           int64_t rotated_bytes, struct trial **trial);
 void trial_release(struct trial *trial);
 
 /* Fails if the task cannot run this way, or with CLATCH_ERROR_UNSUPPORTED if its result is wrong.

@@ -1,10 +1,12 @@
-#include "base/dtype.h"
-#include "base/numbers.h"
 #include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
 
 #include <math.h>
 #include <stdio.h>
+
+enum {
+    ROTATED_BYTES = 256 << 20
+};
 
 /* A winner must be ahead by more than the noise. */
 static const double margin = 0.98;
@@ -49,13 +51,6 @@ static struct trial_shape shape_for(const clatch_backend_device *device, enum pr
         [PROBLEM_GEMM_MMA] = {product, CLATCH_F16, CLATCH_F16, side, side, side, F32_SUMS},
     };
     return shapes[problem];
-}
-
-/* A model's weights come from memory, not from the cache. */
-static int64_t copies_for(const clatch_backend_device *device, struct trial_shape shape)
-{
-    const int64_t room = min_i64(256 << 20, (int64_t)device->info.max_allocation_bytes / 4);
-    return shape.m > 1 ? 1 : max_i64(1, room / dtype_bytes(shape.weights, shape.n * shape.k));
 }
 
 static void tell(struct tuner *tuner, const struct forced *forced, clatch_tune_report report)
@@ -118,7 +113,7 @@ clatch_status tune(clatch_backend_device *device, clatch_tune_fn report, void *u
             continue;
         const struct trial_shape shape = shape_for(device, problem);
         struct trial *trial;
-        TRY(trial_create(device, &shape, copies_for(device, shape), &trial));
+        TRY(trial_create(device, &shape, ROTATED_BYTES, &trial));
         const clatch_status status = search(&tuner, trial, problem);
         trial_release(trial);
         TRY(status);

@@ -3,7 +3,7 @@
  * x into digits costs as much as several rows, so all groups together only just fill the device. */
 
 #define TEAMS (GROUP / LANES)
-#define WARPS (LANES / 32)
+#define WARPS (LANES / LANE_COUNT)
 #define MATRICES (GATED + 1)
 #define BLOCK (ROWS / MATRICES)
 
@@ -30,8 +30,9 @@ INLINE void add_columns(__local column_parts *parts, bool is_first, const unit_o
             sums[r] = counts ? sum : 0;
         }
         const float sum = sum_each_in_warp(sums, ROWS);
-        __local float *part = &parts[column][0][lane / 32] + lane % 32 / (32 / ROWS) * WARPS;
-        if (lane % (32 / ROWS) == 0)
+        __local float *part =
+            &parts[column][0][lane / LANE_COUNT] + lane % LANE_COUNT / (LANE_COUNT / ROWS) * WARPS;
+        if (lane % (LANE_COUNT / ROWS) == 0)
             *part = is_first ? sum : *part + sum;
     }
 }

@@ -21,9 +21,9 @@ KERNEL gemv_dots(MATMUL_ARGUMENTS)
         add_columns(parts, first == 0, &x, &rows, unit, 1, first + lane == unit);
     }
     if (GAIN_TYPE)
-        squares = reduce_in_warp(REDUCE_SUM, squares, 32);
-    if (GAIN_TYPE && id < LANES && id % 32 == 0)
-        square_parts[id / 32] = squares;
+        squares = reduce_in_warp(REDUCE_SUM, squares, LANE_COUNT);
+    if (GAIN_TYPE && id < LANES && id % LANE_COUNT == 0)
+        square_parts[id / LANE_COUNT] = squares;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     FOR_ROLLED (uint column = id; column < rows.count; column += GROUP) {

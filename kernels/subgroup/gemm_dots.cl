@@ -42,6 +42,8 @@ INLINE void stage_weights(__local staging *space, panel from, uint k, uint lengt
     const uint unit = min(k / UNIT_LENGTH + own, length / UNIT_LENGTH - 1);
     FOR_UNROLLED (uint first = 0; first < TILE_N; first += GROUP / STEP_UNITS) {
         const uint row = first + (uint)get_local_id(0) / STEP_UNITS;
+        if (GROUP / STEP_UNITS > TILE_N && row >= TILE_N)
+            break;
         FOR_UNROLLED (int i = 0; i < PIECES; i++) {
             const piece part = decode(from.start + min(row, from.last_row) * from.pitch, unit, i);
             const uint position = piece_position(own, i);
