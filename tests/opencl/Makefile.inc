@@ -21,7 +21,8 @@ tests_opencl_ptx_LDADD = $(TEST_LIBS)
 PLUGIN_TESTS = tests/opencl/fallback tests/opencl/plugin
 check_PROGRAMS += $(PLUGIN_TESTS)
 TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh
-EXTRA_DIST += tests/opencl/assemble_for_nvidia.sh tests/opencl/first_run.sh tests/opencl/linkage.sh
+EXTRA_DIST += tests/opencl/assemble_for_nvidia.sh tests/opencl/compile_for_gpu.sh \
+	tests/opencl/first_run.sh tests/opencl/linkage.sh
 
 TARGET_TESTS = tests/opencl/nvidia-choices tests/opencl/trials
 check_PROGRAMS += $(TARGET_TESTS)
