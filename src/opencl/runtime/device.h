@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/os/threads.h"
+#include "opencl/runtime/family.h"
 
 #include <clatch/loader.h>
 #include <clatch/plugin.h>
@@ -31,6 +32,7 @@ struct clatch_backend_device {
         /* Changes with the device and its driver, and so keys what is stored on disk. */
         char identity[3 * DEVICE_TEXT_BYTES + 8];
     } text;
+    enum device_family family;
     int group_limit;
     int64_t local_bytes;
     bool has_f64, has_spirv, divides_exactly;
