@@ -24,14 +24,26 @@ TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh
 EXTRA_DIST += tests/opencl/assemble_for_nvidia.sh tests/opencl/compile_for_gpu.sh \
 	tests/opencl/first_run.sh tests/opencl/linkage.sh
 
-TARGET_TESTS = tests/opencl/nvidia-choices tests/opencl/trials
+TARGET_TESTS = tests/opencl/nvidia-choices tests/opencl/trials tests/opencl/vendor-choices
 check_PROGRAMS += $(TARGET_TESTS)
 TESTS += $(TARGET_TESTS)
 
-tests_opencl_nvidia_choices_SOURCES = tests/opencl/nvidia_choices.c
-tests_opencl_nvidia_choices_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
-tests_opencl_nvidia_choices_LDFLAGS = -Wl,--wrap=build_program,--wrap=trial_run
-tests_opencl_nvidia_choices_LDADD = libplugin.la libbase.la libclatch-loader.la
+POSING_FILES = tests/opencl/model_tasks.c tests/opencl/model_tasks.h tests/opencl/posing.c \
+	tests/opencl/posing.h
+POSING_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
+LINK_POSING = -Wl,--wrap=build_program,--wrap=trial_run
+POSING_LIBS = libplugin.la libbase.la libclatch-loader.la
+
+tests_opencl_nvidia_choices_SOURCES = tests/opencl/nvidia_choices.c $(POSING_FILES)
+tests_opencl_nvidia_choices_CPPFLAGS = $(POSING_CPPFLAGS)
+tests_opencl_nvidia_choices_LDFLAGS = $(LINK_POSING)
+tests_opencl_nvidia_choices_LDADD = $(POSING_LIBS)
+
+tests_opencl_vendor_choices_SOURCES = tests/opencl/vendor_choices.c tests/opencl/vendor_gpus.c \
+	tests/opencl/vendor_gpus.h $(POSING_FILES)
+tests_opencl_vendor_choices_CPPFLAGS = $(POSING_CPPFLAGS)
+tests_opencl_vendor_choices_LDFLAGS = $(LINK_POSING)
+tests_opencl_vendor_choices_LDADD = $(POSING_LIBS)
 
 tests_opencl_trials_SOURCES = tests/opencl/test_trials.c
 tests_opencl_trials_CPPFLAGS = $(TEST_CPPFLAGS) -I$(srcdir)/kernels
