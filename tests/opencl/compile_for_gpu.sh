@@ -62,8 +62,11 @@ compile_intel() {
     "${ocloc[@]}" compile -device "$device" -file "$source" -options "$options" -out_dir "$work" \
         -output kernel -output_no_suffix >"$work/log" 2>&1 || { cat "$work/log" >&2 && exit 1; }
     "${ocloc[@]}" disasm -device "$device" -file "$work/kernel.bin" -dump "$work/parts" >"$work/log"
+    # A program with constants gets a second, empty kernel that holds their symbols.
+    local extra=Intel_Symbol_Table_Void_Program notes=$work/notes
+    rm -f "$work/parts/.text.$extra.asm"
     cat "$work"/parts/.text.*.asm >"$output.s"
-    local notes=$work/parts/.ze_info
+    awk -v extra=$extra '/^  - name:/ { skips = $3 == extra } !skips' "$work/parts/.ze_info" >"$notes"
     sed -n '/per_thread_memory_buffers:/,/^    [a-z]/p' "$notes" >"$work/buffers"
     report "$(field grf_count "$notes")" "$(field simd_size "$notes")" \
         "$(field spill_size "$notes")" "$(field size "$work/buffers")" "$(field slm_size "$notes")"
