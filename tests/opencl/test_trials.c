@@ -69,6 +69,38 @@ START_TEST(a_launch_refuses_more_than_its_arguments_hold)
 }
 END_TEST
 
+/* The products are small, so each family's sizes have to be forced on them. */
+START_TEST(a_familys_defaults_are_candidates_that_work)
+{
+    static const struct trial_shape shapes[PROBLEM_COUNT] = {
+        [PROBLEM_GEMV] = {&product_trial, CLATCH_F32, CLATCH_F16, 3, 75, 1032, F32_SUMS},
+        [PROBLEM_GEMV_SMALL_BLOCKS] = {&product_trial, CLATCH_F32, CLATCH_Q4_0, 3, 75, 1056,
+                                       F32_SUMS},
+        [PROBLEM_GEMV_LARGE_BLOCKS] = {&product_trial, CLATCH_F32, CLATCH_Q4_K, 3, 75, 4352,
+                                       F32_SUMS},
+        [PROBLEM_GEMM_LARGE] = {&product_trial, CLATCH_F32, CLATCH_Q4_K, 131, 72, 256, F32_SUMS},
+        [PROBLEM_GEMM_MEDIUM] = {&product_trial, CLATCH_F16, CLATCH_F16, 67, 72, 136, F32_SUMS},
+        [PROBLEM_GEMM_SMALL] = {&product_trial, CLATCH_F32, CLATCH_F32, 35, 72, 140, F32_SUMS},
+    };
+    const clatch_backend_device posed = {.family = (enum device_family)_i};
+    for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++) {
+        const struct forced forced = {.tiers = portable.tiers,
+                                      .problem = problem,
+                                      .candidate = problem_default(&posed, problem)};
+        const int32_t *sizes = family_defaults[_i] ? (*family_defaults[_i])[problem] : NULL;
+        if (!sizes || !sizes[0]) {
+            ck_assert_int_eq(forced.candidate, 0);
+            continue;
+        }
+        ck_assert_mem_eq(sizes, problems[problem].candidates[forced.candidate],
+                         PROBLEM_MAX_VALUES * sizeof *sizes);
+        ck_assert_ptr_nonnull(shapes[problem].kind);
+        ck_assert_msg(trial_run(device, &shapes[problem], &forced) == CLATCH_OK, "%s: %s",
+                      problems[problem].name, error_message());
+    }
+}
+END_TEST
+
 int main(void)
 {
     clatch_backend_instance *instance;
@@ -83,6 +115,7 @@ int main(void)
     tcase_add_loop_test(tests, a_trial_passes_right_results_and_no_others, 0, count);
     tcase_add_test(tests, a_trial_that_misses_its_target_fails);
     tcase_add_test(tests, a_launch_refuses_more_than_its_arguments_hold);
+    tcase_add_loop_test(tests, a_familys_defaults_are_candidates_that_work, 0, DEVICE_FAMILY_COUNT);
     const int status = suite_run_in_process(suite);
     instance_close(instance);
     return status;

@@ -19,8 +19,8 @@ static const struct {
     const char *word;
     enum device_family family;
 } marks[] = {
-    {"NVIDIA", DEVICE_NVIDIA}, {"Intel", DEVICE_INTEL_XE_LP},
-    {"AMD", DEVICE_AMD_GCN},   {"Advanced Micro Devices", DEVICE_AMD_GCN},
+    {"NVIDIA", DEVICE_NVIDIA}, {"Intel(R)", DEVICE_INTEL_XE_LP},
+    {"AMD ", DEVICE_AMD_GCN},  {"Advanced Micro Devices", DEVICE_AMD_GCN},
     {"Adreno", DEVICE_ADRENO}, {"freedreno", DEVICE_ADRENO},
     {"Mali", DEVICE_MALI},     {"PowerVR", DEVICE_POWERVR},
     {"Apple", DEVICE_APPLE},
@@ -53,7 +53,7 @@ static enum device_family intel_generation(cl_uint version)
 
 enum device_family family_of(const clatch_backend_device *device, const char *extensions)
 {
-    if (device->info.type == CLATCH_DEVICE_CPU)
+    if (device->info.type == CLATCH_DEVICE_CPU || device->is_oclgrind)
         return DEVICE_CPU;
     if (device->info.type == CLATCH_DEVICE_ACCELERATOR)
         return DEVICE_UNKNOWN;

@@ -1,5 +1,5 @@
 /* What can be tuned. A problem is a kernel on one class of shapes, with a list of candidate sizes.
- * The first candidate is the default. */
+ * The default is the first, unless the device's family has its own. */
 #pragma once
 
 #include "opencl/runtime/recipe.h"
@@ -42,6 +42,11 @@ struct problem_definition {
 
 extern const struct problem_definition problems[PROBLEM_COUNT];
 
+/* For each family NULL, or the candidate that it starts with for each problem. Zeros stand for the
+ * first. */
+typedef int32_t default_sizes[PROBLEM_COUNT][PROBLEM_MAX_VALUES];
+extern const default_sizes *const family_defaults[DEVICE_FAMILY_COUNT];
+
 /* Replaces the device's own tiers, and the sizes of one problem. Others take their defaults. */
 struct forced {
     /* A bit for each tier. */
@@ -54,8 +59,9 @@ struct forced {
 
 int problem_value_count(enum problem problem);
 int problem_candidate_count(enum problem problem);
+int problem_default(const clatch_backend_device *device, enum problem problem);
 
-/* Takes the device's stored winners, where there are any. */
+/* Takes the device's stored winners, and its defaults where there are none. */
 void choices_load(clatch_backend_device *device);
 
 /* Uses this candidate from now on, and stores it. */

@@ -77,18 +77,24 @@ static void tell(struct tuner *tuner, const struct forced *forced, clatch_tune_r
 
 static clatch_status search(struct tuner *tuner, struct trial *trial, enum problem problem)
 {
-    struct forced forced = {.tiers = tuner->tiers, .problem = problem}, best = forced;
+    const int first = problem_default(tuner->device, problem),
+              count = problem_candidate_count(problem);
+    struct forced forced = {.tiers = tuner->tiers, .problem = problem, .candidate = first},
+                  best = forced;
     clatch_tune_report winner = {.seconds = INFINITY, .is_winner = 1};
-    for (; forced.candidate < problem_candidate_count(problem); forced.candidate++) {
+    /* The default goes first, since every report has its time. */
+    for (int i = 0; i < count; i++) {
         if (tuner->stopped)
             return CLATCH_OK;
+        forced.candidate = (first + i) % count;
         clatch_tune_report report = {0};
         if (trial_check(trial, &forced) || trial_time(trial, &forced, &report.seconds))
             report.rejection = error_message();
-        if (forced.candidate == 0)
+        if (i == 0)
             winner.default_seconds = report.seconds;
         report.default_seconds = winner.default_seconds;
-        if (!report.rejection && report.seconds < winner.seconds * (best.candidate ? 1 : margin)) {
+        if (!report.rejection &&
+            report.seconds < winner.seconds * (best.candidate == first ? margin : 1)) {
             winner.seconds = report.seconds;
             best = forced;
         }
