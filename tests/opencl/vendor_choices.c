@@ -32,9 +32,9 @@ static void show_products(void)
     }
     expect(NULL, product(CLATCH_F32, CLATCH_F32, 4096, 4096, 4096));
     expect(NULL, product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
-    /* Every device has a shape for its medium tiles among these. */
-    for (int64_t rows = 64; rows <= 256; rows *= 2)
-        expect(NULL, product(CLATCH_F32, CLATCH_Q4_K, rows, 4096, 4096));
+    /* Its keys, whose few columns bring the smaller tiles on a large device too. */
+    for (int64_t rows = SMALL_BATCH / 2; rows <= PROMPT; rows *= 2)
+        expect(NULL, product(CLATCH_F32, CLATCH_Q4_K, rows, 1024, 4096));
 }
 
 static void show_attention(int64_t queries, clatch_dtype cache, int64_t head_size)

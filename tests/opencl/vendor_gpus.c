@@ -134,8 +134,8 @@ static cl_int answer_as_intel(const struct vendor_gpu *gpu, cl_device_info what,
     case CL_DEVICE_MAX_WORK_ITEM_SIZES:
         return ANSWER(size_t, gpu->group_limit, gpu->group_limit, gpu->group_limit);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
-        return ANSWER(cl_ulong, gpu->family == DEVICE_INTEL_XE2 ? gpu->memory_mib << 20
-                                                                : (UINT64_C(4) << 30) - 8192);
+        return ANSWER(cl_ulong,
+                      gpu->major >= 20 ? gpu->memory_mib << 20 : (UINT64_C(4) << 30) - 8192);
     case CL_DEVICE_MAX_PARAMETER_SIZE:
         return ANSWER(size_t, 2048);
     case CL_DEVICE_MAX_NUM_SUB_GROUPS:
@@ -144,6 +144,8 @@ static cl_int answer_as_intel(const struct vendor_gpu *gpu, cl_device_info what,
         return gpu->least_width == 8 ? ANSWER(size_t, 8, 16, 32) : ANSWER(size_t, 16, 32);
     case CL_DEVICE_IP_VERSION_INTEL:
         return ANSWER(cl_uint, gpu->major << 22 | gpu->minor << 14 | gpu->revision);
+    case CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL:
+        return ANSWER(cl_uint, gpu->major < 20 ? 16 : 8);
     case CL_DEVICE_FEATURE_CAPABILITIES_INTEL:
         return ANSWER(cl_bitfield, CL_DEVICE_FEATURE_FLAG_DP4A_INTEL |
                                        (has_xmx ? CL_DEVICE_FEATURE_FLAG_DPAS_INTEL : 0));

@@ -62,18 +62,18 @@ struct design {
     int64_t splits;
 };
 
-/* In products of one compute unit, with half a wave for the start and the end. */
+/* In products of one core, with half a wave for the start and the end. */
 static double estimate(const struct recipe *recipe, struct matmul_shape shape, struct design design)
 {
     const int64_t m = design.sizes[GEMM_TILE_M], n = design.sizes[GEMM_TILE_N],
-                  units = recipe->device->info.compute_units;
+                  cores = core_count(recipe->device);
     const int64_t parts = shape.batch * design.splits;
-    const double waves = (double)ceil_div(parts * tile_count(shape, m, n), units) + 0.5;
+    const double waves = (double)ceil_div(parts * tile_count(shape, m, n), cores) + 0.5;
     /* Smaller tiles spend more on loads. */
     const double step = (double)(m * n + 5 * (m + n));
     const double partial_sums = design.splits > 1 ? (double)(parts * shape.m * shape.n) : 0;
     return waves * step * (double)shape.k / (double)design.splits +
-           partial_sums * PRODUCTS_PER_PARTIAL_SUM / (double)units;
+           partial_sums * PRODUCTS_PER_PARTIAL_SUM / (double)cores;
 }
 
 /* Where tiles fill the device, their last wave may still leave most of it idle. Medium tiles, and

@@ -4,7 +4,7 @@
 
 enum {
     MOST_TOKENS = 8,
-    /* Multiplications for each compute unit. With fewer, tiles would leave most of them idle. */
+    /* Multiplications for each core. With fewer, tiles would leave most of them idle. */
     TINY_WORK = 8192,
     LEAST_TINY_K = 64,
     FEWEST_LANES = 8,
@@ -25,7 +25,7 @@ bool gemv_accepts(const struct recipe *recipe, const clatch_task *task)
     const struct matmul_shape shape = matmul_shape(task);
     const clatch_operand *gain = task_operand(task, CLATCH_MATMUL_GAIN);
     const bool is_tiny = (double)shape.batch * (double)(shape.m * shape.n) * (double)shape.k <=
-                             (double)TINY_WORK * recipe->device->info.compute_units &&
+                             (double)TINY_WORK * (double)core_count(recipe->device) &&
                          shape.k >= LEAST_TINY_K;
     return (gain ? shape.m == 1 && has_row_vectors(gain, 8) : shape.m <= MOST_TOKENS || is_tiny) &&
            has_weight_vectors(&task->operands[CLATCH_MATMUL_B]) &&
@@ -64,8 +64,7 @@ struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shap
     const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
     int64_t rows =
         max_i64(1, min_i64(sizes[GEMV_ROWS] * row_factor(weights), 16 / tokens) / matrices);
-    while (rows > 2 &&
-           shape.batch * ceil_div(shape.n, rows) < 3 * recipe->device->info.compute_units)
+    while (rows > 2 && shape.batch * ceil_div(shape.n, rows) < 3 * core_count(recipe->device))
         rows /= 2;
     /* Twice the bytes of a work-item's sums, with that of a norm, leaves room for their padding. */
     const int64_t sum_bytes = 2 * dtype_bytes(CLATCH_F32, rows * tokens * matrices + 1);

@@ -68,7 +68,7 @@ static inline int64_t tile_count(struct matmul_shape shape, int64_t m, int64_t n
 static inline bool fills_device(const struct recipe *recipe, struct matmul_shape shape,
                                 int64_t tiles)
 {
-    return 4 * shape.batch * tiles >= 3 * (int64_t)recipe->device->info.compute_units;
+    return 4 * shape.batch * tiles >= 3 * core_count(recipe->device);
 }
 
 /* How many ways to split K so that `tiles` for each batch entry fill the device. */

@@ -25,8 +25,8 @@ bool along_k(const clatch_operand *input)
 
 int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles)
 {
-    /* Two groups for each compute unit. Fewer than four splits do not repay the second launch. */
-    const int64_t room = 2 * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
+    /* Two groups for each core. Fewer than four splits do not repay the second launch. */
+    const int64_t room = 2 * core_count(recipe->device) / (tiles * shape.batch);
     return room < 4
                ? 1
                : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / REPAYING_SPLIT_LENGTH));

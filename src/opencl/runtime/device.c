@@ -191,7 +191,7 @@ static clatch_memory_kind default_memory(const clatch_backend_device *device)
 static clatch_status query_features(clatch_backend_device *device, const char *extensions)
 {
     TRY(check_suits_kernels(device, extensions));
-    device->family = family_of(device, extensions);
+    find_family(device, extensions);
     cl_device_fp_config f32;
     TRY(QUERY(f32, CL_DEVICE_SINGLE_FP_CONFIG));
     device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;

@@ -33,6 +33,8 @@ struct clatch_backend_device {
         char identity[3 * DEVICE_TEXT_BYTES + 8];
     } text;
     enum device_family family;
+    /* How many compute units run a work-group together, or 0 if one does; see core_count. */
+    uint32_t units_per_core;
     int group_limit;
     int64_t local_bytes;
     bool has_f64, has_spirv, divides_exactly;
@@ -78,6 +80,14 @@ void device_finish(clatch_backend_device *device);
 
 /* Makes `device->context`. That takes long and uses device memory, so listing does not do it. */
 clatch_status device_activate(clatch_backend_device *device);
+
+/* The parts of the device that each run whole work-groups, and so the fewest groups that fill it.
+ */
+static inline int64_t core_count(const clatch_backend_device *device)
+{
+    const uint32_t units = device->info.compute_units, shared = device->units_per_core;
+    return shared ? (units + shared - 1) / shared : units;
+}
 
 /* From sm_80 on, NVIDIA's tensor cores take bf16, and copies to local memory are asynchronous. */
 static inline bool is_ampere_or_later(const clatch_backend_device *device)

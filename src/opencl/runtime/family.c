@@ -9,6 +9,7 @@
 enum {
     QUERY_AMD_WAVE_WIDTH = 0x4043,
     QUERY_INTEL_IP_VERSION = 0x4250,
+    QUERY_INTEL_ENGINES_PER_CORE = 0x4254,
 };
 
 #define INTEL_IP(architecture, release) ((architecture) << 22 | (release) << 14)
@@ -51,17 +52,19 @@ static enum device_family intel_generation(cl_uint version)
     return is_ponte_vecchio || version >= INTEL_IP(20, 0) ? DEVICE_INTEL_XE2 : DEVICE_INTEL_XE_HPG;
 }
 
-enum device_family family_of(const clatch_backend_device *device, const char *extensions)
+void find_family(clatch_backend_device *device, const char *extensions)
 {
     if (device->info.type == CLATCH_DEVICE_CPU || device->is_oclgrind)
-        return DEVICE_CPU;
-    if (device->info.type == CLATCH_DEVICE_ACCELERATOR)
-        return DEVICE_UNKNOWN;
-    const enum device_family family = family_by_name(device);
-    if (family == DEVICE_INTEL_XE_LP && strstr(extensions, "cl_intel_device_attribute_query"))
-        return intel_generation(query_number(device, QUERY_INTEL_IP_VERSION));
-    if (family == DEVICE_AMD_GCN && strstr(extensions, "cl_amd_device_attribute_query") &&
+        device->family = DEVICE_CPU;
+    else if (device->info.type != CLATCH_DEVICE_ACCELERATOR)
+        device->family = family_by_name(device);
+    if (device->family == DEVICE_INTEL_XE_LP &&
+        strstr(extensions, "cl_intel_device_attribute_query")) {
+        device->family = intel_generation(query_number(device, QUERY_INTEL_IP_VERSION));
+        /* Intel's driver counts each vector engine as a compute unit. */
+        device->units_per_core = query_number(device, QUERY_INTEL_ENGINES_PER_CORE);
+    }
+    if (device->family == DEVICE_AMD_GCN && strstr(extensions, "cl_amd_device_attribute_query") &&
         query_number(device, QUERY_AMD_WAVE_WIDTH) == 32)
-        return DEVICE_AMD_RDNA;
-    return family;
+        device->family = DEVICE_AMD_RDNA;
 }

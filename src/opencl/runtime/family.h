@@ -23,5 +23,5 @@ enum device_family {
     DEVICE_FAMILY_COUNT
 };
 
-/* The device's type and names must be known. */
-enum device_family family_of(const clatch_backend_device *device, const char *extensions);
+/* Sets `family` and `units_per_core`. The device's type and names must be known. */
+void find_family(clatch_backend_device *device, const char *extensions);
