@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/os/threads.h"
+#include "opencl/runtime/family.h"
 #include "opencl/runtime/features.h"
 
 #include <clatch/loader.h>
@@ -32,6 +33,9 @@ struct clatch_backend_device {
         /* Changes with the device and its driver, and so keys what is stored on disk. */
         char identity[3 * DEVICE_TEXT_BYTES + 8];
     } text;
+    enum device_family family;
+    /* How many compute units run a work-group together, or 0 if one does; see core_count. */
+    uint32_t units_per_core;
     int group_limit;
     int64_t local_bytes;
     bool has_f64, has_spirv, divides_exactly;
@@ -78,6 +82,14 @@ void device_finish(clatch_backend_device *device);
 
 /* Makes `device->context`. That takes long and uses device memory, so listing does not do it. */
 clatch_status device_activate(clatch_backend_device *device);
+
+/* The parts of the device that each run whole work-groups, and so the fewest groups that fill it.
+ */
+static inline int64_t core_count(const clatch_backend_device *device)
+{
+    const uint32_t units = device->info.compute_units, shared = device->units_per_core;
+    return shared ? (units + shared - 1) / shared : units;
+}
 
 /* Whether it has all those bits of enum feature. */
 static inline bool device_has(const clatch_backend_device *device, unsigned features)
