@@ -29,6 +29,8 @@ INLINE void stage_rows(__local staging *space, panel from, uint k, uint length)
     FOR_UNROLLED (uint first = 0; first < TILE_M * STEP_VECTORS; first += GROUP) {
         const uint index = first + (uint)get_local_id(0);
         const uint row = index / STEP_VECTORS, own = index % STEP_VECTORS;
+        if (first + GROUP > TILE_M * STEP_VECTORS && row >= TILE_M)
+            break;
         const uint vector =
             min(k / BYTE_BLOCK * BLOCK_VECTORS + own, length / BYTE_BLOCK * BLOCK_VECTORS - 1);
         space->x[own][row] =

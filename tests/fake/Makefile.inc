@@ -35,6 +35,18 @@ fake_wrapper_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_wrapper_la_LDFLAGS = $(LINK_FAKE)
 fake_wrapper_la_LIBADD = libbase.la
 
+# Only .ci/check-subgroups builds this.
+EXTRA_LTLIBRARIES += fake-gpus.la
+CLEANFILES += fake-gpus.la
+EMULATION_FILES = tests/fake/gpus/amd.cl tests/fake/gpus/common.cl tests/fake/gpus/mobile.cl \
+	tests/fake/gpus/xmx.cl
+EXTRA_DIST += $(EMULATION_FILES)
+fake_gpus_la_SOURCES = tests/fake/gpus/driver.c tests/opencl/vendor_gpus.c
+fake_gpus_la_CPPFLAGS = $(FAKE_CPPFLAGS)
+fake_gpus_la_LDFLAGS = $(LINK_FAKE) -Wl,--no-as-needed,-l:libOpenCL.so.1
+emulating_object = tests/fake/gpus/fake_gpus_la-driver.lo
+$(emulating_object): $(EMULATION_FILES)
+
 # Only .ci/check-nvidia-ops builds this.
 EXTRA_LTLIBRARIES += fake-nvidia.la
 CLEANFILES += fake-nvidia.la

@@ -29,9 +29,9 @@ check_PROGRAMS += $(TARGET_TESTS)
 TESTS += $(TARGET_TESTS)
 
 POSING_FILES = tests/opencl/model_tasks.c tests/opencl/model_tasks.h tests/opencl/posing.c \
-	tests/opencl/posing.h
+	tests/opencl/posing.h tests/opencl/vendor_gpus.c tests/opencl/vendor_gpus.h
 POSING_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
-LINK_POSING = -Wl,--wrap=build_program,--wrap=trial_run
+LINK_POSING = -Wl,--wrap=build_program,--wrap=trial_run,--wrap=race
 POSING_LIBS = libplugin.la libbase.la libclatch-loader.la
 
 tests_opencl_nvidia_choices_SOURCES = tests/opencl/nvidia_choices.c $(POSING_FILES)
@@ -39,11 +39,17 @@ tests_opencl_nvidia_choices_CPPFLAGS = $(POSING_CPPFLAGS)
 tests_opencl_nvidia_choices_LDFLAGS = $(LINK_POSING)
 tests_opencl_nvidia_choices_LDADD = $(POSING_LIBS)
 
-tests_opencl_vendor_choices_SOURCES = tests/opencl/vendor_choices.c tests/opencl/vendor_gpus.c \
-	tests/opencl/vendor_gpus.h $(POSING_FILES)
+tests_opencl_vendor_choices_SOURCES = tests/opencl/vendor_choices.c $(POSING_FILES)
 tests_opencl_vendor_choices_CPPFLAGS = $(POSING_CPPFLAGS)
 tests_opencl_vendor_choices_LDFLAGS = $(LINK_POSING)
 tests_opencl_vendor_choices_LDADD = $(POSING_LIBS)
+
+check_PROGRAMS += tests/opencl/race-choices
+TESTS += tests/opencl/race-choices
+tests_opencl_race_choices_SOURCES = tests/opencl/race_choices.c $(POSING_FILES)
+tests_opencl_race_choices_CPPFLAGS = $(POSING_CPPFLAGS)
+tests_opencl_race_choices_LDFLAGS = $(LINK_POSING)
+tests_opencl_race_choices_LDADD = $(POSING_LIBS)
 
 tests_opencl_trials_SOURCES = tests/opencl/test_trials.c
 tests_opencl_trials_CPPFLAGS = $(TEST_CPPFLAGS) -I$(srcdir)/kernels

@@ -183,6 +183,13 @@ int main(int argc, char **argv)
     expect_experts("experts_mma", CLATCH_Q6_K, 512);
     stop_posing();
 
+    pose_as(86);
+    allow_tiers(TIER_MATRIX);
+    expect_layer("gemm_matrix", CLATCH_Q4_K, 512);
+    expect_layer("gemm_matrix", CLATCH_F16, 512);
+    expect("attention_matrix", model_attention(4, 512, CLATCH_F16, 128, CLATCH_F16, 128));
+    stop_posing();
+
     pose_as(75);
     expect("gemm_mma", product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
     expect("gemm", product(CLATCH_BF16, CLATCH_BF16, 4096, 4096, 4096));

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "opencl/ops/dispatch.h"
 #include "opencl/runtime/builder.h"
-#include "opencl/tuning/problems.h"
+#include "opencl/targets/race.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -94,6 +94,8 @@ static clatch_status show(const char *kernel, clatch_task task, const struct for
 clatch_status __wrap_build_program(const struct build *build, cl_program *program);
 clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial_shape *shape,
                                const struct forced *forced);
+clatch_status __wrap_race(clatch_backend_device *device, const struct trial_shape *shape,
+                          const struct forced *contender, double *gain);
 
 clatch_status __wrap_build_program(const struct build *build, cl_program *program)
 {
@@ -119,8 +121,20 @@ clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial
     clatch_task task = shape->kind->task(shape);
     for (int place = 0; place < task.operand_count; place++)
         task.operands[place].memory = somewhere;
-    printf("self-test of %s\n", forced->tested->name);
+    printf("%s of %s\n", shape->tolerance == ONLY_TIMED ? "race" : "self-test",
+           forced->tested->name);
     return show(NULL, task, forced);
+}
+
+clatch_status __wrap_race(clatch_backend_device *device, const struct trial_shape *shape,
+                          const struct forced *contender, double *gain)
+{
+    posing.races++;
+    *gain = posing.gain_of ? posing.gain_of(contender->tested) : 2;
+    const clatch_status status = __wrap_trial_run(device, shape, contender);
+    if (status != CLATCH_OK)
+        note_failure(error_message());
+    return status;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
@@ -129,6 +143,21 @@ void expect(const char *kernel, clatch_task task)
     printf("task for %s\n", kernel ? kernel : "any kernel");
     if (show(kernel, task, NULL) != CLATCH_OK)
         note_failure(error_message());
+}
+
+clatch_status describe_gpu(const struct vendor_gpu *gpu)
+{
+    cl_device_id id = (cl_device_id)gpu;
+    const clatch_cl_platform platform = {
+        .size = sizeof platform,
+        .name = is_amds(gpu) ? "AMD Accelerated Parallel Processing" : "Intel(R) OpenCL Graphics",
+        .version = is_amds(gpu) ? "OpenCL 2.1 AMD-APP (3602.0)" : "OpenCL 3.0 ",
+        .api = &posed_api,
+        .device_count = 1,
+        .devices = &id};
+    posed_api.clGetDeviceInfo = answer_as_gpu;
+    posed_api.groups = CLATCH_CL_GROUP_SUB_GROUPS;
+    return device_init(&card, &posed_config, &platform, id, 0);
 }
 
 void allow_tiers(enum tier highest)

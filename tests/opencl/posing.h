@@ -3,11 +3,15 @@
 #pragma once
 
 #include "opencl/targets/targets.h"
+#include "vendor_gpus.h"
 
 extern struct posing {
     /* If not NULL, it gets the source of variant N as N.cl, with its options in the first line. */
     const char *folder;
     bool wants_chains;
+    /* How each race ends. With NULL all are won. */
+    double (*gain_of)(const struct target *target);
+    int races;
     /* The plugin has warned, or a task has not reached its kernel. */
     bool has_failed;
 } posing;
@@ -19,6 +23,9 @@ extern clatch_memory *const somewhere;
 
 /* Prints the message. */
 void note_failure(const char *message);
+
+/* Makes the card by running the plugin's detection on the GPU's answers. */
+clatch_status describe_gpu(const struct vendor_gpu *gpu);
 
 /* Gives the card its default sizes, and its tiers up to that one. */
 void allow_tiers(enum tier highest);

@@ -5,7 +5,6 @@
  * family, if a self-test does not reach its target, or if no kernel takes a task. */
 #include "model_tasks.h"
 #include "posing.h"
-#include "vendor_gpus.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -78,7 +77,7 @@ static void show_models(void)
 
 static void show_gpu(const struct vendor_gpu *gpu)
 {
-    if (describe_gpu(gpu, &card, &posed_config, &posed_api) != CLATCH_OK) {
+    if (describe_gpu(gpu) != CLATCH_OK) {
         note_failure(error_message());
         return;
     }

@@ -88,7 +88,7 @@ static cl_int answer(struct reply reply, const void *bytes, size_t size)
 #define ANSWER(type, ...) answer(reply, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
 #define ANSWER_TEXT(text) answer(reply, text, strlen(text) + 1)
 
-static bool is_amds(const struct vendor_gpu *gpu)
+bool is_amds(const struct vendor_gpu *gpu)
 {
     return strncmp(gpu->target, "gfx", 3) == 0;
 }
@@ -138,6 +138,8 @@ static cl_int answer_as_intel(const struct vendor_gpu *gpu, cl_device_info what,
                       gpu->major >= 20 ? gpu->memory_mib << 20 : (UINT64_C(4) << 30) - 8192);
     case CL_DEVICE_MAX_PARAMETER_SIZE:
         return ANSWER(size_t, 2048);
+    case CL_DEVICE_HALF_FP_CONFIG:
+        return ANSWER(cl_device_fp_config, CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
     case CL_DEVICE_MAX_NUM_SUB_GROUPS:
         return ANSWER(cl_uint, (cl_uint)gpu->group_limit / gpu->least_width);
     case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
@@ -193,8 +195,7 @@ static cl_int answer_as_amd(const struct vendor_gpu *gpu, cl_device_info what, s
     }
 }
 
-static cl_int get_device_info(cl_device_id id, cl_device_info what, size_t room, void *out,
-                              size_t *needed)
+cl_int answer_as_gpu(cl_device_id id, cl_device_info what, size_t room, void *out, size_t *needed)
 {
     const struct vendor_gpu *gpu = (const struct vendor_gpu *)id;
     const struct reply reply = {room, out, needed};
@@ -230,18 +231,10 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, size_t room,
     }
 }
 
-clatch_status describe_gpu(const struct vendor_gpu *gpu, clatch_backend_device *device,
-                           const clatch_backend_config *config, clatch_cl_api *api)
+const struct vendor_gpu *find_gpu(const char *target)
 {
-    cl_device_id id = (cl_device_id)gpu;
-    const clatch_cl_platform platform = {
-        .size = sizeof platform,
-        .name = is_amds(gpu) ? "AMD Accelerated Parallel Processing" : "Intel(R) OpenCL Graphics",
-        .version = is_amds(gpu) ? "OpenCL 2.1 AMD-APP (3602.0)" : "OpenCL 3.0 ",
-        .api = api,
-        .device_count = 1,
-        .devices = &id};
-    api->clGetDeviceInfo = get_device_info;
-    api->groups = CLATCH_CL_GROUP_SUB_GROUPS;
-    return device_init(device, config, &platform, id, 0);
+    for (const struct vendor_gpu *gpu = vendor_gpus; gpu->target; gpu++)
+        if (strcmp(gpu->target, target) == 0)
+            return gpu;
+    return NULL;
 }

@@ -24,6 +24,10 @@ struct vendor_gpu {
 /* One without a target ends them. */
 extern const struct vendor_gpu vendor_gpus[];
 
-/* Runs the plugin's detection on the GPU's answers. */
-clatch_status describe_gpu(const struct vendor_gpu *gpu, clatch_backend_device *device,
-                           const clatch_backend_config *config, clatch_cl_api *api);
+/* Or NULL. */
+const struct vendor_gpu *find_gpu(const char *target);
+
+bool is_amds(const struct vendor_gpu *gpu);
+
+/* clGetDeviceInfo, for an `id` that points to a GPU. */
+cl_int answer_as_gpu(cl_device_id id, cl_device_info what, size_t room, void *out, size_t *needed);

@@ -31,7 +31,7 @@ static clatch_status add_pass(struct recipe *recipe, const clatch_task *task)
         group /= 2;
     if (group == 0)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the heads do not fit the device's local memory");
-    const int64_t units = recipe->device->info.compute_units, rounds = ceil_div(params.keys, group);
+    const int64_t units = core_count(recipe->device), rounds = ceil_div(params.keys, group);
     const int64_t shared_rows = params.queries * params.heads_per_kv;
     struct split_plan plan = {.group = group, .rows = 1, .column_slices = 1, .round_keys = group};
     /* Rows that share a group share its loads, but a short cache needs every group it can get. */

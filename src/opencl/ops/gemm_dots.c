@@ -1,19 +1,17 @@
-/* Many rows against quantised weights, in dots of bytes, where there are no tensor cores. */
+/* Many rows against quantised weights, in dots of bytes, where there are no matrix units. */
 #include "backend/formats.h"
 #include "opencl/ops/matmul.h"
+
+#include <string.h>
 
 enum {
     /* As in kernels/subgroup/byte_blocks.cl. */
     BYTE_BLOCK = 32,
     BLOCK_BYTES = 48,
     TILE_K = 128,
-    TILE_N = 128,
-    WORK_N = 8,
-    TEAM_M = 8,
-    MOST_WORK_M = 8,
-    GROUP = TEAM_M * TILE_N / WORK_N,
+    ROUNDING_GROUP = 128,
     /* Splits of K make up this many, which evens out the last wave. */
-    GROUPS_PER_UNIT = 8,
+    GROUPS_PER_CORE = 8,
 };
 
 static const struct kernel_family rounding_kernel = {
@@ -25,12 +23,26 @@ static const struct kernel_family rounding_kernel = {
 static const struct kernel_family gemm_dots_kernel = {MATMUL_KERNEL(
     "gemm_dots", "common/quantised.cl", "subgroup/byte_blocks.cl", "subgroup/gemm_dots.cl")};
 
+static int group_of(const int32_t *sizes)
+{
+    return sizes[DOTS_TILE_M] / sizes[DOTS_WORK_M] * (sizes[DOTS_TILE_N] / sizes[DOTS_WORK_N]);
+}
+
+/* A line of x takes 1.5 bytes for each element, and one of weights as many at most. */
+static bool fits(const struct recipe *recipe, const int32_t *sizes)
+{
+    const int64_t lines = sizes[DOTS_TILE_M] + sizes[DOTS_TILE_N] + 2;
+    return group_of(sizes) <= recipe->group_limit &&
+           lines * TILE_K / BYTE_BLOCK * BLOCK_BYTES <= recipe->device->local_bytes;
+}
+
 bool gemm_dots_accepts(const struct recipe *recipe, const clatch_task *task)
 {
     const struct weight_format *format = weight_format_of(task->operands[CLATCH_MATMUL_B].dtype);
     return format && format->block_length >= BYTE_BLOCK &&
            task->params.matmul.precision == CLATCH_PRECISION_NARROW && matmul_shape(task).k > 0 &&
-           !task_operand(task, CLATCH_MATMUL_GAIN) && recipe->group_limit >= GROUP;
+           !task_operand(task, CLATCH_MATMUL_GAIN) &&
+           fits(recipe, problem_sizes(recipe, PROBLEM_GEMM_DOTS));
 }
 
 /* Replaces the input by its blocks in scratch memory. It keeps its shape, and the batch axes that
@@ -52,7 +64,7 @@ static clatch_status round_to_bytes(struct recipe *recipe, clatch_operand *input
     const matmul_params params = {.m = inner_length(input, 1),
                                   .k = k,
                                   .items = layout_count(rounding.operands) / BLOCK_BYTES};
-    const int group = group_size(recipe, GROUP);
+    const int group = group_size(recipe, ROUNDING_GROUP);
     struct launch *launch;
     TRY(add_launch(recipe, &rounding_kernel, &rounding, group, &launch));
     *(matmul_params *)launch_params(launch) = params;
@@ -69,19 +81,20 @@ static clatch_status add_product(struct recipe *recipe, const clatch_task *task)
     if (task_operand(task, CLATCH_MATMUL_UP))
         return ungate(recipe, task, add_product);
     const struct matmul_shape shape = matmul_shape(task);
-    const int64_t work_m = shape.m <= TEAM_M * MOST_WORK_M / 2 ? MOST_WORK_M / 2 : MOST_WORK_M;
-    const int64_t tiles = tile_count(shape, TEAM_M * work_m, TILE_N);
-    const int64_t room =
-        GROUPS_PER_UNIT * (int64_t)recipe->device->info.compute_units / (tiles * shape.batch);
+    int32_t sizes[PROBLEM_MAX_VALUES];
+    memcpy(sizes, problem_sizes(recipe, PROBLEM_GEMM_DOTS), sizeof sizes);
+    if (shape.m <= sizes[DOTS_TILE_M] / 2) {
+        sizes[DOTS_TILE_M] /= 2;
+        sizes[DOTS_WORK_M] /= 2;
+    }
+    const int64_t tiles = tile_count(shape, sizes[DOTS_TILE_M], sizes[DOTS_TILE_N]);
+    const int64_t room = GROUPS_PER_CORE * core_count(recipe->device) / (tiles * shape.batch);
     const struct tiling tiling = {
-        GROUP, tiles, max_i64(1, min_i64(room, shape.k / REPAYING_SPLIT_LENGTH)), TILE_K};
+        group_of(sizes), tiles, max_i64(1, min_i64(room, shape.k / REPAYING_SPLIT_LENGTH)), TILE_K};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_dots_kernel, task, tiling, &launch));
-    define(launch, "TILE_M", TEAM_M * work_m);
-    define(launch, "TILE_N", TILE_N);
+    define_sizes(launch, PROBLEM_GEMM_DOTS, sizes);
     define(launch, "TILE_K", TILE_K);
-    define(launch, "WORK_M", work_m);
-    define(launch, "WORK_N", WORK_N);
     define_block_alignment(launch, &task->operands[CLATCH_MATMUL_B], NULL);
     return CLATCH_OK;
 }

@@ -47,11 +47,11 @@ static clatch_status compare(struct trial *trial, const struct forced *contender
     return CLATCH_OK;
 }
 
-static clatch_status measure(clatch_backend_device *device, const struct forced *contender,
-                             double *gain)
+static clatch_status measure(clatch_backend_device *device, const struct trial_shape *whole,
+                             const struct forced *contender, double *gain)
 {
     for (int64_t factor = FIRST_SHRINK;; factor /= GROWTH) {
-        const struct trial_shape shape = shrunk(contender->tested->race, factor);
+        const struct trial_shape shape = shrunk(*whole, factor);
         struct trial *trial;
         double seconds;
         TRY(trial_create(device, &shape, ROTATED_BYTES, &trial));
@@ -65,7 +65,8 @@ static clatch_status measure(clatch_backend_device *device, const struct forced 
     }
 }
 
-clatch_status race(clatch_backend_device *device, const struct forced *contender, double *gain)
+clatch_status race(clatch_backend_device *device, const struct trial_shape *shape,
+                   const struct forced *contender, double *gain)
 {
     char subject[128];
     snprintf(subject, sizeof subject, "the trial of %s, among kernels %016" PRIx64,
@@ -79,7 +80,7 @@ clatch_status race(clatch_backend_device *device, const struct forced *contender
     free(kept);
     if (is_known)
         return CLATCH_OK;
-    TRY(measure(device, contender, gain));
+    TRY(measure(device, shape, contender, gain));
     if (folder && disk_cache_store(folder, key, 2, (unsigned char *)gain, sizeof *gain))
         device_log(device, CLATCH_LOG_INFO, "%s was not cached: %s", subject, error_message());
     return CLATCH_OK;

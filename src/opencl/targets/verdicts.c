@@ -166,7 +166,7 @@ static enum standing hold_race(clatch_backend_device *device, const struct targe
 {
     const struct forced forced = testing(device, target);
     double gain = 0;
-    if (race(device, &forced, &gain) == CLATCH_OK)
+    if (race(device, &target->race, &forced, &gain) == CLATCH_OK)
         error_set("%.2f x", gain);
     const bool wins = gain >= WINNING_GAIN;
     device_log(device, CLATCH_LOG_INFO, "%s %s its trial: %s", target->name, wins ? "won" : "lost",

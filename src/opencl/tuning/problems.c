@@ -12,6 +12,7 @@ static const char *const gemm_macros[] = {"TILE_M", "TILE_N", "TILE_K",  "WORK_M
                                           "WORK_N", "SLICES", "BUFFERS", NULL};
 static const char *const simd_macros[] = {"WORK_M", "PANEL", NULL};
 static const char *const mma_macros[] = {"TILE_M", "TILE_N", "WARP_M", "WARP_N", "STAGES", NULL};
+static const char *const dots_macros[] = {"TILE_M", "TILE_N", "WORK_M", "WORK_N", NULL};
 
 /* clang-format off */
 const struct problem_definition problems[PROBLEM_COUNT] = {
@@ -40,6 +41,9 @@ const struct problem_definition problems[PROBLEM_COUNT] = {
     [PROBLEM_GEMM_MMA] = {"gemm mma", mma_macros,
         {{128, 128, 64, 64, 3}, {128, 256, 64, 64, 2}, {256, 128, 64, 64, 2},
          {128, 128, 64, 32, 3}, {128, 64, 64, 32, 4}}},
+    [PROBLEM_GEMM_DOTS] = {"gemm dots", dots_macros,
+        {{64, 128, 8, 8}, {64, 128, 4, 8}, {64, 64, 4, 8}, {64, 64, 4, 4}, {32, 64, 4, 4},
+         {32, 32, 4, 4}}},
 };
 
 /* The first candidates were timed on NVIDIA's cards, where a work-item has 255 registers. These were
@@ -50,12 +54,14 @@ static const default_sizes for_128_registers = {
     [PROBLEM_GEMM_LARGE] = {128, 64, 16, 8, 4, 1, 1},
     [PROBLEM_GEMM_MEDIUM] = {64, 64, 16, 4, 4, 1, 2},
     [PROBLEM_GEMM_SMALL] = {16, 32, 64, 4, 4, 8, 2},
+    [PROBLEM_GEMM_DOTS] = {64, 64, 4, 4},
 };
 
 /* AMD's compiler decodes all of a work-item's rows and chunks at once, so those must be few. */
 static const default_sizes for_rdna = {
     [PROBLEM_GEMV_LARGE_BLOCKS] = {128, 2},
     [PROBLEM_GEMM_SMALL] = {16, 32, 64, 4, 4, 8, 2},
+    [PROBLEM_GEMM_DOTS] = {64, 128, 4, 8},
 };
 
 /* The fewest sums for a work-item, and little local memory. */
@@ -66,6 +72,7 @@ static const default_sizes modest = {
     [PROBLEM_GEMM_LARGE] = {64, 64, 16, 4, 4, 1, 1},
     [PROBLEM_GEMM_MEDIUM] = {32, 32, 16, 4, 4, 1, 2},
     [PROBLEM_GEMM_SMALL] = {32, 32, 64, 4, 4, 4, 1},
+    [PROBLEM_GEMM_DOTS] = {32, 32, 4, 4},
 };
 /* clang-format on */
 

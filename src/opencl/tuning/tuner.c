@@ -25,6 +25,9 @@ static bool uses(const struct tuner *tuner, enum problem problem)
     const bool simd = tuner->tiers >> TIER_SIMD & 1;
     if (problem == PROBLEM_GEMM_MMA)
         return tuner->tiers >> TIER_MMA & 1;
+    if (problem == PROBLEM_GEMM_DOTS)
+        return tuner->tiers >> TIER_SUBGROUP & 1 && !(tuner->tiers >> TIER_MATRIX & 1) &&
+               device_has(tuner->device, FEATURE_BYTE_DOTS);
     return problem == PROBLEM_MAP || (problem == PROBLEM_GEMM_SIMD) == simd;
 }
 
@@ -49,6 +52,8 @@ static struct trial_shape shape_for(const clatch_backend_device *device, enum pr
         [PROBLEM_GEMM_SMALL] = {product, CLATCH_F32, CLATCH_F32, 50, side / 4, 768, F32_SUMS},
         [PROBLEM_GEMM_SIMD] = {product, CLATCH_F32, CLATCH_F32, side, side, side, F32_SUMS},
         [PROBLEM_GEMM_MMA] = {product, CLATCH_F16, CLATCH_F16, side, side, side, F32_SUMS},
+        [PROBLEM_GEMM_DOTS] = {product, CLATCH_F32, CLATCH_Q4_K, 256, 2 * side, 2048,
+                               BF16_ROUNDING},
     };
     return shapes[problem];
 }
