@@ -42,12 +42,16 @@ typedef struct clatch_context_options {
     /* Hears, with `log_user_data`, that kernels are being compiled when that takes seconds. Without
      * it, those lines go to the log at the info level. */
     clatch_log_fn progress;
+    /* The estimated time that an OpenCL device may be given work for at once, or a negative number
+     * for no limit. 0 takes CLATCH_LAUNCH_MICROSECONDS. The default is 100 ms on a device that may
+     * have a watchdog, and no limit on others. */
+    int64_t launch_microseconds;
 } clatch_context_options;
 
 #define CLATCH_CONTEXT_OPTIONS_INIT                                                              \
     {                                                                                            \
         sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, 0, \
-            0, NULL                                                                              \
+            0, NULL, 0                                                                           \
     }
 
 /* A missing or broken driver is no failure, unless the options ask for strict mode or name a

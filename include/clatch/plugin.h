@@ -56,6 +56,8 @@ typedef struct clatch_backend_config {
     void *unusable_user_data;
     /* Hears, with `log_user_data`, that kernels are being compiled. */
     clatch_log_fn progress;
+    /* As in clatch_context_options, but 0 is always the default. */
+    int64_t launch_microseconds;
 } clatch_backend_config;
 
 /* What lies under a clatch_memory. */

@@ -43,10 +43,14 @@ INLINE uint shuffle_word_xor(uint word, int distance);
 /* Only for INTEGER_DOTS: `sum` plus the dot of four unsigned bytes with four that may be signed. */
 INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed);
 
-/* Counts through the whole launch. */
+/* Counts through the whole launch, of which this may be a piece; see runtime/watchdog.h. */
 INLINE size_t group_index(void)
 {
+#ifdef IN_PIECES
+    return get_group_id(0) + get_global_offset(0) / GROUP;
+#else
     return get_group_id(0);
+#endif
 }
 
 INLINE long global_index(void)

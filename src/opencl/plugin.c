@@ -144,7 +144,7 @@ static clatch_status plan_run(clatch_plan *plan)
 {
     TRY(follow_lane(plan));
     TRY(launch_recipe(plan->queue, &plan->recipe));
-    return CALL_CL(plan->queue->device, clFlush, plan->queue->handle);
+    return queue_flush(plan->queue);
 }
 
 static const clatch_backend_interop interop = {

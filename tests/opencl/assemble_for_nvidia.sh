@@ -19,6 +19,8 @@ builtins() {
     cat <<'BUILTINS'
 #define get_local_id(axis) ((size_t)__nvvm_read_ptx_sreg_tid_x())
 #define get_group_id(axis) ((size_t)__nvvm_read_ptx_sreg_ctaid_x())
+#define get_global_offset(axis) \
+    ({ uint at; __asm__("mov.u32 %0, %%envreg3;" : "=r"(at)); (size_t)at; })
 #define barrier(flags) __syncthreads()
 #define min(a, b) __builtin_elementwise_min(a, b)
 #define max(a, b) __builtin_elementwise_max(a, b)

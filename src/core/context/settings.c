@@ -61,6 +61,21 @@ static clatch_status read_memory(const clatch_context_options *options, clatch_m
         (int)text.length, text.start);
 }
 
+static clatch_status read_launch_limit(int64_t option, int64_t *microseconds)
+{
+    const struct typed_text text = typed_option(NULL, "CLATCH_LAUNCH_MICROSECONDS");
+    *microseconds = option;
+    if (option || !text.length)
+        return CLATCH_OK;
+    char *end;
+    const long long given = strtoll(text.start, &end, 10);
+    if (end != text.start + text.length || given < 0)
+        return REFUSE("CLATCH_LAUNCH_MICROSECONDS is \"%.*s\"; use a whole number, or 0 for no limit",
+                      (int)text.length, text.start);
+    *microseconds = given ? given : -1;
+    return CLATCH_OK;
+}
+
 clatch_status settings_read(struct settings *settings, const clatch_context_options *given,
                             const char *default_device)
 {
@@ -74,6 +89,7 @@ clatch_status settings_read(struct settings *settings, const clatch_context_opti
     TRY(read_switch(options.strict, "CLATCH_STRICT", &settings->strict));
     TRY(read_switch(options.sleeping_wait, "CLATCH_SLEEPING_WAIT", &settings->sleeping_wait));
     TRY(read_memory(&options, &settings->memory));
+    TRY(read_launch_limit(options.launch_microseconds, &settings->launch_microseconds));
     TRY(environment_path(options.trace, "CLATCH_TRACE", &settings->trace));
     if (!typed_trim(options.device).length)
         options.device = default_device;

@@ -11,6 +11,7 @@ struct settings {
     clatch_memory_kind memory;
     struct logger logger;
     int32_t cpu_threads, probe_seconds;
+    int64_t launch_microseconds;
     bool strict, sleeping_wait;
 };
 

@@ -1,6 +1,7 @@
 #include "opencl/ops/dispatch.h"
 
 #include "opencl/ops/choose.h"
+#include "opencl/runtime/watchdog.h"
 
 #include <inttypes.h>
 
@@ -67,6 +68,7 @@ clatch_status dispatch(struct recipe *recipe, const clatch_task *task)
         recipe->group_limit = limit;
         TRY(choose_lanes(recipe));
         TRY(choose_by_kind(recipe, task));
+        watchdog_cut(recipe, task, before.count);
         const struct target *culprit = NULL;
         const clatch_status status = find_programs(recipe, task, before.count, &culprit);
         if (status == CLATCH_OK)

@@ -42,6 +42,8 @@ struct clatch_backend_device {
     int pocl_version;
     /* It corrupts a queue that two threads call at once, and kernels get the macro OCLGRIND. */
     bool is_oclgrind;
+    /* The work that one job may hold, or 0 for any; see watchdog.h. */
+    double most_job_work;
 
     /* Guards the context's creation and the table of programs. */
     struct mutex lock;

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/watchdog.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,11 +75,23 @@ static clatch_status reserve_scratch(clatch_queue *queue, int64_t bytes)
 }
 
 static clatch_status start(clatch_queue *queue, const struct bound_kernel *kernel,
-                           const struct variant *variant, int64_t groups)
+                           const struct variant *variant, int64_t first, int64_t groups)
 {
     const size_t local = (size_t)variant->group, global = local * (size_t)groups;
-    return ENQUEUE(queue, variant->family->name, clEnqueueNDRangeKernel, kernel->handle, 1, NULL,
-                   &global, &local);
+    const size_t offset = local * (size_t)first;
+    return ENQUEUE(queue, variant->family->name, clEnqueueNDRangeKernel, kernel->handle, 1,
+                   first ? &offset : NULL, &global, &local);
+}
+
+static clatch_status start_pieces(clatch_queue *queue, const struct bound_kernel *kernel,
+                                  const struct launch *launch)
+{
+    for (int64_t first = 0; first < launch->groups; first += launch->piece_groups) {
+        const int64_t groups = min_i64(launch->piece_groups, launch->groups - first);
+        TRY(watchdog_admit(queue, launch->work * (double)groups / (double)launch->groups));
+        TRY(start(queue, kernel, &launch->variant, first, groups));
+    }
+    return CLATCH_OK;
 }
 
 static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)
@@ -88,7 +101,10 @@ static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)
     TRY(set_values(queue, kernel, 0, launch));
     for (unsigned i = 0; i < launch->variant.family->buffer_count; i++)
         TRY(set_buffer(queue, kernel, FIRST_BUFFER_ARGUMENT + i, launch->buffers[i]));
-    return start(queue, kernel, &launch->variant, launch->groups);
+    if (launch->piece_groups)
+        return start_pieces(queue, kernel, launch);
+    TRY(watchdog_admit(queue, launch->work));
+    return start(queue, kernel, &launch->variant, 0, launch->groups);
 }
 
 static clatch_status open_counter(clatch_queue *queue)
@@ -116,7 +132,9 @@ static clatch_status enqueue_chain(clatch_queue *queue, const struct launch *lin
     const clatch_memory *buffers[MOST_CHAIN_BUFFERS] = {queue->counter};
     unsigned buffer_count = 1;
     uint32_t groups = 0;
+    double work = 0;
     for (int i = 0; i < links->link_count; groups += (uint32_t)links[i++].groups) {
+        work += links[i].work;
         params.links[i].first_group = groups;
         params.links[i].waits = links[i].awaited_links > 0;
         params.links[i].goal = queue->counted + params.links[links[i].awaited_links].first_group;
@@ -129,7 +147,8 @@ static clatch_status enqueue_chain(clatch_queue *queue, const struct launch *lin
     TRY(CALL_CL(queue->device, clSetKernelArg, kernel->handle, 0, sizeof params, &params));
     for (unsigned i = 0; i < buffer_count; i++)
         TRY(set_buffer(queue, kernel, 1 + 2 * links->link_count + i, buffers[i]));
-    TRY(start(queue, kernel, &links->chain->variant, groups));
+    TRY(watchdog_admit(queue, work));
+    TRY(start(queue, kernel, &links->chain->variant, 0, groups));
     queue->counted += params.links[awaited].first_group;
     return CLATCH_OK;
 }

@@ -108,6 +108,13 @@ void keep_event(clatch_queue *queue, const char *name, cl_event event)
         queue->device->api->clReleaseEvent(event);
 }
 
+clatch_status queue_flush(clatch_queue *queue)
+{
+    TRY(CALL_CL(queue->device, clFlush, queue->handle));
+    queue->unflushed_work = 0;
+    return CLATCH_OK;
+}
+
 clatch_status queue_await(clatch_queue *queue, cl_event event)
 {
     const cl_int error = queue->device->api->clFlush(queue->handle);
@@ -137,6 +144,7 @@ clatch_status queue_finish(clatch_queue *queue)
         status = queue_await(queue, queue->last);
     if (status != CLATCH_OK && !queue->is_out_of_order)
         finish_blindly(queue->device, queue->handle);
+    queue->unflushed_work = 0;
     lane_leave(queue);
     set_last(queue, NULL);
     timeline_report(queue);

@@ -26,6 +26,8 @@ struct clatch_queue {
     /* What the links of chains count in, and its value once those enqueued so far have ended. */
     clatch_memory *counter;
     uint32_t counted;
+    /* At least the work that was enqueued since the last flush; see watchdog.h. */
+    double unflushed_work;
     /* Waits for other contexts. */
     struct bridge *bridges;
     /* Reused by every task that runs at once. */
@@ -36,6 +38,7 @@ clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue);
 void queue_release(clatch_queue *queue);
+clatch_status queue_flush(clatch_queue *queue);
 clatch_status queue_finish(clatch_queue *queue);
 
 /* Flushes the queue and waits for one of its events. */

@@ -25,6 +25,9 @@ struct launch {
     /* As in struct ptx_link. */
     uint32_t buffer_places;
     int64_t groups;
+    /* The groups of each piece, or 0 if it runs whole; and its estimated work. See watchdog.h. */
+    int64_t piece_groups;
+    double work;
     clatch_memory *buffers[MAX_KERNEL_BUFFERS];
     /* The family's own struct: see launch_params. */
     _Alignas(int64_t) char params[MAX_PARAMS_BYTES];

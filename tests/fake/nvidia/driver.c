@@ -69,6 +69,7 @@ static cl_int get_device_info(cl_device_id device, QUESTION)
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
         return ANSWER(cl_uint, version % 10);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
+    case CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV:
         return ANSWER(cl_uint, 0);
     case CL_DEVICE_ENDIAN_LITTLE:
     case CL_DEVICE_AVAILABLE:

@@ -175,7 +175,7 @@ static cl_int get_group_info(cl_kernel kernel, cl_device_id device, QUESTION)
 }
 
 /* A layout and parameters come by value, and then the buffers. */
-static void run_link(struct kernel *kernel, int number, size_t groups)
+static void run_link(struct kernel *kernel, int number, size_t groups, size_t offset)
 {
     const struct link *link = &kernel->program.links[number];
     void *arguments[LINK_ARGUMENTS];
@@ -184,7 +184,7 @@ static void run_link(struct kernel *kernel, int number, size_t groups)
         arguments[i] = i < 2 ? value : buffer_bytes(*(cl_mem *)value);
     }
     run_grid(&(struct grid){kernel->name, link->entry, arguments, link->local, (int)groups,
-                            link->threads});
+                            link->threads, offset});
 }
 
 /* Always runs the last link that is free to start, which shows a wait that is missing. */
@@ -204,7 +204,7 @@ static void run_chain(struct kernel *kernel, size_t all_groups)
         const size_t end =
             next + 1 < program->link_count ? params->links[next + 1].first_group : all_groups;
         const size_t groups = end - params->links[next].first_group;
-        run_link(kernel, next, groups);
+        run_link(kernel, next, groups, 0);
         *counter += params->links[next].is_awaited ? (uint32_t)groups : 0;
         has_run[next] = true;
     }
@@ -217,7 +217,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel handle, cl_uint axes, con
     if (kernel->program.link_count > 1)
         run_chain(kernel, *global / *local);
     else
-        run_link(kernel, 0, *global / *local);
+        run_link(kernel, 0, *global / *local, offset ? *offset : 0);
     return completed(event);
 }
 

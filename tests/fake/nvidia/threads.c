@@ -224,6 +224,12 @@ INTRINSIC(int, nctaid_x)
     return running->groups;
 }
 
+/* libclc has no get_global_offset for NVIDIA, so translate.py calls this for it. */
+INTRINSIC(size_t, global_offset)
+{
+    return running->global_offset;
+}
+
 INTRINSIC(void, barrier0)
 {
     arrive_at_barrier(0, 0, true);

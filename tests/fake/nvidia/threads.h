@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -21,6 +22,7 @@ struct grid {
     /* One of the kernel's __local arrays, or NULL. */
     const void *local;
     int groups, threads;
+    size_t global_offset;
 };
 
 void run_grid(const struct grid *grid);

@@ -107,6 +107,7 @@ def for_this_processor(code):
         lambda match: "@nvvm_" + match[1].replace(".", "_"),
         code,
     )
+    code = code.replace("@_Z17get_global_offsetj", "@nvvm_global_offset")
     return re.sub(r'byval\(\S+\)|spir_kernel|"target-\w+"="[^"]*"|^target .*', "", code, flags=re.M)
 
 

@@ -1,0 +1,91 @@
+#include "opencl/runtime/watchdog.h"
+
+#include "base/numbers.h"
+#include "opencl/runtime/queue.h"
+#include "opencl/runtime/work.h"
+
+enum {
+    /* A sixth of the shortest timeout known, for what the estimate misses. */
+    DEFAULT_MICROSECONDS = 100000,
+    /* A quarter of the peak at 1 GHz. The clock that drivers report is often not the real one. */
+    LANE_WORK_PER_MICROSECOND = 250,
+    LEAST_LANES = 16,
+};
+
+/* What drivers call a compute unit differs: the f32 lanes of each vendor's narrower ones. */
+static int lanes_per_unit(const clatch_backend_device *device)
+{
+    static const struct {
+        cl_uint vendor;
+        int lanes;
+    } units[] = {{0x8086 /* Intel */, 8},
+                 {0x1002 /* AMD */, 64},
+                 {0x10de /* NVIDIA */, 64},
+                 {0x5143 /* Qualcomm */, 64}};
+    cl_uint vendor = 0;
+    QUERY_CL(vendor, device, clGetDeviceInfo, device->id, CL_DEVICE_VENDOR_ID);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (units[i].vendor == vendor)
+            return units[i].lanes;
+    return LEAST_LANES;
+}
+
+/* Only NVIDIA's driver tells. */
+static bool may_have_watchdog(const clatch_backend_device *device)
+{
+    cl_bool has_timeout = device->info.type != CLATCH_DEVICE_CPU;
+    if (device->nvidia_version)
+        QUERY_CL(has_timeout, device, clGetDeviceInfo, device->id,
+                 CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV);
+    return has_timeout;
+}
+
+void watchdog_describe(clatch_backend_device *device)
+{
+    int64_t microseconds = device->config->launch_microseconds;
+    if (!microseconds && may_have_watchdog(device))
+        microseconds = DEFAULT_MICROSECONDS;
+    if (microseconds > 0)
+        device->most_job_work = (double)microseconds * LANE_WORK_PER_MICROSECOND *
+                                     lanes_per_unit(device) * device->info.compute_units;
+}
+
+/* A piece is a whole number of groups for each compute unit, since fewer would take as long. */
+static void cut(const clatch_backend_device *device, struct launch *launch)
+{
+    if (launch->work <= device->most_job_work || launch->variant.define_count == MAX_DEFINES)
+        return;
+    const int64_t units = device->info.compute_units;
+    const int64_t fitting =
+        (int64_t)((double)launch->groups * device->most_job_work / launch->work);
+    const int64_t groups = max_i64(fitting / units, 1) * units;
+    if (groups >= launch->groups)
+        return;
+    launch->piece_groups = groups;
+    launch->stays_apart = true;
+    define(launch, "IN_PIECES", 1);
+}
+
+/* Which of a task's kernels does the work is not known here, so each is taken to do all of it. */
+void watchdog_cut(struct recipe *recipe, const clatch_task *task, size_t first)
+{
+    if (recipe->device->most_job_work == 0)
+        return;
+    const double work = task_work(task);
+    struct launch *const begin = recipe->launches + first, *const end = recipe->launches + recipe->count;
+    for (struct launch *launch = begin; launch < end; launch++) {
+        int64_t groups = 0;
+        for (const struct launch *other = begin; other < end; other++)
+            groups += other->variant.family == launch->variant.family ? other->groups : 0;
+        launch->work = work * (double)launch->groups / (double)max_i64(groups, 1);
+        cut(recipe->device, launch);
+    }
+}
+
+clatch_status watchdog_admit(clatch_queue *queue, double work)
+{
+    if (watchdog_parts(queue->device, queue->unflushed_work, work))
+        TRY(queue_flush(queue));
+    queue->unflushed_work += work;
+    return CLATCH_OK;
+}
