@@ -45,6 +45,12 @@ static enum ggml_backend_dev_type get_type(ggml_backend_dev_t device)
                : GGML_BACKEND_DEVICE_TYPE_GPU;
 }
 
+static bool shares_host_memory(ggml_backend_dev_t device)
+{
+    const clatch_device_type type = engine_of(device)->info->type;
+    return type == CLATCH_DEVICE_INTEGRATED_GPU || type == CLATCH_DEVICE_CPU;
+}
+
 /* Newer hosts have `mmap_support` after `events`, where older ones have padding. */
 #define MMAP_SUPPORT_OFFSET (offsetof(struct ggml_backend_dev_props, caps.events) + sizeof(bool))
 _Static_assert(MMAP_SUPPORT_OFFSET < sizeof(struct ggml_backend_dev_props), "no room for the flag");
@@ -57,7 +63,9 @@ static void get_properties(ggml_backend_dev_t device, struct ggml_backend_dev_pr
     properties->type = get_type(device);
     get_memory(device, &properties->memory_free, &properties->memory_total);
     properties->caps.async = properties->caps.host_buffer = properties->caps.events = true;
-    ((unsigned char *)properties)[MMAP_SUPPORT_OFFSET] = true;
+    /* A mapped file would be a second copy of the weights in the same memory. Without it, llama.cpp
+     * reads them into the device through a few small buffers. */
+    ((unsigned char *)properties)[MMAP_SUPPORT_OFFSET] = !shares_host_memory(device);
 }
 
 static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t device)

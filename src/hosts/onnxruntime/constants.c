@@ -62,5 +62,7 @@ OrtStatus *place_constants(struct model *model, clatch_device *device)
                 ORT_TRY(place(node, input, device));
         }
     }
-    return host_status(clatch_stream_synchronize(engine_stream(device)));
+    ORT_TRY(host_status(clatch_stream_synchronize(engine_stream(device))));
+    /* Weights that changed their layout passed through copies, which the pool would keep. */
+    return host_status(clatch_device_trim(device));
 }

@@ -43,7 +43,8 @@ check-llama-smoke: llama-smoke-programs
 
 check-llama: llama-smoke-programs
 	$(AM_V_at)$(llama_install) "$(llama_older)" $(LLAMA_OLDER_PACKAGE_VERSION) ggml
-	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) llama-programs ggml-tests-older ggml-other-version.so
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) llama-programs ggml-tests-older ggml-other-version.so \
+		fake-wrapper.la
 	$(AM_V_at)$(llama_install) "$(LLAMA_HOST)" $(LLAMA_PACKAGE_VERSION) extras
 	$(AM_V_at)$(llama_check) $(LLAMA_CHECKS)
 
@@ -91,7 +92,7 @@ CLEANFILES += llama-logits llama-logits-packaged ggml-tests ggml-tests-packaged 
 EXTRA_DIST += \
 	tests/bench/llama_bench.py tests/bench/llama_gguf.py tests/bench/llama_logits.c \
 	tests/bench/llama_families.py tests/bench/llama_shapes.py \
-	tests/hosts/llama/check.sh tests/hosts/llama/compare_abi.py \
+	tests/hosts/llama/check.sh tests/hosts/llama/compare_abi.py tests/hosts/llama/compare_peaks.py \
 	tests/hosts/llama/compare_embeddings.py tests/hosts/llama/compare_whisper.py \
 	tests/hosts/llama/convert.py tests/hosts/llama/convert_bert.py \
 	tests/hosts/llama/convert_whisper.py tests/hosts/llama/over_rpc.sh \

@@ -3,7 +3,7 @@
 # build tree, with the kernel caches of the other tests.
 set -euo pipefail
 
-all_groups=(smoke older configure refusals logits limits devices offload rpc encoders
+all_groups=(smoke older configure refusals logits limits memory devices offload rpc encoders
     perplexity formats splits ops archs)
 if [[ $# -lt 1 ]]; then
     echo "usage: $0 HOST_FOLDER [GROUP]...   with groups from: ${all_groups[*]}" >&2
@@ -143,6 +143,21 @@ check_limits() {
         "$(small_model f16 --layers 1)"
 }
 
+# Usage: loads_in_mode MODE POSE
+loads_in_mode() {
+    generate CLATCH_DEVICE=gpu CLATCH_OPENCL_LIBRARY="$PWD/.libs/fake-wrapper.so" FAKE_OPENCL="$2" \
+        LLAMA_ARG_LOG_VERBOSITY=4 >"$work/text" 2>"$work/load.log" &&
+        grep Paris "$work/text" && grep -o "load_mode = $1" "$work/load.log"
+}
+
+# Peaks are taken on PoCL, since the wrapping driver keeps two copies of all pinned memory.
+check_memory() {
+    expect "memory, peak" env CLATCH_OPENCL_LIBRARY=libpocl.so.2 CLATCH_DEVICE=opencl \
+        "$here/compare_peaks.py" "$bin/llama-completion" "$host/smollm2-f16.gguf"
+    expect "memory, integrated GPU" loads_in_mode none unified_memory=1
+    expect "memory, discrete GPU" loads_in_mode mmap unified_memory=0
+}
+
 # Usage: offers SELECTOR NAMES
 offers() {
     CLATCH_DEVICE=$1 "$bin/llama-completion" --list-devices | grep -o 'Clatch[0-9]*:' | xargs |
@@ -274,6 +289,7 @@ for group in "${groups[@]}"; do
     smoke) check_smoke ;;
     older) check_older ;;
     limits) check_limits ;;
+    memory) check_memory ;;
     logits) check_logits ;;
     devices) check_devices ;;
     offload) check_offload ;;

@@ -155,3 +155,24 @@ for n, m in (1 << 26, 1), (3, 2), (1 << 13, 1 << 13), (3, 2):
     too_large_input, first, too_large_output, second = done.stdout.splitlines()
     assert str(4 << 26) in too_large_input and str(4 << 26) in too_large_output
     assert (first, second) == ("6.0", "6.0")
+
+
+def test_weights_that_change_their_layout_are_in_memory_once(tmp_path):
+    """PoCL's memory is the process's. The first session brings in the driver and the kernels."""
+    done = run(
+        f"""
+def open_product(columns):
+    product = parse(f"g (float[N, 4096] x) => (float[N, {{columns}}] y) {{{{ y = MatMul(x, w) }}}}")
+    onnx.save(with_weights(product, w=numpy.ones((4096, columns), "f")), "{tmp_path}/model.onnx")
+    return on_clatch("{tmp_path}/model.onnx")
+def resident():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+first = open_product(2560)
+before = resident()
+second = open_product(4096)
+print(resident() - before)""",
+        CLATCH_DEVICE="opencl",
+        CLATCH_OPENCL_LIBRARY="libpocl.so.2",
+    )
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) < 1.5 * 4 * 4096 * 4096
