@@ -46,12 +46,16 @@ typedef struct clatch_context_options {
      * for no limit. 0 takes CLATCH_LAUNCH_MICROSECONDS. The default is 100 ms on a device that may
      * have a watchdog, and no limit on others. */
     int64_t launch_microseconds;
+    /* Graphs replay through the driver's command buffers or recordable queues: if positive,
+     * wherever those pass a self-test; if negative, nowhere. 0 takes CLATCH_REPLAY, which is 1 or
+     * 0. The default is to use a GPU's command buffers if they also beat plain launches. */
+    int32_t replay;
 } clatch_context_options;
 
 #define CLATCH_CONTEXT_OPTIONS_INIT                                                              \
     {                                                                                            \
         sizeof(clatch_context_options), NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, 0, \
-            0, NULL, 0                                                                           \
+            0, NULL, 0, 0                                                                        \
     }
 
 /* A missing or broken driver is no failure, unless the options ask for strict mode or name a

@@ -82,6 +82,8 @@ typedef enum clatch_counter {
     /* Programs compiled from source, and programs taken from the disk cache. */
     CLATCH_COUNTER_PROGRAMS_BUILT = 4,
     CLATCH_COUNTER_PROGRAMS_LOADED = 5,
+    /* Those of the launches that the driver played from its own recording of a graph. */
+    CLATCH_COUNTER_REPLAYED_LAUNCHES = 6,
 } clatch_counter;
 
 /* One measured candidate of clatch_device_tune. Lives until the callback returns. */

@@ -58,6 +58,7 @@ typedef struct clatch_backend_config {
     clatch_log_fn progress;
     /* As in clatch_context_options, but 0 is always the default. */
     int64_t launch_microseconds;
+    int32_t replay;
 } clatch_backend_config;
 
 /* What lies under a clatch_memory. */

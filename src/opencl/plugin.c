@@ -3,9 +3,11 @@
 #include "opencl/ops/chains.h"
 #include "opencl/ops/dispatch.h"
 #include "opencl/ops/narrowing.h"
+#include "opencl/replay_trial.h"
 #include "opencl/runtime/custom.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/replay.h"
 #include "opencl/runtime/workshop.h"
 #include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
@@ -42,6 +44,8 @@ static uint64_t get_counter(const clatch_backend_device *device, clatch_counter 
         return device->programs_built;
     case CLATCH_COUNTER_PROGRAMS_LOADED:
         return device->programs_loaded;
+    case CLATCH_COUNTER_REPLAYED_LAUNCHES:
+        return device->replay.launches;
     default:
         return 0;
     }
@@ -67,6 +71,7 @@ static void *get_queue_handle(const clatch_queue *queue)
 struct clatch_plan {
     clatch_queue *queue;
     struct recipe recipe;
+    struct replay replay;
 };
 
 static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
@@ -78,6 +83,7 @@ static clatch_status run_task(clatch_queue *queue, const clatch_task *task)
 
 static void plan_release(clatch_plan *plan)
 {
+    replay_forget(plan->queue, &plan->replay);
     recipe_free(&plan->recipe);
     free(plan);
 }
@@ -115,35 +121,19 @@ static clatch_status plan_create(clatch_queue *queue, const clatch_task *tasks, 
     const clatch_status status = workshop_suits(queue->device)
                                      ? write_plan_in_rounds(made, tasks, count)
                                      : write_plan(made, tasks, count, NULL);
-    if (status == CLATCH_OK)
-        *plan = made;
-    else
+    if (status != CLATCH_OK) {
         plan_release(made);
-    return status;
-}
-
-/* Another queue may have taken the lane that the plan was made or last run in. */
-static clatch_status follow_lane(clatch_plan *plan)
-{
-    struct recipe *recipe = &plan->recipe;
-    const int lane = lane_enter(plan->queue);
-    if (recipe->lane == lane)
-        return CLATCH_OK;
-    /* After a failure, the launches are of no one lane. */
-    recipe->lane = -1;
-    for (struct launch *launch = recipe->launches; launch < recipe->launches + recipe->count;
-         launch++) {
-        launch->variant.lane = lane;
-        TRY(program_get(recipe->device, &launch->variant, NULL, &launch->program));
+        return status;
     }
-    recipe->lane = lane;
+    if (made->recipe.count >= LEAST_REPLAYED_LAUNCHES)
+        made->replay.recorder = choose_recorder(queue);
+    *plan = made;
     return CLATCH_OK;
 }
 
 static clatch_status plan_run(clatch_plan *plan)
 {
-    TRY(follow_lane(plan));
-    TRY(launch_recipe(plan->queue, &plan->recipe));
+    TRY(replay_run(plan->queue, &plan->recipe, &plan->replay));
     return queue_flush(plan->queue);
 }
 

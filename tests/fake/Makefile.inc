@@ -30,6 +30,7 @@ fake_wrapper_la_SOURCES = \
 	tests/fake/wrapper/memory.h tests/fake/wrapper/objects.c tests/fake/wrapper/objects.h \
 	tests/fake/wrapper/programs.c tests/fake/wrapper/programs.h tests/fake/wrapper/queues.c \
 	tests/fake/wrapper/real.c tests/fake/wrapper/real.h tests/fake/wrapper/transfers.c \
+	tests/fake/wrapper/kernels.h tests/fake/wrapper/recordings.c tests/fake/wrapper/recordings.h \
 	tests/fake/wrapper/wrapper.h
 fake_wrapper_la_CPPFLAGS = $(FAKE_CPPFLAGS)
 fake_wrapper_la_LDFLAGS = $(LINK_FAKE)

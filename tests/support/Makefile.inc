@@ -18,7 +18,8 @@ libtestsupport_la_SOURCES = \
 # do not reach the tests. PoCL is kept from compiling each kernel again for its group size.
 TEST_CACHE = $(abs_builddir)/test-cache
 AM_TESTS_ENVIRONMENT = \
-	unset CLATCH_DEVICE CLATCH_STRICT CLATCH_CACHE_DIR CLATCH_LOG CLATCH_TRACE CLATCH_PROBE; \
+	unset CLATCH_DEVICE CLATCH_STRICT CLATCH_CACHE_DIR CLATCH_LOG CLATCH_TRACE CLATCH_PROBE \
+		CLATCH_REPLAY CLATCH_LAUNCH_MICROSECONDS; \
 	export XDG_CACHE_HOME='$(TEST_CACHE)' POCL_CACHE_DIR='$(TEST_CACHE)/pocl' \
 		POCL_WORK_GROUP_SPECIALIZATION=0 CUDA_CACHE_PATH='$(TEST_CACHE)/nvidia' \
 		CC='$(CC)' CFLAGS='$(CFLAGS)' abs_top_srcdir='$(abs_top_srcdir)' abs_top_builddir='$(abs_top_builddir)';

@@ -54,6 +54,7 @@ clatch_status context_open_backend(clatch_context *context, const clatch_backend
     config.cpu_threads = settings->cpu_threads;
     config.sleeping_wait = settings->sleeping_wait;
     config.launch_microseconds = settings->launch_microseconds;
+    config.replay = settings->replay;
     config.memory = settings->memory;
     config.trace = context->trace ? trace_span : NULL;
     config.trace_user_data = context->trace;

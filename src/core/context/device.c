@@ -98,6 +98,7 @@ uint64_t clatch_device_counter(const clatch_device *device, clatch_counter count
     case CLATCH_COUNTER_KERNEL_LAUNCHES:
     case CLATCH_COUNTER_PROGRAMS_BUILT:
     case CLATCH_COUNTER_PROGRAMS_LOADED:
+    case CLATCH_COUNTER_REPLAYED_LAUNCHES:
         return device->backend->counter(device->handle, counter);
     }
     return 0;

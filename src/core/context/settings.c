@@ -70,9 +70,21 @@ static clatch_status read_launch_limit(int64_t option, int64_t *microseconds)
     char *end;
     const long long given = strtoll(text.start, &end, 10);
     if (end != text.start + text.length || given < 0)
-        return REFUSE("CLATCH_LAUNCH_MICROSECONDS is \"%.*s\"; use a whole number, or 0 for no limit",
-                      (int)text.length, text.start);
+        return REFUSE(
+            "CLATCH_LAUNCH_MICROSECONDS is \"%.*s\"; use a whole number, or 0 for no limit",
+            (int)text.length, text.start);
     *microseconds = given ? given : -1;
+    return CLATCH_OK;
+}
+
+static clatch_status read_replay(int32_t option, int32_t *replay)
+{
+    *replay = option;
+    if (option || !typed_option(NULL, "CLATCH_REPLAY").length)
+        return CLATCH_OK;
+    bool is_on = false;
+    TRY(typed_switch("CLATCH_REPLAY", &is_on));
+    *replay = is_on ? 1 : -1;
     return CLATCH_OK;
 }
 
@@ -89,6 +101,7 @@ clatch_status settings_read(struct settings *settings, const clatch_context_opti
     TRY(read_switch(options.strict, "CLATCH_STRICT", &settings->strict));
     TRY(read_switch(options.sleeping_wait, "CLATCH_SLEEPING_WAIT", &settings->sleeping_wait));
     TRY(read_memory(&options, &settings->memory));
+    TRY(read_replay(options.replay, &settings->replay));
     TRY(read_launch_limit(options.launch_microseconds, &settings->launch_microseconds));
     TRY(environment_path(options.trace, "CLATCH_TRACE", &settings->trace));
     if (!typed_trim(options.device).length)

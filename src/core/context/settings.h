@@ -10,7 +10,7 @@ struct settings {
     char *device, *opencl_library, *cache_dir, *tier, *trace;
     clatch_memory_kind memory;
     struct logger logger;
-    int32_t cpu_threads, probe_seconds;
+    int32_t cpu_threads, probe_seconds, replay;
     int64_t launch_microseconds;
     bool strict, sleeping_wait;
 };

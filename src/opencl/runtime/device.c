@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/program.h"
+#include "opencl/runtime/recorder.h"
 #include "opencl/runtime/watchdog.h"
 
 #include <limits.h>
@@ -247,8 +248,10 @@ clatch_status device_init(clatch_backend_device *device, const clatch_backend_co
     clatch_status status = query_whole(device, CL_DEVICE_EXTENSIONS, &extensions);
     if (status == CLATCH_OK)
         status = query_features(device, extensions);
-    if (status == CLATCH_OK)
+    if (status == CLATCH_OK) {
         watchdog_describe(device);
+        recorders_describe(device, extensions);
+    }
     free(extensions);
     return status;
 }

@@ -16,6 +16,13 @@ enum {
     MAX_PROBLEMS = 16,
 };
 
+/* What a device's recorder allows; see recorder.h. */
+struct tape_limits {
+    size_t most_commands;
+    /* A tape may be enqueued while it still plays, perhaps only if it was made for that. */
+    bool follows_itself, asks_to_follow_itself;
+};
+
 struct clatch_backend_device {
     const clatch_backend_config *config;
     const clatch_cl_api *api;
@@ -59,6 +66,17 @@ struct clatch_backend_device {
 
     /* Why enqueued work failed, or 0; see events.h. */
     _Atomic cl_int loss;
+
+    /* See replay_trial.h. */
+    struct {
+        /* A bit for each of the recorders whose extension the device has. */
+        unsigned offered;
+        struct mutex lock;
+        bool is_decided;
+        const struct recorder *recorder;
+        struct tape_limits limits;
+        atomic_uint_fast64_t launches;
+    } replay;
 
     /* Owned by targets/. */
     struct verdicts *verdicts;

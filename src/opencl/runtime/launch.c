@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/replay.h"
 #include "opencl/runtime/watchdog.h"
 
 #include <stdlib.h>
@@ -17,6 +18,15 @@ struct bound_kernel {
     uint64_t absent;
 };
 
+static clatch_status create_kernel(const clatch_queue *queue, const struct program *program,
+                                   cl_kernel *kernel)
+{
+    cl_int error;
+    *kernel =
+        queue->device->api->clCreateKernel(program->handle, program->variant.family->name, &error);
+    return check_cl("clCreateKernel", error);
+}
+
 static clatch_status find_kernel(clatch_queue *queue, const struct program *program,
                                  struct bound_kernel **kernel)
 {
@@ -29,11 +39,7 @@ static clatch_status find_kernel(clatch_queue *queue, const struct program *prog
         queue->kernel_count = count;
     }
     *kernel = &queue->kernels[program->number];
-    cl_int error = CL_SUCCESS;
-    if (!(*kernel)->handle)
-        (*kernel)->handle = queue->device->api->clCreateKernel(
-            program->handle, program->variant.family->name, &error);
-    return check_cl("clCreateKernel", error);
+    return (*kernel)->handle ? CLATCH_OK : create_kernel(queue, program, &(*kernel)->handle);
 }
 
 static clatch_status set_buffer(const clatch_queue *queue, struct bound_kernel *kernel,
@@ -59,8 +65,18 @@ static clatch_status set_values(const clatch_queue *queue, const struct bound_ke
                    launch->variant.family->params_bytes, launch->params);
 }
 
+static clatch_status set_arguments(const clatch_queue *queue, struct bound_kernel *kernel,
+                                   const struct launch *launch)
+{
+    TRY(set_values(queue, kernel, 0, launch));
+    for (unsigned i = 0; i < launch->variant.family->buffer_count; i++)
+        TRY(set_buffer(queue, kernel, FIRST_BUFFER_ARGUMENT + i, launch->buffers[i]));
+    return CLATCH_OK;
+}
+
 static void drop_scratch(clatch_queue *queue)
 {
+    replays_forget_scratch(queue);
     memory_release(queue->device, queue->scratch);
     queue->scratch = NULL;
 }
@@ -98,9 +114,7 @@ static clatch_status enqueue(clatch_queue *queue, const struct launch *launch)
 {
     struct bound_kernel *kernel;
     TRY(find_kernel(queue, launch->program, &kernel));
-    TRY(set_values(queue, kernel, 0, launch));
-    for (unsigned i = 0; i < launch->variant.family->buffer_count; i++)
-        TRY(set_buffer(queue, kernel, FIRST_BUFFER_ARGUMENT + i, launch->buffers[i]));
+    TRY(set_arguments(queue, kernel, launch));
     if (launch->piece_groups)
         return start_pieces(queue, kernel, launch);
     TRY(watchdog_admit(queue, launch->work));
@@ -153,25 +167,41 @@ static clatch_status enqueue_chain(clatch_queue *queue, const struct launch *lin
     return CLATCH_OK;
 }
 
-clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)
+clatch_status launches_prepare(clatch_queue *queue, const struct recipe *recipe)
 {
     TRY(check_not_lost(queue->device));
-    TRY(reserve_scratch(queue, recipe->scratch_needed));
+    return reserve_scratch(queue, recipe->scratch_needed);
+}
+
+clatch_status launch_between(clatch_queue *queue, const struct recipe *recipe, size_t first,
+                             size_t end)
+{
     size_t count = 0;
-    for (size_t i = 0; i < recipe->count; count++) {
+    for (size_t i = first; i < end; i += launches_joined(&recipe->launches[i])) {
         const struct launch *launch = &recipe->launches[i];
         const clatch_status status =
             launch->chain ? enqueue_chain(queue, launch) : enqueue(queue, launch);
-        i += launch->chain ? (size_t)launch->link_count : 1;
         /* Drivers allocate lazily, so the scratch buffer may be what found no room. */
         if (status == CLATCH_ERROR_OUT_OF_MEMORY)
             drop_scratch(queue);
         TRY(status);
+        count += launch->piece_groups ? (size_t)ceil_div(launch->groups, launch->piece_groups) : 1;
     }
-    /* Self-tests run whenever a target is first used, and are not the caller's work. */
-    if (!recipe->forced)
-        atomic_fetch_add_explicit(&queue->device->launches, count, memory_order_relaxed);
+    launches_count(recipe, &queue->device->launches, count);
     return CLATCH_OK;
+}
+
+clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe)
+{
+    TRY(launches_prepare(queue, recipe));
+    return launch_between(queue, recipe, 0, recipe->count);
+}
+
+clatch_status launch_make_kernel(const clatch_queue *queue, const struct launch *launch,
+                                 cl_kernel *made)
+{
+    TRY(create_kernel(queue, launch->program, made));
+    return set_arguments(queue, &(struct bound_kernel){.handle = *made}, launch);
 }
 
 void kernels_release(clatch_queue *queue)

@@ -2,6 +2,7 @@
 
 #include "opencl/runtime/custom.h"
 #include "opencl/runtime/memory.h"
+#include "opencl/runtime/replay.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ static clatch_status open_queue(clatch_backend_device *device, cl_command_queue 
     }
     made->device = device;
     made->handle = handle;
+    made->has_properties = properties != 0;
     made->is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     made->is_traced = device->config->trace && properties & CL_QUEUE_PROFILING_ENABLE;
     if (device->config->trace && !made->is_traced)
@@ -73,6 +75,7 @@ void queue_release(clatch_queue *queue)
     clatch_backend_device *device = queue->device;
     staging_release(queue);
     queue_finish(queue);
+    replays_collect(queue, true);
     bridges_collect(queue, true);
     turns_release(queue);
     mutex_lock(&device->queues_lock);
@@ -148,6 +151,7 @@ clatch_status queue_finish(clatch_queue *queue)
     lane_leave(queue);
     set_last(queue, NULL);
     timeline_report(queue);
+    replays_collect(queue, false);
     if (queue->device->retired)
         memory_collect(queue->device, false);
     return status;

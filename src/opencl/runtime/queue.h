@@ -16,6 +16,7 @@ struct clatch_queue {
      * command's event too. Both get it in `newest`. */
     bool is_out_of_order, is_traced;
     cl_event last, newest;
+    bool has_properties;
     struct lane lane;
     struct timeline timeline;
     struct staging_lane staging[STAGING_LANES];
@@ -28,6 +29,8 @@ struct clatch_queue {
     uint32_t counted;
     /* At least the work that was enqueued since the last flush; see watchdog.h. */
     double unflushed_work;
+    /* Of its plans, and of released ones that may still be playing; see replay.h. */
+    struct recording *recordings;
     /* Waits for other contexts. */
     struct bridge *bridges;
     /* Reused by every task that runs at once. */
@@ -69,6 +72,13 @@ void bridges_collect(clatch_queue *queue, bool waits);
 
 /* Every launch must have its program. */
 clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe);
+/* The same in parts: once, and then for the launches from `first` up to `end`. */
+clatch_status launches_prepare(clatch_queue *queue, const struct recipe *recipe);
+clatch_status launch_between(clatch_queue *queue, const struct recipe *recipe, size_t first,
+                             size_t end);
+/* A new kernel with the arguments of a prepared launch. The caller releases any that it gets. */
+clatch_status launch_make_kernel(const clatch_queue *queue, const struct launch *launch,
+                                 cl_kernel *made);
 void kernels_release(clatch_queue *queue);
 
 static inline bool queue_keeps_events(const clatch_queue *queue)

@@ -50,6 +50,8 @@ struct recipe {
     bool is_portable;
     /* See is_bound_by_launches. */
     bool wants_chains;
+    /* It tries out a recorder. */
+    bool is_trial;
     /* Targets that have had no self-test are taken to pass. */
     bool trusts_targets;
     /* What a self-test or the tuner wants in place of the device's tiers and sizes, or NULL. */
@@ -78,6 +80,20 @@ static inline void recipe_rewind(struct recipe *recipe, const struct recipe *bef
  * task that uses a later one is refused. */
 clatch_status recipe_add(struct recipe *recipe, const struct kernel_family *family,
                          const clatch_task *task, int group, struct launch **launch);
+
+/* How many launches are enqueued with that one, as a chain's links are. */
+static inline size_t launches_joined(const struct launch *launch)
+{
+    return launch->chain ? (size_t)launch->link_count : 1;
+}
+
+/* Adds to one of the device's counters. Self-tests and trials are not the caller's work. */
+static inline void launches_count(const struct recipe *recipe, atomic_uint_fast64_t *counter,
+                                  size_t count)
+{
+    if (!recipe->forced && !recipe->is_trial)
+        atomic_fetch_add_explicit(counter, count, memory_order_relaxed);
+}
 
 /* The offset of `bytes` of scratch memory. */
 int64_t recipe_scratch(struct recipe *recipe, int64_t bytes);

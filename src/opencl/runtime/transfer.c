@@ -5,6 +5,7 @@
 #include "base/os/threads.h"
 #include "opencl/runtime/memory.h"
 #include "opencl/runtime/queue.h"
+#include "opencl/runtime/replay.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -238,6 +239,7 @@ clatch_status transfer_read(clatch_queue *queue, clatch_memory *memory, size_t o
         .queue = queue, .memory = &memory->info, .offset = offset, .bytes = bytes, .to = data}));
     if (bytes > 0)
         lane_leave(queue);
+    replays_collect(queue, false);
     return CLATCH_OK;
 }
 

@@ -47,7 +47,7 @@ void watchdog_describe(clatch_backend_device *device)
         microseconds = DEFAULT_MICROSECONDS;
     if (microseconds > 0)
         device->most_job_work = (double)microseconds * LANE_WORK_PER_MICROSECOND *
-                                     lanes_per_unit(device) * device->info.compute_units;
+                                lanes_per_unit(device) * device->info.compute_units;
 }
 
 /* A piece is a whole number of groups for each compute unit, since fewer would take as long. */
@@ -72,7 +72,8 @@ void watchdog_cut(struct recipe *recipe, const clatch_task *task, size_t first)
     if (recipe->device->most_job_work == 0)
         return;
     const double work = task_work(task);
-    struct launch *const begin = recipe->launches + first, *const end = recipe->launches + recipe->count;
+    struct launch *const begin = recipe->launches + first, *const end =
+                                                               recipe->launches + recipe->count;
     for (struct launch *launch = begin; launch < end; launch++) {
         int64_t groups = 0;
         for (const struct launch *other = begin; other < end; other++)

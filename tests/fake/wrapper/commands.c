@@ -1,5 +1,6 @@
 #include "fake/wrapper/commands.h"
 
+#include "base/numbers.h"
 #include "base/os/clocks.h"
 
 #include <stdlib.h>
@@ -146,11 +147,23 @@ bool command_advance(struct command *command)
     return true;
 }
 
+void queue_flush(struct queue *queue)
+{
+    queue->flushed_count = queue->enqueued_count;
+    queue->groups = 0;
+}
+
+void queue_add_groups(struct queue *queue, int64_t groups)
+{
+    queue->groups += groups;
+    wrapper.most_groups_in_a_job = max_i64(wrapper.most_groups_in_a_job, queue->groups);
+}
+
 void command_complete(struct command *command)
 {
     hold(command);
     if (command->queue)
-        command->queue->flushed_count = command->queue->enqueued_count;
+        queue_flush(command->queue);
     while (command->status > CL_COMPLETE)
         if (!command_advance(command))
             await_other_thread();

@@ -10,6 +10,10 @@ struct queue {
     /* The commands that have not ended, oldest first. */
     struct command *first, *last;
     int64_t enqueued_count, flushed_count;
+    /* Since the last flush. */
+    int64_t groups;
+    /* What a recordable queue is recording. */
+    struct recording *recording;
 };
 
 /* A command is its own event. Each kind of command puts this first in a struct of its own. */
@@ -36,6 +40,9 @@ void *command_create(cl_command_queue queue, size_t bytes, void (*run)(void *),
                      void (*clean_up)(void *));
 void command_add_wait(struct command *command, struct command *awaited);
 cl_int command_submit(void *self, bool blocks, WAITS);
+
+void queue_flush(struct queue *queue);
+void queue_add_groups(struct queue *queue, int64_t groups);
 
 /* Runs it and all that it depends on. */
 void command_complete(struct command *command);

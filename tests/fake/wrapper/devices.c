@@ -1,14 +1,11 @@
 /* The platform, its devices and contexts. */
 #include "fake/wrapper/objects.h"
 #include "fake/wrapper/real.h"
+#include "fake/wrapper/recordings.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-enum {
-    COMPUTE_UNITS = 4
-};
 
 static struct object platform;
 static struct device roots[MAX_DEVICES];
@@ -16,6 +13,11 @@ static struct device roots[MAX_DEVICES];
 static cl_device_type device_type(void)
 {
     return wrapper.cpu ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU;
+}
+
+static cl_uint compute_units_of(const struct device *device)
+{
+    return device->parent ? device->compute_units : (cl_uint)wrapper.compute_units;
 }
 
 static cl_int get_platforms(cl_uint room, cl_platform_id *ids, cl_uint *count)
@@ -75,7 +77,7 @@ static cl_int get_limit(const struct device *device, cl_device_info what, QUERY)
     switch (what) {
     case CL_DEVICE_MAX_COMPUTE_UNITS:
     case CL_DEVICE_PARTITION_MAX_SUB_DEVICES:
-        return ANSWER(cl_uint, device->compute_units);
+        return ANSWER(cl_uint, compute_units_of(device));
     case CL_DEVICE_MAX_WORK_GROUP_SIZE:
         return ANSWER(size_t, group);
     case CL_DEVICE_MAX_WORK_ITEM_SIZES:
@@ -93,6 +95,15 @@ static cl_int get_limit(const struct device *device, cl_device_info what, QUERY)
     }
 }
 
+static cl_int answer_extensions(QUERY)
+{
+    char text[128];
+    snprintf(text, sizeof text, "cl_khr_fp64%s%s%s", wrapper.int64 ? " cles_khr_int64" : "",
+             wrapper.command_buffers ? " cl_khr_command_buffer" : "",
+             wrapper.recordable_queues ? " cl_qcom_recordable_queues" : "");
+    return ANSWER_TEXT(text);
+}
+
 static cl_int get_device_info(cl_device_id id, cl_device_info what, QUERY)
 {
     ENTER();
@@ -105,12 +116,19 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, QUERY)
     case CL_DRIVER_VERSION:
         return answer_version("", wrapper.driver_version, room, out, needed);
     case CL_DEVICE_EXTENSIONS:
-        return ANSWER_TEXT(wrapper.int64 ? "cl_khr_fp64 cles_khr_int64" : "cl_khr_fp64");
+        return answer_extensions(room, out, needed);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION:
+    case COMMAND_BUFFER_CAPABILITIES:
+    case COMMAND_BUFFER_REQUIRED_PROPERTIES:
+    case RECORDABLE_QUEUE_MAX_SIZE:
+        return get_recording_info(what, room, out, needed);
     case CL_DEVICE_PROFILE:
         return ANSWER_TEXT(device == roots && wrapper.embedded ? "EMBEDDED_PROFILE"
                                                                : "FULL_PROFILE");
     case CL_DEVICE_IL_VERSION:
         return wrapper.version < 21 ? CL_INVALID_VALUE : ANSWER_TEXT("");
+    case CL_DEVICE_VENDOR_ID:
+        return ANSWER(cl_uint, (cl_uint)wrapper.vendor);
     case CL_DEVICE_TYPE:
         return ANSWER(cl_device_type, device_type());
     case CL_DEVICE_PLATFORM:
@@ -140,7 +158,7 @@ static cl_int create_sub_devices(cl_device_id id, const cl_device_partition_prop
         units += properties[1 + parts];
     if (properties[0] != CL_DEVICE_PARTITION_BY_COUNTS || properties[2 + parts] || room < parts)
         violation("a partition's properties are malformed");
-    if (units > parent->compute_units)
+    if (units > compute_units_of(parent))
         return CL_INVALID_DEVICE_PARTITION_COUNT;
     for (cl_uint i = 0; i < parts; i++) {
         struct device *part = object_create(KIND_DEVICE, sizeof *part, NULL, NULL);
@@ -212,15 +230,15 @@ static cl_int release_context(cl_context id)
 
 static void *get_extension(cl_platform_id id, const char *name)
 {
-    (void)id, (void)name;
-    return NULL;
+    (void)id;
+    return find_recording_call(name);
 }
 
 void add_device_calls(cl_icd_dispatch *table)
 {
     platform.dispatch = table;
     for (int i = 0; i < MAX_DEVICES; i++)
-        roots[i] = (struct device){{table, KIND_DEVICE, 1, 0, NULL, NULL}, NULL, COMPUTE_UNITS};
+        roots[i] = (struct device){{table, KIND_DEVICE, 1, 0, NULL, NULL}, NULL, 0};
     table->clGetPlatformIDs = get_platforms;
     table->clGetPlatformInfo = get_platform_info;
     table->clGetExtensionFunctionAddressForPlatform = get_extension;

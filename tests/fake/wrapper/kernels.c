@@ -1,10 +1,13 @@
-/* Kernels, their arguments and their launches. */
+#include "fake/wrapper/kernels.h"
+
 #include "base/numbers.h"
-#include "fake/wrapper/commands.h"
+#include "base/os/clocks.h"
 #include "fake/wrapper/memory.h"
 #include "fake/wrapper/programs.h"
 #include "fake/wrapper/real.h"
+#include "fake/wrapper/recordings.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -31,11 +34,15 @@ struct kernel {
 };
 
 struct launch {
-    struct command command;
     struct kernel *kernel;
     cl_uint dimensions;
-    size_t global[3], local[3];
+    size_t offset[3], global[3], local[3];
     struct argument arguments[];
+};
+
+struct launch_command {
+    struct command command;
+    struct launch *launch;
 };
 
 static void destroy_kernel(void *self)
@@ -166,9 +173,9 @@ static cl_int set_svm_argument(cl_kernel id, cl_uint index, const void *address)
                        memory ? (size_t)((const char *)address - memory->on_host) : 0);
 }
 
-static void run_launch(void *self)
+void launch_run(const struct launch *launch)
 {
-    const struct launch *launch = self;
+    wrapper.launches++;
     if (program_is_named_by(launch->kernel->program, "FAKE_OPENCL_IDLE"))
         return;
     cl_kernel kernel = launch->kernel->real;
@@ -185,18 +192,42 @@ static void run_launch(void *self)
     }
     if (!result)
         result = real.cl->clEnqueueNDRangeKernel(
-            real.queue, kernel, launch->dimensions, NULL, launch->global,
+            real.queue, kernel, launch->dimensions, launch->offset, launch->global,
             *launch->local ? launch->local : NULL, 0, NULL, NULL);
     if (result || real.cl->clFinish(real.queue))
         violation("PoCL refused a launch with error %d", result);
 }
 
-static void end_launch(void *self)
+void launch_require_live(const struct launch *launch)
 {
-    const struct launch *launch = self;
+    object_check(launch->kernel, KIND_KERNEL);
+    for (cl_uint i = 0; i < launch->kernel->count; i++)
+        if (launch->arguments[i].memory)
+            object_check(launch->arguments[i].memory, KIND_MEMORY);
+}
+
+void launch_begin(const struct launch *launch, struct queue *queue)
+{
+    size_t groups = 1;
+    for (cl_uint i = 0; i < launch->dimensions && *launch->local; i++)
+        groups *= launch->global[i] / launch->local[i];
+    queue_add_groups(queue, (int64_t)groups);
+    for (cl_uint i = 0; i < launch->kernel->count; i++)
+        memory_begin_use(launch->arguments[i].memory);
+}
+
+void launch_end(const struct launch *launch)
+{
     for (cl_uint i = 0; i < launch->kernel->count; i++)
         memory_end_use(launch->arguments[i].memory);
+}
+
+void launch_free(struct launch *launch)
+{
+    for (cl_uint i = 0; i < launch->kernel->count; i++)
+        let_go(launch->arguments[i].memory);
     let_go(launch->kernel);
+    free(launch);
 }
 
 static cl_int check_sizes(const struct kernel *kernel, cl_uint dimensions, const size_t *global,
@@ -233,33 +264,62 @@ static cl_int check_arguments(const struct kernel *kernel)
                                                                     : CL_OUT_OF_RESOURCES;
 }
 
-static cl_int enqueue_launch(cl_command_queue queue, cl_kernel id, cl_uint dimensions,
-                             const size_t *offset, const size_t *global, const size_t *local, WAITS)
+cl_int launch_create(const struct queue *owner, RANGE, struct launch **made)
 {
-    ENTER();
     struct kernel *kernel = object_check(id, KIND_KERNEL);
-    const struct queue *owner = object_check(queue, KIND_QUEUE);
-    if (offset || owner->object.context != kernel->object.context ||
+    if (owner->object.context != kernel->object.context ||
         !kernel->program->is_built[context_place_of(kernel->object.context, owner->device)])
-        violation("a kernel was launched with an offset, or where it was not built");
+        violation("a kernel was launched where it was not built");
     cl_int result = check_sizes(kernel, dimensions, global, local);
     if (result || (result = check_arguments(kernel)))
         return result;
     if (program_is_named_by(kernel->program, "FAKE_OPENCL_UNLAUNCHABLE"))
         return CL_OUT_OF_RESOURCES;
     const size_t argument_bytes = kernel->count * sizeof *kernel->arguments;
-    struct launch *launch =
-        command_create(queue, sizeof *launch + argument_bytes, run_launch, end_launch);
-    launch->command.milliseconds = (int)wrapper.kernel_milliseconds;
+    struct launch *launch = *made = zeroed(sizeof *launch + argument_bytes);
     launch->kernel = hold(kernel);
     launch->dimensions = dimensions;
     memcpy(launch->global, global, dimensions * sizeof *global);
+    if (offset)
+        memcpy(launch->offset, offset, dimensions * sizeof *offset);
     if (local)
         memcpy(launch->local, local, dimensions * sizeof *local);
     memcpy(launch->arguments, kernel->arguments, argument_bytes);
     for (cl_uint i = 0; i < kernel->count; i++)
-        memory_begin_use(launch->arguments[i].memory);
-    return command_submit(launch, false, WAITS_PASSED);
+        hold(launch->arguments[i].memory);
+    return CL_SUCCESS;
+}
+
+static void run_command(void *self)
+{
+    launch_run(((struct launch_command *)self)->launch);
+}
+
+static void end_command(void *self)
+{
+    launch_end(((struct launch_command *)self)->launch);
+    launch_free(((struct launch_command *)self)->launch);
+}
+
+static cl_int enqueue_launch(cl_command_queue queue, RANGE, WAITS)
+{
+    ENTER();
+    struct queue *owner = object_check(queue, KIND_QUEUE);
+    if (owner->properties & QUEUE_RECORDABLE)
+        return wait_count || event ? CL_INVALID_OPERATION
+                                   : recording_add(owner->recording, RANGE_PASSED);
+    struct launch *launch;
+    const cl_int result = launch_create(owner, RANGE_PASSED, &launch);
+    if (result)
+        return result;
+    if (wrapper.launch_microseconds)
+        sleep_nanoseconds(wrapper.launch_microseconds * 1000);
+    struct launch_command *command =
+        command_create(queue, sizeof *command, run_command, end_command);
+    command->command.milliseconds = (int)wrapper.kernel_milliseconds;
+    command->launch = launch;
+    launch_begin(launch, owner);
+    return command_submit(command, false, WAITS_PASSED);
 }
 
 static cl_int release_kernel(cl_kernel id)

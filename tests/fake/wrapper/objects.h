@@ -13,6 +13,7 @@ enum kind {
     KIND_PROGRAM,
     KIND_KERNEL,
     KIND_EVENT,
+    KIND_RECORDING,
 };
 
 enum {

@@ -39,7 +39,7 @@ static cl_int flush(cl_command_queue id)
 {
     ENTER();
     struct queue *queue = object_check(id, KIND_QUEUE);
-    queue->flushed_count = queue->enqueued_count;
+    queue_flush(queue);
     return CL_SUCCESS;
 }
 
@@ -63,7 +63,7 @@ static void drain_if_unwanted(cl_command_queue id)
     lock_without_call();
     commands_abandon_if_lost();
     struct queue *queue = object_check(id, KIND_QUEUE);
-    queue->flushed_count = queue->enqueued_count;
+    queue_flush(queue);
     while (queue->object.references == 1 && queue->last && command_advance(queue->last))
         continue;
     end_call(NULL);
