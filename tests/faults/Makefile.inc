@@ -6,7 +6,7 @@ RIG_LIBS = librig.la libscratch.la $(TEST_LIBS) libclatch.la
 
 FAULT_TESTS = \
 	tests/faults/drivers tests/faults/surroundings tests/faults/misuse/check tests/faults/soak \
-	tests/faults/targets tests/faults/threads
+	tests/faults/replay tests/faults/targets tests/faults/threads tests/faults/watchdog
 check_PROGRAMS += $(FAULT_TESTS) tests/faults/sweeps
 TESTS += $(FAULT_TESTS)
 SLOW_TESTS += tests/faults/sweeps
@@ -19,6 +19,14 @@ tests_faults_sweeps_LDADD = $(RIG_LIBS)
 tests_faults_drivers_SOURCES = tests/faults/test_drivers.c
 tests_faults_drivers_CPPFLAGS = $(FAKE_CPPFLAGS)
 tests_faults_drivers_LDADD = $(RIG_LIBS)
+
+tests_faults_replay_SOURCES = tests/faults/test_replay.c
+tests_faults_replay_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_replay_LDADD = $(RIG_LIBS)
+
+tests_faults_watchdog_SOURCES = tests/faults/test_watchdog.c
+tests_faults_watchdog_CPPFLAGS = $(FAKE_CPPFLAGS)
+tests_faults_watchdog_LDADD = $(RIG_LIBS)
 
 tests_faults_surroundings_SOURCES = tests/faults/test_surroundings.c
 tests_faults_surroundings_CPPFLAGS = $(FAKE_CPPFLAGS)
