@@ -16,6 +16,7 @@ struct clatch_queue {
      * command's event too. Both get it in `newest`. */
     bool is_out_of_order, is_traced;
     cl_event last, newest;
+    bool has_properties;
     struct lane lane;
     struct timeline timeline;
     struct staging_lane staging[STAGING_LANES];
@@ -26,6 +27,10 @@ struct clatch_queue {
     /* What the links of chains count in, and its value once those enqueued so far have ended. */
     clatch_memory *counter;
     uint32_t counted;
+    /* At least the work that was enqueued since the last flush; see watchdog.h. */
+    double unflushed_work;
+    /* Of its plans, and of released ones that may still be playing; see replay.h. */
+    struct recording *recordings;
     /* Waits for other contexts. */
     struct bridge *bridges;
     /* Reused by every task that runs at once. */
@@ -36,6 +41,7 @@ clatch_status queue_create(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_create_timed(clatch_backend_device *device, clatch_queue **queue);
 clatch_status queue_adopt(clatch_backend_device *device, void *handle, clatch_queue **queue);
 void queue_release(clatch_queue *queue);
+clatch_status queue_flush(clatch_queue *queue);
 clatch_status queue_finish(clatch_queue *queue);
 
 /* Flushes the queue and waits for one of its events. */
@@ -66,6 +72,13 @@ void bridges_collect(clatch_queue *queue, bool waits);
 
 /* Every launch must have its program. */
 clatch_status launch_recipe(clatch_queue *queue, const struct recipe *recipe);
+/* The same in parts: once, and then for the launches from `first` up to `end`. */
+clatch_status launches_prepare(clatch_queue *queue, const struct recipe *recipe);
+clatch_status launch_between(clatch_queue *queue, const struct recipe *recipe, size_t first,
+                             size_t end);
+/* A new kernel with the arguments of a prepared launch. The caller releases any that it gets. */
+clatch_status launch_make_kernel(const clatch_queue *queue, const struct launch *launch,
+                                 cl_kernel *made);
 void kernels_release(clatch_queue *queue);
 
 static inline bool queue_keeps_events(const clatch_queue *queue)
