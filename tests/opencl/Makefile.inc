@@ -24,9 +24,14 @@ TESTS += $(PLUGIN_TESTS) tests/opencl/linkage.sh
 EXTRA_DIST += tests/opencl/assemble_for_nvidia.sh tests/opencl/compile_for_gpu.sh \
 	tests/opencl/first_run.sh tests/opencl/linkage.sh
 
-TARGET_TESTS = tests/opencl/nvidia-choices tests/opencl/trials tests/opencl/vendor-choices
+TARGET_TESTS = tests/opencl/family tests/opencl/nvidia-choices tests/opencl/trials \
+	tests/opencl/vendor-choices
 check_PROGRAMS += $(TARGET_TESTS)
 TESTS += $(TARGET_TESTS)
+
+tests_opencl_family_SOURCES = tests/opencl/test_family.c
+tests_opencl_family_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_opencl_family_LDADD = libplugin.la libclatch-loader.la $(TEST_LIBS)
 
 POSING_FILES = tests/opencl/model_tasks.c tests/opencl/model_tasks.h tests/opencl/posing.c \
 	tests/opencl/posing.h
