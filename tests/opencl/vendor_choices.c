@@ -30,6 +30,9 @@ static void show_products(void)
         expect(NULL, down(CLATCH_Q8_0, batches[i]));
         expect(NULL, gate_and_up(CLATCH_Q4_0, batches[i]));
     }
+    /* It stands for the formats whose units are 32 adjacent weights. */
+    expect(NULL, down(CLATCH_IQ4_XS, 1));
+    expect(NULL, down(CLATCH_IQ4_XS, FEW_TOKENS));
     expect(NULL, product(CLATCH_F32, CLATCH_F32, 4096, 4096, 4096));
     expect(NULL, product(CLATCH_F16, CLATCH_F16, 4096, 4096, 4096));
     /* Its keys, whose few columns bring the smaller tiles on a large device too. */

@@ -46,9 +46,12 @@ int64_t gemv_unit_length(clatch_dtype weights)
 }
 
 /* Units of 32 adjacent weights put the work-items' loads of `a` in the same banks of the cache, so
- * more rows have to share them. */
-static int64_t row_factor(clatch_dtype weights)
+ * more rows have to share them. Beside several tokens, most GPUs lack the registers for that. */
+static int64_t row_factor(const struct recipe *recipe, clatch_dtype weights, int64_t tokens)
 {
+    const enum device_family family = recipe->device->family;
+    if (tokens > 1 && family != DEVICE_NVIDIA && family != DEVICE_CPU)
+        return 1;
     const struct weight_format *format = weight_format_of(weights);
     const bool is_one_strip = format && format->unit.strip_length == format->unit.strip_distance;
     return is_one_strip && format->unit.length == 32 ? 2 : 1;
@@ -62,8 +65,8 @@ struct gemv_tile gemv_tile(const struct recipe *recipe, struct matmul_shape shap
     const int32_t *sizes = problem_sizes(recipe, problem);
     /* A unit of `a` stays in registers for each token. */
     const int64_t tokens = shape.m == 1 ? 1 : problem == PROBLEM_GEMV && shape.m > 2 ? 4 : 2;
-    int64_t rows =
-        max_i64(1, min_i64(sizes[GEMV_ROWS] * row_factor(weights), 16 / tokens) / matrices);
+    int64_t rows = max_i64(
+        1, min_i64(sizes[GEMV_ROWS] * row_factor(recipe, weights, tokens), 16 / tokens) / matrices);
     while (rows > 2 && shape.batch * ceil_div(shape.n, rows) < 3 * core_count(recipe->device))
         rows /= 2;
     /* Twice the bytes of a work-item's sums, with that of a norm, leaves room for their padding. */

@@ -43,8 +43,8 @@ const struct problem_definition problems[PROBLEM_COUNT] = {
 };
 
 /* The first candidates were timed on NVIDIA's cards, where a work-item has 255 registers. These were
- * not timed. Intel's GPUs have 128 for it in their narrowest threads, and on AMD's with waves of 64,
- * more than 128 leave room for only one wave. */
+ * not timed. Intel's GPUs have 128 for it in their narrowest threads. On AMD's GCN, more than 128
+ * leave room for only one wave. */
 static const default_sizes for_128_registers = {
     [PROBLEM_GEMV_LARGE_BLOCKS] = {128, 2},
     [PROBLEM_GEMM_LARGE] = {128, 64, 16, 8, 4, 1, 1},
