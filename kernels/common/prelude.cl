@@ -141,8 +141,6 @@ INLINE uint8 load_bits(int count, int type, input from)
 
 /* clang-format off */
 #define WORDS_OF(bits) {bits.s0, bits.s1, bits.s2, bits.s3, bits.s4, bits.s5, bits.s6, bits.s7}
-#define VECTOR_OF(type, each) \
-    (type)(each[0], each[1], each[2], each[3], each[4], each[5], each[6], each[7])
 /* clang-format on */
 
 INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)

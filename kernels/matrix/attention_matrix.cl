@@ -2,9 +2,10 @@
  * lane keeps the softmax of its own, and the weights never leave its registers. A warp has one
  * block of queries, and a group takes KEYS keys at a time. Of SLICES groups, each has COLUMNS of
  * the values. Those and KEY_SIZE are padded to 16. SCALED: each query has a factor in scratch
- * memory. */
+ * memory. MASK_VECTORS: the mask's rows are aligned runs of 8. */
 
 #define QUERIES (GROUP / SUB_GROUP * BLOCK_COLUMNS)
+#define MASK_WIDTH (MASK_VECTORS ? ADJACENT_ROWS : 1)
 #define KEY_BLOCKS (KEYS / 16)
 /* Rows have been gathered before, which frees their place. */
 #define FACTORS KEY_ROWS
@@ -23,37 +24,43 @@ INLINE long2 place_of(const attention_params *p, int head, int first, int own)
 }
 
 /* What each score gains, which is -INFINITY for a hidden key. False if all are hidden. */
-INLINE bool find_terms(float terms[KEY_BLOCKS][LANE_SUMS], const query *queries, int first_key)
+INLINE bool find_terms(float terms[KEY_BLOCKS][LANE_SUMS], const query *queries, int first_key,
+                       int key_count)
 {
     bool sees_any = false;
     FOR_UNROLLED (int block = 0; block < KEY_BLOCKS; block++)
-        FOR_UNROLLED (int i = 0; i < LANE_SUMS; i++) {
+        FOR_UNROLLED (int i = 0; i < LANE_SUMS; i += MASK_WIDTH) {
             const query *own = &queries[i / LANE_ROWS];
             const int key = first_key + 16 * block + row_in_block(i % LANE_ROWS);
-            const uint offset = clamp(own->end - 1, 0, key) * size_of(MASK_TYPE);
-            const float term = MASK_TYPE ? own->slope * load(MASK_TYPE, own->mask + offset) : 0;
-            terms[block][i] = key < own->end ? term : -INFINITY;
-            sees_any |= terms[block][i] != -INFINITY;
+            const uint offset = min(key, key_count - MASK_WIDTH) * size_of(MASK_TYPE);
+            float loaded[8] = {0};
+            if (MASK_TYPE)
+                load_vector(loaded, MASK_WIDTH, MASK_TYPE, own->mask + offset);
+            FOR_UNROLLED (int e = 0; e < MASK_WIDTH; e++) {
+                terms[block][i + e] = e < own->end - key ? own->slope * loaded[e] : -INFINITY;
+                sees_any |= terms[block][i + e] != -INFINITY;
+            }
         }
     return sees_any;
 }
 
 /* Turns one query's dots into weights relative to its new peak. Earlier sums decay by the result.
  * The weights are about to lose far more digits than a native exponential does. */
-INLINE float weigh(float scores[KEY_BLOCKS][LANE_SUMS], float terms[KEY_BLOCKS][LANE_SUMS],
+INLINE float weigh(float8 scores[KEY_BLOCKS][SUM_VECTORS], float terms[KEY_BLOCKS][LANE_SUMS],
                    query *own, int column, const attention_params *p)
 {
     float peak = own->peak, total = 0;
     FOR_UNROLLED (int block = 0; block < KEY_BLOCKS; block++)
         FOR_UNROLLED (int r = 0, i = column * LANE_ROWS; r < LANE_ROWS; r++, i++) {
-            const float score = capped(p, scores[block][i] * own->scale) + terms[block][i];
-            scores[block][i] = terms[block][i] == -INFINITY ? -INFINITY : score;
-            peak = fmax(peak, scores[block][i]);
+            const float score = capped(p, SUM_AT(scores[block], i) * own->scale) + terms[block][i];
+            SUM_AT(scores[block], i) = terms[block][i] == -INFINITY ? -INFINITY : score;
+            peak = fmax(peak, SUM_AT(scores[block], i));
         }
     peak = over_column(REDUCE_MAX, peak);
     FOR_UNROLLED (int block = 0; block < KEY_BLOCKS; block++)
         FOR_UNROLLED (int r = 0, i = column * LANE_ROWS; r < LANE_ROWS; r++, i++)
-            total += scores[block][i] = native_exp2((scores[block][i] - peak) * M_LOG2E_F);
+            total += SUM_AT(scores[block], i) =
+                native_exp2((SUM_AT(scores[block], i) - peak) * M_LOG2E_F);
     const float decay = exp_of_score(own->peak - peak);
     own->peak = peak;
     own->total = own->total * decay + total;
@@ -62,7 +69,7 @@ INLINE float weigh(float scores[KEY_BLOCKS][LANE_SUMS], float terms[KEY_BLOCKS][
 
 INLINE void stage(__local uint4 *tile, const panel *from, int first, int end)
 {
-    FOR_PARTLY (uint job = get_local_id(0); job < TILE_JOBS(from->lines, from->depth); job += GROUP)
+    FOR_ROLLED (uint job = get_local_id(0); job < TILE_JOBS(from->lines, from->depth); job += GROUP)
         stash_job(tile, from, job, fetch_job(from, job, first, end));
 }
 
@@ -115,11 +122,12 @@ KERNEL attention_matrix(kernel_layout layout, attention_params p, output out, in
         queries[c].total = 0;
     }
 
-    float sums[COLUMNS / 16][LANE_SUMS] = {{0}};
+    float8 sums[COLUMNS / 16][SUM_VECTORS] = {0};
     const int end = min((int)p.keys, top + QUERIES + lead);
     FOR_ROLLED (int step = 0; step * KEYS < end; step++) {
-        float terms[KEY_BLOCKS][LANE_SUMS], scores[KEY_BLOCKS][LANE_SUMS] = {{0}};
-        if (MASK_TYPE && find_terms(terms, queries, step * KEYS))
+        float terms[KEY_BLOCKS][LANE_SUMS];
+        float8 scores[KEY_BLOCKS][SUM_VECTORS] = {0};
+        if (MASK_TYPE && find_terms(terms, queries, step * KEYS, p.keys))
             last_shown[step % 2] = step;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (MASK_TYPE && last_shown[step % 2] != step)
@@ -143,12 +151,15 @@ KERNEL attention_matrix(kernel_layout layout, attention_params p, output out, in
                                   asked);
         }
         if (!MASK_TYPE)
-            find_terms(terms, queries, step * KEYS);
+            find_terms(terms, queries, step * KEYS, p.keys);
         FOR_UNROLLED (int c = 0; c < LANE_COLUMNS; c++) {
             const float decay = weigh(scores, terms, &queries[c], c, &p);
-            FOR_UNROLLED (int j = 0; j < COLUMNS / 16; j++)
-                FOR_UNROLLED (int r = 0; r < LANE_ROWS; r++)
-                    sums[j][c * LANE_ROWS + r] *= decay;
+            /* Few steps raise a peak. Without the branch, Intel's compiler keeps two sets of sums.
+             */
+            if (decay != 1)
+                FOR_UNROLLED (int j = 0; j < COLUMNS / 16; j++)
+                    FOR_UNROLLED (int r = 0; r < LANE_ROWS; r++)
+                        SUM_AT(sums[j], c * LANE_ROWS + r) *= decay;
         }
         FOR_UNROLLED (int block = 0; block < KEY_BLOCKS; block++) {
             const column_block weights = as_column_block(scores[block]);
@@ -169,8 +180,8 @@ KERNEL attention_matrix(kernel_layout layout, attention_params p, output out, in
             FOR_UNROLLED (int r = 0; r < LANE_ROWS; r++) {
                 const int column = 16 * j + row_in_block(r);
                 if (column < size)
-                    store(gives_zeros(total) ? 0 : sums[j][c * LANE_ROWS + r] * factor, OUT_TYPE,
-                          to + column * size_of(OUT_TYPE));
+                    store(gives_zeros(total) ? 0 : SUM_AT(sums[j], c * LANE_ROWS + r) * factor,
+                          OUT_TYPE, to + column * size_of(OUT_TYPE));
             }
     }
 }

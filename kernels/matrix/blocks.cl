@@ -1,9 +1,13 @@
 /* The matrix primitive, which a file of targets/ has defined. A warp of SUB_GROUP work-items, who
  * all call these, multiplies 16 rows by BLOCK_COLUMNS columns. Both are lines of 16 elements of
  * MMA_TYPE. A lane has LANE_ROWS sums in each of its LANE_COLUMNS, one column after the other.
- * Lanes that have the same columns differ in the bits of COLUMN_SHARERS. */
+ * Those rows come in runs of ADJACENT_ROWS, at most 8. Lanes that have the same columns differ in
+ * the bits of COLUMN_SHARERS. */
 
+/* They stay in vectors, or Intel's compiler would copy them round each instruction. */
 #define LANE_SUMS (LANE_COLUMNS * LANE_ROWS)
+#define SUM_VECTORS (LANE_SUMS / 8)
+#define SUM_AT(sums, index) (sums)[(index) / 8][(index) % 8]
 
 /* Where a lane's sums lie. */
 INLINE uint row_in_block(int own_row);
@@ -14,9 +18,9 @@ INLINE row_block load_row_block(const __local uint4 *first, uint pitch);
 INLINE column_block load_column_block(const __local uint4 *first, uint pitch);
 
 /* Rounds sums, for a product in which their rows are the depth. */
-INLINE column_block as_column_block(const float *sums);
+INLINE column_block as_column_block(const float8 *sums);
 
-INLINE void add_block_product(float *sums, row_block rows, column_block columns);
+INLINE void add_block_product(float8 *sums, row_block rows, column_block columns);
 
 /* In local memory a line's vectors of 8 lie `pitch` slots apart, and the next line follows. In
  * tiles of rows, runs of ROW_RUN vectors stay together. */

@@ -13,7 +13,7 @@
 #define SLOTS (INPUT_SLOTS > BAND_ROWS * BAND_PITCH ? INPUT_SLOTS : BAND_ROWS * BAND_PITCH)
 
 /* Through local memory, every form's sums become runs along a row. */
-INLINE void finish_band(float sums[BLOCKS_N][LANE_SUMS], __local uint4 *band,
+INLINE void finish_band(float8 sums[BLOCKS_N][SUM_VECTORS], __local uint4 *band,
                         const kernel_layout *layout, const matmul_params *p, const matrices *m,
                         int2 corner, uint2 own)
 {
@@ -21,7 +21,7 @@ INLINE void finish_band(float sums[BLOCKS_N][LANE_SUMS], __local uint4 *band,
         FOR_UNROLLED (int i = 0; i < LANE_SUMS; i++) {
             const uint row = own.x / BLOCKS_M + row_in_block(i % LANE_ROWS);
             const uint column = own.y + j * BLOCK_COLUMNS + column_in_block(i / LANE_ROWS);
-            ((__local uint *)(band + row * BAND_PITCH))[column] = as_uint(sums[j][i]);
+            ((__local uint *)(band + row * BAND_PITCH))[column] = as_uint(SUM_AT(sums[j], i));
         }
     barrier(CLK_LOCAL_MEM_FENCE);
     FOR_ROLLED (uint run = get_local_id(0); run < BAND_ROWS * TILE_N / 4; run += GROUP) {
@@ -63,7 +63,7 @@ KERNEL gemm_matrix(MATMUL_ARGUMENTS)
     const int end = m.k_end;
 
     /* The next step travels while this one is multiplied. Decoding would wait for it, though. */
-    float sums[BLOCKS_M][BLOCKS_N][LANE_SUMS] = {{{0}}};
+    float8 sums[BLOCKS_M][BLOCKS_N][SUM_VECTORS] = {0};
     uint8 next_a[A_ROUNDS], next_b[B_ROUNDS];
     FOR_JOBS (&rows, A_ROUNDS)
         next_a[round] = fetch_job(&rows, job, m.k_begin, end);

@@ -4,6 +4,7 @@
 #define BLOCK_COLUMNS 16
 #define LANE_COLUMNS 2
 #define LANE_ROWS 4
+#define ADJACENT_ROWS 2
 #define COLUMN_SHARERS 3
 #define ROW_RUN 1
 
@@ -30,18 +31,18 @@ INLINE column_block load_column_block(const __local uint4 *first, uint pitch)
     return load_row_block(first, pitch);
 }
 
-INLINE column_block as_column_block(const float *sums)
+INLINE column_block as_column_block(const float8 *sums)
 {
-    return (uint4)(pack_pair(MMA_TYPE, sums[0], sums[1]), pack_pair(MMA_TYPE, sums[4], sums[5]),
-                   pack_pair(MMA_TYPE, sums[2], sums[3]), pack_pair(MMA_TYPE, sums[6], sums[7]));
+    const float8 own = *sums;
+    return (uint4)(pack_pair(MMA_TYPE, own.s0, own.s1), pack_pair(MMA_TYPE, own.s4, own.s5),
+                   pack_pair(MMA_TYPE, own.s2, own.s3), pack_pair(MMA_TYPE, own.s6, own.s7));
 }
 
-INLINE void add_block_product(float *sums, row_block rows, column_block columns)
+INLINE void add_block_product(float8 *sums, row_block rows, column_block columns)
 {
-    FOR_UNROLLED (int side = 0; side < 2; side++, sums += 2) {
-        float four[4] = {sums[0], sums[1], sums[LANE_ROWS], sums[LANE_ROWS + 1]};
-        mma(MMA_TYPE, four, columns, side ? rows.yw : rows.xz);
-        FOR_UNROLLED (int i = 0; i < 4; i++)
-            sums[i / 2 * LANE_ROWS + i % 2] = four[i];
-    }
+    float low[4] = {(*sums).s0, (*sums).s1, (*sums).s4, (*sums).s5};
+    float high[4] = {(*sums).s2, (*sums).s3, (*sums).s6, (*sums).s7};
+    mma(MMA_TYPE, low, columns, rows.xz);
+    mma(MMA_TYPE, high, columns, rows.yw);
+    *sums = (float8)(low[0], low[1], high[0], high[1], low[2], low[3], high[2], high[3]);
 }

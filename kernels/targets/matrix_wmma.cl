@@ -7,6 +7,7 @@
 #define BLOCK_COLUMNS 16
 #define LANE_COLUMNS 1
 #define LANE_ROWS 8
+#define ADJACENT_ROWS (WMMA_REPEATS_INPUTS ? 1 : 8)
 #define COLUMN_SHARERS 16
 #define ROW_RUN 1
 
@@ -51,31 +52,27 @@ INLINE column_block load_column_block(const __local uint4 *first, uint pitch)
     return load_row_block(first, pitch);
 }
 
-INLINE column_block as_column_block(const float *sums)
+INLINE column_block as_column_block(const float8 *sums)
 {
-    uint own[4];
+    uint4 own;
     FOR_UNROLLED (int i = 0; i < 4; i++)
-        own[i] = pack_pair(MMA_TYPE, sums[2 * i], sums[2 * i + 1]);
+        own[i] = pack_pair(MMA_TYPE, (*sums)[2 * i], (*sums)[2 * i + 1]);
 #if WMMA_REPEATS_INPUTS
-    uint words[8];
+    uint8 words;
     FOR_UNROLLED (int i = 0; i < 4; i++) {
         const uint other = shuffle_word_xor(own[i], 16);
         const uint even = half_of_wave() ? other : own[i], odd = half_of_wave() ? own[i] : other;
         words[2 * i] = (even & 0xffff) | odd << 16;
         words[2 * i + 1] = even >> 16 | (odd & 0xffff0000);
     }
-    return VECTOR_OF(uint8, words);
+    return words;
 #else
-    return (uint4)(own[0], own[1], own[2], own[3]);
+    return own;
 #endif
 }
 
-INLINE void add_block_product(float *sums, row_block rows, column_block columns)
+INLINE void add_block_product(float8 *sums, row_block rows, column_block columns)
 {
-    const float8 before = VECTOR_OF(float8, sums);
-    const float8 after = MMA_TYPE == TYPE_F16 ? WMMA(f16, half, rows, columns, before)
-                                              : WMMA(bf16, short, rows, columns, before);
-    const float each[8] = WORDS_OF(after);
-    FOR_UNROLLED (int i = 0; i < 8; i++)
-        sums[i] = each[i];
+    *sums = MMA_TYPE == TYPE_F16 ? WMMA(f16, half, rows, columns, *sums)
+                                 : WMMA(bf16, short, rows, columns, *sums);
 }

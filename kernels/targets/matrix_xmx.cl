@@ -4,6 +4,7 @@
 #define BLOCK_COLUMNS SUB_GROUP
 #define LANE_COLUMNS 1
 #define LANE_ROWS 16
+#define ADJACENT_ROWS 8
 #define COLUMN_SHARERS 0
 /* A block read deals out 8 adjacent rows just as the instruction takes them. */
 #define ROW_RUN 2
@@ -43,24 +44,18 @@ INLINE column_block load_column_block(const __local uint4 *first, uint pitch)
     return as_int8((uint8)(first[0], first[pitch]));
 }
 
-INLINE column_block as_column_block(const float *sums)
+INLINE column_block as_column_block(const float8 *sums)
 {
-    uint words[8];
+    column_block words;
     FOR_UNROLLED (int i = 0; i < 8; i++)
-        words[i] = pack_pair(MMA_TYPE, sums[2 * i], sums[2 * i + 1]);
-    return as_int8(VECTOR_OF(uint8, words));
+        words[i] = pack_pair(MMA_TYPE, sums[i / 4][i % 4 * 2], sums[i / 4][i % 4 * 2 + 1]);
+    return words;
 }
 
-INLINE void add_block_product(float *sums, row_block rows, column_block columns)
+INLINE void add_block_product(float8 *sums, row_block rows, column_block columns)
 {
-    FOR_UNROLLED (int side = 0; side < 2; side++, sums += 8) {
-        const float8 before = VECTOR_OF(float8, sums);
-        const float8 after =
-            MMA_TYPE == TYPE_F16
-                ? intel_sub_group_f16_f16_matrix_mad_k16(rows.halves[side], columns, before)
-                : intel_sub_group_bf16_bf16_matrix_mad_k16(rows.halves[side], columns, before);
-        const float each[8] = WORDS_OF(after);
-        FOR_UNROLLED (int i = 0; i < 8; i++)
-            sums[i] = each[i];
-    }
+    FOR_UNROLLED (int i = 0; i < 2; i++)
+        sums[i] = MMA_TYPE == TYPE_F16
+                      ? intel_sub_group_f16_f16_matrix_mad_k16(rows.halves[i], columns, sums[i])
+                      : intel_sub_group_bf16_bf16_matrix_mad_k16(rows.halves[i], columns, sums[i]);
 }

@@ -8,6 +8,7 @@ enum {
     LONGEST_HEAD = 256,
     /* More sums would not fit a lane's registers. Several groups then score the same keys. */
     MOST_COLUMNS = 128,
+    MOST_COLUMNS_PER_LANE = 8,
     /* With fewer queries, `attention` shares its loads among heads and splits a long cache. */
     LEAST_QUERIES = 9,
     LEAST_QUERIES_ON_LONG_CACHE = 32,
@@ -36,7 +37,8 @@ clatch_status choose_attention_matrix(struct recipe *recipe, const clatch_task *
     const struct matrix_unit *unit = recipe->device->features.matrix;
     attention_params params = attention_params_of(task);
     const int64_t key_size = round_up(params.key_size, BLOCK_SIDE);
-    const int64_t slices = ceil_div(params.value_size, MOST_COLUMNS);
+    const int64_t slices = ceil_div(
+        params.value_size, min_i64(MOST_COLUMNS, MOST_COLUMNS_PER_LANE * (int64_t)unit->lanes));
     const int64_t columns = round_up(ceil_div(params.value_size, slices), BLOCK_SIDE);
     const int64_t room = recipe->device->local_bytes - tile_bytes(KEYS, key_size) -
                          tile_bytes(columns, KEYS) - VOTE_BYTES;
@@ -58,5 +60,7 @@ clatch_status choose_attention_matrix(struct recipe *recipe, const clatch_task *
     define(launch, "SLICES", slices);
     define(launch, "KEYS", KEYS);
     define(launch, "RAGGED", false);
+    const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
+    define(launch, "MASK_VECTORS", mask && has_row_vectors(mask, 8));
     return CLATCH_OK;
 }

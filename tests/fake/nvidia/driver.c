@@ -18,6 +18,7 @@ enum {
 
 /* It ends at a page that cannot be touched, and another lies before it. */
 struct buffer {
+    const cl_icd_dispatch *table;
     char *bytes, *pages;
     size_t mapped_bytes;
 };
@@ -123,7 +124,7 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
     if (host || !buffer || pages == MAP_FAILED ||
         mprotect(pages + page, open, PROT_READ | PROT_WRITE))
         abort();
-    *buffer = (struct buffer){pages + page + open - used, pages, mapped};
+    *buffer = (struct buffer){&table, pages + page + open - used, pages, mapped};
     memset(buffer->bytes, 0xff, size <= MOST_POISONED_BYTES ? size : 0);
     return created(buffer, error);
 }

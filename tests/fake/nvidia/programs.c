@@ -39,6 +39,7 @@ struct link {
 };
 
 struct program {
+    const cl_icd_dispatch *table;
     char *binary;
     int link_count;
     struct link links[MOST_LINKS];
@@ -47,10 +48,19 @@ struct program {
 };
 
 struct kernel {
+    const cl_icd_dispatch *table;
     _Alignas(16) char values[MOST_ARGUMENTS][VALUE_BYTES];
     struct program program;
     char name[64];
 };
+
+/* An ICD loader finds the driver at the start of every object. */
+static void *dispatchable(void *object)
+{
+    if (object)
+        *(const cl_icd_dispatch **)object = everything;
+    return object;
+}
 
 static void translate(const char *source, char *path)
 {
@@ -92,7 +102,7 @@ static cl_program from_source(cl_context context, cl_uint count, const char **pa
         asprintf(&program->binary, BINARY, name, path) < 0)
         abort();
     free(source);
-    return created(program, error);
+    return created(dispatchable(program), error);
 }
 
 static cl_program from_binary(cl_context context, cl_uint count, const cl_device_id *devices,
@@ -102,7 +112,7 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
     struct program *program = created(calloc(1, sizeof *program), status);
     if (program)
         program->binary = strndup((const char *)binaries[0], sizes[0]);
-    return created(program, error);
+    return created(dispatchable(program), error);
 }
 
 static cl_int build(cl_program handle, cl_uint count, const cl_device_id *devices,
@@ -155,7 +165,7 @@ static cl_kernel create_kernel(cl_program program, const char *name, cl_int *err
         kernel->program = *(struct program *)program;
         (void)snprintf(kernel->name, sizeof kernel->name, "%s", name);
     }
-    return created(kernel, error);
+    return created(dispatchable(kernel), error);
 }
 
 static cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void *value)

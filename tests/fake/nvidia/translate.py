@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 
 TO_IR = """clang-14 -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -O1 -w -S -o - -
-    -emit-llvm -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc"""
+    -emit-llvm -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc
+    -Xclang -cl-ext=+cl_khr_fp16"""
 TO_LIBRARY = """clang-14 -x ir - -x none -O1 -Xclang -disable-llvm-passes -march=native -w -fPIC
     -shared -Wl,-Bsymbolic,-z,defs -lm"""
 STATEMENT = re.compile(r'(?:tail )?call (.*?) asm (?:sideeffect )?"(.*?)", "(.*?)"\((.*)\).*')
