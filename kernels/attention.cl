@@ -139,20 +139,26 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         if (!V_TYPE)
             continue;
 
+        float tops[ROWS];
         FOR_UNROLLED (int r = 0; r < ROWS; r++) {
             const bool seen = first_key + id < end && key <= rows[r].y + lead;
-            const float score = seen ? dots[r] : -INFINITY;
-            const float top = reduce_lanes(REDUCE_MAX, score, GROUP, exchange);
-            const float peak = fmax(peaks[r], top);
-            has_weights |= top != -INFINITY;
-            const float weight = exp_of_score(score - peak), decay = exp_of_score(peaks[r] - peak);
-            weights[id][r] = weight;
-            peaks[r] = peak;
-            totals[r] = totals[r] * decay + weight;
-            FOR_SLICES (int s = 0; s < SLICES; s++)
-                FOR_UNROLLED (int e = 0; e < WIDTH; e++)
-                    sums[r][s][e] *= decay;
+            tops[r] = dots[r] = seen ? dots[r] : -INFINITY;
         }
+        reduce_each(REDUCE_MAX, tops, ROWS, exchange);
+        FOR_UNROLLED (int r = 0; r < ROWS; r++)
+            has_weights |= tops[r] != -INFINITY;
+        if (has_weights)
+            FOR_UNROLLED (int r = 0; r < ROWS; r++) {
+                const float peak = fmax(peaks[r], tops[r]);
+                const float weight = exp_of_score(dots[r] - peak),
+                            decay = exp_of_score(peaks[r] - peak);
+                weights[id][r] = weight;
+                peaks[r] = peak;
+                totals[r] = totals[r] * decay + weight;
+                FOR_SLICES (int s = 0; s < SLICES; s++)
+                    FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+                        sums[r][s][e] *= decay;
+            }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (has_weights)
             add_values(sums, v, key_rows, &layout, &p, first_key, min(end - first_key, (long)GROUP),
@@ -162,15 +168,15 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
 
     if (!V_TYPE)
         return;
+    reduce_each(REDUCE_SUM, totals, ROWS, exchange);
     FOR_UNROLLED (int r = 0; r < ROWS; r++) {
         FOR_SLICES (int s = 0; s < SLICES; s++)
             FOR_UNROLLED (int e = 0; e < WIDTH; e++)
                 parts[id / COLUMN_LANES][(s * COLUMN_LANES + id % COLUMN_LANES) * WIDTH + e] =
                     sums[r][s][e];
-        const float total = reduce_lanes(REDUCE_SUM, totals[r], GROUP, exchange);
         barrier(CLK_LOCAL_MEM_FENCE);
-        const destination to =
-            destination_of(&p, &layout, &at, out, sinks, batch, split, rows[r], peaks[r], total);
+        const destination to = destination_of(&p, &layout, &at, out, sinks, batch, split, rows[r],
+                                              peaks[r], totals[r]);
         FOR_ROLLED (int column = id; column < VALUE_SIZE && first_row + r < row_count;
                     column += GROUP) {
             float sum = 0;

@@ -13,7 +13,7 @@ INLINE void share_sums(float *sums, __local float exchange[SUMS][EXCHANGE_WIDTH]
 {
     const uint lane = get_local_id(0) % LANES;
 #if LANES >= LANE_COUNT && SUMS <= LANE_COUNT
-    const float sum = sum_each_in_warp(sums, SUMS);
+    const float sum = reduce_each_in_warp(REDUCE_SUM, sums, SUMS);
     if (lane % (LANE_COUNT / SUMS) == 0)
         exchange[lane % LANE_COUNT / (LANE_COUNT / SUMS)][lane / LANE_COUNT] = sum;
 #else

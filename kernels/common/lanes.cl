@@ -26,19 +26,20 @@ INLINE float reduce_in_warp(int reduction, float value, int lanes)
     return value;
 }
 
-/* Adds `count` values, a power of two, across the warp. Each shuffle halves the number that a lane
- * carries, and lane i ends with the total of value i / (LANE_COUNT / count). */
-INLINE float sum_each_in_warp(float *values, int count)
+/* Combines `count` values, a power of two, across the warp. Each shuffle halves the number that a
+ * lane carries, and lane i ends with the result for value i / (LANE_COUNT / count). */
+INLINE float reduce_each_in_warp(int reduction, float *values, int count)
 {
     FOR_UNROLLED (int round = 0; LANE_COUNT >> round > 1; round++) {
         const int distance = LANE_COUNT / 2 >> round, kept = count >> (round + 1);
         const bool upper = get_local_id(0) & distance;
         if (kept == 0)
-            values[0] += shuffle_xor(values[0], distance);
+            values[0] = combine(reduction, values[0], shuffle_xor(values[0], distance));
         FOR_UNROLLED (int i = 0; i < LANE_COUNT / 2; i++)
             if (i < kept) {
                 const float low = values[i], high = values[i + kept];
-                values[i] = (upper ? high : low) + shuffle_xor(upper ? low : high, distance);
+                values[i] = combine(reduction, upper ? high : low,
+                                    shuffle_xor(upper ? low : high, distance));
             }
     }
     return values[0];
@@ -81,4 +82,26 @@ INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     return value;
+}
+
+/* The same over the whole group, for each of `count` values: 1, 2, 4 or 8. */
+INLINE void reduce_each(int reduction, float *values, int count, __local float *exchange)
+{
+#if LANE_COUNT > 1
+    const uint id = get_local_id(0), sharers = LANE_COUNT / count, warps = GROUP / LANE_COUNT;
+    const float own = reduce_each_in_warp(reduction, values, count);
+    if (id % sharers == 0)
+        exchange[id % LANE_COUNT / sharers * warps + id / LANE_COUNT] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_UNROLLED (int i = 0; i < 8; i++)
+        FOR_UNROLLED (int warp = 0; i < count && warp < GROUP / LANE_COUNT; warp++) {
+            const float part = exchange[i * warps + warp];
+            values[i] = warp ? combine(reduction, values[i], part) : part;
+        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#else
+    FOR_UNROLLED (int i = 0; i < 8; i++)
+        if (i < count)
+            values[i] = reduce_lanes(reduction, values[i], GROUP, exchange);
+#endif
 }

@@ -148,7 +148,7 @@ KERNEL gemv_stream(MATMUL_ARGUMENTS)
                     min(unit, units - 1));
                 sums[r] = unit < units ? sum : sums[r];
             }
-        const float sum = sum_each_in_warp(sums, MATRICES * ROWS);
+        const float sum = reduce_each_in_warp(REDUCE_SUM, sums, MATRICES * ROWS);
         free_stage(stages, turn);
         const uint spacing = 32 / (MATRICES * ROWS), r = id % 32 / spacing;
         if (id % spacing == 0)

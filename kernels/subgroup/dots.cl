@@ -29,7 +29,7 @@ INLINE void add_columns(__local column_parts *parts, bool is_first, const unit_o
             const float sum = share * add_unit(0, x, start, unit);
             sums[r] = counts ? sum : 0;
         }
-        const float sum = sum_each_in_warp(sums, ROWS);
+        const float sum = reduce_each_in_warp(REDUCE_SUM, sums, ROWS);
         __local float *part =
             &parts[column][0][lane / LANE_COUNT] + lane % LANE_COUNT / (LANE_COUNT / ROWS) * WARPS;
         if (lane % (LANE_COUNT / ROWS) == 0)
