@@ -68,6 +68,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
                                   variant->primitives};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         TRY(add_source(key, common[i]));
+    if (device->is_mesa)
+        TRY(add_source(key, "common/mesa.cl"));
     const struct weight_format *format = weight_format_of(variant->format);
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++) {
         TRY(add_source(key, variant->family->sources[i]));
@@ -81,6 +83,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
         end += sprintf(end, "\n#define SM %d", device->nvidia_version);
     if (device->is_oclgrind)
         end += sprintf(end, "\n#define OCLGRIND 1");
+    if (device->is_mesa)
+        end += sprintf(end, "\n#define MESA 1");
     if (format)
         end += define_format(end, variant->format, format);
     for (int i = 0; i < variant->define_count; i++) {

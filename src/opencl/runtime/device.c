@@ -69,6 +69,7 @@ static clatch_status query_names(clatch_backend_device *device, const clatch_cl_
     if (strstr(device->text.platform, "Portable Computing Language"))
         device->pocl_version = (int)strtol(device->text.driver, NULL, 10);
     device->is_oclgrind = strstr(device->text.platform, "Oclgrind");
+    device->is_mesa = strstr(device->text.platform, "rusticl");
     return CLATCH_OK;
 }
 
@@ -194,7 +195,8 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
     cl_device_fp_config f32;
     TRY(QUERY(f32, CL_DEVICE_SINGLE_FP_CONFIG));
     device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    device->has_f64 = strstr(extensions, "cl_khr_fp64");
+    /* Mesa offers f64 only on request. Its exp and log then crash, and its rint is wrong. */
+    device->has_f64 = strstr(extensions, "cl_khr_fp64") && !device->is_mesa;
     add_capability(device, "fp16", strstr(extensions, "cl_khr_fp16"));
     add_capability(device, "fp64", device->has_f64);
     add_capability(device, "subgroups", strstr(extensions, "cl_khr_subgroups"));

@@ -42,6 +42,8 @@ struct clatch_backend_device {
     int pocl_version;
     /* It corrupts a queue that two threads call at once, and kernels get the macro OCLGRIND. */
     bool is_oclgrind;
+    /* Mesa's Rusticl, on any hardware. Kernels get the macro MESA. */
+    bool is_mesa;
 
     /* Guards the context's creation and the table of programs. */
     struct mutex lock;

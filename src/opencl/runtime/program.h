@@ -9,7 +9,7 @@ enum {
     MAX_KERNEL_SOURCES = 10,
     MAX_KERNEL_BUFFERS = 8,
     MAX_DEFINES = 40,
-    MOST_KEY_PARTS = 8 + MAX_KERNEL_SOURCES,
+    MOST_KEY_PARTS = 9 + MAX_KERNEL_SOURCES,
 };
 
 /* A kernel's arguments are a layout, its parameters, and then its buffers. */
