@@ -2,11 +2,48 @@
  * counts may pass 32 bits; and the macros that each kernel lists. All are constants, so the
  * branches on them below cost nothing. */
 
-#define INLINE static inline __attribute__((always_inline))
 #define FOR_UNROLLED _Pragma("unroll") for
 #define FOR_PARTLY _Pragma("unroll 4") for
 #define FOR_ROLLED _Pragma("unroll 1") for
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
+/* Mesa keeps a variable in scratch memory if its address is ever cast. Clang does that when it
+ * inlines, fills an array from braces, or clears the padding of a struct that it fills. So arrays
+ * get their first values as in `float ZEROED(sums, 4), total;`, and such structs are UNPADDED.
+ * A varying index has the same effect, and Mesa ignores requests to unroll. It unrolls a costly
+ * loop only if that holds no other, and a 64-bit counter walks the whole of an array: a
+ * place_index. */
+/* clang-format off */
+#ifdef MESA
+#define INLINE static inline
+#define UNPADDED __attribute__((packed))
+typedef long place_index;
+#define FILLED(name, shape, ...) name shape, *name##_filled = ({ __VA_ARGS__; (void *)0; })
+#define EACH(index, length) FOR_UNROLLED (int index = 0; index < (length); index++)
+#define ZEROED(name, l) FILLED(name, [l], EACH(i_, l) name[i_] = 0)
+#define ZEROED_2D(name, l, m) FILLED(name, [l][m], EACH(i_, l) EACH(j_, m) name[i_][j_] = 0)
+#define ZEROED_3D(name, l, m, n) \
+    FILLED(name, [l][m][n], EACH(i_, l) EACH(j_, m) EACH(k_, n) name[i_][j_][k_] = 0)
+#define SET_TWO(name, first, a, b) name[first] = (a), name[first + 1] = (b)
+#define TWO_OF(name, a, b) FILLED(name, [2], SET_TWO(name, 0, a, b))
+#define FOUR_OF(name, a, b, c, d) FILLED(name, [4], SET_TWO(name, 0, a, b), SET_TWO(name, 2, c, d))
+#define EIGHT_OF(name, a, b, c, d, e, f, g, h)                        \
+    FILLED(name, [8], SET_TWO(name, 0, a, b), SET_TWO(name, 2, c, d), \
+           SET_TWO(name, 4, e, f), SET_TWO(name, 6, g, h))
+#else
+#define INLINE static inline __attribute__((always_inline))
+#define UNPADDED
+typedef int place_index;
+#define ZEROED(name, l) name[l] = {0}
+#define ZEROED_2D(name, l, m) name[l][m] = {{0}}
+#define ZEROED_3D(name, l, m, n) name[l][m][n] = {{{0}}}
+#define TWO_OF(name, a, b) name[2] = {a, b}
+#define FOUR_OF(name, a, b, c, d) name[4] = {a, b, c, d}
+#define EIGHT_OF(name, a, b, c, d, e, f, g, h) name[8] = {a, b, c, d, e, f, g, h}
+#endif
+/* clang-format on */
+#define WORDS_IN(name, bits) \
+    EIGHT_OF(name, bits.s0, bits.s1, bits.s2, bits.s3, bits.s4, bits.s5, bits.s6, bits.s7)
 
 /* The one quantised type that a kernel reads, if any. */
 #ifndef FORMAT_TYPE
@@ -137,11 +174,13 @@ INLINE uint8 load_bits(int count, int type, input from)
 INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)
 {
     const int per_word = 4 / size_of(type);
+#ifndef MESA /* It reads them through a cast address. */
     if (type == TYPE_F16 && count == 8) {
         halves_to_floats(values, loaded.lo);
         return;
     }
-    const uint words[8] = WORDS_OF(loaded);
+#endif
+    uint WORDS_IN(words, loaded);
     FOR_UNROLLED (int i = 0; i < 8; i++)
         if (i < count)
             values[i] = unpack(type, words[i / per_word], i % per_word);
@@ -170,7 +209,7 @@ INLINE void store_words(const uint *words, int bytes, output to)
 
 INLINE void store_vector(const float *values, int count, int type, output to)
 {
-    uint words[8] = {0};
+    uint ZEROED(words, 8);
     FOR_UNROLLED (int i = 0; i < 8; i++)
         if (i < count && (type == TYPE_F32 || count == 1))
             words[i] = pack(type, values[i]);
