@@ -45,9 +45,10 @@ INLINE void run_steps(const uint8 *bits, int width, const map_params *p, output 
 {
     const int types[MAX_OPERANDS] = {TYPES};
     ulong loaded[OPERANDS][WIDTH], results[WIDTH];
-    FOR_UNROLLED (int i = 1; i < OPERANDS; i++)
-        unpack_carried(loaded[i], REPEATED >> i & 1 ? 1 : width, types[i], bits[i]);
-    FOR_UNROLLED (int e = 0; e < WIDTH; e++) {
+    FOR_UNROLLED (place_index i = 0; i < OPERANDS; i++)
+        if (i > 0)
+            unpack_carried(loaded[i], REPEATED >> i & 1 ? 1 : width, types[i], bits[i]);
+    FOR_UNROLLED (place_index e = 0; e < WIDTH; e++) {
         if (e >= width)
             continue;
 #ifdef OCLGRIND
@@ -69,21 +70,21 @@ INLINE void run_steps(const uint8 *bits, int width, const map_params *p, output 
 KERNEL map(kernel_layout layout, map_params p, output out, input in1, input in2, input in3,
            input in4, input in5, input in6)
 {
-    const input inputs[MAX_OPERANDS] = {0, in1, in2, in3, in4, in5, in6};
+    input EIGHT_OF(inputs, 0, in1, in2, in3, in4, in5, in6, 0);
     const long start = (long)group_index() * GROUP * VECTORS;
     const long first = start + (int)get_local_id(0);
     uint8 bits[VECTORS][MAX_OPERANDS];
     long target[VECTORS];
 
     /* All loads come first, so that they are in flight together. */
-    FOR_UNROLLED (int v = 0; v < VECTORS; v++) {
+    FOR_UNROLLED (place_index v = 0; v < VECTORS; v++) {
         if (first + v * GROUP >= p.vectors)
             continue;
         const offsets at = locate(&layout, first + v * GROUP);
         target[v] = at.of[0];
         load_inputs(bits[v], WIDTH, inputs, &at);
     }
-    FOR_UNROLLED (int v = 0; v < VECTORS; v++)
+    FOR_UNROLLED (place_index v = 0; v < VECTORS; v++)
         if (first + v * GROUP < p.vectors)
             run_steps(bits[v], WIDTH, &p, out + target[v]);
 #if RAGGED

@@ -17,12 +17,19 @@
 #define CARRIED(type) (IS_HALF(type) || IS_QUANTISED(type) ? TYPE_F32 : (type))
 
 /* Between a carrier and a variable of 4 or 8 bytes. */
+#ifdef MESA
+/* A union would live in scratch memory. */
+#define BITS_OF(Type) __typeof__(__builtin_choose_expr(sizeof(Type) == 8, 0UL, 0U))
+#define UNCARRY(Type, carried) __builtin_astype((BITS_OF(Type))(carried), Type)
+#define CARRY(Type, variable) __builtin_astype(variable, BITS_OF(Type))
+#else
 /* clang-format off */
 #define PUN(From, To, value) ((union { From given; To taken; }){value}).taken
 /* clang-format on */
 #define UNCARRY(Type, carried) PUN(ulong, Type, carried)
 #define CARRY(Type, variable) \
     (sizeof(Type) == 8 ? PUN(Type, ulong, variable) : PUN(Type, uint, variable))
+#endif
 
 /* An integer or bool in all 64 bits. */
 INLINE ulong widen(int type, ulong value)
@@ -106,7 +113,7 @@ INLINE float odd_f32(int from, ulong value)
 
 INLINE void unpack_carried(ulong *values, int count, int type, uint8 loaded)
 {
-    const uint words[8] = WORDS_OF(loaded);
+    uint WORDS_IN(words, loaded);
     float reals[8];
     if (IS_HALF(type))
         unpack_vector(reals, count, type, loaded);
@@ -147,7 +154,7 @@ INLINE void store_carried(const ulong *values, int count, int from, int type, ou
         store_vector(reals, count, type, to);
         return;
     }
-    uint words[8] = {0};
+    uint ZEROED(words, 8);
     FOR_UNROLLED (int i = 0; i < 8; i++) {
         const int byte = i * size_of(type);
         if (i >= count)
