@@ -36,6 +36,12 @@ tests_opencl_trials_SOURCES = tests/opencl/test_trials.c
 tests_opencl_trials_CPPFLAGS = $(TEST_CPPFLAGS) -I$(srcdir)/kernels
 tests_opencl_trials_LDADD = libplugin.la libclatch-loader.la $(TEST_LIBS)
 
+# For .ci/check-rusticl.
+check_PROGRAMS += tests/opencl/private-memory
+tests_opencl_private_memory_SOURCES = tests/opencl/private_memory.c
+tests_opencl_private_memory_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/kernels
+tests_opencl_private_memory_LDADD = libplugin.la libbase.la libclatch-loader.la
+
 check_LTLIBRARIES += test-guest.la
 test_guest_la_SOURCES = tests/opencl/guest.c tests/opencl/guest.h
 test_guest_la_CPPFLAGS = $(FAKE_CPPFLAGS)
