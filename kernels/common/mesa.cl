@@ -1,9 +1,10 @@
-/* Only for Mesa: stand-ins for built-in functions of f32. A kernel that calls its sin, cos or tan
- * may not link, or get wrong values. Its nextafter goes wrong at zero. */
+/* Only for Mesa: stand-ins for built-in functions of f32. A kernel that calls its sin, cos, tan or
+ * fma may not link, or get wrong values. Its nextafter goes wrong at zero. */
 
 #define sin own_sin
 #define cos own_cos
 #define tan own_tan
+#define fma own_fma
 #define nextafter own_nextafter
 
 #define SIGN_BIT 0x80000000
@@ -69,6 +70,18 @@ INLINE float own_tan(float angle)
 {
     const float2 point = cos_and_sin(angle);
     return point.y / point.x;
+}
+
+/* It rounds twice, but keeps what the product alone would lose, which is what kernels need of it.
+ * Halves of 12 bits multiply exactly. */
+INLINE float own_fma(float a, float b, float c)
+{
+#pragma OPENCL FP_CONTRACT OFF
+    const float2 high = as_float2(as_uint2((float2)(a, b)) & 0xfffff000),
+                 low = (float2)(a, b) - high;
+    const float product = a * b;
+    const float lost = high.x * high.y - product + high.x * low.y + low.x * high.y + low.x * low.y;
+    return product + c + (isfinite(product) ? lost : 0);
 }
 
 /* Counts the floats from zero. Comparing them as floats would flush subnormal ones. */
