@@ -113,6 +113,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
     for (size_t i = 0; i < COUNT_OF(common); i++)
         TRY(add_source(key, common[i]));
     TRY(add_primitives(key, device, variant));
+    if (device->is_mesa)
+        TRY(add_source(key, "common/mesa.cl"));
     const struct weight_format *format = weight_format_of(variant->format);
     for (int i = 0; i < MAX_KERNEL_SOURCES && variant->family->sources[i]; i++) {
         TRY(add_source(key, variant->family->sources[i]));
@@ -128,6 +130,8 @@ static clatch_status make_key(const clatch_backend_device *device, const struct 
         end += sprintf(end, "\n#define OCLGRIND 1");
     if (variant->primitives != PRIMITIVES_PORTABLE)
         end += define_features(end, device, variant);
+    if (device->is_mesa)
+        end += sprintf(end, "\n#define MESA 1");
     if (format)
         end += define_format(end, variant->format, format);
     for (int i = 0; i < variant->define_count; i++) {

@@ -54,6 +54,8 @@ struct clatch_backend_device {
     int pocl_version;
     /* It corrupts a queue that two threads call at once, and kernels get the macro OCLGRIND. */
     bool is_oclgrind;
+    /* Mesa's Rusticl, on any hardware. Kernels get the macro MESA. */
+    bool is_mesa;
     struct features features;
     /* The work that one job may hold, or 0 for any; see watchdog.h. */
     double most_job_work;
