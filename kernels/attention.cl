@@ -42,7 +42,7 @@ INLINE void score_key(float *dots, input k, const kernel_layout *layout, long ro
 {
 #if GROUP == 1 && KEY_WIDTH == 8
     /* One sum would wait for each addition in turn. */
-    float8 sums[ROWS] = {0};
+    float8 ZEROED(sums, ROWS);
     FOR_ROLLED (int d = 0; d < KEY_SIZE; d += 8) {
         float values[8];
         load_columns(values, 8, K_TYPE, k, layout->step[K], row, d);
@@ -101,14 +101,17 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
     key_rows += at.of[KEY_ROWS];
 
     long2 rows[ROWS];
-    float peaks[ROWS], totals[ROWS] = {0}, sums[ROWS][SLICES][WIDTH] = {{{0}}};
+    float peaks[ROWS], ZEROED(totals, ROWS), ZEROED_3D(sums, ROWS, SLICES, WIDTH);
     FOR_UNROLLED (int r = 0; r < ROWS; r++) {
         rows[r] = row_place(&p, kv_head, first_row + r);
         /* A finite start gives masked keys the weight 0 rather than NaN. */
         peaks[r] = -FLT_MAX;
+    }
+    FOR_UNROLLED (int r = 0; r < ROWS; r++) {
+        const long2 row = row_place(&p, kv_head, first_row + r);
         FOR_ROLLED (int d = id; K_TYPE && d < KEY_SIZE; d += GROUP)
-            queries[r][d] = load(Q_TYPE, q + at.of[Q] + row_offset(&layout, Q, rows[r]) +
-                                             d * layout.step[Q][0]);
+            queries[r][d] =
+                load(Q_TYPE, q + at.of[Q] + row_offset(&layout, Q, row) + d * layout.step[Q][0]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -117,7 +120,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
     FOR_ROLLED (long first_key = split * p.split_length; first_key < end; first_key += GROUP) {
         const long key = min(first_key + id, end - 1);
         const long row = row_of_key(&p, &layout, key_rows, key);
-        float dots[ROWS] = {0}, added[ROWS] = {0};
+        float ZEROED(dots, ROWS), ZEROED(added, ROWS);
         bool is_hidden = SKIPS_HIDDEN_KEYS, has_weights = !SKIPS_HIDDEN_KEYS;
         FOR_UNROLLED (int r = 0; MASK_TYPE && r < ROWS; r++) {
             added[r] = slope_of(&p, slopes, rows[r].x) *
@@ -148,7 +151,7 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         FOR_UNROLLED (int r = 0; r < ROWS; r++)
             has_weights |= tops[r] != -INFINITY;
         if (has_weights)
-            FOR_UNROLLED (int r = 0; r < ROWS; r++) {
+            FOR_UNROLLED (place_index r = 0; r < ROWS; r++) {
                 const float peak = fmax(peaks[r], tops[r]);
                 const float weight = exp_of_score(dots[r] - peak),
                             decay = exp_of_score(peaks[r] - peak);
@@ -173,10 +176,15 @@ KERNEL attention(kernel_layout layout, attention_params p, output out, input res
         FOR_SLICES (int s = 0; s < SLICES; s++)
             FOR_UNROLLED (int e = 0; e < WIDTH; e++)
                 parts[id / COLUMN_LANES][(s * COLUMN_LANES + id % COLUMN_LANES) * WIDTH + e] =
-                    sums[r][s][e];
+                    sums[0][s][e];
+        FOR_UNROLLED (int later = 1; later < ROWS; later++)
+            FOR_SLICES (int s = 0; s < SLICES; s++)
+                FOR_UNROLLED (int e = 0; e < WIDTH; e++)
+                    sums[later - 1][s][e] = sums[later][s][e];
         barrier(CLK_LOCAL_MEM_FENCE);
-        const destination to = destination_of(&p, &layout, &at, out, sinks, batch, split, rows[r],
-                                              peaks[r], totals[r]);
+        const destination to = destination_of(&p, &layout, &at, out, sinks, batch, split,
+                                              row_place(&p, kv_head, first_row + r),
+                                              take_first(peaks, ROWS), take_first(totals, ROWS));
         FOR_ROLLED (int column = id; column < VALUE_SIZE && first_row + r < row_count;
                     column += GROUP) {
             float sum = 0;

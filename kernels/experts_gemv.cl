@@ -13,7 +13,7 @@ KERNEL experts_gemv(EXPERTS_ARGUMENTS)
     /* Rows past the edge repeat the last one, so that no load needs a branch. */
     const int last_row = min(p.n - 1 - first_column, (uint)ROWS - 1);
 
-    float sums[SUMS] = {0};
+    float ZEROED(sums, SUMS);
     FOR_ROLLED (uint at = get_local_id(0); at < slots * units; at += GROUP) {
         const uint slot = SHARE_TYPE ? at / units : own_slot, unit = SHARE_TYPE ? at % units : at;
         const uint expert = EXPERT_AT(row, slot);
@@ -22,8 +22,8 @@ KERNEL experts_gemv(EXPERTS_ARGUMENTS)
         load_unit_of_a(&values, x + AT_3(X, row, slot, 0), 0, unit);
         if (expert == p.experts)
             continue;
-        const input starts[] = {weights + AT_3(WEIGHTS, expert, first_column, 0),
-                                second + AT_3(SECOND, expert, first_column, 0)};
+        input TWO_OF(starts, weights + AT_3(WEIGHTS, expert, first_column, 0),
+                     second + AT_3(SECOND, expert, first_column, 0));
         FOR_UNROLLED (int r = 0; r < SUMS; r++) {
             const input start =
                 starts[r / ROWS] + min(r % ROWS, last_row) * layout.step[WEIGHTS][1];

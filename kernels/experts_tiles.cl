@@ -24,10 +24,10 @@ KERNEL experts_tiles(EXPERTS_ARGUMENTS)
     const expert_tile tile = TILE_AT((uint)group_index() / column_tiles);
     const uint column = (uint)group_index() % column_tiles * GROUP + id;
     const bool has_weights = tile.count > 0 && tile.expert < p.experts;
-    const input rows[] = {weights + AT_3(WEIGHTS, tile.expert, min(column, p.n - 1), 0),
-                          second + AT_3(SECOND, tile.expert, min(column, p.n - 1), 0)};
+    input TWO_OF(rows, weights + AT_3(WEIGHTS, tile.expert, min(column, p.n - 1), 0),
+                 second + AT_3(SECOND, tile.expert, min(column, p.n - 1), 0));
 
-    float sums[GATED + 1][TILE] = {{0}};
+    float ZEROED_2D(sums, GATED + 1, TILE);
     FOR_ROLLED (uint first = 0; first < (has_weights ? p.k : 0); first += DEPTH) {
         FOR_ROLLED (uint at = id; at < TILE * DEPTH; at += GROUP) {
             const uint choice = SORTED_CHOICE(tile.first + min(at / DEPTH, tile.count - 1));

@@ -20,7 +20,7 @@
 #define MOST_CHUNKS LARGER(CHUNKS(A_TYPE, TILE_M), CHUNKS(B_TYPE, TILE_N))
 
 /* One operand's rows of a tile. */
-typedef struct {
+typedef struct UNPADDED {
     int type, tile, along_k, vector;
     input first_row;
     long row_step, k_step;
@@ -71,7 +71,7 @@ INLINE void fetch(uint8 *bits, input *starts, const panel *from, long k, int dep
         if (!has_chunk(from, chunk))
             continue;
         const int2 at = chunk_place(from, chunk);
-        float values[8] = {0};
+        float ZEROED(values, 8);
         if (IS_QUANTISED(from->type) && at.y < depth)
             dequantise(values, starts[chunk], k + at.y);
         FOR_UNROLLED (int e = 0; e < 4; e++)
@@ -95,7 +95,7 @@ INLINE void fetch(uint8 *bits, input *starts, const panel *from, long k, int dep
 /* What fetch leaves: a vector's bits, one element in each word, or the f32 values of a block. */
 INLINE void unpack_chunk(float *values, const panel *from, uint8 bits)
 {
-    const uint words[4] = {bits.s0, bits.s1, bits.s2, bits.s3};
+    uint FOUR_OF(words, bits.s0, bits.s1, bits.s2, bits.s3);
     if (IS_QUANTISED(from->type))
         unpack_vector(values, 8, TYPE_F32, bits);
     else if (from->vector)
@@ -174,7 +174,7 @@ KERNEL gemm(MATMUL_ARGUMENTS)
     const uint id = get_local_id(0), slice = SLICES > 1 ? id / TEAM : 0;
     const int own_row = id % TEAM / TEAM_N * 4, own_column = id % TEAM_N * 4;
 
-    float sums[WORK_M][WORK_N] = {{0}};
+    float ZEROED_2D(sums, WORK_M, WORK_N);
     uint8 next_a[MOST_CHUNKS], next_b[MOST_CHUNKS];
     input a_starts[MOST_CHUNKS], b_starts[MOST_CHUNKS];
     FOR_UNROLLED (int chunk = 0; chunk < MOST_CHUNKS; chunk++) {
@@ -219,7 +219,7 @@ KERNEL gemm(MATMUL_ARGUMENTS)
         float4 sum = 0;
         FOR_UNROLLED (int other = 0; other < SLICES; other++)
             sum += memory[other * TILE_M * TILE_N / 4 + run];
-        const float four[4] = {sum.x, sum.y, sum.z, sum.w};
+        float FOUR_OF(four, sum.x, sum.y, sum.z, sum.w);
         finish_run(&layout, &p, &m, top + run * 4 / TILE_N, left + run * 4 % TILE_N, four, 4);
     }
 #endif

@@ -21,10 +21,10 @@ KERNEL gemm_finish(MATMUL_ARGUMENTS)
     const input partial = a + layout.offset[1] + batch * WIDTH * 4;
     const long column = take(&batch, p.n / WIDTH) * WIDTH, row = take(&batch, p.m);
     const matrices m = OPEN_MATRICES(batch * p.splits);
-    float sums[WIDTH] = {0};
+    float ZEROED(sums, WIDTH);
     add_splits(sums, partial, &p);
 #if GATED
-    float up_sums[WIDTH] = {0};
+    float ZEROED(up_sums, WIDTH);
     add_splits(up_sums, partial + p.splits * p.split_stride, &p);
     FOR_UNROLLED (int i = 0; i < WIDTH; i++)
         sums[i] = epilogue(&layout, &p, &m, row, column + i, sums[i], up_sums[i]);

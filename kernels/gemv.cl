@@ -17,16 +17,16 @@ KERNEL gemv(MATMUL_ARGUMENTS)
     const input weights = m.b + first_row * layout.step[2][1];
     const input up_weights = m.up + first_row * layout.step[2][1];
 
-    float sums[SUMS] = {0}, squares = 0;
+    float ZEROED(sums, SUMS), squares = 0;
     FOR_ROLLED (uint unit = lane; unit < (uint)p.k / (8 * PIECES); unit += LANES) {
         unit_of_a x[TOKENS];
         FOR_UNROLLED (int t = 0; t < TOKENS; t++)
             squares +=
                 load_unit_of_a(&x[t], m.a + min(first_token + t, p.m - 1) * layout.step[1][1],
                                gain + layout.offset[6], unit);
-        FOR_UNROLLED (int r = 0; r < WEIGHT_ROWS; r++) {
-            const input row =
-                (r < ROWS ? weights : up_weights) + min(r % ROWS, last_row) * layout.step[2][1];
+        FOR_UNROLLED (place_index r = 0; r < WEIGHT_ROWS; r++) {
+            const input row = (r < ROWS ? weights : up_weights) +
+                              min((int)r % ROWS, last_row) * layout.step[2][1];
             FOR_UNROLLED (int t = 0; t < TOKENS; t++)
                 sums[r * TOKENS + t] = add_unit(sums[r * TOKENS + t], &x[t], row, unit);
         }

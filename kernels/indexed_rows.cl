@@ -13,7 +13,7 @@ KERNEL indexed_rows(kernel_layout layout, indexed_params p, output out, input so
         INDEX_TYPE ? load_index(INDEX_TYPE, indices + at.of[2] + row * layout.step[2][0]) : 0;
     const bool inside = !INDEX_TYPE || (index >= 0 && index < p.table_rows);
 
-    ulong values[WIDTH] = {0};
+    ulong ZEROED(values, WIDTH);
     if (inside) {
         source += at.of[1] + (SCATTER ? row : index) * layout.step[1][1];
 #if IS_QUANTISED(IN_TYPE)

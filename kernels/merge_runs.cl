@@ -21,7 +21,7 @@ KERNEL merge_runs(kernel_layout layout, sort_params p, output values, input x, o
     const ulong own = runs[(long)(run - first_run) * p.pitch + own_slot];
 
     /* The searches go in step, so that their loads are in flight together. */
-    uint better[MERGE_WAYS] = {0}, slot = 0;
+    uint ZEROED(better, MERGE_WAYS), slot = 0;
     FOR_ROLLED (uint stride = 1U << (31 - clz(p.pitch)); stride; stride /= 2)
         FOR_UNROLLED (int way = 0; way < MERGE_WAYS; way++) {
             const bool is_there = better[way] + stride <= kept_by(&p, first_run + way);

@@ -7,7 +7,7 @@ KERNEL mix_results(EXPERTS_ARGUMENTS)
     const long column = take(&row, p.n / WIDTH) * WIDTH;
     if (row >= p.rows)
         return;
-    float sums[WIDTH] = {0}, values[WIDTH];
+    float ZEROED(sums, WIDTH), values[WIDTH];
     FOR_PARTLY (uint slot = 0; slot < p.slots; slot++) {
         const float share = load(SHARE_TYPE, scales + AT_2(SCALES, row, slot));
         load_vector(values, WIDTH, TYPE_F32, x + AT_3(X, row, slot, column));

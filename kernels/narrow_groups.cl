@@ -92,14 +92,14 @@ KERNEL narrow_groups(kernel_layout layout, narrow_groups_params p, output out, i
                                 lines + (r * COLUMN_TAPS + s + i) * CHANNELS + c);
             }
 
-    float terms[4] = {0};
+    float ZEROED(terms, 4);
     FOR_UNROLLED (int e = 0; BIAS_TYPE && e < 4; e++)
         terms[e] =
             load(BIAS_TYPE, bias + layout.offset[3] + (filter + e) * layout.batch[0].stride[3]);
     out += at.of[0] + row * layout.step[0][1] + filter * (long)size_of(OUT_TYPE);
     FOR_UNROLLED (int j = 0; j < RUN; j++) {
-        const float values[4] = {activate(sums[j].x + terms[0]), activate(sums[j].y + terms[1]),
-                                 activate(sums[j].z + terms[2]), activate(sums[j].w + terms[3])};
+        float FOUR_OF(values, activate(sums[j].x + terms[0]), activate(sums[j].y + terms[1]),
+                      activate(sums[j].z + terms[2]), activate(sums[j].w + terms[3]));
         if (column + j < p.outputs[1])
             store_vector(values, 4, OUT_TYPE, out + (column + j) * layout.step[0][0]);
     }

@@ -34,6 +34,6 @@ KERNEL pad(kernel_layout layout, pad_params p, output out, input x)
     }
     const uint2 bits = is_constant ? (uint2)((uint)p.fill_bits, (uint)(p.fill_bits >> 32))
                                    : load_bits(1, IN_TYPE, x + from).s01;
-    const uint words[4] = {bits.x, bits.y, 0, 0};
+    uint FOUR_OF(words, bits.x, bits.y, 0, 0);
     store_words(words, size_of(IN_TYPE), out + to);
 }

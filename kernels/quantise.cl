@@ -14,7 +14,7 @@ INLINE uint e4m3_of(float value)
 
 INLINE void encode(output block, const float *values)
 {
-    uint words[2] = {0};
+    uint ZEROED(words, 2);
     FOR_UNROLLED (int i = 0; i < 8; i++)
         words[i / 4] |= e4m3_of(values[i]) << 8 * (i % 4);
     if (BLOCKS_ALIGNED)
@@ -71,7 +71,7 @@ INLINE void encode(output block, const float *values)
                                      : peak / (HAS_CODEBOOK ? iq4_level(0) : -ZERO_CODE);
     const float steps = scale == 0 ? 0 : STORED_BITS == 8 ? 127 / fabs(peak) : 1 / scale;
 
-    uint pairs[16] = {0}, fifth = 0;
+    uint ZEROED(pairs, 16), fifth = 0;
     float products = 0, squares = 0;
     FOR_UNROLLED (int i = 0; i < 32; i++) {
         const float value = HAS_MINIMUMS ? values[i] - least : values[i];

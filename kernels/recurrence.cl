@@ -63,7 +63,7 @@ INLINE uint position_of(int own)
 /* Sums `term` over the row, in which `i` counts the lane's elements. */
 #define ROW_SUM(result, term)                                           \
     do {                                                                \
-        float sums[4] = {0};                                            \
+        float ZEROED(sums, 4);                                          \
         FOR_OWN (int run = 0; run < OWN; run += 4)                      \
             FOR_UNROLLED (int e = 0, i = run; e < 4; e++, i++)          \
                 sums[e] += (term);                                      \
@@ -131,7 +131,7 @@ KERNEL recurrence(kernel_layout layout, recurrence_params p, output out, input r
     const bool has_row = first_row + id / LANES < p.rows;
     const long row = min(first_row + id / LANES, p.rows - 1);
 
-    float state[OWN] = {0}, rates[ONE_DECAY ? 1 : OWN] = {0};
+    float ZEROED(state, OWN), ZEROED(rates, ONE_DECAY ? 1 : OWN);
     FOR_OWN (int i = 0; i < OWN; i += STATE_WIDTH)
         if (position_of(i) < SIZE && has_row)
             load_vector(state + i, STATE_WIDTH, type_of(STATE),

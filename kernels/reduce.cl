@@ -25,12 +25,12 @@ INLINE void absorb_terms(part *parts, const reduce_params *p, input x, input fac
         parts[0] = merged(parts[0], *(const __global part *)(x + i * p->axis_stride[0]));
 #else
     /* Distances from the first term keep their digits, however far from 0 the mean is. */
-    T pivots[OUT_WIDTH] = {0};
+    T ZEROED(pivots, OUT_WIDTH);
     if (REDUCTION == REDUCE_VAR && first < end)
         unpack_terms(pivots, OUT_WIDTH, IN_TYPE, TERM_TYPE, load_bits(OUT_WIDTH, IN_TYPE, x));
     int seen = 0;
     FOR_ROLLED (long i = first; i < end; i += IN_FLIGHT * p->lanes, seen += IN_FLIGHT) {
-        uint8 bits[IN_FLIGHT] = {0}, factor_bits[IN_FLIGHT] = {0};
+        uint8 ZEROED(bits, IN_FLIGHT), ZEROED(factor_bits, IN_FLIGHT);
         int valid = 0;
         FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++) {
             const long index = i + v * p->lanes;

@@ -68,7 +68,7 @@ KERNEL route(kernel_layout layout, route_params p, output shares, input restrict
             uint rank = 0;
             FOR_PARTLY (uint other = 0; other < COUNT; other += 4) {
                 const uint4 loaded = keys[other / 4];
-                const uint four[] = {loaded.x, loaded.y, loaded.z, loaded.w};
+                uint FOUR_OF(four, loaded.x, loaded.y, loaded.z, loaded.w);
                 /* Oclgrind miscounts the results of a vector's comparison. */
                 FOR_UNROLLED (uint e = 0; e < 4; e++)
                     rank += (other + e < COUNT) &
@@ -76,7 +76,7 @@ KERNEL route(kernel_layout layout, route_params p, output shares, input restrict
             }
             if (rank < p.slots) {
                 chosen[rank] = own[i];
-                const uint words[8] = {place};
+                uint EIGHT_OF(words, place, 0, 0, 0, 0, 0, 0, 0);
                 store_words(words, size_of(type_of(CHOICES)), ELEMENT(CHOICES, choices, rank));
             }
         }

@@ -40,7 +40,7 @@ KERNEL scan(kernel_layout layout, scan_params p, output out, input x, input star
         sum = *(const __global T *)(starts + at.of[2] + (split - 1) * layout.step[2][0]);
     FOR_ROLLED (long done = 0; done < p.split_length; done += RUN * p.lanes) {
         const long first = begin + done + RUN * lane;
-        uint8 bits[RUN] = {0};
+        uint8 ZEROED(bits, RUN);
         T values[RUN], total;
         FOR_UNROLLED (int e = 0; e < RUN; e += WIDTH)
             if (first + e < end)

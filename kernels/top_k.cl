@@ -51,7 +51,7 @@ INLINE uint listed(const top_row *row, long slot)
 
 INLINE void list(const top_row *row, long slot, uint place)
 {
-    const uint words[4] = {place, 0, 0, 0};
+    uint FOUR_OF(words, place, 0, 0, 0);
     store_words(words, size_of(row->place_type), row->places + slot * row->places_step);
 }
 
@@ -125,7 +125,7 @@ KERNEL top_k(kernel_layout layout, plain_params p, output values, input x, outpu
     sort_listed(&row, k);
     for (uint slot = get_local_id(0); slot < k; slot += GROUP) {
         const ulong bits = bits_at(&row, listed(&row, slot));
-        const uint words[4] = {bits, bits >> 32, 0, 0};
+        uint FOUR_OF(words, bits, bits >> 32, 0, 0);
         store_words(words, size_of(row.type),
                     values + at.of[VALUES] + slot * layout.step[VALUES][0]);
     }

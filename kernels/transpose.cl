@@ -21,7 +21,7 @@ KERNEL transpose(kernel_layout layout, transpose_params p, output out, input x)
     const offsets at = locate(&layout, index);
 
     x += at.of[1] + (top + along) * size_of(IN_TYPE) + (left + line) * layout.step[1][0];
-    uint8 bits[TILE / LINES_AT_ONCE] = {0};
+    uint8 ZEROED(bits, TILE / LINES_AT_ONCE);
     FOR_UNROLLED (int i = 0; i < TILE; i += LINES_AT_ONCE)
         if (top + along < p.rows && left + line + i < p.columns)
             bits[i / LINES_AT_ONCE] = load_bits(1, IN_TYPE, x + i * layout.step[1][0]);

@@ -9,6 +9,6 @@ KERNEL unfold(kernel_layout layout, window_params p, output out, input x)
     uint8 bits = 0;
     if ((ulong)at.of[WINDOW_ROW] < p.size[0] && (ulong)at.of[WINDOW_COLUMN] < p.size[1])
         bits = load_bits(WIDTH, TYPE, x + at.of[1]);
-    const uint words[8] = WORDS_OF(bits);
+    uint WORDS_IN(words, bits);
     store_words(words, WIDTH * size_of(TYPE), out + at.of[0]);
 }

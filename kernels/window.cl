@@ -41,7 +41,7 @@ KERNEL window(kernel_layout layout, window_params p, output out, input x, input 
             FOR_UNROLLED (int e = 0; e < WIDTH; e++)
                 sums[e] = identity_of(REDUCTION);
             FOR_ROLLED (int s = from.y; s < to.y; s++) {
-                float values[WIDTH] = {0}, weights[WIDTH];
+                float ZEROED(values, WIDTH), weights[WIDTH];
                 if (!FILTER_TYPE || (r >= first.x && r < end.x && s >= first.y && s < end.y))
                     load_vector(values, WIDTH, IN_TYPE, row + s * layout.step[1][0]);
                 if (FILTER_TYPE)
@@ -58,7 +58,7 @@ KERNEL window(kernel_layout layout, window_params p, output out, input x, input 
     const float count = POOLING == POOL_MEAN ? (float)(end.x - first.x) * (end.y - first.y)
                                              : (float)taps_before(&p, 0, top, p.padded_end[0]) *
                                                    taps_before(&p, 1, left, p.padded_end[1]);
-    float biases[WIDTH] = {0};
+    float ZEROED(biases, WIDTH);
     if (BIAS_TYPE)
         load_channels(biases, BIAS_TYPE, bias + at.of[3], layout.batch[0].stride[3] / WIDTH);
     FOR_UNROLLED (int e = 0; e < WIDTH; e++)

@@ -26,22 +26,29 @@ INLINE float reduce_in_warp(int reduction, float value, int lanes)
     return value;
 }
 
-/* Combines `count` values, a power of two, across the warp. Each shuffle halves the number that a
- * lane carries, and lane i ends with the result for value i / (LANE_COUNT / count). */
+/* Lanes that are `distance` apart each keep one half of their values, combined with the other's. */
+INLINE void trade_halves(int reduction, float *values, int count, int distance)
+{
+    const int kept = count * distance / LANE_COUNT;
+    const bool upper = get_local_id(0) & distance;
+    if (kept == 0 && distance > 0)
+        values[0] = combine(reduction, values[0], shuffle_xor(values[0], distance));
+    FOR_UNROLLED (int i = 0; i < LANE_COUNT / 2 && i < kept; i++) {
+        const float low = values[i], high = values[i + kept];
+        values[i] =
+            combine(reduction, upper ? high : low, shuffle_xor(upper ? low : high, distance));
+    }
+}
+
+/* Combines `count` values, a power of two, across the warp. Lane i ends with the result for value
+ * i / (LANE_COUNT / count). Mesa would not unroll a loop of these. */
 INLINE float reduce_each_in_warp(int reduction, float *values, int count)
 {
-    FOR_UNROLLED (int round = 0; LANE_COUNT >> round > 1; round++) {
-        const int distance = LANE_COUNT / 2 >> round, kept = count >> (round + 1);
-        const bool upper = get_local_id(0) & distance;
-        if (kept == 0)
-            values[0] = combine(reduction, values[0], shuffle_xor(values[0], distance));
-        FOR_UNROLLED (int i = 0; i < LANE_COUNT / 2; i++)
-            if (i < kept) {
-                const float low = values[i], high = values[i + kept];
-                values[i] = combine(reduction, upper ? high : low,
-                                    shuffle_xor(upper ? low : high, distance));
-            }
-    }
+    trade_halves(reduction, values, count, LANE_COUNT / 2);
+    trade_halves(reduction, values, count, LANE_COUNT / 4);
+    trade_halves(reduction, values, count, LANE_COUNT / 8);
+    trade_halves(reduction, values, count, LANE_COUNT / 16);
+    trade_halves(reduction, values, count, LANE_COUNT / 32);
     return values[0];
 }
 #endif
@@ -84,7 +91,18 @@ INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *
     return value;
 }
 
-/* The same over the whole group, for each of `count` values: 1, 2, 4 or 8. */
+/* Moves the others of up to 8 values forward. Where Mesa leaves a loop rolled, taking them in turn
+ * like this keeps them in registers. */
+INLINE float take_first(float *values, int count)
+{
+    const float first = values[0];
+    FOR_UNROLLED (int i = 1; i < 8; i++)
+        if (i < count)
+            values[i - 1] = values[i];
+    return first;
+}
+
+/* Combines over the whole group each of `count` values: 1, 2, 4 or 8. */
 INLINE void reduce_each(int reduction, float *values, int count, __local float *exchange)
 {
 #if LANE_COUNT > 1
@@ -93,15 +111,15 @@ INLINE void reduce_each(int reduction, float *values, int count, __local float *
     if (id % sharers == 0)
         exchange[id % LANE_COUNT / sharers * warps + id / LANE_COUNT] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_UNROLLED (int i = 0; i < 8; i++)
-        FOR_UNROLLED (int warp = 0; i < count && warp < GROUP / LANE_COUNT; warp++) {
-            const float part = exchange[i * warps + warp];
-            values[i] = warp ? combine(reduction, values[i], part) : part;
-        }
+    FOR_UNROLLED (place_index i = 0; i < 8 && i < count; i++) {
+        float value = exchange[i * warps];
+        FOR_UNROLLED (int warp = 1; warp < GROUP / LANE_COUNT; warp++)
+            value = combine(reduction, value, exchange[i * warps + warp]);
+        values[i] = value;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 #else
-    FOR_UNROLLED (int i = 0; i < 8; i++)
-        if (i < count)
-            values[i] = reduce_lanes(reduction, values[i], GROUP, exchange);
+    FOR_UNROLLED (int turn = 0; turn < count; turn++)
+        values[count - 1] = reduce_lanes(reduction, take_first(values, count), GROUP, exchange);
 #endif
 }

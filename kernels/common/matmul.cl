@@ -9,7 +9,7 @@
         input bias, input addend, input restrict up, input restrict gain, output scratch
 
 /* One work-group's share of a launch. */
-typedef struct {
+typedef struct UNPADDED {
     output out;
     input a, b, bias, addend, up, factors;
     long k_begin, k_end;

@@ -176,10 +176,6 @@ INLINE uint8 load_bits(int count, int type, input from)
     return loaded;
 }
 
-/* clang-format off */
-#define WORDS_OF(bits) {bits.s0, bits.s1, bits.s2, bits.s3, bits.s4, bits.s5, bits.s6, bits.s7}
-/* clang-format on */
-
 INLINE void unpack_vector(float *values, int count, int type, uint8 loaded)
 {
     const int per_word = 4 / size_of(type);

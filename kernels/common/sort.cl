@@ -22,8 +22,8 @@ INLINE ulong standing_of(uint bits, uint place, bool wants_smallest)
 INLINE void store_result(const kernel_layout *layout, const offsets *at, output values, input x,
                          output places, uint slot, ulong standing)
 {
-    const uint place[4] = {(uint)standing, 0, 0, 0};
-    const uint bits[4] = {bits_at(layout, x + at->of[X], place[0]), 0, 0, 0};
+    uint FOUR_OF(place, (uint)standing, 0, 0, 0);
+    uint FOUR_OF(bits, bits_at(layout, x + at->of[X], place[0]), 0, 0, 0);
     store_words(bits, size_of(IN_TYPE), values + at->of[VALUES] + slot * layout->step[VALUES][0]);
     store_words(place, size_of(PLACE_TYPE),
                 places + at->of[PLACES] + slot * layout->step[PLACES][0]);

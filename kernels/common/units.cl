@@ -93,7 +93,7 @@ INLINE void prepare_run(run_of_a *run, const float *values)
 
 INLINE float dot_with_codes(const run_of_a *run, const uint2 *codes)
 {
-    int sums[3] = {0};
+    int ZEROED(sums, 3);
     FOR_UNROLLED (int digit = 0; digit < DIGITS; digit++) {
         sums[digit] = run->start[digit];
         FOR_UNROLLED (int word = 0; word < 2 * RUN; word++)
@@ -134,13 +134,13 @@ typedef struct {
 
 INLINE void prepare_unit(unit_of_a *a, const float *values)
 {
-    FOR_UNROLLED (int r = 0; r < PIECES / RUN; r++)
+    FOR_UNROLLED (place_index r = 0; r < PIECES / RUN; r++)
         prepare_run(&a->runs[r], values + 8 * RUN * r);
 }
 
 INLINE float add_unit(float sum, const unit_of_a *a, block_bytes row, uint unit)
 {
-    FOR_UNROLLED (int r = 0; r < PIECES / RUN; r++) {
+    FOR_UNROLLED (place_index r = 0; r < PIECES / RUN; r++) {
         uint2 codes[RUN];
         piece part;
         FOR_UNROLLED (int i = 0; i < RUN; i++) {

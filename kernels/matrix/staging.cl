@@ -85,7 +85,7 @@ INLINE void stash_job(__local uint4 *tile, const panel *of, uint job, uint8 bits
         *slot_in(tile, of, at.x, at.y + 8) = bits.hi;
         return;
     }
-    const uint words[8] = WORDS_OF(bits);
+    uint WORDS_IN(words, bits);
     FOR_UNROLLED (int i = 0; i < 8; i++)
         ((__local uint *)slot_in(tile, of, at.x + i, at.y))[at.y / 2 % 4] =
             i % 2 ? words[i / 2] >> 16 | (words[4 + i / 2] & 0xffff0000)

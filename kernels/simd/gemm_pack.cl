@@ -11,7 +11,7 @@ KERNEL gemm_pack(kernel_layout layout, matmul_params p, output out, input b)
     b += locate(&layout, batch).of[1];
 
     for (int j = 0; j < PANEL; j++) {
-        float values[8] = {0};
+        float ZEROED(values, 8);
         const input row = b + (first + j) * layout.step[1][1];
         if (first + j < p.n) {
             if (IS_QUANTISED(B_TYPE))

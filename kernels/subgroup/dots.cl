@@ -10,8 +10,8 @@
 typedef float column_parts[MATRICES][WARPS];
 
 /* Where each matrix has a group's first row. Rows past the edge repeat the last. */
-typedef struct {
-    input starts[2];
+typedef struct UNPADDED {
+    input weights, up;
     long pitch;
     uint count;
 } weight_rows;
@@ -23,9 +23,9 @@ INLINE void add_columns(__local column_parts *parts, bool is_first, const unit_o
     const uint id = get_local_id(0), lane = id % LANES;
     FOR_ROLLED (uint column = id / LANES * BLOCK; column < rows->count; column += TEAMS * BLOCK) {
         float sums[ROWS];
-        FOR_UNROLLED (int r = 0; r < ROWS; r++) {
-            const input start = rows->starts[r % MATRICES] +
-                                min(column + r / MATRICES, rows->count - 1) * rows->pitch;
+        FOR_UNROLLED (place_index r = 0; r < ROWS; r++) {
+            const input start = (r % MATRICES ? rows->up : rows->weights) +
+                                min(column + (int)r / MATRICES, rows->count - 1) * rows->pitch;
             const float sum = share * add_unit(0, x, start, unit);
             sums[r] = counts ? sum : 0;
         }
@@ -40,7 +40,7 @@ INLINE void add_columns(__local column_parts *parts, bool is_first, const unit_o
 /* With the weights, and with `up`. */
 INLINE float2 column_totals(__local column_parts *parts, uint column)
 {
-    float totals[2] = {0};
+    float ZEROED(totals, 2);
     FOR_UNROLLED (int i = 0; i < MATRICES * WARPS; i++)
         totals[i / WARPS] += parts[column][i / WARPS][i % WARPS];
     return (float2)(totals[0], totals[1]);

@@ -23,10 +23,8 @@ KERNEL experts_dots(EXPERTS_ARGUMENTS)
         const uint chosen = EXPERT_AT(row, slot), expert = min(chosen, p.experts - 1);
         const bool counts = first + lane == at && chosen == expert;
         const float share = SHARE_TYPE ? load(SHARE_TYPE, scales + AT_2(SCALES, row, slot)) : 1;
-        const weight_rows rows = {
-            {ROW_AT(0, expert, first_column), ROW_AT(1, expert, first_column)},
-            layout.step[WEIGHTS][1],
-            columns};
+        const weight_rows rows = {ROW_AT(0, expert, first_column), ROW_AT(1, expert, first_column),
+                                  layout.step[WEIGHTS][1], columns};
         unit_of_a values;
         load_unit_of_a(&values, x + AT_3(X, row, slot, 0), 0, unit);
         add_columns(parts, first == 0, &values, &rows, unit, share, counts);

@@ -18,7 +18,7 @@ typedef struct {
 } staging;
 
 /* A group's rows of one input. What lies past the `last_row` or past K repeats the last. */
-typedef struct {
+typedef struct UNPADDED {
     input start;
     long pitch;
     uint last_row;
@@ -94,7 +94,7 @@ INLINE void multiply(float sums[WORK_M][WORK_N], const __local staging *space, u
             x[i][own] = space->x[block * BLOCK_VECTORS + own][row + i * TEAM_M];
     FOR_UNROLLED (int j = 0; j < WORK_N; j++) {
         const uint own = column + j * TEAM_N;
-        const uint4 codes[2] = {space->codes[2 * block][own], space->codes[2 * block + 1][own]};
+        uint4 TWO_OF(codes, space->codes[2 * block][own], space->codes[2 * block + 1][own]);
         float2 scales[RUNS];
         FOR_UNROLLED (int run = 0; run < RUNS; run++) {
             const __local float *staged = space->scales[block * RUNS + run][own];
@@ -117,7 +117,7 @@ KERNEL gemm_dots(MATMUL_ARGUMENTS)
                            p.n - 1 - corner.y};
     const uint row = get_local_id(0) / TEAM_N, column = get_local_id(0) % TEAM_N;
 
-    float sums[WORK_M][WORK_N] = {{0}};
+    float ZEROED_2D(sums, WORK_M, WORK_N);
     FOR_ROLLED (uint k = m.k_begin; k < (uint)m.k_end; k += TILE_K) {
         stage_weights(&space, weights, k, p.k);
         stage_rows(&space, rows, k, p.k);

@@ -8,8 +8,8 @@ KERNEL gemv_dots(MATMUL_ARGUMENTS)
     const uint id = get_local_id(0), lane = id % LANES, units = (uint)p.k / (8 * PIECES);
     const uint left = m.group * (uint)p.items;
     const long pitch = layout.step[2][1];
-    const weight_rows rows = {
-        {m.b + left * pitch, m.up + left * pitch}, pitch, min((uint)p.items, (uint)p.n - left)};
+    const weight_rows rows = {m.b + left * pitch, m.up + left * pitch, pitch,
+                              min((uint)p.items, (uint)p.n - left)};
 
     float squares = 0;
     FOR_ROLLED (uint first = 0; first < units; first += LANES) {

@@ -21,7 +21,7 @@ KERNEL round_to_bytes(kernel_layout layout, matmul_params p, output out, input s
     }
     /* Adding `whole` rounds to an integer, in the low bits. */
     const float scale = peak * (1 / 127.0f), per_step = 1 / scale, whole = 0x1.8p23f;
-    uint words[BYTE_BLOCK / 4] = {0}, sums[2] = {0};
+    uint ZEROED(words, BYTE_BLOCK / 4), ZEROED(sums, 2);
     FOR_UNROLLED (int i = 0; i < BYTE_BLOCK; i++) {
         const uint code = as_uint(fma(values[i], per_step, whole)) - as_uint(whole);
         words[i / 4] |= (code & 0xff) << i % 4 * 8;

@@ -6,6 +6,7 @@
 # compiler is installed on first use. --version prints what tells it from any other.
 # Spilled and scratch bytes count for one work-item on AMD, and for one thread of `width` work-items
 # on Intel. Scratch memory holds the spills, and the private arrays that are not in registers.
+# `matrix` and `dots` count the instructions for matrix units and for dots of bytes.
 set -euo pipefail
 
 device=${1:?usage: $0 DEVICE VARIANT.cl}
@@ -20,7 +21,8 @@ field() {
 }
 
 report() {
-    printf 'registers %d width %d spilled %d scratch %d local %d\n' "$@"
+    printf 'registers %d width %d spilled %d scratch %d local %d matrix %d dots %d\n' "$@" \
+        "$(grep -cE '\b(dpas|v_wmma_)' "$output.s")" "$(grep -cE '\b(dp4a|v_dot4)' "$output.s")"
 }
 
 install_amd() {

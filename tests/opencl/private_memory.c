@@ -29,6 +29,7 @@ static const struct example {
     {"product", {&product_trial, CLATCH_F32, CLATCH_Q4_K, 512, 4096, 4096, 0}},
     {"attention of one query", {&attention_trial, CLATCH_F32, CLATCH_F16, 1, 4096, 128, 0}},
     {"attention of one query", {&attention_trial, CLATCH_F32, CLATCH_Q8_0, 1, 4096, 128, 0}},
+    {"attention of a prompt", {&attention_trial, CLATCH_F32, CLATCH_F16, 2048, 2048, 128, 0}},
 };
 
 static clatch_status add_private_bytes(clatch_backend_device *device, const struct launch *launch,
