@@ -79,7 +79,7 @@ INLINE void merge_lanes(part *parts, int lane, int lanes, int step, int spacing,
                         __local part (*exchange)[GROUP])
 {
     const int id = get_local_id(0);
-    if (step >= GROUP || step >= lanes)
+    if (step >= GROUP || !MEETS_IF(step < lanes))
         return;
     if (lane % step == 0 && lane % (16 * step) != 0)
         FOR_UNROLLED (int e = 0; e < OUT_WIDTH; e++)
@@ -109,8 +109,11 @@ KERNEL reduce(kernel_layout layout, reduce_params p, output out, input x, input 
     const int shuffling = ACROSS ? 1 : LANE_COUNT;
 #if LANE_COUNT > 1
     FOR_UNROLLED (int distance = 1; distance < shuffling; distance *= 2)
-        if (distance < p.lanes)
-            parts[0] = merged(parts[0], shuffled(parts[0], distance));
+        if (MEETS_IF(distance < p.lanes)) {
+            const part other = shuffled(parts[0], distance);
+            if (distance < p.lanes)
+                parts[0] = merged(parts[0], other);
+        }
 #endif
     merge_lanes(parts, lane, p.lanes, shuffling, spacing, exchange);
     merge_lanes(parts, lane, p.lanes, 16 * shuffling, spacing, exchange);

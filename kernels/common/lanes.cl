@@ -21,8 +21,10 @@ INLINE float combine(int reduction, float a, float b)
 INLINE float reduce_in_warp(int reduction, float value, int lanes)
 {
     FOR_UNROLLED (int distance = 1; distance < LANE_COUNT; distance *= 2)
-        if (distance < lanes)
-            value = combine(reduction, value, shuffle_xor(value, distance));
+        if (MEETS_IF(distance < lanes)) {
+            const float both = combine(reduction, value, shuffle_xor(value, distance));
+            value = distance < lanes ? both : value;
+        }
     return value;
 }
 
@@ -60,12 +62,13 @@ INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *
     const uint id = get_local_id(0), first = id & -lanes;
 #if LANE_COUNT > 1
     value = reduce_in_warp(reduction, value, lanes);
-    if (lanes <= LANE_COUNT)
+    if (!MEETS_IF(lanes > LANE_COUNT) || GROUP == LANE_COUNT)
         return value;
+    const float of_warp = value;
     if (id % LANE_COUNT == 0)
         exchange[id / LANE_COUNT] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
-    value = exchange[first / LANE_COUNT + (id % LANE_COUNT & (lanes / LANE_COUNT - 1))];
+    value = exchange[first / LANE_COUNT + (id % LANE_COUNT & (lanes - 1) / LANE_COUNT)];
     /* There may be more warps than one has lanes. */
     FOR_UNROLLED (int warp = LANE_COUNT; warp < GROUP / LANE_COUNT; warp += LANE_COUNT)
         if (warp < lanes / LANE_COUNT)
@@ -73,6 +76,7 @@ INLINE float reduce_lanes(int reduction, float value, int lanes, __local float *
                 combine(reduction, value, exchange[first / LANE_COUNT + warp + id % LANE_COUNT]);
     barrier(CLK_LOCAL_MEM_FENCE);
     value = reduce_in_warp(reduction, value, min(lanes, GROUP) / LANE_COUNT);
+    value = lanes > LANE_COUNT ? value : of_warp;
 #elif GROUP > 1
     const int parts = min(lanes, 16);
     exchange[id] = value;

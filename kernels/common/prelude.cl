@@ -50,6 +50,14 @@ typedef int place_index;
 #define WORDS_IN(name, bits) \
     EIGHT_OF(name, bits.s0, bits.s1, bits.s2, bits.s3, bits.s4, bits.s5, bits.s6, bits.s7)
 
+/* For a branch round barriers or shuffles that are harmless when not needed. Behind one, PoCL 7 may
+ * lose what follows, and its time to compile doubles with each. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define MEETS_IF(is_needed) true
+#else
+#define MEETS_IF(is_needed) (is_needed)
+#endif
+
 /* The one quantised type that a kernel reads, if any. */
 #ifndef FORMAT_TYPE
 #define FORMAT_TYPE TYPE_ABSENT

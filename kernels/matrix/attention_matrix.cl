@@ -44,8 +44,8 @@ INLINE bool find_terms(float terms[KEY_BLOCKS][LANE_SUMS], const query *queries,
     return sees_any;
 }
 
-/* Turns one query's dots into weights relative to its new peak. Earlier sums decay by the result.
- * The weights are about to lose far more digits than a native exponential does. */
+/* Turns a query's dots into weights relative to its new peak. Earlier sums decay by the result.
+ */
 INLINE float weigh(float8 scores[KEY_BLOCKS][SUM_VECTORS], float terms[KEY_BLOCKS][LANE_SUMS],
                    query *own, int column, const attention_params *p)
 {
@@ -59,18 +59,21 @@ INLINE float weigh(float8 scores[KEY_BLOCKS][SUM_VECTORS], float terms[KEY_BLOCK
     peak = over_column(REDUCE_MAX, peak);
     FOR_UNROLLED (int block = 0; block < KEY_BLOCKS; block++)
         FOR_UNROLLED (int r = 0, i = column * LANE_ROWS; r < LANE_ROWS; r++, i++)
-            total += SUM_AT(scores[block], i) =
-                native_exp2((SUM_AT(scores[block], i) - peak) * M_LOG2E_F);
+            total += SUM_AT(scores[block], i) = exp2((SUM_AT(scores[block], i) - peak) * M_LOG2E_F);
     const float decay = exp_of_score(own->peak - peak);
     own->peak = peak;
     own->total = own->total * decay + total;
     return decay;
 }
 
-INLINE void stage(__local uint4 *tile, const panel *from, int first, int end)
+/* From `count` lines, and places `first` to `end`. */
+INLINE void stage(__local uint4 *tile, const panel *of, input first_line, int count, int first,
+                  int end)
 {
-    FOR_ROLLED (uint job = get_local_id(0); job < TILE_JOBS(from->lines, from->depth); job += GROUP)
-        stash_job(tile, from, job, fetch_job(from, job, first, end));
+    FOR_ROLLED (uint job = get_local_id(0); job < TILE_JOBS(of->lines, of->depth); job += GROUP) {
+        const job_source source = source_in(of, first_line, count, job_place(of, job).x);
+        stash_job(tile, of, job, fetch_job(of, source, job, first, end));
+    }
 }
 
 KERNEL attention_matrix(kernel_layout layout, attention_params p, output out, input restrict q,
@@ -87,23 +90,13 @@ KERNEL attention_matrix(kernel_layout layout, attention_params p, output out, in
     const int top = (p.groups - 1 - take(&batch, p.groups)) * QUERIES;
     const int kv_head = head / p.heads_per_kv, line = get_local_id(0) / SUB_GROUP * BLOCK_COLUMNS;
     const offsets at = locate(&layout, batch);
-    const panel asking = {MMA_TYPE,
-                          QUERIES,
-                          KEY_SIZE,
-                          false,
-                          true,
-                          layout.step[Q][1],
-                          q + at.of[Q] + row_offset(&layout, Q, (long2)(head, top)),
-                          (int)p.queries - top};
-    const panel values = {MMA_TYPE,
-                          COLUMNS,
-                          KEYS,
-                          true,
-                          false,
-                          layout.step[V][1],
-                          v + at.of[V] + kv_head * layout.step[V][2] + 2 * left,
-                          p.value_size - left};
-    stage(query_tile, &asking, 0, p.key_size);
+    const panel asking = {MMA_TYPE, QUERIES, KEY_SIZE, false, true, layout.step[Q][1]};
+    const panel keys = {MMA_TYPE, KEYS, KEY_SIZE, true, true, layout.step[K][1]};
+    const panel values = {MMA_TYPE, COLUMNS, KEYS, true, false, layout.step[V][1]};
+    k += at.of[K] + kv_head * layout.step[K][2];
+    v += at.of[V] + kv_head * layout.step[V][2] + 2 * left;
+    stage(query_tile, &asking, q + at.of[Q] + row_offset(&layout, Q, (long2)(head, top)),
+          (int)p.queries - top, 0, p.key_size);
     if (get_local_id(0) < 2)
         last_shown[get_local_id(0)] = -1;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -132,16 +125,8 @@ KERNEL attention_matrix(kernel_layout layout, attention_params p, output out, in
         barrier(CLK_LOCAL_MEM_FENCE);
         if (MASK_TYPE && last_shown[step % 2] != step)
             continue;
-        const panel keys = {MMA_TYPE,
-                            KEYS,
-                            KEY_SIZE,
-                            true,
-                            true,
-                            layout.step[K][1],
-                            k + at.of[K] + row_offset(&layout, K, (long2)(kv_head, step * KEYS)),
-                            end - step * KEYS};
-        stage(key_tile, &keys, 0, p.key_size);
-        stage(value_tile, &values, step * KEYS, end);
+        stage(key_tile, &keys, k + step * KEYS * keys.pitch, end - step * KEYS, 0, p.key_size);
+        stage(value_tile, &values, v, p.value_size - left, step * KEYS, end);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         FOR_PARTLY (int place = 0; place < KEY_SIZE; place += 16) {

@@ -7,14 +7,18 @@
 #define TILE_JOBS(lines, depth) ((lines) * (depth) / 16)
 
 typedef struct {
-    /* Constants. The tile has `lines` of `depth` elements, and they are rows or columns. */
+    /* The tile has `lines` of `depth` elements, and they are rows or columns. */
     int type, lines, depth;
     bool is_row, is_adjacent_in_depth;
     /* The stride of the axis that is not adjacent. */
     long pitch;
-    input first_line;
-    int lines_left;
 } panel;
+
+/* Where a job's first line begins, and how many lines there are from it on. */
+typedef struct {
+    input start;
+    int lines;
+} job_source;
 
 /* 8 elements, or fewer and then zeros. */
 INLINE uint4 load_up_to(int count, input from)
@@ -44,19 +48,25 @@ INLINE uint2 job_place(const panel *of, uint job)
                                     : (uint2)(job / (of->depth / 2) * 8, job % (of->depth / 2) * 2);
 }
 
-/* For the tile that begins at place `first`. Places from `end` on are zeros, and lines past the
- * last are of no use. */
-INLINE uint8 fetch_job(const panel *from, uint job, int first, int end)
+/* For a line among `count` that follow each other. Those past the last are of no use. */
+INLINE job_source source_in(const panel *of, input first_line, int count, int line)
 {
-    const uint2 at = job_place(from, job);
-    const int place = first + at.y;
+    const job_source source = {
+        first_line + (of->is_adjacent_in_depth ? min(line, count - 1) * of->pitch : 2 * line),
+        count - line};
+    return source;
+}
+
+/* For the tile that begins at place `first`. Places from `end` on are zeros. */
+INLINE uint8 fetch_job(const panel *from, job_source source, uint job, int first, int end)
+{
+    const int place = first + job_place(from, job).y;
+    const input line = source.start;
     if (!from->is_adjacent_in_depth) {
-        const input start = from->first_line + place * from->pitch + 2 * at.x;
-        const int count = from->lines_left - (int)at.x;
-        return (uint8)(load_up_to(place < end ? count : 0, start),
-                       load_up_to(place + 1 < end ? count : 0, start + from->pitch));
+        const input start = line + place * from->pitch;
+        return (uint8)(load_up_to(place < end ? source.lines : 0, start),
+                       load_up_to(place + 1 < end ? source.lines : 0, start + from->pitch));
     }
-    const input line = from->first_line + min((int)at.x, from->lines_left - 1) * from->pitch;
     if (!IS_QUANTISED(from->type))
         return (uint8)(load_up_to(end - place, line + 2 * (uint)place),
                        load_up_to(end - place - 8, line + 2 * (uint)place + 16));
@@ -91,20 +101,6 @@ INLINE void stash_job(__local uint4 *tile, const panel *of, uint job, uint8 bits
             i % 2 ? words[i / 2] >> 16 | (words[4 + i / 2] & 0xffff0000)
                   : (words[i / 2] & 0xffff) | words[4 + i / 2] << 16;
 }
-
-/* Whether a work-item has a job in that round of them. */
-INLINE bool has_job(const panel *of, int round)
-{
-    const int jobs = TILE_JOBS(of->lines, of->depth);
-    return (round + 1) * GROUP <= jobs ||
-           (round * GROUP < jobs && round * GROUP + (int)get_local_id(0) < jobs);
-}
-
-/* The whole tile. A work-item has at most `rounds` jobs. */
-#define FOR_JOBS(of, rounds)                                                                      \
-    FOR_UNROLLED (uint round = 0, job = get_local_id(0); round < (rounds); round++, job += GROUP) \
-        if (has_job(of, round))
-#define ROUNDS_OF(lines, depth) ((TILE_JOBS(lines, depth) + GROUP - 1) / GROUP)
 
 /* The block of a staged tile from that line and place on. */
 INLINE row_block rows_at(__local uint4 *tile, const panel *of, uint line, uint place)

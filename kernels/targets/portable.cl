@@ -34,6 +34,7 @@ INLINE uint shift_words(uint low, uint high, uint shift)
     return (uint)(upsample(high, low) >> shift);
 }
 
+#ifndef AMD_BUILT_INS
 INLINE uint pick_bytes(uint low, uint high, uint places)
 {
     uint picked = 0;
@@ -43,6 +44,7 @@ INLINE uint pick_bytes(uint low, uint high, uint places)
                   << 8 * i;
     return picked;
 }
+#endif
 
 INLINE uint look_up(const __constant ushort *table, uint index)
 {

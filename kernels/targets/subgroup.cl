@@ -23,7 +23,7 @@ INLINE uint shuffle_word_xor(uint word, int distance)
 #elif defined(QCOM_SHUFFLES)
     return qcom_sub_group_shuffle_xor(word, (uint)distance,
                                       CLK_SUB_GROUP_SHUFFLE_WIDTH_WAVE_SIZE_QCOM, word);
-#elif defined(AMD_SHUFFLES)
+#elif defined(AMD_BUILT_INS)
     /* The address counts bytes, and wraps round the wave. */
     return __builtin_amdgcn_ds_bpermute(((int)get_local_id(0) ^ distance) * 4, word);
 #else
@@ -81,6 +81,16 @@ INLINE int add_byte_products(int sum, uint codes, uint digits, bool is_signed)
                add_like_bytes(0, 0x80808080, digits, true);
 #endif
     return add_like_bytes(sum, codes, digits, is_signed);
+}
+#endif
+
+#ifdef AMD_BUILT_INS
+INLINE uint pick_bytes(uint low, uint high, uint places)
+{
+    const uint pairs = (places & 0xff) | (places & 0xff00) << 8;
+    const uint each = (pairs | pairs << 4) & 0x0f0f0f0f;
+    /* Places 8 to 11 give the signs of bytes, which are then 0. Later ones would give ones. */
+    return __builtin_amdgcn_perm(high, low, each & ~(each >> 1 & 0x04040404));
 }
 #endif
 

@@ -36,7 +36,6 @@ builtins() {
 #define popcount __builtin_popcount
 #define clz __builtin_clz
 #define exp2 __nvvm_ex2_approx_f
-#define native_exp2 exp2
 #define exp(x) exp2((x) * M_LOG2E_F)
 #define rsqrt __nvvm_rsqrt_approx_f
 #define vstore2(value, index, to) (((__global float2 *)(to))[index] = (value))

@@ -187,6 +187,7 @@ int main(int argc, char **argv)
     allow_tiers(TIER_MATRIX);
     expect_layer("gemm_matrix", CLATCH_Q4_K, 512);
     expect_layer("gemm_matrix", CLATCH_F16, 512);
+    expect_experts("experts_matrix", CLATCH_Q4_K, 512);
     expect("attention_matrix", model_attention(4, 512, CLATCH_F16, 128, CLATCH_F16, 128));
     stop_posing();
 

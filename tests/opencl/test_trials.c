@@ -1,4 +1,5 @@
 /* The self-tests' tasks and references, on the portable kernels of any OpenCL device. */
+#include "base/numbers.h"
 #include "opencl/instance.h"
 #include "opencl/targets/targets.h"
 #include "opencl/tuning/problems.h"
@@ -94,10 +95,26 @@ START_TEST(a_familys_defaults_are_candidates_that_work)
         }
         ck_assert_mem_eq(sizes, problems[problem].candidates[forced.candidate],
                          PROBLEM_MAX_VALUES * sizeof *sizes);
+        if (problem == PROBLEM_GEMM_DOTS)
+            continue;
         ck_assert_ptr_nonnull(shapes[problem].kind);
         ck_assert_msg(trial_run(device, &shapes[problem], &forced) == CLATCH_OK, "%s: %s",
                       problems[problem].name, error_message());
     }
+}
+END_TEST
+
+START_TEST(every_size_of_gemm_dots_works)
+{
+    static const struct trial_shape shapes[] = {
+        {&product_trial, CLATCH_F32, CLATCH_Q6_K, 67, 136, 512, BF16_ROUNDING},
+        {&product_trial, CLATCH_F32, CLATCH_Q4_1, 13, 136, 352, BF16_ROUNDING},
+    };
+    struct forced forced = {tier_with_bases(TIER_SUBGROUP), targets, PROBLEM_GEMM_DOTS, _i};
+    while (strcmp(forced.tested->name, "gemm_dots") != 0)
+        forced.tested++;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        ck_assert_msg(trial_run(device, &shapes[i], &forced) == CLATCH_OK, "%s", error_message());
 }
 END_TEST
 
@@ -116,6 +133,10 @@ int main(void)
     tcase_add_test(tests, a_trial_that_misses_its_target_fails);
     tcase_add_test(tests, a_launch_refuses_more_than_its_arguments_hold);
     tcase_add_loop_test(tests, a_familys_defaults_are_candidates_that_work, 0, DEVICE_FAMILY_COUNT);
+    /* .ci/check-subgroups has such a device. */
+    if (device_has(device, FEATURE_BYTE_DOTS))
+        tcase_add_loop_test(suite_add_case(suite, "dots"), every_size_of_gemm_dots_works, 0,
+                            problem_candidate_count(PROBLEM_GEMM_DOTS));
     const int status = suite_run_in_process(suite);
     instance_close(instance);
     return status;

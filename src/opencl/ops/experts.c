@@ -3,6 +3,7 @@
 #include "opencl/ops/experts.h"
 
 #include "opencl/ops/dots.h"
+#include "opencl/ops/matrix_tiles.h"
 #include "opencl/ops/narrowing.h"
 #include "opencl/ops/staged_weights.h"
 
@@ -33,7 +34,10 @@ static const struct kernel_family
     mix_kernel = {EXPERTS_KERNEL("mix_results", "mix_results.cl")},
     sort_kernel = {EXPERTS_KERNEL("sort_choices", "sort_choices.cl")},
     tiles_kernel = {EXPERTS_KERNEL("experts_tiles", "common/quantised.cl", "experts_tiles.cl")},
-    mma_kernel = {EXPERTS_KERNEL("experts_mma", STAGED_WEIGHTS_SOURCES, "nvidia/experts_mma.cl")};
+    mma_kernel = {EXPERTS_KERNEL("experts_mma", STAGED_WEIGHTS_SOURCES, "nvidia/experts_mma.cl")},
+    matrix_kernel = {
+        EXPERTS_KERNEL("experts_matrix", TILE_PRODUCT_SOURCES, "matrix/experts_matrix.cl"),
+        .uses_matrix_unit = true};
 
 static experts_params sizes_of(const clatch_task *task)
 {
@@ -232,22 +236,27 @@ bool experts_suit_tensor_cores(const struct recipe *recipe, const clatch_task *t
            recipe->group_limit >= STAGING_GROUP;
 }
 
+/* Brings x to the type of the matrix units. If it is scaled, its factors are at SCALES. */
+static clatch_status narrow_rows(struct recipe *recipe, clatch_task *task)
+{
+    const clatch_dtype type = tensor_core_type(recipe, task, task->params.experts.precision);
+    clatch_operand *x = &task->operands[CLATCH_OPERAND_IN];
+    if (!needs_scaling(x->dtype, type))
+        return align_rows(recipe, x, type);
+    const bool is_shared = x->strides[1] == 0;
+    x->shape[1] = is_shared ? 1 : x->shape[1];
+    TRY(scale_to_f16(recipe, task, CLATCH_OPERAND_IN, SCALES));
+    if (is_shared)
+        x->strides[1] = task->operands[SCALES].strides[1] = 0;
+    return CLATCH_OK;
+}
+
 clatch_status choose_experts_mma(struct recipe *recipe, const clatch_task *task)
 {
     if (task_operand(task, CLATCH_EXPERTS_SHARES))
         return mix_results(recipe, task, choose_experts_mma);
-    const clatch_dtype type = tensor_core_type(recipe, task, task->params.experts.precision);
     clatch_task ready = *task;
-    clatch_operand *x = &ready.operands[CLATCH_OPERAND_IN];
-    const bool is_scaled = needs_scaling(x->dtype, type), is_shared = x->strides[1] == 0;
-    if (is_scaled) {
-        x->shape[1] = is_shared ? 1 : x->shape[1];
-        TRY(scale_to_f16(recipe, &ready, CLATCH_OPERAND_IN, SCALES));
-        if (is_shared)
-            x->strides[1] = ready.operands[SCALES].strides[1] = 0;
-    } else {
-        TRY(align_rows(recipe, x, type));
-    }
+    TRY(narrow_rows(recipe, &ready));
     const struct staging staging =
         plan_staging(recipe, &task->operands[CLATCH_EXPERTS_WEIGHTS],
                      task_operand(task, CLATCH_EXPERTS_UP), MOST_STAGED_ROWS, WIDE_WARP_ROWS);
@@ -255,7 +264,27 @@ clatch_status choose_experts_mma(struct recipe *recipe, const clatch_task *task)
     TRY(add_sorted(recipe, &mma_kernel, &ready, STAGING_GROUP, staging.tile, staging.columns,
                    &launch));
     define_staging(launch, &staging);
-    define(launch, "SCALED", is_scaled);
+    define(launch, "SCALED", task_operand(&ready, SCALES) != NULL);
+    return CLATCH_OK;
+}
+
+clatch_status choose_experts_matrix(struct recipe *recipe, const clatch_task *task)
+{
+    if (task_operand(task, CLATCH_EXPERTS_SHARES))
+        return mix_results(recipe, task, choose_experts_matrix);
+    const experts_params sizes = sizes_of(task);
+    if (sizes.k > LONGEST_SIDE)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "its rows are too long for experts_matrix");
+    struct matrix_tile tile;
+    TRY(plan_matrix_tile(recipe, (int64_t)sizes.rows * sizes.slots / max_i64(1, sizes.experts),
+                         sizes.n, task_operand(task, CLATCH_EXPERTS_UP), &tile));
+    clatch_task ready = *task;
+    TRY(narrow_rows(recipe, &ready));
+    struct launch *launch;
+    TRY(add_sorted(recipe, &matrix_kernel, &ready, tile.group, tile.m, tile.columns, &launch));
+    define_matrix_tile(recipe, launch, &tile, ready.operands[CLATCH_OPERAND_IN].dtype);
+    define(launch, "SCALED", task_operand(&ready, SCALES) != NULL);
+    define(launch, "RAGGED", false);
     return CLATCH_OK;
 }
 

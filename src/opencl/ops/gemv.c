@@ -99,6 +99,8 @@ static clatch_status add_gemv(struct recipe *recipe, const clatch_task *task, bo
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemv_kernel, task, tiling, &launch));
     define(launch, "INTEGER_DOTS", has_integer_dots);
+    if (has_integer_dots)
+        define(launch, "SHORT_DIGITS", task->params.matmul.precision == CLATCH_PRECISION_NARROW);
     define(launch, "LANES", tile.lanes);
     define(launch, "ROWS", tile.rows);
     define(launch, "TOKENS", tile.tokens);

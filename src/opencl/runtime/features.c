@@ -81,7 +81,7 @@ static void find_amd_forms(clatch_backend_device *device, long architecture)
     struct features *features = &device->features;
     const long generation = architecture >> 8;
     features->lane_count = MOST_LANES;
-    add_form(features, FEATURE_SHUFFLES, "AMD_SHUFFLES");
+    add_form(features, FEATURE_SHUFFLES, "AMD_BUILT_INS");
     if (generation >= 0x11)
         add_form(features, FEATURE_BYTE_DOTS, "AMD_MIXED_DOTS");
     else if (architecture == 0x906 || architecture == 0x908 || architecture == 0x90a ||

@@ -50,15 +50,15 @@ void watchdog_describe(clatch_backend_device *device)
                                 lanes_per_unit(device) * device->info.compute_units;
 }
 
-/* A piece is a whole number of groups for each compute unit, since fewer would take as long. */
+/* A piece is a whole number of groups for each core, since fewer would take as long. */
 static void cut(const clatch_backend_device *device, struct launch *launch)
 {
     if (launch->work <= device->most_job_work || launch->variant.define_count == MAX_DEFINES)
         return;
-    const int64_t units = device->info.compute_units;
+    const int64_t cores = core_count(device);
     const int64_t fitting =
         (int64_t)((double)launch->groups * device->most_job_work / launch->work);
-    const int64_t groups = max_i64(fitting / units, 1) * units;
+    const int64_t groups = max_i64(fitting / cores, 1) * cores;
     if (groups >= launch->groups)
         return;
     launch->piece_groups = groups;

@@ -8,6 +8,22 @@ static uint fake_word_of(uint word, uint lane)
     return word;
 }
 
+/* V_PERM_B32. Each byte of `selectors` names a byte of the two words, a sign, zeros or ones. */
+static uint fake_permute(uint high, uint low, uint selectors)
+{
+    const ulong bytes = (ulong)high << 32 | low;
+    uint result = 0;
+    for (int shift = 0; shift < 32; shift += 8) {
+        const uint selector = selectors >> shift & 0xff;
+        const uint byte = selector < 8    ? bytes >> 8 * selector & 0xff
+                          : selector < 12 ? (bytes >> (16 * (selector - 8) + 15) & 1) * 0xff
+                                          : (selector > 12) * 0xff;
+        result |= byte << shift;
+    }
+    return result;
+}
+
+#define __builtin_amdgcn_perm fake_permute
 #define __builtin_amdgcn_ds_bpermute(address, word) fake_word_of(word, (uint)(address) / 4 % 32)
 #define __builtin_amdgcn_sdot4(a, b, sum, clamps) fake_add_bytes(sum, a, true, b, true)
 #define __builtin_amdgcn_udot4(a, b, sum, clamps) fake_add_bytes(sum, a, false, b, false)
