@@ -31,7 +31,9 @@ measure "qwen3-30b-a3b-q4_k_m gpt-oss-20b-mxfp4 qwen3.5-9b-q4_k_m deepseek-v2-li
 measure "$(echo 8b-{q3_k_m,iq4_xs,iq2_xs,q4_k_m,f16})"
 measure 8b-q4_k_m --cache q8_0
 measure 8b-q4_k_m --depth 16000
-for tier in mma matrix warp subgroup portable; do measure 8b-q4_k_m --tier $tier; done
+measure 8b-q4_k_m --tier mma
+measure "8b-q4_k_m 8b-f16 qwen3-30b-a3b-q4_k_m" --tier matrix
+for tier in warp subgroup portable; do measure 8b-q4_k_m --tier $tier; done
 measure "$(echo {qwen2.5-0.5b,1b,gemma3-1b,qwen3-1.7b,gemma3-4b}-q4_k_m)"
 measure "8b-f16 $(echo {8b,1b,gemma3-1b}-q4_k_m)" \
     --prompt 2,4,8,16,32,64 --generate 0 --repetitions 21

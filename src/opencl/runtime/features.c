@@ -16,10 +16,10 @@ enum {
 /* The sums of a block of outputs do not fit Intel's usual 128 registers. */
 #define XMX {"targets/matrix_xmx.cl"}, " -cl-intel-256-GRF-per-thread"
 
-static const struct matrix_unit xmx_8 = {XMX, 8, 8, true}, xmx_16 = {XMX, 16, 16, true},
-                                wmma = {{"targets/matrix_wmma.cl"}, "", 32, 16, false},
-                                mma = {
-                                    {"nvidia/mma.cl", "targets/matrix_mma.cl"}, "", 32, 16, false};
+static const struct matrix_unit xmx_8 = {XMX, 8, 8, true}, xmx_16 = {XMX, 16, 16, true};
+static const struct matrix_unit wmma = {{"targets/matrix_wmma.cl"}, "", 32, 16, false};
+static const struct matrix_unit mma = {
+    {"nvidia/mma.cl", "targets/matrix_mma.cl"}, "", 32, 16, false};
 
 #define ANSWERS(answer, question) \
     (QUERY_CL(answer, device, clGetDeviceInfo, device->id, question) == CLATCH_OK)
@@ -88,9 +88,7 @@ static void find_amd_forms(clatch_backend_device *device, long architecture)
              (architecture >= 0x940 && generation == 9) || architecture == 0x1011 ||
              architecture == 0x1012 || architecture >= 0x1030)
         add_form(features, FEATURE_BYTE_DOTS, "AMD_DOTS");
-    cl_uint wave;
-    if ((generation == 0x11 || architecture >> 4 == 0x120) &&
-        ANSWERS(wave, CL_DEVICE_WAVEFRONT_WIDTH_AMD) && wave == MOST_LANES) {
+    if ((generation == 0x11 || architecture >> 4 == 0x120) && device->family == DEVICE_AMD_RDNA) {
         add_matrix_unit(features, &wmma, true);
         add_macro(features, "WMMA_REPEATS_INPUTS", generation == 0x11);
     }

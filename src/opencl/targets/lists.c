@@ -34,7 +34,7 @@ const struct target targets[] = {
      .race = {&product_trial, CLATCH_F32, CLATCH_Q4_K, 1, 28672, 4096, ONLY_TIMED},
      .needs = FEATURE_SHUFFLES | FEATURE_BYTE_DOTS},
     {FAMILY_MATMUL, TIER_SUBGROUP, "gemv with dots", integer_gemv_accepts, choose_integer_gemv,
-     .self_test = {&product_trial, CLATCH_F32, CLATCH_Q6_K, 3, 72, 1024, F16_ROUNDING},
+     .self_test = {&product_trial, CLATCH_F32, CLATCH_Q6_K, 3, 72, 1024, F32_SUMS},
      .race = {&product_trial, CLATCH_F32, CLATCH_Q4_K, 2, 28672, 4096, ONLY_TIMED},
      .needs = FEATURE_BYTE_DOTS},
     {FAMILY_MATMUL, TIER_PORTABLE, "gemv", gemv_accepts, .choose = choose_gemv},

@@ -13,7 +13,7 @@ enum {
     /* The task starts this much smaller, and grows only on a device that is fast enough. */
     FIRST_SHRINK = 16,
     GROWTH = 4,
-    /* Of the weights that a product of one row takes in turn. */
+    /* Of the weights that a product of few rows takes in turn. */
     ROTATED_BYTES = 64 << 20,
 };
 

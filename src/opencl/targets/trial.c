@@ -110,7 +110,7 @@ clatch_status trial_create(clatch_backend_device *device, const struct trial_sha
     REQUIRE_MEMORY(made);
     *made = (struct trial){.shape = *shape, .task = shape->kind->task(shape), .copies = 1};
     const int64_t room = min_i64(rotated_bytes, (int64_t)device->info.max_allocation_bytes / 4);
-    if (shape->kind == &product_trial && shape->m == 1)
+    if (shape->kind == &product_trial && shape->m <= 2)
         made->copies = max_i64(1, room / (int64_t)bytes_of(&made->task.operands[CLATCH_MATMUL_B]));
     clatch_status status = queue_create(device, &made->queue);
     for (int place = 0; place < made->task.operand_count && status == CLATCH_OK; place++)

@@ -47,8 +47,8 @@ extern const struct trial_kind convolution_trial;
 
 struct trial;
 
-/* A model's weights come from memory, not from the cache. So a product of one row takes copies of
- * its weights in turn, of up to `rotated_bytes` in all. */
+/* A model's weights come from memory, not from the cache. So a product of one or two rows takes
+ * copies of its weights in turn, of up to `rotated_bytes` in all. */
 clatch_status trial_create(clatch_backend_device *device, const struct trial_shape *shape,
                            int64_t rotated_bytes, struct trial **trial);
 void trial_release(struct trial *trial);

@@ -86,8 +86,7 @@ const char *failure_of(const clatch_backend_device *device, const struct target 
     return verdict_on(device, target)->failure.text;
 }
 
-/* Whether its tier has nothing else to offer. Targets that hold no race only serve those that do.
- */
+/* Whether its tier has nothing else to offer. Targets without a race only serve those with one. */
 static bool is_last_of_tier(const clatch_backend_device *device, const struct target *target)
 {
     for (const struct target *other = targets; other->name; other++)

@@ -20,20 +20,27 @@ struct tuner {
     bool stopped;
 };
 
+static bool has_dots(const struct tuner *tuner)
+{
+    return tuner->tiers >> TIER_SUBGROUP & 1 && device_has(tuner->device, FEATURE_BYTE_DOTS);
+}
+
 static bool uses(const struct tuner *tuner, enum problem problem)
 {
     const bool simd = tuner->tiers >> TIER_SIMD & 1;
     if (problem == PROBLEM_GEMM_MMA)
         return tuner->tiers >> TIER_MMA & 1;
     if (problem == PROBLEM_GEMM_DOTS)
-        return tuner->tiers >> TIER_SUBGROUP & 1 && !(tuner->tiers >> TIER_MATRIX & 1) &&
-               device_has(tuner->device, FEATURE_BYTE_DOTS);
+        return has_dots(tuner) && !(tuner->tiers >> TIER_MATRIX & 1);
     return problem == PROBLEM_MAP || (problem == PROBLEM_GEMM_SIMD) == simd;
 }
 
 /* Shapes typical of each problem, which shrink with the device so that tuning stays short. */
-static struct trial_shape shape_for(const clatch_backend_device *device, enum problem problem)
+static struct trial_shape shape_for(const struct tuner *tuner, enum problem problem)
 {
+    const clatch_backend_device *device = tuner->device;
+    /* One row would go to gemv_dots, which takes none of these sizes. */
+    const int64_t rows = has_dots(tuner) ? 2 : 1;
     const int64_t units = device->info.compute_units;
     const int64_t side = units >= 48                                            ? 4096
                          : units >= 8 && device->info.type != CLATCH_DEVICE_CPU ? 2048
@@ -42,9 +49,9 @@ static struct trial_shape shape_for(const clatch_backend_device *device, enum pr
     const struct trial_shape shapes[PROBLEM_COUNT] = {
         [PROBLEM_MAP] = {&sum_trial, CLATCH_F32, CLATCH_F32, side, side, 0, F32_SUMS},
         [PROBLEM_GEMV] = {product, CLATCH_F16, CLATCH_F16, 1, 2 * side, 4096, F32_SUMS},
-        [PROBLEM_GEMV_SMALL_BLOCKS] = {product, CLATCH_F32, CLATCH_Q4_0, 1, 3 * side, 4096,
+        [PROBLEM_GEMV_SMALL_BLOCKS] = {product, CLATCH_F32, CLATCH_Q4_0, rows, 3 * side, 4096,
                                        F32_SUMS},
-        [PROBLEM_GEMV_LARGE_BLOCKS] = {product, CLATCH_F32, CLATCH_Q4_K, 1, 3 * side, 4096,
+        [PROBLEM_GEMV_LARGE_BLOCKS] = {product, CLATCH_F32, CLATCH_Q4_K, rows, 3 * side, 4096,
                                        F32_SUMS},
         [PROBLEM_GEMM_LARGE] = {product, CLATCH_F32, CLATCH_F32, side, side, side / 2, F32_SUMS},
         [PROBLEM_GEMM_MEDIUM] = {product, CLATCH_F32, CLATCH_F32, side / 4, side / 4, side / 4,
@@ -122,7 +129,7 @@ clatch_status tune(clatch_backend_device *device, clatch_tune_fn report, void *u
     for (enum problem problem = 0; problem < PROBLEM_COUNT && !tuner.stopped; problem++) {
         if (!uses(&tuner, problem))
             continue;
-        const struct trial_shape shape = shape_for(device, problem);
+        const struct trial_shape shape = shape_for(&tuner, problem);
         struct trial *trial;
         TRY(trial_create(device, &shape, ROTATED_BYTES, &trial));
         const clatch_status status = search(&tuner, trial, problem);

@@ -1,8 +1,8 @@
-/* Makes the installed driver pose as the GPU of tests/opencl/vendor_gpus.c that FAKE_GPU names, with
- * the vendors' instructions of the files beside this one. That is Intel's CPU runtime, or for AMD's
- * GPUs the simulator, since the runtime takes minutes to compile for 32 lanes.
+/* Makes the installed driver pose as the GPU of tests/opencl/vendor_gpus.c that FAKE_GPU names. The
+ * files beside this one give it the vendors' instructions. That driver is Intel's CPU runtime, or
+ * for AMD's GPUs the simulator, since the runtime takes minutes to compile for 32 lanes.
  * FAKE_GPU_WIDTH gives wider sub-groups than the narrowest, and FAKE_GPU_EXTENSIONS another list.
- * It is linked against an ICD loader, in which the calls that it leaves alone are found. */
+ * This is linked against an ICD loader, in which the calls that it leaves alone are found. */
 #include "opencl/vendor_gpus.h"
 
 #include <dlfcn.h>
@@ -41,17 +41,32 @@ EXPORTED cl_context clCreateContext(const cl_context_properties *properties, cl_
                                  errcode_ret);
 }
 
+static cl_int answer_text(const char *text, size_t room, char *out, size_t *needed)
+{
+    if (needed)
+        *needed = strlen(text) + 1;
+    snprintf(out, out ? room : 0, "%s", text);
+    return CL_SUCCESS;
+}
+
+/* The simulator's name would make the GPU one of NVIDIA's. */
+EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
+                                  size_t param_value_size, void *param_value,
+                                  size_t *param_value_size_ret)
+{
+    if (param_name == CL_PLATFORM_NAME)
+        return answer_text("Emulated GPUs", param_value_size, param_value, param_value_size_ret);
+    return REAL(clGetPlatformInfo)(platform, param_name, param_value_size, param_value,
+                                   param_value_size_ret);
+}
+
 EXPORTED cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name,
                                 size_t param_value_size, void *param_value,
                                 size_t *param_value_size_ret)
 {
     const char *extensions = getenv("FAKE_GPU_EXTENSIONS");
-    if (extensions && param_name == CL_DEVICE_EXTENSIONS) {
-        if (param_value_size_ret)
-            *param_value_size_ret = strlen(extensions) + 1;
-        snprintf(param_value, param_value ? param_value_size : 0, "%s", extensions);
-        return CL_SUCCESS;
-    }
+    if (extensions && param_name == CL_DEVICE_EXTENSIONS)
+        return answer_text(extensions, param_value_size, param_value, param_value_size_ret);
     if (param_name != CL_DEVICE_MAX_MEM_ALLOC_SIZE &&
         answer_as_gpu((cl_device_id)posed_gpu(), param_name, param_value_size, param_value,
                       param_value_size_ret) == CL_SUCCESS)
