@@ -38,12 +38,17 @@ builtins() {
 #define exp2 __nvvm_ex2_approx_f
 #define exp(x) exp2((x) * M_LOG2E_F)
 #define rsqrt __nvvm_rsqrt_approx_f
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define vload_half(index, from) ((float)(from)[index])
+#define vload_half8(index, from) __builtin_convertvector(((const half8 *)(from))[index], float8)
+#define vstore_half_rte(value, index, to) ((to)[index] = (value))
+#define vstore8(value, index, to) (((float8 *)(to))[index] = (value))
 #define vstore2(value, index, to) (((__global float2 *)(to))[index] = (value))
 BUILTINS
 }
 
 cat <(builtins) "$source" | clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 \
-    -O3 -S -w -Xclang -target-feature -Xclang +ptx75 -o - - |
+    -O3 -S -w -Xclang -target-feature -Xclang +ptx75 -Xclang -cl-ext=+cl_khr_fp16 -o - - |
     sed -e 's|/\*sm90a||; s|sm90a\*/||; s/^\.version.*/.version 8.7/' \
         -e "s/^\.target.*/.target $target/; /\.entry/,/^)/s/^)/)\n$directives/" >"$output.ptx"
 ptxas -v -arch="$target" -o "$output.cubin" "$output.ptx"
