@@ -73,7 +73,7 @@ const struct target targets[] = {
      .narrows = true},
     {FAMILY_EXPERTS, TIER_MATRIX, "experts_matrix", experts_suit_tensor_cores, choose_experts_matrix,
      .self_test = {&experts_trial, CLATCH_F16, CLATCH_F16, 150, 136, 264, F32_SUMS},
-     .race = {&experts_trial, CLATCH_F32, CLATCH_Q4_K, 64, 16384, 2048, ONLY_TIMED},
+     .race = {&experts_trial, CLATCH_F16, CLATCH_F16, 64, 4096, 2048, ONLY_TIMED},
      .narrows = true},
     {FAMILY_EXPERTS, TIER_PORTABLE, "experts_tiles", .choose = choose_experts_tiles},
 
