@@ -7,6 +7,7 @@
 #include "opencl/runtime/queue.h"
 #include "opencl/runtime/recorder.h"
 #include "opencl/runtime/replay.h"
+#include "opencl/targets/race.h"
 
 enum {
     COPIES = 64,
@@ -63,7 +64,7 @@ static clatch_status run_relay(struct relay *relay, struct replay *replay, int64
     return CLATCH_OK;
 }
 
-static clatch_status race(struct relay *relay, struct replay *replay)
+static clatch_status judge(struct relay *relay, struct replay *replay)
 {
     const clatch_backend_device *device = relay->queue->device;
     int64_t launched = INT64_MAX, replayed = INT64_MAX;
@@ -79,7 +80,10 @@ static clatch_status race(struct relay *relay, struct replay *replay)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the driver did not play its self-test");
     device_log(device, CLATCH_LOG_DEBUG, "%d launches take %.0f us, and %.0f us with %s", COPIES,
                (double)launched / 1000, (double)replayed / 1000, replay->recorder->extension);
-    return device->config->replay > 0 || replayed * 100 <= launched * MOST_PERCENT
+    double gain = (double)launched / (double)max_i64(replayed, 1);
+    if (!recall_gain(device, replay->recorder->extension, &gain))
+        remember_gain(device, replay->recorder->extension, gain);
+    return device->config->replay > 0 || gain * MOST_PERCENT >= 100
                ? CLATCH_OK
                : FAIL(CLATCH_ERROR_UNSUPPORTED, "it is no faster than launches");
 }
@@ -97,7 +101,7 @@ static clatch_status try_recorder(clatch_backend_device *device, const struct re
     struct replay replay = {.recorder = recorder};
     clatch_status status = open_relay(device, &relay);
     if (status == CLATCH_OK)
-        status = race(&relay, &replay);
+        status = judge(&relay, &replay);
     if (relay.queue) {
         replay_forget(relay.queue, &replay);
         queue_release(relay.queue);

@@ -1,4 +1,4 @@
-/* What both fake drivers need: a dispatch table filled by name, and answers to queries. */
+/* What fake drivers need: a dispatch table filled by name, and answers to queries. */
 #pragma once
 
 #include <clatch/loader.h>

@@ -87,8 +87,8 @@ static const struct {
     {"compute_units=1", "", 2},
     {"compute_units=2", "", 1},
     /* Intel's units are narrower, and AMD's wider. */
-    {"compute_units=1 vendor=32902", "", 3},
-    {"compute_units=1 vendor=4098", "", 1},
+    {"compute_units=1 intel=1", "", 3},
+    {"compute_units=1 amd=1", "", 1},
     {"compute_units=1 cpu=1", "", 1},
     {"compute_units=1 cpu=1", "100000", 2},
     {"compute_units=1", "0", 1},

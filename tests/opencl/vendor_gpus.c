@@ -1,5 +1,6 @@
 #include "vendor_gpus.h"
 
+#include "../fake/dispatch.h"
 #include "base/numbers.h"
 
 #include <stdio.h>
@@ -74,19 +75,9 @@ struct reply {
     size_t *needed;
 };
 
-static cl_int answer(struct reply reply, const void *bytes, size_t size)
-{
-    if (reply.out && reply.room < size)
-        return CL_INVALID_VALUE;
-    if (reply.out)
-        memcpy(reply.out, bytes, size);
-    if (reply.needed)
-        *reply.needed = size;
-    return CL_SUCCESS;
-}
-
-#define ANSWER(type, ...) answer(reply, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
-#define ANSWER_TEXT(text) answer(reply, text, strlen(text) + 1)
+#define REPLY(bytes, size) answer(bytes, size, reply.room, reply.out, reply.needed)
+#define ANSWER(type, ...) REPLY(((type[]){__VA_ARGS__}), sizeof((type[]){__VA_ARGS__}))
+#define ANSWER_TEXT(text) REPLY(text, strlen(text) + 1)
 
 bool is_amds(const struct vendor_gpu *gpu)
 {

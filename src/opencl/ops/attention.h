@@ -10,6 +10,8 @@
 enum {
     ATTENTION_BUFFERS = CLATCH_ATTENTION_SLOPES + 1,
     MOST_KEY_SPLITS = 64,
+    /* From here on, splitting the keys among groups repays. */
+    LONG_CACHE_KEYS = 1024,
 };
 
 #define ATTENTION_SOURCES "common/attention_params.h", "common/attention.cl"

@@ -12,7 +12,6 @@ enum {
     /* With fewer queries, `attention` shares its loads among heads and splits a long cache. */
     LEAST_QUERIES = 9,
     LEAST_QUERIES_ON_LONG_CACHE = 32,
-    LONG_CACHE_KEYS = 1024,
     VOTE_BYTES = 16,
 };
 

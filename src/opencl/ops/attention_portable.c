@@ -21,12 +21,6 @@ static bool fits(const struct recipe *recipe, const attention_params *params, in
     return dtype_bytes(CLATCH_F32, floats) <= recipe->device->local_bytes;
 }
 
-static bool has_255_registers(const clatch_backend_device *device)
-{
-    return device->family == DEVICE_NVIDIA || device->family == DEVICE_AMD_RDNA ||
-           device->family == DEVICE_CPU;
-}
-
 static clatch_status add_pass(struct recipe *recipe, const clatch_task *task)
 {
     const attention_params params = attention_params_of(task);
@@ -42,9 +36,9 @@ static clatch_status add_pass(struct recipe *recipe, const clatch_task *task)
     struct split_plan plan = {.group = group, .rows = 1, .column_slices = 1, .round_keys = group};
     /* Rows that share a group share its loads, but a short cache needs every group it can get. */
     if (!simd && split_tile_count(task, &plan) * rounds > 2 * units)
-        plan.rows = shared_rows >= 64 && has_255_registers(recipe->device) ? 8
-                    : shared_rows >= 3                                     ? 4
-                                                                           : 1;
+        plan.rows = shared_rows >= 64 && traits_of(recipe->device)->has_255_registers ? 8
+                    : shared_rows >= 3                                                ? 4
+                                                                                      : 1;
     while (plan.rows > 1 && !fits(recipe, &params, group, plan.rows, width))
         plan.rows /= 2;
     const int64_t tiles = split_tile_count(task, &plan);

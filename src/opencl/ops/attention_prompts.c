@@ -8,7 +8,6 @@ enum {
     QUERY_FACTORS = SCRATCH_BUFFER,
     /* Up to this many queries, the time goes into reading the keys and values. */
     MOST_DECODING_QUERIES = 8,
-    LONG_CACHE_KEYS = 1024,
     /* attention_mma does so many queries in the time that a tile takes here. */
     TILE_QUERIES = 128,
     SPLIT_ROWS_FOR_A_TILE = 16,

@@ -10,9 +10,11 @@ enum {
     BLOCK_BYTES = 48,
     TILE_K = 128,
     ROUNDING_GROUP = 128,
-    /* Splits of K make up this many, which evens out the last wave. */
-    GROUPS_PER_CORE = 8,
 };
+
+/* So many groups even out the last wave. */
+static const struct split_rule split_rule = {.groups_per_core = 8,
+                                             .least_length = REPAYING_SPLIT_LENGTH};
 
 static const struct kernel_family rounding_kernel = {
     .name = "round_to_bytes",
@@ -88,9 +90,8 @@ static clatch_status add_product(struct recipe *recipe, const clatch_task *task)
         sizes[DOTS_WORK_M] /= 2;
     }
     const int64_t tiles = tile_count(shape, sizes[DOTS_TILE_M], sizes[DOTS_TILE_N]);
-    const int64_t room = GROUPS_PER_CORE * core_count(recipe->device) / (tiles * shape.batch);
-    const struct tiling tiling = {
-        group_of(sizes), tiles, max_i64(1, min_i64(room, shape.k / REPAYING_SPLIT_LENGTH)), TILE_K};
+    const struct tiling tiling = {group_of(sizes), tiles,
+                                  splits_to_fill(recipe, shape, tiles, split_rule), TILE_K};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_dots_kernel, task, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_DOTS, sizes);

@@ -2,11 +2,8 @@
 #include "opencl/ops/matmul.h"
 #include "opencl/ops/matrix_tiles.h"
 
-enum {
-    /* Splits of K make up this many, so that one multiplies while the other waits. */
-    GROUPS_PER_CORE = 2,
-    LEAST_SPLIT_LENGTH = 1024,
-};
+/* One group multiplies while the other waits. */
+static const struct split_rule split_rule = {.groups_per_core = 2, .least_length = 1024};
 
 static const struct kernel_family gemm_matrix_kernel = {
     MATMUL_KERNEL("gemm_matrix", TILE_PRODUCT_SOURCES, "matrix/gemm_matrix.cl"),
@@ -27,8 +24,7 @@ clatch_status choose_gemm_matrix(struct recipe *recipe, const clatch_task *task)
     struct matrix_tile tile;
     TRY(plan_matrix_tile(recipe, shape.m, shape.n, up, &tile));
     const int64_t tiles = tile_count(shape, tile.m, tile.columns);
-    const int64_t room = GROUPS_PER_CORE * core_count(recipe->device) / (tiles * shape.batch);
-    const int64_t splits = up ? 1 : max_i64(1, min_i64(room, shape.k / LEAST_SPLIT_LENGTH));
+    const int64_t splits = up ? 1 : splits_to_fill(recipe, shape, tiles, split_rule);
     const struct tiling tiling = {tile.group, tiles, splits, MATRIX_TILE_K};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_matrix_kernel, task, tiling, &launch));

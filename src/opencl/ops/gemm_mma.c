@@ -34,7 +34,8 @@ clatch_status add_gemm_mma(struct recipe *recipe, const clatch_task *task,
     const int warps =
         sizes[MMA_TILE_M] / sizes[MMA_WARP_M] * (sizes[MMA_TILE_N] / sizes[MMA_WARP_N]);
     const int64_t tiles = tile_count(shape, sizes[MMA_TILE_M], sizes[MMA_TILE_N]);
-    const struct tiling tiling = {32 * warps, tiles, splits_to_fill(recipe, shape, tiles), TILE_K};
+    const struct tiling tiling = {32 * warps, tiles,
+                                  splits_to_fill(recipe, shape, tiles, USUAL_SPLITS), TILE_K};
     struct launch *launch;
     TRY(add_matmul_launch(recipe, &gemm_mma_kernel, task, tiling, &launch));
     define_sizes(launch, PROBLEM_GEMM_MMA, sizes);

@@ -82,9 +82,10 @@ static struct design design_for(struct recipe *recipe, struct matmul_shape shape
 {
     const int32_t *first = sizes_for(recipe, shape),
                   *medium = problem_sizes(recipe, PROBLEM_GEMM_MEDIUM);
-    struct design best = {
-        first,
-        splits_to_fill(recipe, shape, tile_count(shape, first[GEMM_TILE_M], first[GEMM_TILE_N]))};
+    struct design best = {first,
+                          splits_to_fill(recipe, shape,
+                                         tile_count(shape, first[GEMM_TILE_M], first[GEMM_TILE_N]),
+                                         USUAL_SPLITS)};
     if (recipe->forced || !fits(recipe, medium) ||
         (first != medium && first != problem_sizes(recipe, PROBLEM_GEMM_LARGE)))
         return best;

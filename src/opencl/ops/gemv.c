@@ -49,8 +49,7 @@ int64_t gemv_unit_length(clatch_dtype weights)
  * more rows have to share them. Beside several tokens, most GPUs lack the registers for that. */
 static int64_t row_factor(const struct recipe *recipe, clatch_dtype weights, int64_t tokens)
 {
-    const enum device_family family = recipe->device->family;
-    if (tokens > 1 && family != DEVICE_NVIDIA && family != DEVICE_CPU)
+    if (tokens > 1 && !traits_of(recipe->device)->holds_rows_beside_tokens)
         return 1;
     const struct weight_format *format = weight_format_of(weights);
     const bool is_one_strip = format && format->unit.strip_length == format->unit.strip_distance;

@@ -71,8 +71,17 @@ static inline bool fills_device(const struct recipe *recipe, struct matmul_shape
     return 4 * shape.batch * tiles >= 3 * core_count(recipe->device);
 }
 
+struct split_rule {
+    int64_t groups_per_core, least_length;
+    /* With room for fewer splits, they do not repay the second launch. */
+    int64_t least_room;
+};
+
+#define USUAL_SPLITS ((struct split_rule){2, REPAYING_SPLIT_LENGTH, .least_room = 4})
+
 /* How many ways to split K so that `tiles` for each batch entry fill the device. */
-int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles);
+int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
+                       struct split_rule rule);
 
 /* The weights that one work-item takes at a time: a unit of kernels/common/quantised.cl. */
 int64_t gemv_unit_length(clatch_dtype weights);

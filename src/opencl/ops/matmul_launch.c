@@ -23,13 +23,13 @@ bool along_k(const clatch_operand *input)
            llabs(inner_stride(input, 0)) < llabs(inner_stride(input, 1));
 }
 
-int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles)
+int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, int64_t tiles,
+                       struct split_rule rule)
 {
-    /* Two groups for each core. Fewer than four splits do not repay the second launch. */
-    const int64_t room = 2 * core_count(recipe->device) / (tiles * shape.batch);
-    return room < 4
+    const int64_t room = rule.groups_per_core * core_count(recipe->device) / (tiles * shape.batch);
+    return room < rule.least_room
                ? 1
-               : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / REPAYING_SPLIT_LENGTH));
+               : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / rule.least_length));
 }
 
 static int factor_axis(const clatch_task *task)

@@ -62,9 +62,8 @@ static clatch_status check(const clatch_backend_device *device, struct tape_limi
                     CL_VERSION_MAJOR(revision), CL_VERSION_MINOR(revision),
                     CL_VERSION_PATCH(revision));
     cl_bitfield capabilities, properties;
-    TRY(QUERY_CL(capabilities, device, clGetDeviceInfo, device->id, DEVICE_CAPABILITIES));
-    TRY(QUERY_CL(properties, device, clGetDeviceInfo, device->id,
-                 DEVICE_REQUIRED_QUEUE_PROPERTIES));
+    TRY(QUERY_DEVICE(capabilities, device, DEVICE_CAPABILITIES));
+    TRY(QUERY_DEVICE(properties, device, DEVICE_REQUIRED_QUEUE_PROPERTIES));
     if (properties)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "it needs a queue with profiling or out of order");
     const bool is_recent = revision >= LAST_PROVISIONAL_REVISION;

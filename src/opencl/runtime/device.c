@@ -35,8 +35,6 @@ void device_report_compiling(const clatch_backend_device *device, size_t count, 
         device->config->progress(device->config->log_user_data, CLATCH_LOG_INFO, line);
 }
 
-#define QUERY(answer, question) QUERY_CL(answer, device, clGetDeviceInfo, device->id, question)
-
 /* For answers of any length. The caller frees `*answer`, whatever the status. */
 static clatch_status query_whole(const clatch_backend_device *device, cl_device_info name,
                                  void **answer)
@@ -81,13 +79,13 @@ static clatch_status query_limits(clatch_backend_device *device)
     size_t group_limit;
     cl_uint alignment_bits;
     cl_ulong local_bytes;
-    TRY(QUERY(info->compute_units, CL_DEVICE_MAX_COMPUTE_UNITS));
-    TRY(QUERY(info->memory_bytes, CL_DEVICE_GLOBAL_MEM_SIZE));
-    TRY(QUERY(info->max_allocation_bytes, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
-    TRY(QUERY(info->cache_bytes, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE));
-    TRY(QUERY(group_limit, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-    TRY(QUERY(local_bytes, CL_DEVICE_LOCAL_MEM_SIZE));
-    TRY(QUERY(alignment_bits, CL_DEVICE_MEM_BASE_ADDR_ALIGN));
+    TRY(QUERY_DEVICE(info->compute_units, device, CL_DEVICE_MAX_COMPUTE_UNITS));
+    TRY(QUERY_DEVICE(info->memory_bytes, device, CL_DEVICE_GLOBAL_MEM_SIZE));
+    TRY(QUERY_DEVICE(info->max_allocation_bytes, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
+    TRY(QUERY_DEVICE(info->cache_bytes, device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE));
+    TRY(QUERY_DEVICE(group_limit, device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    TRY(QUERY_DEVICE(local_bytes, device, CL_DEVICE_LOCAL_MEM_SIZE));
+    TRY(QUERY_DEVICE(alignment_bits, device, CL_DEVICE_MEM_BASE_ADDR_ALIGN));
     info->buffer_alignment = (uint32_t)max_i64(16, alignment_bits / 8);
     void *item_limits;
     const clatch_status status = query_whole(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, &item_limits);
@@ -108,7 +106,8 @@ static clatch_status query_partitioning(clatch_backend_device *device)
     clatch_status status = query_whole(device, CL_DEVICE_PARTITION_PROPERTIES, &answer);
     for (const cl_device_partition_property *way = answer; status == CLATCH_OK && *way; way++)
         if (*way == CL_DEVICE_PARTITION_BY_COUNTS && device->info.compute_units > 1)
-            status = QUERY(device->info.max_sub_devices, CL_DEVICE_PARTITION_MAX_SUB_DEVICES);
+            status = QUERY_DEVICE(device->info.max_sub_devices, device,
+                                  CL_DEVICE_PARTITION_MAX_SUB_DEVICES);
     free(answer);
     return status;
 }
@@ -119,7 +118,7 @@ static clatch_status check_suits_kernels(const clatch_backend_device *device,
                                          const char *extensions)
 {
     cl_bool is_little_endian;
-    TRY(QUERY(is_little_endian, CL_DEVICE_ENDIAN_LITTLE));
+    TRY(QUERY_DEVICE(is_little_endian, device, CL_DEVICE_ENDIAN_LITTLE));
     if (!is_little_endian)
         return FAIL(CLATCH_ERROR_DEVICE, "it is big-endian");
     char profile[DEVICE_TEXT_BYTES];
@@ -133,9 +132,9 @@ static clatch_status query_type(clatch_backend_device *device)
 {
     cl_device_type type;
     cl_bool unified = CL_FALSE;
-    TRY(QUERY(type, CL_DEVICE_TYPE));
+    TRY(QUERY_DEVICE(type, device, CL_DEVICE_TYPE));
     /* OpenCL 2.0 deprecates this query, so a refusal is no fault. */
-    QUERY(unified, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    QUERY_DEVICE(unified, device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     if (type & CL_DEVICE_TYPE_GPU)
         device->info.type = unified ? CLATCH_DEVICE_INTEGRATED_GPU : CLATCH_DEVICE_DISCRETE_GPU;
     else
@@ -161,9 +160,9 @@ static void query_optional_features(clatch_backend_device *device, const char *e
     cl_device_unified_shared_memory_capabilities_intel usm = 0;
     char languages[DEVICE_TEXT_BYTES] = "";
     if (groups & CLATCH_CL_GROUP_SVM)
-        QUERY(svm, CL_DEVICE_SVM_CAPABILITIES);
+        QUERY_DEVICE(svm, device, CL_DEVICE_SVM_CAPABILITIES);
     if (groups & CLATCH_CL_GROUP_INTEL_USM && strstr(extensions, "cl_intel_unified_shared_memory"))
-        QUERY(usm, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
+        QUERY_DEVICE(usm, device, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
     if (groups & (CLATCH_CL_GROUP_IL | CLATCH_CL_GROUP_KHR_IL))
         query_text(device, CL_DEVICE_IL_VERSION, languages);
     device->has_spirv = strstr(languages, "SPIR-V");
@@ -196,7 +195,7 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
     TRY(check_suits_kernels(device, extensions));
     find_family(device, extensions);
     cl_device_fp_config f32;
-    TRY(QUERY(f32, CL_DEVICE_SINGLE_FP_CONFIG));
+    TRY(QUERY_DEVICE(f32, device, CL_DEVICE_SINGLE_FP_CONFIG));
     device->divides_exactly = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     /* Mesa offers f64 only on request. Its exp and log then crash, and its rint is wrong. */
     device->has_f64 = strstr(extensions, "cl_khr_fp64") && !device->is_mesa;
@@ -210,9 +209,9 @@ static clatch_status query_features(clatch_backend_device *device, const char *e
         return CLATCH_OK;
 
     cl_uint major, minor;
-    TRY(QUERY(major, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV));
-    TRY(QUERY(minor, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    TRY(QUERY(device->argument_bytes, CL_DEVICE_MAX_PARAMETER_SIZE));
+    TRY(QUERY_DEVICE(major, device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV));
+    TRY(QUERY_DEVICE(minor, device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    TRY(QUERY_DEVICE(device->argument_bytes, device, CL_DEVICE_MAX_PARAMETER_SIZE));
     device->nvidia_version = (int)(10 * major + minor);
     char architecture[16];
     snprintf(architecture, sizeof architecture, "sm_%d", device->nvidia_version);

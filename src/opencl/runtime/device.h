@@ -150,3 +150,5 @@ static inline clatch_status check_cl(const char *call, cl_int error)
 /* Fills the variable `answer` from a clGet...Info function, given the object and the question. */
 #define QUERY_CL(answer, device, function, ...) \
     CALL_CL(device, function, __VA_ARGS__, sizeof(__typeof__(answer)), (void *)&(answer), NULL)
+#define QUERY_DEVICE(answer, device, question) \
+    QUERY_CL(answer, device, clGetDeviceInfo, (device)->id, question)

@@ -27,6 +27,25 @@ static const struct {
     {"Apple", DEVICE_APPLE},
 };
 
+const struct family_traits *traits_of(const clatch_backend_device *device)
+{
+    static const struct family_traits traits[DEVICE_FAMILY_COUNT] = {
+        [DEVICE_UNKNOWN] = {.lanes_per_unit = 16},
+        [DEVICE_CPU] = {16, .has_255_registers = true, .holds_rows_beside_tokens = true},
+        [DEVICE_NVIDIA] = {64, .has_255_registers = true, .holds_rows_beside_tokens = true},
+        [DEVICE_INTEL_XE_LP] = {.lanes_per_unit = 8},
+        [DEVICE_INTEL_XE_HPG] = {.lanes_per_unit = 8},
+        [DEVICE_INTEL_XE2] = {.lanes_per_unit = 8},
+        [DEVICE_AMD_GCN] = {.lanes_per_unit = 64},
+        [DEVICE_AMD_RDNA] = {64, .has_255_registers = true},
+        [DEVICE_ADRENO] = {.lanes_per_unit = 64},
+        [DEVICE_MALI] = {.lanes_per_unit = 16},
+        [DEVICE_POWERVR] = {.lanes_per_unit = 16},
+        [DEVICE_APPLE] = {.lanes_per_unit = 16},
+    };
+    return &traits[device->family];
+}
+
 static enum device_family family_by_name(const clatch_backend_device *device)
 {
     for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -40,8 +59,7 @@ static enum device_family family_by_name(const clatch_backend_device *device)
 static cl_uint query_number(const clatch_backend_device *device, cl_device_info question)
 {
     cl_uint answer;
-    return QUERY_CL(answer, device, clGetDeviceInfo, device->id, question) == CLATCH_OK ? answer
-                                                                                        : 0;
+    return QUERY_DEVICE(answer, device, question) == CLATCH_OK ? answer : 0;
 }
 
 static enum device_family intel_generation(cl_uint version)

@@ -3,6 +3,8 @@
 
 #include <clatch/plugin.h>
 
+#include <stdbool.h>
+
 enum device_family {
     DEVICE_UNKNOWN,
     DEVICE_CPU,
@@ -22,6 +24,16 @@ enum device_family {
     DEVICE_APPLE,
     DEVICE_FAMILY_COUNT
 };
+
+struct family_traits {
+    /* What drivers call a compute unit differs: the f32 lanes of the family's narrower ones. */
+    int lanes_per_unit;
+    bool has_255_registers;
+    /* Its compiler fits a GEMV with twice the rows, and several tokens, without spills. */
+    bool holds_rows_beside_tokens;
+};
+
+const struct family_traits *traits_of(const clatch_backend_device *device);
 
 /* Sets `family` and `units_per_core`. The device's type and names must be known. */
 void find_family(clatch_backend_device *device, const char *extensions);

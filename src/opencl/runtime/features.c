@@ -21,8 +21,7 @@ static const struct matrix_unit wmma = {{"targets/matrix_wmma.cl"}, "", 32, 16, 
 static const struct matrix_unit mma = {
     {"nvidia/mma.cl", "targets/matrix_mma.cl"}, "", 32, 16, false};
 
-#define ANSWERS(answer, question) \
-    (QUERY_CL(answer, device, clGetDeviceInfo, device->id, question) == CLATCH_OK)
+#define ANSWERS(answer, question) (QUERY_DEVICE(answer, device, question) == CLATCH_OK)
 
 /* Some names begin with others. */
 static bool lists(const char *extensions, const char *name)

@@ -32,7 +32,7 @@ struct tape {
 static clatch_status check(const clatch_backend_device *device, struct tape_limits *limits)
 {
     cl_uint most;
-    TRY(QUERY_CL(most, device, clGetDeviceInfo, device->id, DEVICE_MOST_RECORDED));
+    TRY(QUERY_DEVICE(most, device, DEVICE_MOST_RECORDED));
     limits->most_commands = most;
     return CLATCH_OK;
 }

@@ -9,34 +9,14 @@ enum {
     DEFAULT_MICROSECONDS = 100000,
     /* A quarter of the peak at 1 GHz. The clock that drivers report is often not the real one. */
     LANE_WORK_PER_MICROSECOND = 250,
-    LEAST_LANES = 16,
 };
-
-/* What drivers call a compute unit differs: the f32 lanes of each vendor's narrower ones. */
-static int lanes_per_unit(const clatch_backend_device *device)
-{
-    static const struct {
-        cl_uint vendor;
-        int lanes;
-    } units[] = {{0x8086 /* Intel */, 8},
-                 {0x1002 /* AMD */, 64},
-                 {0x10de /* NVIDIA */, 64},
-                 {0x5143 /* Qualcomm */, 64}};
-    cl_uint vendor = 0;
-    QUERY_CL(vendor, device, clGetDeviceInfo, device->id, CL_DEVICE_VENDOR_ID);
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (units[i].vendor == vendor)
-            return units[i].lanes;
-    return LEAST_LANES;
-}
 
 /* Only NVIDIA's driver tells. */
 static bool may_have_watchdog(const clatch_backend_device *device)
 {
     cl_bool has_timeout = device->info.type != CLATCH_DEVICE_CPU;
     if (device->nvidia_version)
-        QUERY_CL(has_timeout, device, clGetDeviceInfo, device->id,
-                 CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV);
+        QUERY_DEVICE(has_timeout, device, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV);
     return has_timeout;
 }
 
@@ -47,7 +27,7 @@ void watchdog_describe(clatch_backend_device *device)
         microseconds = DEFAULT_MICROSECONDS;
     if (microseconds > 0)
         device->most_job_work = (double)microseconds * LANE_WORK_PER_MICROSECOND *
-                                lanes_per_unit(device) * device->info.compute_units;
+                                traits_of(device)->lanes_per_unit * device->info.compute_units;
 }
 
 /* A piece is a whole number of groups for each core, since fewer would take as long. */

@@ -65,23 +65,47 @@ static clatch_status measure(clatch_backend_device *device, const struct trial_s
     }
 }
 
-clatch_status race(clatch_backend_device *device, const struct trial_shape *shape,
-                   const struct forced *contender, double *gain)
+struct subject {
+    char text[128];
+};
+
+static struct subject subject_of(const char *contender)
 {
-    char subject[128];
-    snprintf(subject, sizeof subject, "the trial of %s, among kernels %016" PRIx64,
-             contender->tested->name, hash_of_kernels());
-    const char *const key[] = {device->text.identity, subject}, *folder = device->config->cache_dir;
+    struct subject subject;
+    snprintf(subject.text, sizeof subject.text, "the trial of %s, among kernels %016" PRIx64,
+             contender, hash_of_kernels());
+    return subject;
+}
+
+bool recall_gain(const clatch_backend_device *device, const char *contender, double *gain)
+{
+    const struct subject subject = subject_of(contender);
+    const char *const key[] = {device->text.identity, subject.text};
     unsigned char *kept = NULL;
     size_t size = 0;
-    const bool is_known = disk_cache_load(folder, key, 2, &kept, &size) && size == sizeof *gain;
+    const bool is_known =
+        disk_cache_load(device->config->cache_dir, key, 2, &kept, &size) && size == sizeof *gain;
     if (is_known)
         memcpy(gain, kept, size);
     free(kept);
-    if (is_known)
+    return is_known;
+}
+
+void remember_gain(const clatch_backend_device *device, const char *contender, double gain)
+{
+    const struct subject subject = subject_of(contender);
+    const char *const key[] = {device->text.identity, subject.text};
+    const char *folder = device->config->cache_dir;
+    if (folder && disk_cache_store(folder, key, 2, (unsigned char *)&gain, sizeof gain))
+        device_log(device, CLATCH_LOG_INFO, "%s was not cached: %s", subject.text, error_message());
+}
+
+clatch_status race(clatch_backend_device *device, const struct trial_shape *shape,
+                   const struct forced *contender, double *gain)
+{
+    if (recall_gain(device, contender->tested->name, gain))
         return CLATCH_OK;
     TRY(measure(device, shape, contender, gain));
-    if (folder && disk_cache_store(folder, key, 2, (unsigned char *)gain, sizeof *gain))
-        device_log(device, CLATCH_LOG_INFO, "%s was not cached: %s", subject, error_message());
+    remember_gain(device, contender->tested->name, *gain);
     return CLATCH_OK;
 }

@@ -3,6 +3,7 @@
  * for AMD's GPUs the simulator, since the runtime takes minutes to compile for 32 lanes.
  * FAKE_GPU_WIDTH gives wider sub-groups than the narrowest, and FAKE_GPU_EXTENSIONS another list.
  * This is linked against an ICD loader, in which the calls that it leaves alone are found. */
+#include "../dispatch.h"
 #include "opencl/vendor_gpus.h"
 
 #include <dlfcn.h>
@@ -43,10 +44,7 @@ EXPORTED cl_context clCreateContext(const cl_context_properties *properties, cl_
 
 static cl_int answer_text(const char *text, size_t room, char *out, size_t *needed)
 {
-    if (needed)
-        *needed = strlen(text) + 1;
-    snprintf(out, out ? room : 0, "%s", text);
-    return CL_SUCCESS;
+    return answer(text, strlen(text) + 1, room, out, needed);
 }
 
 /* The simulator's name would make the GPU one of NVIDIA's. */

@@ -127,8 +127,10 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, QUERY)
                                                                : "FULL_PROFILE");
     case CL_DEVICE_IL_VERSION:
         return wrapper.version < 21 ? CL_INVALID_VALUE : ANSWER_TEXT("");
-    case CL_DEVICE_VENDOR_ID:
-        return ANSWER(cl_uint, (cl_uint)wrapper.vendor);
+    case CL_DEVICE_VENDOR:
+        return wrapper.intel ? ANSWER_TEXT("Intel(R) Corporation")
+               : wrapper.amd ? ANSWER_TEXT("Advanced Micro Devices, Inc.")
+                             : ANSWER_TEXT("Fake");
     case CL_DEVICE_TYPE:
         return ANSWER(cl_device_type, device_type());
     case CL_DEVICE_PLATFORM:

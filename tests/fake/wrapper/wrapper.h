@@ -43,7 +43,8 @@
     SETTING(alignment, 512)              \
     SETTING(allocation_limit, 256 << 20) \
     SETTING(memory, 1 << 30)             \
-    SETTING(vendor, 0)                   \
+    SETTING(intel, 0)                    \
+    SETTING(amd, 0)                      \
     SETTING(compute_units, 4)            \
     SETTING(command_buffers, 0)          \
     SETTING(simultaneous_use, 0)         \
