@@ -1,6 +1,7 @@
 /* Rotary position embedding, with an optional RMSNorm before it and scatter after it. A row has a
  * work-item for each pair. With a gain it has a power of two instead, and they lie in one group.
- * OUT_TYPE, IN_TYPE, POSITION_TYPE, DIVISOR_TYPE, INDEX_TYPE, COMPONENT_TYPE, GAIN_TYPE. */
+ * OUT_TYPE, IN_TYPE, POSITION_TYPE, DIVISOR_TYPE, INDEX_TYPE, COMPONENT_TYPE, GAIN_TYPE.
+ * Without positions, `divisors` holds the cosines and the sines. */
 
 /* A far position makes thousands of turns, and only their fraction counts. So these numbers are
  * sums of a float and a remainder, which has the digits that the float lacks. */
@@ -84,6 +85,7 @@ KERNEL rope(kernel_layout layout, rope_params p, output out, input x, input posi
         if (GAIN_TYPE)
             values = values * shrink * factor * LOAD_PAIR(GAIN_TYPE, gain, 6, places);
         if (pair >= 0 && pair < p.rotated_pairs) {
+#if POSITION_TYPE
             const long component =
                 COMPONENT_TYPE
                     ? load_index(COMPONENT_TYPE, components + at.of[5] + pair * layout.step[5][0])
@@ -98,6 +100,11 @@ KERNEL rope(kernel_layout layout, rope_params p, output out, input x, input posi
             const float angle =
                 (turns.x - rint(turns.x) + (turns.y - rint(turns.y))) * (2 * M_PI_F);
             const float sine = sin(angle) * p.magnitude, cosine = cos(angle) * p.magnitude;
+#else
+            const input turn = divisors + at.of[3] + pair * layout.step[3][0];
+            const float cosine = load(DIVISOR_TYPE, turn),
+                        sine = load(DIVISOR_TYPE, turn + p.rotated_pairs * layout.step[3][0]);
+#endif
             values =
                 (float2)(values.x * cosine - values.y * sine, values.x * sine + values.y * cosine);
         }

@@ -111,6 +111,12 @@ CLATCH_API clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out,
                                      const clatch_tensor *x, const clatch_tensor *positions,
                                      const clatch_rope_options *options);
 
+/* The same by given angles: f32 turns[..., dimensions] has each pair's cosine, and then each one's
+ * sine. Of the options, only `dimensions`, `offset` and `layout` count. */
+CLATCH_API clatch_status clatch_rotate(clatch_stream *stream, clatch_tensor *out,
+                                       const clatch_tensor *x, const clatch_tensor *turns,
+                                       const clatch_rope_options *options);
+
 /* out[..., n, :] = table[..., indices[..., n], :], within one type, or from a float or
  * quantised type to a float. Indices are i32 or i64. They are read on the device, so one outside
  * the table is no error: it gives zeros. */

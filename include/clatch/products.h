@@ -49,4 +49,13 @@ CLATCH_API clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y,
                                      const clatch_tensor *a, const clatch_tensor *x,
                                      const clatch_gemm_options *options);
 
+/* Gives contiguous out[..., K] the weights (codes[..., K] - zero_points) * scales. Codes are u8,
+ * and fit its type's 4 or 8 bits. The floats broadcast to [..., K / 32]. For q4_0 and q8_0, the
+ * scales are rounded to f16, and `zero_points` is NULL, which stands for 8 or 128. q4_w and q8_w
+ * take both as they are. */
+CLATCH_API clatch_status clatch_pack_weights(clatch_stream *stream, clatch_tensor *out,
+                                             const clatch_tensor *codes,
+                                             const clatch_tensor *scales,
+                                             const clatch_tensor *zero_points);
+
 #endif

@@ -52,7 +52,8 @@ typedef enum clatch_task_kind {
     /* out[D], x[D], positions[], divisors[dimensions / 2], indices[]. With indices, the rotated row
      * goes `index * index_stride` elements further into `out`, whose batch strides may then be 0,
      * unless the index is outside 0 to index_limit - 1. With components[dimensions / 2], which
-     * come next, the positions have an axis. With gain[D], x is first normalised as by RMSNorm. */
+     * come next, the positions have an axis. With gain[D], x is first normalised as by RMSNorm.
+     * Without positions, the turns of clatch_rotate take the place of the divisors. */
     CLATCH_TASK_ROPE = 7,
     /* out[N, C], table[R, C], indices[N] */
     CLATCH_TASK_GATHER = 8,
@@ -119,6 +120,7 @@ typedef enum clatch_operand_place {
     CLATCH_SOFTMAX_MASK = 2,
     CLATCH_ROPE_POSITIONS = 2,
     CLATCH_ROPE_DIVISORS = 3,
+    CLATCH_ROPE_TURNS = 3,
     CLATCH_ROPE_INDICES = 4,
     CLATCH_ROPE_COMPONENTS = 5,
     CLATCH_ROPE_GAIN = 6,

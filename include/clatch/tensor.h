@@ -57,6 +57,9 @@ typedef enum clatch_dtype {
     CLATCH_TQ2_0 = 56,
     /* Floats of one byte, in blocks of 8 that have no scale. */
     CLATCH_F8_E4M3 = 57,
+    /* Clatch's own: codes of 4 and of 8 bits, whose scale and offset are as wide as f32. */
+    CLATCH_Q4_W = 58,
+    CLATCH_Q8_W = 59,
 } clatch_dtype;
 
 /* Such as "f16" or "q4_K". */

@@ -13,6 +13,14 @@ DECODER void decode_one_scale(const struct weight_format *format, float *values,
         (struct scaling){load_f16(scale), format->has_minimums ? -load_f16(scale + 2) : 0});
 }
 
+/* The block begins with its scaling, as it is. */
+DECODER void decode_wide(const struct weight_format *format, float *values, const uint8_t *block)
+{
+    struct scaling scaling;
+    memcpy(&scaling, block, sizeof scaling);
+    decode_group(format, values, block, 0, scaling);
+}
+
 /* For codes of which each byte holds neighbours. */
 DECODER void decode_in_order(const struct weight_format *format, float *restrict values,
                              const uint8_t *restrict block)

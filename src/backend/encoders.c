@@ -78,6 +78,13 @@ void encode_one_scale(const struct weight_format *format, uint8_t *block, const 
     encode_group(format, block, values, 0, (struct scaling){scale, 0});
 }
 
+void encode_wide(const struct weight_format *format, uint8_t *block, const float *values)
+{
+    const struct scaling scaling = fit_group(format, values, 0);
+    memcpy(block, &scaling, sizeof scaling);
+    encode_group(format, block, values, 0, scaling);
+}
+
 /* The scales, and then the minimums, that the groups want. Returns their count. */
 static int fit_groups(const struct weight_format *format, const float *values,
                       float wanted[2][MOST_GROUPS])

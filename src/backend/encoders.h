@@ -10,5 +10,5 @@ block_encoder encode_like_ggml, encode_f8_e4m3;
 
 /* These only make test data. They round to the nearest level of a scaling that spans each group,
  * and do not search for a better one. */
-block_encoder encode_one_scale, encode_factors, encode_q2_k, encode_eight_groups, encode_mxfp4,
-    encode_nvfp4, encode_tq1_0;
+block_encoder encode_one_scale, encode_wide, encode_factors, encode_q2_k, encode_eight_groups,
+    encode_mxfp4, encode_nvfp4, encode_tq1_0;

@@ -1,4 +1,4 @@
-/* The weight formats: ggml's block layouts, byte for byte. Each has a number in clatch_dtype, a row
+/* The weight formats: ggml's block layouts, and two more. Each has a number in clatch_dtype, a row
  * here with its decoder and encoder, and a decoder for kernels in kernels/formats/NAME.cl. */
 #pragma once
 
@@ -63,6 +63,10 @@ static const int8_t sign_levels[] = {-1, 1};
       .unit = {32, 16, 16})                                                                        \
     X(CLATCH_F8_E4M3, "f8_e4m3", 8, 8, decode_f8_e4m3, encode_f8_e4m3, .low = {0, 8, 8},           \
       .group_length = 8, .unit = {8, 8, 8})                                                        \
+    X(CLATCH_Q4_W, "q4_w", 32, 24, decode_wide, encode_wide, .has_minimums = true,                 \
+      .low = {8, 4, 16}, .group_length = 32, .unit = {16, 8, 16})                                  \
+    X(CLATCH_Q8_W, "q8_w", 32, 40, decode_wide, encode_wide, .has_minimums = true,                 \
+      .low = {8, 8, 32}, .group_length = 32, .unit = {16, 8, 16})                                  \
     X(CLATCH_IQ2_XXS, "iq2_xxs", 256, 66, decode_grid, encode_grid, .grid = &iq2_xxs_grid,         \
       .codebook.zero_code = 128, .group_length = 32, .unit = {32, 32, 32})                         \
     X(CLATCH_IQ2_XS, "iq2_xs", 256, 74, decode_grid, encode_grid, .grid = &iq2_xs_grid,            \

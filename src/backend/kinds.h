@@ -70,7 +70,7 @@ struct operand_rule {
       {"mask", "d", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_ROPE, "rope", cpu_rope, choose_rope, "", \
       {"out", "D", FLOAT_TYPE, RESULT | NARROWS}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
-      {"positions", "s", INDEX_TYPE, 0}, {"divisors", "p", F32_TYPE, IS_OPTIONAL}, \
+      {"positions", "s", INDEX_TYPE, IS_OPTIONAL}, {"divisors", "p", F32_TYPE, IS_OPTIONAL}, \
       {"indices", "", INDEX_TYPE, IS_OPTIONAL | PICKS_ROWS}, \
       {"components", "p", INDEX_TYPE, IS_OPTIONAL}, {"gain", "d", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_GATHER, "gather", cpu_gather, choose_indexed_rows, "NRC", \

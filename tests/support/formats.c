@@ -314,7 +314,7 @@ static const struct {
     [CLATCH_Q2_0] = {0, 2},
     [CLATCH_TQ1_0] = {52, 1},
     [CLATCH_TQ2_0] = {64, 2},
-    [CLATCH_F8_E4M3] = {0},
+    [CLATCH_Q8_W] = {0},
 };
 
 static double quantised_value(clatch_dtype dtype, const uint8_t *block, int i)
@@ -376,6 +376,11 @@ static double quantised_value(clatch_dtype dtype, const uint8_t *block, int i)
                e2m1(field(block, 4 + i / 16 * 8 + i % 8, i % 16 / 8 * 4, 4));
     case CLATCH_F8_E4M3:
         return block[i] % 128 == 127 ? NAN : small_float(block[i], 4, 3);
+    case CLATCH_Q4_W:
+    case CLATCH_Q8_W:
+        return float_value(CLATCH_F32, block) *
+                   (dtype == CLATCH_Q8_W ? block[8 + i] : field(block, 8 + i % 16, i / 16 * 4, 4)) -
+               float_value(CLATCH_F32, block + 4);
     case CLATCH_IQ1_M: {
         const uint8_t bytes[] = {block[49] / 16 + (block[51] & 0xf0),
                                  block[53] / 16 + (block[55] & 0xf0)};
@@ -409,6 +414,11 @@ void format_random_block(clatch_dtype dtype, struct random *random, uint8_t *blo
         random_unit(random, units[dtype].largest_level, block + units[dtype].offset);
     if (units[dtype].largest_minimum)
         random_unit(random, units[dtype].largest_minimum, block + units[dtype].offset + 2);
+    if (dtype == CLATCH_Q4_W || dtype == CLATCH_Q8_W) {
+        format_encode(CLATCH_F32,
+                      random_between(random, 0.5, 1) / (dtype == CLATCH_Q4_W ? 15 : 255), block);
+        format_encode(CLATCH_F32, random_between(random, 0, 1), block + 4);
+    }
     if (dtype == CLATCH_MXFP4)
         block[0] = 122 + block[0] % 3;
     for (int i = 0; dtype == CLATCH_NVFP4 && i < 4; i++)

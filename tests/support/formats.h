@@ -17,7 +17,7 @@ enum format_class {
 };
 
 /* The quantised types have the numbers from CLATCH_Q4_0 on. */
-#define QUANTISED_TYPE_COUNT (CLATCH_F8_E4M3 + 1 - CLATCH_Q4_0)
+#define QUANTISED_TYPE_COUNT (CLATCH_Q8_W + 1 - CLATCH_Q4_0)
 
 static inline clatch_dtype quantised_type(int64_t index)
 {

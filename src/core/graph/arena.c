@@ -1,25 +1,16 @@
 #include "core/graph/graph.h"
 
-void arena_unsettle(clatch_graph *graph, bool only_parameters)
+void arena_unsettle(clatch_graph *graph)
 {
-    mutex_lock(&graph->stream->lock);
-    for (size_t index = 0; index < graph->segment_count; index++) {
-        struct segment *segment = &graph->segments[index];
-        if (only_parameters && !segment->has_parameters)
-            continue;
-        if (segment->plan)
-            graph->stream->device->backend->plan_release(segment->plan);
-        segment->plan = NULL;
-        segment->is_planned = false;
-    }
-    mutex_unlock(&graph->stream->lock);
+    for (size_t index = 0; index < graph->segment_count; index++)
+        graph_drop_plan(graph, &graph->segments[index]);
     graph->is_settled = false;
 }
 
 void arena_leave(clatch_graph *graph)
 {
     struct arena *arena = &graph->stream->arena;
-    arena_unsettle(graph, false);
+    arena_unsettle(graph);
     clatch_graph **link = &arena->tenants;
     while (*link != graph)
         link = &(*link)->next_tenant;
@@ -36,7 +27,7 @@ static clatch_status grow(clatch_stream *stream, int chunk, int64_t bytes)
     struct arena *arena = &stream->arena;
     for (clatch_graph *tenant = arena->tenants; tenant; tenant = tenant->next_tenant)
         if (chunk < tenant->placement.chunk_count)
-            arena_unsettle(tenant, false);
+            arena_unsettle(tenant);
     storage_discard(arena->chunks[chunk]);
     arena->chunks[chunk] = NULL;
     return storage_create(stream->device, bytes, &arena->chunks[chunk]);

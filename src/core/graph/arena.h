@@ -33,5 +33,5 @@ clatch_status place_temporaries(struct recording *recording, uint64_t max_chunk_
 
 /* For these, the arena of the graph's stream is locked and the stream is not. */
 clatch_status arena_reserve(const clatch_graph *graph);
-void arena_unsettle(clatch_graph *graph, bool only_parameters);
+void arena_unsettle(clatch_graph *graph);
 void arena_leave(clatch_graph *graph);

@@ -74,7 +74,7 @@ static clatch_status check_binding(const clatch_graph *graph, clatch_tensor *con
 static void move_parameter(clatch_graph *graph, struct parameter *parameter,
                            const clatch_tensor *tensor)
 {
-    graph_forget_parameters(graph);
+    graph_forget_parameter(graph, parameter);
     const int64_t offset = tensor ? tensor->view.byte_offset : 0;
     for (const struct use *use = graph->uses; use < graph->uses + graph->use_count; use++)
         if (use->parameter == parameter)

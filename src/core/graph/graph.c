@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    RESTLESS_LAUNCHES = 4
+};
+
 static void add_task(clatch_graph *graph, const struct recording *recording, const struct op *op)
 {
     clatch_task *task = &graph->tasks[graph->task_count++];
@@ -33,10 +37,11 @@ static void cut_into_segments(clatch_graph *graph)
     struct segment *last = NULL;
     graph->segment_count = 0;
     for (size_t index = 0, use = 0; index < graph->task_count; index++) {
-        struct segment next = {.tasks = &graph->tasks[index], .has_parameters = !graph->is_split};
+        struct segment next = {.tasks = &graph->tasks[index]};
         for (; use < graph->use_count && graph->uses[use].task == next.tasks; use++)
-            next.has_parameters |= graph->uses[use].parameter != NULL;
-        if (!last || last->has_parameters != next.has_parameters)
+            next.is_restless |=
+                graph->uses[use].parameter && graph->uses[use].parameter->is_restless;
+        if (!last || last->is_restless != next.is_restless)
             *(last = &graph->segments[graph->segment_count++]) = next;
         last->count++;
     }
@@ -63,14 +68,34 @@ static clatch_status collect_tasks(clatch_graph *graph, struct recording *record
     return CLATCH_OK;
 }
 
-/* A graph is one plan until its tensors change, which they are then likely to do again. */
-void graph_forget_parameters(clatch_graph *graph)
+void graph_drop_plan(clatch_graph *graph, struct segment *segment)
 {
-    const bool splits = !graph->is_split && graph->is_settled;
-    arena_unsettle(graph, true);
-    graph->is_split |= splits;
-    if (splits)
+    if (segment->plan) {
+        LOCK_SCOPE(&graph->stream->lock);
+        graph->stream->device->backend->plan_release(segment->plan);
+    }
+    segment->plan = NULL;
+    segment->is_planned = false;
+}
+
+/* A graph is one plan until a tensor soon changes, which it is then likely to do again. */
+void graph_forget_parameter(clatch_graph *graph, struct parameter *parameter)
+{
+    const uint64_t launches = graph->launch_count - parameter->moved_at;
+    parameter->moved_at = graph->launch_count;
+    graph->is_settled = false;
+    if (!parameter->is_restless && launches > 0 && launches <= RESTLESS_LAUNCHES) {
+        parameter->is_restless = true;
+        arena_unsettle(graph);
         cut_into_segments(graph);
+    }
+    struct segment *segment = graph->segments;
+    for (const struct use *use = graph->uses; use < graph->uses + graph->use_count; use++) {
+        while (use->task >= segment->tasks + segment->count)
+            segment++;
+        if (use->parameter == parameter)
+            graph_drop_plan(graph, segment);
+    }
 }
 
 /* Where the backend declines, the eager path deals with each task, and with strict mode. */
@@ -180,6 +205,7 @@ clatch_status clatch_graph_launch(clatch_graph *graph)
                 "a tensor of the graph is mapped to the host; call clatch_tensor_unmap first");
     }
     TRY(settle(graph));
+    graph->launch_count++;
     TRY(stream_enter(graph->stream));
     return stream_leave(graph->stream, run_tasks(graph));
 }

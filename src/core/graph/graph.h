@@ -16,7 +16,7 @@ struct use {
 struct segment {
     const clatch_task *tasks;
     size_t count;
-    bool has_parameters, is_planned;
+    bool is_restless, is_planned;
     /* NULL if its tasks run one at a time. */
     clatch_plan *plan;
 };
@@ -35,8 +35,7 @@ struct clatch_graph {
     int parameter_count;
     /* Whether its tasks point at the present chunks and parameters. */
     bool is_settled;
-    /* Whether the tasks that use parameters are in segments of their own. */
-    bool is_split;
+    uint64_t launch_count;
     /* NULL without varying lengths. `values` are its terms', or NULL for the recorded ones. */
     struct script *script;
     int64_t *values;
@@ -53,8 +52,11 @@ void keep_as_spare(clatch_stream *stream, struct recording *recording);
 clatch_status graph_build(clatch_stream *stream, struct recording *recording, struct script *script,
                           clatch_graph **graph);
 
-/* Drops the plans that know the parameters' memory. The arena is locked. */
-void graph_forget_parameters(clatch_graph *graph);
+/* The arena is locked, and the stream is not. */
+void graph_drop_plan(clatch_graph *graph, struct segment *segment);
+
+/* Drops the plans that know the parameter's memory. The arena is locked. */
+void graph_forget_parameter(clatch_graph *graph, struct parameter *parameter);
 
 /* One line for each task, at the debug level. */
 void log_tasks(const struct logger *logger, const clatch_task *tasks, size_t count);

@@ -25,6 +25,10 @@ struct parameter {
     int temporary, step;
     bool is_written;
     struct storage *bound;
+    /* How many launches the graph had had when it last got another tensor. */
+    uint64_t moved_at;
+    /* It has moved within a few launches, so its tasks are planned apart from the others. */
+    bool is_restless;
 };
 
 /* Host data on the device, with a copy to compare later constants with. */

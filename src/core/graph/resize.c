@@ -136,6 +136,7 @@ static clatch_status play(const struct player *player, const clatch_graph *graph
         mutex_lock(&graph->stream->arena.lock);
         struct parameter parameter = graph->parameters[index];
         mutex_unlock(&graph->stream->arena.lock);
+        parameter.moved_at = 0;
         if (parameter.step != NO_STEP)
             parameter.view = player->views[parameter.step];
         TRY(recording_add_parameter(recording, parameter));

@@ -91,6 +91,7 @@ clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatc
     struct call call;
     clatch_rope_params *params = &call.op.task.params.rope;
     TRY(call_begin(&call, stream, CLATCH_TASK_ROPE, TENSORS(out, x, positions), NULL));
+    REQUIRE(positions);
     if (!chosen.components)
         call.axes[CLATCH_ROPE_POSITIONS] = "";
     TRY(call_fit(&call));
@@ -99,5 +100,24 @@ clatch_status clatch_rope(clatch_stream *stream, clatch_tensor *out, const clatc
     TRY(read_rope_params(&chosen, inner_length(&out->view, 0), params));
     TRY(add_for_each_pair(&call, CLATCH_ROPE_DIVISORS, chosen.divisors));
     TRY(add_for_each_pair(&call, CLATCH_ROPE_COMPONENTS, chosen.components));
+    return call_submit(&call);
+}
+
+clatch_status clatch_rotate(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                            const clatch_tensor *turns, const clatch_rope_options *options)
+{
+    API_CALL;
+    clatch_rope_options chosen = CLATCH_ROPE_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    struct call call;
+    clatch_rope_params *params = &call.op.task.params.rope;
+    TRY(call_begin(&call, stream, CLATCH_TASK_ROPE, TENSORS(out, x), NULL));
+    REQUIRE(turns);
+    TRY(call_fit(&call));
+    TRY(read_rope_params(&chosen, inner_length(&out->view, 0), params));
+    clatch_operand wanted = call.op.task.operands[CLATCH_OPERAND_OUT];
+    wanted.shape[wanted.rank - 1] = params->dimensions;
+    TRY(call_add(&call, CLATCH_ROPE_TURNS, turns, "turns"));
+    TRY(call_broadcast(&call, CLATCH_ROPE_TURNS, &wanted));
     return call_submit(&call);
 }

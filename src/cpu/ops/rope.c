@@ -13,7 +13,7 @@ struct rope_scratch {
 static void forget_turns(const void *context, void *scratch)
 {
     (void)context;
-    ((struct rope_scratch *)scratch)->positions = NULL;
+    *(struct rope_scratch *)scratch = (struct rope_scratch){0};
 }
 
 static int64_t position_for(const clatch_task *task, struct row positions, struct row components,
@@ -39,6 +39,13 @@ static void update_turns(const clatch_task *task, struct rope_scratch *scratch,
     scratch->divisors = divisors.start;
     scratch->components = components.start;
     const clatch_rope_params *rope = &task->params.rope;
+    if (!positions.start) {
+        const int64_t pairs = rope->dimensions / 2;
+        for (int64_t i = 0; i < rope->dimensions; i++)
+            scratch->values[i % pairs * 2 + i / pairs] =
+                *(const float *)row_from(divisors, i).start;
+        return;
+    }
     const double ratio = pow(rope->base, -2.0 / (double)rope->dimensions);
     double speed = rope->position_scale;
     for (int64_t pair = 0; pair < rope->dimensions / 2; pair++) {

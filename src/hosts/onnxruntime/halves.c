@@ -47,6 +47,7 @@ static enum magnitude magnitude_of_results(const struct node *node)
     case STAYS_BOUNDED:
         return BOUNDED;
     case NORMALISES:
+    case ATTENDS:
         return LINEAR;
     case SUMS_PRODUCTS:
         return lesser == FIXED ? LINEAR : lesser == BOUNDED ? largest : UNBOUNDED;
@@ -62,7 +63,7 @@ static enum magnitude magnitude_of_results(const struct node *node)
 static bool may_stay_half(const struct value *value)
 {
     return value->dtype == CLATCH_F16 && value->producer && value->magnitude == LINEAR &&
-           value->producer->operation->growth != CASTS && !value->is_needed_on_host;
+           value->producer->operation->growth != CASTS && !value->producer->runs_on_host;
 }
 
 /* The node's outputs are decided. */
@@ -81,7 +82,7 @@ static void choose_inputs(const struct node *node)
         struct value *value = node->inputs.items[index];
         if (!value)
             continue;
-        const bool is_factor = growth == SUMS_PRODUCTS && index < 2;
+        const bool is_factor = index < (growth == ATTENDS ? 3 : growth == SUMS_PRODUCTS ? 2 : 0);
         value->stays_half |= (gives_halves || is_factor) && may_stay_half(value);
         value->reaches_a_half |= passes_infinities_on && !(growth == DIVIDES && index == 1);
     }

@@ -11,5 +11,5 @@
 /* Sets `magnitude` for the results of all nodes. */
 void estimate_magnitudes(struct model *model);
 
-/* Sets `stays_half` and `reaches_a_half`. It must be known which values the host needs. */
+/* Sets `stays_half` and `reaches_a_half`. It must be known which nodes run on the CPU. */
 void choose_halves(struct model *model);

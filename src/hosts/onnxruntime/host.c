@@ -52,8 +52,24 @@ clatch_dtype host_dtype(ONNXTensorElementDataType type)
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16] = CLATCH_BF16,
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT] = CLATCH_F32,
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE] = CLATCH_F64,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4] = CLATCH_I8,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4] = CLATCH_U8,
     };
     return (size_t)type < COUNT_OF(dtypes) ? dtypes[type] : (clatch_dtype)0;
+}
+
+bool host_has_nibbles(ONNXTensorElementDataType type)
+{
+    return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4 ||
+           type == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4;
+}
+
+OrtStatus *host_describe_bytes(const OrtValue *value, struct host_tensor *tensor)
+{
+    *tensor = (struct host_tensor){.dtype = CLATCH_U8, .rank = 1};
+    ORT_TRY(ort->GetTensorSizeInBytes(value, &tensor->bytes));
+    tensor->shape[0] = (int64_t)tensor->bytes;
+    return ort->GetTensorData(value, &tensor->data);
 }
 
 OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor)
@@ -61,8 +77,10 @@ OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor)
     ONNXTensorElementDataType type;
     const int64_t *shape;
     size_t rank;
-    *tensor = (struct host_tensor){0};
+    ORT_TRY(host_describe_bytes(value, tensor));
     ORT_TRY(ort->GetTensorElementTypeAndShapeDataReference(value, &type, &shape, &rank));
+    if (host_has_nibbles(type))
+        return NULL;
     if (rank > CLATCH_MAX_RANK)
         return host_error(ORT_NOT_IMPLEMENTED, "Clatch: a tensor has %zu axes, and the limit is %d",
                           rank, CLATCH_MAX_RANK);
@@ -70,6 +88,5 @@ OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor)
     tensor->rank = (int)rank;
     for (size_t axis = 0; axis < rank; axis++)
         tensor->shape[axis] = shape[axis];
-    ORT_TRY(ort->GetTensorSizeInBytes(value, &tensor->bytes));
-    return ort->GetTensorData(value, &tensor->data);
+    return NULL;
 }

@@ -44,10 +44,12 @@ OrtStatus *host_status(clatch_status status);
 void host_log_text(const OrtLogger *logger, OrtLoggingLevel level, const char *text);
 #define host_log(logger, level, ...) host_log_text((logger), (level), MESSAGE(__VA_ARGS__))
 
-/* 0 for a type that Clatch lacks. */
+/* 0 for a type that Clatch lacks. Integers of 4 bits count as those of 8. */
 clatch_dtype host_dtype(ONNXTensorElementDataType type);
+bool host_has_nibbles(ONNXTensorElementDataType type);
 
-/* A tensor of the host's, whose data is packed and may be on a device. */
+/* A tensor of the host's, whose data is packed and may be on a device. One of 4-bit elements is
+ * described as its bytes. */
 struct host_tensor {
     clatch_dtype dtype;
     int rank;
@@ -57,3 +59,6 @@ struct host_tensor {
 };
 
 OrtStatus *host_describe(const OrtValue *value, struct host_tensor *tensor);
+
+/* As bytes, so that tensors of any type and rank can be moved. */
+OrtStatus *host_describe_bytes(const OrtValue *value, struct host_tensor *tensor);

@@ -48,8 +48,9 @@ static OrtStatus *load_type(const OrtValueInfo *info, struct value *value)
     ORT_TRY(ort->GetTensorElementType(tensor, &element));
     ORT_TRY(ort->GetDimensionsCount(tensor, &rank));
     value->dtype = host_dtype(element);
+    value->has_nibbles = host_has_nibbles(element);
     value->rank = ort->TensorTypeAndShape_HasShape(tensor) ? (int)rank : UNKNOWN_RANK;
-    return NULL;
+    return rank <= CLATCH_MAX_RANK ? ort->GetDimensions(tensor, value->shape, rank) : NULL;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -167,7 +168,7 @@ static OrtStatus *load_node(struct model *model, const OrtNode *source, struct n
         if (node->outputs.items[index])
             node->outputs.items[index]->producer = node;
     node->is_onnx = is_onnx_domain(domain);
-    node->operation = node->is_onnx ? find_operation(node->type) : NULL;
+    node->operation = find_operation(domain, node->type);
     return node->operation ? load_attributes(model, source, node) : NULL;
 }
 
@@ -183,12 +184,63 @@ OrtStatus *model_load(struct model *model, const OrtGraph *graph)
     return NULL;
 }
 
+struct value *model_add_value(struct model *model, const struct value *like)
+{
+    struct value *value = model_allocate(model, 1, sizeof *value);
+    if (!value)
+        return NULL;
+    *value = (struct value){like->name, like->dtype, like->has_nibbles, like->rank,
+                            .next = model->values};
+    memcpy(value->shape, like->shape, sizeof value->shape);
+    return model->values = value;
+}
+
+void model_replace_nodes(struct model *model, struct node *nodes, size_t count)
+{
+    model->nodes = nodes;
+    model->node_count = count;
+    for (struct node *node = nodes; node < nodes + count; node++) {
+        for (int index = 0; index < node->outputs.count; index++)
+            if (node->outputs.items[index])
+                node->outputs.items[index]->producer = node;
+        for (int index = 0; index < node->inputs.count; index++)
+            if (node->inputs.items[index] && !node->operation->reads_only_shape)
+                node->inputs.items[index]->reader = node;
+    }
+}
+
+void model_count_readers(const struct model *model, const struct value_list *outputs)
+{
+    for (const struct node *node = model->nodes; node < model->nodes + model->node_count; node++)
+        for (int index = 0; index < node->inputs.count; index++) {
+            struct value *value = node->inputs.items[index];
+            if (value) {
+                value->is_measured |= node->operation->reads_only_shape;
+                value->reader_count += !node->operation->reads_only_shape;
+            }
+        }
+    for (int index = 0; index < outputs->count; index++)
+        outputs->items[index]->reader_count++;
+}
+
+int64_t stated_count(const struct value *value)
+{
+    if (value->rank == UNKNOWN_RANK || value->rank > CLATCH_MAX_RANK)
+        return UNKNOWN_LENGTH;
+    int64_t count = 1;
+    for (int axis = 0; axis < value->rank; axis++)
+        if (value->shape[axis] < 0 || __builtin_mul_overflow(count, value->shape[axis], &count))
+            return UNKNOWN_LENGTH;
+    return count;
+}
+
 void model_free(struct model *model)
 {
     for (struct value *value = model->values; value; value = value->next) {
         tree_remove(&model->values_by_name, value, compare_names);
         clatch_tensor_release(value->on_host);
         clatch_tensor_release(value->on_device);
+        clatch_tensor_release(value->lasting);
     }
     while (model->allocations) {
         struct allocation *allocation = model->allocations;

@@ -9,13 +9,6 @@ struct verdict {
     bool is_claimed;
     /* Why it is not. */
     const char *objection;
-    /* Its outputs come from constants alone. */
-    bool gives_weights;
-    /* It is a DequantizeLinear, or rearranges the weights that one gives. */
-    bool dequantises;
-    /* Its outputs come from shapes, constants and short lists alone, so the CPU can have them
-     * before the device runs. */
-    bool is_known_early;
     /* How often the longest path to it leaves Clatch. No node of the host's lies between two
      * claimed nodes of one stage, so those can be one group. */
     int stage;
@@ -38,14 +31,6 @@ static const struct verdict *producer_verdict(const struct partition *partition,
                                     : NULL;
 }
 
-static bool is_known_early(const struct partition *partition, const struct value *value)
-{
-    const struct verdict *producer = producer_verdict(partition, value);
-    if (producer && producer->is_claimed)
-        return producer->is_known_early;
-    return !value || value->is_constant || value->rank <= 1;
-}
-
 /* The user may bind a graph's input or output to device memory, which the host cannot read. */
 static bool needs_a_copy(const struct value *value)
 {
@@ -53,13 +38,16 @@ static bool needs_a_copy(const struct value *value)
            (value->is_graph_output || (!value->producer && !value->is_constant));
 }
 
-static const char *unsuitable_values(const struct partition *partition,
+static const char *unsuitable_values(const struct partition *partition, const struct node *node,
                                      const struct value_list *values)
 {
     for (int index = 0; index < values->count; index++) {
         const struct value *value = values->items[index];
         if (value && (!value->dtype || (value->dtype == CLATCH_F64 && !partition->has_f64)))
             return "the device lacks one of its types";
+        if (value && value->has_nibbles &&
+            (!node->operation->takes_nibbles || stated_count(value) == UNKNOWN_LENGTH))
+            return "Clatch takes 4 bits only as quantised values of a stated shape";
         if (value && value->rank > CLATCH_MAX_RANK)
             return "a tensor has too many axes";
         if (value && value->is_overridden)
@@ -72,14 +60,24 @@ static const char *unsuitable_values(const struct partition *partition,
     return NULL;
 }
 
-static bool reads_dequantised_values(const struct partition *partition, const struct node *node)
+static bool has_unknown_values(const struct value_list *values, int known)
 {
-    for (int index = 0; index < node->inputs.count; index++) {
-        const struct verdict *producer = producer_verdict(partition, node->inputs.items[index]);
-        if (producer && producer->dequantises)
+    for (int index = known; index < values->count; index++)
+        if (values->items[index])
             return true;
-    }
     return false;
+}
+
+static bool has_unknown_parts(const struct node *node)
+{
+    const struct operation *operation = node->operation;
+    if (!operation->attributes)
+        return !node->is_onnx;
+    for (int index = 0; index < node->attribute_count; index++)
+        if (!strstr(operation->attributes, MESSAGE(" %s ", node->attributes[index].name)))
+            return true;
+    return has_unknown_values(&node->inputs, operation->known_inputs) ||
+           has_unknown_values(&node->outputs, operation->known_outputs);
 }
 
 /* Why the node is left to the host, or NULL. */
@@ -92,20 +90,13 @@ static const char *objection(const struct partition *partition, const struct nod
         return "Clatch has no such operation";
     if (node->version < operation->oldest_version || node->version > NEWEST_OPSET)
         return "Clatch does not know this version of it";
-    const char *reason = unsuitable_values(partition, &node->inputs);
-    if (reason || (reason = unsuitable_values(partition, &node->outputs)))
+    const char *reason = unsuitable_values(partition, node, &node->inputs);
+    if (reason || (reason = unsuitable_values(partition, node, &node->outputs)))
         return reason;
     if (!has_type(value_at(&node->inputs, 0), operation->types))
         return "Clatch does not have it for this type";
-    if (operation->accepts && !operation->accepts(node))
+    if (has_unknown_parts(node) || (operation->accepts && !operation->accepts(node)))
         return "Clatch does not have it with these attributes, inputs or outputs";
-    /* The host would expand the weights and upload them in every run. */
-    if (reads_dequantised_values(partition, node))
-        return "it reads quantised values, for which the host has kernels of its own";
-    for (int index = 0; index < node->inputs.count; index++)
-        if (reads_on_host(operation, index) &&
-            !is_known_early(partition, node->inputs.items[index]))
-            return "its shape depends on what the device computes";
     return NULL;
 }
 
@@ -121,8 +112,6 @@ static void follow(const struct partition *partition, const struct value_list *i
             producer ? producer->stage + (producer->is_claimed && !verdict->is_claimed) : 0;
         if (stage > verdict->stage)
             verdict->stage = stage;
-        verdict->is_known_early &= is_known_early(partition, value);
-        verdict->gives_weights &= producer ? producer->gives_weights : value->is_constant;
         value->is_read_by_host |= !verdict->is_claimed;
     }
 }
@@ -135,13 +124,9 @@ static OrtStatus *judge(struct partition *partition, size_t index)
     const char *reason =
         owner && *owner ? "an earlier provider took it" : objection(partition, node);
     struct verdict *verdict = &partition->verdicts[index];
-    *verdict = (struct verdict){
-        .is_claimed = !reason, .objection = reason, .gives_weights = true, .is_known_early = true};
+    *verdict = (struct verdict){.is_claimed = !reason, .objection = reason};
     follow(partition, &node->inputs, verdict);
     follow(partition, &node->captures, verdict);
-    verdict->is_known_early |= !reason && node->operation->reads_only_shape;
-    verdict->dequantises = strcmp(node->type, "DequantizeLinear") == 0 ||
-                           (verdict->gives_weights && reads_dequantised_values(partition, node));
     return NULL;
 }
 

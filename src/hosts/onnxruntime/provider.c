@@ -38,7 +38,14 @@ static OrtStatus *compile(OrtEp *table, const OrtGraph **graphs, const OrtNode *
             return status;
         }
     }
-    return NULL;
+    /* Weights that changed their layout passed through copies, which the pool would keep. */
+    clatch_status status = clatch_stream_synchronize(engine_stream(provider->device));
+    if (status == CLATCH_OK)
+        status = clatch_device_trim(provider->device);
+    OrtStatus *failure = host_status(status);
+    if (failure)
+        release_subgraphs(table, subgraphs, count);
+    return failure;
 }
 
 static OrtStatus *create_allocator(OrtEp *table, const OrtMemoryInfo *info,

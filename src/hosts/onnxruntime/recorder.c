@@ -12,6 +12,12 @@ struct kept_tensor {
     struct kept_tensor *next;
 };
 
+struct answer {
+    struct question question;
+    clatch_tensor *tensor;
+    struct answer *next;
+};
+
 void *refuse_for(struct recorder *recorder, const char *cause)
 {
     const struct node *node = recorder->node;
@@ -73,14 +79,46 @@ static bool is_on_device(const struct recorder *recorder)
 clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,
                        const int64_t *shape, const void *data)
 {
-    if (is_on_device(recorder))
+    if (is_on_device(recorder) && recorder->alarms)
         return keep(recorder, clatch_graph_constant(recorder->stream, dtype, rank, shape, data,
                                                     &recorder->made));
-    clatch_tensor *tensor = new_on_host(recorder, dtype, rank, shape);
+    clatch_tensor *tensor =
+        keep(recorder, clatch_tensor_create(clatch_stream_device(recorder->stream), dtype, rank,
+                                            shape, &recorder->made));
     return result(
         recorder,
         clatch_tensor_write(recorder->stream, tensor, data, clatch_tensor_byte_count(tensor)),
         tensor);
+}
+
+clatch_tensor **remembered(struct recorder *recorder, struct question question)
+{
+    for (struct answer *answer = recorder->answers; answer; answer = answer->next)
+        if (memcmp(&answer->question, &question, sizeof question) == 0)
+            return &answer->tensor;
+    struct answer *answer = allocated(recorder, malloc(sizeof *answer));
+    if (!answer)
+        return NULL;
+    *answer = (struct answer){question, .next = recorder->answers};
+    recorder->answers = answer;
+    return &answer->tensor;
+}
+
+clatch_tensor *lasting(struct recorder *recorder, clatch_dtype dtype, int64_t count,
+                       const void *data)
+{
+    clatch_tensor **kept = &recorder->node->outputs.items[0]->lasting;
+    if (*kept)
+        return *kept;
+    clatch_device *device = clatch_stream_device(recorder->device_stream);
+    clatch_stream *stream = engine_stream(device);
+    clatch_tensor *tensor =
+        keep(recorder, clatch_tensor_create(device, dtype, 1, &count, &recorder->made));
+    if (check(recorder,
+              clatch_tensor_write(stream, tensor, data, clatch_tensor_byte_count(tensor))) &&
+        check(recorder, clatch_stream_synchronize(stream)))
+        check(recorder, clatch_tensor_reshape(tensor, 1, &count, kept));
+    return *kept;
 }
 
 /* Each graph writes the values that it has for them. */
@@ -116,8 +154,8 @@ clatch_tensor *device_tensor(struct recorder *recorder, struct value *value)
 
 static bool moves_symbols(const struct node *node, int index)
 {
-    return (node->operation->moved_inputs & INPUT(index < 31 ? index : 31)) &&
-           node->inputs.items[index] && node->inputs.items[index]->has_symbols &&
+    return has_input(node->operation->moved_inputs, index) && node->inputs.items[index] &&
+           node->inputs.items[index]->has_symbols &&
            has_type(node->outputs.items[0], 1 << CLATCH_I64);
 }
 
@@ -235,12 +273,11 @@ static bool picks_lengths(const struct node *node)
     return picks && moves_symbols(node, 0);
 }
 
-void recorder_add_nodes(struct recorder *recorder)
+void recorder_add_nodes(struct recorder *recorder, const struct node *nodes, size_t count)
 {
-    const struct model *model = recorder->model;
-    for (size_t index = 0; index < model->node_count && !recorder->failure; index++) {
-        recorder->node = &model->nodes[index];
-        recorder->stream = runs_on_host(recorder->node) || picks_lengths(recorder->node)
+    for (size_t index = 0; index < count && !recorder->failure; index++) {
+        recorder->node = &nodes[index];
+        recorder->stream = recorder->node->runs_on_host || picks_lengths(recorder->node)
                                ? engine_stream(engine_cpu())
                                : recorder->device_stream;
         set_output(recorder, 0, recorder->node->operation->record(recorder));
@@ -251,8 +288,8 @@ void recorder_add_nodes(struct recorder *recorder)
 
 OrtStatus *recorder_finish(struct recorder *recorder)
 {
-    const bool gave_tensors = recorder->alarms || recorder->kept;
-    for (struct value *value = recorder->model->values; gave_tensors && value; value = value->next)
+    for (struct value *value = recorder->model->values; recorder->alarms && value;
+         value = value->next)
         if (!value->is_constant) {
             value->on_host = value->on_device = NULL;
             value->has_symbols = false;
@@ -262,6 +299,11 @@ OrtStatus *recorder_finish(struct recorder *recorder)
         recorder->kept = kept->next;
         clatch_tensor_release(kept->tensor);
         free(kept);
+    }
+    while (recorder->answers) {
+        struct answer *answer = recorder->answers;
+        recorder->answers = answer->next;
+        free(answer);
     }
     return recorder->failure;
 }

@@ -8,7 +8,7 @@
 
 struct recorder {
     struct model *model;
-    /* Those of the recording, or NULL before it starts. */
+    /* Those of the recording, or NULL without one, as when weights are packed. */
     struct alarms *alarms;
     /* Even the values that could stay f16 are held in f32. */
     bool widens_all;
@@ -19,12 +19,13 @@ struct recorder {
     clatch_stream *stream;
     OrtStatus *failure;
     struct kept_tensor *kept;
+    struct answer *answers;
     /* Where a call puts its new tensor, for `keep`. */
     clatch_tensor *made;
 };
 
 /* Records the nodes, whose inputs must have their tensors. */
-void recorder_add_nodes(struct recorder *recorder);
+void recorder_add_nodes(struct recorder *recorder, const struct node *nodes, size_t count);
 
 /* Takes the tensors from all values but constants, releases them, and returns the failure. */
 OrtStatus *recorder_finish(struct recorder *recorder);
@@ -86,6 +87,21 @@ clatch_input host_length(struct recorder *recorder, int index);
 
 /* A cast and packed copy of a tensor of the CPU's. It lasts as long as the recorder. */
 void *host_elements(struct recorder *recorder, const clatch_tensor *tensor, clatch_dtype dtype);
+
+/* What a tensor follows from. */
+struct question {
+    const char *topic;
+    const clatch_tensor *tensors[3];
+    int64_t numbers[2];
+};
+
+/* Where the recording keeps the answer, so that all layers share one: NULL until it is set. Without
+ * memory, the place itself is NULL. */
+clatch_tensor **remembered(struct recorder *recorder, struct question question);
+
+/* A list on the device that the node keeps from run to run. The first call gives its elements. */
+clatch_tensor *lasting(struct recorder *recorder, clatch_dtype dtype, int64_t count,
+                       const void *data);
 
 /* Elements in the CPU's memory as a tensor where the node runs. */
 clatch_tensor *literal(struct recorder *recorder, clatch_dtype dtype, int rank,

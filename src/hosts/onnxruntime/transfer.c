@@ -45,37 +45,40 @@ OrtStatus *transfer(clatch_stream *stream, clatch_tensor *own, enum direction di
     return status;
 }
 
-/* As bytes, so that tensors of any type and rank can be moved. */
-static OrtStatus *describe_bytes(const OrtValue *value, struct host_tensor *tensor)
+OrtStatus *transfer_to_cpu(void *elements, const struct host_tensor *from)
 {
-    *tensor = (struct host_tensor){.dtype = CLATCH_U8, .rank = 1};
-    ORT_TRY(ort->GetTensorSizeInBytes(value, &tensor->bytes));
-    tensor->shape[0] = (int64_t)tensor->bytes;
-    return ort->GetTensorData(value, &tensor->data);
+    if (!from->bytes)
+        return NULL;
+    ORT_TRY(memory_check_allocated(from));
+    if (!memory_device(from->data)) {
+        memcpy(elements, from->data, from->bytes);
+        return NULL;
+    }
+    clatch_tensor *view;
+    ORT_TRY(memory_view(from, &view));
+    const clatch_status status =
+        clatch_tensor_read(engine_stream(clatch_tensor_device(view)), view, elements, from->bytes);
+    clatch_tensor_release(view);
+    return host_status(status);
 }
 
 static OrtStatus *copy_value(const OrtValue *source, const OrtValue *destination)
 {
     struct host_tensor from, to;
-    ORT_TRY(describe_bytes(source, &from));
-    ORT_TRY(describe_bytes(destination, &to));
+    ORT_TRY(host_describe_bytes(source, &from));
+    ORT_TRY(host_describe_bytes(destination, &to));
     if (from.bytes != to.bytes)
         return host_error(ORT_INVALID_ARGUMENT, "Clatch: a copy of %zu bytes goes into %zu bytes",
                           from.bytes, to.bytes);
     if (!from.bytes)
         return NULL;
     ORT_TRY(memory_check_allocated(&to));
-    ORT_TRY(memory_check_allocated(&from));
-    const bool is_upload = memory_device(to.data);
-    if (!is_upload && !memory_device(from.data)) {
-        memcpy((void *)to.data, from.data, from.bytes);
-        return NULL;
-    }
+    if (!memory_device(to.data))
+        return transfer_to_cpu((void *)to.data, &from);
     clatch_tensor *view;
-    ORT_TRY(memory_view(is_upload ? &to : &from, &view));
+    ORT_TRY(memory_view(&to, &view));
     clatch_stream *stream = engine_stream(clatch_tensor_device(view));
-    OrtStatus *status =
-        transfer(stream, view, is_upload ? FROM_HOST : TO_HOST, is_upload ? &from : &to);
+    OrtStatus *status = transfer(stream, view, FROM_HOST, &from);
     clatch_tensor_release(view);
     return status ? status : host_status(clatch_stream_synchronize(stream));
 }

@@ -17,5 +17,8 @@ enum direction {
 OrtStatus *transfer(clatch_stream *stream, clatch_tensor *own, enum direction direction,
                     const struct host_tensor *other);
 
+/* It is done on return. */
+OrtStatus *transfer_to_cpu(void *elements, const struct host_tensor *from);
+
 /* What the host calls for its own copies. They are done on return. */
 extern OrtDataTransferImpl transfer_table;

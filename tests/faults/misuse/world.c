@@ -41,7 +41,7 @@ clatch_dtype any_dtype(void)
 {
     if (world.is_frugal || pick(3))
         return CLATCH_F32;
-    return pick(2) ? CLATCH_I32 : (clatch_dtype)any_int(CLATCH_F8_E4M3 + 2);
+    return pick(2) ? CLATCH_I32 : (clatch_dtype)any_int(CLATCH_Q8_W + 2);
 }
 
 clatch_op any_op(void)

@@ -1,9 +1,7 @@
 /* Operators that pick by index. */
 #include "tensors.h"
 
-/* An index outside the axis becomes an error of the run. */
-static clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tensor *indices,
-                                         int64_t length)
+clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tensor *indices, int64_t length)
 {
     indices = cast(recorder, indices, CLATCH_I64);
     const clatch_tensor *is_negative = unary(recorder, CLATCH_OP_SIGNBIT, indices),
@@ -15,8 +13,8 @@ static clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tenso
     return places;
 }
 
-static clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor *table,
-                                  const clatch_tensor *rows)
+clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor *table,
+                           const clatch_tensor *rows)
 {
     clatch_tensor *out = new_result(recorder, clatch_tensor_dtype(table), CLATCH_ORDER_ROW_MAJOR);
     return result(recorder, clatch_gather_rows(recorder->stream, out, table, rows), out);

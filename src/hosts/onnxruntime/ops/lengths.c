@@ -143,7 +143,7 @@ clatch_tensor *apply_to_lengths(struct recorder *recorder, clatch_op op)
 {
     const struct value_list *inputs = &recorder->node->inputs;
     const struct value *first = inputs->items[0], *last = inputs->items[inputs->count - 1];
-    if (!runs_on_host(recorder->node) || inputs->count != clatch_op_arity(op) ||
+    if (!recorder->node->runs_on_host || inputs->count != clatch_op_arity(op) ||
         !(first->has_symbols || last->has_symbols))
         return NULL;
     const clatch_tensor *widest = expand(recorder, first->on_host, shape_of(last->on_host));

@@ -18,6 +18,16 @@ enum {
 };
 
 #define INPUT(index) (1u << (index))
+#define ALL_INPUTS (~0u)
+
+/* Goes before the type of an operator of ONNX Runtime's own domain. */
+#define MICROSOFT "com.microsoft."
+
+enum {
+    /* The output that `record` sets to the length of the counted ones: one i64 on the device. */
+    COUNT_OUTPUT = 4,
+    NOT_COUNTED = CLATCH_MAX_RANK,
+};
 
 /* What an operator does to the magnitude of its inputs. */
 enum growth {
@@ -33,6 +43,8 @@ enum growth {
     MULTIPLIES,
     DIVIDES,
     GROWS_FAST,
+    /* Its results are means of values, and its first three inputs are factors. */
+    ATTENDS,
 };
 
 struct operation {
@@ -48,34 +60,70 @@ struct operation {
     unsigned host_inputs;
     /* The inputs whose elements it only moves, so that they may be symbols. */
     unsigned moved_inputs;
+    /* The inputs that must come from an earlier leg. */
+    unsigned settled_inputs;
     bool reads_only_shape;
+    /* It gives other results in each run. */
+    bool is_random;
+    /* Like a product, it computes much more than it reads. SUMS_PRODUCTS and ATTENDS imply it. */
+    bool is_heavy;
+    /* It takes or gives integers of 4 bits. */
+    bool takes_nibbles;
     enum growth growth;
     /* The axis of the second input that a product sums over, along which weights are stored. It may
      * count from the end. With 0, or if the node transposes them, it is their last. */
     int summed_axis;
     /* NULL if it takes every valid node. */
     bool (*accepts)(const struct node *node);
+    /* ONNX Runtime's operators grow without a new version, so each lists what it knows: the names
+     * of attributes, with a space before and after each, and how many inputs and outputs. */
+    const char *attributes;
+    int known_inputs, known_outputs;
+    /* For an operator whose results have a length that depends on data. `record` gives them with
+     * room for the most, and this the axis of an output that is then cut, or NOT_COUNTED. */
+    int (*counted_axis)(const struct node *node, int output);
+    /* Makes one tensor of the `packed_inputs`, once, if those are constants and `packs` is NULL or
+     * agrees. It takes the place of the first, and the others become absent. With ALL_INPUTS it is
+     * the node's output instead. */
+    clatch_tensor *(*pack)(struct recorder *recorder);
+    bool (*packs)(const struct node *node);
+    unsigned packed_inputs;
 };
 
 /* Each list ends with an entry that has no type. */
-extern const struct operation activation_operations[], elementwise_operations[], image_operations[],
-    gather_operations[], piece_operations[], norm_operations[], product_operations[],
-    reduction_operations[], shape_operations[], source_operations[];
+#define FAMILY(list) extern const struct operation list[];
+#include "families.h"
+#undef FAMILY
 
 bool is_onnx_domain(const char *domain);
-const struct operation *find_operation(const char *type);
+const struct operation *find_operation(const char *domain, const char *type);
+
+/* Follows each node that has a `counted_axis` with those that cut its outputs. */
+OrtStatus *add_trimming_nodes(struct model *model);
 
 static inline bool has_type(const struct value *value, int types)
 {
     return value && (types >> value->dtype & 1);
 }
 
-static inline bool reads_on_host(const struct operation *operation, int index)
+/* The last bit stands for all later inputs too. */
+static inline bool has_input(unsigned inputs, int index)
 {
-    return index < 32 && (operation->host_inputs & INPUT(index));
+    return inputs & INPUT(index < 31 ? index : 31);
 }
 
-/* Whether the node is arithmetic on shapes, which the CPU does while the graph is recorded. */
-bool runs_on_host(const struct node *node);
+/* Whether the CPU needs the elements of that input. */
+static inline bool reads_on_host(const struct node *node, int index)
+{
+    return has_input(node->operation->host_inputs, index) ||
+           (node->runs_on_host && !node->operation->reads_only_shape);
+}
+
+/* Whether the CPU may run it while a graph is recorded. */
+static inline bool suits_the_host(const struct operation *operation)
+{
+    return !operation->is_random && !operation->counted_axis && !operation->settled_inputs &&
+           !operation->pack;
+}
 
 bool has_one_output(const struct node *node);

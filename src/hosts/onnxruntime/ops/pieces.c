@@ -167,7 +167,7 @@ static clatch_tensor *record_pad(struct recorder *recorder)
 }
 
 const struct operation piece_operations[] = {
-    {"Concat", 4, ALL_TYPES, .record = record_concat, .moved_inputs = ~0u},
+    {"Concat", 4, ALL_TYPES, .record = record_concat, .moved_inputs = ALL_INPUTS},
     {"Pad", 11, ALL_TYPES, record_pad, .host_inputs = INPUT(1) | INPUT(3),
      .accepts = pads_with_a_constant},
     {"Slice", 1, ALL_TYPES, record_slice, .host_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),

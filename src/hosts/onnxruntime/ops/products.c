@@ -3,9 +3,9 @@
 
 clatch_tensor *product_input(struct recorder *recorder, int index)
 {
-    const struct value *value = recorder->node->inputs.items[index];
+    const struct value *value = value_at(&recorder->node->inputs, index);
     clatch_tensor *tensor = input(recorder, index);
-    if (value->stays_half && !value->reaches_a_half && !recorder->widens_all)
+    if (value && value->stays_half && !value->reaches_a_half && !recorder->widens_all)
         watch_halves(recorder, tensor);
     return tensor;
 }

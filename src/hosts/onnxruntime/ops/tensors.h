@@ -93,6 +93,14 @@ clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double f
 clatch_tensor *reduce(struct recorder *recorder, clatch_reduction reduction, clatch_dtype dtype,
                       const clatch_tensor *x, unsigned axes);
 
+/* Indices as i64 from the start of an axis. One outside it becomes an error of the run. */
+clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tensor *indices,
+                                  int64_t length);
+
+/* As clatch_gather_rows. */
+clatch_tensor *gather_rows(struct recorder *recorder, const clatch_tensor *table,
+                           const clatch_tensor *rows);
+
 /* A factor of a product or convolution, to be taken once. Every value that stays f16 leads to one,
  * and the last of those are watched for overflow. */
 clatch_tensor *product_input(struct recorder *recorder, int index);
