@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* The number of keys that a graph sees is a multiple of this, or else the capacity. */
@@ -66,6 +67,19 @@ static struct value *stand_in(struct route *route, const struct value *like, enu
     return value && (value->end = route_add_end(route, kind)) ? value : NULL;
 }
 
+/* A total is usually a length that is cast to i32, which would fix it in its leg's recording. */
+static struct value *take_total(struct value *total)
+{
+    const struct node *cast = total->producer;
+    if (!cast || !cast->runs_on_host || strcmp(cast->type, "Cast") != 0)
+        return total;
+    struct value *length = cast->inputs.items[0];
+    if (length->dtype != CLATCH_I64 || !length->producer)
+        return total;
+    total->reader_count--;
+    return length;
+}
+
 static OrtStatus *add_cache(struct route *route, struct node *node,
                             const struct value_list *outputs)
 {
@@ -73,9 +87,9 @@ static OrtStatus *add_cache(struct route *route, struct node *node,
     struct value **inputs = node->inputs.items;
     struct cache *cache = model_allocate(&route->model, 1, sizeof *cache);
     ORT_REQUIRE_MEMORY(cache);
-    *cache =
-        (struct cache){node, .last_keys = route_end_of(route, inputs[GROUPED_LAST_KEYS]),
-                       .total = route_end_of(route, inputs[GROUPED_TOTAL]), .next = leg->caches};
+    *cache = (struct cache){node, .last_keys = route_end_of(route, inputs[GROUPED_LAST_KEYS]),
+                            .total = route_end_of(route, take_total(inputs[GROUPED_TOTAL])),
+                            .next = leg->caches};
     /* Layers that share their lengths share their mask. */
     inputs[GROUPED_TOTAL] =
         cache->next && cache->next->total == cache->total
@@ -136,9 +150,12 @@ static OrtStatus *read_total(const struct run *run, const struct cache *cache, i
 {
     ORT_TRY(end_fetch(run, cache->total));
     ORT_TRY(end_fetch(run, cache->last_keys));
-    *total = cache->total->tensor.bytes == sizeof(int32_t) ? *(int32_t *)cache->total->elements : 0;
-    if (*total < 1)
-        return REFUSAL(cache, "%s must be one number above 0", "total_sequence_length");
+    const struct host_tensor *given = &cache->total->tensor;
+    *total = given->bytes != clatch_dtype_block_bytes(given->dtype) ? 0
+             : given->dtype == CLATCH_I64 ? *(const int64_t *)cache->total->elements
+                                          : *(const int32_t *)cache->total->elements;
+    if (*total < 1 || *total > INT32_MAX)
+        return REFUSAL(cache, "%s must be one positive i32", "total_sequence_length");
     const int32_t *last_keys = cache->last_keys->elements;
     for (size_t row = 0; row < cache->last_keys->tensor.bytes / sizeof *last_keys; row++)
         if (last_keys[row] < 0 || last_keys[row] >= *total)

@@ -1,35 +1,21 @@
 /* Which nodes of a graph Clatch takes, and in which groups. */
+#include "partition.h"
+
 #include "halves.h"
 #include "ops/operations.h"
 #include "provider.h"
 
 #include <string.h>
 
-struct verdict {
-    bool is_claimed;
-    /* Why it is not. */
-    const char *objection;
-    /* How often the longest path to it leaves Clatch. No node of the host's lies between two
-     * claimed nodes of one stage, so those can be one group. */
-    int stage;
-};
-
 struct partition {
     struct model model;
     struct verdict *verdicts;
-    bool has_f64;
+    bool has_f64, is_body;
     /* The host adds no copies between providers to a model in its own .ort format. */
     bool lacks_copies;
     /* Why every node is left to the host, or NULL. */
     const char *objection;
 };
-
-static const struct verdict *producer_verdict(const struct partition *partition,
-                                              const struct value *value)
-{
-    return value && value->producer ? &partition->verdicts[value->producer - partition->model.nodes]
-                                    : NULL;
-}
 
 /* The user may bind a graph's input or output to device memory, which the host cannot read. */
 static bool needs_a_copy(const struct value *value)
@@ -107,7 +93,8 @@ static void follow(const struct partition *partition, const struct value_list *i
         struct value *value = inputs->items[index];
         if (!value)
             continue;
-        const struct verdict *producer = producer_verdict(partition, value);
+        const struct verdict *producer =
+            producer_verdict(&partition->model, partition->verdicts, value);
         const int stage =
             producer ? producer->stage + (producer->is_claimed && !verdict->is_claimed) : 0;
         if (stage > verdict->stage)
@@ -121,9 +108,10 @@ static OrtStatus *judge(struct partition *partition, size_t index)
     const struct node *node = &partition->model.nodes[index];
     const char *owner;
     ORT_TRY(ort->Node_GetEpName(partition->model.sources[index], &owner));
-    const char *reason =
-        owner && *owner ? "an earlier provider took it" : objection(partition, node);
     struct verdict *verdict = &partition->verdicts[index];
+    const char *reason = verdict->objection ? verdict->objection
+                         : owner && *owner  ? "an earlier provider took it"
+                                            : objection(partition, node);
     *verdict = (struct verdict){.is_claimed = !reason, .objection = reason};
     follow(partition, &node->inputs, verdict);
     follow(partition, &node->captures, verdict);
@@ -138,7 +126,8 @@ static void mark_overflows(const struct partition *partition, const struct node 
         return;
     for (int index = 0; index < reader->inputs.count; index++) {
         struct value *value = reader->inputs.items[index];
-        const struct verdict *producer = producer_verdict(partition, value);
+        const struct verdict *producer =
+            producer_verdict(&partition->model, partition->verdicts, value);
         if (producer && value->dtype == CLATCH_F16 && value->magnitude == UNBOUNDED)
             value->overflows_between_groups |=
                 producer->is_claimed != verdict->is_claimed || producer->stage != verdict->stage;
@@ -149,8 +138,6 @@ static void mark_overflows(const struct partition *partition, const struct node 
 static OrtStatus *judge_all(struct partition *partition, size_t *claimed)
 {
     struct model *model = &partition->model;
-    partition->verdicts = model_allocate(model, model->node_count, sizeof *partition->verdicts);
-    ORT_REQUIRE_MEMORY(partition->verdicts);
     size_t before;
     *claimed = model->node_count;
     do {
@@ -195,6 +182,7 @@ static OrtStatus *judge_graph(struct partition *partition, const OrtGraph *graph
     ORT_TRY(ort->Graph_GetParentNode(graph, &parent));
     /* ONNX requires a graph to have a name, and the .ort format has no field for one. */
     partition->lacks_copies = !*name;
+    partition->is_body = parent;
     if (!parent)
         return NULL;
     ORT_TRY(ort->Node_GetDomain(parent, &domain));
@@ -246,7 +234,14 @@ static OrtStatus *claim(struct provider *provider, struct partition *partition,
     estimate_magnitudes(model);
     ORT_TRY(mark_overrides(model, provider->options));
     ORT_TRY(judge_graph(partition, graph));
+    partition->verdicts = model_allocate(model, model->node_count, sizeof *partition->verdicts);
+    ORT_REQUIRE_MEMORY(partition->verdicts);
     ORT_TRY(judge_all(partition, &claimed));
+    /* A whole model is taken however small, since its tensors may be bound to the device. */
+    if (!provider->takes_islands && (claimed < model->node_count || partition->is_body)) {
+        ORT_TRY(strand_islands(model, partition->verdicts));
+        ORT_TRY(judge_all(partition, &claimed));
+    }
     const bool shares_tensors = partition->lacks_copies && claimed && claimed < model->node_count;
     if (shares_tensors && !provider->has_own_allocator) {
         partition->objection =
@@ -254,11 +249,7 @@ static OrtStatus *claim(struct provider *provider, struct partition *partition,
         ORT_TRY(judge_all(partition, &claimed));
     }
     provider->shares_tensors |= shares_tensors;
-    for (size_t index = 0; index < model->node_count; index++)
-        if (!partition->verdicts[index].is_claimed)
-            host_log(provider->logger, ORT_LOGGING_LEVEL_INFO, "Clatch leaves the %s \"%s\": %s",
-                     model->nodes[index].type, model->nodes[index].name,
-                     partition->verdicts[index].objection);
+    log_objections(provider->logger, model, partition->verdicts);
     return claim_stages(partition, claimed, claims);
 }
 

@@ -56,22 +56,30 @@ static OrtStatus *create_allocator(OrtEp *table, const OrtMemoryInfo *info,
     return *allocator ? NULL : host_out_of_memory();
 }
 
-/* Leaves `*device` alone unless an option names one. */
-static OrtStatus *read_options(const OrtKeyValuePairs *entries, clatch_device **device)
+static OrtStatus *read_option(struct provider *provider, const char *option, const char *value)
+{
+    if (same_word(option, "device"))
+        return host_status(clatch_context_find_device(engine_context(), value, &provider->device));
+    if (!same_word(option, "groups"))
+        return host_error(
+            ORT_INVALID_ARGUMENT,
+            "Clatch: there is no provider option \"%s\", only \"device\" and \"groups\"", option);
+    provider->takes_islands = typed_equals(typed_trim(value), "all");
+    if (provider->takes_islands || typed_equals(typed_trim(value), "auto"))
+        return NULL;
+    return host_error(ORT_INVALID_ARGUMENT,
+                      "Clatch: the option \"groups\" is \"%s\", but must be \"auto\" or \"all\"",
+                      value);
+}
+
+static OrtStatus *read_options(struct provider *provider, const OrtKeyValuePairs *entries)
 {
     const char *const *keys, *const *values;
     size_t count;
     ort->GetKeyValuePairs(entries, &keys, &values, &count);
-    for (size_t index = 0; index < count; index++) {
-        if (strncmp(keys[index], OPTION_PREFIX, strlen(OPTION_PREFIX)) != 0)
-            continue;
-        const char *option = keys[index] + strlen(OPTION_PREFIX);
-        if (!same_word(option, "device"))
-            return host_error(ORT_INVALID_ARGUMENT,
-                              "Clatch: there is no provider option \"%s\", only \"device\"",
-                              option);
-        ORT_TRY(host_status(clatch_context_find_device(engine_context(), values[index], device)));
-    }
+    for (size_t index = 0; index < count; index++)
+        if (strncmp(keys[index], OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
+            ORT_TRY(read_option(provider, keys[index] + strlen(OPTION_PREFIX), values[index]));
     return NULL;
 }
 
@@ -84,7 +92,7 @@ static bool is_set(const OrtKeyValuePairs *entries, const char *key)
 static OrtStatus *configure(struct provider *provider, const OrtKeyValuePairs *entries)
 {
     clatch_device **device = &provider->device;
-    ORT_TRY(read_options(entries, device));
+    ORT_TRY(read_options(provider, entries));
     if (!*device) {
         ORT_TRY(host_status(engine_default_device(device)));
         /* Nobody asked for Clatch's CPU code, and the host's own is the better choice. */

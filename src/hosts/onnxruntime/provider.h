@@ -11,6 +11,8 @@ struct provider {
     OrtSessionOptions *options;
     /* Why it takes no nodes, or NULL. */
     const char *abstention;
+    /* It takes even the groups that do not repay their copies. */
+    bool takes_islands;
     /* Otherwise it uses the process's, whose tensors are always on the device. */
     bool has_own_allocator;
     /* The host's nodes get Clatch's tensors as they are, so those must lie in the host's memory.

@@ -273,9 +273,19 @@ static bool picks_lengths(const struct node *node)
     return picks && moves_symbols(node, 0);
 }
 
+/* Arithmetic on shapes that nothing reads could only fix lengths. */
+static bool is_idle(const struct node *node)
+{
+    const struct value *output = value_at(&node->outputs, 0);
+    return node->runs_on_host && node->outputs.count == 1 && !output->reader_count &&
+           !output->is_measured;
+}
+
 void recorder_add_nodes(struct recorder *recorder, const struct node *nodes, size_t count)
 {
     for (size_t index = 0; index < count && !recorder->failure; index++) {
+        if (is_idle(&nodes[index]))
+            continue;
         recorder->node = &nodes[index];
         recorder->stream = recorder->node->runs_on_host || picks_lengths(recorder->node)
                                ? engine_stream(engine_cpu())

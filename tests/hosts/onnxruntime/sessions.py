@@ -24,7 +24,8 @@ def open_session(model, options):
 
 def on_clatch(model, alone=True, rewritten=True, options=None, **provider_options):
     """With `alone`, the session is refused unless Clatch takes every node. Without `rewritten`, the
-    nodes reach Clatch as they are in the model."""
+    nodes reach Clatch as they are in the model. It takes groups however small, unless told."""
+    provider_options.setdefault("groups", "all")
     options = options or onnxruntime.SessionOptions()
     if alone:
         options.log_severity_level = FATAL_ERRORS_ONLY
@@ -51,7 +52,7 @@ def groups_of(session, provider=PROVIDER):
 
 
 def parse(text, opset=17):
-    opsets = f'["" : {opset}, "com.microsoft" : 1]'
+    opsets = f'["" : {opset}, "com.microsoft" : 1, "ai.onnx.ml" : 1]'
     return onnx.parser.parse_model(f"<ir_version: 10, opset_import: {opsets}> {text}")
 
 

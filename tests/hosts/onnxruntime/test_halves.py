@@ -80,7 +80,7 @@ def test_attention_whose_scores_pass_the_range(mixing, device, rng):
     [
         't = Einsum<equation = "ij,kj->ik">(x, x) m = Div(t, four)',
         's = Mul(x, x) t = Einsum<equation = "ij,jk->ik">(s, quarters) m = Mul(t, one)',
-        "s = Mul(x, x) h = Hardmax(x) z = Sub(h, h) t = Add(s, z) m = ReduceMean(t)",
+        "s = Mul(x, x) h = com.microsoft.Trilu(x) z = Sub(h, h) t = Add(s, z) m = ReduceMean(t)",
     ],
 )
 def test_a_norm_with_a_node_that_the_host_keeps(mean):

@@ -84,43 +84,15 @@ def test_the_host_keeps_what_clatch_lacks(rng):
     model = parse("""mixed (float[N, 4] x) => (float[N, 4] y, float[N, 4] z) {
         a = Tanh(x)
         b = Abs(a)
-        c = Hardmax(b)
+        c = com.microsoft.Trilu(b)
         d = Add(b, c)
         y = Mul(d, a)
         z = Neg(x) }""")
     session = on_clatch(model, alone=False)
     assert sorted(groups_of(session)) == [["Abs", "Neg", "Tanh"], ["Add", "Mul"]]
-    assert groups_of(session, HOST) == [["Hardmax"]]
+    assert groups_of(session, HOST) == [["Trilu"]]
     for rows in 3, 700, 3, 0:
         assert_same_answers(model, session, {"x": draw(rng, rows, 4)})
-
-
-@pytest.mark.parametrize("weights", ["w = Identity(d)", "w = Transpose(d)"])
-def test_the_host_keeps_the_readers_of_quantised_weights(rng, weights):
-    model = parse(f"""g (float[N, 4] x) => (float[N, 4] y) <float step = {{0.5}}> {{
-        d = DequantizeLinear(levels, step) {weights} p = MatMul(x, w) y = Tanh(p) }}""")
-    with_weights(model, levels=rng.integers(-3, 4, (4, 4), "b"))
-    session = on_clatch(model, alone=False, rewritten=False, device="cpu")
-    assert groups_of(session) == [["Tanh"]]
-    x = draw(rng, 3, 4)
-    levels = onnx.numpy_helper.to_array(model.graph.initializer[-1])
-    right = numpy.tanh(x @ (levels.T if "Transpose" in weights else levels) / 2)
-    numpy.testing.assert_allclose(session.run(None, {"x": x})[0], right, atol=1e-5)
-
-
-def test_a_shape_that_the_device_computes_ends_a_group(rng):
-    model = parse("""trim (float[B, T] x, int64[B, T] mask) => (float[B, U] y) {
-        zero = Constant<value_ints = [0]>()
-        one = Constant<value_ints = [1]>()
-        lengths = ReduceSum<keepdims = 0>(mask, one)
-        longest = ReduceMax(lengths)
-        cut = Slice(x, zero, longest, one)
-        y = Exp(cut) }""")
-    session = on_clatch(model, alone=False)
-    assert groups_of(session, HOST) == [["Slice"]]
-    for length in 2, 5:
-        mask = (numpy.arange(6) < [[1], [length]]).astype(numpy.int64)
-        assert_same_answers(model, session, {"x": draw(rng, 2, 6), "mask": mask})
 
 
 def test_an_input_that_is_a_shape_counts_by_its_value(rng):

@@ -176,10 +176,10 @@ const struct operation grouped_attention_operations[] = {
      .host_inputs = INPUT(GROUPED_TOTAL),
      .settled_inputs = INPUT(GROUPED_LAST_KEYS) | INPUT(GROUPED_TOTAL), .growth = ATTENDS,
      .accepts = has_a_plain_cache,
-     .attributes = " num_heads kv_num_heads scale softcap local_window_size do_rotary "
-                   "rotary_interleaved smooth_softmax qk_output causal sliding_window_cache "
-                   "k_quant_type v_quant_type kv_cache_bit_width qk_norm_epsilon q_norm_epsilon "
-                   "k_norm_epsilon ",
-     .known_inputs = GROUPED_INPUT_COUNT, .known_outputs = GROUPED_OUTPUT_COUNT},
+     KNOWS("num_heads kv_num_heads scale softcap local_window_size do_rotary "
+           "rotary_interleaved smooth_softmax qk_output causal sliding_window_cache "
+           "k_quant_type v_quant_type kv_cache_bit_width qk_norm_epsilon q_norm_epsilon "
+           "k_norm_epsilon",
+           GROUPED_INPUT_COUNT, GROUPED_OUTPUT_COUNT)},
     {0},
 };

@@ -63,6 +63,21 @@ clatch_tensor *is_within(struct recorder *recorder, const clatch_tensor *places,
     return binary(recorder, CLATCH_OP_EQUAL, ahead, nearest);
 }
 
+clatch_tensor *mask_after(struct recorder *recorder, int64_t past, int64_t queries, int64_t keys,
+                          int64_t before, int64_t after, int32_t *is_causal)
+{
+    if (before < 0 && after < 0)
+        return NULL;
+    if (is_causal && before < 0 && after == 0 &&
+        is_same(recorder, computed(recorder, CLATCH_OP_ADD, past, queries), keys)) {
+        *is_causal = true;
+        return NULL;
+    }
+    const clatch_tensor *places = APPLY(
+        recorder, CLATCH_OP_ADD, TENSOR(counting(recorder, queries)), length_input(recorder, past));
+    return mask_where(recorder, is_within(recorder, places, keys, before, after), -INFINITY);
+}
+
 /* ONNX Runtime takes a scale of 0 for none. */
 clatch_attention_options attention_options(const struct recorder *recorder)
 {
@@ -107,6 +122,14 @@ clatch_tensor *scores_of(struct recorder *recorder, const clatch_tensor *q, cons
     return multiply_heads(recorder, q, k, &options);
 }
 
+clatch_tensor *cap_scores(struct recorder *recorder, clatch_tensor *scores, double cap)
+{
+    return cap > 0
+               ? scale(recorder,
+                       unary(recorder, CLATCH_OP_TANH, scale(recorder, scores, 1 / cap, 0)), cap, 0)
+               : scores;
+}
+
 /* For heads that are too long for clatch_attention. */
 static clatch_tensor *attend_in_steps(struct recorder *recorder, const clatch_tensor *q,
                                       const clatch_tensor *k, const clatch_tensor *v,
@@ -115,20 +138,14 @@ static clatch_tensor *attend_in_steps(struct recorder *recorder, const clatch_te
     if (options->sinks)
         return refuse(recorder, "heads with a sink must have at most %d elements",
                       CLATCH_MAX_HEAD_SIZE);
-    clatch_tensor *scores = scores_of(recorder, q, k, options->scale);
-    const struct shape shape = lengths_of(scores);
-    const double cap = options->soft_cap;
-    if (cap > 0)
-        scores = scale(
-            recorder, unary(recorder, CLATCH_OP_TANH, scale(recorder, scores, 1 / cap, 0)), cap, 0);
-    if (options->causal) {
-        const int64_t keys = shape.lengths[3], queries = shape.lengths[TOKEN_AXIS];
-        const clatch_tensor *places =
-            APPLY(recorder, CLATCH_OP_ADD, TENSOR(counting(recorder, queries)),
-                  length_input(recorder, computed(recorder, CLATCH_OP_SUBTRACT, keys, queries)));
-        scores = APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_within(recorder, places, keys, -1, 0)),
-                       TENSOR(scores), REAL(-INFINITY));
-    }
+    clatch_tensor *scores =
+        cap_scores(recorder, scores_of(recorder, q, k, options->scale), options->soft_cap);
+    const int64_t keys = lengths_of(k).lengths[TOKEN_AXIS],
+                  queries = lengths_of(q).lengths[TOKEN_AXIS];
+    if (options->causal)
+        scores = binary(recorder, CLATCH_OP_ADD, scores,
+                        mask_after(recorder, computed(recorder, CLATCH_OP_SUBTRACT, keys, queries),
+                                   queries, keys, -1, 0, NULL));
     check(recorder, clatch_softmax(recorder->stream, scores, scores, options->mask, 1));
     return multiply_heads(recorder, scores, v, NULL);
 }

@@ -30,12 +30,26 @@ clatch_tensor *add_masks(struct recorder *recorder, clatch_tensor *a, clatch_ten
 clatch_tensor *is_within(struct recorder *recorder, const clatch_tensor *places, int64_t keys,
                          int64_t before, int64_t after);
 
+/* That as a mask for queries that follow `past` keys, or NULL if it hides nothing. Where it is
+ * clatch_attention's own causal mask, it sets `*is_causal` instead, unless that is NULL. */
+clatch_tensor *mask_after(struct recorder *recorder, int64_t past, int64_t queries, int64_t keys,
+                          int64_t before, int64_t after, int32_t *is_causal);
+
+/* This fixes the outcome. */
+static inline bool is_same(struct recorder *recorder, int64_t a, int64_t b)
+{
+    return clatch_length_fix(computed(recorder, CLATCH_OP_EQUAL, a, b));
+}
+
 /* Options with the node's `scale`, `softcap` and precision. */
 clatch_attention_options attention_options(const struct recorder *recorder);
 
 /* The scaled scores [B, H, T, S], for a node that gives them out. */
 clatch_tensor *scores_of(struct recorder *recorder, const clatch_tensor *q, const clatch_tensor *k,
                          double factor);
+
+/* A cap of 0 is none. */
+clatch_tensor *cap_scores(struct recorder *recorder, clatch_tensor *scores, double cap);
 
 /* Its tokens lie outside its heads in memory, so that merging those is free. */
 clatch_tensor *attend(struct recorder *recorder, const clatch_tensor *q, const clatch_tensor *k,

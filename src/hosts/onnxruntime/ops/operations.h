@@ -23,6 +23,10 @@ enum {
 /* Goes before the type of an operator of ONNX Runtime's own domain. */
 #define MICROSOFT "com.microsoft."
 
+/* For its row: the names of the attributes, and how many inputs and outputs it may have. */
+#define KNOWS(names, inputs, outputs) \
+    .attributes = " " names " ", .known_inputs = (inputs), .known_outputs = (outputs)
+
 enum {
     /* The output that `record` sets to the length of the counted ones: one i64 on the device. */
     COUNT_OUTPUT = 4,
