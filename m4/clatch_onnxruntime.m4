@@ -3,7 +3,7 @@
 AC_DEFUN([CLATCH_WITH_ONNXRUNTIME], [
 AC_ARG_WITH([onnxruntime],
     [AS_HELP_STRING([--with-onnxruntime=PREFIX],
-        [build the execution provider with the headers of ONNX Runtime 1.24 or later in PREFIX])],
+        [build the execution provider against the headers of ONNX Runtime 1.24 or later in PREFIX])],
     [], [with_onnxruntime=no])
 AS_IF([test "$with_onnxruntime" = yes],
     [AC_MSG_ERROR([--with-onnxruntime needs a prefix, as in --with-onnxruntime=DIR])])

@@ -6,8 +6,13 @@
 
 #include <clatch/clatch.h>
 
-#include <onnxruntime_c_api.h>
 #include <stdbool.h>
+
+#ifdef HAVE_ONNXRUNTIME_HEADERS
+#include <onnxruntime_c_api.h>
+#else
+#include "abi.h"
+#endif
 
 #define PROVIDER_NAME "ClatchExecutionProvider"
 

@@ -66,17 +66,6 @@ def copy_sources(root: Path, tree: Path, names: list[str]) -> None:
             shutil.copy2(root / name, tree)
 
 
-def onnxruntime_prefix() -> str:
-    """Where the headers for the execution provider are, or "no"."""
-    if named := os.environ.get("CLATCH_ONNXRUNTIME", "").strip():
-        return os.path.abspath(os.path.expanduser(named))
-    # This header came with 1.24, the oldest release that will do.
-    for prefix in sys.prefix, "/usr/local", "/usr":
-        if any(Path(prefix).glob("include/onnxruntime/**/onnxruntime_env_config_keys.h")):
-            return prefix
-    return "no"
-
-
 def build_libraries(tree: Path) -> Path:
     """Returns the folder that they are installed in."""
     # With the system's own folder as libdir, libtool adds no search path to the libraries.
@@ -89,7 +78,6 @@ def build_libraries(tree: Path) -> Path:
         "--bindir=/usr/bin",
         "--libdir=/usr/lib",
         "--disable-mlir",
-        f"--with-onnxruntime={onnxruntime_prefix()}",
         f"CC={shlex.join(COMPILER)}",
         f"CFLAGS={flags}",
     )

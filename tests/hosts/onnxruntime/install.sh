@@ -29,7 +29,7 @@ for part in "${@:2}"; do
     prefix) "$ci/install-conda" "$PWD/prefix" --no-deps 'onnxruntime-cpp=1.24.2=*cpu' ;;
     oldest) install_python oldest 1.24.4 ;;
     newest) install_python newest 1.32.0 ;;
-    exporter) install_python exporter 1.24.4 onnxscript torch transformers ;;
+    exporter) install_python exporter 1.24.4 diffusers onnxscript timm torch transformers ;;
     *) echo "$0: there is no part \"$part\"" >&2 && exit 2 ;;
     esac
     touch "$part/complete"

@@ -17,13 +17,7 @@ _is_registered = False
 
 def library_path() -> str:
     """The provider's library, for hosts that register it themselves."""
-    path = _system.adapter_path(Path(_native.__file__).parent, "libclatch-onnxruntime")
-    if not path.exists():
-        raise FileNotFoundError(
-            "Clatch was built without ONNX Runtime's headers. Install it again, with "
-            "CLATCH_ONNXRUNTIME naming the prefix that has include/onnxruntime."
-        )
-    return str(path)
+    return str(_system.adapter_path(Path(_native.__file__).parent, "libclatch-onnxruntime"))
 
 
 def register(options: Any = None, *, device: str | None = None) -> Any:
