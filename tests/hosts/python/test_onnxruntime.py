@@ -80,3 +80,48 @@ def test_the_steps_by_hand_choose_a_device(run, opencl):
     )
     assert done.stdout == "[-1. -1.]\n"
     assert "map negative" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "is_on_device"),
+    [
+        ({"CLATCH_DEVICE": "opencl"}, True),
+        ({"CLATCH_OPENCL_LIBRARY": "/no/such/library.so"}, False),
+    ],
+)
+def test_an_output_of_unknown_shape_is_fed_back(run, opencl, tmp_path, variables, is_on_device):
+    growing = MODEL.replace("float[N] y", "float[M] y").replace(
+        "y = Neg(x)", "n = Neg(x) y = Concat<axis = 0>(x, n)"
+    )
+    onnx.save(onnx.parser.parse_model(growing), tmp_path / "model.onnx")
+    done = run(
+        "inputs = dict(x=numpy.arange(1, 5, dtype='f')[::2])",
+        example_in("docs/python.md"),
+        "print(state.device_name() != 'cpu', state.shape(), state.numpy()[-4:], inputs['x'])",
+        **variables,
+    )
+    assert done.stdout == f"{is_on_device} [16] [ 1.  3. -1. -3.] [1. 3.]\n", done.stderr
+
+
+def test_options_serve_several_sessions_on_one_device(run, opencl):
+    done = run(
+        "from clatch.onnxruntime import register, session",
+        "import onnxruntime",
+        "own, model = onnxruntime.SessionOptions(), open('model.onnx', 'rb').read()",
+        "for options, device in (own, 'cpu'), (own, 'cpu'), (own, None), (register(), None):",
+        "    made = session(model, options, device=device)",
+        "    print(made.get_providers()[0], made.run(None, inputs)[0])",
+        "session(model, own, device='opencl')",
+        CLATCH_DEVICE="opencl",
+    )
+    assert done.stdout == "ClatchExecutionProvider [-1. -1.]\n" * 4
+    assert "ValueError: the options are for device='cpu'" in done.stderr
+
+
+def test_a_session_fails_where_the_host_would_move_to_the_cpu(run, opencl):
+    done = run(
+        "import clatch.onnxruntime",
+        "clatch.onnxruntime.session('model.onnx', device='no such device')",
+        CLATCH_DEVICE="opencl",
+    )
+    assert done.returncode and 'no device answers to "no such device"' in done.stderr
