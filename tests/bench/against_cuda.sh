@@ -41,3 +41,9 @@ measure "8b-f16 $(echo {8b,1b,gemma3-1b}-q4_k_m)" \
 "$here/chart.py" "$results/ops.json" "${runs[@]}" "$results/speed.png"
 "$here/onnx_models.py" "$(realpath "$libraries/libclatch-onnxruntime.so")" --folder "$folder" |
     tee "$results/networks.md"
+for shape in 1b 8b; do
+    "$here/onnx_generation.py" "$libraries/libclatch-onnxruntime.so" $shape --folder "$folder"
+    "$here/llama_bench.py" --llama-bench "$llama_bench" --clatch "$libraries/libggml-clatch.so" \
+        --prompt 0 --generate 128,2000 --repetitions 3 \
+        "$("$here/llama_shapes.py" $shape q4_0 --folder "$folder")"
+done | tee "$results/generation.md"

@@ -16,6 +16,7 @@ from llama_gguf import Tensor, Type, byte_count, write_model
 
 FILE_TYPES = {
     "f16": gguf.LlamaFileType.MOSTLY_F16,
+    "q4_0": gguf.LlamaFileType.MOSTLY_Q4_0,
     "q4_k_m": gguf.LlamaFileType.MOSTLY_Q4_K_M,
     "q3_k_m": gguf.LlamaFileType.MOSTLY_Q3_K_M,
     "iq4_xs": gguf.LlamaFileType.MOSTLY_IQ4_XS,
@@ -71,6 +72,8 @@ def mixed_type(file_type: str, name: str, layers: int) -> Type:
     q4_k_m = Type.Q6_K if is_spared else Type.Q4_K
     usual, others = {
         "f16": (Type.F16, {"output": Type.F16}),
+        # As with --pure, so that it has the bytes of onnx_generation.py's model.
+        "q4_0": (Type.Q4_0, {"output": Type.Q4_0}),
         "q4_k_m": (Type.Q4_K, {"attn_v": q4_k_m, "attn_qkv": Type.Q5_K, "ffn_down": q4_k_m}),
         "q3_k_m": (
             Type.Q3_K,

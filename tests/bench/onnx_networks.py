@@ -3,6 +3,8 @@
 import functools
 import pathlib
 
+import onnx_detector
+import onnx_unet
 import timm
 import torch
 import transformers
@@ -17,8 +19,17 @@ class FirstOutput(torch.nn.Module):
         return self.network(*inputs)[0]
 
 
-def images(batch):
-    return {"images": torch.randn(batch, 3, 224, 224).half()}
+def images(batch, side=224):
+    return {"images": torch.randn(batch, 3, side, side).half()}
+
+
+def guided_step(_batch):
+    """One picture of 512 x 512, with and without its prompt."""
+    return {
+        "latents": torch.randn(2, onnx_unet.LATENT_CHANNELS, 64, 64).half(),
+        "steps": torch.tensor([500, 500]),
+        "text": torch.randn(2, 77, onnx_unet.TEXT_WIDTH).half(),
+    }
 
 
 def spectrograms(batch):
@@ -48,9 +59,14 @@ def vision(name):
     return network
 
 
-def whisper_encoder():
-    base = {"d_model": 512, "encoder_layers": 6, "encoder_ffn_dim": 2048}
-    config = transformers.WhisperConfig(**base, encoder_attention_heads=8, decoder_layers=0)
+def detector():
+    return onnx_detector.calibrated(onnx_detector.Detector(), images(1, 320)["images"].float())
+
+
+def whisper_encoder(width, layers):
+    sizes = {"d_model": width, "encoder_layers": layers, "encoder_ffn_dim": 4 * width}
+    heads = {"encoder_attention_heads": width // 64}
+    config = transformers.WhisperConfig(**sizes, **heads, decoder_layers=0)
     return FirstOutput(transformers.WhisperModel(config).encoder)
 
 
@@ -80,7 +96,10 @@ VISION = [
 # The network, its inputs, and how many of their first axes vary.
 NETWORKS = {
     **{name: (functools.partial(vision, name), images, 1) for name in VISION},
-    "whisper_base_encoder": (whisper_encoder, spectrograms, 1),
+    "yolov8s": (detector, functools.partial(images, side=640), 1),
+    "stable_diffusion_unet": (onnx_unet.UNet, guided_step, 0),
+    "whisper_base_encoder": (functools.partial(whisper_encoder, 512, 6), spectrograms, 1),
+    "whisper_small_encoder": (functools.partial(whisper_encoder, 768, 12), spectrograms, 1),
     "wav2vec2_base": (wav2vec2, sounds, 1),
     "bert_base": (bert, sentences, 2),
 }
