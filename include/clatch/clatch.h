@@ -5,6 +5,8 @@
 #include <clatch/context.h>
 #include <clatch/device.h>
 #include <clatch/dlpack.h>
+#include <clatch/einsum.h>
+#include <clatch/fourier.h>
 #include <clatch/graph.h>
 #include <clatch/group.h>
 #include <clatch/image.h>

@@ -65,6 +65,13 @@ CLATCH_API clatch_status clatch_conv3d(clatch_stream *stream, clatch_tensor *out
                                        const clatch_slide *depth,
                                        const clatch_conv2d_options *options);
 
+/* Its adjoint, with filters[C, F / groups, T, R, S]. The padding may be negative. */
+CLATCH_API clatch_status clatch_conv_transpose3d(clatch_stream *stream, clatch_tensor *out,
+                                                 const clatch_tensor *x,
+                                                 const clatch_tensor *filters,
+                                                 const clatch_slide *depth,
+                                                 const clatch_conv2d_options *options);
+
 /* Copies every window over the last `axis_count` axes, with the casts of clatch_copy between
  * unquantised types. For two, x[..., H, W] and lengths of R and S give out[..., P, Q, R, S]. The
  * padding is zeros. */
@@ -107,6 +114,20 @@ typedef struct clatch_pool2d_options {
 CLATCH_API clatch_status clatch_pool2d(clatch_stream *stream, clatch_pooling pooling,
                                        clatch_tensor *out, const clatch_tensor *x, int32_t height,
                                        int32_t width, const clatch_pool2d_options *options);
+
+/* The same with a depth: out[N, C, O, P, Q] from windows of three `lengths` in x[N, C, D, H, W]. */
+CLATCH_API clatch_status clatch_pool3d(clatch_stream *stream, clatch_pooling pooling,
+                                       clatch_tensor *out, const clatch_tensor *x,
+                                       const int32_t *lengths, const clatch_slide *depth,
+                                       const clatch_pool2d_options *options);
+
+/* out = (x - mean) / sqrt(variance + epsilon) * weight + bias, for floats x[N, C, ...] of at most 7
+ * axes. Each x[n] has a mean and a variance for each of `groups` equal runs of channels. `weight`
+ * and `bias` are floats [C] or [groups], or NULL. */
+CLATCH_API clatch_status clatch_group_norm(clatch_stream *stream, clatch_tensor *out,
+                                           const clatch_tensor *x, int64_t groups,
+                                           const clatch_tensor *weight, const clatch_tensor *bias,
+                                           double epsilon);
 
 /* How clatch_resize2d weighs the elements around a place. */
 typedef enum clatch_filter {

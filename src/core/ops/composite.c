@@ -1,9 +1,23 @@
 #include "core/ops/composite.h"
 
+#include "core/graph/recording.h"
+
+#include <stdlib.h>
+
 void composite_end(struct composite *composite)
 {
     while (composite->count > 0)
         clatch_tensor_release(composite->tensors[--composite->count]);
+    free((void *)composite->tensors);
+}
+
+clatch_status composite_keep(struct composite *composite, clatch_tensor *tensor)
+{
+    TRY(tensor_keep_if(array_reserve((void *)&composite->tensors, sizeof(clatch_tensor *),
+                                     composite->count + 1, &composite->capacity),
+                       &tensor));
+    composite->tensors[composite->count++] = tensor;
+    return CLATCH_OK;
 }
 
 clatch_status composite_check(struct call *call, const clatch_operand *wanted)
@@ -20,8 +34,7 @@ clatch_status composite_temporary(struct composite *composite, const clatch_oper
 {
     TRY(result_create_like(composite->stream, like->dtype, like->rank, like->shape, NULL,
                            temporary));
-    composite->tensors[composite->count++] = *temporary;
-    return CLATCH_OK;
+    return composite_keep(composite, *temporary);
 }
 
 clatch_status composite_view(struct composite *composite, const clatch_tensor *base,
@@ -29,8 +42,7 @@ clatch_status composite_view(struct composite *composite, const clatch_tensor *b
 {
     TRY(clatch_tensor_view(base, base->view.dtype, layout->rank, layout->shape, layout->strides,
                            layout->byte_offset - base->view.byte_offset, view));
-    composite->tensors[composite->count++] = *view;
-    return CLATCH_OK;
+    return composite_keep(composite, *view);
 }
 
 clatch_status composite_reshape(struct composite *composite, const clatch_tensor *base,

@@ -4,20 +4,22 @@
 
 #include "core/ops/call.h"
 
-enum {
-    COMPOSITE_MAX_TENSORS = 12
-};
-
 struct composite {
     clatch_stream *stream;
-    int count;
-    clatch_tensor *tensors[COMPOSITE_MAX_TENSORS];
+    int count, capacity;
+    clatch_tensor **tensors;
+    /* For steps.h: the first failure, and where a call puts its new tensor. */
+    clatch_status status;
+    clatch_tensor *made;
 };
 
 /* Declares one, which ends with its block. */
 #define COMPOSITE(name, on) \
     struct composite name __attribute__((cleanup(composite_end))) = {.stream = (on)}
 void composite_end(struct composite *composite);
+
+/* Takes over a tensor, also when it fails. */
+clatch_status composite_keep(struct composite *composite, clatch_tensor *tensor);
 
 /* The last check. The output must have that shape, or gets it. Varying lengths become fixed. */
 clatch_status composite_check(struct call *call, const clatch_operand *wanted);

@@ -1,14 +1,10 @@
 /* Taking windows out of images and adding them back, and the convolutions that are built on that.
  */
 #include "base/dtype.h"
-#include "core/ops/composite.h"
+#include "core/ops/steps.h"
 #include "core/ops/windows.h"
 
 #include <inttypes.h>
-
-enum {
-    VOLUME_RANK = IMAGE_RANK + 1
-};
 
 #define SHAPE(...) \
     (&(clatch_operand){.rank = COUNT_OF(((int64_t[]){__VA_ARGS__})), .shape = {__VA_ARGS__}})
@@ -210,25 +206,125 @@ static clatch_status make_windows(struct composite *steps, const clatch_tensor *
     return composite_view(steps, columns, &layout, windows);
 }
 
-static clatch_status fold_and_finish(struct composite *steps, clatch_tensor *out,
-                                     const clatch_tensor *windows,
-                                     const clatch_conv2d_options *options)
+/* Where the sums of windows go before the bias and the activation. */
+static clatch_tensor *room_for_sums(struct composite *steps, clatch_tensor *out,
+                                    const clatch_conv2d_options *options)
+{
+    if (out->view.dtype == CLATCH_F32 || (!options->bias && options->activation == CLATCH_OP_NONE))
+        return out;
+    return step_new(steps, CLATCH_F32, dimensions_of(out), out);
+}
+
+static clatch_status finish_sums(struct composite *steps, clatch_tensor *out, clatch_tensor *sums,
+                                 const clatch_conv2d_options *options)
 {
     clatch_stream *stream = steps->stream;
     const bool activates = options->activation != CLATCH_OP_NONE;
-    clatch_tensor *sums = out, *bias;
-    if (out->view.dtype != CLATCH_F32 && (options->bias || activates)) {
-        clatch_operand wide = out->view;
-        wide.dtype = CLATCH_F32;
-        TRY(composite_temporary(steps, &wide, &sums));
-    }
-    TRY(clatch_fold2d(stream, sums, windows, &options->window));
     if (options->bias) {
-        TRY(composite_reshape(steps, options->bias, SHAPE(layout_count(&options->bias->view), 1, 1),
-                              &bias));
-        TRY(clatch_binary(stream, CLATCH_OP_ADD, activates ? sums : out, sums, bias));
+        const struct dimensions by_channel = {out->view.rank - CHANNELS,
+                                              {layout_count(&options->bias->view), 1, 1, 1}};
+        const clatch_tensor *bias = step_reshape(steps, options->bias, by_channel);
+        STEP(steps, clatch_binary(stream, CLATCH_OP_ADD, activates ? sums : out, sums, bias));
     }
-    return activates ? clatch_unary(stream, options->activation, out, sums) : CLATCH_OK;
+    if (activates)
+        STEP(steps, clatch_unary(stream, options->activation, out, sums));
+    return steps->status;
+}
+
+/* Outputs that lie a whole number of strides apart use the same taps, so each such phase is a plain
+ * convolution. Gives the window that covers `out`, and how many outputs it has before `out` starts.
+ * False if the phases would differ in length, or the padding cuts off more than they overhang. */
+static bool find_phases(const clatch_operand *out, const clatch_operand *x,
+                        const clatch_operand *filters, const clatch_window *given,
+                        clatch_window *window, int64_t *skipped)
+{
+    *window = (clatch_window)CLATCH_WINDOW_INIT;
+    for (int side = 0, axis = FIRST_SPATIAL; side < 2; side++, axis++) {
+        const int64_t stride = given->stride[side], cut = given->padding_before[side],
+                      taps = filters->shape[axis], before = taps / stride - 1 - cut / stride,
+                      after = ceil_div(cut + out->shape[axis], stride) - x->shape[axis];
+        if (given->dilation[side] != 1 || taps % stride || cut < 0 || before < 0 || after < 0 ||
+            before + x->shape[axis] + after > INT32_MAX)
+            return false;
+        window->padding_before[side] = (int32_t)before;
+        window->padding_after[side] = (int32_t)after;
+        skipped[side] = cut % stride;
+    }
+    return true;
+}
+
+/* filters[C, F, R, S] as [phases * F, C, R / down, S / across], flipped and with channels last. */
+static clatch_tensor *filters_of_phases(struct composite *steps, const clatch_tensor *filters,
+                                        int64_t down, int64_t across)
+{
+    const int64_t *shape = filters->view.shape, rows = shape[2] / down, columns = shape[3] / across;
+    clatch_tensor *taps =
+        step_reshape(steps, filters, DIMENSIONS(shape[0], shape[1], rows, down, columns, across));
+    taps = step_slice(steps, step_slice(steps, taps, 2, rows - 1, rows, -1), 4, columns - 1,
+                      columns, -1);
+    taps = step_packed(steps, step_permute(steps, taps, (const int[]){3, 5, 1, 2, 4, 0}),
+                       filters->view.dtype);
+    taps = step_reshape(steps, taps, DIMENSIONS(down * across * shape[1], rows, columns, shape[0]));
+    return step_move_axis(steps, taps, 3, CHANNELS);
+}
+
+/* One convolution gives all phases as channels, and stores no more than the result. */
+static clatch_status convolve_phases(struct composite *steps, clatch_tensor *out,
+                                     const clatch_tensor *x, const clatch_tensor *filters,
+                                     clatch_conv2d_options options, const clatch_window *window,
+                                     const int64_t *skipped)
+{
+    const int64_t *shape = out->view.shape, features = shape[CHANNELS],
+                  down = options.window.stride[0], across = options.window.stride[1],
+                  rows = ceil_div(skipped[0] + shape[2], down),
+                  columns = ceil_div(skipped[1] + shape[3], across);
+    options.size = sizeof options;
+    options.window = *window;
+    if (options.bias)
+        options.bias = step_reshape(
+            steps, step_broadcast(steps, options.bias, DIMENSIONS(down * across, features)),
+            DIMENSIONS(down * across * features));
+    filters = filters_of_phases(steps, filters, down, across);
+    clatch_tensor *phases =
+        step_new(steps, out->view.dtype,
+                 DIMENSIONS(shape[0], rows, columns, down * across * features), NULL);
+    clatch_tensor *channels = step_move_axis(steps, phases, 3, CHANNELS);
+    STEP(steps, clatch_conv2d(steps->stream, channels, x, filters, &options));
+    phases =
+        step_reshape(steps, phases, DIMENSIONS(shape[0], rows, columns, down, across, features));
+    phases = step_move_axis(steps, phases, 3, 2);
+    out = step_move_axis(steps, out, CHANNELS, 3);
+    if (rows * down == shape[2] && columns * across == shape[3]) {
+        out = step_reshape(steps, out, dimensions_of(phases));
+    } else {
+        phases = step_reshape(steps, phases,
+                              DIMENSIONS(shape[0], rows * down, columns * across, features));
+        for (int side = 0; side < 2; side++)
+            phases = step_slice(steps, phases, 1 + side, skipped[side], shape[2 + side], 1);
+    }
+    STEP(steps, clatch_copy(steps->stream, out, phases));
+    return steps->status;
+}
+
+/* Gives the shape of the result, but for its sides. */
+static clatch_status begin_transposed(struct call *call, clatch_stream *stream, clatch_tensor *out,
+                                      const clatch_tensor *x, const clatch_tensor *filters,
+                                      const clatch_conv2d_options *options, int rank,
+                                      clatch_operand *wanted)
+{
+    TRY(begin_convolution(call, stream, out, x, filters, options, rank));
+    const int64_t *shape = filters->view.shape, channels = x->view.shape[CHANNELS],
+                  groups = options->groups;
+    if (shape[0] != channels)
+        return REFUSE("filters has shape %s, but x has %" PRId64 " channels",
+                      SHAPE_TEXT(&filters->view), channels);
+    if (groups < 1 || groups > max_i64(channels, 1) || channels % groups)
+        return REFUSE("groups is %" PRId64 ", but must be positive and divide the %" PRId64
+                      " channels of x",
+                      groups, channels);
+    *wanted = x->view;
+    wanted->shape[CHANNELS] = shape[CHANNELS] * groups;
+    return measure_folded_image(&options->window, &shape[rank - 2], &wanted->shape[rank - 2]);
 }
 
 clatch_status clatch_conv_transpose2d(clatch_stream *stream, clatch_tensor *out,
@@ -239,23 +335,63 @@ clatch_status clatch_conv_transpose2d(clatch_stream *stream, clatch_tensor *out,
     clatch_conv2d_options chosen = CLATCH_CONV2D_OPTIONS_INIT;
     TRY(options_read(&chosen, sizeof chosen, options));
     struct call call;
-    TRY(begin_convolution(&call, stream, out, x, filters, &chosen, IMAGE_RANK));
-    const int64_t *shape = filters->view.shape, channels = x->view.shape[CHANNELS];
-    if (shape[0] != channels)
-        return REFUSE("filters has shape %s, but x has %" PRId64 " channels",
-                      SHAPE_TEXT(&filters->view), channels);
-    if (chosen.groups < 1 || chosen.groups > max_i64(channels, 1) || channels % chosen.groups)
-        return REFUSE("groups is %" PRId64 ", but must be positive and divide the %" PRId64
-                      " channels of x",
-                      chosen.groups, channels);
-    clatch_operand wanted = x->view;
-    wanted.shape[CHANNELS] = shape[CHANNELS] * chosen.groups;
-    TRY(measure_folded_image(&chosen.window, shape + FIRST_SPATIAL, &wanted.shape[FIRST_SPATIAL]));
+    clatch_operand wanted;
+    TRY(begin_transposed(&call, stream, out, x, filters, &chosen, IMAGE_RANK, &wanted));
     TRY(check_convolution(&call, &wanted));
     if (layout_is_empty(&wanted))
         return CLATCH_OK;
     COMPOSITE(steps, stream);
+    clatch_window window;
+    int64_t skipped[2];
+    if (chosen.groups == 1 &&
+        find_phases(&wanted, &x->view, &filters->view, &chosen.window, &window, skipped))
+        return convolve_phases(&steps, out, x, filters, chosen, &window, skipped);
     clatch_tensor *windows;
     TRY(make_windows(&steps, x, filters, &chosen, &windows));
-    return fold_and_finish(&steps, out, windows, &chosen);
+    clatch_tensor *sums = room_for_sums(&steps, out, &chosen);
+    STEP(&steps, clatch_fold2d(stream, sums, windows, &chosen.window));
+    return finish_sums(&steps, out, sums, &chosen);
+}
+
+/* Each plane of x gives T planes, which are then added up along the depth. */
+clatch_status clatch_conv_transpose3d(clatch_stream *stream, clatch_tensor *out,
+                                      const clatch_tensor *x, const clatch_tensor *filters,
+                                      const clatch_slide *depth,
+                                      const clatch_conv2d_options *options)
+{
+    API_CALL;
+    REQUIRE(depth);
+    clatch_conv2d_options chosen = CLATCH_CONV2D_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    struct call call;
+    clatch_operand wanted;
+    TRY(begin_transposed(&call, stream, out, x, filters, &chosen, VOLUME_RANK, &wanted));
+    const int64_t *from = x->view.shape, *bank = filters->view.shape, *to = wanted.shape;
+    const clatch_window down = depth_as_window(depth);
+    int64_t sides[] = {1, from[2]};
+    TRY(prefix_failure("with the depth as a width",
+                       measure_folded_image(&down, (const int64_t[]){1, bank[2]}, sides)));
+    wanted.shape[FIRST_SPATIAL] = sides[1];
+    TRY(check_convolution(&call, &wanted));
+    if (layout_is_empty(&wanted))
+        return CLATCH_OK;
+    COMPOSITE(steps, stream);
+    const clatch_conv2d_options plain = {sizeof plain,  NULL,           chosen.window,
+                                         chosen.groups, CLATCH_OP_NONE, chosen.precision};
+    const int64_t images = from[0] * from[2];
+    x = step_reshape(&steps, step_move_axis(&steps, x, 2, 1),
+                     DIMENSIONS(images, from[1], from[3], from[4]));
+    filters =
+        step_reshape(&steps, filters, DIMENSIONS(bank[0], bank[1] * bank[2], bank[3], bank[4]));
+    clatch_tensor *planes =
+        step_new(&steps, CLATCH_F32, DIMENSIONS(images, to[1] * bank[2], to[3], to[4]), NULL);
+    STEP(&steps, clatch_conv_transpose2d(stream, planes, x, filters, &plain));
+    planes = step_reshape(&steps, planes,
+                          DIMENSIONS(to[0], from[2], to[1], bank[2], to[3], to[4], 1, 1));
+    planes = step_permute(&steps, planes, (const int[]){0, 2, 4, 5, 6, 1, 7, 3});
+    clatch_tensor *sums = room_for_sums(&steps, out, &chosen);
+    clatch_tensor *lines = step_reshape(&steps, step_move_axis(&steps, sums, 2, 4),
+                                        DIMENSIONS(to[0], to[1], to[3], to[4], 1, to[2]));
+    STEP(&steps, clatch_fold2d(stream, lines, planes, &down));
+    return finish_sums(&steps, out, sums, &chosen);
 }

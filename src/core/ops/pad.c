@@ -27,6 +27,22 @@ static clatch_status add_padding(const clatch_pad_options *options, clatch_opera
     return CLATCH_OK;
 }
 
+/* Backends walk the last axis fastest, so it should be the innermost in memory. */
+static void sort_axes(clatch_task *task)
+{
+    clatch_operand *out = &task->operands[CLATCH_OPERAND_OUT];
+    int64_t *before = task->params.pad.before;
+    for (int next = 1; next < out->rank; next++)
+        for (int axis = next;
+             axis > 0 && imaxabs(out->strides[axis - 1]) < imaxabs(out->strides[axis]); axis--) {
+            layout_swap_axes(out, axis - 1, axis);
+            layout_swap_axes(&task->operands[CLATCH_OPERAND_IN], axis - 1, axis);
+            const int64_t moved = before[axis];
+            before[axis] = before[axis - 1];
+            before[axis - 1] = moved;
+        }
+}
+
 clatch_status clatch_pad(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
                          const clatch_pad_options *options)
 {
@@ -51,5 +67,6 @@ clatch_status clatch_pad(clatch_stream *stream, clatch_tensor *out, const clatch
         return REFUSE("x has shape %s, and so no elements to repeat", SHAPE_TEXT(&x->view));
     TRY(call_require_shape(&call, CLATCH_OPERAND_OUT, &wanted));
     call.op.task.batch_rank = 0;
+    sort_axes(&call.op.task);
     return call_submit(&call);
 }

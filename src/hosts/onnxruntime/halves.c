@@ -2,8 +2,6 @@
 
 #include "ops/operations.h"
 
-#include <string.h>
-
 static enum magnitude magnitude_of(const struct value *value)
 {
     if (!value || value->is_constant)
@@ -18,14 +16,12 @@ static enum magnitude at_most(enum magnitude magnitude, enum magnitude limit)
     return magnitude < limit ? magnitude : limit;
 }
 
-/* Other domains hold whole layers. Of ONNX's operators that Clatch lacks, one multiplies. */
+/* Other domains hold whole layers. */
 static enum growth growth_of(const struct node *node)
 {
     if (node->operation)
         return node->operation->growth;
-    if (!node->is_onnx)
-        return NORMALISES;
-    return strcmp(node->type, "Einsum") == 0 ? MULTIPLIES : KEEPS_SIZE;
+    return node->is_onnx ? KEEPS_SIZE : NORMALISES;
 }
 
 static enum magnitude magnitude_of_results(const struct node *node)

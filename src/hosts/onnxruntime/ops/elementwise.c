@@ -99,16 +99,29 @@ static clatch_tensor *record_mod(struct recorder *recorder)
                : fold_inputs(recorder, CLATCH_OP_REMAINDER);
 }
 
-static bool accepts_pow(const struct node *node)
+/* A whole exponent gives an exact power. Otherwise a root that is whole must not be cut to the
+ * number below because a device's pow is a few digits short. */
+static clatch_tensor *power_of_integer(struct recorder *recorder)
 {
-    return has_type(node->inputs.items[0], REAL_TYPES) ||
-           node->inputs.items[0]->dtype == node->inputs.items[1]->dtype;
+    clatch_tensor *x = input(recorder, 0), *exponent = input(recorder, 1);
+    const clatch_tensor *whole = cast(recorder, exponent, CLATCH_I64);
+    clatch_tensor *exact = binary(recorder, CLATCH_OP_POW, cast(recorder, x, CLATCH_I64), whole);
+    if (!has_type(recorder->node->inputs.items[1], REAL_TYPES))
+        return exact;
+    const clatch_tensor *power = binary(recorder, CLATCH_OP_POW, cast(recorder, x, CLATCH_F64),
+                                        exponent),
+                        *is_whole = binary(recorder, CLATCH_OP_EQUAL, exponent,
+                                           unary(recorder, CLATCH_OP_TRUNC, exponent));
+    return APPLY(recorder, CLATCH_OP_WHERE, TENSOR(is_whole), TENSOR(exact),
+                 TENSOR(cast(recorder, scale(recorder, power, 1 + 0x1p-48, 0), CLATCH_I64)));
 }
 
 static clatch_tensor *record_pow(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
     const struct value *power = recorder->node->inputs.items[1];
+    if (!has_real_input(recorder) && power->dtype != clatch_tensor_dtype(x))
+        return as_output(recorder, power_of_integer(recorder), 0);
     clatch_input exponent = operand(recorder, 1, x);
     /* Beside an integer, promotion would ask for f64. */
     if (has_real_input(recorder) && !has_type(power, REAL_TYPES))
@@ -170,6 +183,21 @@ static clatch_tensor *record_cast(struct recorder *recorder)
     return from == to ? x : cast(recorder, x, to);
 }
 
+static bool keeps_width(const struct node *node)
+{
+    return clatch_dtype_block_bytes(node->inputs.items[0]->dtype) ==
+           clatch_dtype_block_bytes(node->outputs.items[0]->dtype);
+}
+
+static clatch_tensor *record_bit_cast(struct recorder *recorder)
+{
+    const struct node *node = recorder->node;
+    const clatch_tensor *x = cast(recorder, input(recorder, 0), node->inputs.items[0]->dtype);
+    return keep(recorder, clatch_tensor_view(x, node->outputs.items[0]->dtype,
+                                             clatch_tensor_rank(x), clatch_tensor_shape(x),
+                                             clatch_tensor_strides(x), 0, &recorder->made));
+}
+
 const struct operation elementwise_operations[] = {
     {"Abs", 6, NUMBER_TYPES, record_op, .variant = CLATCH_OP_ABS},
     {"Acos", 7, REAL_TYPES, record_op, .variant = CLATCH_OP_ACOS},
@@ -216,6 +244,7 @@ const struct operation elementwise_operations[] = {
     {"Sub", 7, NUMBER_TYPES, record_op, .variant = CLATCH_OP_SUBTRACT},
     {"Sum", 6, REAL_TYPES, record_op, .variant = CLATCH_OP_ADD},
     {"Xor", 7, ALL_TYPES, record_op, .variant = CLATCH_OP_LOGICAL_XOR},
+    {"BitCast", 26, ALL_TYPES, record_bit_cast, .accepts = keeps_width, .growth = CASTS},
     {"BitShift", 11, INTEGER_TYPES, .record = record_shift},
     {"Cast", 6, ALL_TYPES, .record = record_cast, .moved_inputs = INPUT(0), .growth = CASTS},
     {"CastLike", 15, ALL_TYPES, .record = record_cast, .growth = CASTS},
@@ -225,7 +254,7 @@ const struct operation elementwise_operations[] = {
     {"IsInf", 10, REAL_TYPES, .record = record_is_infinite},
     {"Mean", 6, REAL_TYPES, .record = record_mean},
     {"Mod", 10, NUMBER_TYPES, .record = record_mod},
-    {"Pow", 7, NUMBER_TYPES, record_pow, .accepts = accepts_pow, .growth = GROWS_FAST},
+    {"Pow", 7, NUMBER_TYPES, record_pow, .growth = GROWS_FAST},
     {"Where", 9, ALL_TYPES, .record = record_where, .moved_inputs = INPUT(1) | INPUT(2)},
     {0},
 };

@@ -10,6 +10,12 @@ clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dt
     return result(recorder, clatch_copy(recorder->stream, out, x), out);
 }
 
+clatch_tensor *widened(struct recorder *recorder, clatch_tensor *x)
+{
+    const clatch_dtype dtype = clatch_tensor_dtype(x);
+    return dtype == CLATCH_F16 || dtype == CLATCH_BF16 ? cast(recorder, x, CLATCH_F32) : x;
+}
+
 clatch_tensor *as_output(struct recorder *recorder, clatch_tensor *x, int index)
 {
     const clatch_dtype dtype = recorder->node->outputs.items[index]->dtype;

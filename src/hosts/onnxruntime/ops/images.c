@@ -1,139 +1,171 @@
-/* Convolution and pooling along one or two axes. Results are stored with their channels last. */
-#include "tensors.h"
+/* Convolutions. Results are stored with their channels last. */
+#include "images.h"
 
 #include <string.h>
 
-enum {
-    BATCH,
-    CHANNELS,
-    ROWS,
-    COLUMNS,
-    IMAGE_RANK,
-};
-
-/* A signal is an image of one row. */
-static clatch_tensor *as_image(struct recorder *recorder, clatch_tensor *x)
+static clatch_conv2d_options options_for(const struct recorder *recorder,
+                                         const struct slides *slides, const clatch_tensor *bias)
 {
-    if (clatch_tensor_rank(x) == IMAGE_RANK - 1)
-        return insert_axis(recorder, x, ROWS);
-    if (clatch_tensor_rank(x) != IMAGE_RANK)
-        refuse(recorder, "an input has %d axes, and not 3 or 4", clatch_tensor_rank(x));
-    return x;
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.precision = product_precision(recorder);
+    options.bias = bias;
+    options.window = plane_window(slides);
+    options.groups = integer_attribute(recorder->node, "group", 1);
+    return options;
 }
 
-static int spatial_rank(struct recorder *recorder)
+clatch_tensor *convolve(struct recorder *recorder, clatch_tensor *x, clatch_tensor *filters,
+                        const clatch_tensor *bias, clatch_dtype dtype)
 {
-    return clatch_tensor_rank(input(recorder, 0)) - ROWS;
-}
-
-static int32_t narrow(struct recorder *recorder, const char *name, int64_t value, int64_t least)
-{
-    if (value >= least && value <= INT32_MAX)
-        return (int32_t)value;
-    refuse(recorder, "its %s are out of range", name);
-    return (int32_t)least;
-}
-
-/* The entry for rows (0) or columns (1) in one of the attribute's lists of spatial axes. */
-static int32_t setting(struct recorder *recorder, const char *name, int list, int side,
-                       int32_t neutral)
-{
-    const struct integers values = integers_attribute(recorder->node, name);
-    const int rank = spatial_rank(recorder), axis = side - (2 - rank);
-    if (!values.count || axis < 0 || recorder->failure)
-        return neutral;
-    if (list * rank + axis < values.count)
-        return narrow(recorder, name, values.items[list * rank + axis], neutral);
-    refuse(recorder, "it has too few %s", name);
-    return neutral;
-}
-
-static void lay_out_side(struct recorder *recorder, clatch_window *window, int side, int64_t length,
-                         int32_t taps)
-{
-    const char *padding = text_attribute(recorder->node, "auto_pad", "NOTSET");
-    const int64_t stride = window->stride[side] = setting(recorder, "strides", 0, side, 1);
-    window->dilation[side] = setting(recorder, "dilations", 0, side, 1);
-    const int64_t reach = (int64_t)window->dilation[side] * (taps - 1) + 1;
-    if (strncmp(padding, "SAME", strlen("SAME")) == 0) {
-        const int64_t missing = (ceil_div(length, stride) - 1) * stride + reach - length;
-        const int32_t total = narrow(recorder, "pads", max_i64(missing, 0), 0);
-        window->padding_before[side] = total / 2 + (strcmp(padding, "SAME_LOWER") == 0) * total % 2;
-        window->padding_after[side] = total - window->padding_before[side];
-    } else if (strcmp(padding, "VALID") != 0) {
-        window->padding_before[side] = setting(recorder, "pads", 0, side, 0);
-        window->padding_after[side] = setting(recorder, "pads", 1, side, 0);
-    }
-}
-
-static clatch_window window_over(struct recorder *recorder, const clatch_tensor *x,
-                                 const int32_t *taps)
-{
-    clatch_window window = CLATCH_WINDOW_INIT;
-    for (int side = 0; side < 2; side++)
-        lay_out_side(recorder, &window, side, clatch_length_fix(lengths_of(x).lengths[ROWS + side]),
-                     taps[side]);
-    return window;
-}
-
-static clatch_tensor *as_result(struct recorder *recorder, clatch_tensor *out)
-{
-    return spatial_rank(recorder) == 1 ? remove_axis(recorder, out, ROWS) : out;
+    const struct slides slides = padded_slides(recorder, x, filters);
+    const clatch_conv2d_options options = options_for(recorder, &slides, bias);
+    clatch_tensor *out = new_result(recorder, dtype, CLATCH_ORDER_CHANNELS_LAST);
+    x = as_image(recorder, x);
+    filters = as_image(recorder, filters);
+    check(recorder, slides.first_side
+                        ? clatch_conv2d(recorder->stream, out, x, filters, &options)
+                        : clatch_conv3d(recorder->stream, out, x, filters, slides.along, &options));
+    return from_image(recorder, out, &slides);
 }
 
 static clatch_tensor *record_conv(struct recorder *recorder)
 {
-    const clatch_tensor *x = as_image(recorder, product_input(recorder, 0)),
-                        *filters = as_image(recorder, product_input(recorder, 1));
-    const struct shape shape = shape_of(filters);
-    const int32_t taps[] = {narrow(recorder, "filters", shape.lengths[ROWS], 1),
-                            narrow(recorder, "filters", shape.lengths[COLUMNS], 1)};
-    clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_CHANNELS_LAST);
-    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
-    options.precision = product_precision(recorder);
-    options.bias = input(recorder, 2);
-    options.window = window_over(recorder, x, taps);
-    options.groups = integer_attribute(recorder->node, "group", 1);
-    check(recorder, clatch_conv2d(recorder->stream, out, x, filters, &options));
-    return as_result(recorder, out);
+    clatch_tensor *x = product_input(recorder, 0), *filters = product_input(recorder, 1);
+    return convolve(recorder, x, filters, input(recorder, 2), output_type(recorder, 0));
 }
 
-static clatch_tensor *record_pool(struct recorder *recorder)
+/* The filters have their channels last too. */
+static clatch_tensor *record_channels_last(struct recorder *recorder)
+{
+    clatch_tensor *x = product_input(recorder, 0), *filters = product_input(recorder, 1);
+    const int last = clatch_tensor_rank(x) - 1;
+    x = move_axis(recorder, x, last, CHANNELS);
+    filters = move_axis(recorder, filters, clatch_tensor_rank(filters) - 1, CHANNELS);
+    return move_axis(recorder,
+                     convolve(recorder, x, filters, input(recorder, 2), output_type(recorder, 0)),
+                     CHANNELS, last);
+}
+
+/* Here padding cuts the result. What `output_padding` or a larger `output_shape` adds is at the
+ * end. */
+static void cut_side(struct recorder *recorder, struct slides *slides, int side)
 {
     const struct node *node = recorder->node;
-    const clatch_tensor *x = as_image(recorder, input(recorder, 0));
-    const int32_t taps[] = {setting(recorder, "kernel_shape", 0, 0, 1),
-                            setting(recorder, "kernel_shape", 0, 1, 1)};
-    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
-    options.round_up = integer_attribute(node, "ceil_mode", 0) != 0;
+    const int listed = integers_attribute(node, "output_shape").count,
+              count = MOST_SIDES - slides->first_side, at = side - slides->first_side;
+    clatch_slide *slide = &slides->along[side];
+    const int64_t length = slides->lengths[side],
+                  added = listed_setting(recorder, "output_padding", at, 0),
+                  whole = (length - 1) * slide->stride + window_reach(slides, side) + added;
+    int64_t after = slide->padding_after;
+    if (listed || pads_to_the_same_size(node)) {
+        const int first = listed == FIRST_SPATIAL + count ? FIRST_SPATIAL : 0;
+        const int64_t wanted = listed ? listed_setting(recorder, "output_shape", first + at, 0)
+                                      : min_i64(length * slide->stride, whole);
+        const int32_t total = narrow(recorder, "pads", max_i64(whole - wanted, 0), 0);
+        const bool ends_with_more = strcmp(text_attribute(node, "auto_pad", ""), "SAME_UPPER") == 0;
+        slide->padding_before = ends_with_more ? total / 2 : total - total / 2;
+        after = whole - wanted - slide->padding_before;
+    }
+    slide->padding_after = narrow(recorder, "pads", after - added, -INT32_MAX);
+}
+
+static clatch_tensor *record_transposed(struct recorder *recorder)
+{
+    clatch_tensor *x = product_input(recorder, 0), *filters = product_input(recorder, 1);
+    struct slides slides = stated_slides(recorder, x, filters);
+    for (int side = slides.first_side; side < MOST_SIDES; side++)
+        cut_side(recorder, &slides, side);
+    const clatch_conv2d_options options = options_for(recorder, &slides, input(recorder, 2));
     clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_CHANNELS_LAST);
-    options.window = window_over(recorder, x, taps);
-    const clatch_pooling pooling = integer_attribute(node, "count_include_pad", 0)
-                                       ? CLATCH_POOL_MEAN_WITH_PADDING
-                                       : (clatch_pooling)node->operation->variant;
-    check(recorder, clatch_pool2d(recorder->stream, pooling, out, x, taps[0], taps[1], &options));
-    return as_result(recorder, out);
+    clatch_stream *stream = recorder->stream;
+    x = as_image(recorder, x);
+    filters = as_image(recorder, filters);
+    check(recorder, slides.first_side
+                        ? clatch_conv_transpose2d(stream, out, x, filters, &options)
+                        : clatch_conv_transpose3d(stream, out, x, filters, slides.along, &options));
+    return from_image(recorder, out, &slides);
 }
 
-static bool has_flat_window(const struct node *node)
+static bool accepts_conv(const struct node *node)
 {
-    const int listed = integers_attribute(node, "kernel_shape").count;
-    const int rank = listed ? listed : node->inputs.items[node->inputs.count > 1]->rank - ROWS;
-    return (rank == 1 || rank == 2) && has_one_output(node);
+    return accepts_filters(node, 1);
 }
 
-/* With automatic padding, ONNX's texts and runtimes differ on what ceil_mode does. */
-static bool accepts_pool(const struct node *node)
+static clatch_tensor *clip(struct recorder *recorder, const clatch_tensor *x, const float *bounds)
 {
-    return has_flat_window(node) &&
-           (!integer_attribute(node, "ceil_mode", 0) ||
-            strcmp(text_attribute(node, "auto_pad", "NOTSET"), "NOTSET") == 0);
+    return APPLY(recorder, CLATCH_OP_CLIP, TENSOR(x), REAL(bounds[0]), REAL(bounds[1]));
 }
+
+static clatch_tensor *hard_sigmoid(struct recorder *recorder, const clatch_tensor *x,
+                                   const float *line)
+{
+    return clip(recorder, scale(recorder, x, line[0], line[1]), (const float[]){0, 1});
+}
+
+static clatch_tensor *leaky_relu(struct recorder *recorder, const clatch_tensor *x,
+                                 const float *slope)
+{
+    return bend(recorder, x, scale(recorder, x, *slope, 0));
+}
+
+struct activation {
+    const char *name;
+    clatch_op op;
+    size_t parameter_count;
+    clatch_tensor *(*apply)(struct recorder *recorder, const clatch_tensor *x,
+                            const float *parameters);
+};
+
+/* NULL if it is unknown, or has other parameters. */
+static const struct activation *activation_of(const struct node *node)
+{
+    static const struct activation activations[] = {
+        {"", .op = CLATCH_OP_POSITIVE},
+        {"Relu", .op = CLATCH_OP_RELU},
+        {"Sigmoid", .op = CLATCH_OP_SIGMOID},
+        {"Tanh", .op = CLATCH_OP_TANH},
+        {"Clip", .parameter_count = 2, clip},
+        {"HardSigmoid", .parameter_count = 2, hard_sigmoid},
+        {"LeakyRelu", .parameter_count = 1, leaky_relu},
+    };
+    const struct attribute *parameters = find_attribute(node, "activation_params");
+    for (size_t at = 0; at < COUNT_OF(activations); at++)
+        if (strcmp(text_attribute(node, "activation", ""), activations[at].name) == 0 &&
+            (parameters ? parameters->bytes : 0) == activations[at].parameter_count * sizeof(float))
+            return &activations[at];
+    return NULL;
+}
+
+static bool accepts_fused(const struct node *node)
+{
+    return accepts_conv(node) && activation_of(node);
+}
+
+static clatch_tensor *record_fused(struct recorder *recorder)
+{
+    const struct activation *activation = activation_of(recorder->node);
+    const clatch_tensor *x = record_conv(recorder);
+    if (input(recorder, 3))
+        x = binary(recorder, CLATCH_OP_ADD, x, input(recorder, 3));
+    return activation->apply
+               ? activation->apply(recorder, x,
+                                   find_attribute(recorder->node, "activation_params")->data)
+               : unary(recorder, activation->op, x);
+}
+
+#define CONV_ATTRIBUTES " auto_pad dilations group kernel_shape pads strides "
 
 const struct operation image_operations[] = {
-    {"AveragePool", 7, FLOAT_TYPES, record_pool, CLATCH_POOL_MEAN, .accepts = accepts_pool},
-    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = has_flat_window, .summed_axis = CHANNELS,
+    {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = accepts_conv, .summed_axis = CHANNELS,
      .growth = SUMS_PRODUCTS},
-    {"MaxPool", 1, FLOAT_TYPES, record_pool, CLATCH_POOL_MAX, .accepts = accepts_pool},
+    {"ConvTranspose", 1, FLOAT_TYPES, record_transposed, .accepts = accepts_conv,
+     .growth = SUMS_PRODUCTS},
+    {MICROSOFT "FusedConv", 1, FLOAT_TYPES, record_fused, .accepts = accepts_fused,
+     .summed_axis = CHANNELS, .growth = SUMS_PRODUCTS,
+     .attributes = CONV_ATTRIBUTES "activation activation_params ", .known_inputs = 4,
+     .known_outputs = 1},
+    {MICROSOFT "NhwcConv", 1, FLOAT_TYPES, record_channels_last, .accepts = accepts_conv,
+     .growth = SUMS_PRODUCTS, .attributes = CONV_ATTRIBUTES, .known_inputs = 3, .known_outputs = 1},
     {0},
 };

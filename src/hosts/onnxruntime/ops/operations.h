@@ -5,7 +5,7 @@
 
 enum {
     /* An operator that changes in a later opset is left to the host. */
-    NEWEST_OPSET = 25,
+    NEWEST_OPSET = 28,
 };
 
 enum {

@@ -126,34 +126,58 @@ static clatch_tensor *record_concat(struct recorder *recorder)
     return out;
 }
 
-static bool pads_with_a_constant(const struct node *node)
+/* A clatch_padding, or -1. */
+static int padding_of(const struct node *node)
 {
-    return strcmp(text_attribute(node, "mode", "constant"), "constant") == 0;
+    static const char *const modes[] = {[CLATCH_PAD_CONSTANT] = "constant",
+                                        [CLATCH_PAD_EDGE] = "edge",
+                                        [CLATCH_PAD_REFLECT] = "reflect",
+                                        [CLATCH_PAD_WRAP] = "wrap"};
+    for (int mode = 0; mode < (int)COUNT_OF(modes); mode++)
+        if (strcmp(text_attribute(node, "mode", "constant"), modes[mode]) == 0)
+            return mode;
+    return -1;
 }
 
-static clatch_tensor *record_pad(struct recorder *recorder)
+static bool accepts_pad(const struct node *node)
 {
-    const clatch_tensor *x = input(recorder, 0);
+    return padding_of(node) >= 0;
+}
+
+/* Only the constant is padded before it is cut, since the other modes repeat what is left. */
+static clatch_tensor *padded(struct recorder *recorder, const clatch_tensor *x,
+                             clatch_pad_options options)
+{
+    for (int axis = 0; options.padding != CLATCH_PAD_CONSTANT && axis < CLATCH_MAX_RANK; axis++) {
+        const int64_t before = min_i64(options.before[axis], 0),
+                      after = min_i64(options.after[axis], 0);
+        if (!before && !after)
+            continue;
+        const int64_t left =
+            computed(recorder, CLATCH_OP_ADD, shape_of(x).lengths[axis] + before, after);
+        x = slice(recorder, x, axis, computed(recorder, CLATCH_OP_SUBTRACT, 0, before), left, 1);
+        options.before[axis] -= before;
+        options.after[axis] -= after;
+    }
+    clatch_tensor *out = new_result(recorder, clatch_tensor_dtype(x), CLATCH_ORDER_OF_INPUT);
+    return result(recorder, clatch_pad(recorder->stream, out, x, &options), out);
+}
+
+/* The device may have computed the constant, so it cannot be an option. */
+static clatch_tensor *padded_with(struct recorder *recorder, const clatch_tensor *x,
+                                  const clatch_tensor *constant, const clatch_pad_options *options)
+{
+    const int64_t *before = options->before;
     struct shape shape = shape_of(x);
-    const struct integers pads = host_integers(recorder, 1), axes = host_integers(recorder, 3);
-    const int count = axes.count ? axes.count : shape.rank;
-    if (pads.count != 2 * count)
-        return refuse(recorder, "it has %d pads for %d axes", pads.count, count);
-    int64_t before[CLATCH_MAX_RANK] = {0};
-    for (int index = 0; index < count; index++) {
-        const int axis = resolve_axis(recorder, axes.count ? axes.items[index] : index, shape.rank);
-        before[axis] = pads.items[index];
+    for (int axis = 0; axis < shape.rank; axis++)
         shape.lengths[axis] =
             computed(recorder, CLATCH_OP_ADD,
                      computed(recorder, CLATCH_OP_ADD, shape.lengths[axis], before[axis]),
-                     pads.items[count + index]);
-    }
-    const clatch_dtype dtype = wider_type(clatch_tensor_dtype(x), input_anywhere(recorder, 2));
+                     options->after[axis]);
+    const clatch_dtype dtype = wider_type(clatch_tensor_dtype(x), constant);
     clatch_tensor *out = new_like(recorder, dtype, shape, x), *inside = out;
-    check(recorder, input_anywhere(recorder, 2)
-                        ? clatch_copy(recorder->stream, out,
-                                      reshape(recorder, input(recorder, 2), (struct shape){0}))
-                        : clatch_fill(recorder->stream, out, 0));
+    check(recorder,
+          clatch_copy(recorder->stream, out, reshape(recorder, constant, (struct shape){0})));
     /* A negative pad cuts, so this copies what the input and the output have in common. */
     for (int axis = 0; axis < shape.rank && !recorder->failure; axis++) {
         const int64_t start = max_i64(before[axis], 0),
@@ -166,10 +190,81 @@ static clatch_tensor *record_pad(struct recorder *recorder)
     return out;
 }
 
+static clatch_tensor *record_pad(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    const struct integers pads = listed_integers(recorder, "pads", 1),
+                          axes = host_integers(recorder, 3);
+    const int rank = clatch_tensor_rank(x), count = axes.count ? axes.count : rank;
+    if (pads.count != 2 * count)
+        return refuse(recorder, "it has %d pads for %d axes", pads.count, count);
+    clatch_pad_options options = CLATCH_PAD_OPTIONS_INIT;
+    options.padding = (clatch_padding)padding_of(recorder->node);
+    options.value = real_attribute(recorder->node, "value", 0);
+    for (int index = 0; index < count; index++) {
+        const int axis = resolve_axis(recorder, axes.count ? axes.items[index] : index, rank);
+        options.before[axis] = pads.items[index];
+        options.after[axis] = pads.items[count + index];
+    }
+    return options.padding == CLATCH_PAD_CONSTANT && input_anywhere(recorder, 2)
+               ? padded_with(recorder, x, input(recorder, 2), &options)
+               : padded(recorder, x, options);
+}
+
+static clatch_tensor *record_centring(struct recorder *recorder)
+{
+    const clatch_tensor *x = input(recorder, 0);
+    const struct shape old = shape_of(x);
+    const struct integers lengths = host_integers(recorder, 1),
+                          axes = integers_attribute(recorder->node, "axes");
+    const int count = axes.count ? axes.count : old.rank;
+    if (lengths.count != count)
+        return refuse(recorder, "it has %d lengths for %d axes", lengths.count, count);
+    clatch_pad_options options = CLATCH_PAD_OPTIONS_INIT;
+    for (int index = 0; index < count; index++) {
+        const int axis = resolve_axis(recorder, axes.count ? axes.items[index] : index, old.rank);
+        const int64_t gain =
+            computed(recorder, CLATCH_OP_SUBTRACT, lengths.items[index], old.lengths[axis]);
+        options.before[axis] = gain / 2;
+        options.after[axis] = gain - gain / 2;
+    }
+    return padded(recorder, x, options);
+}
+
+static bool has_batch_and_time(const struct node *node)
+{
+    const int64_t batch = integer_attribute(node, "batch_axis", 1);
+    return (batch == 0 || batch == 1) && integer_attribute(node, "time_axis", 0) == !batch;
+}
+
+static clatch_tensor *record_reversal(struct recorder *recorder)
+{
+    const int batch = (int)integer_attribute(recorder->node, "batch_axis", 1);
+    const clatch_tensor *x = input(recorder, 0);
+    if (clatch_tensor_rank(x) < 2)
+        return refuse(recorder, "its input has fewer than 2 axes");
+    x = move_axis(recorder, x, batch, 0);
+    const struct shape shape = lengths_of(x);
+    clatch_tensor *ends =
+        reshape(recorder, input(recorder, 1), (struct shape){2, {shape.lengths[0], 1}});
+    watch_places(recorder, ends, computed(recorder, CLATCH_OP_ADD, shape.lengths[1], 1));
+    const clatch_tensor *times = counting(recorder, shape.lengths[1]),
+                        *mirrored = APPLY(recorder, CLATCH_OP_SUBTRACT,
+                                          TENSOR(binary(recorder, CLATCH_OP_SUBTRACT, ends, times)),
+                                          INTEGER(1));
+    const clatch_tensor *places =
+        APPLY(recorder, CLATCH_OP_WHERE, TENSOR(binary(recorder, CLATCH_OP_LESS, times, ends)),
+              TENSOR(mirrored), TENSOR(times));
+    const struct shape rows = {3, {shape.lengths[0], shape.lengths[1], span(shape, 2, shape.rank)}};
+    x = reshape(recorder, gather_rows(recorder, reshape(recorder, x, rows), places), shape);
+    return move_axis(recorder, x, 0, batch);
+}
+
 const struct operation piece_operations[] = {
+    {"CenterCropPad", 18, ALL_TYPES, record_centring, .host_inputs = INPUT(1)},
     {"Concat", 4, ALL_TYPES, .record = record_concat, .moved_inputs = ALL_INPUTS},
-    {"Pad", 11, ALL_TYPES, record_pad, .host_inputs = INPUT(1) | INPUT(3),
-     .accepts = pads_with_a_constant},
+    {"Pad", 2, ALL_TYPES, record_pad, .host_inputs = INPUT(1) | INPUT(3), .accepts = accepts_pad},
+    {"ReverseSequence", 10, ALL_TYPES, record_reversal, .accepts = has_batch_and_time},
     {"Slice", 1, ALL_TYPES, record_slice, .host_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),
      .moved_inputs = INPUT(0)},
     {"Split", 2, ALL_TYPES, record_split, .host_inputs = INPUT(1), .moved_inputs = INPUT(0)},

@@ -1,5 +1,5 @@
 /* Operators that read or change a shape. They are views wherever strides allow. */
-#include "tensors.h"
+#include "channels.h"
 
 static int64_t clamp_axis(int64_t axis, int rank)
 {
@@ -22,10 +22,9 @@ static clatch_tensor *record_size(struct recorder *recorder)
     return literal(recorder, CLATCH_I64, 0, NULL, &count);
 }
 
-static clatch_tensor *record_reshape(struct recorder *recorder)
+/* The node's new shape for a tensor of that one. */
+static struct shape wanted_shape(struct recorder *recorder, struct shape old)
 {
-    const clatch_tensor *x = input(recorder, 0);
-    const struct shape old = lengths_of(x);
     struct shape shape = shape_from(recorder, host_lengths(recorder, 1));
     int64_t known = 1, *inferred = NULL;
     for (int axis = 0; axis < shape.rank; axis++) {
@@ -41,7 +40,41 @@ static clatch_tensor *record_reshape(struct recorder *recorder)
         *inferred = is_less(recorder, 0, known)
                         ? computed(recorder, CLATCH_OP_FLOOR_DIVIDE, span(old, 0, old.rank), known)
                         : 0;
-    return reshape(recorder, x, shape);
+    return shape;
+}
+
+static struct shape in_groups(struct recorder *recorder, struct shape image, int64_t groups)
+{
+    const int64_t each =
+        computed(recorder, CLATCH_OP_FLOOR_DIVIDE, span(image, 1, image.rank), groups);
+    return (struct shape){3, {image.lengths[0], groups, as_length(recorder, each)}};
+}
+
+static bool is_same_shape(struct recorder *recorder, struct shape a, struct shape b)
+{
+    bool is_same = a.rank == b.rank;
+    for (int axis = 0; is_same && axis < a.rank; axis++)
+        is_same = clatch_length_fix(
+            computed(recorder, CLATCH_OP_EQUAL, a.lengths[axis], b.lengths[axis]));
+    return is_same;
+}
+
+/* channels.h tells why one may be left out. */
+static clatch_tensor *record_reshape(struct recorder *recorder)
+{
+    const struct node *node = recorder->node;
+    clatch_tensor *x = input(recorder, 0);
+    const struct shape old = lengths_of(x);
+    const int64_t normalised = groups_between_reshapes(node->inputs.items[0]->producer),
+                  groups = groups_between_reshapes(only_reader(node->outputs.items[0]));
+    const struct shape shape =
+        wanted_shape(recorder, normalised ? in_groups(recorder, old, normalised) : old);
+    if (groups && clatch_length_fix(shape.lengths[1]) != groups)
+        return refuse(recorder, "its channels are not those of the norm that follows");
+    const bool stays = groups && old.rank > 2 && old.rank < CLATCH_MAX_RANK &&
+                       clatch_length_fix(old.lengths[1]) % groups == 0 &&
+                       is_same_shape(recorder, shape, in_groups(recorder, old, groups));
+    return stays ? x : reshape(recorder, x, shape);
 }
 
 static clatch_tensor *record_flatten(struct recorder *recorder)

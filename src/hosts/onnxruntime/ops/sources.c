@@ -29,6 +29,13 @@ static int64_t range_length(struct recorder *recorder, clatch_input start, clatc
     return 0;
 }
 
+/* ONNX leaves sums in 16 bits open. */
+static bool sums_in_f32(const struct node *node)
+{
+    return !has_type(node->inputs.items[0], 1 << CLATCH_F16 | 1 << CLATCH_BF16) ||
+           integer_attribute(node, "stash_type", 1) == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+}
+
 static clatch_tensor *record_range(struct recorder *recorder)
 {
     const struct value_list *inputs = &recorder->node->inputs;
@@ -41,21 +48,38 @@ static clatch_tensor *record_range(struct recorder *recorder)
             : range_length(recorder, start, limit, step);
     if (has_symbols)
         start = length_input(recorder, start.value.i64);
-    const clatch_tensor *places =
-        cast(recorder, counting(recorder, count), output_type(recorder, 0));
+    const clatch_dtype dtype =
+        has_type(inputs->items[0], FLOAT_TYPES) ? CLATCH_F32 : output_type(recorder, 0);
+    const clatch_tensor *places = cast(recorder, counting(recorder, count), dtype);
     const clatch_tensor *offsets = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(places), step);
-    return APPLY(recorder, CLATCH_OP_ADD, TENSOR(offsets), start);
+    return cast(recorder, APPLY(recorder, CLATCH_OP_ADD, TENSOR(offsets), start),
+                inputs->items[0]->dtype);
+}
+
+/* For each element of the matrices of x, how far it lies above the main diagonal. */
+static clatch_tensor *diagonals_of(struct recorder *recorder, const clatch_tensor *x)
+{
+    const struct shape shape = lengths_of(x);
+    const int64_t rows = shape.lengths[resolve_axis(recorder, -2, shape.rank)],
+                  columns = shape.lengths[resolve_axis(recorder, -1, shape.rank)];
+    return binary(recorder, CLATCH_OP_SUBTRACT, counting(recorder, columns),
+                  insert_axis(recorder, counting(recorder, rows), 1));
+}
+
+static clatch_tensor *record_eye(struct recorder *recorder)
+{
+    const clatch_tensor *x = input_anywhere(recorder, 0);
+    if (clatch_tensor_rank(x) != 2)
+        return refuse(recorder, "its input has %d axes, and not 2", clatch_tensor_rank(x));
+    clatch_tensor *ones = APPLY(recorder, CLATCH_OP_EQUAL, TENSOR(diagonals_of(recorder, x)),
+                                INTEGER(integer_attribute(recorder->node, "k", 0)));
+    return cast(recorder, ones, output_type(recorder, 0));
 }
 
 static clatch_tensor *record_triangle(struct recorder *recorder)
 {
     const clatch_tensor *x = input(recorder, 0);
-    const struct shape shape = lengths_of(x);
-    const int64_t rows = shape.lengths[resolve_axis(recorder, -2, shape.rank)],
-                  columns = shape.lengths[resolve_axis(recorder, -1, shape.rank)];
-    const clatch_tensor *diagonals =
-        binary(recorder, CLATCH_OP_SUBTRACT, counting(recorder, columns),
-               insert_axis(recorder, counting(recorder, rows), 1));
+    const clatch_tensor *diagonals = diagonals_of(recorder, x);
     const clatch_op test = integer_attribute(recorder->node, "upper", 1) ? CLATCH_OP_GREATER_EQUAL
                                                                          : CLATCH_OP_LESS_EQUAL;
     const clatch_tensor *is_kept = APPLY(
@@ -68,7 +92,9 @@ static clatch_tensor *record_triangle(struct recorder *recorder)
 
 const struct operation source_operations[] = {
     {"ConstantOfShape", 9, ALL_TYPES, record_constant_of_shape, .host_inputs = INPUT(0)},
-    {"Range", 11, NUMBER_TYPES, record_range, .host_inputs = INPUT(0) | INPUT(1) | INPUT(2)},
+    {"EyeLike", 9, ALL_TYPES, record_eye, .growth = SATURATES},
+    {"Range", 11, NUMBER_TYPES, record_range, .host_inputs = INPUT(0) | INPUT(1) | INPUT(2),
+     .accepts = sums_in_f32},
     {"Trilu", 14, ALL_TYPES, record_triangle, .host_inputs = INPUT(1)},
     {0},
 };

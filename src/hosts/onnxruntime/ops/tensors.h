@@ -3,6 +3,11 @@
 
 #include "operations.h"
 
+enum {
+    /* Before it, Softmax, LogSoftmax and Hardmax take all axes from theirs on as one row. */
+    ONE_AXIS_OPSET = 13,
+};
+
 /* Lengths past the rank are 0. */
 struct shape {
     int rank;
@@ -63,7 +68,13 @@ clatch_tensor *slice(struct recorder *recorder, const clatch_tensor *x, int axis
 clatch_tensor *reverse(struct recorder *recorder, const clatch_tensor *x, int axis);
 clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct shape shape);
 
+/* The axes from that one on become one. */
+clatch_tensor *merge_from(struct recorder *recorder, const clatch_tensor *x, int axis);
+
 clatch_tensor *cast(struct recorder *recorder, clatch_tensor *x, clatch_dtype dtype);
+
+/* Floats of 16 bits as f32. */
+clatch_tensor *widened(struct recorder *recorder, clatch_tensor *x);
 
 /* x in the type of that output, or as it is if it holds an f16 output in f32. */
 clatch_tensor *as_output(struct recorder *recorder, clatch_tensor *x, int index);
@@ -85,6 +96,10 @@ clatch_tensor *apply(struct recorder *recorder, clatch_op op, const clatch_input
 clatch_tensor *unary(struct recorder *recorder, clatch_op op, const clatch_tensor *a);
 clatch_tensor *binary(struct recorder *recorder, clatch_op op, const clatch_tensor *a,
                       const clatch_tensor *b);
+
+/* x, or `negative_side` where x is below 0. */
+clatch_tensor *bend(struct recorder *recorder, const clatch_tensor *x,
+                    const clatch_tensor *negative_side);
 
 /* x * factor + term, without rounding those to the type of x. */
 clatch_tensor *scale(struct recorder *recorder, const clatch_tensor *x, double factor, double term);

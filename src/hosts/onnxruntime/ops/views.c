@@ -78,3 +78,11 @@ clatch_tensor *expand(struct recorder *recorder, const clatch_tensor *x, struct 
 {
     return keep(recorder, clatch_tensor_broadcast(x, shape.rank, shape.lengths, &recorder->made));
 }
+
+clatch_tensor *merge_from(struct recorder *recorder, const clatch_tensor *x, int axis)
+{
+    struct shape shape = lengths_of(x);
+    shape.lengths[axis] = span(shape, axis, shape.rank);
+    shape.rank = axis + 1;
+    return reshape(recorder, x, shape);
+}
