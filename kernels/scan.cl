@@ -1,9 +1,11 @@
 /* Running sums. Each round, every lane of a row takes RUN adjacent elements, in vectors of WIDTH.
- * OUT_TYPE, IN_TYPE. STARTS: rows are split, and `starts` holds the sum up to each split's end. */
+ * OUT_TYPE, IN_TYPE. MULTIPLIES: products take the place of sums.
+ * STARTS: rows are split, and `starts` holds the sum up to each split's end. */
 
 #define RUN 8
-/* Adding it changes nothing, not even the sign of a zero. */
-#define NOTHING (-(T)0)
+#define JOINED(a, b) (MULTIPLIES ? (a) * (b) : (a) + (b))
+/* Joining it changes nothing, not even the sign of a zero. */
+#define NOTHING (MULTIPLIES ? (T)1 : -(T)0)
 
 /* Returns the sum of the earlier lanes' values, and gives that of all. The whole group calls this.
  */
@@ -19,8 +21,8 @@ INLINE T scan_lanes(T value, int lanes, T *total, __local T *exchange)
         barrier(CLK_LOCAL_MEM_FENCE);
         const T other = exchange[id ^ distance];
         barrier(CLK_LOCAL_MEM_FENCE);
-        before += lane & distance ? other : NOTHING;
-        *total += other;
+        before = JOINED(before, lane & distance ? other : NOTHING);
+        *total = JOINED(*total, other);
     }
 #endif
     return before;
@@ -48,18 +50,19 @@ KERNEL scan(kernel_layout layout, scan_params p, output out, input x, input star
         FOR_UNROLLED (int e = 0; e < RUN; e += WIDTH)
             unpack_terms(values + e, WIDTH, IN_TYPE, ARITHMETIC, bits[e]);
         FOR_UNROLLED (int e = 1; e < RUN; e++)
-            values[e] += values[e - 1];
-        const T before = lost + scan_lanes(values[RUN - 1], p.lanes, &total, exchange);
+            values[e] = JOINED(values[e], values[e - 1]);
+        const T earlier = scan_lanes(values[RUN - 1], p.lanes, &total, exchange);
+        const T before = JOINED(lost, earlier);
 
         ulong results[RUN];
         FOR_UNROLLED (int e = 0; e < RUN; e++)
-            results[e] = carry(sum + (before + values[e]));
+            results[e] = carry(JOINED(sum, JOINED(before, values[e])));
         FOR_UNROLLED (int e = 0; e < RUN; e += WIDTH)
             if (first + e < end)
                 store_carried(results + e, WIDTH, ARITHMETIC, OUT_TYPE,
                               out + at.of[0] + (first + e) * layout.step[0][0]);
-        const T added = total + lost, next = sum + added;
-#if IS_REAL
+        const T added = JOINED(total, lost), next = JOINED(sum, added);
+#if IS_REAL && !MULTIPLIES
         lost = isfinite(next) ? -((next - sum) - added) : NOTHING;
 #endif
         sum = next;

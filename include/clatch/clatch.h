@@ -11,6 +11,7 @@
 #include <clatch/kernel.h>
 #include <clatch/memory.h>
 #include <clatch/ops.h>
+#include <clatch/sampling.h>
 #include <clatch/status.h>
 #include <clatch/stream.h>
 #include <clatch/tensor.h>

@@ -24,6 +24,10 @@ CLATCH_API clatch_status clatch_solve_triangular(clatch_stream *stream, clatch_t
                                                  const clatch_tensor *a, const clatch_tensor *b,
                                                  const clatch_solve_options *options);
 
+/* out[...] = the determinant of float x[..., N, N], by elimination with row exchanges. */
+CLATCH_API clatch_status clatch_determinant(clatch_stream *stream, clatch_tensor *out,
+                                            const clatch_tensor *x);
+
 /* The most rows and columns that clatch_sinkhorn takes. */
 #define CLATCH_MAX_SINKHORN_SIDE 8
 

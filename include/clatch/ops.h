@@ -14,8 +14,10 @@
 #include <clatch/experts.h>
 #include <clatch/matrices.h>
 #include <clatch/products.h>
+#include <clatch/random.h>
 #include <clatch/recurrence.h>
 #include <clatch/reduce.h>
+#include <clatch/selection.h>
 
 /* Joins tensors along `axis`, with the casts of clatch_copy. They do not broadcast, and none
  * may overlap the output. */
@@ -127,6 +129,15 @@ CLATCH_API clatch_status clatch_gather_rows(clatch_stream *stream, clatch_tensor
 /* table[..., indices[..., n], :] = rows[..., n, :], within one type or between floats. An index
  * outside the table is skipped. Where an index repeats, each element comes from any of its rows. */
 CLATCH_API clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tensor *table,
+                                             const clatch_tensor *rows,
+                                             const clatch_tensor *indices);
+
+/* `out` is table[..., R, C], after row indices[..., n] has become op(itself, rows[..., n, :]) for
+ * each n in turn; in place of the table. `op` is add, multiply, maximum or minimum, or with
+ * CLATCH_OP_NONE the last row stays. It works within one unquantised type or between floats. An
+ * index outside the table is skipped, and there are fewer than 2^31. */
+CLATCH_API clatch_status clatch_combine_rows(clatch_stream *stream, clatch_op op,
+                                             clatch_tensor *out, const clatch_tensor *table,
                                              const clatch_tensor *rows,
                                              const clatch_tensor *indices);
 

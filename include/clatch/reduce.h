@@ -55,6 +55,10 @@ CLATCH_API clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out,
 CLATCH_API clatch_status clatch_cumulative_sum(clatch_stream *stream, clatch_tensor *out,
                                                const clatch_tensor *x, int axis);
 
+/* The same with products. */
+CLATCH_API clatch_status clatch_cumulative_product(clatch_stream *stream, clatch_tensor *out,
+                                                   const clatch_tensor *x, int axis);
+
 /* Which elements clatch_top_k takes. */
 typedef struct clatch_top_k_options {
     size_t size;

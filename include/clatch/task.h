@@ -8,7 +8,7 @@
 #ifndef CLATCH_TASK_H
 #define CLATCH_TASK_H
 
-#include <clatch/image.h>
+#include <clatch/sampling.h>
 
 /* The lengths of the arrays below. */
 #define CLATCH_TASK_MAX_OPERANDS 16
@@ -84,7 +84,7 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_ROUTE = 19,
     /* Like RMSNorm, with bias[D] after the other operands. */
     CLATCH_TASK_LAYER_NORM = 12,
-    /* out[D], x[D]: running sums. It has the parameters of a reduction. */
+    /* out[D], x[D]: running sums or products. It has the parameters of a reduction. */
     CLATCH_TASK_SCAN = 13,
     /* out[N, F, P, Q], x[N, C, H, W], filters[F, C / groups, R, S], bias[F]; no batch axes. C, H
      * and W may be 0. */
@@ -103,6 +103,23 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_SOLVE = 23,
     /* out[R, C], x[R, C] */
     CLATCH_TASK_SINKHORN = 24,
+    /* out[R, C], table[R, C], rows[N, C], indices[N]; N may be 0. */
+    CLATCH_TASK_COMBINE = 25,
+    /* count[], x[N], places[N], which is an output too; N may be 0. */
+    CLATCH_TASK_NONZERO = 26,
+    /* places[K], scores[N], boxes[N, 4]; N may be 0. */
+    CLATCH_TASK_SUPPRESS = 27,
+    /* out[N], state[2]; no batch axes. It leaves the state as it is. */
+    CLATCH_TASK_RANDOM = 28,
+    /* next_state[S, H], inputs[T, G], weights[G, H], state[S, H], out[T, H], which is an output
+     * too, terms[P], steps[]; T may be 0. */
+    CLATCH_TASK_CELLS = 29,
+    /* out[], points[A], x[A axes] */
+    CLATCH_TASK_SAMPLE = 30,
+    /* out[R, C, P, Q], x[N, C, H, W], boxes[R, 4], images[R]; no batch axes. N may be 0. */
+    CLATCH_TASK_REGIONS = 31,
+    /* out[], x[N, N]; N may be 0. */
+    CLATCH_TASK_DETERMINANT = 32,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -152,6 +169,18 @@ typedef enum clatch_operand_place {
     CLATCH_ATTENTION_SLOPES = 7,
     CLATCH_TOP_K_PLACES = 2,
     CLATCH_SOLVE_B = 2,
+    CLATCH_COMBINE_ROWS = 2,
+    CLATCH_COMBINE_INDICES = 3,
+    CLATCH_NONZERO_PLACES = 2,
+    CLATCH_SUPPRESS_BOXES = 2,
+    CLATCH_CELLS_WEIGHTS = 2,
+    CLATCH_CELLS_STATE = 3,
+    CLATCH_CELLS_OUTPUTS = 4,
+    CLATCH_CELLS_TERMS = 5,
+    CLATCH_CELLS_STEPS = 6,
+    CLATCH_SAMPLE_IMAGE = 2,
+    CLATCH_REGIONS_BOXES = 2,
+    CLATCH_REGIONS_IMAGES = 3,
 } clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and
@@ -238,6 +267,30 @@ typedef struct clatch_sinkhorn_params {
     float epsilon;
 } clatch_sinkhorn_params;
 
+typedef struct clatch_suppress_params {
+    float most_overlap, score_bound;
+    int32_t has_score_bound, has_centres;
+} clatch_suppress_params;
+
+typedef struct clatch_cell_params {
+    clatch_cell cell;
+    /* None is CLATCH_OP_NONE. */
+    clatch_op activations[3];
+    /* Infinity for none. */
+    float clip;
+} clatch_cell_params;
+
+typedef struct clatch_sample_params {
+    clatch_filter filter;
+    clatch_padding padding;
+    clatch_coordinates coordinates;
+} clatch_sample_params;
+
+typedef struct clatch_region_params {
+    float scale;
+    int32_t samples, is_aligned, takes_largest;
+} clatch_region_params;
+
 typedef struct clatch_rope_params {
     int64_t dimensions, offset;
     int64_t index_stride, index_limit;
@@ -305,6 +358,12 @@ typedef struct clatch_task {
         clatch_resize_params resize;
         clatch_solve_params solve;
         clatch_sinkhorn_params sinkhorn;
+        clatch_op combining_op;
+        clatch_suppress_params suppress;
+        clatch_distribution distribution;
+        clatch_cell_params cells;
+        clatch_sample_params sample;
+        clatch_region_params regions;
         float norm_epsilon;
         float softmax_scale;
         int32_t wants_smallest;

@@ -125,7 +125,31 @@ struct operand_rule {
       {"out", "NK", F32_TYPE, IS_WRITTEN}, {"a", "NN", FLOAT_TYPE, 0}, \
       {"b", "NK", FLOAT_TYPE, IN_PLACE}) \
     X(CLATCH_TASK_SINKHORN, "sinkhorn", cpu_sinkhorn, choose_sinkhorn, "", \
-      {"out", "RC", FLOAT_TYPE, RESULT}, {"x", "RC", FLOAT_TYPE, IN_PLACE})
+      {"out", "RC", FLOAT_TYPE, RESULT}, {"x", "RC", FLOAT_TYPE, IN_PLACE}) \
+    X(CLATCH_TASK_COMBINE, "combine", cpu_combine, choose_combine, "NRC", \
+      {"out", "RC", UNQUANTISED_TYPE, IS_WRITTEN}, {"table", "rc", UNQUANTISED_TYPE, IN_PLACE}, \
+      {"rows", "nc", UNQUANTISED_TYPE, 0}, {"indices", "N", INDEX_TYPE, 0}) \
+    X(CLATCH_TASK_NONZERO, "nonzero", cpu_nonzero, choose_nonzero, "N", \
+      {"count", "", INDEX_TYPE, IS_WRITTEN}, {"x", "N", BOOL_TYPE, 0}, \
+      {"places", "N", INDEX_TYPE, IS_WRITTEN}) \
+    X(CLATCH_TASK_SUPPRESS, "suppress", cpu_suppress, choose_suppress, "KN", \
+      {"places", "K", INDEX_TYPE, IS_WRITTEN}, {"scores", "N", FLOAT_TYPE, 0}, \
+      {"boxes", "NF", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_RANDOM, "random", cpu_random, choose_random, "N", \
+      {"out", "N", F32_TYPE, IS_WRITTEN}, {"state", "S", INDEX_TYPE, 0}) \
+    X(CLATCH_TASK_CELLS, "cells", cpu_cells, choose_cells, "T", \
+      {"next_state", "SH", FLOAT_TYPE, IS_WRITTEN}, {"inputs", "TG", FLOAT_TYPE, 0}, \
+      {"weights", "GH", FLOAT_TYPE, 0}, {"state", "Sh", FLOAT_TYPE, IN_PLACE}, \
+      {"out", "TH", FLOAT_TYPE, IS_WRITTEN}, {"terms", "P", FLOAT_TYPE, IS_OPTIONAL}, \
+      {"steps", "", INDEX_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_SAMPLE, "sample", cpu_sample, choose_sample, "DHW", \
+      {"out", "", FLOAT_TYPE, IS_WRITTEN}, {"points", "A", FLOAT_TYPE, 0}, \
+      {"x", "DHW", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_REGIONS, "regions", cpu_regions, choose_regions, "RN", \
+      {"out", "RCPQ", FLOAT_TYPE, IS_WRITTEN}, {"x", "NCHW", FLOAT_TYPE, 0}, \
+      {"boxes", "RF", FLOAT_TYPE, 0}, {"images", "R", INDEX_TYPE, 0}) \
+    X(CLATCH_TASK_DETERMINANT, "determinant", cpu_determinant, choose_determinant, "N", \
+      {"out", "", FLOAT_TYPE, IS_WRITTEN}, {"x", "NN", FLOAT_TYPE, 0})
 
 /* One above the highest number of a kind. The numbers may have gaps. */
 #define ROOM_FOR_KIND(kind, ...) char room_for_##kind[(kind) + 1];

@@ -142,6 +142,8 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         return clatch_dot(stream, t[0], t[1], t[2]);
     case CALL_CUMULATIVE_SUM:
         return clatch_cumulative_sum(stream, t[0], t[1], options.axis);
+    case CALL_CUMULATIVE_PRODUCT:
+        return clatch_cumulative_product(stream, t[0], t[1], -1);
     case CALL_TOP_K:
         return clatch_top_k(stream, t[2], t[0], t[1], workload->operands[0].shape[1], NULL);
     case CALL_RMS_NORM:
@@ -193,6 +195,37 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
                                        &(clatch_solve_options){sizeof(clatch_solve_options), 0, 1});
     case CALL_SINKHORN:
         return clatch_sinkhorn(stream, t[0], t[1], 9, NORM_EPSILON);
+    case CALL_DETERMINANT:
+        return clatch_determinant(stream, t[0], t[1]);
+    case CALL_COMBINE_ROWS:
+        return clatch_combine_rows(stream, options.op, t[0], t[1], t[2], t[3]);
+    case CALL_NONZERO:
+        return clatch_nonzero(stream, t[0], t[1], t[2]);
+    case CALL_UNIQUE_ROWS:
+        return clatch_unique_rows(
+            stream, t[2], t[3], t[1],
+            &(clatch_unique_options){sizeof(clatch_unique_options), .classes = t[0]});
+    case CALL_SUPPRESS_BOXES:
+        return clatch_suppress_boxes(stream, t[0], t[1], t[2], NULL);
+    case CALL_RANDOM:
+        TRY(clatch_fill(stream, t[1], -17));
+        return clatch_random(stream, options.distribution, t[0], t[1]);
+    case CALL_RUN_CELLS:
+        return clatch_run_cells(
+            stream, t[0], t[1], t[2], t[3], t[4],
+            &(clatch_cell_options){sizeof(clatch_cell_options), .cell = options.cell});
+    case CALL_SAMPLE:
+        return clatch_sample(stream, t[0], t[1], t[2],
+                             &(clatch_sample_options){sizeof(clatch_sample_options), options.filter,
+                                                      CLATCH_PAD_REFLECT,
+                                                      CLATCH_COORDINATES_EDGES});
+    case CALL_POOL_REGIONS:
+        return clatch_pool_regions(
+            stream, t[0], t[1], t[2], t[3], workload->operands[0].shape[2],
+            workload->operands[0].shape[3],
+            &(clatch_region_options){sizeof(clatch_region_options), 1, .samples = 2});
+    case CALL_DEFORM_CONV2D:
+        return clatch_deform_conv2d(stream, t[0], t[1], t[2], t[3], t[4], NULL);
     case CALL_COMPOSED_NORM:
         return composed_norm(stream, t);
     case CALL_FEED_FORWARD:

@@ -186,6 +186,56 @@ static void add_resampling(struct suite *suite)
                        TENSOR(F32, 5, 3, 3, 3)));
 }
 
+static void add_sampling(struct suite *suite)
+{
+    struct workload workload = WORKLOAD(CALL_SAMPLE, TENSOR(F32, 3, 301), TENSOR(F16, 3, 1, 9, 11),
+                                        holding(CONTENT_SIGNED, 2, TENSOR(F32, 301, 2)));
+    workload.options.filter = CLATCH_FILTER_CUBIC;
+    suite_add(suite, "sample.f16.cubic", workload);
+    const struct operand x = TENSOR(F32, 2, 6, 9, 11);
+    suite_add(suite, "pool_regions.f32.means",
+              WORKLOAD(CALL_POOL_REGIONS, TENSOR(F32, 13, 6, 3, 5), x,
+                       holding(CONTENT_SIGNED, 9, TENSOR(F32, 13, 4)),
+                       holding(CONTENT_INDICES, 2, TENSOR(CLATCH_I32, 13))));
+    suite_add(suite, "deform_conv2d.f32.masked",
+              WORKLOAD(CALL_DEFORM_CONV2D, TENSOR(F32, 2, 5, 7, 9), x, TENSOR(F32, 5, 6, 3, 3),
+                       TENSOR(F32, 2, 36, 7, 9), TENSOR(F32, 2, 18, 7, 9)));
+}
+
+static void add_selections(struct suite *suite)
+{
+    const struct operand table = TENSOR(F32, 50, 13), places = TENSOR(CLATCH_I64, 1031),
+                         count = TENSOR(CLATCH_I64, 0);
+    struct workload workload = WORKLOAD(CALL_COMBINE_ROWS, table, table, TENSOR(F32, 301, 13),
+                                        holding(CONTENT_INDICES, 50, TENSOR(CLATCH_I64, 301)));
+    workload.options.op = CLATCH_OP_ADD;
+    suite_add(suite, "combine_rows.f32.sums", workload);
+    suite_add(suite, "nonzero.bool.odd",
+              WORKLOAD(CALL_NONZERO, places, count, TENSOR(CLATCH_BOOL, 1031)));
+    suite_add(suite, "unique_rows.i32.triples",
+              WORKLOAD(CALL_UNIQUE_ROWS, places,
+                       holding(CONTENT_SIGNED, 4, TENSOR(CLATCH_I32, 1031, 3)), places, count));
+    suite_add(suite, "suppress_boxes.f32.classes",
+              WORKLOAD(CALL_SUPPRESS_BOXES, TENSOR(CLATCH_I32, 3, 301),
+                       holding(CONTENT_SIGNED, 9, TENSOR(F16, 601, 4)), TENSOR(F32, 3, 601)));
+}
+
+static void add_sequences(struct suite *suite)
+{
+    struct workload workload = WORKLOAD(CALL_RANDOM, TENSOR(F32, 3, 1031), TENSOR(CLATCH_I64, 2));
+    workload.options.distribution = CLATCH_RANDOM_NORMAL;
+    suite_add(suite, "random.f32.normal", workload);
+    const struct operand factors = holding(CONTENT_POSITIVE, 1.3F, TENSOR(F32, 67, 19));
+    suite_add(suite, "cumulative_product.f32.short",
+              WORKLOAD(CALL_CUMULATIVE_PRODUCT, factors, factors));
+    const struct operand state = TENSOR(F32, 3, 2, 67);
+    workload =
+        WORKLOAD(CALL_RUN_CELLS, TENSOR(F32, 3, 19, 67), state, state, TENSOR(F32, 3, 19, 268),
+                 holding(CONTENT_SIGNED, 0.1F, TENSOR(F16, 268, 67)));
+    workload.options.cell = CLATCH_CELL_LSTM;
+    suite_add(suite, "run_cells.f32.lstm", workload);
+}
+
 static void add_matrix_ops(struct suite *suite)
 {
     const struct operand b = TENSOR(F32, 3, 19, 37),
@@ -194,6 +244,8 @@ static void add_matrix_ops(struct suite *suite)
               WORKLOAD(CALL_SOLVE_TRIANGULAR, b,
                        holding(CONTENT_SIGNED, 0.1F, TENSOR(F32, 3, 19, 19)), b));
     suite_add(suite, "sinkhorn.f32.small", WORKLOAD(CALL_SINKHORN, x, x));
+    suite_add(suite, "determinant.f32.small",
+              WORKLOAD(CALL_DETERMINANT, TENSOR(F32, 67), TENSOR(F32, 67, 5, 5)));
 }
 
 static void add_image_ops(struct suite *suite)
@@ -371,6 +423,9 @@ void add_check_cases(struct suite *suite)
     add_image_ops(suite);
     add_resampling(suite);
     add_matrix_ops(suite);
+    add_sampling(suite);
+    add_selections(suite);
+    add_sequences(suite);
     suite_add(suite, "graph.f16.composed_norm", composed_norm_workload(F16, 5, 577));
     suite_add(suite, "graph.f16.feed_forward", feed_forward_workload(F16, 1, 192, 520));
 }

@@ -4,7 +4,7 @@
 
 #include "cli/operand.h"
 
-#include <clatch/image.h>
+#include <clatch/sampling.h>
 
 #define WORKLOAD_MAX_OPERANDS 13
 #define NORM_EPSILON 1e-5
@@ -37,6 +37,8 @@ enum call {
     CALL_VARIANCE,
     CALL_DOT,
     CALL_CUMULATIVE_SUM,
+    /* Along the last axis. */
+    CALL_CUMULATIVE_PRODUCT,
     /* Its output is the places, since they also show the order of ties. The values come last. */
     CALL_TOP_K,
     CALL_RMS_NORM,
@@ -60,6 +62,18 @@ enum call {
     CALL_RESIZE2D,
     CALL_SOLVE_TRIANGULAR,
     CALL_SINKHORN,
+    CALL_DETERMINANT,
+    CALL_COMBINE_ROWS,
+    CALL_NONZERO,
+    /* Its output is the classes. The places and the count come last. */
+    CALL_UNIQUE_ROWS,
+    CALL_SUPPRESS_BOXES,
+    /* It sets the state first. */
+    CALL_RANDOM,
+    CALL_RUN_CELLS,
+    CALL_SAMPLE,
+    CALL_POOL_REGIONS,
+    CALL_DEFORM_CONV2D,
     CALL_COMPOSED_NORM,
     CALL_FEED_FORWARD,
 };
@@ -85,6 +99,8 @@ struct workload {
         clatch_attention_options attention;
         clatch_precision precision;
         clatch_recurrence_rule rule;
+        clatch_distribution distribution;
+        clatch_cell cell;
     } options;
     /* The call is recorded once and replayed. */
     bool as_graph;

@@ -14,7 +14,8 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/reference_dots.h tests/ops/reference_elements.c tests/ops/reference_images.c \
 	tests/ops/reference_products.c tests/ops/reference_reductions.c tests/ops/reference_rows.c \
 	tests/ops/resize.c tests/ops/route.c tests/ops/rows.c tests/ops/sums.c tests/ops/top_k.c \
-	tests/ops/values.c $(OPS_FUNCTIONS)
+	tests/ops/cells.c tests/ops/combine.c tests/ops/draws.c tests/ops/sampling.c tests/ops/selection.c \
+	tests/ops/misfits.c tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
 
@@ -42,11 +43,13 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \
 	tests/ops/opencl.folds tests/ops/opencl.pad tests/ops/opencl.resize tests/ops/opencl.matrices \
-	tests/ops/opencl.answers tests/ops/opencl.top_k
+	tests/ops/opencl.selection tests/ops/opencl.sampling tests/ops/opencl.cells tests/ops/opencl.combine \
+	tests/ops/opencl.answers tests/ops/opencl.top_k tests/ops/opencl.draws
 # PoCL gets the simd tier by default. Oclgrind runs the rest of the portable tier.
 OPS_SLOW_RUNS = \
 	tests/ops/opencl.gemm.portable tests/ops/opencl.answers.portable.12 \
-	tests/ops/opencl.answers.portable.1 tests/ops/opencl.top_k.portable
+	tests/ops/opencl.answers.portable.1 tests/ops/opencl.top_k.portable \
+	tests/ops/opencl.selection.portable tests/ops/opencl.cells.portable tests/ops/opencl.matrices.portable
 OPS_RUNS = $(OPS_OPENCL_RUNS) tests/ops/opencl.answers.portable.256 \
 	tests/ops/cpu.all tests/ops/cpu.all.portable.1
 if HOST_X86_64

@@ -1,4 +1,4 @@
-/* Triangular systems and Sinkhorn's iteration. */
+/* Triangular systems, determinants and Sinkhorn's iteration. */
 #include "ops/groups.h"
 
 #include <stdlib.h>
@@ -73,6 +73,48 @@ START_TEST(triangular_systems)
 }
 END_TEST
 
+/* The rows of a matrix whose diagonal outweighs the rest are rotated, so that it needs exchanges.
+ * Each pivot is then off by a few roundings. */
+static void check_determinant(struct form out_form, struct form x_form, struct shape batch,
+                              int64_t n)
+{
+    if (!case_begin(10 * n * n * n, "%" PRId64 " determinants of side %" PRId64,
+                    shape_count(&batch), n))
+        return;
+    struct test_tensor *x = case_output("x", x_form, shape_of_matrices(batch, n, n, false)),
+                       *out = case_output("out", out_form, batch);
+    double *rows = allocate((size_t)(n * n), sizeof *rows);
+    for (int64_t matrix = 0; matrix < out->count; matrix++) {
+        for (int64_t i = 0; i < n * n; i++) {
+            const int64_t flat = matrix * n * n + (i + n * matrix) % (n * n);
+            const double value = (double)(random_below(case_random(), 255) - 127) / 512;
+            tensor_set(x, flat, i / n == i % n ? value + copysign(1, value) : value / (double)n);
+            rows[i] = x->values[flat].value;
+        }
+        double product = matrix * (n - 1) % 2 && n > 0 ? -1 : 1;
+        for (int64_t k = 0; k < n; k++) {
+            product *= rows[k * n + k];
+            for (int64_t i = n * n - 1; i >= (k + 1) * n; i--)
+                rows[i] -=
+                    i % n > k ? rows[i / n * n + k] / rows[k * n + k] * rows[k * n + i % n] : 0;
+        }
+        tensor_expect(out, matrix,
+                      bounded_rounded(bounded_exact(product), (double)n * (sum_roundings(n) + 1)));
+    }
+    free(rows);
+    CASE_RUN(clatch_determinant(test_stream(), out->view, x->view));
+}
+
+START_TEST(determinants)
+{
+    static const int64_t sides[] = {0, 1, 2, 3, 8, 33, 70};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        check_determinant(FORM(F32(DENSE)), FORM(F32(DENSE)), (struct shape){0}, sides[i]);
+        check_determinant(FORM(F32(STEPPED)), FORM(F16(TRANSPOSED)), SHAPE(BATCH), sides[i]);
+    }
+}
+END_TEST
+
 /* The iteration contracts, so the errors of its steps at most add up. */
 static void check_sinkhorn(struct form out_form, struct form x_form, struct shape shape, int steps,
                            double epsilon)
@@ -120,5 +162,6 @@ END_TEST
 void add_matrix_tests(Suite *suite)
 {
     ADD_TEST(suite, triangular_systems);
+    ADD_TEST(suite, determinants);
     ADD_TEST(suite, sinkhorn_steps);
 }

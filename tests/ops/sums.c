@@ -154,6 +154,42 @@ START_TEST(sums_at_random)
 }
 END_TEST
 
+/* Each -2 waits for a -0.5 among floats, so that no product of neighbours leaves the range. */
+static void check_running_product(struct form out_form, struct form x_form, int64_t rows,
+                                  int64_t length)
+{
+    if (!case_begin(10 * rows * length, "running product of %s %s", clatch_dtype_name(x_form.dtype),
+                    shape_text(SHAPE(rows, length))))
+        return;
+    const bool is_float = format_is_float(x_form.dtype);
+    struct test_tensor *x = case_output("x", x_form, SHAPE(rows, length)),
+                       *out = case_output("out", out_form, x->shape);
+    for (int64_t row = 0; row < rows; row++) {
+        double product = 1;
+        uint64_t bits = 1;
+        for (int64_t i = row * length; i < (row + 1) * length; i++) {
+            const int64_t odd = 2 * random_below(case_random(), 9) - 9;
+            const double factor = odd < 0 ? 1 : fabs(product) > 1 ? -0.5 : odd % 3 ? -2 : -1;
+            product *= factor;
+            bits *= (uint64_t)odd;
+            tensor_set(x, i, is_float ? factor : (double)odd);
+            const long double value = is_float ? product : format_wrap(out->form.dtype, bits);
+            tensor_expect_within(out, i, (struct interval){value, value});
+        }
+    }
+    CASE_RUN(clatch_cumulative_product(test_stream(), out->view, x->view, 1));
+}
+
+START_TEST(running_products)
+{
+    static const int64_t sizes[][2] = {{2, 0}, {1, 1}, {3, 9}, {2, 1031}, {1, 70001}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        check_running_product(FORM(F32(DENSE)), FORM(F16(STEPPED)), sizes[i][0], sizes[i][1]);
+        check_running_product(FORM(I64(STEPPED)), FORM(I8(DENSE)), sizes[i][0], sizes[i][1]);
+    }
+}
+END_TEST
+
 void add_sum_tests(Suite *suite)
 {
     ADD_TEST(suite, running_sums_of_every_length);
@@ -161,4 +197,5 @@ void add_sum_tests(Suite *suite)
     ADD_TEST(suite, dot_products);
     ADD_TEST(suite, products_of_f64_and_integers);
     ADD_TEST(suite, sums_at_random);
+    ADD_TEST(suite, running_products);
 }

@@ -1,4 +1,5 @@
-/* Gathering and scattering rows. */
+/* Gathering, scattering and combining rows. */
+#include "base/dtype.h"
 #include "core/ops/call.h"
 
 static clatch_status move_rows(clatch_stream *stream, clatch_task_kind kind, clatch_tensor *out,
@@ -28,4 +29,27 @@ clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tensor *table,
 {
     API_CALL;
     return move_rows(stream, CLATCH_TASK_SCATTER, table, rows, indices);
+}
+
+clatch_status clatch_combine_rows(clatch_stream *stream, clatch_op op, clatch_tensor *out,
+                                  const clatch_tensor *table, const clatch_tensor *rows,
+                                  const clatch_tensor *indices)
+{
+    API_CALL;
+    if (op != CLATCH_OP_NONE && op != CLATCH_OP_ADD && op != CLATCH_OP_MULTIPLY &&
+        op != CLATCH_OP_MAXIMUM && op != CLATCH_OP_MINIMUM)
+        return REFUSE("op is %d, but must be none, add, multiply, maximum or minimum", (int)op);
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_COMBINE, TENSORS(out, table, rows, indices), NULL));
+    TRY(check_float_cast(&call));
+    if (rows->view.dtype != out->view.dtype &&
+        !(dtype_is_float(rows->view.dtype) && dtype_is_float(out->view.dtype)))
+        return REFUSE("rows has type %s, but out has type %s", clatch_dtype_name(rows->view.dtype),
+                      clatch_dtype_name(out->view.dtype));
+    TRY(call_fit(&call));
+    if (inner_length(&indices->view, 0) > INT32_MAX)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "indices has shape %s, but N must be below 2^31",
+                    SHAPE_TEXT(&indices->view));
+    call.op.task.params.combining_op = op;
+    return call_submit(&call);
 }

@@ -1,4 +1,4 @@
-/* Triangular systems and Sinkhorn's iteration. */
+/* Triangular systems, determinants and Sinkhorn's iteration. */
 #include "core/ops/call.h"
 
 clatch_status clatch_solve_triangular(clatch_stream *stream, clatch_tensor *out,
@@ -12,6 +12,15 @@ clatch_status clatch_solve_triangular(clatch_stream *stream, clatch_tensor *out,
     TRY(call_begin(&call, stream, CLATCH_TASK_SOLVE, TENSORS(out, a, b), NULL));
     TRY(call_fit(&call));
     call.op.task.params.solve = (clatch_solve_params){chosen.upper != 0, chosen.unit_diagonal != 0};
+    return call_submit(&call);
+}
+
+clatch_status clatch_determinant(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
+{
+    API_CALL;
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_DETERMINANT, TENSORS(out, x), NULL));
+    TRY(call_fit(&call));
     return call_submit(&call);
 }
 

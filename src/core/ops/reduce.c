@@ -1,4 +1,4 @@
-/* Reductions over any axes, dot products and running sums. */
+/* Reductions over any axes, dot products and running sums and products. */
 #include "core/ops/reduction.h"
 
 #include <math.h>
@@ -121,15 +121,28 @@ clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out, const clatch
     return send_reduction(&call, &reduced);
 }
 
-clatch_status clatch_cumulative_sum(clatch_stream *stream, clatch_tensor *out,
-                                    const clatch_tensor *x, int axis)
+static clatch_status scan(clatch_stream *stream, clatch_reduction reduction, clatch_tensor *out,
+                          const clatch_tensor *x, int axis)
 {
-    API_CALL;
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_SCAN, TENSORS(out, x), NULL));
     TRY(prefix_failure("x", tensor_resolve_axis(x, axis, &axis)));
     TRY(call_require_shape(&call, CLATCH_OPERAND_OUT, &x->view));
     TRY(call_fit_along(&call, axis));
-    TRY(set_reduction(&call, CLATCH_REDUCE_SUM, x->view.shape[axis], 0));
+    TRY(set_reduction(&call, reduction, x->view.shape[axis], 0));
     return call_submit(&call);
+}
+
+clatch_status clatch_cumulative_sum(clatch_stream *stream, clatch_tensor *out,
+                                    const clatch_tensor *x, int axis)
+{
+    API_CALL;
+    return scan(stream, CLATCH_REDUCE_SUM, out, x, axis);
+}
+
+clatch_status clatch_cumulative_product(clatch_stream *stream, clatch_tensor *out,
+                                        const clatch_tensor *x, int axis)
+{
+    API_CALL;
+    return scan(stream, CLATCH_REDUCE_PROD, out, x, axis);
 }

@@ -138,6 +138,7 @@ void task_normalise(clatch_task *task)
         collapse_reduced_axes(task);
     else if (task->kind == CLATCH_TASK_MATMUL)
         fold_shared_batches(task, &operands);
-    else if (task->operands[CLATCH_OPERAND_OUT].rank == 0)
+    else if (task->operands[CLATCH_OPERAND_OUT].rank == 0 &&
+             (operands.count == 1 || operands.items[1]->rank == 0))
         task->batch_rank = end_with_one_axis(&operands, 0, 1);
 }

@@ -1,5 +1,7 @@
-/* Triangular systems and Sinkhorn's iteration. */
+/* Triangular systems, determinants and Sinkhorn's iteration. */
 #include "cpu/ops.h"
+
+#include <math.h>
 
 enum {
     /* An item of a system is this many of its columns. */
@@ -40,6 +42,53 @@ clatch_status cpu_solve(const struct cpu_call *call)
                             .scratch_bytes = sizeof(float) * (size_t)n,
                             .context = call,
                             .run_item = solve_columns};
+    return workers_run(call->workers, &job);
+}
+
+/* Clears the column under a place on the diagonal, and gives what that multiplies the determinant
+ * by. */
+static float eliminate(float *matrix, int64_t n, int64_t k)
+{
+    int64_t best = k;
+    for (int64_t row = k + 1; row < n; row++)
+        if (fabsf(matrix[row * n + k]) > fabsf(matrix[best * n + k]) || isnan(matrix[row * n + k]))
+            best = row;
+    for (int64_t column = k; column < n; column++) {
+        const float value = matrix[best * n + column];
+        matrix[best * n + column] = matrix[k * n + column];
+        matrix[k * n + column] = value;
+    }
+    const float pivot = matrix[k * n + k];
+    for (int64_t row = k + 1; pivot != 0 && row < n; row++) {
+        const float factor = matrix[row * n + k] / pivot;
+        for (int64_t column = k + 1; column < n; column++)
+            matrix[row * n + column] -= factor * matrix[k * n + column];
+    }
+    return best == k ? pivot : -pivot;
+}
+
+static void find_determinant(const void *context, int64_t item, void *scratch)
+{
+    const struct cpu_call *call = context;
+    const struct position at = call_batch(call, item);
+    const int64_t n = inner_length(call_input(call), 0);
+    if (n > 0)
+        matrix_copy(call->loops, f32_matrix(scratch, n, n, n),
+                    task_matrix(call->task, CLATCH_OPERAND_IN, &at));
+    float product = 1;
+    for (int64_t k = 0; k < n; k++)
+        product *= eliminate(scratch, n, k);
+    row_write(call->loops, task_row(call->task, CLATCH_OPERAND_OUT, &at), 1, &product);
+}
+
+clatch_status cpu_determinant(const struct cpu_call *call)
+{
+    const int64_t n = inner_length(call_input(call), 0);
+    const struct job job = {.item_count = task_batch_count(call->task),
+                            .item_cost = n * n,
+                            .scratch_bytes = sizeof(float) * (size_t)(n * n),
+                            .context = call,
+                            .run_item = find_determinant};
     return workers_run(call->workers, &job);
 }
 

@@ -1,4 +1,5 @@
-/* Running sums. An item is a band of rows, which advance together a stretch at a time. */
+/* Running sums and products. An item is a band of rows, which advance together a stretch at a time.
+ */
 #include "cpu/ops.h"
 #include "cpu/totals.h"
 
@@ -39,6 +40,18 @@ static void run_sum(clatch_dtype dtype, struct total *total, void *out, const vo
     total->sum = sum;
     total->value.bits = bits;
 }
+
+static void run_product(clatch_dtype dtype, struct total *total, void *out, const void *x,
+                        int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (dtype == CLATCH_F32)
+            ((float *)out)[i] = (float)(total->sum.rounded *= ((const float *)x)[i]);
+        else if (dtype == CLATCH_F64)
+            ((double *)out)[i] = total->sum.rounded *= ((const double *)x)[i];
+        else
+            ((uint64_t *)out)[i] = total->value.bits *= ((const uint64_t *)x)[i];
+}
 /* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 static void scan_rows(const void *context, int64_t item, void *memory)
@@ -50,6 +63,9 @@ static void scan_rows(const void *context, int64_t item, void *memory)
     struct scan_scratch *scratch = memory;
     struct block stretch = block_at(call_output(scan->call), scan->rows, length, item);
     memset(scratch->totals, 0, sizeof *scratch->totals * stretch.rows);
+    const bool multiplies = scan->call->task->params.reduce.reduction == CLATCH_REDUCE_PROD;
+    for (int64_t row = 0; multiplies && row < stretch.rows; row++)
+        scratch->totals[row] = (struct total){.sum.rounded = 1, .value.bits = 1};
     for (stretch.columns = STRETCH_ELEMENTS / scan->rows; stretch.column < length;
          stretch.column += stretch.columns) {
         const struct matrix terms =
@@ -60,8 +76,9 @@ static void scan_rows(const void *context, int64_t item, void *memory)
         const struct matrix sums =
             direct ? part : matrix_over(scratch->values, dtype, part.columns, &part);
         for (int64_t row = 0; row < part.rows; row++)
-            run_sum(dtype, &scratch->totals[row], matrix_row(&sums, row, 0).start,
-                    matrix_row(&terms, row, 0).start, part.columns);
+            (multiplies ? run_product : run_sum)(dtype, &scratch->totals[row],
+                                                 matrix_row(&sums, row, 0).start,
+                                                 matrix_row(&terms, row, 0).start, part.columns);
         if (!direct)
             matrix_copy(loops, part, sums);
     }

@@ -104,6 +104,11 @@ void add_batch_axis(clatch_task *task, int64_t length, const int64_t *strides);
 /* Copies between operands of one shape, but only once along the axes that `to` repeats. */
 clatch_status add_copy(struct recipe *recipe, const clatch_operand *to, const clatch_operand *from);
 
+/* Sorts the rows of `x`, which are not empty, into scratch memory, as top-k does. Batch axes that
+ * `x` repeats stay repeated. */
+clatch_status add_sorted_rows(struct recipe *recipe, const clatch_operand *x, bool rises,
+                              clatch_operand *values, clatch_operand *places);
+
 /* Replaces an input by a copy in scratch memory, of `dtype`, whose rows are aligned to 16 bytes. */
 clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtype dtype);
 

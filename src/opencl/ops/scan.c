@@ -47,6 +47,7 @@ static clatch_status add_scan(struct recipe *recipe, const clatch_task *task, sc
     define(launch, "OUT_TYPE", out->dtype);
     define(launch, "IN_TYPE", x->dtype);
     define(launch, "ARITHMETIC", wrapping_type(task->params.reduce.arithmetic));
+    define(launch, "MULTIPLIES", task->params.reduce.reduction == CLATCH_REDUCE_PROD);
     define(launch, "STARTS", task_operand(task, STARTS) != NULL);
     define(launch, "WIDTH",
            has_vectors(out, task->batch_rank, width) && has_vectors(x, task->batch_rank, width)

@@ -108,3 +108,22 @@ clatch_status choose_top_k(struct recipe *recipe, const clatch_task *task)
     return sort_fits && !selects_well ? add_sort(recipe, task, length, k)
                                       : choose_plain(recipe, task);
 }
+
+clatch_status add_sorted_rows(struct recipe *recipe, const clatch_operand *x, bool rises,
+                              clatch_operand *values, clatch_operand *places)
+{
+    /* A graph may have resized it since the core looked. */
+    if (inner_length(x, 0) > INT32_MAX)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED, "a row of 2^31 elements or more cannot be sorted");
+    *values = scratch_like(recipe, x, x->dtype, 1, x->rank - 1);
+    *places = scratch_like(recipe, x, CLATCH_I32, 1, x->rank - 1);
+    clatch_task sort = {.kind = CLATCH_TASK_TOP_K,
+                        .batch_rank = x->rank - 1,
+                        .operand_count = CLATCH_TOP_K_PLACES + 1,
+                        .params.wants_smallest = rises,
+                        .operands = {*values, *x, *places}};
+    for (int axis = 0; axis < sort.batch_rank; axis++)
+        for (int place = 0; x->strides[axis] == 0 && place < sort.operand_count; place++)
+            sort.operands[place].shape[axis] = 1;
+    return choose_top_k(recipe, &sort);
+}

@@ -11,6 +11,8 @@ enum {
     STEP_WORK = 8,
     /* Attention and recurrences keep the lanes less busy than a product does. */
     IRREGULAR_FACTOR = 2,
+    /* A number's share of the rounds of Philox. */
+    RANDOM_STEPS = 4,
 };
 
 /* Broadcast axes may take this past 63 bits. */
@@ -32,6 +34,22 @@ static double length_of(const clatch_task *task, int place, int from_end)
 static double expert_results(const clatch_task *task)
 {
     return elements_of(task, CLATCH_EXPERTS_CHOICES) * length_of(task, CLATCH_EXPERTS_WEIGHTS, 1);
+}
+
+static double taps_of_sample(const clatch_task *task)
+{
+    return pow(1 << task->params.sample.filter, length_of(task, CLATCH_OPERAND_IN, 0));
+}
+
+/* Where the boxes decide, each is taken to be the whole image. */
+static double samples_of_bin(const clatch_task *task)
+{
+    double samples = 1;
+    for (int axis = 0; axis < 2; axis++)
+        samples *= task->params.regions.samples ? task->params.regions.samples
+                                                : ceil(length_of(task, CLATCH_OPERAND_IN, axis) /
+                                                       length_of(task, CLATCH_OPERAND_OUT, axis));
+    return samples;
 }
 
 static double arithmetic_of(const clatch_task *task)
@@ -62,6 +80,23 @@ static double arithmetic_of(const clatch_task *task)
         return results * length_of(task, in, 0) * STEP_WORK;
     case CLATCH_TASK_SINKHORN:
         return results * task->params.sinkhorn.steps * STEP_WORK;
+    case CLATCH_TASK_COMBINE:
+        return (results + elements_of(task, CLATCH_COMBINE_ROWS)) *
+               log2(1 + length_of(task, CLATCH_COMBINE_INDICES, 0)) * STEP_WORK;
+    case CLATCH_TASK_NONZERO:
+        return elements_of(task, in) * log2(1 + length_of(task, in, 0)) * STEP_WORK;
+    case CLATCH_TASK_SUPPRESS:
+        return results * length_of(task, in, 0) * STEP_WORK;
+    case CLATCH_TASK_RANDOM:
+        return results * RANDOM_STEPS * STEP_WORK;
+    case CLATCH_TASK_CELLS:
+        return elements_of(task, in) * length_of(task, CLATCH_CELLS_WEIGHTS, 0) * CELL_WEIGHT_WORK;
+    case CLATCH_TASK_SAMPLE:
+        return results * taps_of_sample(task) * STEP_WORK;
+    case CLATCH_TASK_REGIONS:
+        return results * samples_of_bin(task) * 4 * STEP_WORK;
+    case CLATCH_TASK_DETERMINANT:
+        return elements_of(task, in) * length_of(task, in, 0) * STEP_WORK;
     default:
         return 0;
     }
@@ -73,6 +108,8 @@ static double elements_touched(const clatch_task *task, int place)
     const double all = elements_of(task, place);
     if (task->kind == CLATCH_TASK_GATHER)
         return fmin(all, elements_of(task, CLATCH_OPERAND_OUT));
+    if (task->kind == CLATCH_TASK_SAMPLE)
+        return fmin(all, elements_of(task, CLATCH_OPERAND_OUT) * taps_of_sample(task));
     if (task->kind == CLATCH_TASK_SCATTER)
         return fmin(all, elements_of(task, CLATCH_OPERAND_IN));
     if (task->kind == CLATCH_TASK_EXPERTS &&

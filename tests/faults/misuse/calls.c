@@ -246,6 +246,11 @@ static const clatch_tensor *const *any_parts(void)
     CALL(solve_triangular, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), NULL)     \
     CALL(sinkhorn, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), (int32_t)pick(5) - 1,           \
          any_real())                                                                               \
+    CALL(determinant, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor())                              \
+    CALL(cumulative_product, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_int(3))           \
+    CALL(combine_rows, MAKES_NOTHING, 1, any_stream(), any_int(4), any_tensor(), any_tensor(),     \
+         any_tensor(), any_tensor())                                                               \
+    CALL(sample, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), NULL)               \
     CALL(group_elementwise, MAKES_NOTHING, 1, GROUP, any_stream(), any_op(), any_tensor(),         \
          any_int(4), any_inputs())                                                                 \
     CALL(group_gemm, MAKES_NOTHING, 1, GROUP, STREAM_AND_OUT, any_tensor(), any_tensor(),          \

@@ -1,5 +1,5 @@
 /* Operators that pick by index. */
-#include "tensors.h"
+#include "gathers.h"
 
 clatch_tensor *counted_from_start(struct recorder *recorder, clatch_tensor *indices, int64_t length)
 {
@@ -76,6 +76,22 @@ static clatch_tensor *record_gather_elements(struct recorder *recorder)
     return move_axis(recorder, remove_axis(recorder, rows, last + 1), last, axis);
 }
 
+clatch_tensor *rows_at(struct recorder *recorder, const clatch_tensor *listed, struct shape shape,
+                       int first, int end)
+{
+    const int last = clatch_tensor_rank(listed) - 1;
+    clatch_tensor *rows = NULL;
+    for (int axis = first; axis < end; axis++) {
+        clatch_tensor *places = counted_from_start(
+            recorder, slice(recorder, listed, last, axis - first, 1, 1), shape.lengths[axis]);
+        if (rows)
+            rows = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(rows),
+                         length_input(recorder, shape.lengths[axis]));
+        rows = rows ? binary(recorder, CLATCH_OP_ADD, rows, places) : places;
+    }
+    return rows;
+}
+
 /* The indexed axes become one, whose rows are gathered. */
 static clatch_tensor *record_gather_nd(struct recorder *recorder)
 {
@@ -89,15 +105,7 @@ static clatch_tensor *record_gather_nd(struct recorder *recorder)
     if (recorder->failure || shape.lengths[last] < 1 || shape.lengths[last] > old.rank - batch)
         return refuse(recorder, "the indices do not fit the axes of the data");
     const int end = batch + (int)shape.lengths[last];
-    clatch_tensor *rows = NULL;
-    for (int axis = batch; axis < end; axis++) {
-        clatch_tensor *places = counted_from_start(
-            recorder, slice(recorder, listed, last, axis - batch, 1, 1), old.lengths[axis]);
-        if (rows)
-            rows = APPLY(recorder, CLATCH_OP_MULTIPLY, TENSOR(rows),
-                         length_input(recorder, old.lengths[axis]));
-        rows = rows ? binary(recorder, CLATCH_OP_ADD, rows, places) : places;
-    }
+    const clatch_tensor *rows = rows_at(recorder, listed, old, batch, end);
     const int64_t outer = span(old, 0, batch), count = span(shape, batch, last),
                   inner = span(old, end, old.rank);
     const clatch_tensor *picked = gather_rows(

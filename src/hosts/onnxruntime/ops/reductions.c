@@ -1,4 +1,4 @@
-/* Reductions and running sums. */
+/* Reductions, running sums and products, and determinants. */
 #include "tensors.h"
 
 #include <math.h>
@@ -94,8 +94,9 @@ static clatch_tensor *record_place_of_extreme(struct recorder *recorder)
     return drop_reduced(recorder, places, 1u << axis);
 }
 
-static clatch_tensor *record_running_sum(struct recorder *recorder)
+static clatch_tensor *record_running(struct recorder *recorder)
 {
+    const bool multiplies = variant(recorder) == CLATCH_REDUCE_PROD;
     const clatch_tensor *x = input(recorder, 0);
     const struct shape shape = lengths_of(x);
     const int axis = resolve_axis(recorder, host_scalar(recorder, 1).value.i64, shape.rank);
@@ -105,13 +106,21 @@ static clatch_tensor *record_running_sum(struct recorder *recorder)
         sums = reverse(recorder, sums, axis);
     }
     if (integer_attribute(recorder->node, "exclusive", 0) && shape.lengths[axis]) {
-        check(recorder, clatch_fill(recorder->stream, slice(recorder, sums, axis, 0, 1, 1), 0));
+        check(recorder,
+              clatch_fill(recorder->stream, slice(recorder, sums, axis, 0, 1, 1), multiplies));
         const int64_t rest = computed(recorder, CLATCH_OP_ADD, shape.lengths[axis], -1);
         x = slice(recorder, x, axis, 0, rest, 1);
         sums = slice(recorder, sums, axis, 1, rest, 1);
     }
-    check(recorder, clatch_cumulative_sum(recorder->stream, sums, x, axis));
+    check(recorder, (multiplies ? clatch_cumulative_product
+                                : clatch_cumulative_sum)(recorder->stream, sums, x, axis));
     return out;
+}
+
+static clatch_tensor *record_determinant(struct recorder *recorder)
+{
+    clatch_tensor *out = new_result(recorder, output_type(recorder, 0), CLATCH_ORDER_ROW_MAJOR);
+    return result(recorder, clatch_determinant(recorder->stream, out, input(recorder, 0)), out);
 }
 
 static clatch_tensor *record_global_pool(struct recorder *recorder)
@@ -139,7 +148,11 @@ const struct operation reduction_operations[] = {
     OVER_AXES("ReduceSumSquare", NUMBER_TYPES, record_sum_of_squares, 0, GROWS_FAST),
     {"ArgMax", 1, NUMBER_TYPES, record_place_of_extreme, .variant = CLATCH_REDUCE_ARGMAX},
     {"ArgMin", 1, NUMBER_TYPES, record_place_of_extreme, .variant = CLATCH_REDUCE_ARGMIN},
-    {"CumSum", 11, NUMBER_TYPES, record_running_sum, .host_inputs = INPUT(1), .growth = GROWS_FAST},
+    {"CumProd", 26, NUMBER_TYPES, record_running, CLATCH_REDUCE_PROD, .host_inputs = INPUT(1),
+     .growth = GROWS_FAST},
+    {"CumSum", 11, NUMBER_TYPES, record_running, CLATCH_REDUCE_SUM, .host_inputs = INPUT(1),
+     .growth = GROWS_FAST},
+    {"Det", 11, FLOAT_TYPES, record_determinant, .growth = GROWS_FAST},
     {"GlobalAveragePool", 1, REAL_TYPES, record_global_pool, .variant = CLATCH_REDUCE_MEAN},
     {"GlobalMaxPool", 1, REAL_TYPES, record_global_pool, .variant = CLATCH_REDUCE_MAX},
     {0},

@@ -1,0 +1,81 @@
+"""Operators that write by index, beside the CPU provider."""
+
+import numpy
+import pytest
+from one_node import by_onnx, compare, normal, on_both_devices, run_once
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
+
+REDUCTIONS = ["none", "add", "mul", "max", "min"]
+
+
+def numbers(rng, shape, dtype):
+    return numpy.asarray(rng.integers(-3, 4, shape)).astype(dtype)
+
+
+@on_both_devices
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+def test_elements_whose_indices_repeat(rng, device, reduction):
+    def inputs(shape, reached):
+        indices = rng.integers(-shape[1], shape[1], reached)
+        return normal(rng, *shape), indices, normal(rng, *reached)
+
+    shapes = [((3, 5, 4), (3, 7, 4)), ((4, 6, 2), (4, 40, 2)), ((5, 9, 3), (5, 70, 3))]
+    shapes += [((4, 6, 5), (2, 3, 4)), ((2, 3, 2), (2, 0, 2)), ((1, 1, 1), (1, 1, 1))]
+    runs = [inputs(*pair) for pair in shapes]
+    compare(device, "ScatterElements", runs, axis=-2, reduction=reduction)
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize("dtype", ["e", "d", "i1", "u1", "i4", "i8", "?"])
+def test_types(rng, dtype):
+    inputs = numbers(rng, (4, 3), dtype), rng.integers(0, 4, (9, 3), "i4")
+    inputs += (numbers(rng, (9, 3), dtype),)
+    compare("cpu", "Scatter", [inputs], opset=9)
+    for reduction in REDUCTIONS:
+        compare("cpu", "ScatterElements", [inputs], reduction=reduction, judge=by_onnx)
+
+
+@on_both_devices
+@pytest.mark.parametrize("reduction", ["none", "add"])
+def test_rows_by_several_indices(rng, device, reduction):
+    def inputs(shape, listed, depth):
+        indices = rng.integers(numpy.negative(shape[:depth]), shape[:depth], (*listed, depth))
+        return numbers(rng, shape, "f"), indices, numbers(rng, listed + shape[depth:], "f")
+
+    runs = [inputs((3, 4, 5), (2, 3), depth) for depth in (1, 2, 3)]
+    runs += [inputs((n, 3, 2), (n, 9), 2) for n in (4, 5, 6)] + [inputs((3, 4, 5), (0, 3), 2)]
+    compare(device, "ScatterND", runs, reduction=reduction, judge=by_onnx)
+
+
+@on_both_devices
+@pytest.mark.parametrize(("mode", "furthest"), [("linear", 4), ("circular", 20)])
+def test_a_cache_is_written_at_each_samples_place(rng, device, mode, furthest):
+    runs = [
+        (normal(rng, 3, 2, 7, 4), normal(rng, 3, 2, n, 4), rng.integers(0, furthest, 3))
+        for n in (1, 2, 3, 4, 0)
+    ]
+    compare(device, "TensorScatter", runs, opset=24, mode=mode, judge=by_onnx)
+    compare(device, "TensorScatter", [runs[2][:2]], opset=24, mode=mode, judge=by_onnx)
+
+
+@on_both_devices
+def test_unpooling(rng, device):
+    runs = [(normal(rng, 2, 3, n, 3), rng.integers(0, 60, (2, 3, n, 3))) for n in (2, 3, 4)]
+    window = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 0, 1]}
+    compare(device, "MaxUnpool", runs, **window)
+    compare(device, "MaxUnpool", [(*runs[0], numpy.array([2, 3, 5, 6]))], **window)
+
+
+@pytest.mark.smoke
+def test_bad_inputs_are_named(rng):
+    x = normal(rng, 4, 3)
+    with pytest.raises(InvalidArgument, match="index -5 is out of range"):
+        run_once("ScatterElements", (x, numpy.array([[0, -5, 1]]), x[:1]))
+    with pytest.raises(InvalidArgument, match="index 3 is out of range"):
+        run_once("ScatterND", (x, numpy.array([[0, 3]]), x[0, :1]))
+    with pytest.raises(InvalidArgument, match="index 3 is out of range"):
+        run_once("TensorScatter", (x, x[:, :2], numpy.array([0, 1, 2, 0])), opset=24, axis=1)
+    with pytest.raises(Fail, match="updates do not fit"):
+        run_once("ScatterND", (x, numpy.array([[0], [1]]), x[:3, :2]))
+    with pytest.raises(Fail, match="differ in their shape"):
+        run_once("ScatterElements", (x, numpy.zeros((2, 3), "i8"), x[:1]))
