@@ -40,6 +40,22 @@ START_TEST(launches_in_flight_keep_their_tensors)
 }
 END_TEST
 
+/* Whether a parameter changes often or seldom decides what is planned again. */
+START_TEST(each_parameter_changes_at_its_own_pace)
+{
+    clatch_graph *graph = record_affine();
+    clatch_tensor *source = counting(SHAPE(40)),
+                  *outputs[] = {blank(CLATCH_F32, SHAPE(4)), blank(CLATCH_F32, SHAPE(4))};
+    for (int launch = 0; launch < 30; launch++) {
+        const int start = launch < 15 ? launch / 7 : launch;
+        clatch_tensor *y = outputs[launch / 6 % 2];
+        ck_assert_ok(BIND(graph, sliced(source, 0, start, 4, 1), y));
+        ck_assert_ok(clatch_graph_launch(graph));
+        assert_values(y, VALUES(2 * start + 1, 2 * start + 3, 2 * start + 5, 2 * start + 7));
+    }
+}
+END_TEST
+
 START_TEST(a_refused_binding_changes_nothing)
 {
     clatch_graph *graph = record_affine();
@@ -101,6 +117,7 @@ void add_binding_tests(Suite *suite)
 {
     TCase *tests = add_device_case(suite, "binding");
     tcase_add_test(tests, launches_in_flight_keep_their_tensors);
+    tcase_add_test(tests, each_parameter_changes_at_its_own_pace);
     tcase_add_test(tests, a_refused_binding_changes_nothing);
     tcase_add_test(tests, only_what_is_read_may_be_shared_with_the_recording);
     tcase_add_test(tests, a_parameter_is_all_of_a_temporary_and_suits_its_views);

@@ -1,5 +1,7 @@
-/* GEMM and GEMV with one quantised input. */
+/* Quantised weights: packing them, and GEMM and GEMV with them. */
 #include "ops/products.h"
+
+#include <math.h>
 
 static int64_t blocks_of(struct form form, int64_t count)
 {
@@ -112,8 +114,65 @@ START_TEST(quantised_products_at_random)
 }
 END_TEST
 
+static clatch_status pack_and_expand(clatch_dtype dtype, struct test_tensor *out,
+                                     const struct test_tensor *codes,
+                                     const struct test_tensor *scales,
+                                     const struct test_tensor *zero_points)
+{
+    clatch_tensor *packed = NULL;
+    clatch_status status = clatch_tensor_create(clatch_tensor_device(out->view), dtype,
+                                                out->shape.rank, out->shape.lengths, &packed);
+    if (status == CLATCH_OK)
+        status = clatch_pack_weights(test_stream(), packed, codes->view, scales->view,
+                                     view_of(zero_points));
+    if (status == CLATCH_OK)
+        status = clatch_copy(test_stream(), out->view, packed);
+    clatch_tensor_release(packed);
+    return status;
+}
+
+static void check_packing(clatch_dtype dtype, int bits, clatch_dtype scale_type, bool has_zeros)
+{
+    enum {
+        ROWS = 5,
+        BLOCKS = 3,
+        BLOCK = 32
+    };
+    const struct shape shape = SHAPE(ROWS, (int64_t)BLOCKS * BLOCK);
+    if (!case_begin(shape_count(&shape), "packing of %s, zeros %d", clatch_dtype_name(dtype),
+                    has_zeros))
+        return;
+    struct test_tensor *codes = case_whole_numbers("codes", (struct form){CLATCH_U8, TRANSPOSED},
+                                                   shape, 0, (1 << bits) - 1),
+                       *scales = case_input("scales", (struct form){scale_type, STEPPED},
+                                            SHAPE(ROWS, BLOCKS), 1),
+                       *zeros = has_zeros ? case_input("zero_points", FORM(F16(DENSE)),
+                                                       SHAPE(ROWS, 1), 1 << bits)
+                                          : NULL,
+                       *out = case_output("out", FORM(F32(DENSE)), shape);
+    for (int64_t at = 0; at < out->count; at++) {
+        const double zero = zeros ? zeros->values[at / BLOCK / BLOCKS].value : 1 << (bits - 1),
+                     scale = scales->values[at / BLOCK].value;
+        tensor_expect(out, at,
+                      (struct bounded){(codes->values[at].value - zero) * scale,
+                                       2 * F32_ROUNDING * fabs(scale) * (1 << bits)});
+    }
+    CASE_RUN(pack_and_expand(dtype, out, codes, scales, zeros));
+}
+
+START_TEST(packed_weights_keep_their_values)
+{
+    check_packing(CLATCH_Q4_0, 4, CLATCH_F16, false);
+    check_packing(CLATCH_Q8_0, 8, CLATCH_F16, false);
+    check_packing(CLATCH_Q4_W, 4, CLATCH_F32, true);
+    check_packing(CLATCH_Q4_W, 4, CLATCH_F32, false);
+    check_packing(CLATCH_Q8_W, 8, CLATCH_F32, true);
+}
+END_TEST
+
 void add_quantised_product_tests(Suite *suite)
 {
+    ADD_TEST(suite, packed_weights_keep_their_values);
     ADD_TEST(suite, every_quantised_type);
     ADD_TEST(suite, few_rows_against_every_type);
     ADD_TEST(suite, quantised_layouts_and_options);

@@ -166,6 +166,49 @@ START_TEST(rope_layouts_and_options)
 }
 END_TEST
 
+/* The first two elements of each row stay, and so do the last two. */
+static void check_rotation(struct rope_variant variant, int64_t pairs)
+{
+    const struct shape shape = SHAPE(5, 3, 2 * pairs + 4);
+    if (!case_begin(shape_count(&shape), "rotation of %s, layout %d", shape_text(shape),
+                    variant.layout))
+        return;
+    struct test_tensor *x = case_input("x", variant.x, shape, 2),
+                       *turns = case_input("turns", FORM(F32(STEPPED)), SHAPE(5, 1, 2 * pairs), 1),
+                       *out = case_output("out", variant.out, shape);
+    const bool halves = variant.layout == CLATCH_ROPE_HALVES;
+    for (int64_t at = 0; at < out->count; at++) {
+        const int64_t length = tensor_length(x, 0), place = at % length - 2;
+        struct bounded expected = x->values[at];
+        if (place >= 0 && place < 2 * pairs) {
+            const bool is_second = halves ? place >= pairs : place % 2;
+            const int64_t gap = halves ? pairs : 1, pair = halves ? place % pairs : place / 2;
+            const struct bounded *turn = turns->values + at / length / 3 * 2 * pairs + pair;
+            const double other = is_second ? x->values[at - gap].value : -x->values[at + gap].value;
+            expected = (struct bounded){expected.value * turn[0].value + other * turn[pairs].value,
+                                        8 * F32_ROUNDING};
+        }
+        tensor_expect(out, at, expected);
+    }
+    clatch_rope_options options = CLATCH_ROPE_OPTIONS_INIT;
+    options.layout = variant.layout;
+    options.offset = 2;
+    options.dimensions = 2 * pairs;
+    CASE_RUN(clatch_rotate(test_stream(), out->view, x->view, turns->view, &options));
+}
+
+START_TEST(rotation_by_given_turns)
+{
+    for (int64_t pairs = 1; pairs < 70; pairs += 31) {
+        check_rotation((struct rope_variant){F32(DENSE), F32(PADDED), .layout = CLATCH_ROPE_HALVES},
+                       pairs);
+        check_rotation(
+            (struct rope_variant){F16(INTERLEAVED), BF16(DENSE), .layout = CLATCH_ROPE_INTERLEAVED},
+            pairs);
+    }
+}
+END_TEST
+
 START_TEST(rows_at_random)
 {
     struct random random = {4};
@@ -191,5 +234,6 @@ void add_row_tests(Suite *suite)
     ADD_TEST(suite, rows_of_every_length);
     ADD_TEST(suite, row_types_and_layouts);
     ADD_TEST(suite, rope_layouts_and_options);
+    ADD_TEST(suite, rotation_by_given_turns);
     ADD_TEST(suite, rows_at_random);
 }
