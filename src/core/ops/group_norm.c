@@ -21,7 +21,7 @@ static clatch_tensor *by_group(struct composite *steps, const clatch_tensor *ter
     return step_reshape(steps, terms, DIMENSIONS(groups, terms->view.shape[0] / groups));
 }
 
-/* `grouped` is [N, groups, channels in each]. The results end in a 1 instead. */
+/* `grouped` is [N, groups, channels in each]. The results broadcast to it. */
 static void measure_groups(struct composite *steps, const clatch_tensor *x,
                            struct dimensions grouped, clatch_tensor **means,
                            clatch_tensor **variances)
@@ -44,8 +44,10 @@ static void measure_groups(struct composite *steps, const clatch_tensor *x,
         return;
     const clatch_tensor *within = step_reduce(steps, CLATCH_REDUCE_MEAN, CLATCH_F32, *variances, 2),
                         *between = step_reduce(steps, CLATCH_REDUCE_VAR, CLATCH_F32, *means, 2);
-    *variances = step_apply(steps, CLATCH_OP_ADD, CLATCH_F32, within, between);
     *means = step_reduce(steps, CLATCH_REDUCE_MEAN, CLATCH_F32, *means, 2);
+    /* In the shape of the factors, the sum joins their map. */
+    *variances = step_apply(steps, CLATCH_OP_ADD, CLATCH_F32,
+                            step_broadcast(steps, within, grouped), between);
 }
 
 /* A value for each channel, shaped to broadcast to an image of that rank. */

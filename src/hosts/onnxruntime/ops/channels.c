@@ -16,8 +16,8 @@ int64_t groups_between_reshapes(const struct node *norm)
     if (!is_beside(norm, "InstanceNormalization", norm))
         return 0;
     const struct value *x = norm->inputs.items[0], *y = norm->outputs.items[0];
-    const bool is_between = x->rank == FIRST_SPATIAL + 1 && only_reader(x) == norm &&
-                            is_beside(x->producer, "Reshape", norm) &&
+    const bool is_between = only_reader(x) == norm && is_beside(x->producer, "Reshape", norm) &&
+                            stated_count(x->producer->inputs.items[1]) == FIRST_SPATIAL + 1 &&
                             is_beside(only_reader(y), "Reshape", norm);
     return is_between ? max_i64(stated_count(norm->inputs.items[1]), 0) : 0;
 }

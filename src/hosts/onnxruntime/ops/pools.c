@@ -168,8 +168,19 @@ static bool accepts_pool(const struct node *node)
            !(rounds_up(node) && strcmp(text_attribute(node, "auto_pad", ""), "VALID") == 0);
 }
 
+/* They also differ on how many taps count of a dilated window that overhangs the padding. */
+static bool accepts_average(const struct node *node)
+{
+    const struct integers dilations = integers_attribute(node, "dilations");
+    bool is_dilated = false;
+    for (int at = 0; at < dilations.count; at++)
+        is_dilated |= dilations.items[at] > 1;
+    return accepts_pool(node) &&
+           !(is_dilated && rounds_up(node) && integer_attribute(node, "count_include_pad", 0));
+}
+
 const struct operation pool_operations[] = {
-    {"AveragePool", 7, FLOAT_TYPES, record_average, .accepts = accepts_pool},
+    {"AveragePool", 7, FLOAT_TYPES, record_average, .accepts = accepts_average},
     {"GlobalLpPool", 2, REAL_TYPES, record_norms, .growth = GROWS_FAST},
     {"LpPool", 2, FLOAT_TYPES, record_norms, .accepts = accepts_pool},
     {"MaxPool", 1, FLOAT_TYPES | BYTE_TYPES, record_maximum, .accepts = accepts_pool},

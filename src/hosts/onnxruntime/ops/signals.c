@@ -79,7 +79,7 @@ static clatch_tensor *record_short_transforms(struct recorder *recorder)
 static double *new_table(struct recorder *recorder, struct shape shape)
 {
     const int64_t count = span(shape, 0, shape.rank);
-    if (shape.lengths[0] < 0 || count < 0)
+    if (shape.lengths[0] < 0 || count < 0 || count > INT32_MAX)
         return refuse(recorder, "a size is out of range");
     return allocated(recorder, calloc((size_t)count + 1, sizeof(double)));
 }
