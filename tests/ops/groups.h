@@ -19,6 +19,7 @@ void add_sum_tests(Suite *suite);
 void add_top_k_tests(Suite *suite);
 void add_pad_tests(Suite *suite);
 void add_fold_tests(Suite *suite);
+void add_composite_tests(Suite *suite);
 void add_resize_tests(Suite *suite);
 void add_matrix_tests(Suite *suite);
 void add_row_tests(Suite *suite);

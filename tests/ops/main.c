@@ -19,6 +19,7 @@ static const struct {
     {"top_k", add_top_k_tests},
     {"pad", add_pad_tests},
     {"folds", add_fold_tests},
+    {"composites", add_composite_tests},
     {"resize", add_resize_tests},
     {"matrices", add_matrix_tests},
     {"rows", add_row_tests},
