@@ -13,8 +13,8 @@ typedef struct clatch_dft_options {
     int32_t axis;
     /* Nonzero turns the other way, and divides by the length. */
     int32_t inverse;
-    /* Nonzero: the spectrum has only the first length / 2 + 1 frequencies, and the signal is real.
-     */
+    /* Nonzero: the spectrum has only the first length / 2 + 1 frequencies, and an inverse gives the
+     * real signal that has them. */
     int32_t one_sided;
 } clatch_dft_options;
 

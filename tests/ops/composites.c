@@ -24,16 +24,16 @@ static void check_group_norm(struct form out_form, struct form x_form, struct fo
                        *bias = case_input("bias", term_form, SHAPE(groups), 2),
                        *out = case_output("out", out_form, shape);
     for (int64_t i = 0; i < x->count; i++)
-        tensor_set(x, i, tensor_get(x, i) + offset + (double)(i * 7 / x->count));
+        tensor_set(x, i, tensor_get(x, i) + offset + 7 * (double)i / (double)x->count);
     const int64_t run = x->count ? x->count / shape.lengths[0] / groups : 0;
-    for (int64_t first = 0; first < x->count; first += run) {
+    for (int64_t first = 0; run && first < x->count; first += run) {
         double mean = 0, variance = 0;
         for (int64_t i = first; i < first + run; i++)
             mean += x->values[i].value / (double)run;
         for (int64_t i = first; i < first + run; i++)
             variance += pow(x->values[i].value - mean, 2) / (double)run;
         for (int64_t i = first; i < first + run; i++) {
-            const int64_t channel = i / (run * groups / channels) % channels;
+            const int64_t channel = i * channels / (run * groups) % channels;
             const double factor =
                              term_at(weight, channel, channels, 1).value / sqrt(variance + epsilon),
                          shift = term_at(bias, channel, channels, 0).value,

@@ -255,9 +255,9 @@ clatch_status clatch_dft(clatch_stream *stream, clatch_tensor *out, const clatch
     const int last = x->view.rank - 1;
     const int64_t parts = x->view.shape[last];
     const bool gives_half = chosen.one_sided && !chosen.inverse;
-    if (axis == last || parts < 1 || parts > (gives_half ? 1 : 2))
-        return REFUSE("x has shape %s, but after axis %d it must end in a length of %s",
-                      SHAPE_TEXT(&x->view), axis, gives_half ? "1" : "1 or 2");
+    if (axis == last || parts < 1 || parts > 2)
+        return REFUSE("x has shape %s, but after axis %d it must end in a length of 1 or 2",
+                      SHAPE_TEXT(&x->view), axis);
     if (chosen.length < 1 || chosen.length > LONGEST)
         return REFUSE("length is %" PRId64 ", but must be from 1 to 2^26", chosen.length);
     struct dimensions wanted = dimensions_of(x);

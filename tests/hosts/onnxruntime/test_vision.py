@@ -4,12 +4,15 @@ import math
 
 import numpy
 import onnx
+import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from sessions import on_clatch, parse
 from single_nodes import by_the_host, by_the_standard, check, draw, one_node, run
 
 CASES = {"cpu": 60, "opencl": 1}
+# The oldest refuses a one-sided inverse DFT, and miscounts the padding in a mean.
+IS_RECENT_HOST = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 32)
 TRANSFORMATIONS = [
     "align_corners",
     "asymmetric",
@@ -151,7 +154,8 @@ def poolings(rng, device):
     ties = (2 * x).astype("i1").astype(pick(rng, "i1", "f2", "f4"))
     check("MaxPool", [ties], device, outputs=2, storage_order=pick(rng, 0, 1), opset=12, **window)
     check("AveragePool", [x], device, **window)
-    check("AveragePool", [x], device, count_include_pad=1, **{**window, "dilations": [1] * rank})
+    if IS_RECENT_HOST:
+        check("AveragePool", [x], device, count_include_pad=1, **window | {"dilations": [1] * rank})
     check("LpPool", [x], device, p=pick(rng, 1, 2, 3), **window)
     check("GlobalLpPool", [x], device, p=pick(rng, 1, 2, 3), opset=17)
 
@@ -209,7 +213,10 @@ def rankings(rng, device):
 def reversals(rng, device):
     x, batch = draw(rng, *rng.integers(1, 5, rng.integers(2, 5))), pick(rng, 0, 1)
     lengths = rng.integers(0, x.shape[1 - batch] + 1, x.shape[batch])
-    check("ReverseSequence", [x, lengths], device, batch_axis=batch, time_axis=1 - batch)
+    y = x.copy()
+    for sequence, length in zip(numpy.moveaxis(y, batch, 0), lengths, strict=True):
+        sequence[:length] = sequence[:length][::-1].copy()
+    check("ReverseSequence", [x, lengths], device, [y], batch_axis=batch, time_axis=1 - batch)
 
 
 def einsums(rng, device):
@@ -227,6 +234,7 @@ def einsums(rng, device):
 def fourier_transforms(rng, device):
     length = pick(rng, 1, 2, 7, 20, 400, 521, 1024, 1042)
     inverse, one_sided, axis = map(int, rng.integers(2, size=3))
+    one_sided *= IS_RECENT_HOST or not inverse
     shape = [2, 2, 2 if one_sided and inverse else 1 if one_sided else pick(rng, 1, 2)]
     shape[axis] = max(1, length + pick(rng, -3, 0, 2))
     inputs = [draw(rng, *shape, dtype=pick(rng, "f4", "f8")), numpy.int64(length)]

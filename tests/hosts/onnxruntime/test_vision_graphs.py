@@ -67,7 +67,7 @@ LAYERS = {
     "group norm": f"c = Conv<pads = [1, 1, 1, 1]>(x, w) {GROUP_NORM} y = Relu(n)",
     "other reshapes": "t = Transpose<perm = [0, 2, 1, 3]>(x) g = Reshape(t, groups) "
     "n = InstanceNormalization(g, ones, zeros) y = Reshape(n, back)",
-    "sizes": "s = Shape<end = 2>(x) all = Concat<axis = 0>(s, sides) y = Resize(x, none, none, all)",
+    "sizes": "s = Shape<end = 2>(x) to = Concat<axis = 0>(s, sides) y = Resize(x, none, none, to)",
     "nearest": "y = Resize(x, , scales)",
     "linear": 'y = Resize<mode = "linear">(x, , scales)',
     "einsum": 'y = Einsum<equation = "nchw,mchv->nwmv">(x, x)',
