@@ -1,12 +1,9 @@
 /* A convolution whose taps move: they are sampled into channels, for filters of one tap. */
-#include "base/dtype.h"
-#include "core/ops/composite.h"
+#include "core/ops/steps.h"
 #include "core/ops/windows.h"
 
-#define SHAPE(...)                                                   \
-    (&(clatch_operand){.dtype = CLATCH_F32,                          \
-                       .rank = COUNT_OF(((int64_t[]){__VA_ARGS__})), \
-                       .shape = {__VA_ARGS__}})
+#define SHAPE(...) \
+    (&(clatch_operand){.rank = COUNT_OF(((int64_t[]){__VA_ARGS__})), .shape = {__VA_ARGS__}})
 
 struct deformation {
     clatch_stream *stream;
@@ -15,73 +12,67 @@ struct deformation {
     int64_t images, groups, taps[2], outputs[2];
 };
 
-enum {
-    /* Offsets are [N, G, R, S, 2, P, Q], and points [N, G, R, S, P, Q, 2]. */
-    OFFSET_PAIR = 4,
-    POINT_PAIR = 6,
-};
-
 /* start, start + step and so on, along the first axis of `shape`, whose others are 1. */
-static clatch_status make_ramp(struct composite *steps, const clatch_operand *shape, double start,
-                               double step, clatch_tensor **ramp)
+static clatch_tensor *ramp(struct composite *steps, struct dimensions shape, double start,
+                           double step)
 {
-    TRY(composite_temporary(steps, shape, ramp));
-    TRY(clatch_fill(steps->stream, *ramp, 1));
-    TRY(clatch_cumulative_sum(steps->stream, *ramp, *ramp, 0));
-    return clatch_scale(steps->stream, *ramp, *ramp, step, start - step);
+    clatch_tensor *out = step_new(steps, CLATCH_F32, shape, NULL);
+    STEP(steps, clatch_fill(steps->stream, out, 1));
+    STEP(steps, clatch_cumulative_sum(steps->stream, out, out, 0));
+    STEP(steps, clatch_scale(steps->stream, out, out, step, start - step));
+    return out;
 }
 
-static clatch_status take_half(struct composite *steps, const clatch_tensor *pairs, int axis,
-                               int half, clatch_tensor **view)
+/* Gives points[N, G, R, S, P, Q, 2]. The rows come first in an offset, and last in a point. */
+static clatch_tensor *place_taps(struct composite *steps, const struct deformation *problem)
 {
-    clatch_operand layout = pairs->view;
-    layout.byte_offset += dtype_bytes(layout.dtype, half * layout.strides[axis]);
-    layout_remove_axis(&layout, axis);
-    return composite_view(steps, pairs, &layout, view);
-}
-
-/* `side` is 0 for the rows, which come first in an offset and last in a point. */
-static clatch_status place_taps(const struct deformation *problem, clatch_tensor *points,
-                                const clatch_tensor *offsets, int side)
-{
-    COMPOSITE(steps, problem->stream);
+    const int pair = 6, pair_of_offsets = 4;
     const clatch_window *window = problem->window;
-    const int64_t taps = problem->taps[side], outputs = problem->outputs[side];
-    clatch_tensor *in_window, *of_window, *coordinates, *moves;
-    TRY(make_ramp(&steps, side ? SHAPE(taps, 1, 1) : SHAPE(taps, 1, 1, 1),
-                  -window->padding_before[side], window->dilation[side], &in_window));
-    TRY(make_ramp(&steps, side ? SHAPE(outputs) : SHAPE(outputs, 1), 0, window->stride[side],
-                  &of_window));
-    TRY(take_half(&steps, points, POINT_PAIR, 1 - side, &coordinates));
-    TRY(take_half(&steps, offsets, OFFSET_PAIR, side, &moves));
-    TRY(clatch_binary(steps.stream, CLATCH_OP_ADD, coordinates, in_window, of_window));
-    return clatch_binary(steps.stream, CLATCH_OP_ADD, coordinates, coordinates, moves);
+    const int64_t *taps = problem->taps, *outputs = problem->outputs;
+    const clatch_tensor *offsets =
+        step_move_axis(steps,
+                       step_reshape(steps, problem->offsets,
+                                    DIMENSIONS(problem->images, problem->groups, taps[0], taps[1],
+                                               2, outputs[0], outputs[1])),
+                       pair_of_offsets, pair);
+    clatch_tensor *points = step_new(steps, CLATCH_F32, dimensions_of(offsets), NULL);
+    for (int side = 0; side < 2; side++) {
+        const clatch_tensor *in_window =
+            ramp(steps, side ? DIMENSIONS(taps[1], 1, 1, 1) : DIMENSIONS(taps[0], 1, 1, 1, 1),
+                 -window->padding_before[side], window->dilation[side]);
+        const clatch_tensor *of_window =
+            ramp(steps, side ? DIMENSIONS(outputs[1], 1) : DIMENSIONS(outputs[0], 1, 1), 0,
+                 window->stride[side]);
+        const clatch_tensor *unmoved =
+                                step_apply(steps, CLATCH_OP_ADD, CLATCH_F32, in_window, of_window),
+                            *moves = step_slice(steps, offsets, pair, side, 1, 1);
+        clatch_tensor *coordinates = step_slice(steps, points, pair, 1 - side, 1, 1);
+        STEP(steps, clatch_binary(steps->stream, CLATCH_OP_ADD, coordinates, unmoved, moves));
+    }
+    return points;
 }
 
-/* Writes columns[N, C * R * S, P, Q]. */
-static clatch_status sample_taps(const struct deformation *problem, clatch_tensor *columns)
+/* Gives images [N, C * R * S, P, Q]. */
+static clatch_tensor *sample_taps(struct composite *steps, const struct deformation *problem)
 {
-    COMPOSITE(steps, problem->stream);
-    const int64_t *image = problem->x->view.shape, *taps = problem->taps,
-                  *outputs = problem->outputs;
+    const int64_t *image = problem->x->view.shape, *outputs = problem->outputs;
     const int64_t n = problem->images, groups = problem->groups, width = image[CHANNELS] / groups,
-                  count = taps[0] * taps[1] * outputs[0] * outputs[1];
-    clatch_tensor *offsets, *points, *listed, *planes, *samples, *factors;
-    TRY(composite_reshape(&steps, problem->offsets,
-                          SHAPE(n, groups, taps[0], taps[1], 2, outputs[0], outputs[1]), &offsets));
-    TRY(composite_temporary(&steps, SHAPE(n, groups, taps[0], taps[1], outputs[0], outputs[1], 2),
-                            &points));
-    for (int side = 0; side < 2; side++)
-        TRY(place_taps(problem, points, offsets, side));
-    TRY(composite_reshape(&steps, points, SHAPE(n, groups, 1, count, 2), &listed));
-    TRY(composite_reshape(&steps, problem->x, SHAPE(n, groups, width, 1, image[2], image[3]),
-                          &planes));
-    TRY(composite_reshape(&steps, columns, SHAPE(n, groups, width, count), &samples));
-    TRY(clatch_sample(steps.stream, samples, planes, listed, NULL));
-    if (!problem->mask)
-        return CLATCH_OK;
-    TRY(composite_reshape(&steps, problem->mask, SHAPE(n, groups, 1, count), &factors));
-    return clatch_binary(steps.stream, CLATCH_OP_MULTIPLY, samples, samples, factors);
+                  taps = problem->taps[0] * problem->taps[1],
+                  count = taps * outputs[0] * outputs[1];
+    const clatch_tensor *points = step_reshape(steps, place_taps(steps, problem),
+                                               DIMENSIONS(n, groups, 1, count, 2)),
+                        *planes = step_reshape(steps, problem->x,
+                                               DIMENSIONS(n, groups, width, 1, image[2], image[3]));
+    clatch_tensor *samples = step_new(steps, CLATCH_F32, DIMENSIONS(n, groups, width, count), NULL);
+    STEP(steps, clatch_sample(steps->stream, samples, planes, points, NULL));
+    if (problem->mask) {
+        const clatch_tensor *factors =
+            step_reshape(steps, problem->mask, DIMENSIONS(n, groups, 1, count));
+        STEP(steps, clatch_binary(steps->stream, CLATCH_OP_MULTIPLY, samples, samples, factors));
+    }
+    return step_reshape(
+        steps, samples,
+        DIMENSIONS(n, step_product(steps, image[CHANNELS], taps), outputs[0], outputs[1]));
 }
 
 /* It is checked like the images of the convolution. */
@@ -154,15 +145,11 @@ clatch_status clatch_deform_conv2d(clatch_stream *stream, clatch_tensor *out,
         return CLATCH_OK;
 
     COMPOSITE(steps, stream);
-    clatch_tensor *columns, *flattened;
-    TRY(composite_temporary(&steps,
-                            SHAPE(problem.images, x->view.shape[CHANNELS] * taps,
-                                  problem.outputs[0], problem.outputs[1]),
-                            &columns));
-    TRY(sample_taps(&problem, columns));
-    TRY(composite_reshape(&steps, filters, SHAPE(bank[0], bank[CHANNELS] * taps, 1, 1),
-                          &flattened));
+    const clatch_tensor *columns = sample_taps(&steps, &problem),
+                        *flattened = step_reshape(&steps, filters,
+                                                  DIMENSIONS(bank[0], bank[CHANNELS] * taps, 1, 1));
     chosen.size = sizeof chosen;
     chosen.window = (clatch_window)CLATCH_WINDOW_INIT;
-    return clatch_conv2d(stream, out, columns, flattened, &chosen);
+    STEP(&steps, clatch_conv2d(stream, out, columns, flattened, &chosen));
+    return steps.status;
 }

@@ -1,7 +1,5 @@
 /* Seeded random numbers. */
-#include "core/ops/composite.h"
-
-#include <clatch/graph.h>
+#include "core/ops/steps.h"
 
 static clatch_status draw(clatch_stream *stream, clatch_distribution distribution,
                           clatch_tensor *list, const clatch_tensor *state)
@@ -11,20 +9,6 @@ static clatch_status draw(clatch_stream *stream, clatch_distribution distributio
     TRY(call_fit(&call));
     call.op.task.params.distribution = distribution;
     return call_submit(&call);
-}
-
-/* A list of all the elements, whose length may vary: a view if they lie in order. */
-static clatch_status make_list(struct composite *steps, const clatch_tensor *out,
-                               const int64_t *lengths, clatch_tensor **list)
-{
-    int64_t count = 1;
-    for (int axis = 0; axis < out->view.rank; axis++)
-        TRY(clatch_length_compute(CLATCH_OP_MULTIPLY, count, lengths[axis], &count));
-    TRY(layout_is_contiguous(&out->view)
-            ? clatch_tensor_reshape(out, 1, &count, list)
-            : result_create_like(steps->stream, CLATCH_F32, 1, &count, NULL, list));
-    steps->tensors[steps->count++] = *list;
-    return CLATCH_OK;
 }
 
 clatch_status clatch_random(clatch_stream *stream, clatch_distribution distribution,
@@ -44,19 +28,19 @@ clatch_status clatch_random(clatch_stream *stream, clatch_distribution distribut
     TRY(call_check_memory(&call));
 
     COMPOSITE(steps, stream);
-    int64_t lengths[CLATCH_MAX_RANK];
-    clatch_tensor_lengths(out, lengths);
-    clatch_tensor *list, *shaped, *draws;
-    TRY(make_list(&steps, out, lengths, &list));
-    TRY(draw(stream, distribution, list, state));
-    if (list->storage != out->storage) {
-        TRY(clatch_tensor_reshape(list, out->view.rank, lengths, &shaped));
-        steps.tensors[steps.count++] = shaped;
-        TRY(clatch_copy(stream, out, shaped));
-    }
-    TRY(clatch_tensor_slice(state, 0, 1, 1, 1, &draws));
-    steps.tensors[steps.count++] = draws;
-    return clatch_elementwise(
-        stream, CLATCH_OP_ADD, draws, 2,
-        (clatch_input[]){clatch_input_tensor(draws), clatch_input_integer(1)});
+    const struct dimensions shape = dimensions_of(out);
+    struct dimensions flat = DIMENSIONS(1);
+    for (int axis = 0; axis < shape.rank; axis++)
+        flat.lengths[0] = step_product(&steps, flat.lengths[0], shape.lengths[axis]);
+    const bool is_list = can_be_seen_as(out, flat);
+    clatch_tensor *list =
+        is_list ? step_reshape(&steps, out, flat) : step_new(&steps, CLATCH_F32, flat, NULL);
+    const clatch_tensor *shaped = step_reshape(&steps, list, shape);
+    clatch_tensor *draws = step_slice(&steps, state, 0, 1, 1, 1);
+    STEP(&steps, draw(stream, distribution, list, state));
+    if (!is_list)
+        STEP(&steps, clatch_copy(stream, out, shaped));
+    const clatch_input terms[] = {clatch_input_tensor(draws), clatch_input_integer(1)};
+    STEP(&steps, clatch_elementwise(stream, CLATCH_OP_ADD, draws, COUNT_OF(terms), terms));
+    return steps.status;
 }

@@ -1,170 +1,136 @@
 /* Classes of equal rows. Each column is replaced by the ranks of its elements, and then pairs of
  * columns by the ranks of their pairs, until one is left. */
-#include "base/dtype.h"
-#include "core/ops/composite.h"
+#include "core/ops/steps.h"
 #include "core/ops/windows.h"
 
-static clatch_status new_matrix(struct composite *steps, clatch_dtype dtype, int64_t rows,
-                                int64_t columns, clatch_tensor **matrix)
+struct classifier {
+    struct composite *steps;
+    clatch_stream *stream;
+    /* Of the rows. */
+    int64_t count;
+};
+
+static clatch_tensor *filled(const struct classifier *work, struct dimensions shape, double value)
 {
-    return composite_temporary(
-        steps, &(clatch_operand){.dtype = dtype, .rank = 2, .shape = {rows, columns}}, matrix);
+    clatch_tensor *out = step_new(work->steps, CLATCH_I64, shape, NULL);
+    STEP(work->steps, clatch_fill(work->stream, out, value));
+    return out;
 }
 
-static clatch_status take_slice(struct composite *steps, const clatch_tensor *base, int axis,
-                                int64_t start, int64_t count, int64_t step, clatch_tensor **slice)
+static clatch_tensor *with_number(const struct classifier *work, clatch_op op,
+                                  const clatch_tensor *x, int64_t number)
 {
-    TRY(clatch_tensor_slice(base, axis, count ? start : 0, count, step, slice));
-    steps->tensors[steps->count++] = *slice;
-    return CLATCH_OK;
+    clatch_tensor *out = step_new(work->steps, CLATCH_I64, dimensions_of(x), NULL);
+    const clatch_input inputs[] = {clatch_input_tensor(x), clatch_input_integer(number)};
+    STEP(work->steps, clatch_elementwise(work->stream, op, out, COUNT_OF(inputs), inputs));
+    return out;
 }
 
 /* Each element becomes a row, for the ops that move rows. */
-static clatch_status as_rows(struct composite *steps, const clatch_tensor *x, clatch_tensor **rows)
+static clatch_tensor *as_rows(const struct classifier *work, const clatch_tensor *x)
 {
-    clatch_operand layout = x->view;
-    layout_append_axis(&layout, 1, 1);
-    return composite_view(steps, x, &layout, rows);
+    struct dimensions shape = dimensions_of(x);
+    shape.lengths[shape.rank++] = 1;
+    return step_reshape(work->steps, x, shape);
 }
 
-static clatch_status with_number(clatch_stream *stream, clatch_op op, clatch_tensor *out,
-                                 const clatch_tensor *x, int64_t number)
+/* For each of keys[width, N], the number of distinct smaller ones in its row. */
+static clatch_tensor *ranks_of(const struct classifier *work, const clatch_tensor *keys,
+                               int64_t width)
 {
-    const clatch_input inputs[] = {clatch_input_tensor(x), clatch_input_integer(number)};
-    return clatch_elementwise(stream, op, out, COUNT_OF(inputs), inputs);
+    struct composite *steps = work->steps;
+    const int64_t n = work->count;
+    const struct dimensions shape = DIMENSIONS(width, n);
+    clatch_tensor *sorted = step_new(steps, clatch_tensor_dtype(keys), shape, NULL),
+                  *order = step_new(steps, CLATCH_I32, shape, NULL),
+                  *ranks = step_new(steps, CLATCH_I64, shape, NULL),
+                  *rises = filled(work, shape, 0);
+    const clatch_top_k_options rising = {sizeof rising, -1, .smallest = 1};
+    STEP(steps, clatch_top_k(work->stream, sorted, order, keys, n, &rising));
+    const clatch_tensor *earlier = step_slice(steps, sorted, 1, 0, n - 1, 1),
+                        *later = step_slice(steps, sorted, 1, n > 1, n - 1, 1);
+    clatch_tensor *later_rises = step_slice(steps, rises, 1, n > 1, n - 1, 1),
+                  *table = as_rows(work, ranks), *rows = as_rows(work, rises);
+    STEP(steps, clatch_binary(work->stream, CLATCH_OP_NOT_EQUAL, later_rises, earlier, later));
+    STEP(steps, clatch_cumulative_sum(work->stream, rises, rises, 1));
+    STEP(steps, clatch_scatter_rows(work->stream, table, rows, order));
+    return ranks;
 }
 
-/* Gives each of keys[C, N] the number of distinct smaller ones in its row. */
-static clatch_status rank_keys(clatch_stream *stream, clatch_tensor *ranks,
-                               const clatch_tensor *keys)
+/* In lexicographic order. */
+static clatch_tensor *number_classes(const struct classifier *work, const clatch_tensor *x)
 {
-    COMPOSITE(steps, stream);
-    const int64_t width = keys->view.shape[0], n = keys->view.shape[1];
-    clatch_tensor *sorted, *order, *rises, *earlier, *later, *later_rises, *table, *rows;
-    TRY(new_matrix(&steps, keys->view.dtype, width, n, &sorted));
-    TRY(new_matrix(&steps, CLATCH_I32, width, n, &order));
-    TRY(clatch_top_k(stream, sorted, order, keys, n,
-                     &(clatch_top_k_options){sizeof(clatch_top_k_options), -1, .smallest = 1}));
-    TRY(new_matrix(&steps, CLATCH_I64, width, n, &rises));
-    TRY(clatch_fill(stream, rises, 0));
-    TRY(take_slice(&steps, sorted, 1, 0, n - 1, 1, &earlier));
-    TRY(take_slice(&steps, sorted, 1, 1, n - 1, 1, &later));
-    TRY(take_slice(&steps, rises, 1, 1, n - 1, 1, &later_rises));
-    TRY(clatch_binary(stream, CLATCH_OP_NOT_EQUAL, later_rises, earlier, later));
-    TRY(clatch_cumulative_sum(stream, rises, rises, 1));
-    TRY(as_rows(&steps, ranks, &table));
-    TRY(as_rows(&steps, rises, &rows));
-    return clatch_scatter_rows(stream, table, rows, order);
+    struct composite *steps = work->steps;
+    int64_t width = x->view.shape[1];
+    if (width == 0)
+        return filled(work, DIMENSIONS(work->count), 0);
+    const clatch_dtype dtype = x->view.dtype == CLATCH_BOOL ? CLATCH_U8 : x->view.dtype;
+    const clatch_tensor *ranks =
+        ranks_of(work, step_packed(steps, step_move_axis(steps, x, 0, 1), dtype), width);
+    for (; width > 1; width = ceil_div(width, 2)) {
+        const int64_t half = ceil_div(width, 2);
+        const clatch_tensor *keys =
+                                with_number(work, CLATCH_OP_MULTIPLY,
+                                            step_slice(steps, ranks, 0, 0, half, 2), work->count),
+                            *seconds = step_slice(steps, ranks, 0, 1, width / 2, 2);
+        clatch_tensor *paired = step_slice(steps, keys, 0, 0, width / 2, 1);
+        STEP(steps, clatch_binary(work->stream, CLATCH_OP_ADD, paired, paired, seconds));
+        ranks = ranks_of(work, keys, half);
+    }
+    return step_reshape(steps, ranks, DIMENSIONS(work->count));
 }
 
-/* The first `width` rows of the ranks become half as many. */
-static clatch_status rank_pairs(clatch_stream *stream, clatch_tensor *ranks, int64_t width)
+/* The elements of a list at those places. */
+static clatch_tensor *looked_up(const struct classifier *work, const clatch_tensor *list,
+                                const clatch_tensor *places)
 {
-    COMPOSITE(steps, stream);
-    const int64_t half = ceil_div(width, 2), n = ranks->view.shape[1];
-    clatch_tensor *keys, *firsts, *seconds, *paired, *fewer;
-    TRY(new_matrix(&steps, CLATCH_I64, half, n, &keys));
-    TRY(take_slice(&steps, ranks, 0, 0, half, 2, &firsts));
-    TRY(take_slice(&steps, ranks, 0, 1, width / 2, 2, &seconds));
-    TRY(take_slice(&steps, keys, 0, 0, width / 2, 1, &paired));
-    TRY(with_number(stream, CLATCH_OP_MULTIPLY, keys, firsts, n));
-    TRY(clatch_binary(stream, CLATCH_OP_ADD, paired, paired, seconds));
-    TRY(take_slice(&steps, ranks, 0, 0, half, 1, &fewer));
-    return rank_keys(stream, fewer, keys);
-}
-
-static clatch_status number_classes(clatch_stream *stream, clatch_tensor *classes,
-                                    const clatch_tensor *x)
-{
-    const int64_t n = x->view.shape[0], columns = x->view.shape[1];
-    if (columns == 0)
-        return clatch_fill(stream, classes, 0);
-    COMPOSITE(steps, stream);
-    clatch_operand layout = x->view;
-    layout_swap_axes(&layout, 0, 1);
-    clatch_tensor *transposed, *keys, *ranks, *last;
-    TRY(composite_view(&steps, x, &layout, &transposed));
-    TRY(new_matrix(&steps, layout.dtype == CLATCH_BOOL ? CLATCH_U8 : layout.dtype, columns, n,
-                   &keys));
-    TRY(clatch_copy(stream, keys, transposed));
-    TRY(new_matrix(&steps, CLATCH_I64, columns, n, &ranks));
-    TRY(rank_keys(stream, ranks, keys));
-    for (int64_t width = columns; width > 1; width = ceil_div(width, 2))
-        TRY(rank_pairs(stream, ranks, width));
-    layout = ranks->view;
-    layout_remove_axis(&layout, 0);
-    TRY(composite_view(&steps, ranks, &layout, &last));
-    return clatch_copy(stream, classes, last);
-}
-
-/* out[i] = list[places[i]] */
-static clatch_status look_up(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *list,
-                             const clatch_tensor *places)
-{
-    COMPOSITE(steps, stream);
-    clatch_tensor *rows, *table;
-    TRY(as_rows(&steps, out, &rows));
-    TRY(as_rows(&steps, list, &table));
-    return clatch_gather_rows(stream, rows, table, places);
+    clatch_tensor *out = step_new(work->steps, CLATCH_I64, DIMENSIONS(work->count), NULL),
+                  *rows = as_rows(work, out), *table = as_rows(work, list);
+    STEP(work->steps, clatch_gather_rows(work->stream, rows, table, places));
+    return out;
 }
 
 /* out[c] = op of `start` and the values of the rows of class c. */
-static clatch_status fold_classes(clatch_stream *stream, clatch_op op, clatch_tensor *out,
-                                  double start, const clatch_tensor *values,
-                                  const clatch_tensor *classes)
+static void fold_classes(const struct classifier *work, clatch_op op, clatch_tensor *out,
+                         double start, const clatch_tensor *values, const clatch_tensor *classes)
 {
-    COMPOSITE(steps, stream);
-    clatch_tensor *table, *rows;
-    TRY(as_rows(&steps, out, &table));
-    TRY(as_rows(&steps, values, &rows));
-    TRY(clatch_fill(stream, table, start));
-    return clatch_combine_rows(stream, op, table, table, rows, classes);
+    clatch_tensor *table = as_rows(work, out), *rows = as_rows(work, values);
+    STEP(work->steps, clatch_fill(work->stream, table, start));
+    STEP(work->steps, clatch_combine_rows(work->stream, op, table, table, rows, classes));
 }
 
-/* Gives each class its first row, and marks those rows. */
-static clatch_status find_firsts(clatch_stream *stream, clatch_tensor *firsts,
-                                 clatch_tensor *first_of_row, clatch_tensor *is_first,
-                                 const clatch_tensor *classes)
+/* For each element, how many up to and including itself are true, less 1. */
+static clatch_tensor *numbered(const struct classifier *work, const clatch_tensor *marks)
 {
-    COMPOSITE(steps, stream);
-    const int64_t n = classes->view.shape[0];
-    clatch_tensor *numbers, *numbers_backwards, *classes_backwards;
-    TRY(composite_temporary(&steps, &classes->view, &numbers));
-    TRY(clatch_fill(stream, numbers, 1));
-    TRY(clatch_cumulative_sum(stream, numbers, numbers, 0));
-    TRY(with_number(stream, CLATCH_OP_SUBTRACT, numbers, numbers, 1));
-    TRY(take_slice(&steps, numbers, 0, n - 1, n, -1, &numbers_backwards));
-    TRY(take_slice(&steps, classes, 0, n - 1, n, -1, &classes_backwards));
-    TRY(fold_classes(stream, CLATCH_OP_NONE, firsts, -1, numbers_backwards, classes_backwards));
-    TRY(look_up(stream, first_of_row, firsts, classes));
-    return clatch_binary(stream, CLATCH_OP_EQUAL, is_first, first_of_row, numbers);
+    clatch_tensor *sums = step_new(work->steps, CLATCH_I64, DIMENSIONS(work->count), NULL);
+    STEP(work->steps, clatch_cumulative_sum(work->stream, sums, marks, 0));
+    return with_number(work, CLATCH_OP_SUBTRACT, sums, 1);
 }
 
 static clatch_status classify(clatch_stream *stream, clatch_tensor *places, clatch_tensor *count,
                               const clatch_tensor *x, const clatch_unique_options *options)
 {
     COMPOSITE(steps, stream);
-    clatch_operand list = {.dtype = CLATCH_I64, .rank = 1, .shape = {x->view.shape[0]}};
-    clatch_tensor *classes = options->classes, *spare, *first_of_row, *is_first;
-    if (!classes)
-        TRY(composite_temporary(&steps, &list, &classes));
-    TRY(composite_temporary(&steps, &list, &spare));
-    TRY(composite_temporary(&steps, &list, &first_of_row));
-    list.dtype = CLATCH_BOOL;
-    TRY(composite_temporary(&steps, &list, &is_first));
-    TRY(number_classes(stream, classes, x));
-    TRY(find_firsts(stream, options->keeps_order ? spare : places, first_of_row, is_first,
-                    classes));
-    TRY(clatch_nonzero(stream, options->keeps_order ? places : spare, count, is_first));
-    if (options->keeps_order && (options->classes || options->sizes)) {
-        TRY(clatch_cumulative_sum(stream, spare, is_first, 0));
-        TRY(look_up(stream, classes, spare, first_of_row));
-        TRY(with_number(stream, CLATCH_OP_SUBTRACT, classes, classes, 1));
-    }
-    if (!options->sizes)
-        return CLATCH_OK;
-    TRY(clatch_fill(stream, spare, 1));
-    return fold_classes(stream, CLATCH_OP_ADD, options->sizes, 0, spare, classes);
+    const int64_t n = x->view.shape[0];
+    const struct classifier work = {&steps, stream, n};
+    const clatch_tensor *classes = number_classes(&work, x),
+                        *ones = filled(&work, DIMENSIONS(n), 1), *rows = numbered(&work, ones);
+    clatch_tensor *spare = step_new(&steps, CLATCH_I64, DIMENSIONS(n), NULL),
+                  *firsts = options->keeps_order ? spare : places;
+    /* Backwards, the first row of a class is the one that stays. */
+    fold_classes(&work, CLATCH_OP_NONE, firsts, -1, step_slice(&steps, rows, 0, n - 1, n, -1),
+                 step_slice(&steps, classes, 0, n - 1, n, -1));
+    const clatch_tensor *first_of_row = looked_up(&work, firsts, classes),
+                        *is_first =
+                            step_apply(&steps, CLATCH_OP_EQUAL, CLATCH_BOOL, first_of_row, rows);
+    STEP(&steps, clatch_nonzero(stream, options->keeps_order ? places : spare, count, is_first));
+    if (options->keeps_order && (options->classes || options->sizes))
+        classes = looked_up(&work, numbered(&work, is_first), first_of_row);
+    if (options->classes)
+        STEP(&steps, clatch_copy(stream, options->classes, classes));
+    if (options->sizes)
+        fold_classes(&work, CLATCH_OP_ADD, options->sizes, 0, ones, classes);
+    return steps.status;
 }
 
 /* No kind has four outputs, so each is checked as a call's only one, against each other tensor. */

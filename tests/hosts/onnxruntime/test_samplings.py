@@ -1,4 +1,4 @@
-"""Operators that read images at given places, and Det, beside the CPU provider."""
+"""Operators that read images at given places, Det and CumProd, beside the CPU provider."""
 
 import numpy
 import pytest
@@ -70,6 +70,15 @@ def test_determinants(rng, device):
     runs = [[normal(rng, 3, n, n) / 2] for n in (2, 3, 5, 1)] + [[numpy.ones((2, 3, 3), "f")]]
     compare(device, "Det", runs, error=ERROR)
     compare(device, "Det", [[normal(rng, 4, 4)]], error=ERROR)
+
+
+@on_both_devices
+@pytest.mark.parametrize("dtype", ["f", "i8"])
+def test_running_products(rng, device, dtype):
+    runs = [(rng.integers(-3, 4, (3, n)).astype(dtype), numpy.array(-1)) for n in (5, 7, 9, 1)]
+    for exclusive, reverse in [(0, 0), (1, 1)]:
+        attributes = {"exclusive": exclusive, "reverse": reverse, "judge": by_onnx}
+        compare(device, "CumProd", runs, opset=26, **attributes)
 
 
 @pytest.mark.smoke

@@ -42,9 +42,9 @@ def test_rows_by_several_indices(rng, device, reduction):
         indices = rng.integers(numpy.negative(shape[:depth]), shape[:depth], (*listed, depth))
         return numbers(rng, shape, "f"), indices, numbers(rng, listed + shape[depth:], "f")
 
-    runs = [inputs((3, 4, 5), (2, 3), depth) for depth in (1, 2, 3)]
-    runs += [inputs((n, 3, 2), (n, 9), 2) for n in (4, 5, 6)] + [inputs((3, 4, 5), (0, 3), 2)]
-    compare(device, "ScatterND", runs, reduction=reduction, judge=by_onnx)
+    for depth in (1, 2, 3):
+        runs = [inputs((5, 3, 2), (n, 9), depth) for n in (2, 3, 5, 0)]
+        compare(device, "ScatterND", runs, reduction=reduction, judge=by_onnx)
 
 
 @on_both_devices

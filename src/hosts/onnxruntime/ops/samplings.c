@@ -1,13 +1,9 @@
 /* Operators that read images at places which tensors give. */
-#include "tensors.h"
+#include "images.h"
 
 #include <string.h>
 
 enum {
-    BATCH,
-    CHANNELS,
-    FIRST_SPATIAL,
-    MOST_SPATIAL = 3,
     IMAGE_RANK = FIRST_SPATIAL + 2,
 };
 
@@ -44,7 +40,7 @@ static bool accepts_grid_sample(const struct node *node)
 {
     return read_sampling(node, &(clatch_sample_options){0}) &&
            has_type(node->inputs.items[1], FLOAT_TYPES) &&
-           node->inputs.items[0]->rank <= FIRST_SPATIAL + MOST_SPATIAL;
+           node->inputs.items[0]->rank <= FIRST_SPATIAL + MOST_SIDES;
 }
 
 static clatch_tensor *record_grid_sample(struct recorder *recorder)
