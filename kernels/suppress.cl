@@ -55,6 +55,17 @@ INLINE void list(output places, long offset, int place)
     store_words(words, size_of(PLACE_TYPE), places + offset);
 }
 
+/* The first launch has ended the list with -1. */
+INLINE long kept_earlier(const suppress_params *p, input places, long step)
+{
+    long kept = 0;
+    FOR_ROLLED (long stride = p->first ? 1L << 31 : 0; stride; stride /= 2)
+        if (kept + stride <= p->room &&
+            load_index(PLACE_TYPE, places + (kept + stride - 1) * step) >= 0)
+            kept += stride;
+    return kept;
+}
+
 KERNEL suppress(kernel_layout layout, suppress_params p, output places, input scores, input boxes,
                 input order)
 {
@@ -68,11 +79,11 @@ KERNEL suppress(kernel_layout layout, suppress_params p, output places, input sc
     boxes += at.of[BOXES];
 
     /* Each turn keeps a box, or finds that the work-items have none left and moves on. */
-    long kept = 0, first = 0;
+    long kept = kept_earlier(&p, places, place_step), first = p.first;
     float4 own = 0;
     bool is_new = true, is_alive = false, has_more = true;
     FOR_ROLLED (; has_more && kept < p.room;) {
-        if (is_new && first + id < p.boxes) {
+        if (is_new && first + id < p.end) {
             is_alive =
                 !p.has_score_bound ||
                 load(SCORE_TYPE, scores + (first + id) * size_of(SCORE_TYPE)) > p.score_bound;
@@ -87,7 +98,7 @@ KERNEL suppress(kernel_layout layout, suppress_params p, output places, input sc
         is_new = winner == GROUP;
         if (is_new) {
             first += GROUP;
-            has_more = first < p.boxes &&
+            has_more = first < p.end &&
                        !(p.has_score_bound &&
                          load(SCORE_TYPE, scores + first * size_of(SCORE_TYPE)) <= p.score_bound);
         } else {
@@ -100,6 +111,6 @@ KERNEL suppress(kernel_layout layout, suppress_params p, output places, input sc
                 !overlap(own, corners_of(&layout, boxes, place, p.has_centres), p.most_overlap);
         }
     }
-    FOR_ROLLED (long slot = kept + id; slot < p.room; slot += GROUP)
+    FOR_ROLLED (long slot = kept + id; p.first == 0 && slot < p.room; slot += GROUP)
         list(places, slot * place_step, -1);
 }

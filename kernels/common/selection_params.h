@@ -17,7 +17,8 @@ typedef struct {
 } nonzero_params;
 
 typedef struct {
-    int64_t boxes, room;
+    /* A launch takes the sorted boxes from `first` up to `end`. */
+    int64_t first, end, room;
     float most_overlap, score_bound;
     int32_t has_score_bound, has_centres;
 } suppress_params;

@@ -127,6 +127,53 @@ START_TEST(many_short_launches_are_flushed_on_the_way)
 }
 END_TEST
 
+enum {
+    STEPS = 300,
+    UNITS = 40
+};
+
+/* By cells, for a determinant, or through boxes. */
+static struct outcome take_steps(int which)
+{
+    clatch_tensor *x, *square, *state, *scores, *out;
+    ck_assert_works(rig_input(&rig, rig.stream, STEPS, which ? 4 : UNITS, &x));
+    ck_assert_works(rig_input(&rig, rig.stream, 1, UNITS, &state));
+    ck_assert_works(rig_input(&rig, rig.stream, 1, STEPS, &scores));
+    ck_assert_works(rig_output(&rig, rig.stream, UNITS, UNITS, &square));
+    ck_assert_works(
+        clatch_tensor_create(rig.device, CLATCH_I64, 1, (int64_t[]){2}, KEPT(&rig, tensor)));
+    ck_assert_works(clatch_fill(rig.stream, rig_last(&rig), 1));
+    ck_assert_works(clatch_random(rig.stream, CLATCH_RANDOM_UNIFORM, square, rig_last(&rig)));
+    ck_assert_works(clatch_random(rig.stream, CLATCH_RANDOM_UNIFORM, x, rig_last(&rig)));
+    ck_assert_works(clatch_scale(rig.stream, square, square, 1, -0.5));
+    ck_assert_works(clatch_tensor_create_result(rig.device, which == 2 ? CLATCH_I32 : CLATCH_F32,
+                                                CLATCH_ORDER_ROW_MAJOR, KEPT(&rig, tensor)));
+    out = rig_last(&rig);
+    const uint64_t before = clatch_device_counter(rig.device, CLATCH_COUNTER_KERNEL_LAUNCHES);
+    ck_assert_works(which == 0   ? clatch_run_cells(rig.stream, out, state, state, x, square, NULL)
+                    : which == 1 ? clatch_determinant(rig.stream, out, square)
+                                 : clatch_suppress_boxes(rig.stream, out, x, scores, NULL));
+    const uint64_t after = clatch_device_counter(rig.device, CLATCH_COUNTER_KERNEL_LAUNCHES);
+    float *values = calloc(STEPS, UNITS * sizeof *values);
+    ck_assert_works(clatch_tensor_read(rig.stream, out, values, clatch_tensor_byte_count(out)));
+    return (struct outcome){.launches = (int64_t)(after - before), .values = values};
+}
+
+START_TEST(the_steps_of_one_group_are_shared_among_launches_with_the_same_bits)
+{
+    driver_load("");
+    open_with(-1);
+    const struct outcome whole = take_steps(_i);
+    rig_close(&rig);
+    open_with(10);
+    const struct outcome cut = take_steps(_i);
+    ck_assert_int_gt(cut.launches, whole.launches);
+    ck_assert_mem_eq(cut.values, whole.values, sizeof(float) * STEPS * UNITS);
+    free(whole.values);
+    free(cut.values);
+}
+END_TEST
+
 START_TEST(a_limit_that_is_no_number_is_refused)
 {
     driver_load("");
@@ -146,6 +193,8 @@ int main(void)
     tcase_add_loop_test(tests, the_pieces_follow_the_device_and_the_variable, 0, COUNT_OF(limits));
     tcase_add_test(tests, a_piece_has_a_group_for_each_compute_unit);
     tcase_add_loop_test(tests, many_short_launches_are_flushed_on_the_way, 0, 2);
+    tcase_add_loop_test(tests, the_steps_of_one_group_are_shared_among_launches_with_the_same_bits,
+                        0, 3);
     tcase_add_loop_test(tests, a_limit_that_is_no_number_is_refused, 0, 2);
     return suite_run(suite);
 }

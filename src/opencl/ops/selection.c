@@ -1,5 +1,6 @@
 /* Combining rows and listing places. Each first sorts or counts in scratch memory. */
 #include "opencl/ops/choose.h"
+#include "opencl/runtime/watchdog.h"
 
 #include "common/selection_params.h"
 
@@ -149,15 +150,24 @@ clatch_status choose_suppress(struct recipe *recipe, const clatch_task *task)
     sorted.operand_count = SUPPRESS_ORDER + 1;
     TRY(add_sorted_rows(recipe, scores, false, &sorted.operands[CLATCH_OPERAND_IN],
                         &sorted.operands[SUPPRESS_ORDER]));
-    struct launch *launch;
-    TRY(add_launch(recipe, &suppress_kernel, &sorted, group_size_with_local(recipe, GROUP, 1),
-                   &launch));
-    *(suppress_params *)launch_params(launch) =
-        (suppress_params){inner_length(scores, 0), inner_length(places, 0), given->most_overlap,
-                          given->score_bound,      given->has_score_bound,  given->has_centres};
-    launch->groups = task_batch_count(task);
-    define(launch, "PLACE_TYPE", places->dtype);
-    define(launch, "SCORE_TYPE", scores->dtype);
-    define(launch, "BOX_TYPE", operand_type(task, CLATCH_SUPPRESS_BOXES));
+    const int group = group_size_with_local(recipe, GROUP, 1);
+    const int64_t boxes = inner_length(scores, 0),
+                  share = round_up(steps_of_launch(recipe, task, boxes), group);
+    for (int64_t first = 0; first < boxes; first += share) {
+        struct launch *launch;
+        TRY(add_launch(recipe, &suppress_kernel, &sorted, group, &launch));
+        *(suppress_params *)launch_params(launch) =
+            (suppress_params){.first = first,
+                              .end = min_i64(first + share, boxes),
+                              .room = inner_length(places, 0),
+                              .most_overlap = given->most_overlap,
+                              .score_bound = given->score_bound,
+                              .has_score_bound = given->has_score_bound,
+                              .has_centres = given->has_centres};
+        launch->groups = task_batch_count(task);
+        define(launch, "PLACE_TYPE", places->dtype);
+        define(launch, "SCORE_TYPE", scores->dtype);
+        define(launch, "BOX_TYPE", operand_type(task, CLATCH_SUPPRESS_BOXES));
+    }
     return CLATCH_OK;
 }

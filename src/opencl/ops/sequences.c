@@ -1,8 +1,7 @@
-/* Ops whose steps depend on each other, so that one group takes a whole sequence or matrix. The
- * watchdog cannot cut a group short, so here the steps are shared out among launches. */
+/* Ops whose steps depend on each other, so that one group takes a whole sequence or matrix. */
 #include "backend/cells.h"
 #include "opencl/ops/choose.h"
-#include "opencl/runtime/work.h"
+#include "opencl/runtime/watchdog.h"
 
 #include "common/cells_params.h"
 
@@ -29,15 +28,6 @@ static const struct kernel_family determinant_kernel = {.name = "determinant",
                                                         .params_bytes = sizeof(plain_params),
                                                         .buffer_count = 2,
                                                         .divides_exactly = true};
-
-/* As many as one core does in the time of a job. */
-static int64_t steps_of_launch(const struct recipe *recipe, const clatch_task *task, int64_t steps)
-{
-    const double allowed = recipe->device->most_job_work / (double)core_count(recipe->device),
-                 needed = task_work(task) / (double)task_batch_count(task);
-    return max_i64(1, allowed > 0 && needed > allowed ? (int64_t)((double)steps * allowed / needed)
-                                                      : steps);
-}
 
 static clatch_status add_steps(struct recipe *recipe, const clatch_task *task, int64_t first,
                                int64_t end)

@@ -1,6 +1,7 @@
 #include "opencl/runtime/watchdog.h"
 
 #include "base/numbers.h"
+#include "base/task.h"
 #include "opencl/runtime/queue.h"
 #include "opencl/runtime/work.h"
 
@@ -69,4 +70,12 @@ clatch_status watchdog_admit(clatch_queue *queue, double work)
         TRY(queue_flush(queue));
     queue->unflushed_work += work;
     return CLATCH_OK;
+}
+
+int64_t steps_of_launch(const struct recipe *recipe, const clatch_task *task, int64_t steps)
+{
+    const double allowed = recipe->device->most_job_work / (double)core_count(recipe->device),
+                 needed = task_work(task) / (double)task_batch_count(task);
+    return max_i64(1, allowed > 0 && needed > allowed ? (int64_t)((double)steps * allowed / needed)
+                                                      : steps);
 }

@@ -20,3 +20,7 @@ static inline bool watchdog_parts(const clatch_backend_device *device, double he
 
 /* Flushes the queue if it has no room for that work, which the caller then enqueues. */
 clatch_status watchdog_admit(clatch_queue *queue, double work);
+
+/* A group cannot be cut short. So where one takes all the steps of a batch entry, a launch gets
+ * only as many of them as one core does in the time of a job. */
+int64_t steps_of_launch(const struct recipe *recipe, const clatch_task *task, int64_t steps);

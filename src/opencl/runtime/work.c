@@ -13,6 +13,8 @@ enum {
     IRREGULAR_FACTOR = 2,
     /* A number's share of the rounds of Philox. */
     RANDOM_STEPS = 4,
+    /* A cell fetches each weight anew in each step. */
+    CELL_WEIGHT_WORK = 16,
 };
 
 /* Broadcast axes may take this past 63 bits. */

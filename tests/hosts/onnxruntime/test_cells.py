@@ -37,6 +37,7 @@ def check(device, operator, runs, outputs=None, error=ERROR, **attributes):
         ("LSTM", {"input_forget": 1, "clip": 0.7}),
         ("GRU", {"clip": 0.9}),
         ("GRU", {"linear_before_reset": 1}),
+        ("RNN", {"clip": 0.8}),
     ],
 )
 def test_every_input(rng, device, direction, operator, attributes):
@@ -52,6 +53,16 @@ def test_the_batch_first(rng, operator):
     inputs = layer_inputs(rng, operator, "forward", 5, 3)[:4]
     inputs[0] = inputs[0].swapaxes(0, 1)
     check("cpu", operator, [inputs], ["f", "f"], layout=1, judge=by_onnx)
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize(
+    ("operator", "names"),
+    [("RNN", ["Relu"]), ("GRU", ["Tanh", "Relu"]), ("LSTM", ["Sigmoid", "Relu", "Sigmoid"])],
+)
+def test_other_activations(rng, operator, names):
+    inputs = layer_inputs(rng, operator, "bidirectional", 4, 3)
+    check("cpu", operator, [inputs], direction="bidirectional", activations=2 * names)
 
 
 @pytest.mark.smoke

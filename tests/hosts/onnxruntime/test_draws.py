@@ -18,12 +18,22 @@ def draws(device, operator, inputs, output_types, runs=1, **attributes):
 
 def test_a_seed_decides_each_run_on_both_devices():
     def three(device, **seed):
-        return draws(device, "RandomUniformLike", [numpy.zeros((3, 7), "i4")], ["f"], 3, dtype=1, **seed)
+        return draws(
+            device, "RandomUniformLike", [numpy.zeros((3, 7), "i4")], ["f"], 3, dtype=1, **seed
+        )
 
     first = three("cpu", seed=1.5)
     numpy.testing.assert_array_equal(first, three("opencl", seed=1.5))
     others = [*three("cpu", seed=1.25), *three("cpu"), *three("cpu")]
     assert len({y.tobytes() for y in first + others}) == 12
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize("operator", ["RandomNormal", "RandomUniform"])
+def test_a_stated_shape_draws_like_that_of_an_input(operator):
+    stated = draws("cpu", operator, [], ["f"], 2, shape=[3, 5], seed=1.0)
+    taken = draws("cpu", f"{operator}Like", [numpy.zeros((3, 5), "f")], ["f"], 2, seed=1.0)
+    numpy.testing.assert_array_equal(stated, taken, strict=True)
 
 
 @on_both_devices

@@ -35,9 +35,9 @@ def test_the_older_names_of_modes_on_halves(rng, mode):
 @on_both_devices
 @pytest.mark.parametrize("aligned", [0, 1])
 def test_affine_grids(rng, device, aligned):
-    sizes = [(2, 3, 4, 5), (1, 1, 2, 7), (2, 1, 3, 4, 2)]
+    sizes = [(2, 3, 4, 5), (1, 1, 1, 7), (2, 1, 3, 4, 2)]
     runs = [(normal(rng, s[0], len(s) - 2, len(s) - 1), numpy.array(s)) for s in sizes]
-    compare(device, "AffineGrid", runs, error=ERROR, align_corners=aligned)
+    compare(device, "AffineGrid", runs, error=ERROR, opset=20, align_corners=aligned)
 
 
 @on_both_devices
@@ -47,7 +47,11 @@ def test_affine_grids(rng, device, aligned):
 def test_regions(rng, device, mode, samples, alignment):
     def inputs(count, reach):
         corners = numpy.sort(rng.uniform(-reach, 16 + reach, (count, 2, 2)), 1)
-        return normal(rng, 2, 3, 7, 9), corners.reshape(-1, 4).astype("f"), rng.integers(0, 2, count)
+        return (
+            normal(rng, 2, 3, 7, 9),
+            corners.reshape(-1, 4).astype("f"),
+            rng.integers(0, 2, count),
+        )
 
     attributes = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5, "mode": mode}
     attributes |= {"sampling_ratio": samples, "coordinate_transformation_mode": alignment}

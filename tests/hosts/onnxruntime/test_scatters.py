@@ -26,6 +26,7 @@ def test_elements_whose_indices_repeat(rng, device, reduction):
 
 
 @pytest.mark.smoke
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx")
 @pytest.mark.parametrize("dtype", ["e", "d", "i1", "u1", "i4", "i8", "?"])
 def test_types(rng, dtype):
     inputs = numbers(rng, (4, 3), dtype), rng.integers(0, 4, (9, 3), "i4")
@@ -79,3 +80,5 @@ def test_bad_inputs_are_named(rng):
         run_once("ScatterND", (x, numpy.array([[0], [1]]), x[:3, :2]))
     with pytest.raises(Fail, match="differ in their shape"):
         run_once("ScatterElements", (x, numpy.zeros((2, 3), "i8"), x[:1]))
+    with pytest.raises(Fail, match="longer than the data along axis 1"):
+        run_once("ScatterElements", (x[:, :2], numpy.zeros((1, 3), "i8"), x[:1]))

@@ -20,7 +20,9 @@ def test_nonzero(rng, device, dtype):
 @on_both_devices
 @pytest.mark.parametrize("axis", [None, 0, -2])
 def test_compress(rng, device, axis):
-    runs = [(normal(rng, n, 6, 2), rng.random(k) < 0.6) for n, k in [(4, 4), (7, 5), (6, 9), (3, 0)]]
+    runs = [
+        (normal(rng, n, 6, 2), rng.random(k) < 0.6) for n, k in [(4, 4), (7, 5), (6, 9), (3, 0)]
+    ]
     compare(device, "Compress", runs, axis=axis)
 
 
@@ -62,7 +64,9 @@ def test_suppression(rng, device, has_centres):
     runs += [inputs((1, 2, 0), 3, 0.5, 0)]
     compare(device, "NonMaxSuppression", runs, ["i8"], center_point_box=has_centres)
     for given in (2, 3, 4):
-        compare(device, "NonMaxSuppression", [runs[0][:given]], ["i8"], center_point_box=has_centres)
+        compare(
+            device, "NonMaxSuppression", [runs[0][:given]], ["i8"], center_point_box=has_centres
+        )
 
 
 @pytest.mark.smoke

@@ -121,7 +121,7 @@ static clatch_tensor *joined_biases(const struct layer *layer, clatch_cell_optio
 static clatch_tensor *projected_inputs(const struct layer *layer, const clatch_tensor *biases)
 {
     struct recorder *recorder = layer->recorder;
-    const clatch_tensor *x = product_input(recorder, X);
+    const clatch_tensor *x = input(recorder, X);
     const struct shape shape = lengths_of(x);
     const int64_t rows = layer->gates * layer->size;
     const clatch_tensor *weights = input_of_shape(
@@ -255,10 +255,10 @@ static clatch_tensor *record_layer(struct recorder *recorder)
     return out;
 }
 
-#define LAYER(type, cell)                                                  \
-    {                                                                      \
-        type, 7, FLOAT_TYPES, record_layer, cell, .growth = SUMS_PRODUCTS, \
-                                                  .accepts = accepts_layer \
+#define LAYER(type, cell)                                                                \
+    {                                                                                    \
+        type, 7, FLOAT_TYPES, record_layer, cell, .is_heavy = true, .growth = SATURATES, \
+                                                  .accepts = accepts_layer               \
     }
 
 const struct operation cell_operations[] = {

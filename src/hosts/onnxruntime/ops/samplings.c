@@ -85,8 +85,10 @@ static clatch_tensor *record_affine_grid(struct recorder *recorder)
     for (int column = 0; column < axes; column++) {
         const int64_t length = size.lengths[size.rank - 1 - column];
         const double step = 2 / (double)max_i64(length - is_aligned, 1);
-        clatch_tensor *places = scale(recorder, cast(recorder, counting(recorder, length), dtype),
-                                      step, is_aligned ? -1 : step / 2 - 1);
+        /* The CPU provider aligns a lone element with the far corner. */
+        const double start = !is_aligned ? step / 2 - 1 : length > 1 ? -1 : 1;
+        clatch_tensor *places =
+            scale(recorder, cast(recorder, counting(recorder, length), dtype), step, start);
         for (int axis = 0; axis < column + 2; axis++)
             places = insert_axis(recorder, places, 1);
         grid = binary(recorder, CLATCH_OP_ADD, grid,

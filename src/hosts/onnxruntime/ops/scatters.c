@@ -70,9 +70,13 @@ static clatch_tensor *record_scatter_elements(struct recorder *recorder)
     require_shape(recorder, input(recorder, 2), reached,
                   "the indices and the updates differ in their shape");
     clatch_tensor *out = new_like(recorder, output_type(recorder, 0), shape, NULL), *part = out;
-    for (int other = 0; other < shape.rank; other++)
-        if (other != axis && !are_equal(recorder, reached.lengths[other], shape.lengths[other]))
-            part = slice(recorder, part, other, 0, reached.lengths[other], 1);
+    for (int other = 0; other < shape.rank; other++) {
+        if (other == axis || are_equal(recorder, reached.lengths[other], shape.lengths[other]))
+            continue;
+        if (is_less(recorder, shape.lengths[other], reached.lengths[other]))
+            refuse(recorder, "the indices are longer than the data along axis %d", other);
+        part = slice(recorder, part, other, 0, reached.lengths[other], 1);
+    }
     if (part != out)
         check(recorder, clatch_copy(recorder->stream, out, x));
     combine(recorder, as_rows(recorder, part, axis),
