@@ -99,7 +99,7 @@ START_TEST(random_calls_do_no_harm)
     const char *seed = getenv("CLATCH_TEST_SEED");
     ck_assert_int_le(call_count, MAX_CALL_KINDS);
     driver_load(poses[_i]);
-    for (uint64_t number = 0; number < (_i ? 100U : 600U); number++) {
+    for (uint64_t number = 0; number < (_i ? 100U : 1800U); number++) {
         world = (struct world){{hash_mix(number, seed ? strtoull(seed, NULL, 10) : 1)},
                                .is_frugal = _i > 0};
         struct rig rigs[2];

@@ -18,7 +18,8 @@ def layer_inputs(rng, operator, direction, steps, batch, dtype="f"):
     if operator == "LSTM":
         shapes += [(directions, batch, SIZE), (directions, 3 * SIZE)]
     inputs = [normal(rng, *shape, dtype=dtype) / 2 for shape in shapes]
-    inputs.insert(4, rng.integers(0, steps + 1, batch, "i4"))
+    # For an empty sequence, the RNN of ONNX Runtime 1.24 reads outside its output.
+    inputs.insert(4, rng.integers(int(operator == "RNN"), steps + 1, batch, "i4"))
     inputs[4][0] = steps
     return inputs
 

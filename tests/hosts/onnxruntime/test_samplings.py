@@ -1,6 +1,7 @@
 """Operators that read images at given places, Det and CumProd, beside the CPU provider."""
 
 import numpy
+import onnxruntime
 import pytest
 from one_node import by_onnx, compare, normal, on_both_devices, run_once
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
@@ -77,6 +78,7 @@ def test_determinants(rng, device):
 
 
 @on_both_devices
+@pytest.mark.skipif(onnxruntime.__version__.startswith("1.24."), reason="it lacks opset 26")
 @pytest.mark.parametrize("dtype", ["f", "i8"])
 def test_running_products(rng, device, dtype):
     runs = [(rng.integers(-3, 4, (3, n)).astype(dtype), numpy.array(-1)) for n in (5, 7, 9, 1)]
