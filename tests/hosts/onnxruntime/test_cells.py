@@ -18,7 +18,8 @@ def layer_inputs(rng, operator, direction, steps, batch, dtype="f"):
     if operator == "LSTM":
         shapes += [(directions, batch, SIZE), (directions, 3 * SIZE)]
     inputs = [normal(rng, *shape, dtype=dtype) / 2 for shape in shapes]
-    inputs.insert(4, rng.integers(0, steps + 1, batch, "i4"))
+    # For an empty sequence, the RNN of ONNX Runtime 1.24 reads outside its output.
+    inputs.insert(4, rng.integers(int(operator == "RNN"), steps + 1, batch, "i4"))
     inputs[4][0] = steps
     return inputs
 
@@ -37,6 +38,7 @@ def check(device, operator, runs, outputs=None, error=ERROR, **attributes):
         ("LSTM", {"input_forget": 1, "clip": 0.7}),
         ("GRU", {"clip": 0.9}),
         ("GRU", {"linear_before_reset": 1}),
+        ("RNN", {"clip": 0.8}),
     ],
 )
 def test_every_input(rng, device, direction, operator, attributes):
@@ -52,6 +54,16 @@ def test_the_batch_first(rng, operator):
     inputs = layer_inputs(rng, operator, "forward", 5, 3)[:4]
     inputs[0] = inputs[0].swapaxes(0, 1)
     check("cpu", operator, [inputs], ["f", "f"], layout=1, judge=by_onnx)
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize(
+    ("operator", "names"),
+    [("RNN", ["Relu"]), ("GRU", ["Tanh", "Relu"]), ("LSTM", ["Sigmoid", "Relu", "Sigmoid"])],
+)
+def test_other_activations(rng, operator, names):
+    inputs = layer_inputs(rng, operator, "bidirectional", 4, 3)
+    check("cpu", operator, [inputs], direction="bidirectional", activations=2 * names)
 
 
 @pytest.mark.smoke

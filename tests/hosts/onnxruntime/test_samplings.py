@@ -1,6 +1,7 @@
-"""Operators that read images at given places, and Det, beside the CPU provider."""
+"""Operators that read images at given places, Det and CumProd, beside the CPU provider."""
 
 import numpy
+import onnxruntime
 import pytest
 from one_node import by_onnx, compare, normal, on_both_devices, run_once
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
@@ -35,9 +36,9 @@ def test_the_older_names_of_modes_on_halves(rng, mode):
 @on_both_devices
 @pytest.mark.parametrize("aligned", [0, 1])
 def test_affine_grids(rng, device, aligned):
-    sizes = [(2, 3, 4, 5), (1, 1, 2, 7), (2, 1, 3, 4, 2)]
+    sizes = [(2, 3, 4, 5), (1, 1, 1, 7), (2, 1, 3, 4, 2)]
     runs = [(normal(rng, s[0], len(s) - 2, len(s) - 1), numpy.array(s)) for s in sizes]
-    compare(device, "AffineGrid", runs, error=ERROR, align_corners=aligned)
+    compare(device, "AffineGrid", runs, error=ERROR, opset=20, align_corners=aligned)
 
 
 @on_both_devices
@@ -47,7 +48,11 @@ def test_affine_grids(rng, device, aligned):
 def test_regions(rng, device, mode, samples, alignment):
     def inputs(count, reach):
         corners = numpy.sort(rng.uniform(-reach, 16 + reach, (count, 2, 2)), 1)
-        return normal(rng, 2, 3, 7, 9), corners.reshape(-1, 4).astype("f"), rng.integers(0, 2, count)
+        return (
+            normal(rng, 2, 3, 7, 9),
+            corners.reshape(-1, 4).astype("f"),
+            rng.integers(0, 2, count),
+        )
 
     attributes = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5, "mode": mode}
     attributes |= {"sampling_ratio": samples, "coordinate_transformation_mode": alignment}
@@ -70,6 +75,16 @@ def test_determinants(rng, device):
     runs = [[normal(rng, 3, n, n) / 2] for n in (2, 3, 5, 1)] + [[numpy.ones((2, 3, 3), "f")]]
     compare(device, "Det", runs, error=ERROR)
     compare(device, "Det", [[normal(rng, 4, 4)]], error=ERROR)
+
+
+@on_both_devices
+@pytest.mark.skipif(onnxruntime.__version__.startswith("1.24."), reason="it lacks opset 26")
+@pytest.mark.parametrize("dtype", ["f", "i8"])
+def test_running_products(rng, device, dtype):
+    runs = [(rng.integers(-3, 4, (3, n)).astype(dtype), numpy.array(-1)) for n in (5, 7, 9, 1)]
+    for exclusive, reverse in [(0, 0), (1, 1)]:
+        attributes = {"exclusive": exclusive, "reverse": reverse, "judge": by_onnx}
+        compare(device, "CumProd", runs, opset=26, **attributes)
 
 
 @pytest.mark.smoke

@@ -26,6 +26,7 @@ def test_elements_whose_indices_repeat(rng, device, reduction):
 
 
 @pytest.mark.smoke
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx")
 @pytest.mark.parametrize("dtype", ["e", "d", "i1", "u1", "i4", "i8", "?"])
 def test_types(rng, dtype):
     inputs = numbers(rng, (4, 3), dtype), rng.integers(0, 4, (9, 3), "i4")
@@ -42,9 +43,9 @@ def test_rows_by_several_indices(rng, device, reduction):
         indices = rng.integers(numpy.negative(shape[:depth]), shape[:depth], (*listed, depth))
         return numbers(rng, shape, "f"), indices, numbers(rng, listed + shape[depth:], "f")
 
-    runs = [inputs((3, 4, 5), (2, 3), depth) for depth in (1, 2, 3)]
-    runs += [inputs((n, 3, 2), (n, 9), 2) for n in (4, 5, 6)] + [inputs((3, 4, 5), (0, 3), 2)]
-    compare(device, "ScatterND", runs, reduction=reduction, judge=by_onnx)
+    for depth in (1, 2, 3):
+        runs = [inputs((5, 3, 2), (n, 9), depth) for n in (2, 3, 5, 0)]
+        compare(device, "ScatterND", runs, reduction=reduction, judge=by_onnx)
 
 
 @on_both_devices
@@ -79,3 +80,5 @@ def test_bad_inputs_are_named(rng):
         run_once("ScatterND", (x, numpy.array([[0], [1]]), x[:3, :2]))
     with pytest.raises(Fail, match="differ in their shape"):
         run_once("ScatterElements", (x, numpy.zeros((2, 3), "i8"), x[:1]))
+    with pytest.raises(Fail, match="longer than the data along axis 1"):
+        run_once("ScatterElements", (x[:, :2], numpy.zeros((1, 3), "i8"), x[:1]))
