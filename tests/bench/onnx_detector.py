@@ -7,6 +7,8 @@ from torch.nn import functional
 STRIDES = (8, 16, 32)
 # A side's distance from its cell is a distribution over this many steps.
 BINS = 16
+# Of activations. At 1, SiLU would make any difference in scale grow from layer to layer.
+DEVIATION = 4
 
 
 def unit(inputs, outputs, size=1, stride=1):
@@ -110,13 +112,13 @@ class Detector(nn.Module):
 
 @torch.no_grad()
 def calibrated(network, images):
-    """Scales each convolution so that its result on the images has a deviation of 1."""
+    """Scales each convolution so that its result on the images has the same deviation."""
 
     def rescale(convolution, _inputs, result):
-        deviation = result.std()
-        convolution.weight /= deviation
-        convolution.bias /= deviation
-        return result / deviation
+        excess = result.std() / DEVIATION
+        convolution.weight /= excess
+        convolution.bias /= excess
+        return result / excess
 
     convolutions = [each for each in network.modules() if isinstance(each, nn.Conv2d)]
     hooks = [each.register_forward_hook(rescale) for each in convolutions]

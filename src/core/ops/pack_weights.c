@@ -16,8 +16,7 @@ static clatch_status view_field(struct composite *composite, const clatch_tensor
     layout.shape[layout.rank - 1] = count;
     TRY(clatch_tensor_view(blocks, dtype, layout.rank - (count == 1), layout.shape, layout.strides,
                            offset, field));
-    composite->tensors[composite->count++] = *field;
-    return CLATCH_OK;
+    return composite_keep(composite, *field);
 }
 
 /* `count` codes of each block from `start` on. */

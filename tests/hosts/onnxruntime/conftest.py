@@ -1,12 +1,17 @@
 """Registers the provider of the build tree that CLATCH_TEST_LIBRARIES names, in strict mode."""
 
 import os
+import sys
 import zlib
+from pathlib import Path
 
 import numpy
 import onnxruntime
 import pytest
 from sessions import LIBRARIES, LIBRARY, PROVIDER, offered_devices
+
+# The benchmarks have some of the models.
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
 
 def pytest_configure(config):
