@@ -129,7 +129,7 @@ static OrtStatus *load_attribute(struct model *model, const OrtOpAttr *source,
         ort->ReleaseValue(value);
         return status;
     }
-    if (type == ORT_OP_ATTR_UNDEFINED || type > ORT_OP_ATTR_STRING)
+    if (type == ORT_OP_ATTR_UNDEFINED || type > ORT_OP_ATTR_STRINGS)
         return NULL;
     /* This call gives the size by failing. One more byte ends a string. */
     ort->ReleaseStatus(ort->ReadOpAttr(source, type, NULL, 0, &attribute->bytes));

@@ -79,7 +79,7 @@ static const char *objection(const struct partition *partition, const struct nod
     const char *reason = unsuitable_values(partition, node, &node->inputs);
     if (reason || (reason = unsuitable_values(partition, node, &node->outputs)))
         return reason;
-    if (!has_type(value_at(&node->inputs, 0), operation->types))
+    if (node->inputs.count && !has_type(value_at(&node->inputs, 0), operation->types))
         return "Clatch does not have it for this type";
     if (has_unknown_parts(node) || (operation->accepts && !operation->accepts(node)))
         return "Clatch does not have it with these attributes, inputs or outputs";
