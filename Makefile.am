@@ -31,13 +31,15 @@ pkgconfigdir = $(libdir)/pkgconfig
 
 pkginclude_HEADERS = \
 	include/clatch/attention.h include/clatch/clatch.h include/clatch/context.h \
-	include/clatch/device.h include/clatch/dlpack.h include/clatch/elementwise.h \
-	include/clatch/experts.h include/clatch/graph.h include/clatch/group.h include/clatch/image.h \
-	include/clatch/kernel.h include/clatch/matrices.h include/clatch/memory.h \
-	include/clatch/op_list.h include/clatch/opencl.h include/clatch/ops.h include/clatch/plugin.h \
+	include/clatch/device.h include/clatch/dlpack.h include/clatch/einsum.h \
+	include/clatch/elementwise.h include/clatch/experts.h include/clatch/fourier.h \
+	include/clatch/graph.h include/clatch/group.h include/clatch/image.h include/clatch/kernel.h \
+	include/clatch/matrices.h include/clatch/memory.h include/clatch/op_list.h \
+	include/clatch/opencl.h include/clatch/ops.h include/clatch/plugin.h \
 	include/clatch/products.h include/clatch/random.h include/clatch/recurrence.h \
 	include/clatch/reduce.h include/clatch/sampling.h include/clatch/selection.h \
-	include/clatch/status.h include/clatch/stream.h include/clatch/task.h include/clatch/tensor.h
+	include/clatch/status.h include/clatch/stream.h include/clatch/task.h \
+	include/clatch/tensor.h
 
 lib_LTLIBRARIES =
 pluginexec_LTLIBRARIES =

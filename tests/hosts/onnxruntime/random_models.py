@@ -112,5 +112,5 @@ class Model:
 
         ends = ([declare(value) for value in values] for values in (self.inputs, outputs))
         graph = onnx.helper.make_graph(self.nodes, "random", *ends, self.constants)
-        opsets = [onnx.helper.make_opsetid("", 22)]
+        opsets = [onnx.helper.make_opsetid("", 22), onnx.helper.make_opsetid("ai.onnx.ml", 1)]
         return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)

@@ -18,7 +18,6 @@ CURVES = {
     "Gelu": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2,
     "Sigmoid": lambda x: (1 + numpy.tanh(x / 2)) / 2,
     "Tanh": numpy.tanh,
-    # Clatch lacks it, so it ends a group.
     "Softsign": lambda x: x / (1 + abs(x)),
 }
 ARITHMETIC = {"Add": numpy.add, "Sub": numpy.subtract, "Mul": numpy.multiply, "Max": numpy.maximum}
@@ -41,6 +40,12 @@ def has_axes(least, most=8):
 def function(model):
     name, x = model.choose([*EXACT_FUNCTIONS, *CURVES]), model.recent(is_tame)
     return model.node(name, [x], (EXACT_FUNCTIONS | CURVES)[name](x.data), name in CURVES)
+
+
+def hosts_step(model):
+    """Clatch lacks it, so it ends a group."""
+    x = model.recent(is_exact)
+    return model.node("Binarizer", [x], (x.data > 0).astype(float), domain="ai.onnx.ml")
 
 
 def arithmetic(model):
@@ -228,4 +233,4 @@ def pool(model):
 
 STEPS = [function, arithmetic, transpose, product] * 3 + [gate, choice, truncation, reshape, expand]
 STEPS += [unsqueeze, cut, join, pad, gather, reduction, running_sum, softmax, layer_norm, attention]
-STEPS += [convolution, convolution, pool]
+STEPS += [convolution, convolution, pool, hosts_step]

@@ -5,11 +5,15 @@ from pathlib import Path
 
 import onnx
 import onnxruntime
+import pytest
 
 PROVIDER = "ClatchExecutionProvider"
 LIBRARIES = Path(os.environ["CLATCH_TEST_LIBRARIES"])
 LIBRARY = LIBRARIES / "libclatch-onnxruntime.so"
 FATAL_ERRORS_ONLY = 4
+on_both_devices = pytest.mark.parametrize(
+    "device", [pytest.param("cpu", marks=pytest.mark.smoke), "opencl"]
+)
 
 
 def offered_devices():

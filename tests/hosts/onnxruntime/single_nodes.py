@@ -1,11 +1,12 @@
-"""Models of one node, run on Clatch and on the CPU provider."""
+"""Models of one node, on Clatch and on a judge: a function that makes a session of a model."""
 
 import dataclasses
 
 import numpy
 import onnx
+import onnx.reference
 import onnxruntime
-from sessions import on_clatch, on_host
+from sessions import FATAL_ERRORS_ONLY, on_clatch, on_host
 
 MICROSOFT = "com.microsoft"
 
@@ -24,47 +25,83 @@ class Constant:
 
 
 def draw(rng, *shape, dtype=numpy.float32):
-    return rng.standard_normal(shape).astype(dtype)
+    return numpy.asarray(rng.standard_normal(shape), dtype)
 
 
-def model_of(operator, inputs, outputs=("y",), opset=23, **attributes):
-    """Gives the model and its feeds. An input that is None is absent, as is an output that is ""."""
+def feeds_of(inputs):
+    return {
+        f"x{place}": numpy.array(x, order="C")
+        for place, x in enumerate(inputs)
+        if x is not None and not isinstance(x, Constant)
+    }
+
+
+def model_of(operator, inputs, outputs="y", opset=23, stated=False, **attributes):
+    """An input that is None is absent. `outputs` has a letter for each, and a space for an absent
+    one. Lengths are open unless they are `stated`, so that one session takes many inputs."""
     domain, _, operator = operator.rpartition(".")
-    names = ["" if x is None else f"input_{place}" for place, x in enumerate(inputs)]
-    given = {name: x for name, x in zip(names, inputs, strict=True) if name}
-    feeds = {name: numpy.asarray(x) for name, x in given.items() if not isinstance(x, Constant)}
+    names = ["" if x is None else f"x{place}" for place, x in enumerate(inputs)]
+    outputs = [letter.strip() for letter in outputs]
+
+    def declare(name, x):
+        element = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
+        return onnx.helper.make_tensor_value_info(
+            name, element, x.shape if stated else [None] * x.ndim
+        )
+
     graph = onnx.helper.make_graph(
         [onnx.helper.make_node(operator, names, outputs, domain=domain, **attributes)],
         operator,
-        [
-            onnx.helper.make_tensor_value_info(
-                name, onnx.helper.np_dtype_to_tensor_dtype(x.dtype), [None] * x.ndim
-            )
-            for name, x in feeds.items()
-        ],
+        [declare(name, x) for name, x in feeds_of(inputs).items()],
         [onnx.ValueInfoProto(name=name) for name in outputs if name],
-        [x.tensor(name) for name, x in given.items() if name not in feeds],
+        [x.tensor(name) for name, x in zip(names, inputs, strict=True) if isinstance(x, Constant)],
     )
     opsets = [onnx.helper.make_opsetid("", opset), onnx.helper.make_opsetid(MICROSOFT, 1)]
-    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
-def results(device, operator, inputs, **more):
-    model, feeds = model_of(operator, inputs, **more)
-    return on_clatch(model, rewritten=False, device=device).run(None, feeds)
-
-
-def hosts_results(operator, inputs, **more):
-    model, feeds = model_of(operator, inputs, **more)
+def by_the_host(model):
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = FATAL_ERRORS_ONLY
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return on_host(model, options).run(None, feeds)
+    return on_host(model, options)
 
 
-def compare(device, operator, inputs, tolerance=2e-5, **more):
-    expected = hosts_results(operator, inputs, **more)
-    for ours, right in zip(results(device, operator, inputs, **more), expected, strict=True):
-        assert (ours.dtype, ours.shape) == (right.dtype, right.shape)
-        numpy.testing.assert_allclose(
-            ours.astype(float), right.astype(float), tolerance, tolerance, err_msg=str(more)
-        )
+by_the_standard = onnx.reference.ReferenceEvaluator
+
+
+def results(device, operator, inputs, **details):
+    model = model_of(operator, inputs, **details)
+    return on_clatch(model, rewritten=False, device=device).run(None, feeds_of(inputs))
+
+
+def judged(judge, operator, inputs, **details):
+    return judge(model_of(operator, inputs, **details)).run(None, feeds_of(inputs))
+
+
+def compare_runs(device, operator, runs, error=0, judge=by_the_host, **details):
+    """`runs` has the inputs of each run of one session."""
+    model = model_of(operator, runs[0], **details)
+    session, reference = on_clatch(model, rewritten=False, device=device), judge(model)
+    for inputs in runs:
+        feeds = feeds_of(inputs)
+        about = f"{details} {[x.shape for x in feeds.values()]}"
+        for ours, right in zip(session.run(None, feeds), reference.run(None, feeds), strict=True):
+            numpy.testing.assert_allclose(ours, right, error, error, strict=True, err_msg=about)
+
+
+def compare(device, operator, inputs, error=2e-5, **details):
+    compare_runs(device, operator, [inputs], error, **details)
+
+
+def assert_close(actual, expected, what=""):
+    """Within a few roundings of the largest element."""
+    if expected.dtype.kind != "f":
+        numpy.testing.assert_array_equal(actual, expected, strict=True, err_msg=what)
+        return
+    tolerance = {2: 2e-3, 4: 1e-5, 8: 1e-13}[expected.itemsize]
+    size = float(numpy.abs(expected[numpy.isfinite(expected)]).max(initial=0))
+    numpy.testing.assert_allclose(
+        actual, expected, rtol=0, atol=tolerance * max(size, 1), strict=True, err_msg=what
+    )

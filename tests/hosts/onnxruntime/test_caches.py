@@ -6,7 +6,7 @@ import numpy
 import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
-from sessions import on_clatch, on_device, on_host, parse, with_weights
+from sessions import on_both_devices, on_clatch, on_device, on_host, parse, with_weights
 from single_nodes import MICROSOFT, Constant, compare, draw
 from test_lengths import log_of
 from test_processes import run
@@ -14,7 +14,6 @@ from test_processes import run
 HEADS, GROUPS, SIZE, LAYERS, LONGEST = 4, 2, 16, 2, 600
 WIDTH = HEADS * SIZE
 CACHES = [f"{side}{layer}" for layer in range(LAYERS) for side in "kv"]
-devices = pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.smoke), "opencl"])
 
 
 def turns(pairs):
@@ -136,7 +135,7 @@ def test_a_past_can_be_continued_twice_and_stays_as_it_was():
         assert_holds(*caches, [count])
 
 
-@devices
+@on_both_devices
 def test_rows_of_different_lengths(device):
     generation = Generation(device, batch=3)
     counts = numpy.array([7, 2, 5])
@@ -147,7 +146,7 @@ def test_rows_of_different_lengths(device):
     assert_holds(*caches, counts)
 
 
-@devices
+@on_both_devices
 def test_lengths_out_of_range_are_named(device):
     generation = Generation(device)
     feeds = {f"past_{name}": generation.empty[0] for name in CACHES}
@@ -157,7 +156,7 @@ def test_lengths_out_of_range_are_named(device):
             generation.session.run(None, feeds | {"mask": numpy.int64(mask)})
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 2e-5), ("f2", 4e-3)])
 @pytest.mark.parametrize(("past", "tokens"), [(0, 6), (5, 1), (4, 3)])
 def test_the_attributes(device, past, tokens, dtype, tolerance, rng):

@@ -2,7 +2,8 @@
 
 import numpy
 import pytest
-from one_node import by_onnx, compare, normal, on_both_devices, run_once
+from sessions import on_both_devices
+from single_nodes import by_the_standard, compare_runs, draw, results
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from test_lengths import log_of
 
@@ -17,7 +18,7 @@ def layer_inputs(rng, operator, direction, steps, batch, dtype="f"):
     shapes += [(directions, 2 * rows), (directions, batch, SIZE)]
     if operator == "LSTM":
         shapes += [(directions, batch, SIZE), (directions, 3 * SIZE)]
-    inputs = [normal(rng, *shape, dtype=dtype) / 2 for shape in shapes]
+    inputs = [draw(rng, *shape, dtype=dtype) / 2 for shape in shapes]
     # For an empty sequence, the RNN of ONNX Runtime 1.24 reads outside its output.
     inputs.insert(4, rng.integers(int(operator == "RNN"), steps + 1, batch, "i4"))
     inputs[4][0] = steps
@@ -25,8 +26,8 @@ def layer_inputs(rng, operator, direction, steps, batch, dtype="f"):
 
 
 def check(device, operator, runs, outputs=None, error=ERROR, **attributes):
-    outputs = outputs or [runs[0][0].dtype] * (2 + (operator == "LSTM"))
-    compare(device, operator, runs, outputs, error=error, hidden_size=SIZE, **attributes)
+    outputs = outputs or ("yhc" if operator == "LSTM" else "yh")
+    compare_runs(device, operator, runs, error, outputs=outputs, hidden_size=SIZE, **attributes)
 
 
 @on_both_devices
@@ -53,7 +54,7 @@ def test_every_input(rng, device, direction, operator, attributes):
 def test_the_batch_first(rng, operator):
     inputs = layer_inputs(rng, operator, "forward", 5, 3)[:4]
     inputs[0] = inputs[0].swapaxes(0, 1)
-    check("cpu", operator, [inputs], ["f", "f"], layout=1, judge=by_onnx)
+    check("cpu", operator, [inputs], "yh", layout=1, judge=by_the_standard)
 
 
 @pytest.mark.smoke
@@ -70,16 +71,16 @@ def test_other_activations(rng, operator, names):
 def test_halves_and_absent_outputs(rng):
     inputs = layer_inputs(rng, "LSTM", "bidirectional", 5, 3, "e")
     check("cpu", "LSTM", [inputs], error=2**-10, direction="bidirectional")
-    check("cpu", "LSTM", [inputs], [None, None, "e"], 2**-10, direction="bidirectional")
+    check("cpu", "LSTM", [inputs], "  c", 2**-10, direction="bidirectional")
 
 
 @pytest.mark.smoke
 def test_bad_inputs_are_named(rng):
     inputs = layer_inputs(rng, "GRU", "forward", 5, 3)
     with pytest.raises(InvalidArgument, match="6 is out of range"):
-        run_once("GRU", [*inputs[:4], numpy.array([5, 6, 1], "i4")], hidden_size=SIZE)
+        results("cpu", "GRU", [*inputs[:4], numpy.array([5, 6, 1], "i4")], hidden_size=SIZE)
     with pytest.raises(Fail, match="shape of input 3"):
-        run_once("GRU", [*inputs[:3], inputs[3][:, 1:]], hidden_size=SIZE)
+        results("cpu", "GRU", [*inputs[:3], inputs[3][:, 1:]], hidden_size=SIZE)
 
 
 def run_many_lengths():

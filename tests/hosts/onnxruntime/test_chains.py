@@ -20,7 +20,7 @@ def check(seed, device):
     finished = model.finish(outputs)
     session = on_clatch(finished, alone=False, rewritten=seed % 2, device=device)
     left = {name for group in groups_of(session, "CPUExecutionProvider") for name in group}
-    assert left <= {"Softsign"}
+    assert left <= {"Binarizer"}
     largest = max(abs(value.data).max() for value in model.values)
     for _ in "recorded", "replayed":
         for result, value in zip(session.run(None, model.feeds()), outputs, strict=True):

@@ -83,12 +83,13 @@ def test_attention_whose_scores_pass_the_range(mixing, device, rng):
         "s = Mul(x, x) h = com.microsoft.Trilu(x) z = Sub(h, h) t = Add(s, z) m = ReduceMean(t)",
     ],
 )
-def test_a_norm_with_a_node_that_the_host_keeps(mean):
+def test_a_norm_with_an_einsum_or_a_node_that_the_host_keeps(mean):
     body = f"x = Neg(given) {mean} r = Sqrt(m) y = Div(x, r)"
     model = parse(f"g (float16[1, 4] given) => (float16[1, 4] y) {CONSTANTS} {{ {body} }}")
     with_weights(model, quarters=numpy.full((4, 1), 0.25, "e"))
     session = on_clatch(model, alone=False, rewritten=False, device="cpu")
-    assert ["Neg"] in groups_of(session)
+    assert "Neg" in groups_of(session)[0]
+    assert bool(groups_of(session, "CPUExecutionProvider")) == ("Trilu" in mean)
     result = session.run(None, {"given": -ROW})[0]
     numpy.testing.assert_allclose(result, normalised(ROW), rtol=2**-10)
 

@@ -9,9 +9,10 @@ import onnx.backend.test.loader
 import onnxruntime
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
-from sessions import groups_of, on_clatch, on_host
+from sessions import on_both_devices, groups_of, on_clatch, on_host
+from single_nodes import by_the_host
 
-LEAST_CLAIMED = 500
+LEAST_CLAIMED, LEAST_SHARE = 1200, 0.9
 # What ONNX's runner allows for bfloat16.
 BFLOAT16_TOLERANCE = 2**-6
 # These spell out log(1 + x) for an x below the type's last digit, and expect log1p(x). The nodes
@@ -72,7 +73,7 @@ def open_if_claimed(model, device):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx")
-@pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.smoke), "opencl"])
+@on_both_devices
 def test_claimed_node_tests_pass(device, capsys):
     claimed, failures = 0, []
     for case in onnx.backend.test.loader.load_model_tests(kind="node"):
@@ -87,3 +88,23 @@ def test_claimed_node_tests_pass(device, capsys):
         print(f"\nOn {device}, {claimed - len(failures)} of {claimed} claimed node tests pass")
     assert not failures, "\n".join(failures)
     assert claimed >= LEAST_CLAIMED
+
+
+def passes_on_host(case):
+    ends = [*case.model.graph.input, *case.model.graph.output]
+    if any(end.type.tensor_type.elem_type in (0, onnx.TensorProto.STRING) for end in ends):
+        return False
+    try:
+        run_case(case, by_the_host(case.model))
+    except Exception:
+        return False
+    return True
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx")
+def test_nine_in_ten_that_the_host_passes_are_claimed(capsys):
+    cases = list(filter(passes_on_host, onnx.backend.test.loader.load_model_tests(kind="node")))
+    claimed = sum(open_if_claimed(case.model, "cpu") is not None for case in cases)
+    with capsys.disabled():
+        print(f"\nClatch claims {claimed} of the {len(cases)} that the CPU provider passes")
+    assert claimed >= LEAST_SHARE * len(cases) > 0

@@ -4,6 +4,7 @@ import numpy
 import onnx
 import pytest
 from sessions import on_clatch, on_host
+from single_nodes import Constant, compare, draw
 
 CASES = 150
 FAR_PLACES = [-(2**63), -(2**31), 2**63 - 2]
@@ -11,32 +12,8 @@ FAR_PLACES = [-(2**63), -(2**31), 2**63 - 2]
 
 def check(rng, operator, inputs, **attributes):
     """Each input after the first is a constant or not, by chance."""
-    names = [f"input_{place}" for place in range(len(inputs))]
-    tensors = [onnx.numpy_helper.from_array(x, name) for name, x in zip(names, inputs, strict=True)]
-    fed = [place == 0 or rng.random() < 0.5 for place in range(len(inputs))]
-    declare = onnx.helper.make_tensor_value_info
-    graph = onnx.helper.make_graph(
-        [onnx.helper.make_node(operator, names, ["y"], **attributes)],
-        operator,
-        [declare(t.name, t.data_type, t.dims) for t, f in zip(tensors, fed, strict=True) if f],
-        [declare("y", tensors[0].data_type, None)],
-        [t for t, f in zip(tensors, fed, strict=True) if not f],
-    )
-    opsets = [onnx.helper.make_opsetid("", 22)]
-    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
-    feeds = {name: x for name, x, f in zip(names, inputs, fed, strict=True) if f}
-    numpy.testing.assert_allclose(
-        on_clatch(model, rewritten=False, device="cpu").run(None, feeds)[0],
-        on_host(model).run(None, feeds)[0],
-        rtol=1e-5,
-        atol=1e-5,
-        strict=True,
-        err_msg=f"{[x.shape for x in inputs]} {attributes} {inputs[1:]}",
-    )
-
-
-def draw(rng, *shape):
-    return numpy.asarray(rng.standard_normal(shape, numpy.float32))
+    rest = [x if rng.random() < 0.5 else Constant(x) for x in inputs[1:]]
+    compare("cpu", operator, [inputs[0], *rest], 1e-5, stated=True, **attributes)
 
 
 def any_tensor(rng, shortest=0):

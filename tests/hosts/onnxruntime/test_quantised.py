@@ -6,12 +6,11 @@ import numpy
 import onnx
 import onnx.reference
 import pytest
-from sessions import on_clatch, on_host, parse, with_weights
-from single_nodes import MICROSOFT, Constant, compare, draw, hosts_results, model_of, results
+from sessions import on_both_devices, on_clatch, on_host, parse, with_weights
+from single_nodes import MICROSOFT, Constant, compare, draw, by_the_host, judged, model_of, results
 from test_lengths import log_of
 
 INT4, UINT4 = onnx.TensorProto.INT4, onnx.TensorProto.UINT4
-devices = pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.smoke), "opencl"])
 
 
 def codes(rng, dtype, *shape):
@@ -31,7 +30,7 @@ def steps(rng, *shape, dtype="f4"):
 GRAINS = [((), {}), ((6,), {"axis": 0}), ((10,), {"axis": -1}), ((6, 3), {"block_size": 4})]
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])
 def test_to_and_from_codes(device, dtype, rng):
     for shape, more in GRAINS:
@@ -42,7 +41,7 @@ def test_to_and_from_codes(device, dtype, rng):
     compare(device, "QuantizeLinear", [ties, numpy.float32(3), numpy.zeros((), dtype)], 0)
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize("onnx_type", [INT4, UINT4])
 def test_four_bits(device, onnx_type, rng):
     for shape, more in GRAINS:
@@ -56,13 +55,13 @@ def test_four_bits(device, onnx_type, rng):
     numpy.testing.assert_array_equal(ours, on_host(model).run(None, feeds))
 
 
-@devices
+@on_both_devices
 def test_quantising_by_range(device, rng):
     for x in draw(rng, 7, 9), abs(draw(rng, 5)), -abs(draw(rng, 5)), numpy.zeros(3, "f4"):
         compare(device, "DynamicQuantizeLinear", [x], 1e-7, outputs="ysz")
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize("length", [7, 300, 5000, 20000])
 def test_integer_products_are_exact(device, length, rng):
     a, b = codes(rng, "u1", 2, 3, length) | 0xF0, codes(rng, "i1", length, 4) | 0x70
@@ -72,7 +71,7 @@ def test_integer_products_are_exact(device, length, rng):
     numpy.testing.assert_array_equal(ours, right.astype("i4"), strict=True)
 
 
-@devices
+@on_both_devices
 def test_integer_convolution_is_exact(device, rng):
     x, filters = codes(rng, "u1", 1, 128, 5, 6) | 0xF0, codes(rng, "u1", 4, 64, 3, 3) | 0xF0
     inputs = [x, Constant(filters), numpy.uint8(3), numpy.uint8(1)]
@@ -80,7 +79,7 @@ def test_integer_convolution_is_exact(device, rng):
 
 
 def assert_at_most_ties_differ(device, operator, inputs, **more):
-    ours, right = results(device, operator, inputs, **more), hosts_results(operator, inputs, **more)
+    ours, right = results(device, operator, inputs, **more), judged(by_the_host, operator, inputs, **more)
     differences = abs(ours[0].astype(int) - right[0])
     assert ours[0].dtype == right[0].dtype and len(numpy.unique(right[0])) > 8
     assert differences.max() <= 1 and differences.mean() < 0.01
@@ -93,7 +92,7 @@ def scaled(rng, dtype, shape, entries=(), wrap=lambda x: x):
     return [wrap(values), wrap(steps(rng, *entries)), wrap(zeros)]
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize(("rows", "length"), [(3, 64), (40, 64), (5, 21)])
 def test_quantised_products(device, rows, length, rng):
     output = [numpy.float32(0.4), numpy.uint8(130)]
@@ -111,14 +110,14 @@ def test_quantised_products(device, rows, length, rng):
         compare(device, f"{MICROSOFT}.DynamicQuantizeMatMul", [draw(rng, rows, length), *b, bias])
 
 
-@devices
+@on_both_devices
 def test_quantised_convolution(device, rng):
     x, filters = scaled(rng, "u1", (2, 6, 7, 8)), scaled(rng, "i1", (4, 3, 3, 2), (4,), Constant)
     inputs = [*x, *filters, numpy.float32(0.2), numpy.uint8(99), rng.integers(-999, 999, 4, "i4")]
     assert_at_most_ties_differ(device, "QLinearConv", inputs, group=2, pads=[1] * 4, strides=[2, 1])
 
 
-@devices
+@on_both_devices
 def test_quantised_elementwise_operators(device, rng):
     a, b = scaled(rng, "u1", (2, 20, 4, 3)), scaled(rng, "u1", (2, 20, 4, 3))
     output = [numpy.float32(0.02), numpy.uint8(110)]
@@ -154,7 +153,7 @@ def block_weights(rng, bits, block, length, zeros, dtype="f4", rows=12):
     return inputs, {"bits": bits, "block_size": block, "K": length, "N": rows}, weights[:, :length]
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-5), ("f2", 4e-3)])
 @pytest.mark.parametrize("bits", [2, 4, 8])
 def test_products_with_blocks(device, bits, dtype, tolerance, rng):
@@ -169,7 +168,7 @@ def test_products_with_blocks(device, bits, dtype, tolerance, rng):
             compare(device, f"{MICROSOFT}.MatMulNBits", [x, *inputs], **more)
 
 
-@devices
+@on_both_devices
 @pytest.mark.parametrize("block", [16, 32])
 def test_gathers_of_blocks(device, block, rng):
     operator, ids = f"{MICROSOFT}.GatherBlockQuantized", rng.integers(-12, 12, (2, 3))
@@ -222,9 +221,9 @@ def test_products_of_dequantised_weights(nodes):
     check_product(nodes, "opencl")
 
 
-@devices
+@on_both_devices
 def test_weights_of_the_wrong_size_are_refused(device, rng):
     inputs, more, _ = block_weights(rng, 4, 32, 64, "none")
-    model, _ = model_of(f"{MICROSOFT}.MatMulNBits", [draw(rng, 1, 96), *inputs], **more | {"K": 96})
+    model = model_of(f"{MICROSOFT}.MatMulNBits", [draw(rng, 1, 96), *inputs], **more | {"K": 96})
     with pytest.raises(Exception, match="Clatch: the MatMulNBits"):
         on_clatch(model, device=device)

@@ -10,15 +10,18 @@ pytestmark = pytest.mark.smoke
 
 MIXED = {
     "between": "a = Relu(x) b = com.microsoft.Trilu(a) c = Add(a, b) y = Neg(c) z = Abs(c)",
-    "sharing the input": "a = Relu(x) b = com.microsoft.Trilu(x) c = Add(a, b) y = Mul(c, w) z = Abs(c)",
+    "sharing the input": """a = Relu(x) b = com.microsoft.Trilu(x) c = Add(a, b) y = Mul(c, w)
+        z = Abs(c)""",
     "reading an output": "a = Relu(x) y = Neg(a) b = com.microsoft.Trilu(y) z = Add(b, w)",
-    "sharing a weight": "a = Mul(x, w) b = ai.onnx.ml.Binarizer(w) c = com.microsoft.Trilu(a) y = Add(c, b) z = Neg(a)",
+    "sharing a weight": """a = Mul(x, w) b = ai.onnx.ml.Binarizer(w) c = com.microsoft.Trilu(a)
+        y = Add(c, b) z = Neg(a)""",
     "none left": "a = Relu(x) y = Neg(a) z = Add(a, w)",
 }
 CONTROL_FLOW = {
     "a branch": """a = Tanh(x) top = ReduceMax<keepdims = 0>(x) flag = Greater(top, zero)
         b = If(flag) <
-            then_branch = yes () => (float[3, 4] c) { d = Mul(a, x) e = com.microsoft.Trilu(d) c = Add(d, e) },
+            then_branch = yes () => (float[3, 4] c) {
+                d = Mul(a, x) e = com.microsoft.Trilu(d) c = Add(d, e) },
             else_branch = no () => (float[3, 4] f) { f = Neg(a) }>
         y = Add(b, a) z = Neg(b)""",
     "a loop": """a = Tanh(x)

@@ -3,7 +3,8 @@
 import numpy
 import onnxruntime
 import pytest
-from one_node import by_onnx, compare, normal, on_both_devices, run_once
+from sessions import on_both_devices
+from single_nodes import by_the_standard, compare_runs, draw, results
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 
 ERROR = 2e-5
@@ -17,28 +18,28 @@ ERROR = 2e-5
 def test_grids(rng, device, padding, mode, axes):
     """Some points lie halfway between elements, and some far outside."""
     runs = [
-        (normal(rng, n, 3, *sides[:axes]), rng.integers(-40, 41, (n, *sides[-axes:], axes)) / 16)
+        (draw(rng, n, 3, *sides[:axes]), rng.integers(-40, 41, (n, *sides[-axes:], axes)) / 16)
         for n, sides in [(2, (4, 5, 3)), (3, (2, 8, 6)), (4, (5, 3, 2))]
     ]
     runs = [(x, grid.astype("f")) for x, grid in runs]
     for aligned in (0, 1):
         attributes = {"mode": mode, "padding_mode": padding, "align_corners": aligned}
-        compare(device, "GridSample", runs, error=ERROR, **attributes)
+        compare_runs(device, "GridSample", runs, error=ERROR, **attributes)
 
 
 @pytest.mark.smoke
 @pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
 def test_the_older_names_of_modes_on_halves(rng, mode):
-    inputs = normal(rng, 1, 2, 4, 5, dtype="e"), normal(rng, 1, 3, 3, 2, dtype="e")
-    compare("cpu", "GridSample", [inputs], error=2**-10, opset=16, mode=mode)
+    inputs = draw(rng, 1, 2, 4, 5, dtype="e"), draw(rng, 1, 3, 3, 2, dtype="e")
+    compare_runs("cpu", "GridSample", [inputs], error=2**-10, opset=16, mode=mode)
 
 
 @on_both_devices
 @pytest.mark.parametrize("aligned", [0, 1])
 def test_affine_grids(rng, device, aligned):
     sizes = [(2, 3, 4, 5), (1, 1, 1, 7), (2, 1, 3, 4, 2)]
-    runs = [(normal(rng, s[0], len(s) - 2, len(s) - 1), numpy.array(s)) for s in sizes]
-    compare(device, "AffineGrid", runs, error=ERROR, opset=20, align_corners=aligned)
+    runs = [(draw(rng, s[0], len(s) - 2, len(s) - 1), numpy.array(s)) for s in sizes]
+    compare_runs(device, "AffineGrid", runs, error=ERROR, opset=20, align_corners=aligned)
 
 
 @on_both_devices
@@ -49,7 +50,7 @@ def test_regions(rng, device, mode, samples, alignment):
     def inputs(count, reach):
         corners = numpy.sort(rng.uniform(-reach, 16 + reach, (count, 2, 2)), 1)
         return (
-            normal(rng, 2, 3, 7, 9),
+            draw(rng, 2, 3, 7, 9),
             corners.reshape(-1, 4).astype("f"),
             rng.integers(0, 2, count),
         )
@@ -57,24 +58,24 @@ def test_regions(rng, device, mode, samples, alignment):
     attributes = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5, "mode": mode}
     attributes |= {"sampling_ratio": samples, "coordinate_transformation_mode": alignment}
     runs = [inputs(5, 0), inputs(9, 6), inputs(7, 300), inputs(0, 0)]
-    compare(device, "RoiAlign", runs, error=ERROR, opset=16 if alignment else 10, **attributes)
+    compare_runs(device, "RoiAlign", runs, error=ERROR, opset=16 if alignment else 10, **attributes)
 
 
 @on_both_devices
 def test_deformed_convolutions(rng, device):
-    inputs = [normal(rng, *shape) for shape in [(2, 4, 5, 6), (6, 2, 2, 3), (2, 24, 3, 4)]]
-    inputs += [normal(rng, 6), normal(rng, 2, 12, 3, 4)]
+    inputs = [draw(rng, *shape) for shape in [(2, 4, 5, 6), (6, 2, 2, 3), (2, 24, 3, 4)]]
+    inputs += [draw(rng, 6), draw(rng, 2, 12, 3, 4)]
     attributes = {"group": 2, "offset_group": 2, "strides": [2, 1], "dilations": [1, 2]}
-    attributes |= {"pads": [1, 0, 0, 2], "kernel_shape": [2, 3], "judge": by_onnx}
-    compare(device, "DeformConv", [inputs], error=ERROR, **attributes)
-    compare(device, "DeformConv", [inputs[:3]], error=ERROR, **attributes)
+    attributes |= {"pads": [1, 0, 0, 2], "kernel_shape": [2, 3], "judge": by_the_standard}
+    compare_runs(device, "DeformConv", [inputs], error=ERROR, **attributes)
+    compare_runs(device, "DeformConv", [inputs[:3]], error=ERROR, **attributes)
 
 
 @on_both_devices
 def test_determinants(rng, device):
-    runs = [[normal(rng, 3, n, n) / 2] for n in (2, 3, 5, 1)] + [[numpy.ones((2, 3, 3), "f")]]
-    compare(device, "Det", runs, error=ERROR)
-    compare(device, "Det", [[normal(rng, 4, 4)]], error=ERROR)
+    runs = [[draw(rng, 3, n, n) / 2] for n in (2, 3, 5, 1)] + [[numpy.ones((2, 3, 3), "f")]]
+    compare_runs(device, "Det", runs, error=ERROR)
+    compare_runs(device, "Det", [[draw(rng, 4, 4)]], error=ERROR)
 
 
 @on_both_devices
@@ -83,16 +84,16 @@ def test_determinants(rng, device):
 def test_running_products(rng, device, dtype):
     runs = [(rng.integers(-3, 4, (3, n)).astype(dtype), numpy.array(-1)) for n in (5, 7, 9, 1)]
     for exclusive, reverse in [(0, 0), (1, 1)]:
-        attributes = {"exclusive": exclusive, "reverse": reverse, "judge": by_onnx}
-        compare(device, "CumProd", runs, opset=26, **attributes)
+        attributes = {"exclusive": exclusive, "reverse": reverse, "judge": by_the_standard}
+        compare_runs(device, "CumProd", runs, opset=26, **attributes)
 
 
 @pytest.mark.smoke
 def test_bad_inputs_are_named(rng):
-    x = normal(rng, 2, 1, 4, 4)
+    x = draw(rng, 2, 1, 4, 4)
     with pytest.raises(InvalidArgument, match="index 2 is out of range"):
-        run_once("RoiAlign", (x, normal(rng, 1, 4), numpy.array([2])))
+        results("cpu", "RoiAlign", (x, draw(rng, 1, 4), numpy.array([2])))
     with pytest.raises(Fail, match="grid does not fit"):
-        run_once("GridSample", (x, normal(rng, 1, 3, 3, 2)))
+        results("cpu", "GridSample", (x, draw(rng, 1, 3, 3, 2)))
     with pytest.raises(Fail, match="offsets do not fit"):
-        run_once("DeformConv", (x, normal(rng, 1, 1, 2, 2), normal(rng, 2, 6, 3, 3)))
+        results("cpu", "DeformConv", (x, draw(rng, 1, 1, 2, 2), draw(rng, 2, 6, 3, 3)))

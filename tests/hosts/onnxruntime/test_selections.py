@@ -2,7 +2,8 @@
 
 import numpy
 import pytest
-from one_node import compare, normal, on_both_devices, run_once
+from sessions import on_both_devices
+from single_nodes import compare_runs, draw, results
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from sessions import groups_of, on_clatch, on_host, parse
 from test_lengths import log_of
@@ -13,17 +14,17 @@ from test_lengths import log_of
 def test_nonzero(rng, device, dtype):
     shapes = [(3, 4, 5), (2, 6, 7), (5, 30, 41), (1, 1, 1), (2, 0, 3)]
     runs = [[rng.integers(0, 2, shape).astype(dtype)] for shape in shapes]
-    compare(device, "NonZero", [*runs, [numpy.zeros((2, 2, 2), dtype)]], ["i8"])
-    compare(device, "NonZero", [[numpy.array(n, dtype)] for n in (1, 0)], ["i8"])
+    compare_runs(device, "NonZero", [*runs, [numpy.zeros((2, 2, 2), dtype)]])
+    compare_runs(device, "NonZero", [[numpy.array(n, dtype)] for n in (1, 0)])
 
 
 @on_both_devices
 @pytest.mark.parametrize("axis", [None, 0, -2])
 def test_compress(rng, device, axis):
     runs = [
-        (normal(rng, n, 6, 2), rng.random(k) < 0.6) for n, k in [(4, 4), (7, 5), (6, 9), (3, 0)]
+        (draw(rng, n, 6, 2), rng.random(k) < 0.6) for n, k in [(4, 4), (7, 5), (6, 9), (3, 0)]
     ]
-    compare(device, "Compress", runs, axis=axis)
+    compare_runs(device, "Compress", runs, axis=axis)
 
 
 @on_both_devices
@@ -32,13 +33,13 @@ def test_compress(rng, device, axis):
 def test_unique(rng, device, is_sorted, axis, dtype):
     shapes = [(40, 1, 3), (5, 1, 70), (1, 1, 1)]
     runs = [[rng.integers(-1, 1 if axis is not None else 9, s).astype(dtype)] for s in shapes]
-    compare(device, "Unique", runs, [dtype, "i8", "i8", "i8"], axis=axis, sorted=is_sorted)
-    compare(device, "Unique", runs[:1], [dtype, None, None, "i8"], axis=axis, sorted=is_sorted)
+    compare_runs(device, "Unique", runs, outputs="yfic", axis=axis, sorted=is_sorted)
+    compare_runs(device, "Unique", runs[:1], outputs="y  c", axis=axis, sorted=is_sorted)
 
 
 @pytest.mark.smoke
 def test_unique_of_nothing():
-    results = run_once("Unique", [numpy.zeros((0, 3), "f")], ["f", "i8", "i8", "i8"])
+    results = results("cpu", "Unique", [numpy.zeros((0, 3), "f")], outputs="yfic")
     assert [result.shape for result in results] == [(0,)] * 4
 
 
@@ -62,10 +63,10 @@ def test_suppression(rng, device, has_centres):
     runs += [inputs((1, 2, 1500), 2**63 - 1, overlap, 0.1) for overlap in (0, 0.5, 1)]
     runs += [inputs((2, 2, 9), most, 0.5, bound) for most, bound in [(0, 0), (-1, 0), (5, 2)]]
     runs += [inputs((1, 2, 0), 3, 0.5, 0)]
-    compare(device, "NonMaxSuppression", runs, ["i8"], center_point_box=has_centres)
+    compare_runs(device, "NonMaxSuppression", runs, center_point_box=has_centres)
     for given in (2, 3, 4):
-        compare(
-            device, "NonMaxSuppression", [runs[0][:given]], ["i8"], center_point_box=has_centres
+        compare_runs(
+            device, "NonMaxSuppression", [runs[0][:given]], center_point_box=has_centres
         )
 
 
@@ -73,7 +74,7 @@ def test_suppression(rng, device, has_centres):
 def test_an_overlap_above_1_is_refused(rng):
     inputs = *detections(rng, 1, 1, 4, 0), numpy.array([3]), numpy.array([1.5], "f")
     with pytest.raises(Fail, match="must be from 0 to 1"):
-        run_once("NonMaxSuppression", inputs, ["i8"])
+        results("cpu", "NonMaxSuppression", inputs)
 
 
 def edit_positive_elements():
@@ -85,7 +86,7 @@ def edit_positive_elements():
     assert len(groups_of(session)) == 1
     rng = numpy.random.default_rng(0)
     for shape in [(4, 9), (5, 7), (9, 11), (3, 40), (6, 6), (8, 5)]:
-        feeds = {"x": normal(rng, *shape)}
+        feeds = {"x": draw(rng, *shape)}
         numpy.testing.assert_allclose(session.run(None, feeds)[0], host.run(None, feeds)[0], 1e-6)
 
 

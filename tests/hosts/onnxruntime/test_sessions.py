@@ -8,6 +8,7 @@ import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from sessions import groups_of, offered_devices, on_clatch, on_host, parse, with_weights
+from single_nodes import draw
 
 pytestmark = pytest.mark.smoke
 
@@ -19,10 +20,6 @@ def assert_same_answers(model, session, inputs):
     expected = on_host(model).run(None, inputs)
     for actual, right in zip(session.run(None, inputs), expected, strict=True):
         numpy.testing.assert_allclose(actual, right, rtol=1e-5, atol=1e-6, strict=True)
-
-
-def draw(rng, *shape):
-    return rng.standard_normal(shape, numpy.float32)
 
 
 @pytest.fixture

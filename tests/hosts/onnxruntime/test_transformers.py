@@ -5,12 +5,12 @@ import itertools
 import numpy
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
-from sessions import groups_of, on_clatch
+from sessions import on_both_devices, groups_of, on_clatch
 from single_nodes import MICROSOFT, Constant, compare, draw, model_of, results
 
 BATCH, TOKENS, HEADS, SIZE = 2, 5, 4, 16
 WIDTH = HEADS * SIZE
-pytestmark = pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.smoke), "opencl"])
+pytestmark = on_both_devices
 
 
 def padding_masks(rng, keys):
@@ -30,7 +30,7 @@ def test_attention_that_projects(device, rng):
                 device,
                 f"{MICROSOFT}.Attention",
                 [x, weights, bias, mask, cache],
-                outputs=("y", "present")[: 1 + bool(past)],
+                outputs="yp"[: 1 + bool(past)],
                 num_heads=HEADS,
                 unidirectional=causal,
             )
@@ -143,7 +143,7 @@ def test_experts(device, rng):
 
 def test_what_is_not_understood_is_left_to_the_host(device, rng):
     x, gain = draw(rng, BATCH, TOKENS, WIDTH), draw(rng, WIDTH)
-    model, _ = model_of(f"{MICROSOFT}.SkipLayerNormalization", [x, x, gain], outputs=("y", "mean"))
+    model = model_of(f"{MICROSOFT}.SkipLayerNormalization", [x, x, gain], outputs="ym")
     assert not groups_of(on_clatch(model, alone=False, device=device))
     with pytest.raises(Fail, match="cannot be split into 5 heads"):
         results(device, f"{MICROSOFT}.MultiHeadAttention", [x, x, x], num_heads=5)

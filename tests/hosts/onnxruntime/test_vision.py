@@ -1,6 +1,7 @@
 """Seeded cases of the operators on images and signals, for what ONNX's node tests leave out."""
 
 import math
+import types
 
 import numpy
 import onnx
@@ -8,7 +9,7 @@ import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from sessions import on_clatch, parse
-from single_nodes import by_the_host, by_the_standard, check, draw, one_node, run
+from single_nodes import Constant, assert_close, by_the_host, by_the_standard, draw, feeds_of, judged, model_of, results
 
 CASES = {"cpu": 60, "opencl": 1}
 # The oldest refuses a one-sided inverse DFT, and miscounts the padding in a mean.
@@ -21,6 +22,26 @@ TRANSFORMATIONS = [
     "pytorch_half_pixel",
 ]
 ROUNDINGS = ["ceil", "floor", "round_prefer_ceil", "round_prefer_floor"]
+
+
+def check(operator, inputs, device, judge=by_the_host, **details):
+    """`judge` may be the list of results."""
+    what = f"{operator} {[numpy.shape(x) if numpy.size(x) > 8 else x for x in inputs]} {details}"
+    details["stated"] = True
+    right = judged(judge, operator, inputs, **details) if callable(judge) else judge
+    for actual, expected in zip(results(device, operator, inputs, **details), right, strict=True):
+        assert_close(actual, numpy.asarray(expected), what)
+
+
+def standard_in(least):
+    """The reference code computes in the type of its inputs, so this widens them."""
+
+    def run(model, feeds):
+        floats = {name: x for name, x in feeds.items() if x.dtype.kind == "f"}
+        wide = {name: x.astype(numpy.promote_types(x.dtype, least)) for name, x in floats.items()}
+        return [y.astype(feeds["x0"].dtype) for y in by_the_standard(model).run(None, feeds | wide)]
+
+    return lambda model: types.SimpleNamespace(run=lambda _, feeds: run(model, feeds))
 
 
 def pick(rng, *choices):
@@ -60,23 +81,13 @@ def smooth_resizes(rng, device):
         "Resize",
         [x, None, *scales_or_sizes(rng, x, 2 if is_plain else rng.integers(1, x.ndim))],
         device,
-        by_the_host if is_plain else in_f32(by_the_standard),
+        by_the_host if is_plain else standard_in("f4"),
         mode=mode,
         coordinate_transformation_mode=transformation,
         antialias=antialias,
         exclude_outside=int((antialias or mode == "cubic") and rng.integers(2)),
         cubic_coeff_a=pick(rng, -0.5, -0.75),
     )
-
-
-def in_f32(reference):
-    """The reference code computes in the type of its inputs."""
-
-    def widened(model, feeds):
-        wide = {name: x.astype("f4") if x.dtype == "f2" else x for name, x in feeds.items()}
-        return [y.astype(feeds["x0"].dtype) for y in reference(model, wide)]
-
-    return widened
 
 
 def crops(rng, device):
@@ -125,8 +136,8 @@ def convolutions_of_volumes(rng, device):
     window = any_window(rng, 3)
     x = any_floats(rng, 2, groups * channels, *rng.integers(5, 8, 3))
     weights = draw(rng, groups * filters, channels, *window["kernel_shape"], dtype=x.dtype)
-    inputs = [x, weights, draw(rng, groups * filters, dtype=x.dtype)]
-    check("Conv", inputs, device, constants=[1], group=groups, **window)
+    inputs = [x, Constant(weights), draw(rng, groups * filters, dtype=x.dtype)]
+    check("Conv", inputs, device, group=groups, **window)
 
 
 def transposed_convolutions(rng, device):
@@ -142,8 +153,8 @@ def transposed_convolutions(rng, device):
         window.pop("pads", None)
         window["output_shape"] = (x.shape[2:] - rng.integers(1, 3, rank)) * window["strides"] + 1
     weights = draw(rng, groups * 3, 2, *window["kernel_shape"], dtype=x.dtype)
-    inputs = [x, weights, pick(rng, None, draw(rng, groups * 2, dtype=x.dtype))]
-    check("ConvTranspose", inputs, device, opset=17, constants=[1], group=groups, **window)
+    inputs = [x, Constant(weights), pick(rng, None, draw(rng, groups * 2, dtype=x.dtype))]
+    check("ConvTranspose", inputs, device, opset=17, group=groups, **window)
 
 
 def poolings(rng, device):
@@ -152,7 +163,7 @@ def poolings(rng, device):
     window["ceil_mode"] = int(window.get("auto_pad") != "VALID" and rng.integers(2))
     x = draw(rng, 2, 3, *rng.integers(5, 9, rank))
     ties = (2 * x).astype("i1").astype(pick(rng, "i1", "f2", "f4"))
-    check("MaxPool", [ties], device, outputs=2, storage_order=pick(rng, 0, 1), opset=12, **window)
+    check("MaxPool", [ties], device, outputs="yz", storage_order=pick(rng, 0, 1), opset=12, **window)
     check("AveragePool", [x], device, **window)
     if IS_RECENT_HOST:
         check("AveragePool", [x], device, count_include_pad=1, **window | {"dilations": [1] * rank})
@@ -190,22 +201,22 @@ def norms(rng, device):
     groups, each = map(int, rng.integers(1, 4, 2))
     x = any_floats(rng, 2, groups * each, *rng.integers(3, 6, rng.integers(1, 4)))
     weight, bias = draw(rng, 2, groups * each, dtype=x.dtype)
-    standard = in_f32(by_the_standard)
+    standard = standard_in("f4")
     check("InstanceNormalization", [x, weight, bias], device, standard, epsilon=0.01)
     check("GroupNormalization", [x, weight, bias], device, num_groups=groups)
     check("LpNormalization", [x], device, opset=17, axis=pick(rng, 0, 1, -1), p=pick(rng, 1, 2))
     check("MeanVarianceNormalization", [x], device, standard, axes=pick(rng, [0, 2], [1, 2]))
     check("LRN", [draw(rng, 2, 5, 3, 2)], device, size=pick(rng, 1, 3, 7), alpha=0.5, beta=0.6)
     inputs = [a.astype("f4") for a in (x, weight, bias, weight + 1, bias**2)]
-    check("BatchNormalization", inputs, device, outputs=3, training_mode=1, momentum=0.7)
+    check("BatchNormalization", inputs, device, outputs="ymv", training_mode=1, momentum=0.7)
 
 
 def rankings(rng, device):
     x = (2 * draw(rng, *rng.integers(1, 6, rng.integers(1, 4)))).astype("i8")
     axis = int(rng.integers(-x.ndim, x.ndim))
     k, floats = int(rng.integers(x.shape[axis] + 1)), x.astype("f4")
-    check("TopK", [x, [k]], device, outputs=2, axis=axis, largest=pick(rng, 0, 1))
-    check("TopK", [floats], device, opset=9, outputs=2, axis=axis, k=max(k, 1))
+    check("TopK", [x, [k]], device, outputs="yz", axis=axis, largest=pick(rng, 0, 1))
+    check("TopK", [floats], device, opset=9, outputs="yz", axis=axis, k=max(k, 1))
     check("Hardmax", [floats], device, opset=pick(rng, 11, 13), axis=axis)
     check("OneHot", [x, numpy.int64(3), draw(rng, 2)], device, axis=axis)
 
@@ -238,15 +249,8 @@ def fourier_transforms(rng, device):
     shape = [2, 2, 2 if one_sided and inverse else 1 if one_sided else pick(rng, 1, 2)]
     shape[axis] = max(1, length + pick(rng, -3, 0, 2))
     inputs = [draw(rng, *shape, dtype=pick(rng, "f4", "f8")), numpy.int64(length)]
-    wide = in_f64(by_the_standard)
+    wide = standard_in("f8")
     check("DFT", [*inputs, numpy.int64(axis)], device, wide, inverse=inverse, onesided=one_sided)
-
-
-def in_f64(reference):
-    return lambda model, feeds: [
-        y.astype(feeds["x0"].dtype)
-        for y in reference(model, {**feeds, "x0": feeds["x0"].astype("f8")})
-    ]
 
 
 def short_transforms(rng, device):
@@ -270,7 +274,7 @@ def tables(rng, device):
 
 def activations(rng, device):
     x, alpha = 3 * any_floats(rng, 40), float(rng.uniform(0.2, 2))
-    standard = in_f32(by_the_standard)
+    standard = standard_in("f4")
     check("Celu", [x.astype("f4")], device, alpha=alpha)
     check("Mish", [x], device, standard)
     check("Shrink", [x], device, standard, lambd=alpha, bias=0.3)
@@ -298,9 +302,9 @@ def fused_convolutions(rng, device):
     check("com.microsoft.FusedConv", inputs, device, pads=[1] * 4, **details)
     window = {"pads": [1, 0, 1, 0], "strides": [2, 1]}
     x, weights, y = (
-        numpy.moveaxis(a, 1, -1).copy() for a in (x, weights, *run("Conv", inputs[:3], **window))
+        numpy.moveaxis(a, 1, -1).copy() for a in (x, weights, *results("cpu", "Conv", inputs[:3], **window))
     )
-    check("com.microsoft.NhwcConv", [x, weights, bias], device, [y], constants=[1], **window)
+    check("com.microsoft.NhwcConv", [x, Constant(weights), bias], device, [y], **window)
 
 
 def diffusion_layers(rng, device):
@@ -313,7 +317,7 @@ def diffusion_layers(rng, device):
     y = y / (1 + numpy.exp(-y)) if activation else y
     details = {"groups": 2, "activation": activation}
     inputs = [x, weight, bias, skip, extra]
-    check("com.microsoft.SkipGroupNorm", inputs, device, [y, total], outputs=2, **details)
+    check("com.microsoft.SkipGroupNorm", inputs, device, [y, total], outputs="yz", **details)
     check("com.microsoft.GroupNorm", [total, weight, bias], device, [y], **details)
     total, y = (numpy.moveaxis(a, -1, 1).copy() for a in (total, y))
     check("com.microsoft.GroupNorm", [total, weight, bias], device, [y], channels_last=0, **details)
@@ -366,7 +370,7 @@ IMAGE, FILTERS, TWO = zeros(1, 2, 4, 4), zeros(2, 2, 3, 3), zeros(2)
 
 def unstated(operator, inputs, **details):
     """Runs a model that states no lengths, so that the host cannot object to them."""
-    model, feeds = one_node(operator, inputs, **details)
+    model, feeds = model_of(operator, inputs, stated=True, **details), feeds_of(inputs)
     for value in model.graph.input:
         if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT:
             for axis in value.type.tensor_type.shape.dim:
@@ -384,7 +388,7 @@ def unstated(operator, inputs, **details):
         ("ConvTranspose", [zeros(1, 0, 4, 4), zeros(0, 2, 3, 3)], {}, (1, 2, 6, 6)),
         ("ConvTranspose", [zeros(1, 0, 2, 2, 2), zeros(0, 2, 1, 2, 3)], {}, (1, 2, 2, 3, 4)),
         ("MaxPool", [zeros(0, 2, 3, 3, 3)], {"kernel_shape": [2] * 3}, (0, 2, 2, 2, 2)),
-        ("MaxPool", [zeros(0, 2, 3)], {"kernel_shape": [2], "outputs": 2}, (0, 2, 2)),
+        ("MaxPool", [zeros(0, 2, 3)], {"kernel_shape": [2], "outputs": "yz"}, (0, 2, 2)),
         ("InstanceNormalization", [zeros(0, 2, 3), TWO, TWO], {}, (0, 2, 3)),
         ("GroupNormalization", [zeros(1, 2, 0), TWO, TWO], {"num_groups": 2}, (1, 2, 0)),
         ("LRN", [zeros(0, 2, 3, 3)], {"size": 3}, (0, 2, 3, 3)),
@@ -430,7 +434,7 @@ def test_empty_tensors(operator, inputs, details, shape):
         ("HannWindow", [HUGE], {}, "out of range"),
         ("MelWeightMatrix", [8, 16, 100, *numpy.float32([0, 900])], {}, "within the spectrum"),
         ("MelWeightMatrix", [HUGE, 1, 100, *numpy.float32([0, 9])], {}, "out of range"),
-        ("TopK", [TWO, [3]], {"outputs": 2}, "k is 3"),
+        ("TopK", [TWO, [3]], {"outputs": "yz"}, "k is 3"),
         ("OneHot", [TWO, numpy.int64(0), TWO], {}, "depth must be"),
         ("ReverseSequence", [zeros(2, 2), [1, 3]], {}, "index 3 is out of range"),
         ("Pad", [TWO, [-HUGE - HUGE, 0]], {"mode": "edge"}, "Pad"),

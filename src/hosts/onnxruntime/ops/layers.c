@@ -2,8 +2,6 @@
 #include "tensors.h"
 
 enum {
-    /* The variant of a norm that takes the mean off. */
-    CENTRES = 1,
     SUM_OUTPUT = 3,
 };
 
@@ -102,15 +100,7 @@ static clatch_tensor *record_quick_gelu(struct recorder *recorder)
                                unary(recorder, CLATCH_OP_SIGMOID, scale(recorder, x, alpha, 0)));
 }
 
-static clatch_tensor *record_as_rms(struct recorder *recorder)
-{
-    return find_operation("", "RMSNormalization")->record(recorder);
-}
-
 const struct operation layer_operations[] = {
-    {"SimplifiedLayerNormalization", 1, FLOAT_TYPES, record_as_rms, .growth = NORMALISES,
-     .accepts = has_one_output},
-    {"LayerNormalization", 1, FLOAT_TYPES, record_as_rms, CENTRES, .growth = NORMALISES},
     {MICROSOFT "BiasGelu", 1, FLOAT_TYPES, record_gelu, CLATCH_OP_GELU, KNOWS("", 2, 1)},
     {MICROSOFT "EmbedLayerNormalization", 1, INTEGER_TYPES, record_embedding, CENTRES,
      .growth = NORMALISES, KNOWS("epsilon mask_index_type", 9, 3)},

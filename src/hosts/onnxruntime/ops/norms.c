@@ -1,11 +1,6 @@
 /* Softmax and the normalisations. */
 #include "tensors.h"
 
-enum {
-    /* The variant of a norm that takes the mean off. */
-    CENTRES = 1,
-};
-
 static double epsilon(const struct recorder *recorder)
 {
     return real_attribute(recorder->node, "epsilon", 1e-5);
@@ -212,12 +207,15 @@ static clatch_tensor *record_standard_scores(struct recorder *recorder)
 
 const struct operation norm_operations[] = {
     {"BatchNormalization", 9, REAL_TYPES, record_batch_norm, .accepts = accepts_batch_norm},
-    {"LayerNormalization", 17, FLOAT_TYPES, record_norm, CENTRES, .growth = NORMALISES},
+    /* ONNX Runtime had it in the standard's domain before opset 17. */
+    {"LayerNormalization", 1, FLOAT_TYPES, record_norm, CENTRES, .growth = NORMALISES},
     {"LogSoftmax", 1, REAL_TYPES, .record = record_log_softmax},
     {"LpNormalization", 1, REAL_TYPES, record_unit_length, .accepts = has_known_power,
      .growth = NORMALISES},
     {"MeanVarianceNormalization", 9, REAL_TYPES, record_standard_scores, .growth = NORMALISES},
     {"RMSNormalization", 23, FLOAT_TYPES, record_norm, .accepts = gives_floats,
+     .growth = NORMALISES},
+    {"SimplifiedLayerNormalization", 1, FLOAT_TYPES, record_norm, .accepts = has_one_output,
      .growth = NORMALISES},
     {"Softmax", 1, REAL_TYPES, .record = record_softmax, .growth = STAYS_BOUNDED},
     {0},

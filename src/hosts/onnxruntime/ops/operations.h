@@ -31,6 +31,8 @@ enum {
     /* The output that `record` sets to the length of the counted ones: one i64 on the device. */
     COUNT_OUTPUT = 4,
     NOT_COUNTED = CLATCH_MAX_RANK,
+    /* The variant of a norm that takes the mean off. */
+    CENTRES = 1,
 };
 
 /* What an operator does to the magnitude of its inputs. */
@@ -77,6 +79,7 @@ struct operation {
     /* The axis of the second input that a product sums over, along which weights are stored. It may
      * count from the end. With 0, or if the node transposes them, it is their last. */
     int summed_axis;
+    unsigned packed_inputs;
     /* NULL if it takes every valid node. */
     bool (*accepts)(const struct node *node);
     /* ONNX Runtime's operators grow without a new version, so each lists what it knows: the names
@@ -91,7 +94,6 @@ struct operation {
      * the node's output instead. */
     clatch_tensor *(*pack)(struct recorder *recorder);
     bool (*packs)(const struct node *node);
-    unsigned packed_inputs;
 };
 
 /* Each list ends with an entry that has no type. */
