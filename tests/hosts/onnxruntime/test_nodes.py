@@ -10,14 +10,18 @@ import onnxruntime
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from sessions import on_both_devices, groups_of, on_clatch, on_host
-from single_nodes import by_the_host
+from single_nodes import by_the_host, by_the_standard
 
-LEAST_CLAIMED, LEAST_SHARE = 1200, 0.9
+LEAST_CLAIMED, LEAST_SHARE = 1300, 0.9
 # What ONNX's runner allows for bfloat16.
 BFLOAT16_TOLERANCE = 2**-6
 # These spell out log(1 + x) for an x below the type's last digit, and expect log1p(x). The nodes
 # mean 0, so the CPU provider's result is the reference.
 BEYOND_THEIR_TYPE = re.compile(r"test_logsoftmax_small_log_probability_float(32|64)_.*_expanded")
+# These expect the rounding errors of NumPy in f32, where the result is 0. The reference is in f64.
+NOISY = re.compile(r"test_dft_inverse(_opset19)?$")
+# These expect the very numbers of NumPy's generator. test_draws.py tests the distributions.
+DRAWN = re.compile(r"test_(bernoulli.*|training_dropout(_default)?(_mask)?)$")
 REFUSALS = (errors.Fail, errors.InvalidGraph, errors.InvalidArgument, errors.NotImplemented)
 
 
@@ -27,17 +31,18 @@ def as_array(data):
 
 
 def to_value(array):
-    if array.dtype.name == "bfloat16":
-        return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(
-            array.view(numpy.uint16), onnx.TensorProto.BFLOAT16
-        )
-    return onnxruntime.OrtValue.ortvalue_from_numpy(array)
+    """By way of ONNX's own packing, since the host takes no array of a type that NumPy lacks."""
+    tensor = onnx.numpy_helper.from_array(array)
+    value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(array.shape, tensor.data_type)
+    ctypes.memmove(value.data_ptr(), tensor.raw_data, len(tensor.raw_data))
+    return value
 
 
 def to_array(value):
-    dtype = onnx.helper.tensor_dtype_to_np_dtype(value.element_type())
     data = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
-    return numpy.frombuffer(data, dtype).reshape(value.shape())
+    return as_array(
+        onnx.TensorProto(data_type=value.element_type(), dims=value.shape(), raw_data=data)
+    )
 
 
 def compare(actual, expected, case):
@@ -59,6 +64,10 @@ def run_case(case, session):
         }
         if BEYOND_THEIR_TYPE.match(case.name):
             outputs = map(to_array, on_host(case.model).run_with_ort_values(None, feeds))
+        if NOISY.match(case.name):
+            wide = {name: to_array(value) for name, value in feeds.items()}
+            wide["x"] = wide["x"].astype(float)
+            outputs = [y.astype("f") for y in by_the_standard(case.model).run(None, wide)]
         for value, expected in zip(session.run_with_ort_values(None, feeds), outputs, strict=True):
             compare(to_array(value), as_array(expected), case)
 
@@ -78,7 +87,7 @@ def test_claimed_node_tests_pass(device, capsys):
     claimed, failures = 0, []
     for case in onnx.backend.test.loader.load_model_tests(kind="node"):
         session = open_if_claimed(case.model, device)
-        if session:
+        if session and not DRAWN.match(case.name):
             claimed += 1
             try:
                 run_case(case, session)

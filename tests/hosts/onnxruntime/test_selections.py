@@ -39,8 +39,8 @@ def test_unique(rng, device, is_sorted, axis, dtype):
 
 @pytest.mark.smoke
 def test_unique_of_nothing():
-    results = results("cpu", "Unique", [numpy.zeros((0, 3), "f")], outputs="yfic")
-    assert [result.shape for result in results] == [(0,)] * 4
+    found = results("cpu", "Unique", [numpy.zeros((0, 3), "f")], outputs="yfic")
+    assert [result.shape for result in found] == [(0,)] * 4
 
 
 def detections(rng, images, classes, count, has_centres):
