@@ -275,6 +275,14 @@ const char *text_attribute(const struct node *node, const char *name, const char
     return attribute ? attribute->data : absent;
 }
 
+int choice_attribute(const struct node *node, const char *name, const char *const *choices)
+{
+    for (int place = 0; choices[place]; place++)
+        if (strcmp(text_attribute(node, name, choices[0]), choices[place]) == 0)
+            return place;
+    return -1;
+}
+
 struct integers integers_attribute(const struct node *node, const char *name)
 {
     const struct attribute *attribute = find_attribute(node, name);

@@ -159,4 +159,9 @@ const struct attribute *find_attribute(const struct node *node, const char *name
 int64_t integer_attribute(const struct node *node, const char *name, int64_t absent);
 double real_attribute(const struct node *node, const char *name, double absent);
 const char *text_attribute(const struct node *node, const char *name, const char *absent);
+
+/* The place of an attribute's text among some names, or -1. Without it, the first is meant. */
+#define CHOICE(node, name, ...) \
+    choice_attribute((node), (name), (const char *[]){__VA_ARGS__, NULL})
+int choice_attribute(const struct node *node, const char *name, const char *const *choices);
 struct integers integers_attribute(const struct node *node, const char *name);

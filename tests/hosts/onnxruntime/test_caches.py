@@ -37,9 +37,11 @@ def decoder():
         for n in range(LAYERS)
     )
     model = parse(f"""g (float[B, T, {WIDTH}] x0, int64[B, S] mask, {ends["past_"]}) =>
-        (float[B, T, {WIDTH}] x{LAYERS}, {ends["present_"]}) <int64[1] one = {{1}}, int64 at = {{1}}> {{
+        (float[B, T, {WIDTH}] x{LAYERS}, {ends["present_"]})
+        <int64[1] one = {{1}}, int64 at = {{1}}> {{
         counts = ReduceSum(mask, one) less = Sub(counts, one) last = Cast<to = 6>(less)
-        shape = Shape(mask) longest = Gather(shape, at) total = Cast<to = 6>(longest) {layers} }}""")
+        shape = Shape(mask) longest = Gather(shape, at) total = Cast<to = 6>(longest)
+        {layers} }}""")
     cosines, sines = turns(SIZE // 2)
     weights = draw(rng, WIDTH, (HEADS + 2 * GROUPS) * SIZE) / 8
     return with_weights(model, weights=weights, cosines=cosines, sines=sines)
@@ -69,7 +71,9 @@ class Generation:
             binding.bind_ortvalue_input(f"past_{name}", past)
             binding.bind_ortvalue_output(f"present_{name}", output)
         self.session.run_with_iobinding(binding)
-        for ours, theirs, count in zip(binding.get_outputs()[0].numpy(), right, counts, strict=True):
+        for ours, theirs, count in zip(
+            binding.get_outputs()[0].numpy(), right, counts, strict=True
+        ):
             numpy.testing.assert_allclose(ours[:count], theirs[:count], atol=1e-4)
         return outputs, presents
 

@@ -2,9 +2,8 @@
 
 import numpy
 import pytest
-from sessions import on_both_devices
-from single_nodes import compare_runs, feeds_of, model_of, draw
-from sessions import on_clatch
+from sessions import on_both_devices, on_clatch
+from single_nodes import compare_runs, draw, feeds_of, model_of
 
 COUNT = 40000
 # Of a mean of COUNT numbers whose variance is at most 1.
@@ -19,9 +18,7 @@ def draws(device, operator, inputs, runs=1, **attributes):
 
 def test_a_seed_decides_each_run_on_both_devices():
     def three(device, **seed):
-        return draws(
-            device, "RandomUniformLike", [numpy.zeros((3, 7), "i4")], 3, dtype=1, **seed
-        )
+        return draws(device, "RandomUniformLike", [numpy.zeros((3, 7), "i4")], 3, dtype=1, **seed)
 
     first = three("cpu", seed=1.5)
     numpy.testing.assert_array_equal(first, three("opencl", seed=1.5))

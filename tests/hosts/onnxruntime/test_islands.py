@@ -30,7 +30,9 @@ def test_only_groups_that_repay_their_copies_are_taken(rng, capfd):
         'cost more in copies than it saves. 2 Trilu ("n1" first): Clatch has no such operation'
     ) in capfd.readouterr().err
     feeds = {"x0": draw(rng, 256, 256)}
-    numpy.testing.assert_allclose(session.run(None, feeds), on_host(model).run(None, feeds), atol=1e-5)
+    numpy.testing.assert_allclose(
+        session.run(None, feeds), on_host(model).run(None, feeds), atol=1e-5
+    )
     assert len(groups_of(on_clatch(model, alone=False, device="cpu", groups=" All "))) == 3
 
 
@@ -51,5 +53,7 @@ def test_the_number_of_groups_is_bounded(rng):
 
 
 def test_the_option_is_checked(rng):
-    with pytest.raises((InvalidArgument, RuntimeError), match='"some", but must be "auto" or "all"'):
+    with pytest.raises(
+        (InvalidArgument, RuntimeError), match='"some", but must be "auto" or "all"'
+    ):
         on_clatch(chain(rng, ["Neg(%s)"], 2), groups="some")

@@ -9,6 +9,8 @@ from real_models import assert_runs_whole, distance, on_both_backends, whole_on_
 from sessions import groups_of, on_clatch, on_host
 
 TOLERANCE = 1e-4
+# The CPU provider's own waveforms differ by up to 1.1e-4 between its levels of optimisation.
+PIPER_TOLERANCE = 4e-4
 PIPER = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"
 pytestmark = on_both_backends
@@ -24,7 +26,7 @@ def test_piper(device, rng):
         }
 
     runs = map(sentence, (12, 31, 3))
-    assert_runs_whole(huggingface_hub.hf_hub_download(*PIPER), device, runs, TOLERANCE)
+    assert_runs_whole(huggingface_hub.hf_hub_download(*PIPER), device, runs, PIPER_TOLERANCE)
 
 
 def kokoro_with_taps():

@@ -9,7 +9,7 @@ import onnx.backend.test.loader
 import onnxruntime
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
-from sessions import on_both_devices, groups_of, on_clatch, on_host
+from sessions import groups_of, on_both_devices, on_clatch, on_host
 from single_nodes import by_the_host, by_the_standard
 
 LEAST_CLAIMED, LEAST_SHARE = 1300, 0.9

@@ -1,9 +1,7 @@
 """Seeded cases beside the CPU provider, for what ONNX's node tests leave out."""
 
 import numpy
-import onnx
 import pytest
-from sessions import on_clatch, on_host
 from single_nodes import Constant, compare, draw
 
 CASES = 150

@@ -7,7 +7,7 @@ import onnx
 import onnx.reference
 import pytest
 from sessions import on_both_devices, on_clatch, on_host, parse, with_weights
-from single_nodes import MICROSOFT, Constant, compare, draw, by_the_host, judged, model_of, results
+from single_nodes import MICROSOFT, Constant, by_the_host, compare, draw, judged, model_of, results
 from test_lengths import log_of
 
 INT4, UINT4 = onnx.TensorProto.INT4, onnx.TensorProto.UINT4
@@ -46,9 +46,14 @@ def test_to_and_from_codes(device, dtype, rng):
 def test_four_bits(device, onnx_type, rng):
     for shape, more in GRAINS:
         scaling = [Constant(steps(rng, *shape) * 10), nibbles(rng, onnx_type, *shape)]
-        compare(device, "DequantizeLinear", [nibbles(rng, onnx_type, 6, 10), *scaling], 1e-7, **more)
-    model = parse("""g (float[3, 5] x) => (float[3, 5] y) <float step = {0.25}> {
-        q = QuantizeLinear(x, step, zero) y = DequantizeLinear(q, step, zero) }""", 21)
+        compare(
+            device, "DequantizeLinear", [nibbles(rng, onnx_type, 6, 10), *scaling], 1e-7, **more
+        )
+    model = parse(
+        """g (float[3, 5] x) => (float[3, 5] y) <float step = {0.25}> {
+        q = QuantizeLinear(x, step, zero) y = DequantizeLinear(q, step, zero) }""",
+        21,
+    )
     model.graph.initializer.append(Constant(numpy.array(2), onnx_type).tensor("zero"))
     feeds = {"x": draw(rng, 3, 5) * 3}
     ours = on_clatch(model, rewritten=False, device=device).run(None, feeds)
@@ -79,7 +84,10 @@ def test_integer_convolution_is_exact(device, rng):
 
 
 def assert_at_most_ties_differ(device, operator, inputs, **more):
-    ours, right = results(device, operator, inputs, **more), judged(by_the_host, operator, inputs, **more)
+    ours, right = (
+        results(device, operator, inputs, **more),
+        judged(by_the_host, operator, inputs, **more),
+    )
     differences = abs(ours[0].astype(int) - right[0])
     assert ours[0].dtype == right[0].dtype and len(numpy.unique(right[0])) > 8
     assert differences.max() <= 1 and differences.mean() < 0.01
@@ -98,7 +106,9 @@ def test_quantised_products(device, rows, length, rng):
     output = [numpy.float32(0.4), numpy.uint8(130)]
     for dtype, entries in itertools.product(["i1", "u1"], [(), (24,)]):
         a = scaled(rng, "u1", (rows, length))
-        b, flipped = (scaled(rng, dtype, s, entries, Constant) for s in [(length, 24), (24, length)])
+        b, flipped = (
+            scaled(rng, dtype, s, entries, Constant) for s in [(length, 24), (24, length)]
+        )
         assert_at_most_ties_differ(device, "QLinearMatMul", [*a, *b, *output])
         gemm = [*a, *flipped, rng.integers(-999, 999, 24, "i4")]
         assert_at_most_ties_differ(device, f"{MICROSOFT}.QGemm", gemm + output, transB=1, alpha=0.5)
@@ -149,7 +159,9 @@ def block_weights(rng, bits, block, length, zeros, dtype="f4", rows=12):
     }[zeros]
     weights = (levels - points.astype(float).repeat(block, 1)) * scales.repeat(block, 1)
     inputs = [Constant(packed(levels).reshape(rows, blocks, -1)), Constant(scales)]
-    inputs += [None if zeros == "none" else Constant(packed(points) if zeros == "packed" else points)]
+    inputs += [
+        None if zeros == "none" else Constant(packed(points) if zeros == "packed" else points)
+    ]
     return inputs, {"bits": bits, "block_size": block, "K": length, "N": rows}, weights[:, :length]
 
 
@@ -161,7 +173,9 @@ def test_products_with_blocks(device, bits, dtype, tolerance, rng):
     for (block, length, zeros), rows in itertools.product(forms, [1, 35]):
         inputs, more, weights = block_weights(rng, bits, block, length, zeros, dtype)
         x, bias = draw(rng, 1, rows, length, dtype=dtype), draw(rng, 12, dtype=dtype)
-        ours = results(device, f"{MICROSOFT}.MatMulNBits", [x, *inputs, None, Constant(bias)], **more)[0]
+        ours = results(
+            device, f"{MICROSOFT}.MatMulNBits", [x, *inputs, None, Constant(bias)], **more
+        )[0]
         assert ours.dtype == dtype
         numpy.testing.assert_allclose(ours, x @ weights.T + bias, tolerance, tolerance)
         if bits == 4 and dtype == "f4":
@@ -199,13 +213,17 @@ PRODUCTS = {
 def check_product(nodes, device):
     rng, (dtype, shape, entries, _) = numpy.random.default_rng(0), PRODUCTS[nodes]
     model = parse(f"g (float[M, 64] x) => (float[M, 8] y) {{ {nodes} }}", 21)
-    stored = nibbles(rng, dtype, *shape) if dtype == INT4 else Constant(codes(rng, dtype, *shape) // 2)
+    stored = (
+        nibbles(rng, dtype, *shape) if dtype == INT4 else Constant(codes(rng, dtype, *shape) // 2)
+    )
     with_weights(model, s=steps(rng, *entries)).graph.initializer.append(stored.tensor("b"))
     session = on_clatch(model, rewritten=False, device=device)
     reference = onnx.reference.ReferenceEvaluator(model)
     for rows in 1, 3, 50:
         feeds = {"x": draw(rng, rows, 64)}
-        numpy.testing.assert_allclose(session.run(None, feeds), reference.run(None, feeds), atol=1e-4)
+        numpy.testing.assert_allclose(
+            session.run(None, feeds), reference.run(None, feeds), atol=1e-4
+        )
 
 
 @pytest.mark.smoke

@@ -3,9 +3,9 @@
 import numpy
 import onnxruntime
 import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from sessions import on_both_devices
 from single_nodes import by_the_standard, compare_runs, draw, results
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 
 ERROR = 2e-5
 

@@ -2,10 +2,9 @@
 
 import numpy
 import pytest
-from sessions import on_both_devices
-from single_nodes import compare_runs, draw, results
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
-from sessions import groups_of, on_clatch, on_host, parse
+from sessions import groups_of, on_both_devices, on_clatch, on_host, parse
+from single_nodes import compare_runs, draw, results
 from test_lengths import log_of
 
 
@@ -21,9 +20,7 @@ def test_nonzero(rng, device, dtype):
 @on_both_devices
 @pytest.mark.parametrize("axis", [None, 0, -2])
 def test_compress(rng, device, axis):
-    runs = [
-        (draw(rng, n, 6, 2), rng.random(k) < 0.6) for n, k in [(4, 4), (7, 5), (6, 9), (3, 0)]
-    ]
+    runs = [(draw(rng, n, 6, 2), rng.random(k) < 0.6) for n, k in [(4, 4), (7, 5), (6, 9), (3, 0)]]
     compare_runs(device, "Compress", runs, axis=axis)
 
 
@@ -65,9 +62,7 @@ def test_suppression(rng, device, has_centres):
     runs += [inputs((1, 2, 0), 3, 0.5, 0)]
     compare_runs(device, "NonMaxSuppression", runs, center_point_box=has_centres)
     for given in (2, 3, 4):
-        compare_runs(
-            device, "NonMaxSuppression", [runs[0][:given]], center_point_box=has_centres
-        )
+        compare_runs(device, "NonMaxSuppression", [runs[0][:given]], center_point_box=has_centres)
 
 
 @pytest.mark.smoke

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
-from sessions import groups_of, offered_devices, on_clatch, on_host, parse, with_weights
+from sessions import groups_of, offered_devices, on_clatch, on_host, parse
 from single_nodes import draw
 
 pytestmark = pytest.mark.smoke

@@ -5,7 +5,7 @@ import itertools
 import numpy
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
-from sessions import on_both_devices, groups_of, on_clatch
+from sessions import groups_of, on_both_devices, on_clatch
 from single_nodes import MICROSOFT, Constant, compare, draw, model_of, results
 
 BATCH, TOKENS, HEADS, SIZE = 2, 5, 4, 16
@@ -135,7 +135,10 @@ def test_experts(device, rng):
     right = mix(x, logits, first, last, lambda e, h, t: h / (1 + numpy.exp(-h)) * (up[e] @ t), 2)
     for inputs, more in [
         ([first, None, last, None, up], {"activation_type": "silu"}),
-        ([numpy.hstack([first, up]), None, last], {"activation_type": "swiglu", "swiglu_fusion": 2}),
+        (
+            [numpy.hstack([first, up]), None, last],
+            {"activation_type": "swiglu", "swiglu_fusion": 2},
+        ),
     ]:
         ours = results(device, operator, [x, logits, *inputs], k=2, **more)[0]
         numpy.testing.assert_allclose(ours, right, atol=2e-5)

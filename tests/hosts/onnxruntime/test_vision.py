@@ -9,7 +9,17 @@ import onnxruntime
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from sessions import on_clatch, parse
-from single_nodes import Constant, assert_close, by_the_host, by_the_standard, draw, feeds_of, judged, model_of, results
+from single_nodes import (
+    Constant,
+    assert_close,
+    by_the_host,
+    by_the_standard,
+    draw,
+    feeds_of,
+    judged,
+    model_of,
+    results,
+)
 
 CASES = {"cpu": 60, "opencl": 1}
 # The oldest refuses a one-sided inverse DFT, and miscounts the padding in a mean.
@@ -163,7 +173,9 @@ def poolings(rng, device):
     window["ceil_mode"] = int(window.get("auto_pad") != "VALID" and rng.integers(2))
     x = draw(rng, 2, 3, *rng.integers(5, 9, rank))
     ties = (2 * x).astype("i1").astype(pick(rng, "i1", "f2", "f4"))
-    check("MaxPool", [ties], device, outputs="yz", storage_order=pick(rng, 0, 1), opset=12, **window)
+    check(
+        "MaxPool", [ties], device, outputs="yz", storage_order=pick(rng, 0, 1), opset=12, **window
+    )
     check("AveragePool", [x], device, **window)
     if IS_RECENT_HOST:
         check("AveragePool", [x], device, count_include_pad=1, **window | {"dilations": [1] * rank})
@@ -302,7 +314,8 @@ def fused_convolutions(rng, device):
     check("com.microsoft.FusedConv", inputs, device, pads=[1] * 4, **details)
     window = {"pads": [1, 0, 1, 0], "strides": [2, 1]}
     x, weights, y = (
-        numpy.moveaxis(a, 1, -1).copy() for a in (x, weights, *results("cpu", "Conv", inputs[:3], **window))
+        numpy.moveaxis(a, 1, -1).copy()
+        for a in (x, weights, *results("cpu", "Conv", inputs[:3], **window))
     )
     check("com.microsoft.NhwcConv", [x, Constant(weights), bias], device, [y], **window)
 

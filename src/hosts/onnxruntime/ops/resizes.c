@@ -49,18 +49,6 @@ struct sides {
     struct side items[CLATCH_MAX_RANK];
 };
 
-/* The place of an attribute among its names, of which the first is the default. */
-static int choice(const struct node *node, const char *attribute, const char *const *names)
-{
-    for (int at = 0; names[at]; at++)
-        if (strcmp(text_attribute(node, attribute, names[0]), names[at]) == 0)
-            return at;
-    return UNKNOWN;
-}
-
-#define CHOICE(node, attribute, ...) \
-    choice((node), (attribute), (const char *[]){__VA_ARGS__, NULL})
-
 static int filter_of(const struct node *node)
 {
     return CHOICE(node, "mode", [CLATCH_FILTER_NEAREST] = "nearest", "linear", "cubic");

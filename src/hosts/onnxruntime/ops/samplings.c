@@ -7,17 +7,6 @@ enum {
     IMAGE_RANK = FIRST_SPATIAL + 2,
 };
 
-/* The place of an attribute's text among some names, or -1. Without it, the first is meant. */
-#define CHOICE(node, attribute, ...) \
-    choice((node), (attribute), (const char *[]){__VA_ARGS__, NULL})
-static int choice(const struct node *node, const char *attribute, const char *const *names)
-{
-    for (int at = 0; names[at]; at++)
-        if (strcmp(text_attribute(node, attribute, names[0]), names[at]) == 0)
-            return at;
-    return -1;
-}
-
 static bool read_sampling(const struct node *node, clatch_sample_options *options)
 {
     static const clatch_filter filters[] = {CLATCH_FILTER_LINEAR, CLATCH_FILTER_NEAREST,
