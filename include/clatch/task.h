@@ -120,6 +120,9 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_REGIONS = 31,
     /* out[], x[N, N]; N may be 0. */
     CLATCH_TASK_DETERMINANT = 32,
+    /* factors[G, C], x[G * C, S], shifts[G, C], which are an output too, weight[G, C], bias[G, C]:
+     * x * factor - shift is the norm of each group of C rows. It has a norm's epsilon. */
+    CLATCH_TASK_GROUP_TERMS = 33,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -181,6 +184,9 @@ typedef enum clatch_operand_place {
     CLATCH_SAMPLE_IMAGE = 2,
     CLATCH_REGIONS_BOXES = 2,
     CLATCH_REGIONS_IMAGES = 3,
+    CLATCH_GROUP_SHIFTS = 2,
+    CLATCH_GROUP_WEIGHT = 3,
+    CLATCH_GROUP_BIAS = 4,
 } clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and

@@ -149,7 +149,11 @@ struct operand_rule {
       {"out", "RCPQ", FLOAT_TYPE, IS_WRITTEN}, {"x", "NCHW", FLOAT_TYPE, 0}, \
       {"boxes", "RF", FLOAT_TYPE, 0}, {"images", "R", INDEX_TYPE, 0}) \
     X(CLATCH_TASK_DETERMINANT, "determinant", cpu_determinant, choose_determinant, "N", \
-      {"out", "", FLOAT_TYPE, IS_WRITTEN}, {"x", "NN", FLOAT_TYPE, 0})
+      {"out", "", FLOAT_TYPE, IS_WRITTEN}, {"x", "NN", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_GROUP_TERMS, "group_terms", cpu_group_terms, choose_group_terms, "", \
+      {"factors", "GC", F32_TYPE, IS_WRITTEN}, {"x", "DS", FLOAT_TYPE, 0}, \
+      {"shifts", "GC", F32_TYPE, IS_WRITTEN}, \
+      {"weight", "gc", FLOAT_TYPE, IS_OPTIONAL}, {"bias", "gc", FLOAT_TYPE, IS_OPTIONAL})
 
 /* One above the highest number of a kind. The numbers may have gaps. */
 #define ROOM_FOR_KIND(kind, ...) char room_for_##kind[(kind) + 1];

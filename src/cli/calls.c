@@ -83,15 +83,19 @@ static clatch_status conv_transpose(clatch_stream *stream, clatch_tensor *const 
     return clatch_conv_transpose2d(stream, t[0], t[1], t[2], &options);
 }
 
-static clatch_status conv3d(clatch_stream *stream, clatch_tensor *const *t)
+static clatch_status on_volumes(enum call call, clatch_stream *stream, clatch_tensor *const *t)
 {
+    const clatch_slide depth = {2, 1, 1, 1};
     clatch_tensor *views[3] = {NULL};
     clatch_status status = CLATCH_OK;
-    for (int i = 0; i < 3 && status == CLATCH_OK; i++)
+    for (int i = 0; i < 3 && t[i] && status == CLATCH_OK; i++)
         status = clatch_tensor_broadcast(t[i], 5, (const int64_t[]){1, 1, 1, 1, 1}, &views[i]);
     if (status == CLATCH_OK)
-        status =
-            clatch_conv3d(stream, views[0], views[1], views[2], &(clatch_slide){2, 1, 1, 1}, NULL);
+        status = call == CALL_POOL3D
+                     ? clatch_pool3d(stream, CLATCH_POOL_MEAN, views[0], views[1],
+                                     (const int32_t[]){3, 3, 3}, &depth, NULL)
+                     : (call == CALL_CONV3D ? clatch_conv3d : clatch_conv_transpose3d)(
+                           stream, views[0], views[1], views[2], &depth, NULL);
     for (int i = 0; i < 3; i++)
         clatch_tensor_release(views[i]);
     return status;
@@ -156,6 +160,20 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         options.rope.divisors = t[3];
         options.rope.components = t[4];
         return clatch_rope(stream, t[0], t[1], t[2], &options.rope);
+    case CALL_GROUP_NORM:
+        return clatch_group_norm(stream, t[0], t[1], 3, t[2], t[3], NORM_EPSILON);
+    case CALL_ROTATE:
+        return clatch_rotate(stream, t[0], t[1], t[2], NULL);
+    case CALL_PACK_WEIGHTS:
+        TRY(clatch_pack_weights(stream, t[4], t[1], t[2], t[3]));
+        return clatch_copy(stream, t[0], t[4]);
+    case CALL_EINSUM:
+        return clatch_einsum(stream, t[0], "bij,kjb->ik", 2, (const clatch_tensor *[]){t[1], t[2]},
+                             CLATCH_PRECISION_EXACT);
+    case CALL_DFT:
+        return clatch_dft(stream, t[0], t[1],
+                          &(clatch_dft_options){sizeof(clatch_dft_options),
+                                                workload->operands[0].shape[1], .axis = 1});
     case CALL_GEMM:
         options.gemm.bias = t[3];
         return clatch_gemm(stream, t[0], t[1], t[2], &options.gemm);
@@ -187,7 +205,9 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
     case CALL_CONV_TRANSPOSE2D:
         return conv_transpose(stream, t);
     case CALL_CONV3D:
-        return conv3d(stream, t);
+    case CALL_CONV_TRANSPOSE3D:
+    case CALL_POOL3D:
+        return on_volumes(workload->call, stream, t);
     case CALL_RESIZE2D:
         return resize(workload, stream, t);
     case CALL_SOLVE_TRIANGULAR:

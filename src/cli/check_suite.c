@@ -184,6 +184,26 @@ static void add_resampling(struct suite *suite)
     suite_add(suite, "conv3d.f32.strided",
               WORKLOAD(CALL_CONV3D, TENSOR(F32, 1, 4, 9, 11), TENSOR(F32, 5, 7, 11, 13),
                        TENSOR(F32, 5, 3, 3, 3)));
+    suite_add(suite, "conv_transpose3d.f32.strided",
+              WORKLOAD(CALL_CONV_TRANSPOSE3D, TENSOR(F32, 5, 7, 11, 13), TENSOR(F32, 1, 4, 9, 11),
+                       TENSOR(F32, 5, 3, 3, 3)));
+    suite_add(suite, "pool3d.f32.means",
+              WORKLOAD(CALL_POOL3D, TENSOR(F32, 5, 4, 9, 11), TENSOR(F32, 5, 7, 11, 13)));
+}
+
+static void add_composites(struct suite *suite)
+{
+    const struct operand image = TENSOR(F32, 2, 12, 19, 23), terms = TENSOR(F32, 12),
+                         blocks = TENSOR(F32, 7, 3), signal = TENSOR(F32, 3, 90, 2);
+    suite_add(suite, "group_norm.f32.weighted",
+              WORKLOAD(CALL_GROUP_NORM, image, image, terms, terms));
+    suite_add(suite, "pack_weights.q8_w.zero_points",
+              WORKLOAD(CALL_PACK_WEIGHTS, TENSOR(F32, 7, 96), TENSOR(CLATCH_U8, 7, 96), blocks,
+                       blocks, TENSOR(CLATCH_Q8_W, 7, 96)));
+    suite_add(
+        suite, "einsum.f32.permuted",
+        WORKLOAD(CALL_EINSUM, TENSOR(F32, 19, 23), TENSOR(F32, 3, 19, 11), TENSOR(F32, 23, 11, 3)));
+    suite_add(suite, "dft.f32.odd", WORKLOAD(CALL_DFT, signal, signal));
 }
 
 static void add_sampling(struct suite *suite)
@@ -287,6 +307,8 @@ static void add_row_ops(struct suite *suite)
     rope.operands[4] = holding(CONTENT_INDICES, 4, TENSOR(CLATCH_I32, 24));
     rope.options.rope.offset = 16;
     suite_add(suite, "rope.f32.components", rope);
+    x = TENSOR(F32, 13, 3, 64);
+    suite_add(suite, "rotate.f32.given", WORKLOAD(CALL_ROTATE, x, x, TENSOR(F32, 13, 1, 64)));
     const struct operand rows = TENSOR(F32, 23, 131), table = TENSOR(F16, 50, 131);
     struct operand indices = holding(CONTENT_INDICES, 50, TENSOR(CLATCH_I32, 23));
     suite_add(suite, "gather_rows.f16.odd", WORKLOAD(CALL_GATHER_ROWS, rows, table, indices));
@@ -423,6 +445,7 @@ void add_check_cases(struct suite *suite)
     add_image_ops(suite);
     add_resampling(suite);
     add_matrix_ops(suite);
+    add_composites(suite);
     add_sampling(suite);
     add_selections(suite);
     add_sequences(suite);

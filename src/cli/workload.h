@@ -4,6 +4,8 @@
 
 #include "cli/operand.h"
 
+#include <clatch/einsum.h>
+#include <clatch/fourier.h>
 #include <clatch/sampling.h>
 
 #define WORKLOAD_MAX_OPERANDS 13
@@ -43,8 +45,15 @@ enum call {
     CALL_TOP_K,
     CALL_RMS_NORM,
     CALL_LAYER_NORM,
+    /* Of three groups. */
+    CALL_GROUP_NORM,
     CALL_SOFTMAX,
     CALL_ROPE,
+    CALL_ROTATE,
+    /* The packed weights come last, and the output is their copy. */
+    CALL_PACK_WEIGHTS,
+    CALL_EINSUM,
+    CALL_DFT,
     CALL_GEMM,
     CALL_GEMV,
     CALL_ATTENTION,
@@ -57,8 +66,10 @@ enum call {
     /* These two have a stride of 2 and a padding of 1. */
     CALL_FOLD2D,
     CALL_CONV_TRANSPOSE2D,
-    /* Of one volume and one filter, so that the operands lack an axis. */
+    /* These three are of one volume and one filter, so that the operands lack an axis. */
     CALL_CONV3D,
+    CALL_CONV_TRANSPOSE3D,
+    CALL_POOL3D,
     CALL_RESIZE2D,
     CALL_SOLVE_TRIANGULAR,
     CALL_SINKHORN,

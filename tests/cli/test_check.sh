@@ -10,7 +10,7 @@ json 'j["reference"] == "self" and j["fallback_reason"]' \
 lacks err .
 run_without_driver 3 CLATCH_STRICT=1 clatch check
 
-# Every op in the headers has a case. Those of ops are image.h, ops.h and what that includes.
+# Every op in the headers has a case. Those of ops are these, and what ops.h includes.
 headers=$(dirname "$0")/../../include/clatch
 mapfile -t op_headers < <(sed -nE "/stream|tensor/d; s|^#include <clatch(/.*)>|$headers\\1|p" "$headers/ops.h")
 run 0 clatch check --list
@@ -20,7 +20,7 @@ done < <(
     sed -nE 's/^ *X\(CLATCH_OP_[^"]*"([a-z0-9_]+)".*/\1/p' "$headers/op_list.h"
     sed -nE 's/^ *CLATCH_REDUCE_([A-Z0-9]+) =.*/\L\1/p' "$headers/reduce.h"
     sed -nE '/_(unary|binary|elementwise|reduce)\(/d; s/.* clatch_(\w+)\(clatch_stream.*/\1/p' \
-        "$headers"/{image,ops}.h "${op_headers[@]}"
+        "$headers"/{einsum,fourier,image,ops,sampling}.h "${op_headers[@]}"
 )
 for type in bool {i,u}{8,16,32,64} f16 bf16 f32 f64; do
     has out "\.$type\."

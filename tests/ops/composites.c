@@ -55,6 +55,9 @@ START_TEST(group_norms)
         check_group_norm(last, last, none, SHAPE(2, 6, 5, 7), groups, 0);
     }
     check_group_norm(dense, FORM(F32(CHANNELS_LAST)), dense, SHAPE(2, 6, 30, 40), 2, 1000);
+    check_group_norm(last, last, dense, SHAPE(1, 40, 48, 50), 4, 3);
+    check_group_norm(dense, dense, none, SHAPE(1, 2, 9000), 1, -50);
+    check_group_norm(dense, dense, dense, SHAPE(2, 1300, 3), 1, 0);
     check_group_norm(dense, dense, dense, SHAPE(3, 6), 2, 0);
     check_group_norm(dense, dense, dense, SHAPE(3, 6, 0), 2, 0);
 }

@@ -415,9 +415,11 @@ void format_random_block(clatch_dtype dtype, struct random *random, uint8_t *blo
     if (units[dtype].largest_minimum)
         random_unit(random, units[dtype].largest_minimum, block + units[dtype].offset + 2);
     if (dtype == CLATCH_Q4_W || dtype == CLATCH_Q8_W) {
-        format_encode(CLATCH_F32,
-                      random_between(random, 0.5, 1) / (dtype == CLATCH_Q4_W ? 15 : 255), block);
-        format_encode(CLATCH_F32, random_between(random, 0, 1), block + 4);
+        /* On this grid they have more digits than f16, and every weight is exact in f32. */
+        const double step = 0x1p-23, levels = dtype == CLATCH_Q4_W ? 15 : 255;
+        format_encode(CLATCH_F32, floor(random_between(random, 0.5, 1) / levels / step) * step,
+                      block);
+        format_encode(CLATCH_F32, floor(random_between(random, 0, 1) / step) * step, block + 4);
     }
     if (dtype == CLATCH_MXFP4)
         block[0] = 122 + block[0] % 3;

@@ -108,3 +108,26 @@ int fuse_maps(struct recording *recording, int consumer, int place)
         return NO_OP;
     return replace_ops(recording, (const int[]){consumer, producer}, 2, &fused);
 }
+
+/* The op of one input that gives a map this input, or else NULL. */
+static const struct op *function_before(const struct recording *recording, int consumer, int place)
+{
+    const int index = find_map_producer(recording, consumer, place);
+    const clatch_task *task = index == NO_OP ? NULL : &recording->ops[index].task;
+    return task && is_elementwise(task) && task->operand_count == 2 ? &recording->ops[index] : NULL;
+}
+
+int fuse_maps_of_one_source(struct recording *recording, int consumer, int place)
+{
+    const struct op *map = &recording->ops[consumer],
+                    *function = function_before(recording, consumer, place);
+    if (!function)
+        return NO_OP;
+    for (int other = CLATCH_OPERAND_IN; other < map->task.operand_count; other++) {
+        const struct op *before = function_before(recording, consumer, other);
+        if (!op_same_view(function, CLATCH_OPERAND_IN, before ? before : map,
+                          before ? CLATCH_OPERAND_IN : other))
+            return NO_OP;
+    }
+    return fuse_maps(recording, consumer, place);
+}

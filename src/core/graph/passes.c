@@ -28,10 +28,13 @@ static const struct {
     {CLATCH_TASK_LAYER_NORM, fuse_norm_residual},
     {CLATCH_TASK_ROPE, fuse_norm_into_rope},
     {CLATCH_TASK_SCATTER, fuse_rope_scatter},
+    /* An activation that is spelled out must be whole before a gate or a residual joins it. */
+    {CLATCH_TASK_MAP, fuse_maps_of_one_source},
+    {CLATCH_TASK_MAP, fuse_composed_activation},
+    {CLATCH_TASK_MAP, fuse_gated_matmul},
     {CLATCH_TASK_MAP, fuse_maps},
     /* Again, now that a guard against NaN is one map. */
     {CLATCH_TASK_MATMUL, fuse_attention},
-    {CLATCH_TASK_MAP, fuse_composed_activation},
     {CLATCH_TASK_COPY, fuse_copy},
     {CLATCH_TASK_COPY, fuse_maps},
     /* This has no function. The passes after it work on normalised ops. */

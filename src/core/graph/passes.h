@@ -26,6 +26,7 @@ int fuse_norm_weight(struct recording *recording, int consumer, int place);
 int fuse_norm_residual(struct recording *recording, int consumer, int place);
 int fuse_norm_into_rope(struct recording *recording, int consumer, int place);
 int fuse_rope_scatter(struct recording *recording, int consumer, int place);
+int fuse_maps_of_one_source(struct recording *recording, int consumer, int place);
 int fuse_maps(struct recording *recording, int consumer, int place);
 int fuse_composed_activation(struct recording *recording, int consumer, int place);
 int fuse_copy(struct recording *recording, int consumer, int place);

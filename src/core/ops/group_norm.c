@@ -1,5 +1,5 @@
-/* Normalising groups of channels. Only the statistics of single channels and one last map read the
- * image, and both suit any layout. */
+/* Normalising groups of channels: one task finds each channel's factor and shift, and a map, which
+ * later ops can join, applies them. */
 #include "core/ops/steps.h"
 #include "core/ops/windows.h"
 
@@ -18,36 +18,27 @@ static clatch_status add_terms(struct call *call, int place, const clatch_tensor
 
 static clatch_tensor *by_group(struct composite *steps, const clatch_tensor *terms, int64_t groups)
 {
-    return step_reshape(steps, terms, DIMENSIONS(groups, terms->view.shape[0] / groups));
+    return terms ? step_reshape(steps, terms, DIMENSIONS(groups, terms->view.shape[0] / groups))
+                 : NULL;
 }
 
-/* `grouped` is [N, groups, channels in each]. The results broadcast to it. */
-static void measure_groups(struct composite *steps, const clatch_tensor *x,
-                           struct dimensions grouped, clatch_tensor **means,
-                           clatch_tensor **variances)
+static clatch_tensor *as_rows(struct composite *steps, const clatch_tensor *x)
 {
-    /* With its channels first, a group is one run of memory. */
-    const bool is_one_run = x->view.rank == FIRST_SPATIAL || grouped.lengths[2] == 1 ||
-                            imaxabs(x->view.strides[CHANNELS]) > imaxabs(inner_stride(&x->view, 0));
-    if (is_one_run) {
-        const struct dimensions image = dimensions_of(x);
-        struct dimensions split = grouped;
-        for (int axis = FIRST_SPATIAL; axis < image.rank; axis++)
-            split.lengths[split.rank++] = image.lengths[axis];
-        x = step_reshape(steps, x, split);
-        grouped.lengths[2] = 1;
-    }
-    *means = step_reshape(steps, step_reduce(steps, CLATCH_REDUCE_MEAN, CLATCH_F32, x, 2), grouped);
-    *variances =
-        step_reshape(steps, step_reduce(steps, CLATCH_REDUCE_VAR, CLATCH_F32, x, 2), grouped);
-    if (is_one_run)
-        return;
-    const clatch_tensor *within = step_reduce(steps, CLATCH_REDUCE_MEAN, CLATCH_F32, *variances, 2),
-                        *between = step_reduce(steps, CLATCH_REDUCE_VAR, CLATCH_F32, *means, 2);
-    *means = step_reduce(steps, CLATCH_REDUCE_MEAN, CLATCH_F32, *means, 2);
-    /* In the shape of the factors, the sum joins their map. */
-    *variances = step_apply(steps, CLATCH_OP_ADD, CLATCH_F32,
-                            step_broadcast(steps, within, grouped), between);
+    const struct dimensions image = dimensions_of(x);
+    int64_t places = 1;
+    for (int axis = FIRST_SPATIAL; axis < image.rank; axis++)
+        places = step_product(steps, places, image.lengths[axis]);
+    return step_reshape(steps, x, DIMENSIONS(image.lengths[0], image.lengths[CHANNELS], places));
+}
+
+static clatch_status find_terms(clatch_stream *stream, const clatch_tensor *const *operands,
+                                double epsilon)
+{
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_GROUP_TERMS, operands, CLATCH_GROUP_BIAS + 1, NULL));
+    TRY(call_fit(&call));
+    call.op.task.params.norm_epsilon = (float)epsilon;
+    return call_submit(&call);
 }
 
 /* A value for each channel, shaped to broadcast to an image of that rank. */
@@ -87,18 +78,12 @@ clatch_status clatch_group_norm(clatch_stream *stream, clatch_tensor *out, const
 
     const struct dimensions grouped =
         DIMENSIONS(dimensions_of(x).lengths[0], groups, channels / groups);
-    clatch_tensor *means, *variances;
-    measure_groups(&steps, x, grouped, &means, &variances);
-    clatch_tensor *factors = step_new(&steps, CLATCH_F32, grouped, NULL);
-    STEP(&steps, clatch_scale(stream, factors, variances, 1, epsilon));
-    factors = step_apply(&steps, CLATCH_OP_RSQRT, CLATCH_F32, factors, NULL);
-    if (weight)
-        factors = step_apply(&steps, CLATCH_OP_MULTIPLY, CLATCH_F32, factors,
-                             by_group(&steps, weight, groups));
-    clatch_tensor *shifts = step_apply(&steps, CLATCH_OP_MULTIPLY, CLATCH_F32, factors, means);
-    if (bias)
-        shifts = step_apply(&steps, CLATCH_OP_SUBTRACT, CLATCH_F32, shifts,
-                            by_group(&steps, bias, groups));
+    const clatch_tensor *factors = step_new(&steps, CLATCH_F32, grouped, NULL),
+                        *shifts = step_new(&steps, CLATCH_F32, grouped, NULL);
+    const clatch_tensor *operands[] = {factors, as_rows(&steps, x), shifts,
+                                       by_group(&steps, weight, groups),
+                                       by_group(&steps, bias, groups)};
+    STEP(&steps, find_terms(stream, operands, epsilon));
     const clatch_tensor *scaled =
         step_apply(&steps, CLATCH_OP_MULTIPLY, CLATCH_F32, x, by_channel(&steps, factors, rank));
     shifts = by_channel(&steps, shifts, rank);

@@ -2,8 +2,6 @@
 #include "ops/operations.h"
 #include "route.h"
 
-#include <limits.h>
-
 enum {
     /* The most elements of a list that the CPU fetches from the device to go on with. */
     SHORT_LIST = 64
@@ -78,31 +76,23 @@ static int earliest_leg(const struct node *node)
     return leg;
 }
 
-static bool comes_from_constants(const struct node *node)
+/* Only what a wait is for stays early. The rest then fuses, and less is stored between legs. */
+static void delay_nodes(struct model *model)
 {
-    for (int place = 0; place < node->inputs.count; place++) {
-        const struct value *value = node->inputs.items[place];
-        if (value && !value->is_constant && !(value->producer && value->producer->gives_weights))
-            return false;
-    }
-    return true;
-}
-
-/* Weights that are expanded in each run would otherwise all be stored by the first leg. */
-static void delay_weights(struct model *model)
-{
-    for (struct node *node = model->nodes; node < model->nodes + model->node_count; node++)
-        if ((node->gives_weights = !node->leg && comes_from_constants(node)))
-            node->leg = INT_MAX;
+    int last = 0;
+    for (size_t index = 0; index < model->node_count; index++)
+        last = (int)max_i64(last, model->nodes[index].leg);
+    for (size_t index = 0; index < model->node_count; index++)
+        model->nodes[index].latest_leg = last;
     for (size_t index = model->node_count; index-- > 0;) {
         struct node *node = &model->nodes[index];
-        if (node->leg == INT_MAX)
-            node->leg = 0;
+        node->leg = node->latest_leg;
         for (int place = 0; place < node->inputs.count; place++) {
             const struct value *value = node->inputs.items[place];
-            if (value && value->producer && value->producer->gives_weights)
-                value->producer->leg =
-                    (int)min_i64(value->producer->leg, node->leg - is_awaited(node, place));
+            struct node *producer = value ? value->producer : NULL;
+            if (producer)
+                producer->latest_leg = (int)min_i64(
+                    producer->latest_leg, is_awaited(node, place) ? producer->leg : node->leg);
         }
     }
 }
@@ -129,6 +119,6 @@ OrtStatus *assign_legs(struct model *model)
     mark_host_nodes(model);
     for (size_t index = 0; index < model->node_count; index++)
         model->nodes[index].leg = earliest_leg(&model->nodes[index]);
-    delay_weights(model);
+    delay_nodes(model);
     return sort_by_leg(model);
 }

@@ -89,11 +89,9 @@ struct node {
     struct value_list inputs, outputs, captures;
     int attribute_count;
     struct attribute *attributes;
-    int leg;
+    int leg, latest_leg;
     /* It is arithmetic on shapes, which the CPU does while the graph is recorded. */
     bool runs_on_host;
-    /* Its outputs come from constants alone. */
-    bool gives_weights;
     /* The first of its operation's `packed_inputs` stands for them all. */
     bool is_packed;
     /* Its KV cache lies in rooms, as caches.h tells. */

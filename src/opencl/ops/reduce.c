@@ -168,30 +168,61 @@ static clatch_operand scratch_parts(struct recipe *recipe, const clatch_operand 
     return parts;
 }
 
+static struct pass first_pass(const struct recipe *recipe, const clatch_task *task,
+                              const struct method *method)
+{
+    struct pass pass = {
+        .task = *task, .across = lies_across(task), .params.divisor = method->divisor.integer};
+    pass.width = vector_width(task, pass.across, method);
+    pass.group =
+        group_size_with_local(recipe, 256, (pass.across ? pass.width : 1) * part_bytes(method));
+    describe_terms(&pass);
+    share_out(recipe, &pass);
+    return pass;
+}
+
+/* The pass's output becomes its parts. */
+static clatch_status add_partial_pass(struct recipe *recipe, struct pass *pass,
+                                      const struct method *method)
+{
+    clatch_operand *out = &pass->task.operands[CLATCH_OPERAND_OUT];
+    *out = scratch_parts(recipe, out, pass->params.splits, part_bytes(method));
+    pass->writes_parts = true;
+    return add_pass(recipe, pass, method);
+}
+
 clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
 {
     const struct method method = method_of(&task->params.reduce);
-    struct pass pass = {
-        .task = *task, .across = lies_across(task), .params.divisor = method.divisor.integer};
-    pass.width = vector_width(task, pass.across, &method);
-    pass.group =
-        group_size_with_local(recipe, 256, (pass.across ? pass.width : 1) * part_bytes(&method));
-    for (;;) {
-        describe_terms(&pass);
-        share_out(recipe, &pass);
-        pass.writes_parts = pass.params.splits > 1;
-        if (!pass.writes_parts)
-            return add_pass(recipe, &pass, &method);
+    struct pass pass = first_pass(recipe, task, &method);
+    while (pass.params.splits > 1) {
+        TRY(add_partial_pass(recipe, &pass, &method));
         clatch_operand *operands = pass.task.operands;
-        operands[0] =
-            scratch_parts(recipe, &task->operands[0], pass.params.splits, part_bytes(&method));
-        TRY(add_pass(recipe, &pass, &method));
-
         operands[CLATCH_OPERAND_IN] = operands[0];
         operands[0] = task->operands[0];
         pass.task.operand_count = CLATCH_OPERAND_IN + 1;
         pass.reads_parts = true;
+        pass.writes_parts = false;
         pass.across = task->batch_rank > 0;
         pass.width = 1;
+        describe_terms(&pass);
+        share_out(recipe, &pass);
     }
+    return add_pass(recipe, &pass, &method);
+}
+
+clatch_status add_variance_parts(struct recipe *recipe, const clatch_operand *x,
+                                 clatch_operand *parts)
+{
+    const struct method method = {CLATCH_REDUCE_VAR, CLATCH_F32, CLATCH_F32, {0}};
+    clatch_operand rows = *x;
+    rows.rank--;
+    const clatch_task task = {.kind = CLATCH_TASK_REDUCE,
+                              .batch_rank = rows.rank,
+                              .operand_count = 2,
+                              .operands = {rows, *x}};
+    struct pass pass = first_pass(recipe, &task, &method);
+    TRY(add_partial_pass(recipe, &pass, &method));
+    *parts = pass.task.operands[CLATCH_OPERAND_OUT];
+    return CLATCH_OK;
 }

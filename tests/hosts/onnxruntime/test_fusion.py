@@ -20,13 +20,34 @@ numpy.testing.assert_allclose(ours, right, atol=2**-8 * abs(right).max())
 """
 
 
+DECODER_SCRIPT = """
+import sys, types
+sys.path.append("../../bench")
+from onnx_llama import BLOCK, Decoding, write_llama
+rng = numpy.random.default_rng(0)
+weights = types.SimpleNamespace(
+    floats=lambda _, shape: rng.standard_normal(shape),
+    codes=lambda _, rows, columns: (
+        rng.integers(256, size=rows * columns // 2, dtype="u1"),
+        rng.uniform(-0.02, 0.02, rows * columns // BLOCK),
+    ),
+)
+shape = types.SimpleNamespace(layers=2, width=64, feed_forward=96, heads=4, kv_heads=2, head=16,
+    vocabulary=32, context=64, rope_base=1e4, epsilon=1e-5)
+write_llama({path!r}, shape, numpy.float16, weights)
+ours = Decoding(on_clatch({path!r}, device="cpu")).step([3])
+right = Decoding(on_host({path!r})).step([3])
+numpy.testing.assert_allclose(ours, right, atol=2**-7 * abs(right).max())
+"""
+
+
 def tasks_of(text, inputs, weights):
+    return tasks_in(SCRIPT.format(text=text, inputs=inputs, weights=weights))
+
+
+def tasks_in(script):
     """Each task's line of the log, without the shapes."""
-    done = run(
-        SCRIPT.format(text=text, inputs=inputs, weights=weights),
-        CLATCH_DEVICE="opencl",
-        CLATCH_LOG="debug",
-    )
+    done = run(script, CLATCH_DEVICE="opencl", CLATCH_LOG="debug")
     assert done.returncode == 0, done.stderr
     lines = re.findall(r"graph task \d+ of \d+: (.*)", done.stderr)
     return [re.sub(r"\[.*?\]", "", line) for line in lines]
@@ -86,6 +107,23 @@ def test_a_residual_block():
         "reduce out=f16 x=f16",
         "reduce out=f32 x=f16",
     ]
+
+
+def test_an_activation_joins_its_convolution_before_a_residual_does():
+    text = """g (float16[2, 8, 6, 6] x) => (float16[2, 8, 6, 6] y) {
+        a = Conv<pads = [1, 1, 1, 1]>(x, window) s = Sigmoid(a) b = Mul(a, s) y = Add(x, b) }"""
+    tasks = tasks_of(text, {"x": (2, 8, 6, 6)}, {"window": (8, 8, 3, 3)})
+    assert [task.split(" out=")[0] for task in tasks] == ["conv silu", "map add"]
+
+
+def test_a_token_of_a_quantised_decoder(tmp_path):
+    """Only the lengths come before the wait. Norms, gates and residuals all join products."""
+    tasks = tasks_in(DECODER_SCRIPT.format(path=str(tmp_path / "model.onnx")))
+    assert [task.split()[0] for task in tasks[:2]] == ["reduce", "map"]
+    between = [at for at, task in enumerate(tasks) if task.startswith("attention")]
+    assert [task.split(" out=")[0].split(" table=")[0] for task in tasks[slice(*between)]] == [
+        "attention", "matmul", "matmul silu", "matmul", "matmul", "rope", "rope", "scatter"
+    ]  # fmt: skip
 
 
 def test_a_concat_starts_from_one_that_joined_its_first_parts():

@@ -251,6 +251,9 @@ clatch_tensor *multiply_packed(struct recorder *recorder, clatch_dtype dtype,
         weights = cast(recorder, weights, CLATCH_F16);
         options.precision = CLATCH_PRECISION_NARROW;
     }
+    /* From no f16 input, an f16 result would be a cast, which nothing after it can join. */
+    if (dtype == CLATCH_F16 && clatch_tensor_dtype(x) == CLATCH_F32 && is_packed(weights))
+        dtype = CLATCH_F32;
     options.transpose_b = true;
     return multiply_matrices(recorder, dtype, x, weights, &options);
 }
