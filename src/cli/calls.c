@@ -112,6 +112,69 @@ static clatch_status resize(const struct workload *workload, clatch_stream *stre
                            &options);
 }
 
+/* Those on images and matrices, selections, draws and cells. */
+static clatch_status call_rarer_op(const struct workload *workload, clatch_stream *stream,
+                                      clatch_tensor *const *t)
+{
+    union call_options options = workload->options;
+    switch (workload->call) {
+    case CALL_CONV2D:
+        options.conv.bias = t[3];
+        return clatch_conv2d(stream, t[0], t[1], t[2], &options.conv);
+    case CALL_POOL2D:
+        return clatch_pool2d(stream, options.pool.pooling, t[0], t[1], options.pool.length,
+                             options.pool.length, &options.pool.options);
+    case CALL_FOLD2D:
+        return clatch_fold2d(stream, t[0], t[1], &strided_window);
+    case CALL_CONV_TRANSPOSE2D:
+        return conv_transpose(stream, t);
+    case CALL_CONV3D:
+    case CALL_CONV_TRANSPOSE3D:
+    case CALL_POOL3D:
+        return on_volumes(workload->call, stream, t);
+    case CALL_RESIZE2D:
+        return resize(workload, stream, t);
+    case CALL_SOLVE_TRIANGULAR:
+        return clatch_solve_triangular(stream, t[0], t[1], t[2],
+                                       &(clatch_solve_options){sizeof(clatch_solve_options), 0, 1});
+    case CALL_SINKHORN:
+        return clatch_sinkhorn(stream, t[0], t[1], 9, NORM_EPSILON);
+    case CALL_DETERMINANT:
+        return clatch_determinant(stream, t[0], t[1]);
+    case CALL_COMBINE_ROWS:
+        return clatch_combine_rows(stream, options.op, t[0], t[1], t[2], t[3]);
+    case CALL_NONZERO:
+        return clatch_nonzero(stream, t[0], t[1], t[2]);
+    case CALL_UNIQUE_ROWS:
+        return clatch_unique_rows(
+            stream, t[2], t[3], t[1],
+            &(clatch_unique_options){sizeof(clatch_unique_options), .classes = t[0]});
+    case CALL_SUPPRESS_BOXES:
+        return clatch_suppress_boxes(stream, t[0], t[1], t[2], NULL);
+    case CALL_RANDOM:
+        TRY(clatch_fill(stream, t[1], -17));
+        return clatch_random(stream, options.distribution, t[0], t[1]);
+    case CALL_RUN_CELLS:
+        return clatch_run_cells(
+            stream, t[0], t[1], t[2], t[3], t[4],
+            &(clatch_cell_options){sizeof(clatch_cell_options), .cell = options.cell});
+    case CALL_SAMPLE:
+        return clatch_sample(stream, t[0], t[1], t[2],
+                             &(clatch_sample_options){sizeof(clatch_sample_options), options.filter,
+                                                      CLATCH_PAD_REFLECT,
+                                                      CLATCH_COORDINATES_EDGES});
+    case CALL_POOL_REGIONS:
+        return clatch_pool_regions(
+            stream, t[0], t[1], t[2], t[3], workload->operands[0].shape[2],
+            workload->operands[0].shape[3],
+            &(clatch_region_options){sizeof(clatch_region_options), 1, .samples = 2});
+    case CALL_DEFORM_CONV2D:
+        return clatch_deform_conv2d(stream, t[0], t[1], t[2], t[3], t[4], NULL);
+    default:
+        return CLATCH_ERROR_UNSUPPORTED;
+    }
+}
+
 clatch_status workload_call(const struct workload *workload, clatch_stream *stream,
                             clatch_tensor *const *t)
 {
@@ -194,62 +257,11 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         return clatch_recurrence(stream, t[0], t[1], t[2], t[3], t[4], t[5], t[6],
                                  &(clatch_recurrence_options){sizeof(clatch_recurrence_options),
                                                               0.7, t[7], options.rule});
-    case CALL_CONV2D:
-        options.conv.bias = t[3];
-        return clatch_conv2d(stream, t[0], t[1], t[2], &options.conv);
-    case CALL_POOL2D:
-        return clatch_pool2d(stream, options.pool.pooling, t[0], t[1], options.pool.length,
-                             options.pool.length, &options.pool.options);
-    case CALL_FOLD2D:
-        return clatch_fold2d(stream, t[0], t[1], &strided_window);
-    case CALL_CONV_TRANSPOSE2D:
-        return conv_transpose(stream, t);
-    case CALL_CONV3D:
-    case CALL_CONV_TRANSPOSE3D:
-    case CALL_POOL3D:
-        return on_volumes(workload->call, stream, t);
-    case CALL_RESIZE2D:
-        return resize(workload, stream, t);
-    case CALL_SOLVE_TRIANGULAR:
-        return clatch_solve_triangular(stream, t[0], t[1], t[2],
-                                       &(clatch_solve_options){sizeof(clatch_solve_options), 0, 1});
-    case CALL_SINKHORN:
-        return clatch_sinkhorn(stream, t[0], t[1], 9, NORM_EPSILON);
-    case CALL_DETERMINANT:
-        return clatch_determinant(stream, t[0], t[1]);
-    case CALL_COMBINE_ROWS:
-        return clatch_combine_rows(stream, options.op, t[0], t[1], t[2], t[3]);
-    case CALL_NONZERO:
-        return clatch_nonzero(stream, t[0], t[1], t[2]);
-    case CALL_UNIQUE_ROWS:
-        return clatch_unique_rows(
-            stream, t[2], t[3], t[1],
-            &(clatch_unique_options){sizeof(clatch_unique_options), .classes = t[0]});
-    case CALL_SUPPRESS_BOXES:
-        return clatch_suppress_boxes(stream, t[0], t[1], t[2], NULL);
-    case CALL_RANDOM:
-        TRY(clatch_fill(stream, t[1], -17));
-        return clatch_random(stream, options.distribution, t[0], t[1]);
-    case CALL_RUN_CELLS:
-        return clatch_run_cells(
-            stream, t[0], t[1], t[2], t[3], t[4],
-            &(clatch_cell_options){sizeof(clatch_cell_options), .cell = options.cell});
-    case CALL_SAMPLE:
-        return clatch_sample(stream, t[0], t[1], t[2],
-                             &(clatch_sample_options){sizeof(clatch_sample_options), options.filter,
-                                                      CLATCH_PAD_REFLECT,
-                                                      CLATCH_COORDINATES_EDGES});
-    case CALL_POOL_REGIONS:
-        return clatch_pool_regions(
-            stream, t[0], t[1], t[2], t[3], workload->operands[0].shape[2],
-            workload->operands[0].shape[3],
-            &(clatch_region_options){sizeof(clatch_region_options), 1, .samples = 2});
-    case CALL_DEFORM_CONV2D:
-        return clatch_deform_conv2d(stream, t[0], t[1], t[2], t[3], t[4], NULL);
     case CALL_COMPOSED_NORM:
         return composed_norm(stream, t);
     case CALL_FEED_FORWARD:
         return feed_forward(stream, t);
+    default:
+        return call_rarer_op(workload, stream, t);
     }
-    return CLATCH_ERROR_UNSUPPORTED;
 }

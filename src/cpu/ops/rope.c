@@ -41,7 +41,7 @@ static void update_turns(const clatch_task *task, struct rope_scratch *scratch,
     const clatch_rope_params *rope = &task->params.rope;
     if (!positions.start) {
         const int64_t pairs = rope->dimensions / 2;
-        for (int64_t i = 0; i < rope->dimensions; i++)
+        for (int64_t i = 0; divisors.start && i < rope->dimensions; i++)
             scratch->values[i % pairs * 2 + i / pairs] =
                 *(const float *)row_from(divisors, i).start;
         return;

@@ -36,7 +36,7 @@ struct port *route_add_output(struct route *route, struct leg *leg, struct value
 
 struct end *route_end_of(struct route *route, struct value *value)
 {
-    if (value->end)
+    if (value->end || !value->producer)
         return value->end;
     value->end = route_add_end(route, value->producer->runs_on_host ? KNOWN : PASSED);
     return route_add_output(route, &route->legs[value->producer->leg], value, value->end)

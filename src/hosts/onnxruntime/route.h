@@ -65,6 +65,7 @@ struct route {
     struct end *ends;
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `name`. */
 #define FOR_EACH(name, first) for (__typeof__(*(first)) *name = (first); name; name = name->next)
 
 /* `route` starts zeroed, and needs route_free also after a failure. */

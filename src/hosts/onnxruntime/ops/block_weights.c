@@ -24,8 +24,13 @@ enum {
 
 static int bits_attribute(const struct node *node)
 {
+    return (int)integer_attribute(node, "bits", 4);
+}
+
+static bool has_known_bits(const struct node *node)
+{
     const int64_t bits = integer_attribute(node, "bits", 4);
-    return bits == 2 || bits == 4 || bits == 8 ? (int)bits : 0;
+    return bits == 2 || bits == 4 || bits == 8;
 }
 
 /* Bytes that hold several codes, as that many of them along the last axis. */
@@ -93,7 +98,7 @@ static clatch_tensor *record_product(struct recorder *recorder)
 
 static bool has_plain_blocks(const struct node *node)
 {
-    return bits_attribute(node) && integer_attribute(node, "N", 0) > 0 &&
+    return has_known_bits(node) && integer_attribute(node, "N", 0) > 0 &&
            integer_attribute(node, "K", 0) > 0 && integer_attribute(node, "block_size", 0) > 0 &&
            node->inputs.items[PRODUCT_CODES]->dtype == CLATCH_U8 &&
            stated_count(node->inputs.items[PRODUCT_CODES]) != 0 &&
@@ -164,7 +169,7 @@ static clatch_tensor *record_gather(struct recorder *recorder)
 
 static bool gathers_rows(const struct node *node)
 {
-    return bits_attribute(node) && integer_attribute(node, "block_size", 128) > 0 &&
+    return has_known_bits(node) && integer_attribute(node, "block_size", 128) > 0 &&
            integer_attribute(node, "gather_axis", 0) == 0;
 }
 

@@ -99,8 +99,9 @@ static clatch_tensor *record_columns(struct recorder *recorder)
     struct shape shape = {2, {old.lengths[0], old.lengths[1] / area}};
     x = reshape(recorder, x, (struct shape){3, {span(shape, 0, 2), area, old.lengths[2]}});
     for (int at = 0; at < sides.rank; at++) {
-        x = fold_side(recorder, x, at, sides.rank, narrow(recorder, "sides", sides.lengths[at], 0),
-                      narrow(recorder, "blocks", block.lengths[at], 1));
+        x = fold_side(recorder, x, at, sides.rank,
+                      in_32_bits(recorder, "sides", sides.lengths[at], 0),
+                      in_32_bits(recorder, "blocks", block.lengths[at], 1));
         append_axis(recorder, &shape, sides.lengths[at]);
     }
     return as_output(recorder, reshape(recorder, x, shape), 0);

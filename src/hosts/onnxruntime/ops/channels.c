@@ -141,7 +141,7 @@ static clatch_tensor *record_local_response(struct recorder *recorder)
     const struct node *node = recorder->node;
     clatch_tensor *x = input(recorder, 0);
     const struct shape image = lengths_of(x);
-    const int32_t size = narrow(recorder, "sizes", integer_attribute(node, "size", 0), 1);
+    const int32_t size = in_32_bits(recorder, "sizes", integer_attribute(node, "size", 0), 1);
     const struct shape plane = {
         4,
         {image.lengths[BATCH], 1, image.lengths[CHANNELS], span(image, FIRST_SPATIAL, image.rank)}};

@@ -62,12 +62,12 @@ static void cut_side(struct recorder *recorder, struct slides *slides, int side)
         const int first = listed == FIRST_SPATIAL + count ? FIRST_SPATIAL : 0;
         const int64_t wanted = listed ? listed_setting(recorder, "output_shape", first + at, 0)
                                       : min_i64(length * slide->stride, whole);
-        const int32_t total = narrow(recorder, "pads", max_i64(whole - wanted, 0), 0);
+        const int32_t total = in_32_bits(recorder, "pads", max_i64(whole - wanted, 0), 0);
         const bool ends_with_more = strcmp(text_attribute(node, "auto_pad", ""), "SAME_UPPER") == 0;
         slide->padding_before = ends_with_more ? total / 2 : total - total / 2;
         after = whole - wanted - slide->padding_before;
     }
-    slide->padding_after = narrow(recorder, "pads", after - added, -INT32_MAX);
+    slide->padding_after = in_32_bits(recorder, "pads", after - added, -INT32_MAX);
 }
 
 static clatch_tensor *record_transposed(struct recorder *recorder)

@@ -18,7 +18,7 @@ struct slides {
 };
 
 /* A number that the core takes as 32 bits. */
-int32_t narrow(struct recorder *recorder, const char *name, int64_t value, int64_t least);
+int32_t in_32_bits(struct recorder *recorder, const char *name, int64_t value, int64_t least);
 
 /* An entry of an attribute that may be absent. `neutral` is also the least that it may be. */
 int32_t listed_setting(struct recorder *recorder, const char *name, int place, int32_t neutral);

@@ -37,7 +37,7 @@ static struct slides with_room_for_last_windows(struct recorder *recorder, struc
                       last_start = round_up(room, slide->stride);
         if (last_start < end && room > -slide->stride)
             slide->padding_after =
-                narrow(recorder, "pads", slide->padding_after + last_start - room, 0);
+                in_32_bits(recorder, "pads", slide->padding_after + last_start - room, 0);
     }
     return slides;
 }

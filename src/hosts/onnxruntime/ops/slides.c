@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-int32_t narrow(struct recorder *recorder, const char *name, int64_t value, int64_t least)
+int32_t in_32_bits(struct recorder *recorder, const char *name, int64_t value, int64_t least)
 {
     if (value >= least && value <= INT32_MAX)
         return (int32_t)value;
@@ -15,7 +15,7 @@ int32_t listed_setting(struct recorder *recorder, const char *name, int place, i
 {
     const struct integers values = integers_attribute(recorder->node, name);
     if (place < values.count)
-        return narrow(recorder, name, values.items[place], neutral);
+        return in_32_bits(recorder, name, values.items[place], neutral);
     if (values.count)
         refuse(recorder, "it has too few %s", name);
     return neutral;
@@ -50,8 +50,9 @@ struct slides stated_slides(struct recorder *recorder, const clatch_tensor *x,
     for (int at = 0, side = slides.first_side; at < count; at++, side++) {
         const int axis = FIRST_SPATIAL + at;
         clatch_slide *slide = &slides.along[side];
-        slides.lengths[side] = narrow(recorder, "sides", clatch_length_fix(image.lengths[axis]), 0);
-        slides.taps[side] = filters ? narrow(recorder, "filters", bank.lengths[axis], 1)
+        slides.lengths[side] =
+            in_32_bits(recorder, "sides", clatch_length_fix(image.lengths[axis]), 0);
+        slides.taps[side] = filters ? in_32_bits(recorder, "filters", bank.lengths[axis], 1)
                                     : listed_setting(recorder, "kernel_shape", at, 1);
         slide->stride = listed_setting(recorder, "strides", at, 1);
         slide->dilation = listed_setting(recorder, "dilations", at, 1);
@@ -79,7 +80,7 @@ struct slides padded_slides(struct recorder *recorder, const clatch_tensor *x,
         const int64_t length = slides.lengths[side], missing = round_up(length, slide->stride) -
                                                                slide->stride +
                                                                window_reach(&slides, side) - length;
-        const int32_t total = narrow(recorder, "pads", max_i64(missing, 0), 0);
+        const int32_t total = in_32_bits(recorder, "pads", max_i64(missing, 0), 0);
         slide->padding_before = total / 2 + starts_with_more * total % 2;
         slide->padding_after = total - slide->padding_before;
     }
