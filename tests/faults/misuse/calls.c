@@ -157,6 +157,14 @@ static const clatch_tensor *const *any_parts(void)
     return rarely() ? NULL : parts;
 }
 
+static const char *any_equation(void)
+{
+    static const char *const equations[] = {
+        "...",   "...,...->...", "...i,...i", "ij,jk->ik", "ii->i",
+        "i->ii", "..->",         "i,j,k->",   "",          NULL};
+    return equations[pick(COUNT_OF(equations))];
+}
+
 #define STREAM_AND_OUT any_stream(), any_tensor()
 #define GROUP rarely() ? NULL : world.group
 #define OR_NULL(value) rarely() ? NULL : (value)
@@ -251,6 +259,18 @@ static const clatch_tensor *const *any_parts(void)
     CALL(combine_rows, MAKES_NOTHING, 1, any_stream(), any_int(4), any_tensor(), any_tensor(),     \
          any_tensor(), any_tensor())                                                               \
     CALL(sample, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), NULL)               \
+    CALL(einsum, MAKES_NOTHING, 1, STREAM_AND_OUT, any_equation(), (size_t)pick(4), any_parts(),   \
+         any_int(2))                                                                               \
+    CALL(dft, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(),                                      \
+         OR_NULL(((clatch_dft_options[]){                                                          \
+             {sizeof(clatch_dft_options), any_number(6), any_int(3), any_int(2), any_int(2)}})))   \
+    CALL(group_norm, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_number(3),                \
+         optional_tensor(), optional_tensor(), any_real())                                         \
+    CALL(pool3d, MAKES_NOTHING, 1, any_stream(), any_int(3), any_tensor(), any_tensor(),           \
+         OR_NULL(((int32_t[]){any_int(3), 1, 1})), any_slides(), any_pool_options())               \
+    CALL(conv_transpose3d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(),           \
+         any_slides(), any_conv_options())                                                         \
+    CALL(rotate, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_rope_options()) \
     CALL(group_elementwise, MAKES_NOTHING, 1, GROUP, any_stream(), any_op(), any_tensor(),         \
          any_int(4), any_inputs())                                                                 \
     CALL(group_gemm, MAKES_NOTHING, 1, GROUP, STREAM_AND_OUT, any_tensor(), any_tensor(),          \

@@ -161,7 +161,7 @@ static clatch_tensor *record_local_response(struct recorder *recorder)
     return as_output(recorder, binary(recorder, CLATCH_OP_MULTIPLY, x, factors), 0);
 }
 
-#define NORM_ATTRIBUTES " activation channels_last epsilon groups "
+#define NORM_ATTRIBUTES "activation channels_last epsilon groups"
 
 const struct operation channel_operations[] = {
     {"GroupNormalization", 18, FLOAT_TYPES, record_group_norm, .accepts = has_a_spare_axis,
@@ -169,13 +169,11 @@ const struct operation channel_operations[] = {
     {"InstanceNormalization", 6, FLOAT_TYPES, record_instance_norm, .accepts = has_a_spare_axis,
      .growth = NORMALISES},
     {"LRN", 1, FLOAT_TYPES, .record = record_local_response},
-    {MICROSOFT "BiasAdd", 1, FLOAT_TYPES, record_bias_add, .attributes = " ", .known_inputs = 3,
-     .known_outputs = 1},
-    {MICROSOFT "BiasSplitGelu", 1, FLOAT_TYPES, record_split_gelu, .attributes = " ",
-     .known_inputs = 2, .known_outputs = 1},
+    {MICROSOFT "BiasAdd", 1, FLOAT_TYPES, record_bias_add, KNOWS("", 3, 1)},
+    {MICROSOFT "BiasSplitGelu", 1, FLOAT_TYPES, record_split_gelu, KNOWS("", 2, 1)},
     {MICROSOFT "GroupNorm", 1, FLOAT_TYPES, record_activated_norm, .accepts = accepts_activated,
-     .growth = NORMALISES, .attributes = NORM_ATTRIBUTES, .known_inputs = 3, .known_outputs = 1},
+     .growth = NORMALISES, KNOWS(NORM_ATTRIBUTES, 3, 1)},
     {MICROSOFT "SkipGroupNorm", 1, FLOAT_TYPES, record_activated_norm, .accepts = accepts_activated,
-     .growth = NORMALISES, .attributes = NORM_ATTRIBUTES, .known_inputs = 5, .known_outputs = 2},
+     .growth = NORMALISES, KNOWS(NORM_ATTRIBUTES, 5, 2)},
     {0},
 };

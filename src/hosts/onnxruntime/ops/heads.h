@@ -35,12 +35,6 @@ clatch_tensor *is_within(struct recorder *recorder, const clatch_tensor *places,
 clatch_tensor *mask_after(struct recorder *recorder, int64_t past, int64_t queries, int64_t keys,
                           int64_t before, int64_t after, int32_t *is_causal);
 
-/* This fixes the outcome. */
-static inline bool is_same(struct recorder *recorder, int64_t a, int64_t b)
-{
-    return clatch_length_fix(computed(recorder, CLATCH_OP_EQUAL, a, b));
-}
-
 /* Options with the node's `scale`, `softcap` and precision. */
 clatch_attention_options attention_options(const struct recorder *recorder);
 

@@ -154,7 +154,7 @@ static clatch_tensor *record_fused(struct recorder *recorder)
                : unary(recorder, activation->op, x);
 }
 
-#define CONV_ATTRIBUTES " auto_pad dilations group kernel_shape pads strides "
+#define CONV_ATTRIBUTES "auto_pad dilations group kernel_shape pads strides"
 
 const struct operation image_operations[] = {
     {"Conv", 1, FLOAT_TYPES, record_conv, .accepts = accepts_conv, .summed_axis = CHANNELS,
@@ -163,9 +163,8 @@ const struct operation image_operations[] = {
      .growth = SUMS_PRODUCTS},
     {MICROSOFT "FusedConv", 1, FLOAT_TYPES, record_fused, .accepts = accepts_fused,
      .summed_axis = CHANNELS, .growth = SUMS_PRODUCTS,
-     .attributes = CONV_ATTRIBUTES "activation activation_params ", .known_inputs = 4,
-     .known_outputs = 1},
+     KNOWS(CONV_ATTRIBUTES " activation activation_params", 4, 1)},
     {MICROSOFT "NhwcConv", 1, FLOAT_TYPES, record_channels_last, .accepts = accepts_conv,
-     .growth = SUMS_PRODUCTS, .attributes = CONV_ATTRIBUTES, .known_inputs = 3, .known_outputs = 1},
+     .growth = SUMS_PRODUCTS, KNOWS(CONV_ATTRIBUTES, 3, 1)},
     {0},
 };

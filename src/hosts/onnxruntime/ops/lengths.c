@@ -84,6 +84,11 @@ int64_t computed(struct recorder *recorder, clatch_op op, int64_t a, int64_t b)
     return check(recorder, clatch_length_compute(op, a, b, &result)) ? result : 0;
 }
 
+bool is_same(struct recorder *recorder, int64_t a, int64_t b)
+{
+    return a == b || clatch_length_fix(computed(recorder, CLATCH_OP_EQUAL, a, b));
+}
+
 bool is_less(struct recorder *recorder, int64_t a, int64_t b)
 {
     return clatch_length_fix(computed(recorder, CLATCH_OP_LESS, a, b));

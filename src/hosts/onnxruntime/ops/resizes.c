@@ -148,9 +148,7 @@ static struct sides changing_sides(struct recorder *recorder, struct shape shape
         const int64_t length = shape.lengths[side.axis];
         /* A length that stays may go on varying. */
         if (policy == STRETCH && is_whole(&side) &&
-            (scales
-                 ? scales[at] == 1
-                 : clatch_length_fix(computed(recorder, CLATCH_OP_EQUAL, sizes.items[at], length))))
+            (scales ? scales[at] == 1 : is_same(recorder, sizes.items[at], length)))
             continue;
         side.length = as_outputs(recorder, (double)clatch_length_fix(length));
         side.outputs = as_outputs(recorder, scales ? (double)scales[at] * (double)side.length

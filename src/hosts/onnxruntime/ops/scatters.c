@@ -37,18 +37,13 @@ static void combine(struct recorder *recorder, clatch_tensor *out, const clatch_
                                         out, table, rows, indices));
 }
 
-static bool are_equal(struct recorder *recorder, int64_t a, int64_t b)
-{
-    return a == b || clatch_length_fix(computed(recorder, CLATCH_OP_EQUAL, a, b));
-}
-
 static void require_shape(struct recorder *recorder, const clatch_tensor *x, struct shape wanted,
                           const char *complaint)
 {
     const struct shape shape = lengths_of(x);
     bool fits = shape.rank == wanted.rank;
     for (int axis = 0; fits && axis < shape.rank; axis++)
-        fits = are_equal(recorder, shape.lengths[axis], wanted.lengths[axis]);
+        fits = is_same(recorder, shape.lengths[axis], wanted.lengths[axis]);
     if (!fits)
         refuse_for(recorder, complaint);
 }
@@ -71,7 +66,7 @@ static clatch_tensor *record_scatter_elements(struct recorder *recorder)
                   "the indices and the updates differ in their shape");
     clatch_tensor *out = new_like(recorder, output_type(recorder, 0), shape, NULL), *part = out;
     for (int other = 0; other < shape.rank; other++) {
-        if (other == axis || are_equal(recorder, reached.lengths[other], shape.lengths[other]))
+        if (other == axis || is_same(recorder, reached.lengths[other], shape.lengths[other]))
             continue;
         if (is_less(recorder, shape.lengths[other], reached.lengths[other]))
             refuse(recorder, "the indices are longer than the data along axis %d", other);

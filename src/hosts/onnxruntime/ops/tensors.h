@@ -28,6 +28,7 @@ int64_t span(struct shape shape, int first, int end);
 /* Arithmetic on symbols and on a model's numbers, which may be absurd. A test fixes its outcome. */
 int64_t computed(struct recorder *recorder, clatch_op op, int64_t a, int64_t b);
 bool is_less(struct recorder *recorder, int64_t a, int64_t b);
+bool is_same(struct recorder *recorder, int64_t a, int64_t b);
 
 /* The plain number if it is below 2, so that C can compare the result with -1, 0 and 1. */
 int64_t as_length(struct recorder *recorder, int64_t number);
