@@ -45,6 +45,7 @@ static void expect_products(void)
     expect("gemm_wgmma", gated(product(CLATCH_BF16, CLATCH_BF16, 512, 3072, 768), CLATCH_OP_GELU));
     expect("gemm_finish", product(CLATCH_F16, CLATCH_F16, 128, 1024, 8192));
     expect("gemm", product(CLATCH_F32, CLATCH_F32, 4096, 4096, 4096));
+    expect("gemm", product(CLATCH_F32, CLATCH_F16, 512, 512, 8));
     expect("gemm_finish", product(CLATCH_F32, CLATCH_F32, 1881, 1111, 2901));
 }
 
@@ -121,6 +122,11 @@ static void expect_other_ops(void)
     expect_attention("attention_merge", 1);
     expect_attention("attention_merge", 16);
     expect("attention_mma", attention(CLATCH_F32, 16, 256));
+    const clatch_operand tiny = PACKED(CLATCH_F16, 3, 6, 8);
+    expect("attention", (clatch_task){.kind = CLATCH_TASK_ATTENTION,
+                                      .operand_count = 4,
+                                      .params.attention.scale = 1,
+                                      .operands = {tiny, tiny, tiny, tiny}});
     expect("attention_wgmma", attention(CLATCH_F32, 8, 4096));
     expect("attention_wgmma", attention(CLATCH_F32, 1, 65536));
     expect("gemm_wgmma", convolution(CLATCH_F16));

@@ -27,6 +27,12 @@ chooser choose_attention_wgmma, choose_split_wgmma, choose_attention_tiles, choo
 /* For one split. */
 attention_params attention_params_of(const clatch_task *task);
 
+/* They round the softmax weights. */
+static inline bool gains_by_matrix_units(const attention_params *params)
+{
+    return params->keys > 0 && max_i64(params->keys, params->key_size) >= LEAST_DEPTH_TO_ROUND;
+}
+
 /* add_launch, with the parameters and the macros of kernels/common/attention.cl. */
 clatch_status add_attention_launch(struct recipe *recipe, const struct kernel_family *family,
                                    const clatch_task *task, const attention_params *params,

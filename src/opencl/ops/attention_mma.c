@@ -35,7 +35,7 @@ bool attention_mma_accepts(const struct recipe *recipe, const clatch_task *task)
     const attention_params params = attention_params_of(task);
     const clatch_operand *k = &task->operands[CLATCH_ATTENTION_K];
     const bool may_narrow = task->params.attention.precision != CLATCH_PRECISION_EXACT;
-    return recipe->group_limit >= LARGE_GROUP && params.keys > 0 &&
+    return recipe->group_limit >= LARGE_GROUP && gains_by_matrix_units(&params) &&
            params.queries + params.keys + params.cache_rows < INT32_MAX / 4 &&
            (may_narrow || task->operands[CLATCH_OPERAND_IN].dtype == k->dtype) &&
            is_readable(recipe, k, may_narrow) &&

@@ -63,8 +63,9 @@ bool suits_prompt_kernels(const struct recipe *recipe, const clatch_task *task)
     const attention_params params = attention_params_of(task);
     const clatch_dtype type = product_type(recipe, task);
     const clatch_operand *mask = task_operand(task, CLATCH_ATTENTION_MASK);
-    return type && params.keys > 0 && params.queries * params.heads + params.keys < INT32_MAX / 4 &&
-           params.scale > 0 && will_have_aligned_rows(task, CLATCH_ATTENTION_K, type) &&
+    return type && gains_by_matrix_units(&params) &&
+           params.queries * params.heads + params.keys < INT32_MAX / 4 && params.scale > 0 &&
+           will_have_aligned_rows(task, CLATCH_ATTENTION_K, type) &&
            will_have_aligned_rows(task, CLATCH_ATTENTION_V, type) &&
            has_row_vectors(&task->operands[0], 2) && (!mask || inner_stride(mask, 0) == 1);
 }

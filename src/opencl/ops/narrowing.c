@@ -10,7 +10,9 @@ static clatch_dtype shared_type(const clatch_task *task, clatch_precision precis
     const clatch_dtype a = task->operands[1].dtype, b = task->operands[2].dtype;
     if (a == b)
         return a == CLATCH_F32 ? 0 : a;
-    if (precision == CLATCH_PRECISION_EXACT)
+    const bool is_shallow = task->kind == CLATCH_TASK_MATMUL &&
+                            inner_length(&task->operands[1], 0) < LEAST_DEPTH_TO_ROUND;
+    if (precision == CLATCH_PRECISION_EXACT || is_shallow)
         return 0;
     /* It has the range of f32, so neither input needs scaling. */
     if (dtype_is_quantised(b))

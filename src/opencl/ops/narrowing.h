@@ -5,7 +5,9 @@
 
 enum {
     /* With this output a norm, or a copy, also fits its rows to f16: see kernels/row_norm.cl. */
-    NORM_POWERS = CLATCH_NORM_BIAS + 1
+    NORM_POWERS = CLATCH_NORM_BIAS + 1,
+    /* A product shorter than one step of a matrix unit would lose digits for no gain. */
+    LEAST_DEPTH_TO_ROUND = 16,
 };
 
 static inline bool tensor_cores_take(const struct recipe *recipe, clatch_dtype type)
