@@ -4,7 +4,7 @@
 
 #include <clatch/products.h>
 
-/* As numpy.einsum, on floats, f64 and integers, with an equation such as "...ij,...jk->...ik". An
+/* As numpy.einsum, on any numbers, with an equation such as "...ij,...jk->...ik". An
  * axis of length 1 broadcasts, and those of an ellipsis that the output lacks are summed. The
  * inputs are multiplied from left to right, as by clatch_gemm with that precision. No product on
  * the way may have more than CLATCH_MAX_RANK axes. */

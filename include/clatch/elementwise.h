@@ -14,7 +14,9 @@ typedef enum clatch_op {
 } clatch_op;
 #undef CLATCH_OP_ENUMERATOR
 
-/* What an op takes. Unless its kind says otherwise, its result has the inputs' promoted type. */
+/* What an op takes. Unless its kind says otherwise, its result has the inputs' promoted type. The
+ * ops that the Python array API defines on complex numbers take those too, and `abs` gives a float.
+ */
 typedef enum clatch_op_kind {
     /* Bool, integers and floats. */
     CLATCH_KIND_ANY = 1,
@@ -38,7 +40,7 @@ CLATCH_API clatch_op_kind clatch_op_get_kind(clatch_op op);
 /* A tensor, or else a scalar whose `type` is CLATCH_BOOL, CLATCH_I64, CLATCH_U64 or CLATCH_F64.
  * As in the Python array API, a scalar takes the type of the tensors beside it, unless it is of a
  * higher class (bool, integer, float). It is rounded to the op's type if that is a float, and
- * refused if that is an integer that cannot hold it. */
+ * refused if that is an integer that cannot hold it. A complex scalar is a tensor of rank 0. */
 typedef struct clatch_input {
     const clatch_tensor *tensor;
     clatch_dtype type;
@@ -100,7 +102,8 @@ CLATCH_API clatch_status clatch_fill(clatch_stream *stream, clatch_tensor *out, 
 
 /* Copies the bits within one type, casts between any unquantised types, or expands a quantised
  * type to a float. Casts to a float round once, to nearest with ties to even. Casts between
- * integers wrap. From a float to an integer they cut toward zero and saturate, and NaN gives 0. */
+ * integers wrap. From a float to an integer they cut toward zero and saturate, and NaN gives 0. A
+ * complex type casts only to a complex type or to bool. */
 CLATCH_API clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out,
                                      const clatch_tensor *x);
 

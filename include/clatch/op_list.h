@@ -92,7 +92,8 @@
     X(CLATCH_OP_BITWISE_LEFT_SHIFT, 72, "bitwise_left_shift", 2, INTEGER, 0, \
       (U)b < 8 * sizeof(U) ? (U)a << b : 0) \
     X(CLATCH_OP_BITWISE_RIGHT_SHIFT, 73, "bitwise_right_shift", 2, INTEGER, 0, \
-      (U)b < 8 * sizeof(U) ? a >> b : (T)-IS_NEGATIVE(a))
+      (U)b < 8 * sizeof(U) ? a >> b : (T)-IS_NEGATIVE(a)) \
+    X(CLATCH_OP_CONJ, 74, "conj", 1, ANY, a, a)
 /* clang-format on */
 
 #endif

@@ -134,8 +134,9 @@ CLATCH_API clatch_status clatch_scatter_rows(clatch_stream *stream, clatch_tenso
 
 /* `out` is table[..., R, C], after row indices[..., n] has become op(itself, rows[..., n, :]) for
  * each n in turn; in place of the table. `op` is add, multiply, maximum or minimum, or with
- * CLATCH_OP_NONE the last row stays. It works within one unquantised type or between floats. An
- * index outside the table is skipped, and there are fewer than 2^31. */
+ * CLATCH_OP_NONE the last row stays. It works within one unquantised type or between floats, but
+ * only adds or replaces complex numbers. An index outside the table is skipped, and there are fewer
+ * than 2^31. */
 CLATCH_API clatch_status clatch_combine_rows(clatch_stream *stream, clatch_op op,
                                              clatch_tensor *out, const clatch_tensor *table,
                                              const clatch_tensor *rows,

@@ -39,7 +39,7 @@ typedef struct clatch_gemm_options {
 /* c[..., M, N] = activation(alpha * a[..., M, K] b[..., K, N] + beta * c + bias), on floats.
  * One input may be quantised if its blocks run along K: `a` as it is, or `b` transposed.
  * With f64 or integers it is a clatch_dot for each output, which is slow and takes no alpha,
- * beta, bias or activation. */
+ * beta, bias or activation. Nor do complex numbers, which cost four products of their parts. */
 CLATCH_API clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c,
                                      const clatch_tensor *a, const clatch_tensor *b,
                                      const clatch_gemm_options *options);

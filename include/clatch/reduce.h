@@ -1,8 +1,11 @@
 /* Reductions and running sums, on every unquantised type. ops.h has the rules that all ops share.
  *
  * Into an integer output, arithmetic has 64 bits and wraps. Into a float it is f32, or f64 if an
- * input or the output is. The output's class (bool, integer, float) must not be below the inputs'.
- * The rounding error of a sum does not grow in proportion to its length. NaN spreads. */
+ * input or the output is. The output's class (bool, integer, float, complex) must not be below the
+ * inputs'. The rounding error of a sum does not grow in proportion to its length. NaN spreads.
+ *
+ * Complex numbers have no min, max, argmin, argmax, logsumexp or top-k. Their var, nrm2 and asum
+ * are floats, of the lengths, and their dot conjugates nothing. */
 #ifndef CLATCH_REDUCE_H
 #define CLATCH_REDUCE_H
 

@@ -25,9 +25,9 @@ typedef struct clatch_unique_options {
         sizeof(clatch_unique_options), NULL, NULL, 0 \
     }
 
-/* Sorts the rows of x[N, C], of any unquantised type, into classes of equal ones. i64 places[N]
- * gets the first row of each class, and the i64 scalar `count` their number. NaN equals nothing,
- * and is larger than any number. N is below 2^31. */
+/* Sorts the rows of x[N, C], of any real, unquantised type, into classes of equal ones. i64
+ * places[N] gets the first row of each class, and the i64 scalar `count` their number. NaN equals
+ * nothing, and is larger than any number. N is below 2^31. */
 CLATCH_API clatch_status clatch_unique_rows(clatch_stream *stream, clatch_tensor *places,
                                             clatch_tensor *count, const clatch_tensor *x,
                                             const clatch_unique_options *options);

@@ -123,6 +123,8 @@ typedef enum clatch_task_kind {
     /* factors[G, C], x[G * C, S], shifts[G, C], which are an output too, weight[G, C], bias[G, C]:
      * x * factor - shift is the norm of each group of C rows. It has a norm's epsilon. */
     CLATCH_TASK_GROUP_TERMS = 33,
+    /* Like a map of one step, on complex numbers. No other kind has complex operands. */
+    CLATCH_TASK_COMPLEX_MAP = 34,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -215,6 +217,14 @@ typedef union clatch_map_constant {
     float f32;
     double f64;
 } clatch_map_constant;
+
+/* The inputs are cast to complex numbers whose parts have the type `parts`. Each that is absent is
+ * its real constant. */
+typedef struct clatch_complex_params {
+    clatch_op op;
+    clatch_dtype parts;
+    clatch_map_constant constants[3];
+} clatch_complex_params;
 
 /* The result of the last step is cast to the output's type. There is at least one. */
 typedef struct clatch_map_params {
@@ -354,6 +364,7 @@ typedef struct clatch_task {
     int32_t operand_count;
     union {
         clatch_map_params map;
+        clatch_complex_params complex_map;
         /* One element of the output's type, in the low bytes. */
         uint64_t fill_bits;
         clatch_reduce_params reduce;

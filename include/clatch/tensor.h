@@ -28,6 +28,9 @@ typedef enum clatch_dtype {
     CLATCH_U64 = 12,
     /* On a device that lacks it, arithmetic on f64 runs on the CPU, or in strict mode fails. */
     CLATCH_F64 = 13,
+    /* Complex numbers: a real and an imaginary part of f32, and of f64. */
+    CLATCH_C64 = 14,
+    CLATCH_C128 = 15,
     /* Quantised weights, in ggml's block layouts. Blocks run along the last axis, whose stride is
      * 1; its length and all other strides are multiples of the block length. */
     CLATCH_Q4_0 = 32,
@@ -99,8 +102,9 @@ CLATCH_API clatch_status clatch_tensor_create_result(clatch_device *device, clat
                                                      clatch_order order, clatch_tensor **tensor);
 
 /* Any view of the memory under `base`, of any type. It starts `byte_offset` bytes after the first
- * element of `base`, at a multiple of its element size (for a quantised type, of 2 bytes, but for
- * mxfp4 and f8_e4m3), and must lie inside the memory. NULL `strides` mean contiguous. */
+ * element of `base`, at a multiple of its element size (for a complex type, of a part's; for a
+ * quantised type, of 2 bytes, but for mxfp4 and f8_e4m3), and must lie inside the memory. NULL
+ * `strides` mean contiguous. */
 CLATCH_API clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, int rank,
                                             const int64_t *shape, const int64_t *strides,
                                             int64_t byte_offset, clatch_tensor **view);
@@ -120,6 +124,16 @@ CLATCH_API clatch_status clatch_tensor_broadcast(const clatch_tensor *base, int 
 /* `count` positions of one axis: `start`, `start + step` and so on. */
 CLATCH_API clatch_status clatch_tensor_slice(const clatch_tensor *base, int axis, int64_t start,
                                              int64_t count, int64_t step, clatch_tensor **view);
+
+/* The halves of a complex number. */
+typedef enum clatch_part {
+    CLATCH_PART_REAL = 0,
+    CLATCH_PART_IMAGINARY = 1,
+} clatch_part;
+
+/* That part of each element of a complex tensor, as f32 or f64. */
+CLATCH_API clatch_status clatch_tensor_part(const clatch_tensor *base, clatch_part part,
+                                            clatch_tensor **view);
 
 /* The memory is given up with its last view. */
 CLATCH_API void clatch_tensor_release(clatch_tensor *tensor);

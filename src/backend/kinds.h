@@ -12,6 +12,7 @@ enum type_class {
     FLOAT_OR_F64_TYPE,
     FLOAT_OR_QUANTISED_TYPE,
     UNQUANTISED_TYPE,
+    REAL_TYPE,
     NUMBER_TYPE,
     INDEX_TYPE,
     BOOL_TYPE,
@@ -153,7 +154,9 @@ struct operand_rule {
     X(CLATCH_TASK_GROUP_TERMS, "group_terms", cpu_group_terms, choose_group_terms, "", \
       {"factors", "GC", F32_TYPE, IS_WRITTEN}, {"x", "DS", FLOAT_TYPE, 0}, \
       {"shifts", "GC", F32_TYPE, IS_WRITTEN}, \
-      {"weight", "gc", FLOAT_TYPE, IS_OPTIONAL}, {"bias", "gc", FLOAT_TYPE, IS_OPTIONAL})
+      {"weight", "gc", FLOAT_TYPE, IS_OPTIONAL}, {"bias", "gc", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_COMPLEX_MAP, "complex_map", cpu_complex_map, choose_complex_map, "", \
+      {"out", "", UNQUANTISED_TYPE, IS_WRITTEN}, MAP_INPUT, MAP_INPUT, MAP_INPUT)
 
 /* One above the highest number of a kind. The numbers may have gaps. */
 #define ROOM_FOR_KIND(kind, ...) char room_for_##kind[(kind) + 1];

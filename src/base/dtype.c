@@ -10,7 +10,7 @@ const struct dtype_traits dtype_table[] = {
     [CLATCH_I32] = {"i32", 1, 4},   [CLATCH_I64] = {"i64", 1, 8}, [CLATCH_U8] = {"u8", 1, 1},
     [CLATCH_BOOL] = {"bool", 1, 1}, [CLATCH_I8] = {"i8", 1, 1},   [CLATCH_I16] = {"i16", 1, 2},
     [CLATCH_U16] = {"u16", 1, 2},   [CLATCH_U32] = {"u32", 1, 4}, [CLATCH_U64] = {"u64", 1, 8},
-    [CLATCH_F64] = {"f64", 1, 8},
+    [CLATCH_F64] = {"f64", 1, 8},   [CLATCH_C64] = {"c64", 1, 8}, [CLATCH_C128] = {"c128", 1, 16},
     WEIGHT_FORMATS(FORMAT_TRAITS)
 };
 /* clang-format on */

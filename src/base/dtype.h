@@ -33,6 +33,17 @@ static inline bool dtype_is_float(clatch_dtype dtype)
     return dtype == CLATCH_F32 || dtype == CLATCH_F16 || dtype == CLATCH_BF16;
 }
 
+static inline bool dtype_is_complex(clatch_dtype dtype)
+{
+    return dtype == CLATCH_C64 || dtype == CLATCH_C128;
+}
+
+/* A real type is its own. */
+static inline clatch_dtype dtype_of_parts(clatch_dtype dtype)
+{
+    return dtype == CLATCH_C64 ? CLATCH_F32 : dtype == CLATCH_C128 ? CLATCH_F64 : dtype;
+}
+
 static inline bool dtype_is_quantised(clatch_dtype dtype)
 {
     return dtype_table[dtype].block_length > 1;
@@ -50,7 +61,7 @@ static inline bool dtype_has_quantiser(clatch_dtype dtype)
  * their size is odd or they are only their elements. */
 static inline int dtype_alignment(clatch_dtype dtype)
 {
-    const struct dtype_traits *traits = &dtype_table[dtype];
+    const struct dtype_traits *traits = &dtype_table[dtype_of_parts(dtype)];
     if (!dtype_is_quantised(dtype))
         return traits->block_bytes;
     return traits->block_bytes % 2 || traits->block_bytes == traits->block_length ? 1 : 2;

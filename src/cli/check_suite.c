@@ -59,6 +59,10 @@ static void add_listed_ops(struct suite *suite)
                       wants_floats ? floats[op % COUNT_OF(floats)]
                                    : integers[op % COUNT_OF(integers)]);
     }
+    static const clatch_op on_complex[] = {CLATCH_OP_DIVIDE, CLATCH_OP_POW, CLATCH_OP_SIN,
+                                           CLATCH_OP_ACOS, CLATCH_OP_ATANH};
+    for (size_t i = 0; i < COUNT_OF(on_complex); i++)
+        add_listed_op(suite, on_complex[i], CLATCH_C64);
     add_listed_op(suite, CLATCH_OP_ADD, F16);
     add_listed_op(suite, CLATCH_OP_MULTIPLY, BF16);
     add_listed_op(suite, CLATCH_OP_LOGICAL_XOR, CLATCH_BOOL);

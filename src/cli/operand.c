@@ -145,6 +145,8 @@ static uint64_t element_bits(clatch_dtype dtype, float value)
         memcpy(&bits, &(double){value * (1 - 0x1p-30)}, sizeof bits);
         return bits;
     }
+    if (dtype == CLATCH_C64)
+        return (uint64_t)f32_bits(value * value - 2) << 32 | f32_bits(value);
     if (dtype == CLATCH_F32)
         return f32_bits(value);
     if (dtype_is_float(dtype))

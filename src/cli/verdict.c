@@ -1,4 +1,5 @@
 /* Judges a job's output by the CPU device's. */
+#include "base/dtype.h"
 #include "base/numbers.h"
 #include "cli/job.h"
 #include "cli/text.h"
@@ -71,8 +72,9 @@ static struct verdict compare(const struct workload *workload, const struct outp
 {
     if (!output->is_contained)
         return (struct verdict){NAN, "memory outside the output was written"};
-    const clatch_dtype dtype = workload->operands[0].dtype;
-    const int64_t count = operand_element_count(&workload->operands[0]);
+    const struct operand *out = &workload->operands[0];
+    const clatch_dtype dtype = dtype_of_parts(out->dtype);
+    const int64_t count = operand_element_count(out) * (dtype_is_complex(out->dtype) ? 2 : 1);
     const double typical = root_mean_square(dtype, expected, count);
     struct verdict verdict = {0};
     int64_t worst = 0;

@@ -46,7 +46,7 @@ struct workload workload_of(enum call call, const struct operand *operands)
     if (call != CALL_AXPY && call != CALL_SCATTER_ROWS)
         workload.operands[0].content = CONTENT_POISON;
     if (call > CALL_SCATTER_ROWS || dtype_is_quantised(operands[1].dtype))
-        workload.tolerance = tolerance_of(operands[0].dtype);
+        workload.tolerance = tolerance_of(dtype_of_parts(operands[0].dtype));
     return workload;
 }
 

@@ -21,4 +21,5 @@ kernel_files.inc: Makefile
 	$(AM_V_GEN)printf 'EMBED("%s")\n' $(files_kernels:kernels/%=%) >$@
 
 embedding_object = src/opencl/runtime/libplugin_la-kernel_files.lo
-$(embedding_object): kernel_files.inc $(files_kernels) src/base/formulas.h
+$(embedding_object): kernel_files.inc $(files_kernels) src/base/formulas.h \
+	src/backend/complex_math.h

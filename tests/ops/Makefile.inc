@@ -5,7 +5,7 @@ OPS_FUNCTIONS = tests/ops/functions.c tests/ops/functions.h tests/ops/types.c te
 
 tests_ops_check_ops_SOURCES = \
 	tests/ops/answers.c tests/ops/attention.c tests/ops/casts.c tests/ops/chains.c tests/ops/elementwise.c \
-	tests/ops/composites.c \
+	tests/ops/complex.c tests/ops/composites.c \
 	tests/ops/experts.c tests/ops/folds.c tests/ops/fused.c tests/ops/gemm.c tests/ops/groups.c \
 	tests/ops/groups.h tests/ops/images.c tests/ops/main.c tests/ops/maps.c tests/ops/maps.h \
 	tests/ops/matrices.c tests/ops/moves.c tests/ops/pad.c tests/ops/products.c \
@@ -43,7 +43,7 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.reduce \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \
-	tests/ops/opencl.composites \
+	tests/ops/opencl.composites tests/ops/opencl.complex \
 	tests/ops/opencl.folds tests/ops/opencl.pad tests/ops/opencl.resize tests/ops/opencl.matrices \
 	tests/ops/opencl.selection tests/ops/opencl.sampling tests/ops/opencl.cells tests/ops/opencl.combine \
 	tests/ops/opencl.answers tests/ops/opencl.top_k tests/ops/opencl.draws

@@ -118,6 +118,7 @@ static long double compared(clatch_op op, long double a, long double b, long dou
     const bool unordered = isnan(a) || isnan(b);
     switch (op) {
     case CLATCH_OP_POSITIVE:
+    case CLATCH_OP_CONJ:
         return a;
     case CLATCH_OP_WHERE:
         return a != 0 ? b : c;

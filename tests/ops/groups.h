@@ -13,6 +13,7 @@
 void add_elementwise_tests(Suite *suite);
 void add_value_tests(Suite *suite);
 void add_cast_tests(Suite *suite);
+void add_complex_tests(Suite *suite);
 void add_move_tests(Suite *suite);
 void add_reduce_tests(Suite *suite);
 void add_sum_tests(Suite *suite);

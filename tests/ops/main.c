@@ -13,6 +13,7 @@ static const struct {
     {"elementwise", add_elementwise_tests},
     {"values", add_value_tests},
     {"casts", add_cast_tests},
+    {"complex", add_complex_tests},
     {"moves", add_move_tests},
     {"reduce", add_reduce_tests},
     {"sums", add_sum_tests},

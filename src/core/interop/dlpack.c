@@ -16,6 +16,8 @@ static uint8_t type_code(clatch_dtype dtype)
         return DLPACK_SIGNED;
     if (dtype_is_unsigned_integer(dtype))
         return DLPACK_UNSIGNED;
+    if (dtype_is_complex(dtype))
+        return DLPACK_COMPLEX;
     return dtype == CLATCH_BOOL ? DLPACK_BOOL : dtype == CLATCH_BF16 ? DLPACK_BFLOAT : DLPACK_FLOAT;
 }
 
@@ -45,7 +47,7 @@ static clatch_status check_address(const managed_tensor *source, const clatch_op
         __builtin_add_overflow(first, footprint.start, &end) ||
         __builtin_add_overflow(first, footprint.end, &end))
         return REFUSE("source has a byte_offset or strides that leave the address space");
-    if (first % (uintptr_t)dtype_bytes(view->dtype, 1))
+    if (first % (uintptr_t)dtype_alignment(view->dtype))
         return REFUSE("source is not aligned to its %s elements", clatch_dtype_name(view->dtype));
     return CLATCH_OK;
 }

@@ -15,6 +15,7 @@ enum {
     DLPACK_UNSIGNED = 1,
     DLPACK_FLOAT = 2,
     DLPACK_BFLOAT = 4,
+    DLPACK_COMPLEX = 5,
     DLPACK_BOOL = 6,
 
     DLPACK_READ_ONLY = 1,

@@ -36,14 +36,18 @@ static clatch_status move_packed(const struct transfer *transfer, const clatch_o
 static clatch_status copy_on_device(clatch_stream *stream, const clatch_tensor *to,
                                     const clatch_tensor *from)
 {
-    struct op op;
-    op_init(&op, CLATCH_TASK_COPY);
-    *op_add_operand(&op, CLATCH_OPERAND_OUT, to->storage) = to->view;
-    *op_add_operand(&op, CLATCH_OPERAND_IN, from->storage) = from->view;
-    op.task.batch_rank = to->view.rank;
-    op_move_blocks_as_bytes(&op);
-    task_normalise(&op.task);
-    return stream_run(stream, &op.task);
+    for (int part = 0; part <= dtype_is_complex(to->view.dtype); part++) {
+        struct op op;
+        op_init(&op, CLATCH_TASK_COPY);
+        *op_add_operand(&op, CLATCH_OPERAND_OUT, to->storage) = to->view;
+        *op_add_operand(&op, CLATCH_OPERAND_IN, from->storage) = from->view;
+        op.task.batch_rank = to->view.rank;
+        op_move_blocks_as_bytes(&op);
+        op_take_part(&op, (clatch_part)part);
+        task_normalise(&op.task);
+        TRY(stream_run(stream, &op.task));
+    }
+    return CLATCH_OK;
 }
 
 static clatch_status move_through(const struct transfer *transfer, const clatch_tensor *packed)

@@ -112,6 +112,16 @@ clatch_status call_check_memory(struct call *call)
     return stream_leave(call->stream, check_temporaries(call));
 }
 
+static clatch_status run_or_record_parts(const struct call *call)
+{
+    for (clatch_part part = CLATCH_PART_REAL; part <= CLATCH_PART_IMAGINARY; part++) {
+        struct call of_part = *call;
+        op_take_part(&of_part.op, part);
+        TRY(run_or_record(&of_part));
+    }
+    return CLATCH_OK;
+}
+
 clatch_status call_send(struct call *call)
 {
     clatch_stream *stream = call->stream;
@@ -120,7 +130,8 @@ clatch_status call_send(struct call *call)
         if (op->storages[place] && !storage_is_temporary(op->storages[place]))
             TRY(stream_claim(stream, op->storages[place]));
     mutex_lock(&stream->lock);
-    return stream_leave(stream, run_or_record(call));
+    return stream_leave(stream,
+                        op_goes_by_parts(op) ? run_or_record_parts(call) : run_or_record(call));
 }
 
 clatch_status call_submit(struct call *call)

@@ -5,6 +5,7 @@
 
 static bool is_of_class(clatch_dtype dtype, enum type_class types)
 {
+    const bool is_real = !dtype_is_quantised(dtype) && !dtype_is_complex(dtype);
     switch (types) {
     case FLOAT_TYPE:
         return dtype_is_float(dtype);
@@ -14,10 +15,12 @@ static bool is_of_class(clatch_dtype dtype, enum type_class types)
         return dtype_is_float(dtype) || dtype_is_quantised(dtype);
     case UNQUANTISED_TYPE:
         return !dtype_is_quantised(dtype);
+    case REAL_TYPE:
+        return is_real;
     case INDEX_TYPE:
         return dtype == CLATCH_I32 || dtype == CLATCH_I64;
     case NUMBER_TYPE:
-        return dtype != CLATCH_BOOL && !dtype_is_quantised(dtype);
+        return dtype != CLATCH_BOOL && is_real;
     case BOOL_TYPE:
         return dtype == CLATCH_BOOL;
     case F32_TYPE:
@@ -34,6 +37,7 @@ clatch_status check_type(clatch_dtype dtype, const char *name, enum type_class t
         [FLOAT_OR_F64_TYPE] = "f64, f32, f16 or bf16",
         [FLOAT_OR_QUANTISED_TYPE] = "f32, f16, bf16 or a quantised type",
         [UNQUANTISED_TYPE] = "a type that is not quantised",
+        [REAL_TYPE] = "a type that is neither quantised nor complex",
         [NUMBER_TYPE] = "an integer or floating-point type",
         [INDEX_TYPE] = "i32 or i64",
         [BOOL_TYPE] = "bool",

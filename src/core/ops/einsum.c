@@ -308,7 +308,7 @@ static clatch_status contract(const struct einsum *sum, clatch_tensor *out, cons
 static clatch_status check_input(struct call *call, const clatch_tensor *input)
 {
     TRY(call_add(call, CLATCH_OPERAND_IN, input, "an input"));
-    TRY(check_type(input->view.dtype, "an input", NUMBER_TYPE));
+    TRY(check_type(dtype_of_parts(input->view.dtype), "an input", NUMBER_TYPE));
     return check_output_class(call, input->view.dtype);
 }
 

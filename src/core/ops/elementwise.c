@@ -138,6 +138,19 @@ static clatch_status add_op(struct call *call, clatch_op op, const clatch_input 
     return CLATCH_OK;
 }
 
+static clatch_status add_complex_op(struct call *call, clatch_op op, const clatch_input *inputs,
+                                    const char *const *names, clatch_dtype op_type)
+{
+    clatch_complex_params *params = &call->op.task.params.complex_map;
+    call->op.task.kind = CLATCH_TASK_COMPLEX_MAP;
+    *params = (clatch_complex_params){.op = op, .parts = dtype_of_parts(op_type)};
+    for (int at = 0; at < op_traits(op)->arity && at < MAX_ARITY; at++)
+        TRY(inputs[at].tensor ? call_add(call, CLATCH_OPERAND_IN + at, inputs[at].tensor, names[at])
+                              : scalar_to_constant(&inputs[at], names[at], params->parts,
+                                                   &params->constants[at]));
+    return CLATCH_OK;
+}
+
 static clatch_status apply(clatch_stream *stream, clatch_op op, clatch_tensor *out, int count,
                            const clatch_input *inputs, const char *const *names)
 {
@@ -147,8 +160,10 @@ static clatch_status apply(clatch_stream *stream, clatch_op op, clatch_tensor *o
     clatch_dtype op_type;
     TRY(find_op_type(op, inputs, out->view.dtype, &op_type));
     TRY(check_output_class(&call, op_result_type(op, op_type)));
-    TRY(add_op(&call, simplest_op(op, inputs, op_type), inputs, names,
-               is_logical(op) ? CLATCH_BOOL : op_type));
+    const clatch_op simplest = simplest_op(op, inputs, op_type);
+    TRY(dtype_is_complex(op_type)
+            ? add_complex_op(&call, simplest, inputs, names, op_type)
+            : add_op(&call, simplest, inputs, names, is_logical(op) ? CLATCH_BOOL : op_type));
     TRY(call_fit(&call));
     return call_submit(&call);
 }

@@ -41,6 +41,8 @@ clatch_status clatch_combine_rows(clatch_stream *stream, clatch_op op, clatch_te
         return REFUSE("op is %d, but must be none, add, multiply, maximum or minimum", (int)op);
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_COMBINE, TENSORS(out, table, rows, indices), NULL));
+    if (op != CLATCH_OP_NONE && op != CLATCH_OP_ADD)
+        TRY(check_type(out->view.dtype, "out", REAL_TYPE));
     TRY(check_float_cast(&call));
     if (rows->view.dtype != out->view.dtype &&
         !(dtype_is_float(rows->view.dtype) && dtype_is_float(out->view.dtype)))

@@ -1,5 +1,6 @@
 /* Matrix products, brought to the one form that backends know: out = a b^T. */
 #include "base/dtype.h"
+#include "core/ops/complex.h"
 #include "core/ops/reduction.h"
 
 #include <inttypes.h>
@@ -93,15 +94,20 @@ static void spread_factor(clatch_task *task, int place, struct reduced_axis *red
         transpose(view);
 }
 
+static clatch_status check_plain(const clatch_gemm_options *options, const char *types)
+{
+    if (options->alpha != 1 || options->beta != 0 || options->bias ||
+        options->activation != CLATCH_OP_NONE)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                    "with %s, a product takes no alpha, beta, bias or activation", types);
+    return CLATCH_OK;
+}
+
 static clatch_status submit_dots(struct call *call, const clatch_gemm_options *options)
 {
     _Static_assert(CLATCH_MATMUL_B == CLATCH_REDUCE_FACTOR, "b stays in its place");
     clatch_task *task = &call->op.task;
-    if (options->alpha != 1 || options->beta != 0 || options->bias ||
-        options->activation != CLATCH_OP_NONE)
-        return FAIL(
-            CLATCH_ERROR_UNSUPPORTED,
-            "with f64, integers or bool, a product takes no alpha, beta, bias or activation");
+    TRY(check_plain(options, "f64, integers or bool"));
     for (int place = CLATCH_OPERAND_IN; place <= CLATCH_MATMUL_B; place++)
         if (dtype_is_quantised(task->operands[place].dtype))
             return REFUSE("%s has type %s, which goes only with f32, f16 and bf16",
@@ -137,6 +143,10 @@ clatch_status clatch_gemm(clatch_stream *stream, clatch_tensor *c, const clatch_
     API_CALL;
     clatch_gemm_options chosen = CLATCH_GEMM_OPTIONS_INIT;
     TRY(options_read(&chosen, sizeof chosen, options));
+    if (has_complex(c, a, b)) {
+        TRY(check_plain(&chosen, "complex numbers"));
+        return multiply_complex(clatch_gemm, stream, c, a, b, &chosen);
+    }
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(c, a, b, chosen.bias),
                    (const char *[]){"c", "a", "b", "bias"}));
@@ -167,6 +177,10 @@ clatch_status clatch_gemv(clatch_stream *stream, clatch_tensor *y, const clatch_
     API_CALL;
     clatch_gemm_options chosen = CLATCH_GEMM_OPTIONS_INIT;
     TRY(options_read(&chosen, sizeof chosen, options));
+    if (has_complex(y, a, x)) {
+        TRY(check_plain(&chosen, "complex numbers"));
+        return multiply_complex(clatch_gemv, stream, y, a, x, &chosen);
+    }
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_MATMUL, TENSORS(y, a, x, chosen.bias),
                    (const char *[]){"y", "a", "x", "bias"}));

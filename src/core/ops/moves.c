@@ -1,7 +1,7 @@
 /* Filling, copying and joining. */
 #include "base/dtype.h"
 #include "core/graph/script.h"
-#include "core/ops/call.h"
+#include "core/ops/complex.h"
 #include "core/ops/scalar.h"
 
 #include <clatch/graph.h>
@@ -36,6 +36,8 @@ static clatch_status begin_copy(struct call *call, clatch_stream *stream, const 
     TRY(call_begin(call, stream, CLATCH_TASK_COPY, TENSORS(out, x), (const char *[]){"out", name}));
     if (dtype_is_quantised(out->view.dtype) || dtype_is_quantised(x->view.dtype))
         TRY(check_float_cast(call));
+    if (dtype_is_complex(x->view.dtype))
+        TRY(check_output_class(call, x->view.dtype));
     TRY(call_fit(call));
     op_move_blocks_as_bytes(&call->op);
     return CLATCH_OK;
@@ -44,6 +46,8 @@ static clatch_status begin_copy(struct call *call, clatch_stream *stream, const 
 clatch_status clatch_copy(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x)
 {
     API_CALL;
+    if (tensor_is_complex(x) && out && out->view.dtype == CLATCH_BOOL)
+        return clatch_binary(stream, CLATCH_OP_LOGICAL_OR, out, x, x);
     struct call call;
     TRY(begin_copy(&call, stream, out, x, "x"));
     return call_submit(&call);

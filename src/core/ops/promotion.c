@@ -1,5 +1,6 @@
 #include "core/ops/promotion.h"
 
+#include "backend/complex_ops.h"
 #include "base/numbers.h"
 #include "core/api/edge.h"
 #include "core/tensor/tensor.h"
@@ -55,7 +56,7 @@ static clatch_dtype wider(clatch_dtype a, clatch_dtype b)
     return width(a) > width(b) || a == CLATCH_F64 ? a : b;
 }
 
-static clatch_dtype promote(clatch_dtype a, clatch_dtype b)
+static clatch_dtype promote_reals(clatch_dtype a, clatch_dtype b)
 {
     if (a == b || b == CLATCH_BOOL)
         return a;
@@ -72,6 +73,14 @@ static clatch_dtype promote(clatch_dtype a, clatch_dtype b)
     return wider(as_signed(a), as_signed(b));
 }
 
+static clatch_dtype promote(clatch_dtype a, clatch_dtype b)
+{
+    const clatch_dtype parts = promote_reals(dtype_of_parts(a), dtype_of_parts(b));
+    if (dtype_is_complex(a) || dtype_is_complex(b))
+        return parts == CLATCH_F64 ? CLATCH_C128 : CLATCH_C64;
+    return parts;
+}
+
 clatch_dtype clatch_promote_types(clatch_dtype a, clatch_dtype b)
 {
     if (!dtype_traits(a) || !dtype_traits(b) || dtype_is_quantised(a) || dtype_is_quantised(b))
@@ -82,7 +91,7 @@ clatch_dtype clatch_promote_types(clatch_dtype a, clatch_dtype b)
 /* Two tensors of 8-bit integers become f16 one by one, even if they promote to 16 bits together. */
 static clatch_dtype real_type(clatch_op op, const clatch_input *inputs, clatch_dtype promoted)
 {
-    if (value_class(promoted) == FLOAT_CLASS)
+    if (value_class(promoted) >= FLOAT_CLASS)
         return promoted;
     if (op == CLATCH_OP_DIVIDE)
         return CLATCH_F64;
@@ -114,14 +123,25 @@ static clatch_status refuse_type(clatch_dtype promoted, const char *wanted)
                   wanted);
 }
 
+#define COMPLEX_OP(op, formula) [op] = true,
+
+static bool takes_complex(clatch_op op)
+{
+    static const bool table[] = {COMPLEX_OPS(COMPLEX_OP)};
+    return (size_t)op < COUNT_OF(table) && table[op];
+}
+
 clatch_status find_op_type(clatch_op op, const clatch_input *inputs, clatch_dtype alone,
                            clatch_dtype *op_type)
 {
     const struct op_traits *traits = op_traits(op);
     const int conditions = op == CLATCH_OP_WHERE;
+    alone = takes_complex(op) ? alone : dtype_of_parts(alone);
     const clatch_dtype promoted =
         promote_inputs(inputs + conditions, traits->arity - conditions,
                        traits->kind == CLATCH_KIND_TEST ? (clatch_dtype)0 : alone);
+    if (dtype_is_complex(promoted) && !takes_complex(op))
+        return refuse_type(promoted, "real numbers");
     if (traits->kind == CLATCH_KIND_NUMBER && promoted == CLATCH_BOOL)
         return refuse_type(promoted, "integers or floats");
     if (traits->kind == CLATCH_KIND_BITS && value_class(promoted) == FLOAT_CLASS)

@@ -14,12 +14,15 @@ enum value_class {
     BOOL_CLASS,
     INTEGER_CLASS,
     FLOAT_CLASS,
+    COMPLEX_CLASS,
 };
 
 static inline enum value_class value_class(clatch_dtype dtype)
 {
     if (dtype_is_float(dtype) || dtype == CLATCH_F64)
         return FLOAT_CLASS;
+    if (dtype_is_complex(dtype))
+        return COMPLEX_CLASS;
     return dtype == CLATCH_BOOL ? BOOL_CLASS : INTEGER_CLASS;
 }
 
@@ -59,7 +62,9 @@ static inline bool op_is_activation(clatch_op op)
 /* `op_type` is what an op casts its inputs to. */
 static inline clatch_dtype op_result_type(clatch_op op, clatch_dtype op_type)
 {
-    return op_traits(op)->kind == CLATCH_KIND_TEST ? CLATCH_BOOL : op_type;
+    if (op_traits(op)->kind == CLATCH_KIND_TEST)
+        return CLATCH_BOOL;
+    return op == CLATCH_OP_ABS ? dtype_of_parts(op_type) : op_type;
 }
 
 /* The inputs are valid and as many as the op takes. With no tensor beside them, scalars lean to the

@@ -1,4 +1,5 @@
 /* Reductions over any axes, dot products and running sums and products. */
+#include "core/ops/complex.h"
 #include "core/ops/reduction.h"
 
 #include <math.h>
@@ -68,6 +69,8 @@ static clatch_status reduce(clatch_stream *stream, clatch_reduction reduction, c
     bool reduced[CLATCH_MAX_RANK] = {false};
     TRY(mark_axes(x, axis_count, axes, reduced));
     TRY(match_output(&call, &x->view, reduced));
+    if (tensor_is_complex(x) && reduction != CLATCH_REDUCE_SUM && reduction != CLATCH_REDUCE_MEAN)
+        return reduce_complex(&call, reduction, reduced, correction);
     task->batch_rank = x->view.rank - axis_count;
     int64_t count = 1;
     for (int axis = 0; axis < x->view.rank; axis++)
@@ -98,10 +101,10 @@ clatch_status clatch_variance(clatch_stream *stream, clatch_tensor *out, const c
     return reduce(stream, CLATCH_REDUCE_VAR, out, x, axis_count, axes, correction);
 }
 
-clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
-                         const clatch_tensor *y)
+static clatch_status dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                         const clatch_tensor *y, const clatch_gemm_options *none)
 {
-    API_CALL;
+    (void)none;
     struct call call;
     TRY(call_begin(&call, stream, CLATCH_TASK_REDUCE, TENSORS(out, x, y),
                    (const char *[]){"out", "x", "y"}));
@@ -121,6 +124,14 @@ clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out, const clatch
     return send_reduction(&call, &reduced);
 }
 
+clatch_status clatch_dot(clatch_stream *stream, clatch_tensor *out, const clatch_tensor *x,
+                         const clatch_tensor *y)
+{
+    API_CALL;
+    return has_complex(out, x, y) ? multiply_complex(dot, stream, out, x, y, NULL)
+                                  : dot(stream, out, x, y, NULL);
+}
+
 static clatch_status scan(clatch_stream *stream, clatch_reduction reduction, clatch_tensor *out,
                           const clatch_tensor *x, int axis)
 {
@@ -128,6 +139,8 @@ static clatch_status scan(clatch_stream *stream, clatch_reduction reduction, cla
     TRY(call_begin(&call, stream, CLATCH_TASK_SCAN, TENSORS(out, x), NULL));
     TRY(prefix_failure("x", tensor_resolve_axis(x, axis, &axis)));
     TRY(call_require_shape(&call, CLATCH_OPERAND_OUT, &x->view));
+    if (tensor_is_complex(x) && reduction == CLATCH_REDUCE_PROD)
+        return cumulative_complex_product(&call, axis);
     TRY(call_fit_along(&call, axis));
     TRY(set_reduction(&call, reduction, x->view.shape[axis], 0));
     return call_submit(&call);

@@ -34,8 +34,9 @@ static const struct reduction_traits reductions[] = {
 
 static clatch_dtype arithmetic_of(const clatch_task *task, bool compares)
 {
-    const clatch_dtype x = task->operands[CLATCH_OPERAND_IN].dtype,
-                       leader = compares ? x : task->operands[CLATCH_OPERAND_OUT].dtype;
+    const clatch_dtype x = dtype_of_parts(task->operands[CLATCH_OPERAND_IN].dtype),
+                       leader =
+                           compares ? x : dtype_of_parts(task->operands[CLATCH_OPERAND_OUT].dtype);
     if (value_class(leader) != FLOAT_CLASS)
         return x == CLATCH_U64 ? CLATCH_U64 : CLATCH_I64;
     const clatch_operand *factor = task_operand(task, CLATCH_REDUCE_FACTOR);
@@ -50,7 +51,8 @@ clatch_status set_reduction(struct call *call, clatch_reduction reduction, int64
     const struct reduction_traits *traits = &reductions[reduction];
     clatch_task *task = &call->op.task;
     const clatch_dtype out = task->operands[CLATCH_OPERAND_OUT].dtype;
-    TRY(check_type(out, call->names[CLATCH_OPERAND_OUT], traits->outputs));
+    TRY(check_type(traits->gives_value ? dtype_of_parts(out) : out, call->names[CLATCH_OPERAND_OUT],
+                   traits->outputs));
     for (int place = CLATCH_OPERAND_IN; traits->gives_value && place < task->operand_count; place++)
         TRY(check_output_class(call, task->operands[place].dtype));
     if (traits->needs_elements && count == 0)

@@ -77,6 +77,7 @@ static bool whole_number_bits(double value, clatch_dtype dtype, uint64_t *bits)
 
 clatch_status scalar_to_element(double value, clatch_dtype dtype, uint64_t *bits)
 {
+    dtype = dtype_of_parts(dtype);
     if (dtype == CLATCH_F64)
         memcpy(bits, &value, sizeof value);
     else if (dtype == CLATCH_F32)

@@ -131,7 +131,12 @@ clatch_tensor *step_broadcast(struct composite *steps, const clatch_tensor *x,
     return MAKE(steps, clatch_tensor_broadcast(x, shape.rank, shape.lengths, &steps->made));
 }
 
-static clatch_tensor *new_result(struct composite *steps, clatch_dtype dtype, clatch_order order)
+clatch_tensor *step_part(struct composite *steps, const clatch_tensor *x, clatch_part part)
+{
+    return MAKE(steps, clatch_tensor_part(x, part, &steps->made));
+}
+
+clatch_tensor *step_result(struct composite *steps, clatch_dtype dtype, clatch_order order)
 {
     return MAKE(steps,
                 clatch_tensor_create_result(steps->stream->device, dtype, order, &steps->made));
@@ -140,7 +145,7 @@ static clatch_tensor *new_result(struct composite *steps, clatch_dtype dtype, cl
 clatch_tensor *step_apply(struct composite *steps, clatch_op op, clatch_dtype dtype,
                           const clatch_tensor *a, const clatch_tensor *b)
 {
-    clatch_tensor *out = new_result(steps, dtype, CLATCH_ORDER_OF_INPUT);
+    clatch_tensor *out = step_result(steps, dtype, CLATCH_ORDER_OF_INPUT);
     STEP(steps,
          b ? clatch_binary(steps->stream, op, out, a, b) : clatch_unary(steps->stream, op, out, a));
     return out;
@@ -150,7 +155,7 @@ clatch_tensor *step_reduce(struct composite *steps, clatch_reduction reduction, 
                            const clatch_tensor *x, int first)
 {
     static const int axes[CLATCH_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-    clatch_tensor *out = new_result(steps, dtype, CLATCH_ORDER_ROW_MAJOR);
+    clatch_tensor *out = step_result(steps, dtype, CLATCH_ORDER_ROW_MAJOR);
     STEP(steps, clatch_reduce(steps->stream, reduction, out, x, clatch_tensor_rank(x) - first,
                               axes + first));
     return out;

@@ -54,6 +54,12 @@ clatch_tensor *step_slice(struct composite *steps, const clatch_tensor *x, int a
 clatch_tensor *step_broadcast(struct composite *steps, const clatch_tensor *x,
                               struct dimensions shape);
 
+/* It fixes the lengths. */
+clatch_tensor *step_part(struct composite *steps, const clatch_tensor *x, clatch_part part);
+
+/* A temporary that awaits its shape. */
+clatch_tensor *step_result(struct composite *steps, clatch_dtype dtype, clatch_order order);
+
 /* An elementwise op. `b` is NULL for one of one input. */
 clatch_tensor *step_apply(struct composite *steps, clatch_op op, clatch_dtype dtype,
                           const clatch_tensor *a, const clatch_tensor *b);

@@ -161,6 +161,7 @@ clatch_status clatch_unique_rows(clatch_stream *stream, clatch_tensor *places, c
     REQUIRE(count);
     REQUIRE(x);
     TRY(check_exact_rank(x, "x", 2));
+    TRY(check_type(x->view.dtype, "x", REAL_TYPE));
     if (x->view.shape[0] > INT32_MAX)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "x has shape %s, but N must be below 2^31",
                     SHAPE_TEXT(&x->view));

@@ -91,3 +91,23 @@ void op_move_blocks_as_bytes(struct op *op)
         layout_as_bytes(&op->task.operands[CLATCH_OPERAND_IN]);
     }
 }
+
+void op_take_part(struct op *op, clatch_part part)
+{
+    clatch_task *task = &op->task;
+    bool reads_parts = false;
+    for (int place = 0; place < task->operand_count; place++)
+        if (op->storages[place] && dtype_is_complex(task->operands[place].dtype)) {
+            layout_take_part(&task->operands[place], part);
+            reads_parts |= place != CLATCH_OPERAND_OUT;
+        }
+    if (part == CLATCH_PART_IMAGINARY && task->kind == CLATCH_TASK_PAD)
+        task->params.pad.constant = 0;
+    if (part == CLATCH_PART_REAL || reads_parts)
+        return;
+    while (task->operand_count > CLATCH_OPERAND_IN)
+        op->storages[--task->operand_count] = NULL;
+    task->kind = CLATCH_TASK_FILL;
+    task->batch_rank = task->operands[CLATCH_OPERAND_OUT].rank;
+    task->params.fill_bits = 0;
+}

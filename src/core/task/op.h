@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/kinds.h"
+#include "base/dtype.h"
 #include "core/memory/storage.h"
 #include "core/tensor/layout.h"
 
@@ -61,6 +62,16 @@ bool op_find_forbidden_overlap(const struct op *op, int *output, int *other);
 
 /* Backends move quantised blocks as bytes, when the output and the first input both hold them. */
 void op_move_blocks_as_bytes(struct op *op);
+
+/* An op that only moves or adds complex numbers reaches a backend as one for each part. */
+static inline bool op_goes_by_parts(const struct op *op)
+{
+    return dtype_is_complex(op->task.operands[CLATCH_OPERAND_OUT].dtype) &&
+           op->task.kind != CLATCH_TASK_COMPLEX_MAP;
+}
+
+/* With no complex input, the imaginary part is a fill with zeros. */
+void op_take_part(struct op *op, clatch_part part);
 
 /* Brings a task to the fewest axes, so that backends meet few layouts and long loops. */
 void task_normalise(clatch_task *task);

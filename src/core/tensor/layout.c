@@ -103,6 +103,15 @@ void layout_as_bytes(clatch_operand *view)
     view->dtype = CLATCH_U8;
 }
 
+void layout_take_part(clatch_operand *view, clatch_part part)
+{
+    view->dtype = dtype_of_parts(view->dtype);
+    if (!layout_is_empty(view))
+        view->byte_offset += dtype_bytes(view->dtype, part);
+    for (int axis = 0; axis < view->rank; axis++)
+        view->strides[axis] *= 2;
+}
+
 bool layout_may_overlap_itself(const clatch_operand *view)
 {
     int order[CLATCH_MAX_RANK];

@@ -35,6 +35,9 @@ bool layout_reshape(const clatch_operand *from, clatch_operand *to);
 /* Makes a view of a quantised type one of its bytes. */
 void layout_as_bytes(clatch_operand *view);
 
+/* Makes a view of a complex type one of that part of each element. */
+void layout_take_part(clatch_operand *view, clatch_part part);
+
 /* False only if that is certain. */
 bool layout_may_overlap_itself(const clatch_operand *view);
 

@@ -82,6 +82,20 @@ clatch_status clatch_tensor_view(const clatch_tensor *base, clatch_dtype dtype, 
     return make_view(base, &(struct view_change){.kind = VIEW_ANY}, false, &layout, view);
 }
 
+clatch_status clatch_tensor_part(const clatch_tensor *base, clatch_part part, clatch_tensor **view)
+{
+    API_CALL;
+    REQUIRE(base);
+    if ((unsigned)part > CLATCH_PART_IMAGINARY)
+        return REFUSE("part is %d, which is no part", (int)part);
+    if (!dtype_is_complex(base->view.dtype))
+        return REFUSE("base has type %s, which is not complex",
+                      clatch_dtype_name(base->view.dtype));
+    clatch_operand layout = base->view;
+    layout_take_part(&layout, part);
+    return make_view(base, &(struct view_change){.kind = VIEW_ANY}, false, &layout, view);
+}
+
 static clatch_status reshape(const clatch_operand *from, int rank, const int64_t *shape,
                              clatch_operand *to)
 {

@@ -43,7 +43,7 @@ void count_in_vectors(struct launch *launch, int width)
 
 clatch_status require_type(const struct recipe *recipe, clatch_dtype dtype)
 {
-    if (dtype == CLATCH_F64 && !recipe->device->has_f64)
+    if (dtype_of_parts(dtype) == CLATCH_F64 && !recipe->device->has_f64)
         return FAIL(CLATCH_ERROR_UNSUPPORTED, "the device has no f64");
     return CLATCH_OK;
 }

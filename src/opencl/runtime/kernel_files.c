@@ -6,6 +6,7 @@
 #define EMBED(path) ".asciz \"" path "\"\n.incbin \"" SOURCE_ROOT "/kernels/" path "\"\n.byte 0\n"
 __asm__(".section .rodata\n.globl kernel_files\nkernel_files:\n"
         EMBED("../src/base/formulas.h")
+        EMBED("../src/backend/complex_math.h")
 #include "kernel_files.inc"
         ".byte 0\n.text");
 /* clang-format on */

@@ -13,6 +13,8 @@ enum {
     IRREGULAR_FACTOR = 2,
     /* A number's share of the rounds of Philox. */
     RANDOM_STEPS = 4,
+    /* A function of a complex number calls about that many of real ones. */
+    COMPLEX_STEPS = 8,
     /* A cell fetches each weight anew in each step. */
     CELL_WEIGHT_WORK = 16,
 };
@@ -61,6 +63,8 @@ static double arithmetic_of(const clatch_task *task)
     switch (task->kind) {
     case CLATCH_TASK_MAP:
         return results * task->params.map.step_count * STEP_WORK;
+    case CLATCH_TASK_COMPLEX_MAP:
+        return results * COMPLEX_STEPS * STEP_WORK;
     case CLATCH_TASK_MATMUL:
         return results * length_of(task, in, 0) * (task_operand(task, CLATCH_MATMUL_UP) ? 2 : 1);
     case CLATCH_TASK_EXPERTS:
