@@ -45,19 +45,20 @@ BEYOND_NUMPY = {
 VALUES = BEYOND_NUMPY | {
     "floor_divide": _floor_divide,
     "pow": _pow,
+    "conj": lambda x: x,
     "positive": lambda x: x,
     "round": lambda x: numpy.round(x) if x.dtype.kind == "f" else x,
 }
 # NumPy functions with the same result types, where the one of the same name will not do.
 TYPED_LIKE = dict.fromkeys([*BEYOND_NUMPY, "reciprocal"], numpy.exp) | {
     "swiglu": numpy.hypot,
-    **dict.fromkeys(["positive", "relu", "round"], numpy.abs),
+    **dict.fromkeys(["conj", "positive", "relu", "round"], numpy.abs),
 }
 
 # The error allowed, in roundings of the result. One unit in the last place is up to two of them.
 NAMES_BY_ROUNDINGS = {
     0: """abs add bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift
-        bitwise_xor ceil copysign equal floor greater greater_equal isfinite isinf isnan less
+        bitwise_xor ceil conj copysign equal floor greater greater_equal isfinite isinf isnan less
         less_equal logical_and logical_not logical_or logical_xor maximum minimum multiply
         negative nextafter not_equal positive relu round sign signbit square subtract trunc""",
     1: "remainder",

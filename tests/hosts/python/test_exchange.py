@@ -91,8 +91,8 @@ def test_pytorch_tensors_that_dlpack_cannot_describe_are_refused(torch):
         clatch.asarray(torch.ones(2, requires_grad=True))
     with pytest.raises(BufferError, match="resolve_neg"):
         clatch.asarray(torch.tensor([2j]).conj().imag)
-    with pytest.raises(clatch.UnsupportedError, match="type code 5"):
-        clatch.from_dlpack(torch.tensor([2j]))
+    with pytest.raises(clatch.UnsupportedError, match="type code 5 with 32 bits"):
+        clatch.from_dlpack(torch.zeros(2, dtype=torch.float16).view(torch.complex32))
 
 
 @pytest.mark.parametrize("take", IMPORTS)

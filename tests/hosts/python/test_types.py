@@ -29,6 +29,18 @@ def test_isdtype():
         assert clatch.isdtype(getattr(clatch, name), kind) == numpy.isdtype(numpy.dtype(name), kind)
 
 
+def test_inspection():
+    ours, theirs = clatch.__array_namespace_info__(), numpy.__array_namespace_info__()
+    for kind in None, "bool", "integral", "complex floating", ("real floating", "signed integer"):
+        assert ours.dtypes(kind=kind) == theirs.dtypes(kind=kind)
+    assert ours.capabilities() == theirs.capabilities() | {"max dimensions": 8}
+    assert ours.default_device() is clatch.empty(1).device in ours.devices()
+    defaults = [clatch.asarray(x).dtype for x in (1.0, 1j, 1)] + [
+        clatch.argmax(clatch.ones(1)).dtype
+    ]
+    assert list(ours.default_dtypes().values()) == defaults
+
+
 @pytest.mark.parametrize("name", TYPES[1:])
 def test_limits_are_those_of_pytorch(name, torch):
     function = "iinfo" if name in INTEGERS else "finfo"

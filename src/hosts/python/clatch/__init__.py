@@ -17,21 +17,30 @@ from math import pi as pi
 from clatch import _system as _system
 
 # isort: split
-from clatch import _native
+from clatch import _inspection, _native
 from clatch._creation import *
 from clatch._devices import *
 from clatch._dtypes import *
 from clatch._elementwise import *
 from clatch._errors import *
 from clatch._exchange import *
+from clatch._gathering import *
 from clatch._graph import *
 from clatch._images import *
+from clatch._inspection import *
+from clatch._layers import *
 from clatch._manipulation import *
+from clatch._matrices import *
 from clatch._products import *
 from clatch._promotion import *
+from clatch._random import *
 from clatch._reductions import *
 from clatch._rows import *
+from clatch._sampling import *
+from clatch._searching import *
+from clatch._sets import *
 from clatch._tensor import *
 
 __version__ = _native.version
+__array_api_version__ = _inspection.VERSIONS[-1]
 newaxis = None

@@ -7,10 +7,13 @@ import numpy
 
 from clatch import _native
 from clatch._calls import as_tensor, device_of, produce
-from clatch._dtypes import BY_CODE, float32
+from clatch._devices import Device
+from clatch._dtypes import BY_CODE, beside_complex_scalar, complex64, float32, promote
+from clatch._exchange import from_values
 from clatch._tensor import Operand, Tensor
 
 _Function = TypeVar("_Function")
+_COMPLEX = (complex, numpy.complexfloating)
 _COMPARISONS = {
     "equal": operator.eq,
     "not_equal": operator.ne,
@@ -31,6 +34,8 @@ class Binary(Protocol):
 
 def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tensor:
     device = device_of(*operands, out)
+    if any(isinstance(operand, _COMPLEX) for operand in operands):
+        operands = _with_complex_tensors(name, operands, device)
     tensors: list[Tensor] = []
     inputs: list[_native.Tensor | float] = []
     for operand in operands:
@@ -40,7 +45,7 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
         else:
             tensors.append(as_tensor(value, device))
             inputs.append(tensors[-1]._handle)
-    if len(tensors) < len(inputs) and any(x._dtype.kind == "f" for x in tensors):
+    if len(tensors) < len(inputs) and any(x._dtype.kind in "fc" for x in tensors):
         inputs = [_within_64_bits(value) for value in inputs]
     elif name in _COMPARISONS and (answer := _foregone(name, inputs, tensors)) is not None:
         name = "equal" if answer else "not_equal"
@@ -52,6 +57,19 @@ def apply(name: str, operands: tuple[Operand, ...], out: Tensor | None) -> Tenso
     if dtype.kind == "f" and all(isinstance(value, int | float) for value in values):
         dtype = float32
     return produce(_native.elementwise, out, dtype, device, op, tuple(inputs))
+
+
+def _with_complex_tensors(
+    name: str, operands: tuple[Operand, ...], device: Device
+) -> tuple[Operand, ...]:
+    """The library takes a complex scalar only as a tensor."""
+    values = operands[1:] if name == "where" else operands
+    dtypes = [as_tensor(x, device).dtype for x in values if hasattr(x, "__dlpack__")]
+    dtype = beside_complex_scalar(promote(*dtypes)) if dtypes else complex64
+    return tuple(
+        from_values(numpy.asarray(x), dtype, device) if isinstance(x, _COMPLEX) else x
+        for x in operands
+    )
 
 
 def _foregone(
@@ -81,14 +99,22 @@ def named(function: _Function, name: str, summary: str) -> _Function:
 
 
 def unary(name: str, summary: str = "") -> Unary:
+    op = _native.ops[name]
+
     def function(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
+        if out is None and type(x) is Tensor:
+            return Tensor(x._device._call(_native.apply, op, (x._handle,)), x._device)
         return apply(name, (x,), out)
 
     return named(function, name, summary or f"{name}(x) of the array API, for each element.")
 
 
 def binary(name: str, summary: str = "") -> Binary:
+    op = _native.ops[name]
+
     def function(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
+        if out is None and type(x1) is Tensor and type(x2) is Tensor:
+            return Tensor(x1._device._call(_native.apply, op, (x1._handle, x2._handle)), x1._device)
         return apply(name, (x1, x2), out)
 
     return named(function, name, summary or f"{name}(x1, x2) of the array API, for each element.")

@@ -1,5 +1,6 @@
 """What all ops share: their tensors' device, their shapes and their output."""
 
+import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Concatenate, ParamSpec, SupportsIndex, TypeAlias
@@ -42,10 +43,6 @@ def as_tensors(*arrays: object) -> list[Tensor]:
     return [as_tensor(x, device) for x in arrays]
 
 
-def optional_handle(x: object, device: Device) -> "_native.Tensor | None":
-    return None if x is None else as_tensor(x, device)._handle
-
-
 def allocate(shape: Shape, dtype: DType, device: Device) -> Tensor:
     return Tensor(device._call(_native.create, dtype._code, shape), device)
 
@@ -64,38 +61,29 @@ def output(out: Tensor | None, shape: Shape, dtype: DType, device: Device) -> Te
     return out
 
 
-def ran_without_overlap(
+def write(
     op: "Callable[Concatenate[_native.Stream, _native.Tensor, _Arguments], None]",
     out: Tensor,
+    /,
     *args: _Arguments.args,
     **kwargs: _Arguments.kwargs,
-) -> bool:
-    """False, with nothing done, if Clatch refuses the op because `out` overlaps an input."""
+) -> Tensor:
+    """Runs an op as if it read all its inputs first, as NumPy does."""
     try:
         out._device._call(op, out._handle, *args, **kwargs)
+        return out
     except InvalidArgumentError as error:
-        if "overlaps" in str(error) and "overlaps itself" not in str(error):
-            return False
         if "read-only" in str(error) and out._device._is_recording:
             raise InvalidArgumentError(
                 f"{error}, as is any array that is imported while recording; import it before the "
                 "block to write to it, or with copy=True for a temporary"
             ) from None
-        raise
-    return True
-
-
-def write(
-    op: "Callable[Concatenate[_native.Stream, _native.Tensor, _Arguments], None]",
-    out: Tensor,
-    *args: _Arguments.args,
-    **kwargs: _Arguments.kwargs,
-) -> Tensor:
-    """Runs an op as if it read all its inputs first, as NumPy does."""
-    if not ran_without_overlap(op, out, *args, **kwargs):
-        apart = allocate(out._shape, out._dtype, out._device)
-        out._device._call(op, apart._handle, *args, **kwargs)
-        out._device._call(_native.copy, out._handle, apart._handle)
+        if "overlaps" not in str(error) or "overlaps itself" in str(error):
+            raise
+    # A copy, since some ops read their output too.
+    apart = out.astype(out._dtype)
+    out._device._call(op, apart._handle, *args, **kwargs)
+    out._device._call(_native.copy, out._handle, apart._handle)
     return out
 
 
@@ -104,6 +92,7 @@ def produce(
     out: Tensor | None,
     dtype: DType,
     device: Device,
+    /,
     *args: _Arguments.args,
     **kwargs: _Arguments.kwargs,
 ) -> Tensor:
@@ -113,3 +102,61 @@ def produce(
     result = device._call(_native.create_result, dtype._code)
     device._call(op, result, *args, **kwargs)
     return Tensor(result, device)
+
+
+def _handle_of(x: object, device: Device) -> "_native.Tensor | None":
+    return None if x is None else as_tensor(x, device)._handle
+
+
+def _with_handles(fields: dict[str, object], device: Device) -> dict[str, object]:
+    return {
+        name: _handle_of(value, device) if hasattr(value, "__dlpack__") else value
+        for name, value in fields.items()
+    }
+
+
+def compute(
+    op: "_native.Op", out: Tensor | DType | None, x: object, /, *others: object, **fields: object
+) -> Tensor:
+    """Runs an op on arrays. `out` may be a type for the result, whose default is that of `x`."""
+    device = device_of(x, *others, out)
+    x = as_tensor(x, device)
+    handles = [_handle_of(other, device) for other in others]
+    target, dtype = (None, out) if isinstance(out, DType) else (out, x._dtype)
+    return produce(op, target, dtype, device, x._handle, *handles, **_with_handles(fields, device))
+
+
+def produce_two(
+    op: "_native.Op", dtypes: tuple[DType, DType], inputs: list[Tensor], **fields: object
+) -> tuple[Tensor, Tensor]:
+    device = inputs[0]._device
+    first, second = (device._call(_native.create_result, dtype._code) for dtype in dtypes)
+    device._call(op, first, second, *(x._handle for x in inputs), **_with_handles(fields, device))
+    return Tensor(first, device), Tensor(second, device)
+
+
+def either(out: Tensor | None, dtype: DType) -> Tensor | DType:
+    return dtype if out is None else checked_out(out)
+
+
+def _among(name: str, value: str, numbers: dict[str, int]) -> int:
+    number = numbers.get(str(value).strip().lower())
+    if number is None:
+        raise InvalidArgumentError(f"{name} is {value!r}, but must be one of {', '.join(numbers)}")
+    return number
+
+
+@functools.cache
+def enumerator(name: str, value: str, family: str = "") -> int:
+    """The number of CLATCH_FAMILY_VALUE. The family's default is the argument's name."""
+    prefix = f"CLATCH_{(family or name).upper()}_"
+    numbers = {
+        constant.removeprefix(prefix).lower(): number
+        for constant, number in _native.constants.items()
+        if constant.startswith(prefix)
+    }
+    return _among(name, value, numbers)
+
+
+def op_number(name: str, value: str | None) -> int:
+    return 0 if value is None else _among(name, value, _native.ops)

@@ -28,14 +28,15 @@ __all__ = [
     "zeros_like",
 ]
 
-_SCALAR_OF_KIND: dict[str, Any] = {"b": bool, "i": int, "u": int, "f": float}
+_SCALAR_OF_KIND: dict[str, Any] = {"b": bool, "i": int, "u": int, "f": float, "c": float}
 
 
 def assign(out: Tensor, value: object) -> Tensor:
     """Casts and broadcasts as NumPy's assignment does."""
-    if isinstance(value, int | float | numpy.number | numpy.bool):
+    is_real = isinstance(value, int | float | numpy.integer | numpy.floating | numpy.bool)
+    if is_real and out.dtype.kind != "q":
         return apply("positive", (_SCALAR_OF_KIND[out.dtype.kind](value),), out)
-    dtype = None if isinstance(value, Tensor) else out.dtype
+    dtype = None if isinstance(value, Tensor) else _dtypes.of_values(out.dtype)
     source = asarray(value, dtype=dtype, device=out.device)
     while source.ndim > out.ndim and len(source) == 1:
         source = source[0]
@@ -64,14 +65,14 @@ def ones(
 
 def full(
     shape: ShapeLike,
-    fill_value: float,
+    fill_value: complex,
     *,
     dtype: "DTypeLike | None" = None,
     device: DeviceLike = None,
 ) -> Tensor:
     """The default type is bool, int64 or float32, after the value."""
     if dtype is None:
-        is_scalar = isinstance(fill_value, int | float)
+        is_scalar = isinstance(fill_value, int | float | complex)
         dtype = default_dtype(fill_value) if is_scalar else asarray(fill_value, device=device).dtype
     return assign(empty(shape, dtype=dtype, device=device), fill_value)
 
@@ -96,7 +97,7 @@ def ones_like(
 
 
 def full_like(
-    x: Array, /, fill_value: float, *, dtype: "DTypeLike | None" = None, device: DeviceLike = None
+    x: Array, /, fill_value: complex, *, dtype: "DTypeLike | None" = None, device: DeviceLike = None
 ) -> Tensor:
     return assign(empty_like(x, dtype=dtype, device=device), fill_value)
 
@@ -118,8 +119,8 @@ def arange(
 
 
 def linspace(
-    start: float,
-    stop: float,
+    start: complex,
+    stop: complex,
     /,
     num: int,
     *,
@@ -129,7 +130,7 @@ def linspace(
 ) -> Tensor:
     """`num` evenly spaced values, made on the host."""
     values = numpy.linspace(start, stop, num, endpoint=endpoint)
-    return from_values(values, _dtypes.float32 if dtype is None else dtype, device)
+    return from_values(values, default_dtype(0.0, start, stop) if dtype is None else dtype, device)
 
 
 def eye(

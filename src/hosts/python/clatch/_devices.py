@@ -97,6 +97,7 @@ class Device:
     def _call(
         self,
         function: "Callable[Concatenate[_native.Stream, _Arguments], _Result]",
+        /,
         *args: _Arguments.args,
         **kwargs: _Arguments.kwargs,
     ) -> _Result:

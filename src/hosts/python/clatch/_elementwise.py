@@ -1,6 +1,6 @@
 """The elementwise functions. Every name here without an underscore is public."""
 
-from clatch import _apply, _calls, _promotion, _tensor
+from clatch import _apply, _calls, _exchange, _native, _promotion, _tensor
 
 abs = _apply.unary("abs")
 acos = _apply.unary("acos")
@@ -18,6 +18,7 @@ bitwise_or = _apply.binary("bitwise_or")
 bitwise_right_shift = _apply.binary("bitwise_right_shift")
 bitwise_xor = _apply.binary("bitwise_xor")
 ceil = _apply.unary("ceil")
+conj = _apply.unary("conj")
 copysign = _apply.binary("copysign")
 cos = _apply.unary("cos")
 cosh = _apply.unary("cosh")
@@ -75,8 +76,15 @@ sigmoid = _apply.unary("sigmoid", "1 / (1 + exp(-x)).")
 silu = _apply.unary("silu", "x * sigmoid(x).")
 swiglu = _apply.binary("swiglu", "silu(x1) * x2.")
 
-# Every type is real.
-real = conj = positive
+
+def real(x: _tensor.Operand, /, *, out: _tensor.Tensor | None = None) -> _tensor.Tensor:
+    """A copy of the real parts. `x.real` is a view."""
+    return positive(_exchange.asarray(x, device=_calls.device_of(x, out)).real, out=out)
+
+
+def imag(x: _tensor.Operand, /, *, out: _tensor.Tensor | None = None) -> _tensor.Tensor:
+    """A copy of the imaginary parts. `x.imag` is a view."""
+    return positive(_exchange.asarray(x, device=_calls.device_of(x, out)).imag, out=out)
 
 
 def where(
@@ -108,3 +116,10 @@ def clip(
     if min is None:
         return positive(x, out=out) if max is None else minimum(x, max, out=out)
     return maximum(x, min, out=out) if max is None else _apply.apply("clip", (x, min, max), out)
+
+
+def scale(
+    x: _tensor.Array, /, factor: float, bias: float = 0.0, *, out: _tensor.Tensor | None = None
+) -> _tensor.Tensor:
+    """x * factor + bias on floats, with one rounding to 16 bits."""
+    return _calls.compute(_native.scale, out, x, factor=factor, bias=bias)

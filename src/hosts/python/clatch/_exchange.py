@@ -52,10 +52,14 @@ def _borrow(x: object, device: Device, copy: bool | None) -> Tensor:
 
 
 def _move(x: Tensor, device: Device) -> Tensor:
+    if x.dtype.kind == "q":
+        return _move(x.view(_dtypes.uint8), device).view(x.dtype)
     return _import(_capsule_of(x, False if x.device.backend == "cpu" else None), device)
 
 
 def _cast(x: Tensor, dtype: DType) -> Tensor:
+    if {x.dtype.kind, dtype.kind} & {"q"} and {x.dtype, dtype} & {_dtypes.float64}:
+        x = _cast(x, _dtypes.float32)
     return write(_native.copy, allocate(x.shape, dtype, x.device), x._handle)
 
 
@@ -91,16 +95,18 @@ def from_values(values: NDArray[Any], dtype: "DTypeLike | None", device: DeviceL
 def _holds_python_scalars(obj: object) -> bool:
     while isinstance(obj, list | tuple | range) and obj:
         obj = obj[0]
-    return isinstance(obj, int | float | list | tuple) and not isinstance(obj, numpy.generic)
+    return isinstance(obj, int | float | complex | list | tuple) and not isinstance(
+        obj, numpy.generic
+    )
 
 
 def _through_numpy(obj: object, dtype: DType | None, copy: bool | None) -> NDArray[Any]:
     """An array that DLPack can describe."""
     is_python = _holds_python_scalars(obj)
-    wanted = dtype.name if is_python and dtype is not None and dtype.kind != "f" else None
+    wanted = dtype.name if is_python and dtype is not None and dtype.kind in "biu" else None
     array = numpy.asarray(obj, dtype=wanted, copy=False if copy is False else None)
     if is_python and array.dtype == object and dtype is not None:
-        array = numpy.asarray(obj, dtype=numpy.float64)
+        array = numpy.asarray(obj, dtype=numpy.complex128 if dtype.kind == "c" else numpy.float64)
     as_dtype(array.dtype)
     whole_strides = all(stride % array.itemsize == 0 for stride in array.strides)
     if array.dtype.isnative and array.flags.aligned and whole_strides:
@@ -118,7 +124,7 @@ def asarray(
     device: DeviceLike = None,
     copy: bool | None = None,
 ) -> Tensor:
-    """A tensor from an array, a scalar or nested lists. Python's floats become float32.
+    """A tensor from an array, a scalar or nested lists. Python's floats have 32 bits.
 
     On the CPU device it shares the array's memory, unless `copy` is true or the type changes.
     """
@@ -127,10 +133,10 @@ def asarray(
     if not isinstance(obj, Tensor):
         if isinstance(obj, numpy.ndarray) or not hasattr(obj, "__dlpack__"):
             is_python = _holds_python_scalars(obj)
-            is_fresh = isinstance(obj, int | float | list | tuple | range | numpy.generic)
+            is_fresh = isinstance(obj, int | float | complex | list | tuple | range | numpy.generic)
             obj = array = _through_numpy(obj, dtype, copy)
-            if dtype is None and is_python and array.dtype.kind == "f":
-                dtype = _dtypes.float32
+            if dtype is None and is_python and array.dtype.kind in "fc":
+                dtype = _dtypes.float32 if array.dtype.kind == "f" else _dtypes.complex64
             if is_fresh:
                 return from_values(array, dtype, device)
         obj = _borrow(obj, device, copy)

@@ -1,100 +1,232 @@
-"""Convolution and pooling of images [N, C, H, W], with PyTorch's arguments."""
+"""Convolution, pooling and norms of images [N, C, H, W] and volumes, with PyTorch's arguments."""
 
-from typing import TypeAlias
+from typing import Protocol
 
 from clatch import _native
-from clatch._calls import ShapeLike, as_shape, as_tensor, as_tensors, optional_handle, produce
+from clatch._apply import named
+from clatch._calls import Shape, ShapeLike, as_shape, as_tensor, compute, enumerator, op_number
 from clatch._errors import InvalidArgumentError
 from clatch._tensor import Array, Tensor
 
-__all__ = ["avg_pool2d", "conv2d", "max_pool2d"]
+__all__ = [
+    "avg_pool2d",
+    "avg_pool3d",
+    "conv2d",
+    "conv3d",
+    "conv_transpose2d",
+    "conv_transpose3d",
+    "deform_conv2d",
+    "fold2d",
+    "group_norm",
+    "max_pool2d",
+    "max_pool3d",
+    "unfold",
+]
 
-_Pair: TypeAlias = tuple[int, int]
 
-
-def _pair(name: str, value: ShapeLike, least: int = 1) -> _Pair:
+def per_axis(name: str, value: ShapeLike, rank: int, least: int = 1) -> Shape:
     values = as_shape(value)
-    if len(values) not in (1, 2) or min(values) < least:
+    if len(values) not in (1, rank) or min(values) < least:
         raise InvalidArgumentError(
-            f"{name} is {value}, but must be one or two numbers from {least}"
+            f"{name} is {value}, but must be 1 or {rank} numbers from {least}"
         )
-    return values[0], values[-1]
+    return values if len(values) == rank else values * rank
 
 
-def _window(stride: ShapeLike, padding: ShapeLike, dilation: ShapeLike) -> "_native.Window":
-    return _pair("stride", stride), _pair("padding", padding, 0), _pair("dilation", dilation)
+def _slides(
+    rank: int, stride: ShapeLike, padding: ShapeLike, dilation: ShapeLike, extra: ShapeLike = 0
+) -> list[Shape]:
+    """The fields of a clatch_slide for each axis."""
+    before, more = per_axis("padding", padding, rank, 0), per_axis("output_padding", extra, rank, 0)
+    after = [length - added for length, added in zip(before, more, strict=True)]
+    steps = per_axis("stride", stride, rank), per_axis("dilation", dilation, rank)
+    return list(zip(*steps, before, after, strict=True))
 
 
-def _with_places(out: Tensor, x: Tensor) -> Tensor:
+def _window(slides: list[Shape]) -> dict[str, Shape]:
+    window = tuple(number for pair in zip(*slides[-2:], strict=True) for number in pair)
+    return {"window": window, "depth": slides[0]} if len(slides) == 3 else {"window": window}
+
+
+def _with_places(out: Tensor, x: Array) -> Tensor:
     if 0 in out.shape[2:]:
-        raise InvalidArgumentError(f"the window does not fit in an image of {x.shape[2:]}")
+        raise InvalidArgumentError(
+            f"the window does not fit in an image of {as_tensor(x).shape[2:]}"
+        )
     return out
 
 
-def conv2d(
+class Convolution(Protocol):
+    def __call__(
+        self,
+        x: Array,
+        weight: Array,
+        /,
+        bias: Array | None = None,
+        *,
+        stride: ShapeLike = 1,
+        padding: ShapeLike = 0,
+        dilation: ShapeLike = 1,
+        groups: int = 1,
+        output_padding: ShapeLike = 0,
+        activation: str | None = None,
+        precision: str = "exact",
+        out: Tensor | None = None,
+    ) -> Tensor: ...
+
+
+def _convolution(name: str, rank: int, summary: str) -> Convolution:
+    def function(
+        x: Array,
+        weight: Array,
+        /,
+        bias: Array | None = None,
+        *,
+        stride: ShapeLike = 1,
+        padding: ShapeLike = 0,
+        dilation: ShapeLike = 1,
+        groups: int = 1,
+        output_padding: ShapeLike = 0,
+        activation: str | None = None,
+        precision: str = "exact",
+        out: Tensor | None = None,
+    ) -> Tensor:
+        if any(as_shape(output_padding)) and "transpose" not in name:
+            raise InvalidArgumentError("only a transposed convolution takes output_padding")
+        out = compute(
+            getattr(_native, name),
+            out,
+            x,
+            weight,
+            bias=bias,
+            groups=groups,
+            activation=op_number("activation", activation),
+            precision=enumerator("precision", precision),
+            **_window(_slides(rank, stride, padding, dilation, output_padding)),
+        )
+        return _with_places(out, x)
+
+    return named(function, name, summary)
+
+
+conv2d = _convolution("conv2d", 2, "Slides weight[F, C / groups, R, S] over x, without flipping.")
+conv3d = _convolution("conv3d", 3, "`conv2d` with a depth.")
+conv_transpose2d = _convolution("conv_transpose2d", 2, "The adjoint of `conv2d`.")
+conv_transpose3d = _convolution("conv_transpose3d", 3, "The adjoint of `conv3d`.")
+
+
+def deform_conv2d(
     x: Array,
+    offset: Array,
     weight: Array,
     /,
     bias: Array | None = None,
     *,
+    mask: Array | None = None,
     stride: ShapeLike = 1,
     padding: ShapeLike = 0,
     dilation: ShapeLike = 1,
     groups: int = 1,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Slides the filters weight[F, C / groups, R, S] over x, without flipping them."""
-    x, weight = as_tensors(x, weight)
-    arguments = x._handle, weight._handle, optional_handle(bias, x.device)
-    window = _window(stride, padding, dilation)
-    out = produce(_native.conv2d, out, x.dtype, x.device, *arguments, window, groups)
-    return _with_places(out, x)
+    """`conv2d` whose taps move by offset[N, G * R * S * 2, P, Q], as in torchvision."""
+    window = _window(_slides(2, stride, padding, dilation))
+    inputs = x, weight, offset, mask
+    return compute(_native.deform_conv2d, out, *inputs, bias=bias, groups=groups, **window)
 
 
-def _pool(
-    pooling: int,
-    x: Array,
-    kernel_size: ShapeLike,
-    stride: ShapeLike | None,
-    padding: ShapeLike,
-    dilation: ShapeLike,
-    round_up: bool,
-    out: Tensor | None,
-) -> Tensor:
-    x = as_tensor(x)
-    size = _pair("kernel_size", kernel_size)
-    window = _window(size if stride is None else stride, padding, dilation)
-    arguments = x._handle, pooling, size, window, round_up
-    return _with_places(produce(_native.pool2d, out, x.dtype, x.device, *arguments), x)
+class Pooling(Protocol):
+    def __call__(
+        self,
+        x: Array,
+        /,
+        kernel_size: ShapeLike,
+        *,
+        stride: ShapeLike | None = None,
+        padding: ShapeLike = 0,
+        dilation: ShapeLike = 1,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        out: Tensor | None = None,
+    ) -> Tensor: ...
 
 
-def max_pool2d(
+def _pooling(name: str, rank: int, is_mean: bool) -> Pooling:
+    def function(
+        x: Array,
+        /,
+        kernel_size: ShapeLike,
+        *,
+        stride: ShapeLike | None = None,
+        padding: ShapeLike = 0,
+        dilation: ShapeLike = 1,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        size = per_axis("kernel_size", kernel_size, rank)
+        mean = "mean_with_padding" if count_include_pad else "mean"
+        out = compute(
+            _native.pool2d if rank == 2 else _native.pool3d,
+            out,
+            x,
+            pooling=enumerator("pool", mean if is_mean else "max"),
+            lengths=size,
+            round_up=bool(ceil_mode),
+            **_window(_slides(rank, size if stride is None else stride, padding, dilation)),
+        )
+        return _with_places(out, x)
+
+    result = "mean" if is_mean else "greatest element"
+    return named(function, name, f"Each window's {result}. The default stride is its size.")
+
+
+avg_pool2d = _pooling("avg_pool2d", 2, True)
+avg_pool3d = _pooling("avg_pool3d", 3, True)
+max_pool2d = _pooling("max_pool2d", 2, False)
+max_pool3d = _pooling("max_pool3d", 3, False)
+
+
+def unfold(
     x: Array,
     /,
     kernel_size: ShapeLike,
     *,
-    stride: ShapeLike | None = None,
+    stride: ShapeLike = 1,
     padding: ShapeLike = 0,
     dilation: ShapeLike = 1,
-    ceil_mode: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The greatest element of each window. The default stride is the window's size."""
-    return _pool(_native.CLATCH_POOL_MAX, x, kernel_size, stride, padding, dilation, ceil_mode, out)
+    """Every window over the last axes: (R, S) turns x[..., H, W] into [..., P, Q, R, S]."""
+    lengths = as_shape(kernel_size)
+    slides = sum(_slides(len(lengths), stride, padding, dilation), ())
+    return compute(_native.unfold, out, x, lengths=lengths, slides=slides)
 
 
-def avg_pool2d(
+def fold2d(
+    windows: Array,
+    /,
+    *,
+    stride: ShapeLike = 1,
+    padding: ShapeLike = 0,
+    dilation: ShapeLike = 1,
+    output_padding: ShapeLike = 0,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The adjoint of `unfold`: adds windows[..., P, Q, R, S] into their places."""
+    window = _window(_slides(2, stride, padding, dilation, output_padding))
+    return compute(_native.fold2d, out, windows, **window)
+
+
+def group_norm(
     x: Array,
     /,
-    kernel_size: ShapeLike,
+    groups: int,
+    weight: Array | None = None,
+    bias: Array | None = None,
     *,
-    stride: ShapeLike | None = None,
-    padding: ShapeLike = 0,
-    dilation: ShapeLike = 1,
-    ceil_mode: bool = False,
-    count_include_pad: bool = True,
+    eps: float = 1e-5,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The mean of each window. The default stride is the window's size."""
-    mean = _native.CLATCH_POOL_MEAN_WITH_PADDING if count_include_pad else _native.CLATCH_POOL_MEAN
-    return _pool(mean, x, kernel_size, stride, padding, dilation, ceil_mode, out)
+    """`layer_norm` over each group of channels of each image, with a weight for each channel."""
+    return compute(_native.group_norm, out, x, weight, bias, groups=groups, epsilon=eps)

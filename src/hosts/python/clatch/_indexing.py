@@ -2,32 +2,35 @@
 
 import operator
 from types import EllipsisType
-from typing import SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
-import numpy
-
-_Entry: TypeAlias = SupportsIndex | slice | EllipsisType | None
-Index: TypeAlias = _Entry | tuple[_Entry, ...]
 Ints: TypeAlias = tuple[int, ...]
+
+
+def is_array(entry: object) -> bool:
+    """An integer without axes is no array here, and a bool is one."""
+    if isinstance(entry, int | slice) or entry is None:
+        return isinstance(entry, bool)
+    has_axes = isinstance(entry, list | tuple | range) or getattr(entry, "ndim", 0) > 0
+    return has_axes or "bool" in str(getattr(entry, "dtype", ""))
 
 
 def _position(entry: SupportsIndex, axis: int, length: int) -> int:
     try:
-        position = None if isinstance(entry, bool | numpy.bool) else operator.index(entry)
+        position = operator.index(entry)
     except TypeError:
         position = None
     if position is None:
         raise IndexError(
-            f"an index is an integer, a slice, ... or None, not {type(entry).__name__}"
+            f"an index is an integer, a slice, an array, ... or None, not {type(entry).__name__}"
         )
     if not -length <= position < length:
         raise IndexError(f"index {position} is outside axis {axis}, of length {length}")
     return position % length
 
 
-def select(shape: Ints, strides: Ints, key: Index) -> tuple[Ints, Ints, int]:
+def select(shape: Ints, strides: Ints, entries: tuple[Any, ...]) -> tuple[Ints, Ints, int]:
     """The shape and strides of the view, and the place of its first element."""
-    entries = key if isinstance(key, tuple) else (key,)
     skipped = len(shape) - sum(entry is not None and entry is not ... for entry in entries)
     ellipses = sum(entry is ... for entry in entries)
     if skipped < 0:

@@ -7,19 +7,31 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from clatch import _native
-from clatch._calls import Shape, ShapeLike, as_shape, as_tensor, as_tensors, produce
+from clatch._calls import (
+    Shape,
+    ShapeLike,
+    as_shape,
+    as_tensor,
+    as_tensors,
+    compute,
+    enumerator,
+    produce,
+)
 from clatch._dtypes import promote
 from clatch._errors import InvalidArgumentError
 from clatch._tensor import Array, Tensor
 
 __all__ = [
     "broadcast_arrays",
+    "broadcast_shapes",
     "broadcast_to",
     "concat",
     "expand_dims",
     "flip",
     "matrix_transpose",
+    "meshgrid",
     "moveaxis",
+    "pad",
     "permute_dims",
     "reshape",
     "roll",
@@ -33,6 +45,11 @@ __all__ = [
 def axes_of(axis: ShapeLike | None, ndim: int) -> Shape:
     """Axes counted from 0. None means all."""
     return tuple(range(ndim)) if axis is None else normalize_axis_tuple(as_shape(axis), ndim)
+
+
+def along(axis: int, entry: object) -> tuple[object, ...]:
+    """The index that has `entry` on an axis counted from 0."""
+    return (*(slice(None),) * axis, entry)
 
 
 def _with_axes(x: Tensor, axes: Sequence[int]) -> Tensor:
@@ -108,10 +125,27 @@ def broadcast_to(x: Array, /, shape: ShapeLike) -> Tensor:
     return view
 
 
-def broadcast_arrays(*arrays: Array) -> list[Tensor]:
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    return numpy.broadcast_shapes(*shapes)
+
+
+def broadcast_arrays(*arrays: Array) -> tuple[Tensor, ...]:
     tensors = as_tensors(*arrays)
-    shape = numpy.broadcast_shapes(*(x.shape for x in tensors))
-    return [broadcast_to(x, shape) for x in tensors]
+    shape = broadcast_shapes(*(x.shape for x in tensors))
+    return tuple(broadcast_to(x, shape) for x in tensors)
+
+
+def meshgrid(*arrays: Array, indexing: str = "xy") -> tuple[Tensor, ...]:
+    """Copies that spread each vector along the others. "xy" swaps the first two axes."""
+    if indexing not in ("xy", "ij"):
+        raise InvalidArgumentError(f"indexing is {indexing!r}, but must be 'xy' or 'ij'")
+    axes = list(range(len(arrays)))
+    axes[:2] = axes[1::-1] if indexing == "xy" else axes[:2]
+    lines = (
+        reshape(x, [-1 if at == axis else 1 for at in range(len(axes))])
+        for x, axis in zip(as_tensors(*arrays), axes, strict=True)
+    )
+    return tuple(x.astype(x.dtype) for x in broadcast_arrays(*lines))
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Tensor, ...]:
@@ -147,13 +181,11 @@ def roll(x: Array, /, shift: ShapeLike, *, axis: ShapeLike | None = None) -> Ten
     if axis is None:
         return reshape(roll(reshape(x, -1), shift, axis=0), x.shape)
     rolled = x
-    for places, along in numpy.broadcast(shift, axis):
-        at = normalize_axis_index(along, x.ndim)
+    for places, named in numpy.broadcast(shift, axis):
+        at = normalize_axis_index(named, x.ndim)
         cut = -int(places) % max(x.shape[at], 1)
-        before = (slice(None),) * at
-        rolled = concat(
-            [rolled[(*before, slice(cut, None))], rolled[(*before, slice(cut))]], axis=at
-        )
+        ends = rolled[along(at, slice(cut, None))], rolled[along(at, slice(cut))]
+        rolled = concat(ends, axis=at)
     return x.astype(x.dtype) if rolled is x else rolled
 
 
@@ -170,3 +202,22 @@ def tile(x: Array, repetitions: ShapeLike, /) -> Tensor:
         repeated = broadcast_to(rows, (len(rows), count, rows.shape[2]))
         tiled = reshape(repeated, (*before, count * length, *after), copy=True)
     return tiled if counts else x.astype(x.dtype)
+
+
+def pad(
+    x: Array,
+    /,
+    pad_width: int | Sequence[int] | Sequence[Sequence[int]],
+    mode: str = "constant",
+    *,
+    value: float = 0.0,
+    out: Tensor | None = None,
+) -> Tensor:
+    """A copy with (before, after) more elements on each axis, or fewer for negative numbers.
+
+    The mode is "constant", "edge", "reflect" or "wrap", as in NumPy.
+    """
+    x = as_tensor(x)
+    before, after = map(as_shape, numpy.broadcast_to(pad_width, (x.ndim, 2)).T)
+    padding = enumerator("mode", mode, "pad")
+    return compute(_native.pad, out, x, before=before, after=after, value=value, padding=padding)

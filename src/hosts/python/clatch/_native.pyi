@@ -1,5 +1,5 @@
 from threading import RLock
-from typing import Generic, NewType, TypeAlias, TypeVar
+from typing import Generic, NewType, Protocol, TypeAlias, TypeVar
 
 Context = NewType("Context", object)
 Device = NewType("Device", object)
@@ -8,17 +8,12 @@ Tensor = NewType("Tensor", object)
 Graph = NewType("Graph", object)
 Ints: TypeAlias = tuple[int, ...]
 Inputs: TypeAlias = tuple[Tensor | float, ...]
-Pair: TypeAlias = tuple[int, int]
-# Stride, padding and dilation.
-Window: TypeAlias = tuple[Pair, Pair, Pair]
 
 version: str
 ops: dict[str, int]
-dtypes: dict[str, int]
-reductions: dict[str, int]
-CLATCH_POOL_MAX: int
-CLATCH_POOL_MEAN: int
-CLATCH_POOL_MEAN_WITH_PADDING: int
+# Each type's number, and the length and bytes of a block.
+dtypes: dict[str, tuple[int, int, int]]
+constants: dict[str, int]
 # The device of each thread that is recording.
 recordings: dict[int, object]
 
@@ -44,66 +39,70 @@ def graph_op_count(graph: Graph, /) -> int: ...
 def create(stream: Stream, dtype: int, shape: Ints, /) -> Tensor: ...
 def create_result(stream: Stream, dtype: int, /) -> Tensor: ...
 def broadcast(base: Tensor, shape: Ints, /) -> Tensor: ...
-def view(base: Tensor, shape: Ints, strides: Ints, byte_offset: int, /) -> Tensor: ...
+def view(base: Tensor, dtype: int, shape: Ints, strides: Ints, byte_offset: int, /) -> Tensor: ...
 def reshape(base: Tensor, shape: Ints, /) -> Tensor: ...
 def layout(tensor: Tensor, /) -> tuple[int, Ints, Ints]: ...
 def promote_types(a: int, b: int, /) -> int: ...
 def from_dlpack(stream: Stream, capsule: object, read_only: bool, /) -> Tensor: ...
 def to_dlpack(stream: Stream, tensor: Tensor, versioned: bool, is_copy: bool, /) -> object: ...
 def result_type(op: int, inputs: Inputs, /) -> int: ...
+def apply(stream: Stream, op: int, inputs: Inputs, /) -> Tensor: ...
 def elementwise(stream: Stream, out: Tensor, op: int, inputs: Inputs, /) -> None: ...
-def copy(stream: Stream, out: Tensor, x: Tensor, /) -> None: ...
-def axpy(stream: Stream, y: Tensor, alpha: float, x: Tensor, /) -> None: ...
 def concat(stream: Stream, out: Tensor, parts: tuple[Tensor, ...], axis: int, /) -> None: ...
-def reduce(stream: Stream, out: Tensor, x: Tensor, axes: Ints, reduction: int, /) -> None: ...
-def variance(stream: Stream, out: Tensor, x: Tensor, axes: Ints, correction: float, /) -> None: ...
-def cumulative_sum(stream: Stream, out: Tensor, x: Tensor, axis: int, /) -> None: ...
-def dot(stream: Stream, out: Tensor, x: Tensor, y: Tensor, /) -> None: ...
-def gemm(stream: Stream, out: Tensor, a: Tensor, b: Tensor, /) -> None: ...
-def gemv(stream: Stream, out: Tensor, a: Tensor, x: Tensor, /) -> None: ...
-def softmax(
-    stream: Stream, out: Tensor, x: Tensor, mask: Tensor | None, scale: float, /
+def einsum(
+    stream: Stream, out: Tensor, inputs: tuple[Tensor, ...], equation: str, precision: int, /
 ) -> None: ...
-def rms_norm(
-    stream: Stream, out: Tensor, x: Tensor, weight: Tensor | None, eps: float, /
-) -> None: ...
-def layer_norm(
-    stream: Stream,
-    out: Tensor,
-    x: Tensor,
-    weight: Tensor | None,
-    bias: Tensor | None,
-    eps: float,
-    /,
-) -> None: ...
-def attention(
-    stream: Stream,
-    out: Tensor,
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None,
-    scale: float,
-    causal: bool,
-    /,
-) -> None: ...
-def conv2d(
-    stream: Stream,
-    out: Tensor,
-    x: Tensor,
-    filters: Tensor,
-    bias: Tensor | None,
-    window: Window,
-    groups: int,
-    /,
-) -> None: ...
-def pool2d(
-    stream: Stream,
-    out: Tensor,
-    x: Tensor,
-    pooling: int,
-    size: Pair,
-    window: Window,
-    round_up: bool,
-    /,
-) -> None: ...
+
+class Op(Protocol):
+    """native/call.h says how these take their arguments."""
+
+    def __call__(
+        self, stream: Stream, out: Tensor, /, *tensors: Tensor | None, **fields: object
+    ) -> None: ...
+
+attention: Op
+axpy: Op
+combine_rows: Op
+conv2d: Op
+conv3d: Op
+conv_transpose2d: Op
+conv_transpose3d: Op
+copy: Op
+cumulative_product: Op
+cumulative_sum: Op
+deform_conv2d: Op
+determinant: Op
+dft: Op
+dot: Op
+draw: Op
+experts: Op
+fold2d: Op
+gather_rows: Op
+gemm: Op
+gemv: Op
+group_norm: Op
+layer_norm: Op
+nonzero: Op
+pack_weights: Op
+pad: Op
+pool2d: Op
+pool3d: Op
+pool_regions: Op
+recurrence: Op
+reduce: Op
+resize2d: Op
+rms_norm: Op
+rope: Op
+rotate: Op
+run_cells: Op
+sample: Op
+scale: Op
+scatter_rows: Op
+sinkhorn: Op
+softmax: Op
+solve_triangular: Op
+suppress_boxes: Op
+top_k: Op
+unfold: Op
+unique_rows: Op
+variance: Op

@@ -16,8 +16,8 @@ _KINDS = {
     "unsigned integer": "u",
     "integral": "iu",
     "real floating": "f",
-    "complex floating": "",
-    "numeric": "iuf",
+    "complex floating": "c",
+    "numeric": "iufc",
 }
 
 
@@ -43,15 +43,17 @@ def _dtype_of(x: "Tensor | DTypeLike") -> DType:
     return as_dtype(x.dtype if isinstance(x, Tensor | numpy.ndarray) else x)
 
 
-def result_type(*arrays_and_dtypes: "Tensor | DTypeLike | float") -> DType:
+def result_type(*arrays_and_dtypes: "Tensor | DTypeLike | complex") -> DType:
     """The promoted type, as in NumPy. A scalar counts only if it is of a higher kind."""
     given = [x.item() if isinstance(x, numpy.generic) else x for x in arrays_and_dtypes]
-    typed = [_dtype_of(x) for x in given if not isinstance(x, int | float)]
+    typed = [_dtype_of(x) for x in given if not isinstance(x, int | float | complex)]
     if not typed:
         raise ValueError("result_type needs at least one tensor or type")
     dtype = promote(*typed)
-    scalars = [x for x in given if isinstance(x, int | float)]
-    if dtype.kind != "f" and any(isinstance(x, float) for x in scalars):
+    scalars = [x for x in given if isinstance(x, int | float | complex)]
+    if any(isinstance(x, complex) for x in scalars):
+        return _dtypes.beside_complex_scalar(dtype)
+    if dtype.kind not in "fc" and any(isinstance(x, float) for x in scalars):
         return _dtypes.float64
     if dtype.kind == "b" and not all(isinstance(x, bool) for x in scalars):
         return _dtypes.int64
@@ -75,8 +77,8 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
 
 
 def finfo(type: "Tensor | DTypeLike", /) -> FloatInfo:
-    """The limits of a float type."""
-    dtype = _dtype_of(type)
+    """The limits of a float type, or of the parts of a complex one."""
+    dtype = _dtypes.of_parts(_dtype_of(type))
     if dtype is _dtypes.bfloat16:
         largest = (2 - 2**-7) * 2**127
         return FloatInfo(16, 2**-7, largest, -largest, 2**-126, dtype)

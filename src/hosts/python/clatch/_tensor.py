@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from types import ModuleType
 from typing import Any, Protocol, TypeAlias
 
@@ -11,9 +12,9 @@ from numpy.typing import NDArray
 import clatch
 from clatch import _dtypes, _native
 from clatch._devices import Device, DeviceLike
-from clatch._dtypes import BY_CODE, DType, DTypeLike
-from clatch._errors import Error
-from clatch._indexing import Index, select
+from clatch._dtypes import BY_CODE, DType, DTypeLike, as_dtype
+from clatch._errors import Error, InvalidArgumentError
+from clatch._indexing import is_array, select
 
 __all__ = ["Tensor"]
 
@@ -24,7 +25,7 @@ class Array(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
-Operand: TypeAlias = "Array | float | numpy.number[Any] | numpy.bool"
+Operand: TypeAlias = "Array | complex | numpy.number[Any] | numpy.bool"
 _Operator: TypeAlias = "Callable[[Tensor, Operand], Tensor]"
 
 DLPACK_HOST = (1, 0)
@@ -33,7 +34,7 @@ DLPACK_HOST = (1, 0)
 def _is_operand(other: object) -> bool:
     # Sequences pass, to be refused by name. Otherwise `x == [1, 2]` would quietly be False.
     return hasattr(other, "__dlpack__") or isinstance(
-        other, int | float | numpy.generic | list | tuple
+        other, int | float | complex | numpy.generic | list | tuple
     )
 
 
@@ -96,6 +97,37 @@ class Tensor:
         """A view with the last two axes swapped."""
         return clatch.matrix_transpose(self)
 
+    @property
+    def real(self) -> "Tensor":
+        """A view of the real parts."""
+        return self._part(0) if self._dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> "Tensor":
+        """A view of the imaginary parts of a complex tensor."""
+        if self._dtype.kind != "c":
+            raise TypeError(f"a tensor of {self._dtype} has no imaginary parts")
+        return self._part(1)
+
+    def _part(self, part: int) -> "Tensor":
+        strides = tuple(2 * stride for stride in self._strides)
+        return self._view(self._shape, strides, part, _dtypes.of_parts(self._dtype))
+
+    def view(self, dtype: DTypeLike, /) -> "Tensor":
+        """The same bytes as another type. With another size, the last axis changes its length."""
+        old, new = self._dtype, as_dtype(dtype)
+        ratio = Fraction(old.itemsize * new.block_length, old.block_length * new.itemsize)
+        if ratio == 1:
+            return self._view(self._shape, self._strides, 0, new)
+        if not self._shape or (self._strides[-1] != 1 and self._shape[-1] > 1):
+            raise InvalidArgumentError(f"to be seen as {new}, the last axis must be contiguous")
+        pairs = zip(self._shape[:-1], self._strides, strict=False)
+        sizes = [n * ratio for n in (self._shape[-1], *(step * (n > 1) for n, step in pairs))]
+        if any(size % new.block_length for size in sizes):
+            raise InvalidArgumentError(f"rows of {old} {self._shape} hold no whole number of {new}")
+        length, *strides = map(int, sizes)
+        return self._view((*self._shape[:-1], length), (*strides, 1), 0, new)
+
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> "Tensor":
         """A copy on that device, or the tensor itself if it is there."""
         if stream is not None:
@@ -117,15 +149,32 @@ class Tensor:
     def tolist(self) -> Any:
         return self.__array__().tolist()
 
-    def _view(self, shape: tuple[int, ...], strides: tuple[int, ...], start: int = 0) -> "Tensor":
-        byte_offset = 0 if 0 in shape else start * self._dtype.itemsize
-        return Tensor(_native.view(self._handle, shape, strides, byte_offset), self._device)
+    def _view(
+        self,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        start: int = 0,
+        dtype: DType | None = None,
+    ) -> "Tensor":
+        dtype = dtype or self._dtype
+        blocks, rest = divmod(0 if 0 in shape else start, dtype.block_length)
+        if rest:
+            raise InvalidArgumentError(f"the view would start inside a block of {dtype}")
+        handle = _native.view(self._handle, dtype._code, shape, strides, blocks * dtype.itemsize)
+        return Tensor(handle, self._device)
 
-    def __getitem__(self, key: Index, /) -> "Tensor":
-        return self._view(*select(self._shape, self._strides, key))
+    def __getitem__(self, key: object, /) -> "Tensor":
+        entries = key if isinstance(key, tuple) else (key,)
+        if any(map(is_array, entries)):
+            return clatch._gathering.Selection(self, entries).read()
+        return self._view(*select(self._shape, self._strides, entries))
 
-    def __setitem__(self, key: Index, value: object, /) -> None:
-        clatch._creation.assign(self[key], value)
+    def __setitem__(self, key: object, value: object, /) -> None:
+        entries = key if isinstance(key, tuple) else (key,)
+        if any(map(is_array, entries)):
+            clatch._gathering.put(self, entries, value)
+        else:
+            clatch._creation.assign(self[key], value)
 
     def __len__(self) -> int:
         if not self._shape:
@@ -147,6 +196,9 @@ class Tensor:
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __index__(self) -> int:
         if self._shape or self._dtype.kind not in "iu":
             raise TypeError("only an integer tensor without axes can be an index")
@@ -165,13 +217,13 @@ class Tensor:
         return f"Tensor({values}{shape}, dtype={self._dtype}, device='{self._device}')"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        """NumPy has no bfloat16, and gets float32 for it."""
-        is_bfloat16 = self._dtype is _dtypes.bfloat16
-        if is_bfloat16 or self._device.backend != "cpu":
+        """NumPy gets float32 for bfloat16 and the quantised types, which it lacks."""
+        is_lacking = self._dtype is _dtypes.bfloat16 or self._dtype.kind == "q"
+        if is_lacking or self._device.backend != "cpu":
             if copy is False:
                 raise ValueError(f"NumPy cannot share {self._dtype} on {self._device}")
             host = self.to_device(self._device._context.host)
-            return (host.astype(_dtypes.float32) if is_bfloat16 else host).__array__(dtype)
+            return (host.astype(_dtypes.float32) if is_lacking else host).__array__(dtype)
         return numpy.asarray(numpy.from_dlpack(self, copy=False), dtype=dtype, copy=copy)
 
     def __dlpack__(
@@ -203,9 +255,14 @@ class Tensor:
         return DLPACK_HOST
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        versions = clatch._inspection.VERSIONS
+        if api_version not in (None, *versions):
+            raise ValueError(f"api_version is {api_version!r}, but must be one of {versions}")
         return clatch
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._dtype.kind == "q":
+            return Tensor.view, (self.view(_dtypes.uint8), self._dtype)
         return _restore, (self.__array__(), self._dtype, self._device)
 
     def __copy__(self) -> "Tensor":

@@ -85,7 +85,10 @@ int to_stream(PyObject *object, void *stream)
 
 int to_tensor(PyObject *object, void *tensor)
 {
-    return to_handle(object, TENSOR_HANDLE, tensor);
+    if (PyCapsule_CheckExact(object))
+        return to_handle(object, TENSOR_HANDLE, tensor);
+    PyErr_Format(PyExc_TypeError, "expected a tensor, not %R", Py_TYPE(object));
+    return 0;
 }
 
 int to_tensor_or_null(PyObject *object, void *tensor)

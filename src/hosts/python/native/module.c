@@ -1,45 +1,90 @@
 /* Puts the module together: its functions, and the numbers of Clatch's enums by name. */
 #include "native.h"
 
-static int add_constants(PyObject *module)
+/* clang-format off */
+#define NAMED(constant) {#constant, constant}
+static const struct {
+    const char *name;
+    int number;
+} constants[] = {
+    NAMED(CLATCH_REDUCE_SUM), NAMED(CLATCH_REDUCE_MEAN), NAMED(CLATCH_REDUCE_MIN),
+    NAMED(CLATCH_REDUCE_MAX), NAMED(CLATCH_REDUCE_PROD), NAMED(CLATCH_REDUCE_ARGMIN),
+    NAMED(CLATCH_REDUCE_ARGMAX), NAMED(CLATCH_REDUCE_ALL), NAMED(CLATCH_REDUCE_ANY),
+    NAMED(CLATCH_REDUCE_LOGSUMEXP), NAMED(CLATCH_REDUCE_NRM2), NAMED(CLATCH_REDUCE_ASUM),
+    NAMED(CLATCH_POOL_MAX), NAMED(CLATCH_POOL_MEAN), NAMED(CLATCH_POOL_MEAN_WITH_PADDING),
+    NAMED(CLATCH_PAD_CONSTANT), NAMED(CLATCH_PAD_EDGE), NAMED(CLATCH_PAD_REFLECT),
+    NAMED(CLATCH_PAD_WRAP),
+    NAMED(CLATCH_PRECISION_EXACT), NAMED(CLATCH_PRECISION_NARROW),
+    NAMED(CLATCH_ROPE_INTERLEAVED), NAMED(CLATCH_ROPE_HALVES),
+    NAMED(CLATCH_RANDOM_UNIFORM), NAMED(CLATCH_RANDOM_NORMAL),
+    NAMED(CLATCH_FILTER_NEAREST), NAMED(CLATCH_FILTER_LINEAR), NAMED(CLATCH_FILTER_CUBIC),
+    NAMED(CLATCH_COORDINATES_INDICES), NAMED(CLATCH_COORDINATES_CENTRES),
+    NAMED(CLATCH_COORDINATES_EDGES),
+    NAMED(CLATCH_RECURRENCE_GATED), NAMED(CLATCH_RECURRENCE_BONUS),
+    NAMED(CLATCH_RECURRENCE_LOW_RANK), NAMED(CLATCH_RECURRENCE_DELTA),
+    NAMED(CLATCH_RECURRENCE_SELECTIVE),
+    NAMED(CLATCH_CELL_PLAIN), NAMED(CLATCH_CELL_GRU), NAMED(CLATCH_CELL_GRU_LATE_RESET),
+    NAMED(CLATCH_CELL_LSTM), NAMED(CLATCH_CELL_LSTM_COUPLED),
+    NAMED(CLATCH_MAX_RANK), {0},
+};
+/* clang-format on */
+
+/* Types are numbered with gaps, but below this. */
+enum {
+    DTYPE_END = 256
+};
+
+/* It takes over the value, which is NULL after a failure. */
+static int put(PyObject *table, const char *name, PyObject *value)
 {
-    int failed = PyModule_AddStringConstant(module, "version", clatch_version()) ||
-                 PyModule_AddIntMacro(module, CLATCH_POOL_MAX) ||
-                 PyModule_AddIntMacro(module, CLATCH_POOL_MEAN) ||
-                 PyModule_AddIntMacro(module, CLATCH_POOL_MEAN_WITH_PADDING);
-    PyObject *reductions = Py_BuildValue(
-        "{sisisisisisisisisisisisi}", "sum", CLATCH_REDUCE_SUM, "mean", CLATCH_REDUCE_MEAN, "min",
-        CLATCH_REDUCE_MIN, "max", CLATCH_REDUCE_MAX, "prod", CLATCH_REDUCE_PROD, "argmin",
-        CLATCH_REDUCE_ARGMIN, "argmax", CLATCH_REDUCE_ARGMAX, "all", CLATCH_REDUCE_ALL, "any",
-        CLATCH_REDUCE_ANY, "logsumexp", CLATCH_REDUCE_LOGSUMEXP, "nrm2", CLATCH_REDUCE_NRM2, "asum",
-        CLATCH_REDUCE_ASUM);
-    failed = failed || PyModule_AddObjectRef(module, "reductions", reductions);
-    Py_XDECREF(reductions);
+    const int failed = !value || PyDict_SetItemString(table, name, value);
+    Py_XDECREF(value);
     return failed;
 }
 
-static const char *op_name(int number)
+static int fill_constants(PyObject *table)
 {
-    return clatch_op_name((clatch_op)number);
+    int failed = 0;
+    for (int at = 0; !failed && constants[at].name; at++)
+        failed = put(table, constants[at].name, PyLong_FromLong(constants[at].number));
+    return failed;
 }
 
-static const char *unquantised_dtype_name(int number)
+static int fill_ops(PyObject *table)
 {
-    const clatch_dtype dtype = (clatch_dtype)number;
-    return clatch_dtype_block_length(dtype) == 1 ? clatch_dtype_name(dtype) : NULL;
+    int failed = 0;
+    for (clatch_op op = CLATCH_OP_ADD; !failed && clatch_op_name(op); op++)
+        failed = put(table, clatch_op_name(op), PyLong_FromLong(op));
+    return failed;
 }
 
-/* For an enum that counts from 1 without gaps. */
-static int add_numbers(PyObject *module, const char *attribute, const char *(*name_of)(int))
+static int fill_dtypes(PyObject *table)
 {
-    PyObject *numbers = PyDict_New();
-    int failed = PyModule_AddObjectRef(module, attribute, numbers);
-    for (int number = 1; !failed && name_of(number); number++) {
-        PyObject *value = PyLong_FromLong(number);
-        failed = !value || PyDict_SetItemString(numbers, name_of(number), value);
-        Py_XDECREF(value);
-    }
-    Py_XDECREF(numbers);
+    int failed = 0;
+    for (int dtype = CLATCH_F32; !failed && dtype < DTYPE_END; dtype++)
+        if (clatch_dtype_block_length(dtype))
+            failed = put(table, clatch_dtype_name(dtype),
+                         Py_BuildValue("iii", dtype, (int)clatch_dtype_block_length(dtype),
+                                       (int)clatch_dtype_block_bytes(dtype)));
+    return failed;
+}
+
+static int add_table(PyObject *module, const char *name, int (*fill)(PyObject *table))
+{
+    PyObject *table = PyDict_New();
+    const int failed = PyModule_AddObjectRef(module, name, table) || fill(table);
+    Py_XDECREF(table);
+    return failed;
+}
+
+static int add_functions(PyObject *module)
+{
+    PyMethodDef *const lists[] = {
+        device_functions, tensor_functions, dlpack_functions, elementwise_functions,
+        array_functions,  layer_functions,  image_functions,  NULL};
+    int failed = 0;
+    for (int at = 0; !failed && lists[at]; at++)
+        failed = PyModule_AddFunctions(module, lists[at]);
     return failed;
 }
 
@@ -50,12 +95,11 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "clatch._native",
                                      .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
-    if (module && (load_errors() || add_constants(module) || add_numbers(module, "ops", op_name) ||
-                   add_numbers(module, "dtypes", unquantised_dtype_name) || add_recording(module) ||
-                   PyModule_AddFunctions(module, device_functions) ||
-                   PyModule_AddFunctions(module, tensor_functions) ||
-                   PyModule_AddFunctions(module, dlpack_functions) ||
-                   PyModule_AddFunctions(module, op_functions)))
+    if (module &&
+        (load_errors() || PyModule_AddStringConstant(module, "version", clatch_version()) ||
+         add_table(module, "constants", fill_constants) || add_table(module, "ops", fill_ops) ||
+         add_table(module, "dtypes", fill_dtypes) || add_recording(module) ||
+         add_functions(module)))
         Py_CLEAR(module);
     return module;
 }

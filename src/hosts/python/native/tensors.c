@@ -30,14 +30,15 @@ static FUNCTION(view)
 {
     clatch_tensor *base, *made = NULL;
     struct integers shape, strides;
+    int dtype;
     long long byte_offset;
-    if (!PyArg_ParseTuple(args, "O&O&O&L", to_tensor, &base, to_integers, &shape, to_integers,
-                          &strides, &byte_offset))
+    if (!PyArg_ParseTuple(args, "O&iO&O&L", to_tensor, &base, &dtype, to_integers, &shape,
+                          to_integers, &strides, &byte_offset))
         return NULL;
     if (strides.count != shape.count)
         return PyErr_Format(PyExc_ValueError, "there must be one stride for each axis");
-    const clatch_status status = clatch_tensor_view(base, clatch_tensor_dtype(base), shape.count,
-                                                    shape.at, strides.at, byte_offset, &made);
+    const clatch_status status =
+        clatch_tensor_view(base, dtype, shape.count, shape.at, strides.at, byte_offset, &made);
     return handle_or_raise(status, TENSOR_HANDLE, made);
 }
 
