@@ -34,7 +34,7 @@ enum field_kind {
  * takes a flat tuple. It gives the number of values. */
 /* clang-format off */
 #define READ(call, place)                                                          \
-    call_read(&(call), #place, (void *)&(place), sizeof(place),                    \
+    call_read(&(call), #place, (void *)&(place), sizeof(__typeof__(place)),        \
               _Generic(&(place),                                                   \
                   int64_t *: LONG_FIELD, int64_t(*)[CLATCH_MAX_RANK]: LONG_FIELD,  \
                   double *: REAL_FIELD, double(*)[2]: REAL_FIELD,                  \
