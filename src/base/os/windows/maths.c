@@ -30,6 +30,13 @@ void sincosf(float x, float *p_sin, float *p_cos)
     *p_cos = (float)system_cos(x);
 }
 
+/* MinGW-w64 has the three in one object, so this keeps its others out. The digits are f64's. */
+void sincosl(long double x, long double *p_sin, long double *p_cos)
+{
+    *p_sin = system_sin((double)x);
+    *p_cos = system_cos((double)x);
+}
+
 /* Microsoft's is older than these cases of C99. */
 double pow(double x, double y)
 {
