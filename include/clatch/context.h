@@ -80,6 +80,9 @@ CLATCH_API clatch_device *clatch_context_default_device(clatch_context *context)
 /* Why the automatic choice fell to the CPU and what to do about it, or NULL if it did not. */
 CLATCH_API const char *clatch_context_fallback_reason(const clatch_context *context);
 
+/* Nonzero in strict mode, for a host that has fallbacks of its own. */
+CLATCH_API int clatch_context_is_strict(const clatch_context *context);
+
 /* OpenCL devices come first, in the drivers' order. The CPU device is always there, last. */
 CLATCH_API size_t clatch_context_device_count(const clatch_context *context);
 CLATCH_API clatch_device *clatch_context_device(clatch_context *context, size_t index);

@@ -24,7 +24,9 @@ END_TEST
 
 START_TEST(strict_mode_makes_it_an_error)
 {
+    ck_assert(!clatch_context_is_strict(context));
     fixture_open("auto", true);
+    ck_assert(clatch_context_is_strict(context));
     decline(CLATCH_TASK_FILL, CLATCH_ERROR_BUILD);
     clatch_tensor *x = counting(SHAPE(2));
     ck_assert_fails(CLATCH_ERROR_BUILD, clatch_fill(stream, x, 5),

@@ -188,6 +188,11 @@ clatch_device *clatch_context_default_device(clatch_context *context)
     return context ? context->default_device : NULL;
 }
 
+int clatch_context_is_strict(const clatch_context *context)
+{
+    return context && context->settings.strict;
+}
+
 const char *clatch_context_fallback_reason(const clatch_context *context)
 {
     return context ? context->fallback_reason : NULL;
