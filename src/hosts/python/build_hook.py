@@ -110,6 +110,8 @@ def build_binaries(tree: Path) -> dict[str, str]:
     files += [libraries / "clatch" / helper for helper in ("clatch-probe", "clatch-compile")]
     places = {str(file.resolve()): f"clatch/lib/{file.relative_to(libraries)}" for file in files}
     places[str(libraries.parent / "bin/clatch")] = "clatch/bin/clatch"
+    # clatch.torch compiles its shim against these.
+    places[str(tree / "include/clatch")] = "clatch/include/clatch"
     return {**places, str(extension): f"clatch/{extension.name}"}
 
 

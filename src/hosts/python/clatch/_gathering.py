@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 import numpy
 from numpy.lib.array_utils import normalize_axis_index
@@ -29,6 +29,10 @@ from clatch._reductions import all as all_true
 from clatch._tensor import Array, Tensor
 
 __all__ = ["combine_rows", "gather_rows", "nonzero", "scatter_rows", "take", "take_along_axis"]
+
+
+#: Takes an index, its axis and the length of that, and gives places from the start or -1.
+Placing: TypeAlias = Callable[[Tensor, int, int], Tensor]
 
 
 def gather_rows(table: Array, indices: Array, /, *, out: Tensor | None = None) -> Tensor:
@@ -96,7 +100,9 @@ def _axes_taken(entry: object) -> int:
     return entry is not None and entry is not ...
 
 
-def _spelled_out(x: Tensor, key: tuple[Any, ...]) -> Iterator[tuple[object, Tensor | None]]:
+def _spelled_out(
+    x: Tensor, key: tuple[Any, ...], placing: Placing
+) -> Iterator[tuple[object, Tensor | None]]:
     """A basic index, and beside some of its entries the places to take along their axes."""
     entries = [_as_index(entry, x) if is_array(entry) else entry for entry in key]
     skipped, axis = x.ndim - sum(map(_axes_taken, entries)), 0
@@ -108,7 +114,7 @@ def _spelled_out(x: Tensor, key: tuple[Any, ...]) -> Iterator[tuple[object, Tens
         if not is_array(entry):
             yield entry, None
         elif entry.dtype is not _dtypes.bool:
-            yield slice(None), _places(entry, axis, lengths[0])
+            yield slice(None), placing(entry, axis, lengths[0])
         elif any(own not in (0, n) for own, n in zip(entry.shape, lengths, strict=True)):
             raise IndexError(f"a mask of shape {entry.shape} does not fit the axes {lengths}")
         else:
@@ -120,8 +126,8 @@ def _spelled_out(x: Tensor, key: tuple[Any, ...]) -> Iterator[tuple[object, Tens
 class Selection:
     """An index with arrays, as rows to gather from a view of the tensor or to put into it."""
 
-    def __init__(self, x: Tensor, key: tuple[Any, ...]) -> None:
-        basic, arrays = zip(*_spelled_out(x, key), strict=True)
+    def __init__(self, x: Tensor, key: tuple[Any, ...], placing: Placing = _places) -> None:
+        basic, arrays = zip(*_spelled_out(x, key, placing), strict=True)
         self.view = x[basic]
         is_integer = [not (e is None or e is ... or isinstance(e, slice)) for e in basic]
         widths = [int(not integer) for integer in is_integer]
@@ -168,8 +174,8 @@ class Selection:
         gather_rows(self._as_rows(self.view, self.axes), self.places.reshape(-1), out=rows)
         return selected
 
-    def write(self, value: object) -> None:
-        """Where an index repeats, the last value stays."""
+    def write(self, value: object, op: str | None = None) -> None:
+        """Where an index repeats and no op combines the values, the last stays."""
         selected, rows = self._new_rows()
         assign(selected, value)
         try:
@@ -181,7 +187,7 @@ class Selection:
         if table.dtype.kind == "q":
             scatter_rows(table, rows, self.places.reshape(-1))
         else:
-            combine_rows(table, rows, self.places.reshape(-1), out=table)
+            combine_rows(table, rows, self.places.reshape(-1), op, out=table)
         if target is not self.view:
             assign(self.view, target)
 

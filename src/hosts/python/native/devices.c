@@ -19,6 +19,14 @@ static FUNCTION(fallback_reason)
     return Py_BuildValue("y", clatch_context_fallback_reason(context));
 }
 
+static FUNCTION(is_strict)
+{
+    clatch_context *context;
+    if (!PyArg_ParseTuple(args, "O&", to_context, &context))
+        return NULL;
+    return PyBool_FromLong(clatch_context_is_strict(context));
+}
+
 static FUNCTION(describe_device)
 {
     clatch_context *context;
@@ -84,6 +92,34 @@ static FUNCTION(synchronize)
     return RUN(clatch_stream_synchronize(stream));
 }
 
+static FUNCTION(graph_parameter)
+{
+    clatch_stream *stream;
+    clatch_tensor *tensor;
+    if (!PyArg_ParseTuple(args, "O&O&", to_stream, &stream, to_tensor, &tensor))
+        return NULL;
+    return none_or_raise(clatch_graph_parameter(stream, tensor));
+}
+
+static FUNCTION(bind_graph)
+{
+    clatch_graph *graph;
+    PyObject *tuple;
+    if (!PyArg_ParseTuple(args, "O&O!", to_graph, &graph, &PyTuple_Type, &tuple))
+        return NULL;
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    clatch_tensor **tensors = PyMem_Calloc((size_t)count, sizeof(clatch_tensor *));
+    if (!tensors)
+        return PyErr_NoMemory();
+    Py_ssize_t at = 0;
+    while (at < count && to_tensor_or_null(PyTuple_GetItem(tuple, at), &tensors[at]))
+        at++;
+    PyObject *result =
+        at < count ? NULL : none_or_raise(clatch_graph_bind(graph, (size_t)count, tensors));
+    PyMem_Free(tensors);
+    return result;
+}
+
 static FUNCTION(launch_graph)
 {
     clatch_graph *graph;
@@ -101,15 +137,11 @@ static FUNCTION(graph_op_count)
 }
 
 PyMethodDef device_functions[] = {
-    ENTRY(create_context),
-    ENTRY(fallback_reason),
-    ENTRY(describe_device),
-    ENTRY(find_device),
-    ENTRY(counters),
-    ENTRY(trim),
-    ENTRY(create_stream),
-    ENTRY(synchronize),
-    ENTRY(launch_graph),
-    ENTRY(graph_op_count),
-    {0},
+    ENTRY(create_context), ENTRY(fallback_reason),
+    ENTRY(is_strict),      ENTRY(describe_device),
+    ENTRY(find_device),    ENTRY(counters),
+    ENTRY(trim),           ENTRY(create_stream),
+    ENTRY(synchronize),    ENTRY(graph_parameter),
+    ENTRY(bind_graph),     ENTRY(launch_graph),
+    ENTRY(graph_op_count), {0},
 };

@@ -65,16 +65,15 @@ static FUNCTION(elementwise)
 static FUNCTION(apply)
 {
     clatch_stream *stream;
-    int number;
+    int number, order = CLATCH_ORDER_ROW_MAJOR;
     struct inputs inputs;
-    if (!PyArg_ParseTuple(args, "O&iO&", to_stream, &stream, &number, to_inputs, &inputs))
+    if (!PyArg_ParseTuple(args, "O&iO&|i", to_stream, &stream, &number, to_inputs, &inputs, &order))
         return NULL;
     clatch_dtype dtype;
     clatch_tensor *out = NULL;
     clatch_status status = clatch_result_type(number, inputs.count, inputs.at, &dtype);
     if (status == CLATCH_OK)
-        status = clatch_tensor_create_result(clatch_stream_device(stream), dtype,
-                                             CLATCH_ORDER_ROW_MAJOR, &out);
+        status = clatch_tensor_create_result(clatch_stream_device(stream), dtype, order, &out);
     if (status == CLATCH_OK)
         status = WITHOUT_GIL(clatch_elementwise(stream, number, out, inputs.count, inputs.at));
     if (status != CLATCH_OK)

@@ -17,12 +17,12 @@ static FUNCTION(create)
 static FUNCTION(create_result)
 {
     clatch_stream *stream;
-    int dtype;
-    if (!PyArg_ParseTuple(args, "O&i", to_stream, &stream, &dtype))
+    int dtype, order = CLATCH_ORDER_ROW_MAJOR;
+    if (!PyArg_ParseTuple(args, "O&i|i", to_stream, &stream, &dtype, &order))
         return NULL;
     clatch_tensor *made = NULL;
-    const clatch_status status = clatch_tensor_create_result(clatch_stream_device(stream), dtype,
-                                                             CLATCH_ORDER_ROW_MAJOR, &made);
+    const clatch_status status =
+        clatch_tensor_create_result(clatch_stream_device(stream), dtype, order, &made);
     return handle_or_raise(status, TENSOR_HANDLE, made);
 }
 
@@ -92,7 +92,25 @@ static FUNCTION(promote_types)
     return PyLong_FromLong(clatch_promote_types(a, b));
 }
 
+/* The caller vouches that all the tensor's bytes lie at the address. */
+static FUNCTION(transfer)
+{
+    clatch_stream *stream;
+    clatch_tensor *tensor;
+    PyObject *address;
+    int is_upload;
+    if (!PyArg_ParseTuple(args, "O&O&Op", to_stream, &stream, to_tensor, &tensor, &address,
+                          &is_upload))
+        return NULL;
+    void *data = PyLong_AsVoidPtr(address);
+    const size_t bytes = clatch_tensor_byte_count(tensor);
+    if (PyErr_Occurred())
+        return NULL;
+    return RUN(is_upload ? clatch_tensor_write(stream, tensor, data, bytes)
+                         : clatch_tensor_read(stream, tensor, data, bytes));
+}
+
 PyMethodDef tensor_functions[] = {
-    ENTRY(create),    ENTRY(create_result), ENTRY(view),          ENTRY(reshape),
-    ENTRY(broadcast), ENTRY(layout),        ENTRY(promote_types), {0},
+    ENTRY(transfer),  ENTRY(create), ENTRY(create_result), ENTRY(view), ENTRY(reshape),
+    ENTRY(broadcast), ENTRY(layout), ENTRY(promote_types), {0},
 };
