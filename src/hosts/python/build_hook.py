@@ -77,7 +77,6 @@ def build_libraries(tree: Path) -> Path:
         "--quiet",
         "--bindir=/usr/bin",
         "--libdir=/usr/lib",
-        "--disable-mlir",
         f"CC={shlex.join(COMPILER)}",
         f"CFLAGS={flags}",
     )
