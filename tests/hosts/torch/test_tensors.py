@@ -71,6 +71,12 @@ def test_storages_grow_and_keep_their_bytes():
     assert storage.clone().cpu().tolist()[:4] == [7, 7, 7, 9]
 
 
+def test_a_storage_swaps_its_bytes():
+    x = torch.tensor([1, 256], dtype=torch.int16, device="clatch")
+    x.untyped_storage().byteswap(x.dtype)
+    assert x.tolist() == [256, 1]
+
+
 def test_a_lazy_clone_parts_when_it_is_written():
     x = counting(3)
     clone = torch._lazy_clone(x).add_(1)
@@ -94,6 +100,19 @@ def test_numbers_are_not_rounded_to_16_bits():
 
 def test_a_hidden_row_gives_nan():
     assert torch.full((1, 2), -torch.inf, device="clatch").softmax(1).isnan().all()
+
+
+def test_attention_keeps_forward_derivatives():
+    def tangent(x):
+        with torch.autograd.forward_ad.dual_level():
+            dual = torch.autograd.forward_ad.make_dual(x, x.cos())
+            mixed = torch.nn.functional.scaled_dot_product_attention(dual, dual, dual)
+            return torch.autograd.forward_ad.unpack_dual(mixed).tangent
+
+    x = torch.randn(2, 3, 4)
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
+        expected = tangent(x)
+    torch.testing.assert_close(tangent(x.to("clatch")).cpu(), expected)
 
 
 def test_layouts_carry_through():

@@ -2,7 +2,7 @@
 
 import torch
 
-from clatch.torch import _module, _registry
+from clatch.torch import _module, _registry, _storage
 from clatch.torch._compile import backend
 from clatch.torch._devices import DEVICES, start
 from clatch.torch._host import FallbackWarning, fallbacks
@@ -19,3 +19,4 @@ torch._register_device_module("clatch", _module)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 register_all()
 _registry.install()
+_storage.install()

@@ -149,7 +149,8 @@ class Replayer(torch.nn.Module):  # type: ignore[misc]
         if recording is None:
             try:
                 recording = self._recordings[key] = _Recording(self._function, inputs, place)
-            except clatch.InvalidArgumentError:
+            except RuntimeError:
+                # An op needs a value, or a tensor on the CPU.
                 self._recordings[key] = False
                 return self._function(*given)
         return recording.launch(inputs)

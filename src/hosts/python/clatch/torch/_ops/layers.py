@@ -96,6 +96,7 @@ def _attention(
     inputs = [x for x in (q, k, v, mask) if x is not None]
     is_fused = (
         not (dropout or (torch.is_grad_enabled() and any(x.requires_grad for x in inputs)))
+        and torch.autograd.forward_ad._current_level < 0
         and q.dtype is k.dtype is v.dtype in (torch.float32, *HALVES)
         and q.dim() == k.dim() == v.dim() >= 3
         and (q.shape[:-3], k.shape[:-1]) == (k.shape[:-3], v.shape[:-1])
