@@ -30,11 +30,13 @@ void sincosf(float x, float *p_sin, float *p_cos)
     *p_cos = (float)system_cos(x);
 }
 
-/* MinGW-w64 has the three in one object, so this keeps its others out. The digits are f64's. */
+/* MinGW-w64 has the three in one object, so this keeps its others out. */
 void sincosl(long double x, long double *p_sin, long double *p_cos)
 {
-    *p_sin = system_sin((double)x);
-    *p_cos = system_cos((double)x);
+    /* Otherwise GCC would join the two into a call of this function. */
+    const volatile long double again = x;
+    *p_sin = sinl(x);
+    *p_cos = cosl(again);
 }
 
 /* Microsoft's is older than these cases of C99. */
