@@ -1,5 +1,6 @@
 """Copies, casts and transfers, and tensors made from numbers."""
 
+import functools
 import math
 from typing import Any
 
@@ -12,7 +13,7 @@ from clatch._calls import write
 from clatch._tensor import Tensor as Array
 from clatch.torch._build import shim
 from clatch.torch._devices import DEVICES, DTYPES, VERDICTS, as_array
-from clatch.torch._registry import composite, deliver, direct, essential, kernel
+from clatch.torch._registry import composite, deliver, direct, essential, kernel, overloads
 
 _MAX_RANK = _native.constants["CLATCH_MAX_RANK"]
 _SHORT_INTEGERS = torch.uint8, torch.int8, torch.int16, torch.uint16
@@ -149,23 +150,16 @@ def _zeros(size: list[int], **options: Any) -> Tensor:
     return torch.zeros(size, **options)
 
 
-def _made_on_host(names: str) -> None:
+def _made_on_host(op: Any, *args: Any, out: Tensor, **options: Any) -> Tensor:
     """These read no tensor, and the CPU has their exact rules for lengths and rounding."""
-    for name in names.split():
-        base, overload = name.split(".")
-        op = getattr(getattr(torch.ops.aten, base), overload)
-
-        def make(*args: Any, op: Any = op, **kwargs: Any) -> Tensor:
-            out = kwargs.pop("out")
-            values = op(*args, **kwargs, out=torch.empty(0, dtype=out.dtype, device="cpu"))
-            return (out if out.numel() == values.numel() else out.resize_(values.shape)).copy_(
-                values.view(out.shape)
-            )
-
-        direct(name)(make)
+    values = op(*args, **options, out=torch.empty(0, dtype=out.dtype, device="cpu"))
+    if out.numel() != values.numel():
+        out.resize_(values.shape)
+    return out.copy_(values.view(out.shape))
 
 
-_made_on_host("arange.start_out range.out range.out_ linspace.out logspace.out")
+for _name in "arange.start_out", "range.out", "range.out_", "linspace.out", "logspace.out":
+    direct(_name)(functools.partial(_made_on_host, *overloads(_name)))
 
 
 @composite("eye.m_out eye.out")
@@ -209,6 +203,9 @@ def memory_format_of(*tensors: Tensor) -> torch.memory_format:
         if layout and x.is_contiguous(memory_format=layout) and not x.is_contiguous():
             return layout
     return torch.contiguous_format
+
+
+direct("narrow_copy.out")(lambda x, *part, out: deliver(out, x.narrow(*part)))
 
 
 @kernel("flip")
