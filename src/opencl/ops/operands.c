@@ -26,8 +26,8 @@ clatch_status add_launch(struct recipe *recipe, const struct kernel_family *fami
     (*launch)->variant.primitives = recipe->lanes->primitives;
     /* Every kernel counts over its output or its first input. The margin is for their padding. */
     bool wide = false;
-    for (int place = 0; place <= CLATCH_OPERAND_IN && place < task->operand_count; place++)
-        wide |= layout_count(&task->operands[place]) > INT32_MAX / 2;
+    for (int place = 0; place <= CLATCH_OPERAND_IN; place++)
+        wide |= task_operand(task, place) && layout_count(&task->operands[place]) > INT32_MAX / 2;
     define(*launch, "WIDE_INDEX", wide);
     return CLATCH_OK;
 }
