@@ -114,7 +114,7 @@ static clatch_status resize(const struct workload *workload, clatch_stream *stre
 
 /* Those on images and matrices, selections, draws and cells. */
 static clatch_status call_rarer_op(const struct workload *workload, clatch_stream *stream,
-                                      clatch_tensor *const *t)
+                                   clatch_tensor *const *t)
 {
     union call_options options = workload->options;
     switch (workload->call) {
