@@ -89,7 +89,9 @@ def test_a_norm_with_an_einsum_or_a_node_that_the_host_keeps(mean):
     with_weights(model, quarters=numpy.full((4, 1), 0.25, "e"))
     session = on_clatch(model, alone=False, rewritten=False, device="cpu")
     assert "Neg" in groups_of(session)[0]
-    assert bool(groups_of(session, "CPUExecutionProvider")) == ("Trilu" in mean)
+    # Version 1.24 does not list a node that it has to widen.
+    assert not any("Trilu" in group for group in groups_of(session))
+    assert "Trilu" in mean or not groups_of(session, "CPUExecutionProvider")
     result = session.run(None, {"given": -ROW})[0]
     numpy.testing.assert_allclose(result, normalised(ROW), rtol=2**-10)
 

@@ -192,9 +192,11 @@ def test_gathers_of_blocks(device, block, rng):
         inputs = [nibbles(rng, onnx_type, 12, 96), ids, scales, zeros]
         compare(device, operator, inputs, 1e-6, block_size=block)
     for bits, zeros in itertools.product([4, 8], ["none", "packed"]):
-        (table, *scaling), _, _ = block_weights(rng, bits, block, 96, zeros)
+        (table, *scaling), _, weights = block_weights(rng, bits, block, 96, zeros)
         inputs = [Constant(table.array.reshape(12, -1)), ids, *scaling]
-        compare(device, operator, inputs, 1e-6, block_size=block, bits=bits)
+        # ONNX Runtime 1.24 misreads the zero points of rows with an odd number of blocks.
+        (found,) = results(device, operator, inputs, block_size=block, bits=bits)
+        numpy.testing.assert_allclose(found, weights[ids], 1e-6, 1e-6)
 
 
 PRODUCTS = {

@@ -6,7 +6,7 @@ import numpy
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from sessions import groups_of, on_both_devices, on_clatch
-from single_nodes import MICROSOFT, Constant, compare, draw, model_of, results
+from single_nodes import MICROSOFT, Constant, by_the_standard, compare, draw, model_of, results
 
 BATCH, TOKENS, HEADS, SIZE = 2, 5, 4, 16
 WIDTH = HEADS * SIZE
@@ -59,7 +59,9 @@ def test_a_padded_row_is_weighed_like_the_hosts(device, rng):
 
 def test_heads_too_long_for_one_kernel(device, rng):
     q, k = draw(rng, 1, 4, 3, 600), draw(rng, 1, 2, 3, 600)
-    compare(device, "Attention", [q, k, draw(rng, 1, 2, 3, 8)], 1e-4, is_causal=1, softcap=3.0)
+    # With a cap and a mask together, ONNX Runtime 1.24 departs from the standard.
+    inputs = [q, k, draw(rng, 1, 2, 3, 8)]
+    compare(device, "Attention", inputs, 1e-4, judge=by_the_standard, is_causal=1, softcap=3.0)
 
 
 @pytest.mark.parametrize("interleaved", [0, 1])

@@ -15,7 +15,7 @@ GROUP_NORM = """
     image = Reshape(scores, shape) weighed = Mul(image, gain) n = Add(weighed, shift)"""
 
 
-def test_a_group_norm_reads_its_image_three_times_and_copies_nothing():
+def test_a_group_norm_is_two_tasks_and_copies_nothing():
     text = f"""g (float16[2, 8, 6, 6] x) => (float16[2, 8, 12, 12] y)
         <int64[3] groups = {{0, 2, -1}}, float[4] scales = {{1, 1, 2, 2}}> {{
         c = Conv<pads = [1, 1, 1, 1]>(x, w) {GROUP_NORM}
@@ -26,15 +26,14 @@ def test_a_group_norm_reads_its_image_three_times_and_copies_nothing():
     tasks = tasks_of(text, {"x": (2, 8, 6, 6)}, weights)
     assert [task for task in tasks if "x=f16" in task or "out=f16" in task] == [
         CONV,
-        *["reduce out=f32 x=f16"] * 2,
-        "map multiply subtract multiply add sigmoid multiply "
-        "out=f16 in=f16 in=f32 in=f32 in=f16 in=f16",
+        "group_terms factors=f32 x=f16 shifts=f32 weight=f16 bias=f16",
+        "map multiply subtract multiply add silu out=f16 in=f16 in=f32 in=f32 in=f16 in=f16",
         CONV,
         "copy out=f16 x=f16",
         WATCH,
         CONV,
     ]
-    assert len(tasks) == 13
+    assert len(tasks) == 7
 
 
 def test_attention_spelled_as_einsum_is_one_task():
