@@ -36,6 +36,11 @@ def dtype_of(dtype: torch.dtype) -> clatch.DType:
     return DTYPES[dtype]
 
 
+def widened(dtype: torch.dtype) -> torch.dtype:
+    """The type of its arithmetic."""
+    return torch.float32 if dtype in HALVES else dtype
+
+
 def as_array(x: torch.Tensor) -> Array:
     """A view of the same memory."""
     return Array(shim.handle(x), DEVICES[x.get_device()])

@@ -13,7 +13,7 @@ from clatch._calls import write
 from clatch._errors import InvalidArgumentError
 from clatch._exchange import from_values
 from clatch.torch._build import shim
-from clatch.torch._devices import DEVICES, HALVES, LIKE_INPUT, as_array, dtype_of, produce
+from clatch.torch._devices import DEVICES, HALVES, LIKE_INPUT, as_array, dtype_of, produce, widened
 from clatch.torch._registry import Function, deliver, direct
 
 _REAL_NUMBER = int | float
@@ -206,7 +206,7 @@ def add(a: Any, b: Any, *, alpha: Any = 1, out: Tensor | None = None) -> Tensor:
     dtype = torch.result_type(a, b)
     if isinstance(alpha, float) and dtype is not as_float(dtype):
         raise RuntimeError("For integral input tensors, alpha must not be a floating point number")
-    wide = torch.float32 if dtype in HALVES else dtype
+    wide = widened(dtype)
     term = (b.to(wide) if isinstance(b, Tensor) else b) * alpha
     return apply("add", (a, term), (wide, dtype), out)
 
@@ -251,7 +251,7 @@ def _pow(x: Tensor, exponent: Any, *, out: Tensor | None = None) -> Tensor:
         raise RuntimeError("Integers to negative integer powers are not allowed.")
     if exponent in _POWERS:
         return apply(_POWERS[exponent], (x,), _same(dtype), out)
-    return apply("pow", (x, exponent), (torch.float32 if dtype in HALVES else dtype, dtype), out)
+    return apply("pow", (x, exponent), (widened(dtype), dtype), out)
 
 
 @direct("gelu")

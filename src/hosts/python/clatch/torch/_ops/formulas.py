@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from clatch.torch._devices import HALVES
+from clatch.torch._devices import widened
 from clatch.torch._ops.elementwise import as_float
 from clatch.torch._registry import Function, composite
 
@@ -19,8 +19,7 @@ def _in_floats(formula: Function) -> Function:
         first, *others = args
         dtypes = [torch.result_type(first, x) for x in others or args]
         dtype = as_float(functools.reduce(torch.promote_types, dtypes))
-        wide = torch.float32 if dtype in HALVES else dtype
-        inputs = (x.to(wide) if isinstance(x, Tensor) else x for x in args)
+        inputs = (x.to(widened(dtype)) if isinstance(x, Tensor) else x for x in args)
         return formula(*inputs, **kwargs).to(dtype)
 
     return run
@@ -70,7 +69,7 @@ def _round(x: Tensor, *, decimals: int) -> Tensor:
 
 @composite("addcmul")
 def _addcmul(x: Tensor, a: Tensor, b: Tensor, *, value: Any = 1) -> Tensor:
-    product = (a.float() if a.dtype in HALVES else a) * b
+    product = a.to(widened(a.dtype)) * b
     dtype = torch.promote_types(torch.result_type(x, a), torch.result_type(x, b))
     return torch.add(x, product, alpha=value).to(dtype)
 

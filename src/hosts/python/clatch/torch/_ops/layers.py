@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 import clatch
+from clatch import _native
 from clatch._tensor import Tensor as Array
-from clatch.torch._devices import HALVES, as_array
+from clatch.torch._devices import HALVES, as_array, widened
 from clatch.torch._registry import above_autograd, composite, direct, kernel, untraced
 
 aten = torch.ops.aten
-_MAX_HEAD_SIZE = 576
+_MAX_HEAD_SIZE = _native.constants["CLATCH_MAX_HEAD_SIZE"]
 
 
 @kernel("_softmax")
@@ -52,7 +53,7 @@ def _layer_norm(
 
 @composite("_weight_norm_interface")
 def _weight_norm(v: Tensor, gain: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]:
-    norms = torch.norm_except_dim(v.float() if v.dtype in HALVES else v, 2, dim).view(gain.shape)
+    norms = torch.norm_except_dim(v.to(widened(v.dtype)), 2, dim).view(gain.shape)
     return (v * (gain / norms)).to(v.dtype), norms
 
 
