@@ -77,6 +77,12 @@ def test_a_storage_swaps_its_bytes():
     assert x.tolist() == [256, 1]
 
 
+def test_a_fill_may_be_masked_by_the_tensor_itself():
+    x = torch.tensor([True, False, False, False], device="clatch")
+    x[1:].masked_fill_(x[:-1], True)
+    assert x.tolist() == [True, True, False, False]
+
+
 def test_a_lazy_clone_parts_when_it_is_written():
     x = counting(3)
     clone = torch._lazy_clone(x).add_(1)

@@ -295,7 +295,8 @@ def _masked_fill(x: Tensor, mask: Tensor, value: Any) -> Tensor:
     if not isinstance(value, Tensor):
         # The CPU checks the range.
         value = torch.full((), value, dtype=x.dtype, device="cpu")
-    return apply("where", (value, x), _same(x.dtype), x, mask.expand(x.shape))
+    filled = apply("where", (value, x), _same(x.dtype), x, mask.expand(x.shape))
+    return x if filled is x else x.copy_(filled)
 
 
 @direct("threshold_backward")
