@@ -38,7 +38,7 @@ pkginclude_HEADERS = \
 	include/clatch/opencl.h include/clatch/ops.h include/clatch/plugin.h \
 	include/clatch/products.h include/clatch/random.h include/clatch/recurrence.h \
 	include/clatch/reduce.h include/clatch/sampling.h include/clatch/selection.h \
-	include/clatch/status.h include/clatch/stream.h include/clatch/task.h \
+	include/clatch/status.h include/clatch/stream.h include/clatch/task.h include/clatch/training.h \
 	include/clatch/tensor.h
 
 lib_LTLIBRARIES =

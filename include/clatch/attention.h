@@ -27,12 +27,20 @@ typedef struct clatch_attention_options {
     /* i32 or i64 [..., S], or NULL: the row of `k` and `v` that holds each key. They may then have
      * any number of rows but 0. As in a gather, a row outside them is zeros; a mask can hide it. */
     const clatch_tensor *key_rows;
+    /* From 0 to below 1: the share of the weights that become 0. The others are divided by the
+     * share that is left. It takes `noise`, and no cap, sinks, slopes, key rows or quantised type.
+     */
+    double dropout;
+    /* f32 [..., H, T] from clatch_random. With b as the bits of a query's number, and in 32 bits
+     * x = b * 0x85ebca6b + key * 0x9e3779b9, a weight stays if the XOR of the halves of the 64-bit
+     * product x * (x ^ b) is at least dropout * 2^32, rounded down. */
+    const clatch_tensor *noise;
 } clatch_attention_options;
 
 #define CLATCH_ATTENTION_OPTIONS_INIT                                                            \
     {                                                                                            \
         sizeof(clatch_attention_options), __builtin_nan(""), NULL, CLATCH_PRECISION_EXACT, 0, 0, \
-            NULL, NULL, NULL                                                                     \
+            NULL, NULL, NULL, 0, NULL                                                            \
     }
 
 /* out[..., H, T, E] = softmax(q[..., H, T, D] k[..., G, S, D]^T * scale + mask) v[..., G, S, E],

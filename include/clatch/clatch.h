@@ -17,5 +17,6 @@
 #include <clatch/status.h>
 #include <clatch/stream.h>
 #include <clatch/tensor.h>
+#include <clatch/training.h>
 
 #endif

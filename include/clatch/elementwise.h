@@ -89,6 +89,18 @@ CLATCH_API clatch_status clatch_unary(clatch_stream *stream, clatch_op op, clatc
 CLATCH_API clatch_status clatch_binary(clatch_stream *stream, clatch_op op, clatch_tensor *out,
                                        const clatch_tensor *a, const clatch_tensor *b);
 
+/* One op of a formula. Its arguments number the inputs from 0, and after them the earlier steps. */
+typedef struct clatch_step {
+    clatch_op op;
+    int32_t arguments[3];
+} clatch_step;
+
+/* `out` is the last of up to 16 steps on up to 6 real tensors and 8 scalars, in one pass; in place.
+ * All values are f32, or f64 if a tensor is, and a test gives 1 or 0. No op works on bits. */
+CLATCH_API clatch_status clatch_formula(clatch_stream *stream, clatch_tensor *out, int input_count,
+                                        const clatch_input *inputs, int step_count,
+                                        const clatch_step *steps);
+
 /* out = x * scale + bias, on floats and f64. The factors are not rounded to 16 bits. */
 CLATCH_API clatch_status clatch_scale(clatch_stream *stream, clatch_tensor *out,
                                       const clatch_tensor *x, double scale, double bias);

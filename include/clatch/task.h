@@ -125,6 +125,25 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_GROUP_TERMS = 33,
     /* Like a map of one step, on complex numbers. No other kind has complex operands. */
     CLATCH_TASK_COMPLEX_MAP = 34,
+    /* means[], x[A, B], variances[], which are an output too. */
+    CLATCH_TASK_MOMENTS = 35,
+    /* sums[], x[A, B], products[], which are an output too, and gradient, means, factors and weight,
+     * all [A, B]. */
+    CLATCH_TASK_NORM_SUMS = 36,
+    /* losses[], x[D], labels[], scales[], of_x[D], which is an output too. */
+    CLATCH_TASK_CROSS_ENTROPY = 37,
+    /* out[F, C / groups, R, S], x[N, C, H, W], gradient[N, F, P, Q]; no batch axes. H and W may be
+     * 0. It has the parameters of a convolution. */
+    CLATCH_TASK_FILTER_GRADIENT = 38,
+    /* out[P, Q], x[H, W], places[P, Q], which is an output too; H and W may be 0. */
+    CLATCH_TASK_POOL_PLACES = 39,
+    /* out[H, W], gradient[P, Q], places[P, Q]; P and Q may be 0. */
+    CLATCH_TASK_POOL_GRADIENT = 40,
+    /* out, q, k, v and mask as in attention, and noise[H, T]. No operand is empty. */
+    CLATCH_TASK_DROPOUT_ATTENTION = 41,
+    /* of_q[H, T, D] and the same inputs, of which the noise may be absent; then gradient[H, T, E],
+     * the result[H, T, E], and two more outputs, of_k[G, S, D] and of_v[G, S, E]. */
+    CLATCH_TASK_ATTENTION_GRADIENT = 42,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -189,6 +208,22 @@ typedef enum clatch_operand_place {
     CLATCH_GROUP_SHIFTS = 2,
     CLATCH_GROUP_WEIGHT = 3,
     CLATCH_GROUP_BIAS = 4,
+    CLATCH_MOMENTS_VARIANCES = 2,
+    CLATCH_SUMS_PRODUCTS = 2,
+    CLATCH_SUMS_GRADIENT = 3,
+    CLATCH_SUMS_MEANS = 4,
+    CLATCH_SUMS_FACTORS = 5,
+    CLATCH_SUMS_WEIGHT = 6,
+    CLATCH_ENTROPY_LABELS = 2,
+    CLATCH_ENTROPY_SCALES = 3,
+    CLATCH_ENTROPY_OF_X = 4,
+    CLATCH_CONV_GRADIENT = 2,
+    CLATCH_POOL_PLACES = 2,
+    CLATCH_ATTENTION_NOISE = 5,
+    CLATCH_ATTENTION_GRADIENT = 6,
+    CLATCH_ATTENTION_RESULT = 7,
+    CLATCH_ATTENTION_OF_K = 8,
+    CLATCH_ATTENTION_OF_V = 9,
 } clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and
@@ -354,6 +389,9 @@ typedef struct clatch_attention_params {
     /* Nonzero: a query whose weights are NaN gives zeros, like one that sees no key. */
     int32_t clears_nans;
     float soft_cap;
+    /* For dropout: the least number that keeps a weight, and what those are multiplied by. */
+    uint32_t least_kept;
+    float kept_gain;
 } clatch_attention_params;
 
 /* `kind` says which member of `params` counts. */

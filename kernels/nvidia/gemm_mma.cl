@@ -43,7 +43,7 @@ INLINE void fetch(panel *from, uint stage, int depth)
 
 /* The same for `a`, which may be gathered. */
 INLINE void fetch_a(panel *from, uint stage, const matrices *m, const matmul_params *p,
-                    const window_corners *corners, int depth)
+                    window_corners *corners, int top, int depth)
 {
     if (!GATHERED) {
         fetch(from, stage, depth);
@@ -51,7 +51,9 @@ INLINE void fetch_a(panel *from, uint stage, const matrices *m, const matmul_par
     }
     const uint id = get_local_id(0);
     const uint to = stage + chunk_offset(from, id / ROW_VECTORS, id % ROW_VECTORS);
-    const window_place at = place_in_window(p, m->k_end - depth);
+    const window_place at = place_in_window(p, A_ALONG_K ? m->k_end - depth : top);
+    if (!A_ALONG_K)
+        find_corners(corners, p, m->k_end - depth);
     FOR_UNROLLED (int i = 0; i < OWN_WINDOWS; i++)
         start_copy(to + chunk_offset(from, i * WINDOW_SPACING, 0), vector_at(m->a, corners, i, at),
                    depth > 0 && is_in_image(corners, i, at) ? 16 : 0);
@@ -153,11 +155,11 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
     const uint own_column = warp % (TILE_N / WARP_N) * WARP_N;
     int depth = m.k_end - m.k_begin;
     window_corners corners;
-    if (GATHERED)
+    if (GATHERED && A_ALONG_K)
         find_corners(&corners, &p, top);
 
     FOR_UNROLLED (int s = 0; s < STAGES; s++) {
-        fetch_a(&a_panel, ring + s * STAGE_BYTES, &m, &p, &corners, depth - s * TILE_K);
+        fetch_a(&a_panel, ring + s * STAGE_BYTES, &m, &p, &corners, top, depth - s * TILE_K);
         fetch(&b_panel, ring + s * STAGE_BYTES + A_BYTES, depth - s * TILE_K);
         close_batch();
     }
@@ -179,7 +181,7 @@ KERNEL gemm_mma(MATMUL_ARGUMENTS)
         stage = stage == ring + (STAGES - 1) * STAGE_BYTES ? ring : stage + STAGE_BYTES;
         load_blocks(a_blocks[0], WARP_M / 16, &a_panel, stage, own_row, 0, true);
         load_blocks(b_blocks[0], WARP_N / 16, &b_panel, stage + A_BYTES, own_column, 0, false);
-        fetch_a(&a_panel, spent, &m, &p, &corners, depth - STAGES * TILE_K);
+        fetch_a(&a_panel, spent, &m, &p, &corners, top, depth - STAGES * TILE_K);
         fetch(&b_panel, spent + A_BYTES, depth - STAGES * TILE_K);
         close_batch();
         multiply(sums, a_blocks[1], b_blocks[1]);

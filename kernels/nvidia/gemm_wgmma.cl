@@ -72,16 +72,25 @@ INLINE void load_step(uint stage, input maps, int2 corner, int k, uint full)
         load_tile(stage, maps + MAP_A * MAP_BYTES, A_ALONG_K, TILE_M, corner.x, k, full);
 }
 
-/* The padding, and what lies past K, become zeros. */
-INLINE void gather_windows(const window_corners *corners, window_place at, input image, uint stage,
-                           uint full)
+/* The padding, and what lies past the edges, become zeros. */
+INLINE void gather_box(const window_corners *corners, window_place at, input image, uint box)
 {
-    const uint id = get_local_id(0) % GATHERERS, to = stage + id / 8 * 128 + (id ^ id / 8) % 8 * 16;
+    const uint id = get_local_id(0) % GATHERERS, to = box + id / 8 * 128 + (id ^ id / 8) % 8 * 16;
     FOR_UNROLLED (int i = 0; i < OWN_WINDOWS; i++)
         __asm__ volatile("{.reg .pred outside; setp.eq.u32 outside, %2, 0;"
                          "cp.async.ca.shared.global [%0], [%1], 16, outside;}" ::"r"(to + i * 2048),
                          "l"(vector_at(image, corners, i, at)), "r"(is_in_image(corners, i, at))
                          : "memory");
+}
+
+INLINE void gather_windows(window_corners *corners, const matmul_params *p, int top, int k,
+                           input image, uint stage, uint full)
+{
+    if (!A_ALONG_K)
+        find_corners(corners, p, k);
+    FOR_UNROLLED (int box = 0; box < (A_ALONG_K ? 1 : TILE_M / 64); box++)
+        gather_box(corners, place_in_window(p, A_ALONG_K ? k : top + 64 * box), image,
+                   stage + box * BOX_BYTES);
     __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full) : "memory");
 }
 
@@ -127,7 +136,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
         for (int tile = m.group; tile < tiles_m * tiles_n; tile += p.groups) {
             const int2 corner = tile == m.group ? first : corner_of(tile, tiles_m, tiles_n);
             window_corners windows;
-            if (GATHERED)
+            if (GATHERED && A_ALONG_K)
                 find_corners(&windows, &p, corner.x);
             FOR_ROLLED (int step = 0; step < step_count; step++, turn++) {
                 const uint full = await_free_stage(steps, turn);
@@ -137,7 +146,7 @@ KERNEL gemm_wgmma(MATMUL_ARGUMENTS)
                     load_step(stage, maps, corner, k,
                               expect_bytes(full, (a_lines + (GATED + 1) * b_lines) * 128));
                 if (GATHERED)
-                    gather_windows(&windows, place_in_window(&p, k), m.a, stage, full);
+                    gather_windows(&windows, &p, corner.x, k, m.a, stage, full);
             }
             if (ADDEND_BOXED)
                 load_addend(steps, &turn, shared, maps + MAP_ADDEND * MAP_BYTES, corner, lines);

@@ -50,6 +50,9 @@ struct operand_rule {
     {"out", "D", FLOAT_TYPE, RESULT | NARROWS}, {"x", "d", FLOAT_TYPE, IN_PLACE}, \
     {"weight", "d", FLOAT_TYPE, IS_OPTIONAL}, {"residual", "d", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE}, \
     {"sum", "D", FLOAT_TYPE, IS_OPTIONAL | IS_WRITTEN}
+#define TRAINED_ATTENTION_INPUTS \
+    {"q", "HTD", FLOAT_TYPE, 0}, {"k", "GSD", FLOAT_TYPE, 0}, {"v", "GSE", FLOAT_TYPE, 0}, \
+    {"mask", "hts", FLOAT_TYPE, IS_OPTIONAL}, {"noise", "ht", F32_TYPE, IS_OPTIONAL}
 
 /* X(kind, name, the CPU's function, the OpenCL plugin's function, free axes, operands in order...) */
 #define TASK_KINDS(X) \
@@ -156,7 +159,34 @@ struct operand_rule {
       {"shifts", "GC", F32_TYPE, IS_WRITTEN}, \
       {"weight", "gc", FLOAT_TYPE, IS_OPTIONAL}, {"bias", "gc", FLOAT_TYPE, IS_OPTIONAL}) \
     X(CLATCH_TASK_COMPLEX_MAP, "complex_map", cpu_complex_map, choose_complex_map, "", \
-      {"out", "", UNQUANTISED_TYPE, IS_WRITTEN}, MAP_INPUT, MAP_INPUT, MAP_INPUT)
+      {"out", "", UNQUANTISED_TYPE, IS_WRITTEN}, MAP_INPUT, MAP_INPUT, MAP_INPUT) \
+    X(CLATCH_TASK_MOMENTS, "moments", cpu_moments, choose_moments, "", \
+      {"means", "", FLOAT_TYPE, IS_WRITTEN}, {"x", "AB", FLOAT_TYPE, 0}, \
+      {"variances", "", FLOAT_TYPE, IS_WRITTEN}) \
+    X(CLATCH_TASK_NORM_SUMS, "norm_sums", cpu_norm_sums, choose_norm_sums, "", \
+      {"sums", "", FLOAT_TYPE, IS_WRITTEN}, {"x", "AB", FLOAT_TYPE, 0}, \
+      {"products", "", FLOAT_TYPE, IS_WRITTEN}, {"gradient", "ab", FLOAT_TYPE, 0}, \
+      {"means", "ab", FLOAT_TYPE, 0}, {"factors", "ab", FLOAT_TYPE, 0}, \
+      {"weight", "ab", FLOAT_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_CROSS_ENTROPY, "cross_entropy", cpu_cross_entropy, choose_cross_entropy, "", \
+      {"losses", "", FLOAT_TYPE, IS_WRITTEN}, {"x", "D", FLOAT_TYPE, 0}, \
+      {"labels", "", INDEX_TYPE, 0}, {"scales", "", FLOAT_TYPE, IS_OPTIONAL}, \
+      {"of_x", "D", FLOAT_TYPE, IS_OPTIONAL | IS_WRITTEN}) \
+    X(CLATCH_TASK_FILTER_GRADIENT, "filter_gradient", cpu_filter_gradient, choose_filter_gradient, "", \
+      {"out", "FGRS", FLOAT_TYPE, RESULT}, {"x", "NCHW", FLOAT_TYPE, 0}, \
+      {"gradient", "NFPQ", FLOAT_TYPE, 0}) \
+    X(CLATCH_TASK_POOL_PLACES, "pool_places", cpu_pool_places, choose_pool_places, "", \
+      {"out", "PQ", FLOAT_TYPE, IS_WRITTEN}, {"x", "HW", FLOAT_TYPE, 0}, \
+      {"places", "PQ", INDEX_TYPE, IS_WRITTEN}) \
+    X(CLATCH_TASK_POOL_GRADIENT, "pool_gradient", cpu_pool_gradient, choose_pool_gradient, "", \
+      {"out", "HW", FLOAT_TYPE, RESULT}, {"gradient", "PQ", FLOAT_TYPE, 0}, \
+      {"places", "PQ", INDEX_TYPE, IS_OPTIONAL}) \
+    X(CLATCH_TASK_DROPOUT_ATTENTION, "dropout_attention", cpu_trained_attention, \
+      choose_trained_attention, "", {"out", "HTE", FLOAT_TYPE, RESULT}, TRAINED_ATTENTION_INPUTS) \
+    X(CLATCH_TASK_ATTENTION_GRADIENT, "attention_gradient", cpu_trained_attention, \
+      choose_trained_attention, "", {"of_q", "HTD", FLOAT_TYPE, IS_WRITTEN}, TRAINED_ATTENTION_INPUTS, \
+      {"gradient", "HTE", FLOAT_TYPE, 0}, {"out", "HTE", FLOAT_TYPE, 0}, \
+      {"of_k", "GSD", FLOAT_TYPE, IS_WRITTEN}, {"of_v", "GSE", FLOAT_TYPE, IS_WRITTEN})
 
 /* One above the highest number of a kind. The numbers may have gaps. */
 #define ROOM_FOR_KIND(kind, ...) char room_for_##kind[(kind) + 1];

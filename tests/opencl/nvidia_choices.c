@@ -112,8 +112,37 @@ static void expect_sparse_layers(void)
     expect("recurrence", delta_rule(512));
 }
 
+static clatch_task attention_gradient(int64_t size)
+{
+    const clatch_operand rows = PACKED(CLATCH_BF16, 12, 1024, size);
+    return (clatch_task){
+        .kind = CLATCH_TASK_ATTENTION_GRADIENT,
+        .operand_count = CLATCH_ATTENTION_OF_V + 1,
+        .params.attention.scale = 1,
+        .operands = {rows, rows, rows, rows, [CLATCH_ATTENTION_GRADIENT] = rows, rows, rows, rows}};
+}
+
+static void expect_training(void)
+{
+    const clatch_task dropped =
+        with(attention_gradient(64), CLATCH_ATTENTION_NOISE, PACKED(CLATCH_F32, 12, 1024));
+    clatch_task forward = dropped, filters = convolution(CLATCH_BF16);
+    forward.kind = CLATCH_TASK_DROPOUT_ATTENTION;
+    forward.operand_count = CLATCH_ATTENTION_NOISE + 1;
+    expect("attention_passes", forward);
+    expect("attention_passes", attention_gradient(64));
+    expect("attention_passes", attention_gradient(128));
+    expect("mask_tiles", with(dropped, CLATCH_ATTENTION_MASK, PACKED(CLATCH_BF16, 12, 1024, 1024)));
+    expect("attention_weights", attention_gradient(256));
+    filters.kind = CLATCH_TASK_FILTER_GRADIENT;
+    filters.operand_count = CLATCH_CONV_GRADIENT + 1;
+    filters.operands[CLATCH_OPERAND_OUT] = filters.operands[CLATCH_CONV_FILTERS];
+    expect("gemm_wgmma", with(filters, CLATCH_CONV_GRADIENT, filters.operands[CLATCH_OPERAND_IN]));
+}
+
 static void expect_other_ops(void)
 {
+    expect_training();
     expect("attention_wgmma", attention(CLATCH_F16, 2048, 2048));
     expect("attention_wgmma", with(attention(CLATCH_F32, 512, 512), CLATCH_ATTENTION_MASK,
                                    repeated(PACKED(CLATCH_F16, 32, 512, 512))));

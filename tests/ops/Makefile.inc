@@ -16,6 +16,7 @@ tests_ops_check_ops_SOURCES = \
 	tests/ops/reference_products.c tests/ops/reference_reductions.c tests/ops/reference_rows.c \
 	tests/ops/resize.c tests/ops/route.c tests/ops/rows.c tests/ops/sums.c tests/ops/top_k.c \
 	tests/ops/cells.c tests/ops/combine.c tests/ops/draws.c tests/ops/sampling.c tests/ops/selection.c \
+	tests/ops/gradients.c tests/ops/image_gradients.c tests/ops/trained_attention.c \
 	tests/ops/misfits.c tests/ops/values.c $(OPS_FUNCTIONS)
 tests_ops_check_ops_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ops_check_ops_LDADD = $(TEST_LIBS) libclatch.la
@@ -43,6 +44,7 @@ OPS_OPENCL_RUNS = \
 	tests/ops/opencl.moves tests/ops/opencl.rows tests/ops/opencl.reduce \
 	tests/ops/opencl.elementwise tests/ops/opencl.values tests/ops/opencl.images \
 	tests/ops/opencl.fused tests/ops/opencl.casts tests/ops/opencl.sums tests/ops/opencl.ranges \
+	tests/ops/opencl.trained_attention tests/ops/opencl.image_gradients tests/ops/opencl.gradients \
 	tests/ops/opencl.composites tests/ops/opencl.complex \
 	tests/ops/opencl.folds tests/ops/opencl.pad tests/ops/opencl.resize tests/ops/opencl.matrices \
 	tests/ops/opencl.selection tests/ops/opencl.sampling tests/ops/opencl.cells tests/ops/opencl.combine \

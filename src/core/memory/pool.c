@@ -10,6 +10,8 @@ enum {
     SMALLEST_STEP = 256,
     LARGEST_STEP = 2 << 20,
     LARGEST_DEFAULT_LIMIT = 1 << 30,
+    /* Of a device's memory. The rest is for the driver, for scratch memory and for other programs. */
+    USABLE_EIGHTHS = 7,
 };
 
 static int floor_log2(int64_t value)
@@ -80,9 +82,20 @@ static clatch_status create_memory(clatch_device *device, struct storage *storag
                                                     &storage->memory);
 }
 
+/* Some drivers allocate at the first use, and then it is an op that runs out. */
+static void make_room(clatch_device *device, int64_t capacity)
+{
+    struct pool *pool = &device->pool;
+    const uint64_t usable = device->info->memory_bytes / 8 * USABLE_EIGHTHS,
+                   needed = pool->bytes_in_use + (uint64_t)capacity;
+    LOCK_SCOPE(&pool->lock);
+    shrink_to(pool, usable > needed ? usable - needed : 0);
+}
+
 static clatch_status allocate(clatch_device *device, clatch_memory_kind kind, int64_t capacity,
                               struct storage **storage)
 {
+    make_room(device, capacity);
     struct storage *made = calloc(1, sizeof *made);
     REQUIRE_MEMORY(made);
     made->kind = kind;

@@ -199,6 +199,71 @@ clatch_status clatch_binary(clatch_stream *stream, clatch_op op, clatch_tensor *
     return apply_by_name(stream, op, out, 2, inputs, letters);
 }
 
+static clatch_status check_formula_inputs(int count, const clatch_input *inputs,
+                                          clatch_dtype *arithmetic)
+{
+    int tensors = 0;
+    for (int at = 0; at < count; at++) {
+        TRY(check_input(&inputs[at], "an input"));
+        TRY(check_type(type_of(&inputs[at]), "an input", REAL_TYPE));
+        if (inputs[at].tensor)
+            *arithmetic = float_arithmetic(*arithmetic, type_of(&inputs[at]));
+        tensors += inputs[at].tensor != NULL;
+    }
+    if (tensors > CLATCH_MAP_MAX_INPUTS || count - tensors > CLATCH_MAP_MAX_CONSTANTS)
+        return REFUSE("there are %d tensors and %d scalars, but at most %d and %d fit", tensors,
+                      count - tensors, CLATCH_MAP_MAX_INPUTS, CLATCH_MAP_MAX_CONSTANTS);
+    return CLATCH_OK;
+}
+
+/* `values` has the map's numbers of the `known` values of the formula, and gets one more. */
+static clatch_status add_formula_step(clatch_map_params *map, const clatch_step *step,
+                                      clatch_dtype arithmetic, int *values, int known)
+{
+    const struct op_traits *traits = op_traits(step->op);
+    if (!op_gives_floats(traits) && traits->kind != CLATCH_KIND_TEST)
+        return REFUSE("steps[%d] has the op %d, which takes no floats", map->step_count,
+                      (int)step->op);
+    int used[MAX_ARITY];
+    for (int at = 0; at < MAX_ARITY; at++) {
+        const int number = step->arguments[at < traits->arity ? at : 0];
+        if (number < 0 || number >= known)
+            return REFUSE("steps[%d] takes value %d, but %d come before it", map->step_count,
+                          number, known);
+        used[at] = values[number];
+    }
+    values[known] = map_add_step(map, step->op, arithmetic, used[0], used[1], used[2]);
+    return CLATCH_OK;
+}
+
+clatch_status clatch_formula(clatch_stream *stream, clatch_tensor *out, int input_count,
+                             const clatch_input *inputs, int step_count, const clatch_step *steps)
+{
+    API_CALL;
+    enum {
+        MOST_INPUTS = CLATCH_MAP_MAX_INPUTS + CLATCH_MAP_MAX_CONSTANTS
+    };
+    if (input_count < 1 || input_count > MOST_INPUTS || step_count < 1 ||
+        step_count > CLATCH_MAP_MAX_STEPS)
+        return REFUSE("there are %d inputs and %d steps, but they must be 1 to %d and 1 to %d",
+                      input_count, step_count, MOST_INPUTS, CLATCH_MAP_MAX_STEPS);
+    REQUIRE(inputs);
+    REQUIRE(steps);
+    struct call call;
+    TRY(begin_map(&call, stream, out, "out"));
+    TRY(check_type(out->view.dtype, "out", REAL_TYPE));
+    clatch_dtype arithmetic = float_arithmetic(out->view.dtype, CLATCH_F32);
+    TRY(check_formula_inputs(input_count, inputs, &arithmetic));
+    int values[MOST_INPUTS + CLATCH_MAP_MAX_STEPS];
+    for (int at = 0; at < input_count; at++)
+        TRY(add_input(&call, &inputs[at], "an input", arithmetic, &values[at]));
+    for (int at = 0; at < step_count; at++)
+        TRY(add_formula_step(&call.op.task.params.map, &steps[at], arithmetic, values,
+                             input_count + at));
+    TRY(call_fit(&call));
+    return call_submit(&call);
+}
+
 /* Appends `value op input`, in the arithmetic of the output and the first input. */
 static clatch_status then_with(struct call *call, clatch_op op, int value, clatch_input input)
 {

@@ -1,6 +1,7 @@
 /* Taking windows out of images and adding them back, and the convolutions that are built on that.
  */
 #include "base/dtype.h"
+#include "core/ops/phases.h"
 #include "core/ops/steps.h"
 #include "core/ops/windows.h"
 
@@ -231,81 +232,6 @@ static clatch_status finish_sums(struct composite *steps, clatch_tensor *out, cl
     return steps->status;
 }
 
-/* Outputs that lie a whole number of strides apart use the same taps, so each such phase is a plain
- * convolution. Gives the window that covers `out`, and how many outputs it has before `out` starts.
- * False if the phases would differ in length, or the padding cuts off more than they overhang. */
-static bool find_phases(const clatch_operand *out, const clatch_operand *x,
-                        const clatch_operand *filters, const clatch_window *given,
-                        clatch_window *window, int64_t *skipped)
-{
-    *window = (clatch_window)CLATCH_WINDOW_INIT;
-    for (int side = 0, axis = FIRST_SPATIAL; side < 2; side++, axis++) {
-        const int64_t stride = given->stride[side], cut = given->padding_before[side],
-                      taps = filters->shape[axis], before = taps / stride - 1 - cut / stride,
-                      after = ceil_div(cut + out->shape[axis], stride) - x->shape[axis];
-        if (given->dilation[side] != 1 || taps % stride || cut < 0 || before < 0 || after < 0 ||
-            before + x->shape[axis] + after > INT32_MAX)
-            return false;
-        window->padding_before[side] = (int32_t)before;
-        window->padding_after[side] = (int32_t)after;
-        skipped[side] = cut % stride;
-    }
-    return true;
-}
-
-/* filters[C, F, R, S] as [phases * F, C, R / down, S / across], flipped and with channels last. */
-static clatch_tensor *filters_of_phases(struct composite *steps, const clatch_tensor *filters,
-                                        int64_t down, int64_t across)
-{
-    const int64_t *shape = filters->view.shape, rows = shape[2] / down, columns = shape[3] / across;
-    clatch_tensor *taps =
-        step_reshape(steps, filters, DIMENSIONS(shape[0], shape[1], rows, down, columns, across));
-    taps = step_slice(steps, step_slice(steps, taps, 2, rows - 1, rows, -1), 4, columns - 1,
-                      columns, -1);
-    taps = step_packed(steps, step_permute(steps, taps, (const int[]){3, 5, 1, 2, 4, 0}),
-                       filters->view.dtype);
-    taps = step_reshape(steps, taps, DIMENSIONS(down * across * shape[1], rows, columns, shape[0]));
-    return step_move_axis(steps, taps, 3, CHANNELS);
-}
-
-/* One convolution gives all phases as channels, and stores no more than the result. */
-static clatch_status convolve_phases(struct composite *steps, clatch_tensor *out,
-                                     const clatch_tensor *x, const clatch_tensor *filters,
-                                     clatch_conv2d_options options, const clatch_window *window,
-                                     const int64_t *skipped)
-{
-    const int64_t *shape = out->view.shape, features = shape[CHANNELS],
-                  down = options.window.stride[0], across = options.window.stride[1],
-                  rows = ceil_div(skipped[0] + shape[2], down),
-                  columns = ceil_div(skipped[1] + shape[3], across);
-    options.size = sizeof options;
-    options.window = *window;
-    if (options.bias)
-        options.bias = step_reshape(
-            steps, step_broadcast(steps, options.bias, DIMENSIONS(down * across, features)),
-            DIMENSIONS(down * across * features));
-    filters = filters_of_phases(steps, filters, down, across);
-    clatch_tensor *phases =
-        step_new(steps, out->view.dtype,
-                 DIMENSIONS(shape[0], rows, columns, down * across * features), NULL);
-    clatch_tensor *channels = step_move_axis(steps, phases, 3, CHANNELS);
-    STEP(steps, clatch_conv2d(steps->stream, channels, x, filters, &options));
-    phases =
-        step_reshape(steps, phases, DIMENSIONS(shape[0], rows, columns, down, across, features));
-    phases = step_move_axis(steps, phases, 3, 2);
-    out = step_move_axis(steps, out, CHANNELS, 3);
-    if (rows * down == shape[2] && columns * across == shape[3]) {
-        out = step_reshape(steps, out, dimensions_of(phases));
-    } else {
-        phases = step_reshape(steps, phases,
-                              DIMENSIONS(shape[0], rows * down, columns * across, features));
-        for (int side = 0; side < 2; side++)
-            phases = step_slice(steps, phases, 1 + side, skipped[side], shape[2 + side], 1);
-    }
-    STEP(steps, clatch_copy(steps->stream, out, phases));
-    return steps->status;
-}
-
 /* Gives the shape of the result, but for its sides. */
 static clatch_status begin_transposed(struct call *call, clatch_stream *stream, clatch_tensor *out,
                                       const clatch_tensor *x, const clatch_tensor *filters,
@@ -340,12 +266,9 @@ clatch_status clatch_conv_transpose2d(clatch_stream *stream, clatch_tensor *out,
     TRY(check_convolution(&call, &wanted));
     if (layout_is_empty(&wanted))
         return CLATCH_OK;
+    if (goes_by_phases(&x->view, &filters->view, &wanted, &chosen))
+        return convolve_phases(stream, out, x, filters, &chosen);
     COMPOSITE(steps, stream);
-    clatch_window window;
-    int64_t skipped[2];
-    if (chosen.groups == 1 &&
-        find_phases(&wanted, &x->view, &filters->view, &chosen.window, &window, skipped))
-        return convolve_phases(&steps, out, x, filters, chosen, &window, skipped);
     clatch_tensor *windows;
     TRY(make_windows(&steps, x, filters, &chosen, &windows));
     clatch_tensor *sums = room_for_sums(&steps, out, &chosen);

@@ -1,6 +1,8 @@
-/* Convolution and pooling. */
+/* Convolution and pooling, and their gradients. */
 #include "core/ops/steps.h"
 #include "core/ops/windows.h"
+
+#include <clatch/training.h>
 
 static clatch_status fit_windows(struct call *call, int64_t channels, const clatch_window *window,
                                  const int64_t *taps, bool rounds_up)
@@ -31,6 +33,42 @@ clatch_status clatch_conv2d(clatch_stream *stream, clatch_tensor *out, const cla
     call.op.task.params.conv =
         (clatch_conv_params){chosen.window, chosen.groups, chosen.activation, chosen.precision};
     return call_submit(&call);
+}
+
+/* The gradient at `place` is by the result of those windows over `image`. */
+static clatch_status fit_gradient(struct call *call, int place, clatch_operand image,
+                                  const clatch_window *window, const int64_t *taps, bool rounds_up)
+{
+    TRY(count_image_windows(window, taps, rounds_up, &image.shape[FIRST_SPATIAL]));
+    const clatch_operand *gradient = &call->tensors[place]->view;
+    if (!layout_same_shape(gradient, &image))
+        return REFUSE("gradient has shape %s, but the windows give %s", SHAPE_TEXT(gradient),
+                      SHAPE_TEXT(&image));
+    return call_fit(call);
+}
+
+clatch_status clatch_filter_gradient(clatch_stream *stream, clatch_tensor *out,
+                                     const clatch_tensor *x, const clatch_tensor *gradient,
+                                     const clatch_conv2d_options *options)
+{
+    API_CALL;
+    clatch_conv2d_options chosen = CLATCH_CONV2D_OPTIONS_INIT;
+    TRY(options_read(&chosen, sizeof chosen, options));
+    TRY(check_precision(chosen.precision));
+    if (chosen.bias || chosen.activation != CLATCH_OP_NONE)
+        return REFUSE("the options have a bias or an activation, which it does not take");
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_FILTER_GRADIENT, TENSORS(out, x, gradient), NULL));
+    TRY(check_exact_rank(out, "out", IMAGE_RANK));
+    TRY(check_exact_rank(x, "x", IMAGE_RANK));
+    TRY(check_groups(&x->view, &out->view, chosen.groups));
+    clatch_operand image = x->view;
+    image.shape[CHANNELS] = out->view.shape[0];
+    TRY(fit_gradient(&call, CLATCH_CONV_GRADIENT, image, &chosen.window,
+                     out->view.shape + FIRST_SPATIAL, false));
+    call.op.task.params.conv =
+        (clatch_conv_params){chosen.window, chosen.groups, CLATCH_OP_NONE, chosen.precision};
+    return layout_is_empty(&gradient->view) ? clatch_fill(stream, out, 0) : call_submit(&call);
 }
 
 static clatch_status read_pooling(clatch_pooling pooling, const clatch_pool2d_options *options,
@@ -65,6 +103,52 @@ clatch_status clatch_pool2d(clatch_stream *stream, clatch_pooling pooling, clatc
     TRY(read_pooling(pooling, options, &chosen));
     return pool(stream, out, x, IMAGE_RANK,
                 (clatch_pool_params){chosen.window, {height, width}, pooling}, chosen.round_up);
+}
+
+static clatch_status check_places_fit(const clatch_tensor *image, const char *name)
+{
+    TRY(check_exact_rank(image, name, IMAGE_RANK));
+    if (operand_span(&image->view, FIRST_SPATIAL, IMAGE_RANK) > INT32_MAX)
+        return FAIL(CLATCH_ERROR_UNSUPPORTED,
+                    "%s has shape %s, but a plane must have fewer than 2^31 elements", name,
+                    SHAPE_TEXT(&image->view));
+    return CLATCH_OK;
+}
+
+clatch_status clatch_max_pool2d(clatch_stream *stream, clatch_tensor *out, clatch_tensor *places,
+                                const clatch_tensor *x, int32_t height, int32_t width,
+                                const clatch_pool2d_options *options)
+{
+    API_CALL;
+    clatch_pool2d_options chosen;
+    TRY(read_pooling(CLATCH_POOL_MAX, options, &chosen));
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_POOL_PLACES, TENSORS(out, x, places), NULL));
+    TRY(check_places_fit(x, "x"));
+    TRY(fit_windows(&call, x->view.shape[CHANNELS], &chosen.window,
+                    (const int64_t[]){height, width}, chosen.round_up));
+    call.op.task.params.pool =
+        (clatch_pool_params){chosen.window, {height, width}, CLATCH_POOL_MAX};
+    return call_submit(&call);
+}
+
+clatch_status clatch_pool2d_gradient(clatch_stream *stream, clatch_pooling pooling,
+                                     clatch_tensor *out, const clatch_tensor *gradient,
+                                     const clatch_tensor *places, int32_t height, int32_t width,
+                                     const clatch_pool2d_options *options)
+{
+    API_CALL;
+    clatch_pool2d_options chosen;
+    TRY(read_pooling(pooling, options, &chosen));
+    if ((pooling == CLATCH_POOL_MAX) != (places != NULL))
+        return REFUSE("maxima take their places, and means take none");
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_POOL_GRADIENT, TENSORS(out, gradient, places), NULL));
+    TRY(check_places_fit(out, "out"));
+    TRY(fit_gradient(&call, CLATCH_OPERAND_IN, out->view, &chosen.window,
+                     (const int64_t[]){height, width}, chosen.round_up));
+    call.op.task.params.pool = (clatch_pool_params){chosen.window, {height, width}, pooling};
+    return call_submit(&call);
 }
 
 /* A box's maximum or mean is that of its planes'. */

@@ -1,6 +1,8 @@
 /* The ops that compute each row of the output from one row of the input. */
 #include "core/ops/call.h"
 
+#include <clatch/training.h>
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -42,6 +44,22 @@ clatch_status clatch_softmax(clatch_stream *stream, clatch_tensor *out, const cl
     TRY(call_begin(&call, stream, CLATCH_TASK_SOFTMAX, TENSORS(out, x, mask), NULL));
     TRY(call_fit(&call));
     call.op.task.params.softmax_scale = (float)scale;
+    return call_submit(&call);
+}
+
+clatch_status clatch_cross_entropy(clatch_stream *stream, clatch_tensor *losses,
+                                   clatch_tensor *of_x, const clatch_tensor *x,
+                                   const clatch_tensor *labels, const clatch_tensor *scales)
+{
+    API_CALL;
+    if (!of_x != !scales)
+        return REFUSE("of_x and scales go together, but one of them is NULL");
+    struct call call;
+    TRY(call_begin(&call, stream, CLATCH_TASK_CROSS_ENTROPY,
+                   TENSORS(losses, x, labels, scales, of_x), NULL));
+    TRY(call_fit(&call));
+    if (inner_length(&x->view, 0) == 0)
+        return REFUSE("x has shape %s, and so no classes", SHAPE_TEXT(&x->view));
     return call_submit(&call);
 }
 

@@ -24,6 +24,10 @@ condition attention_wgmma_accepts, split_wgmma_accepts, attention_tiles_accepts,
 chooser choose_attention_wgmma, choose_split_wgmma, choose_attention_tiles, choose_attention_mma,
     choose_attention_matrix, choose_attention_portable;
 
+/* For dropout and gradients. */
+condition attention_passes_accept;
+chooser choose_attention_passes, choose_attention_products;
+
 /* For one split. */
 attention_params attention_params_of(const clatch_task *task);
 

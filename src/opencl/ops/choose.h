@@ -109,11 +109,6 @@ clatch_status add_copy(struct recipe *recipe, const clatch_operand *to, const cl
 clatch_status add_sorted_rows(struct recipe *recipe, const clatch_operand *x, bool rises,
                               clatch_operand *values, clatch_operand *places);
 
-/* Leaves the parts of the variance of each row of floats in scratch memory, as bytes [..., splits].
- * kernels/common/parts.cl says what they hold. */
-clatch_status add_variance_parts(struct recipe *recipe, const clatch_operand *x,
-                                 clatch_operand *parts);
-
 /* Replaces an input by a copy in scratch memory, of `dtype`, whose rows are aligned to 16 bytes. */
 clatch_status repack(struct recipe *recipe, clatch_operand *operand, clatch_dtype dtype);
 

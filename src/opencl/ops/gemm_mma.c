@@ -44,9 +44,11 @@ clatch_status add_gemm_mma(struct recipe *recipe, const clatch_task *task,
     define(launch, "ADDEND_VECTOR", has_runs(task, CLATCH_MATMUL_ADDEND));
     define(launch, "BIAS_VECTOR", has_runs(task, CLATCH_MATMUL_BIAS));
     define(launch, "GATHERERS", tiling.group);
+    const bool a_along_k = along_k(&task->operands[CLATCH_OPERAND_IN]);
+    define(launch, "ROW_VECTORS", (a_along_k ? TILE_K : sizes[MMA_TILE_M]) / 8);
     define(launch, "TILE_K", TILE_K);
     define(launch, "GATHERED", windows != NULL);
-    define(launch, "A_ALONG_K", along_k(&task->operands[CLATCH_OPERAND_IN]));
+    define(launch, "A_ALONG_K", a_along_k);
     define(launch, "B_ALONG_K", along_k(&task->operands[CLATCH_MATMUL_B]));
     return CLATCH_OK;
 }

@@ -77,18 +77,27 @@ static double estimate(const struct work *work, struct design design, int64_t un
     return fmax(waves, weights) + 0.1 * fmin(waves, weights) + finish;
 }
 
-static struct design best_design(const struct work *work, int64_t n_multiple, int64_t units)
+/* A few powers of two, and for a very long K as many as fill the device. 0 follows the last. */
+static int64_t next_splits(const struct work *work, struct design design, int64_t units)
 {
     const struct matmul_shape shape = work->shape;
+    const int64_t room = units / (shape.batch * tile_count(shape, design.m, design.n));
+    if (work->matrices > 1)
+        return 0;
+    if (2 * design.splits <= min_i64(room, MOST_SPLITS))
+        return 2 * design.splits;
+    const int64_t most = min_i64(room, shape.k / LONG_SPLIT_LENGTH);
+    return most > design.splits ? most : 0;
+}
+
+static struct design best_design(const struct work *work, int64_t n_multiple, int64_t units)
+{
     struct design best = {64, n_multiple, 1};
     double least = INFINITY;
-    for (int64_t m = 64; m <= (shape.m > 64 ? 128 : 64); m += 64)
+    for (int64_t m = 64; m <= (work->shape.m > 64 ? 128 : 64); m += 64)
         for (int64_t n = n_multiple; n <= 256; n += n_multiple)
-            for (int64_t splits = 1; splits <= (work->matrices > 1 ? 1 : MOST_SPLITS);
-                 splits *= 2) {
-                const struct design design = {m, n, splits};
-                if (splits > 1 && splits * shape.batch * tile_count(shape, m, n) > units)
-                    break;
+            for (struct design design = {m, n, 1}; design.splits;
+                 design.splits = next_splits(work, design, units)) {
                 const double cycles = estimate(work, design, units);
                 if (cycles < least) {
                     least = cycles;
@@ -169,6 +178,7 @@ clatch_status add_gemm_wgmma(struct recipe *recipe, const clatch_task *task,
     define(launch, "A_ALONG_K", along_k(a));
     define(launch, "B_ALONG_K", along_k(b));
     define(launch, "GATHERERS", WARPGROUP);
+    define(launch, "ROW_VECTORS", TILE_K / 8);
     define(launch, "TILE_K", TILE_K);
     define(launch, "GATHERED", windows != NULL);
     define_output(launch, task);

@@ -1,5 +1,5 @@
 /* The terms of a group norm. Each channel is reduced first, which reads any layout well. */
-#include "opencl/ops/choose.h"
+#include "opencl/ops/reduce.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ clatch_status choose_group_terms(struct recipe *recipe, const clatch_task *task)
     clatch_task merge = *task;
     for (; merge.operand_count <= PARTS; merge.operand_count++)
         merge.operands[merge.operand_count] = (clatch_operand){0};
-    TRY(add_variance_parts(recipe, x, &merge.operands[PARTS]));
+    TRY(add_variance_parts(recipe, x, 1, &merge.operands[PARTS]));
 
     struct launch *launch;
     TRY(add_launch(recipe, &group_terms_kernel, &merge,

@@ -12,6 +12,8 @@ enum {
     MATMUL_BUFFERS,
     /* A shorter part of K does not repay a tile's start and its partial sums. */
     REPAYING_SPLIT_LENGTH = 512,
+    /* Parts this long repay any number of splits. */
+    LONG_SPLIT_LENGTH = 2048,
     /* Kernels hold places within a matrix in 32 bits. */
     LONGEST_SIDE = INT32_MAX - 1024,
 };

@@ -27,9 +27,10 @@ int64_t splits_to_fill(const struct recipe *recipe, struct matmul_shape shape, i
                        struct split_rule rule)
 {
     const int64_t room = rule.groups_per_core * core_count(recipe->device) / (tiles * shape.batch);
+    const int64_t most = max_i64(MOST_SPLITS, shape.k / LONG_SPLIT_LENGTH);
     return room < rule.least_room
                ? 1
-               : max_i64(1, min_i64(min_i64(room, MOST_SPLITS), shape.k / rule.least_length));
+               : max_i64(1, min_i64(min_i64(room, most), shape.k / rule.least_length));
 }
 
 static int factor_axis(const clatch_task *task)

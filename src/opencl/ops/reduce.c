@@ -1,5 +1,5 @@
 /* Reductions. A long one with few outputs is split over groups, and the parts are merged again. */
-#include "opencl/ops/choose.h"
+#include "opencl/ops/reduce.h"
 
 enum {
     /* IN_FLIGHT in kernels/common/parts.cl. */
@@ -107,25 +107,25 @@ static void describe_terms(struct pass *pass)
     params->length = operand_span(x, kept, x->rank) / along;
 }
 
-static void share_out(const struct recipe *recipe, struct pass *pass)
+void share_terms(const struct recipe *recipe, reduce_params *params, int group, bool across,
+                 bool reads_parts)
 {
     /* Across outputs, a warp's neighbours read whole cache lines. Along a row, the fewest lanes
      * that do so have the least to exchange, if there are rows enough to fill the device. */
-    reduce_params *params = &pass->params;
     const int64_t units = recipe->device->info.compute_units;
     const int64_t side_by_side =
-        pass->across ? min_i64(power_of_two_above(params->outputs), pass->reads_parts ? 16 : 32)
+        across ? min_i64(power_of_two_above(params->outputs), reads_parts ? 16 : 32)
         : params->outputs >= 64 * units ? 8
                                         : 1;
-    params->lanes = (int32_t)min_i64(max_i64(1, pass->group / side_by_side),
+    params->lanes = (int32_t)min_i64(max_i64(1, group / side_by_side),
                                      power_of_two_above(ceil_div(params->length, LOADS_IN_FLIGHT)));
 
     const int64_t round = (int64_t)params->lanes * LOADS_IN_FLIGHT;
-    const int64_t tiles = ceil_div(params->outputs, pass->group / params->lanes);
+    const int64_t tiles = ceil_div(params->outputs, group / params->lanes);
     const int64_t wanted = tiles >= 4 * units ? 1 : ceil_div(16 * units, tiles);
     const int64_t rounds = ceil_div(ceil_div(params->length, round), wanted);
     params->split_length =
-        round * (pass->reads_parts ? MOST_MERGING_ROUNDS
+        round * (reads_parts ? MOST_MERGING_ROUNDS
                                    : max_i64(LEAST_ROUNDS, min_i64(rounds, MOST_ROUNDS)));
     params->splits = max_i64(1, ceil_div(params->length, params->split_length));
 }
@@ -177,7 +177,7 @@ static struct pass first_pass(const struct recipe *recipe, const clatch_task *ta
     pass.group =
         group_size_with_local(recipe, 256, (pass.across ? pass.width : 1) * part_bytes(method));
     describe_terms(&pass);
-    share_out(recipe, &pass);
+    share_terms(recipe, &pass.params, pass.group, pass.across, pass.reads_parts);
     return pass;
 }
 
@@ -206,17 +206,37 @@ clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
         pass.across = task->batch_rank > 0;
         pass.width = 1;
         describe_terms(&pass);
-        share_out(recipe, &pass);
+        share_terms(recipe, &pass.params, pass.group, pass.across, pass.reads_parts);
     }
     return add_pass(recipe, &pass, &method);
 }
 
-clatch_status add_variance_parts(struct recipe *recipe, const clatch_operand *x,
+clatch_status add_sums(struct recipe *recipe, const clatch_operand *out, const clatch_operand *terms,
+                       const clatch_operand *factors)
+{
+    const clatch_task sum = {.kind = CLATCH_TASK_REDUCE,
+                             .batch_rank = out->rank,
+                             .operand_count = factors ? 3 : 2,
+                             .params.reduce = {CLATCH_REDUCE_SUM, CLATCH_F32, 1},
+                             .operands = {*out, *terms, factors ? *factors : (clatch_operand){0}}};
+    return choose_reduce(recipe, &sum);
+}
+
+clatch_operand scratch_splits(struct recipe *recipe, const clatch_operand *out, int64_t splits)
+{
+    clatch_operand sums = scratch_parts(recipe, out, splits, sizeof(float));
+    sums.dtype = CLATCH_F32;
+    for (int axis = 0; axis < sums.rank; axis++)
+        sums.strides[axis] /= (int64_t)sizeof(float);
+    return sums;
+}
+
+clatch_status add_variance_parts(struct recipe *recipe, const clatch_operand *x, int axis_count,
                                  clatch_operand *parts)
 {
     const struct method method = {CLATCH_REDUCE_VAR, CLATCH_F32, CLATCH_F32, {0}};
     clatch_operand rows = *x;
-    rows.rank--;
+    rows.rank -= axis_count;
     const clatch_task task = {.kind = CLATCH_TASK_REDUCE,
                               .batch_rank = rows.rank,
                               .operand_count = 2,

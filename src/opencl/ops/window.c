@@ -14,11 +14,6 @@ static const struct kernel_family unfold_kernel = {.name = "unfold",
                                                    .params_bytes = sizeof(window_params),
                                                    .buffer_count = 2};
 
-/* An axis of a launch, and its stride in out, x, filters, bias, WINDOW_ROW and WINDOW_COLUMN. */
-struct axis {
-    int64_t length, strides[MAX_OPERANDS];
-};
-
 static int outermost_first(const void *a, const void *b)
 {
     const int64_t first = llabs(((const struct axis *)a)->strides[0]),
@@ -26,25 +21,30 @@ static int outermost_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-/* The task's operands along these axes, with x at the first window's corner. Two more operands
- * count the rows and columns of the image, so that the kernel's index arithmetic finds those too.
- */
+void spread_along(clatch_task *spread, const int64_t *corner, struct axis *axes, size_t count)
+{
+    while (spread->operand_count < WINDOW_ROW)
+        spread->operands[spread->operand_count++] = (clatch_operand){0};
+    for (int i = 0; i < 2; i++)
+        spread->operands[spread->operand_count++] =
+            (clatch_operand){.memory = scratch_memory, .byte_offset = corner[i], .dtype = CLATCH_U8};
+    spread->batch_rank = 0;
+    qsort(axes, count, sizeof *axes, outermost_first);
+    for (size_t i = 0; i < count; i++)
+        add_batch_axis(spread, axes[i].length, axes[i].strides);
+}
+
+/* The task's operands along these axes, with x at the first window's corner. */
 static clatch_task spread(const clatch_task *task, const clatch_window *window, struct axis *axes,
                           size_t count)
 {
-    clatch_task spread = {.operand_count = WINDOW_COLUMN + 1};
-    for (int place = 0; place < task->operand_count; place++)
-        spread.operands[place] = task->operands[place];
+    clatch_task spread = *task;
     clatch_operand *x = &spread.operands[CLATCH_OPERAND_IN];
-    for (int i = 0; i < 2; i++) {
-        const int64_t corner = -(int64_t)window->padding_before[i];
-        x->byte_offset += dtype_bytes(x->dtype, corner * inner_stride(x, 1 - i));
-        spread.operands[WINDOW_ROW + i] =
-            (clatch_operand){.memory = scratch_memory, .byte_offset = corner, .dtype = CLATCH_U8};
-    }
-    qsort(axes, count, sizeof *axes, outermost_first);
-    for (size_t i = 0; i < count; i++)
-        add_batch_axis(&spread, axes[i].length, axes[i].strides);
+    const int64_t corner[] = {-(int64_t)window->padding_before[0],
+                              -(int64_t)window->padding_before[1]};
+    for (int i = 0; i < 2; i++)
+        x->byte_offset += dtype_bytes(x->dtype, corner[i] * inner_stride(x, 1 - i));
+    spread_along(&spread, corner, axes, count);
     return spread;
 }
 

@@ -11,10 +11,22 @@ enum {
     IMAGE_COLUMNS = 3,
 };
 
+/* An axis of a launch, and its stride in out, x, filters, bias, WINDOW_ROW and WINDOW_COLUMN. */
+struct axis {
+    int64_t length, strides[MAX_OPERANDS];
+};
+
+/* Makes them the batch axes of `spread`, in the order of its output, and adds two operands that
+ * count the rows and columns of an image from `corner`. So a kernel's index arithmetic finds those.
+ */
+void spread_along(clatch_task *spread, const int64_t *corner, struct axis *axes, size_t count);
+
 /* For targets/lists.c. A direct convolution makes each output by itself. */
-condition has_narrow_groups, gains_by_gathering, gains_by_product;
+condition has_narrow_groups, gains_by_gathering, gains_by_product, gradient_gains_by_gathering,
+    gradient_gains_by_product;
 chooser choose_narrow_groups, choose_wgmma_conv, choose_mma_conv, choose_unfolded_conv,
-    choose_direct_conv;
+    choose_direct_conv, choose_wgmma_gradient, choose_mma_gradient, choose_unfolded_gradient,
+    choose_direct_gradient;
 
 /* The macros OUT_TYPE, IN_TYPE, FILTER_TYPE, BIAS_TYPE and ACTIVATION. */
 void define_window_types(struct launch *launch, const clatch_task *task, clatch_op activation);

@@ -11,6 +11,8 @@ enum {
     STEP_WORK = 8,
     /* Attention and recurrences keep the lanes less busy than a product does. */
     IRREGULAR_FACTOR = 2,
+    /* Attention's gradient makes so many products as large as that of queries and keys. */
+    GRADIENT_PRODUCTS = 7,
     /* A number's share of the rounds of Philox. */
     RANDOM_STEPS = 4,
     /* A function of a complex number calls about that many of real ones. */
@@ -70,6 +72,10 @@ static double arithmetic_of(const clatch_task *task)
     case CLATCH_TASK_EXPERTS:
         return expert_results(task) * length_of(task, in, 0) *
                (task_operand(task, CLATCH_EXPERTS_UP) ? 2 : 1);
+    case CLATCH_TASK_ATTENTION_GRADIENT:
+        return results * GRADIENT_PRODUCTS * length_of(task, CLATCH_ATTENTION_K, 1) *
+               IRREGULAR_FACTOR;
+    case CLATCH_TASK_DROPOUT_ATTENTION:
     case CLATCH_TASK_ATTENTION:
         return (results + elements_of(task, in)) * length_of(task, CLATCH_ATTENTION_K, 1) *
                IRREGULAR_FACTOR;
@@ -78,6 +84,11 @@ static double arithmetic_of(const clatch_task *task)
     case CLATCH_TASK_CONV:
         return results * length_of(task, CLATCH_CONV_FILTERS, 0) *
                length_of(task, CLATCH_CONV_FILTERS, 1) * length_of(task, CLATCH_CONV_FILTERS, 2);
+    case CLATCH_TASK_FILTER_GRADIENT:
+        return results / length_of(task, CLATCH_OPERAND_OUT, 3) *
+               elements_of(task, CLATCH_CONV_GRADIENT);
+    case CLATCH_TASK_POOL_PLACES:
+    case CLATCH_TASK_POOL_GRADIENT:
     case CLATCH_TASK_POOL:
         return results * task->params.pool.lengths[0] * task->params.pool.lengths[1] * STEP_WORK;
     case CLATCH_TASK_TOP_K:

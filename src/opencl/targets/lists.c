@@ -106,6 +106,18 @@ const struct target targets[] = {
     {FAMILY_CONVOLUTION, TIER_PORTABLE, "unfold", gains_by_product, .choose = choose_unfolded_conv},
     {FAMILY_CONVOLUTION, TIER_PORTABLE, "window", .choose = choose_direct_conv},
 
+    {FAMILY_TRAINED_ATTENTION, TIER_MMA, "attention_passes", attention_passes_accept, choose_attention_passes,
+     .self_test = {&attention_gradient_trial, CLATCH_F16, CLATCH_F16, 72, 136, 64, F16_ROUNDING}},
+    {FAMILY_TRAINED_ATTENTION, TIER_PORTABLE, "attention as products", .choose = choose_attention_products},
+
+    {FAMILY_FILTER_GRADIENT, TIER_WGMMA, "gathered gradient", gradient_gains_by_gathering, choose_wgmma_gradient,
+     .self_test = {&filter_gradient_trial, CLATCH_F16, CLATCH_F16, 10, 72, 16, F32_SUMS}},
+    {FAMILY_FILTER_GRADIENT, TIER_MMA, "gathered gradient on mma", gradient_gains_by_gathering, choose_mma_gradient,
+     .self_test = {&filter_gradient_trial, CLATCH_F16, CLATCH_F16, 10, 72, 16, F32_SUMS}},
+    {FAMILY_FILTER_GRADIENT, TIER_PORTABLE, "unfolded gradient", gradient_gains_by_product,
+     .choose = choose_unfolded_gradient},
+    {FAMILY_FILTER_GRADIENT, TIER_PORTABLE, "filter_gradient", .choose = choose_direct_gradient},
+
     {FAMILY_CHAINS, TIER_MMA, "chains",
      .self_test = {&product_trial, CLATCH_F32, CLATCH_F32, 19, 72, 8192, F32_SUMS}},
 

@@ -17,6 +17,8 @@ enum family {
     FAMILY_ROW_SCALING,
     FAMILY_ATTENTION,
     FAMILY_CONVOLUTION,
+    FAMILY_TRAINED_ATTENTION,
+    FAMILY_FILTER_GRADIENT,
     /* Joining a plan's launches; see ops/chains.h. */
     FAMILY_CHAINS,
 };

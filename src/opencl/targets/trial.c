@@ -114,7 +114,7 @@ clatch_status trial_create(clatch_backend_device *device, const struct trial_sha
         made->copies = max_i64(1, room / (int64_t)bytes_of(&made->task.operands[CLATCH_MATMUL_B]));
     clatch_status status = queue_create(device, &made->queue);
     for (int place = 0; place < made->task.operand_count && status == CLATCH_OK; place++)
-        status = fill_operand(made, place);
+        status = made->task.operands[place].dtype ? fill_operand(made, place) : CLATCH_OK;
     if (status == CLATCH_OK)
         *trial = made;
     else
@@ -195,7 +195,7 @@ void trial_order(struct workshop *workshop, const struct trial_shape *shape,
 {
     clatch_task task = shape->kind->task(shape);
     for (int place = 0; place < task.operand_count; place++)
-        task.operands[place].memory = scratch_memory;
+        task.operands[place].memory = task.operands[place].dtype ? scratch_memory : NULL;
     struct recipe recipe = {.device = workshop->device, .forced = forced, .workshop = workshop};
     dispatch(&recipe, &task);
     recipe_free(&recipe);

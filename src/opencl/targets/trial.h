@@ -27,7 +27,7 @@ struct expected {
 };
 
 struct trial_kind {
-    /* Its operands have no gaps, and no memory yet. */
+    /* Its operands have no gaps, and no memory yet. Absent ones have no type. */
     clatch_task (*task)(const struct trial_shape *shape);
     /* `values` has the elements of each operand, and `index` counts the output's, as in memory. */
     struct expected (*reference)(const struct trial_shape *shape, float *const *values,
@@ -44,6 +44,9 @@ extern const struct trial_kind experts_trial;
 extern const struct trial_kind attention_trial;
 /* n filters of 3 x 3 over a padded image of m x m pixels and k channels, which are last. */
 extern const struct trial_kind convolution_trial;
+
+/* The gradients of those two, by the queries and by the filters. */
+extern const struct trial_kind attention_gradient_trial, filter_gradient_trial;
 
 struct trial;
 

@@ -162,6 +162,67 @@ static struct expected convolution_at(const struct trial_shape *shape, float *co
     return sum;
 }
 
+static clatch_task attention_gradient_task(const struct trial_shape *shape)
+{
+    clatch_task task = attention_task(shape);
+    clatch_operand *operands = task.operands;
+    task.kind = CLATCH_TASK_ATTENTION_GRADIENT;
+    task.operand_count = CLATCH_ATTENTION_OF_V + 1;
+    task.params.attention.kept_gain = 1;
+    operands[CLATCH_ATTENTION_GRADIENT] = operands[CLATCH_ATTENTION_RESULT] =
+        operands[CLATCH_OPERAND_IN];
+    operands[CLATCH_ATTENTION_OF_K] = operands[CLATCH_ATTENTION_OF_V] =
+        operands[CLATCH_ATTENTION_K];
+    return task;
+}
+
+/* The result is as random as the inputs, so this follows the kernel in taking it as given. */
+static struct expected attention_gradient_at(const struct trial_shape *shape, float *const *values,
+                                             int64_t index)
+{
+    const int64_t size = shape->k, query = index / size;
+    const float *q = values[CLATCH_OPERAND_IN] + query * size,
+                *gradient = values[CLATCH_ATTENTION_GRADIENT] + query * size;
+    const double mean = dot(gradient, values[CLATCH_ATTENTION_RESULT] + query * size, size).value;
+    struct expected sum = {0};
+    double total = 0;
+    for (int64_t key = 0; key <= query % shape->m + shape->n - shape->m; key++) {
+        const float *k = values[CLATCH_ATTENTION_K] + key * size;
+        const double weight = exp(dot(q, k, size).value),
+                     change = dot(gradient, values[CLATCH_ATTENTION_V] + key * size, size).value;
+        add_term(&sum, weight * (change - mean) * k[index % size]);
+        total += weight;
+    }
+    return (struct expected){sum.value / total, sum.magnitude / total};
+}
+
+static clatch_task filter_gradient_task(const struct trial_shape *shape)
+{
+    clatch_task task = convolution_task(shape);
+    task.kind = CLATCH_TASK_FILTER_GRADIENT;
+    task.operands[CLATCH_OPERAND_OUT] = images(CLATCH_F32, shape->n, shape->k, 3);
+    task.operands[CLATCH_CONV_GRADIENT] = images(shape->weights, 1, shape->n, shape->m);
+    return task;
+}
+
+static struct expected filter_gradient_at(const struct trial_shape *shape, float *const *values,
+                                          int64_t index)
+{
+    const int64_t side = shape->m, channels = shape->k, tap = index / channels % 9;
+    const float *gradient = values[CLATCH_CONV_GRADIENT] + index / channels / 9;
+    struct expected sum = {0};
+    for (int64_t pixel = 0; pixel < side * side; pixel++) {
+        const int64_t row = pixel / side + tap / 3 - 1, column = pixel % side + tap % 3 - 1;
+        const int64_t at = (row * side + column) * channels + index % channels;
+        if (row >= 0 && row < side && column >= 0 && column < side)
+            add_term(&sum, (double)gradient[pixel * shape->n] * values[CLATCH_OPERAND_IN][at]);
+    }
+    return sum;
+}
+
+const struct trial_kind attention_gradient_trial = {attention_gradient_task, attention_gradient_at},
+                        filter_gradient_trial = {filter_gradient_task, filter_gradient_at};
+
 const struct trial_kind sum_trial = {sum_task, sum_at}, product_trial = {product_task, product_at},
                         norm_trial = {norm_task, norm_at},
                         attention_trial = {attention_task, attention_at},

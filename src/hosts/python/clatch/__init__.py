@@ -24,6 +24,7 @@ from clatch._dtypes import *
 from clatch._elementwise import *
 from clatch._errors import *
 from clatch._exchange import *
+from clatch._formula import *
 from clatch._gathering import *
 from clatch._graph import *
 from clatch._images import *
@@ -40,6 +41,7 @@ from clatch._sampling import *
 from clatch._searching import *
 from clatch._sets import *
 from clatch._tensor import *
+from clatch._training import *
 
 __version__ = _native.version
 __array_api_version__ = _inspection.VERSIONS[-1]

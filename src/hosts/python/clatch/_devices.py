@@ -45,6 +45,7 @@ class Device:
         name: bytes,
         backend: bytes,
         memory_bytes: int,
+        is_discrete: int,
     ) -> None:
         #: "cpu", or "opencl:0" and so on.
         self.id = decode(id)
@@ -52,6 +53,7 @@ class Device:
         #: "cpu" or "opencl".
         self.backend = decode(backend)
         self.memory_bytes = memory_bytes
+        self._is_discrete = bool(is_discrete)
         self._context = context
         self._handle = handle
         # Held for each call on the stream, for all of a recording, and across a fork.

@@ -43,9 +43,25 @@ def _slides(
     return list(zip(*steps, before, after, strict=True))
 
 
-def _window(slides: list[Shape]) -> dict[str, Shape]:
+def window_fields(rank: int, *options: ShapeLike) -> dict[str, Shape]:
+    """From the stride, the padding, the dilation and perhaps the output's padding."""
+    slides = _slides(rank, *options)
     window = tuple(number for pair in zip(*slides[-2:], strict=True) for number in pair)
-    return {"window": window, "depth": slides[0]} if len(slides) == 3 else {"window": window}
+    return {"window": window, "depth": slides[0]} if rank == 3 else {"window": window}
+
+
+def pooling_fields(
+    rank: int,
+    pooling: str,
+    size: ShapeLike,
+    stride: ShapeLike | None,
+    padding: ShapeLike,
+    dilation: ShapeLike,
+    rounds_up: bool,
+) -> dict[str, object]:
+    size = per_axis("kernel_size", size, rank)
+    fields = {"pooling": enumerator("pool", pooling), "lengths": size, "round_up": bool(rounds_up)}
+    return {**fields, **window_fields(rank, size if stride is None else stride, padding, dilation)}
 
 
 def _with_places(out: Tensor, x: Array) -> Tensor:
@@ -102,7 +118,7 @@ def _convolution(name: str, rank: int, summary: str) -> Convolution:
             groups=groups,
             activation=op_number("activation", activation),
             precision=enumerator("precision", precision),
-            **_window(_slides(rank, stride, padding, dilation, output_padding)),
+            **window_fields(rank, stride, padding, dilation, output_padding),
         )
         return _with_places(out, x)
 
@@ -130,7 +146,7 @@ def deform_conv2d(
     out: Tensor | None = None,
 ) -> Tensor:
     """`conv2d` whose taps move by offset[N, G * R * S * 2, P, Q], as in torchvision."""
-    window = _window(_slides(2, stride, padding, dilation))
+    window = window_fields(2, stride, padding, dilation)
     inputs = x, weight, offset, mask
     return compute(_native.deform_conv2d, out, *inputs, bias=bias, groups=groups, **window)
 
@@ -164,17 +180,10 @@ def _pooling(name: str, rank: int, is_mean: bool) -> Pooling:
         count_include_pad: bool = True,
         out: Tensor | None = None,
     ) -> Tensor:
-        size = per_axis("kernel_size", kernel_size, rank)
         mean = "mean_with_padding" if count_include_pad else "mean"
-        out = compute(
-            _native.pool2d if rank == 2 else _native.pool3d,
-            out,
-            x,
-            pooling=enumerator("pool", mean if is_mean else "max"),
-            lengths=size,
-            round_up=bool(ceil_mode),
-            **_window(_slides(rank, size if stride is None else stride, padding, dilation)),
-        )
+        window = kernel_size, stride, padding, dilation, ceil_mode
+        fields = pooling_fields(rank, mean if is_mean else "max", *window)
+        out = compute(_native.pool2d if rank == 2 else _native.pool3d, out, x, **fields)
         return _with_places(out, x)
 
     result = "mean" if is_mean else "greatest element"
@@ -214,7 +223,7 @@ def fold2d(
     out: Tensor | None = None,
 ) -> Tensor:
     """The adjoint of `unfold`: adds windows[..., P, Q, R, S] into their places."""
-    window = _window(_slides(2, stride, padding, dilation, output_padding))
+    window = window_fields(2, stride, padding, dilation, output_padding)
     return compute(_native.fold2d, out, windows, **window)
 
 

@@ -29,9 +29,10 @@ def fallback_reason(context: Context, /) -> bytes | None: ...
 def is_strict(context: Context, /) -> bool: ...
 def describe_device(
     context: Context, index: int, /
-) -> tuple[Device, bytes, bytes, bytes, int] | None: ...
+) -> tuple[Device, bytes, bytes, bytes, int, int] | None: ...
 def find_device(context: Context, selector: str | None, /) -> str: ...
 def counters(device: Device, /) -> Ints: ...
+def set_pool_limit(device: Device, limit: int, /) -> None: ...
 def trim(device: Device, /) -> None: ...
 def create_stream(device: Device, /) -> Stream: ...
 def synchronize(stream: Stream, /) -> None: ...
@@ -52,6 +53,7 @@ def to_dlpack(stream: Stream, tensor: Tensor, versioned: bool, is_copy: bool, /)
 def result_type(op: int, inputs: Inputs, /) -> int: ...
 def apply(stream: Stream, op: int, inputs: Inputs, order: int = 0, /) -> Tensor: ...
 def elementwise(stream: Stream, out: Tensor, op: int, inputs: Inputs, /) -> None: ...
+def formula(stream: Stream, out: Tensor, steps: bytes, inputs: Inputs, /) -> None: ...
 def concat(stream: Stream, out: Tensor, parts: tuple[Tensor, ...], axis: int, /) -> None: ...
 def einsum(
     stream: Stream, out: Tensor, inputs: tuple[Tensor, ...], equation: str, precision: int, /
@@ -65,6 +67,7 @@ class Op(Protocol):
     ) -> None: ...
 
 attention: Op
+attention_gradient: Op
 axpy: Op
 combine_rows: Op
 conv2d: Op
@@ -72,6 +75,7 @@ conv3d: Op
 conv_transpose2d: Op
 conv_transpose3d: Op
 copy: Op
+cross_entropy: Op
 cumulative_product: Op
 cumulative_sum: Op
 deform_conv2d: Op
@@ -80,16 +84,21 @@ dft: Op
 dot: Op
 draw: Op
 experts: Op
+filter_gradient: Op
 fold2d: Op
 gather_rows: Op
 gemm: Op
 gemv: Op
 group_norm: Op
 layer_norm: Op
+max_pool2d: Op
+moments: Op
 nonzero: Op
+norm_sums: Op
 pack_weights: Op
 pad: Op
 pool2d: Op
+pool2d_gradient: Op
 pool3d: Op
 pool_regions: Op
 recurrence: Op

@@ -115,6 +115,24 @@ def rotate(
     )
 
 
+def attention_fields(
+    q: Tensor,
+    mask: Array | None,
+    causal: bool,
+    scale: float | None,
+    dropout: float,
+    noise: Array | None,
+) -> dict[str, object]:
+    """Those that attention shares with its gradient."""
+    return {
+        "mask": None if mask is None else _additive(mask, q.device),
+        "causal": bool(causal),
+        "scale": math.nan if scale is None else scale,
+        "dropout": dropout,
+        "noise": noise,
+    }
+
+
 def attention(
     q: Array,
     k: Array,
@@ -128,6 +146,8 @@ def attention(
     sinks: Array | None = None,
     slopes: Array | None = None,
     key_rows: Array | None = None,
+    dropout: float = 0.0,
+    noise: Array | None = None,
     precision: str = "exact",
     out: Tensor | None = None,
 ) -> Tensor:
@@ -146,9 +166,7 @@ def attention(
         q,
         k,
         v,
-        mask=None if mask is None else _additive(mask, q.device),
-        causal=bool(causal),
-        scale=math.nan if scale is None else scale,
+        **attention_fields(q, mask, causal, scale, dropout, noise),
         soft_cap=soft_cap,
         sinks=sinks,
         slopes=slopes,

@@ -46,4 +46,14 @@ int call_read(struct call *call, const char *path, void *place, size_t bytes, en
 /* Whether all went well, and every keyword was read. */
 int call_is_ready(const struct call *call);
 
+/* The keywords that an op shares with its gradient. */
+struct pooling {
+    clatch_pooling pooling;
+    int32_t lengths[3];
+    clatch_pool2d_options options;
+};
+struct pooling pooling_of(struct call *call);
+clatch_conv2d_options conv_options(struct call *call);
+clatch_attention_options attention_options(struct call *call);
+
 #define FINISH(call, op) (call_is_ready(&(call)) ? RUN(op) : NULL)

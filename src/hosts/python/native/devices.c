@@ -37,8 +37,9 @@ static FUNCTION(describe_device)
     if (!device)
         Py_RETURN_NONE;
     const clatch_device_info *info = clatch_device_get_info(device);
-    return Py_BuildValue("NyyyK", handle_or_raise(CLATCH_OK, DEVICE_HANDLE, device), info->id,
-                         info->name, info->backend, (unsigned long long)info->memory_bytes);
+    return Py_BuildValue("NyyyKi", handle_or_raise(CLATCH_OK, DEVICE_HANDLE, device), info->id,
+                         info->name, info->backend, (unsigned long long)info->memory_bytes,
+ info->type == CLATCH_DEVICE_DISCRETE_GPU);
 }
 
 static FUNCTION(find_device)
@@ -72,6 +73,15 @@ static FUNCTION(trim)
     if (!PyArg_ParseTuple(args, "O&", to_device, &device))
         return NULL;
     return none_or_raise(clatch_device_trim(device));
+}
+
+static FUNCTION(set_pool_limit)
+{
+    clatch_device *device;
+    unsigned long long bytes;
+    if (!PyArg_ParseTuple(args, "O&K", to_device, &device, &bytes))
+        return NULL;
+    return none_or_raise(clatch_device_set_pool_limit(device, bytes));
 }
 
 static FUNCTION(create_stream)
@@ -143,5 +153,5 @@ PyMethodDef device_functions[] = {
     ENTRY(trim),           ENTRY(create_stream),
     ENTRY(synchronize),    ENTRY(graph_parameter),
     ENTRY(bind_graph),     ENTRY(launch_graph),
-    ENTRY(graph_op_count), {0},
+    ENTRY(graph_op_count), ENTRY(set_pool_limit), {0},
 };

@@ -1,9 +1,14 @@
 /* The elementwise ops, whose inputs are tensors or Python's real numbers. */
 #include "native.h"
 
+/* More than a formula takes, so that Clatch gets to name its own limits. */
+enum {
+    MOST_INPUTS = 32
+};
+
 struct inputs {
     int count;
-    clatch_input at[3];
+    clatch_input at[MOST_INPUTS];
 };
 
 static int to_input(PyObject *object, clatch_input *input)
@@ -29,13 +34,12 @@ static int to_input(PyObject *object, clatch_input *input)
 static int to_inputs(PyObject *tuple, void *place)
 {
     struct inputs *inputs = place;
-    PyObject *objects[3] = {NULL};
-    if (!PyArg_UnpackTuple(tuple, "op", 1, 3, &objects[0], &objects[1], &objects[2]))
-        return 0;
-    for (inputs->count = 0; inputs->count < 3 && objects[inputs->count]; inputs->count++)
-        if (!to_input(objects[inputs->count], &inputs->at[inputs->count]))
-            return 0;
-    return 1;
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    if (count > MOST_INPUTS)
+        PyErr_Format(PyExc_ValueError, "%zd inputs are too many", count);
+    for (inputs->count = 0; inputs->count < count && !PyErr_Occurred(); inputs->count++)
+        to_input(PyTuple_GetItem(tuple, inputs->count), &inputs->at[inputs->count]);
+    return !PyErr_Occurred();
 }
 
 static FUNCTION(result_type)
@@ -81,4 +85,19 @@ static FUNCTION(apply)
     return handle_or_raise(status, TENSOR_HANDLE, out);
 }
 
-PyMethodDef elementwise_functions[] = {ENTRY(result_type), ENTRY(elementwise), ENTRY(apply), {0}};
+/* The bytes are an array of clatch_step. */
+static FUNCTION(formula)
+{
+    clatch_stream *stream;
+    clatch_tensor *out;
+    const void *steps;
+    Py_ssize_t bytes;
+    struct inputs inputs;
+    if (!PyArg_ParseTuple(args, "O&O&y#O&", to_stream, &stream, to_tensor, &out, &steps, &bytes,
+                          to_inputs, &inputs))
+        return NULL;
+    return RUN(clatch_formula(stream, out, inputs.count, inputs.at,
+                              (int)((size_t)bytes / sizeof(clatch_step)), steps));
+}
+
+PyMethodDef elementwise_functions[] = {ENTRY(formula), ENTRY(result_type), ENTRY(elementwise), ENTRY(apply), {0}};

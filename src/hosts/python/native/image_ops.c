@@ -1,7 +1,7 @@
 /* The ops on images and boxes. */
 #include "call.h"
 
-static clatch_conv2d_options conv_options(struct call *call)
+clatch_conv2d_options conv_options(struct call *call)
 {
     clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
     READ(*call, options.bias);
@@ -55,34 +55,32 @@ static OP(deform_conv2d)
                                              call.in[2], call.in[3], &options));
 }
 
+struct pooling pooling_of(struct call *call)
+{
+    struct pooling asked = {.options = CLATCH_POOL2D_OPTIONS_INIT};
+    READ(*call, asked.pooling);
+    READ(*call, asked.lengths);
+    READ(*call, asked.options.window);
+    READ(*call, asked.options.round_up);
+    return asked;
+}
+
 static OP(pool2d)
 {
     struct call call = call_begin(args, keywords);
-    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
-    clatch_pooling pooling = CLATCH_POOL_MAX;
-    int32_t lengths[3] = {0};
-    READ(call, pooling);
-    READ(call, lengths);
-    READ(call, options.window);
-    READ(call, options.round_up);
-    return FINISH(call, clatch_pool2d(call.stream, pooling, call.out, call.in[0], lengths[0],
-                                      lengths[1], &options));
+    const struct pooling asked = pooling_of(&call);
+    return FINISH(call, clatch_pool2d(call.stream, asked.pooling, call.out, call.in[0],
+                                      asked.lengths[0], asked.lengths[1], &asked.options));
 }
 
 static OP(pool3d)
 {
     struct call call = call_begin(args, keywords);
-    clatch_pool2d_options options = CLATCH_POOL2D_OPTIONS_INIT;
-    clatch_pooling pooling = CLATCH_POOL_MAX;
-    int32_t lengths[3] = {0};
+    const struct pooling asked = pooling_of(&call);
     clatch_slide depth = CLATCH_SLIDE_INIT;
-    READ(call, pooling);
-    READ(call, lengths);
     READ(call, depth);
-    READ(call, options.window);
-    READ(call, options.round_up);
-    return FINISH(
-        call, clatch_pool3d(call.stream, pooling, call.out, call.in[0], lengths, &depth, &options));
+    return FINISH(call, clatch_pool3d(call.stream, asked.pooling, call.out, call.in[0],
+                                      asked.lengths, &depth, &asked.options));
 }
 
 static OP(unfold)

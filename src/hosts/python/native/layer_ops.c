@@ -51,18 +51,26 @@ static OP(rotate)
     return FINISH(call, clatch_rotate(call.stream, call.out, call.in[0], call.in[1], &options));
 }
 
+clatch_attention_options attention_options(struct call *call)
+{
+    clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
+    READ(*call, options.scale);
+    READ(*call, options.mask);
+    READ(*call, options.precision);
+    READ(*call, options.causal);
+    READ(*call, options.soft_cap);
+    READ(*call, options.sinks);
+    READ(*call, options.slopes);
+    READ(*call, options.key_rows);
+    READ(*call, options.dropout);
+    READ(*call, options.noise);
+    return options;
+}
+
 static OP(attention)
 {
     struct call call = call_begin(args, keywords);
-    clatch_attention_options options = CLATCH_ATTENTION_OPTIONS_INIT;
-    READ(call, options.scale);
-    READ(call, options.mask);
-    READ(call, options.precision);
-    READ(call, options.causal);
-    READ(call, options.soft_cap);
-    READ(call, options.sinks);
-    READ(call, options.slopes);
-    READ(call, options.key_rows);
+    const clatch_attention_options options = attention_options(&call);
     return FINISH(call, clatch_attention(call.stream, call.out, call.in[0], call.in[1], call.in[2],
                                          &options));
 }

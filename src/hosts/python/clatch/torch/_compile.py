@@ -65,5 +65,8 @@ def _compile(module: GraphModule, examples: list[Any]) -> Any:
 def backend(module: GraphModule, examples: list[Any]) -> Any:
     """What torch.compile takes as backend="clatch"."""
     from torch._dynamo.backends.common import aot_autograd
+    from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-    return aot_autograd(fw_compiler=_compile, keep_inference_input_mutations=True)(module, examples)
+    # Fused elementwise ops cost less to repeat in the backward pass than to store.
+    options = {"partition_fn": min_cut_rematerialization_partition, "fw_compiler": _compile}
+    return aot_autograd(keep_inference_input_mutations=True, **options)(module, examples)

@@ -28,6 +28,10 @@ ROW_MAJOR, LIKE_INPUT = (_native.constants[f"CLATCH_ORDER_{x}"] for x in ("ROW_M
 
 def start() -> None:
     shim.start([device._handle for device in DEVICES], synchronize)
+    # A training step frees and takes most of its memory again, which a driver is slow to give.
+    for device in DEVICES:
+        if device._is_discrete:
+            _native.set_pool_limit(device._handle, device.memory_bytes)
 
 
 def dtype_of(dtype: torch.dtype) -> clatch.DType:
@@ -80,6 +84,7 @@ class Verdict:
         self._number = clatch.asarray(0, dtype=clatch.int32, device=device)
         #: Whether a check has run since the last wait.
         self.is_pending = False
+        self.check_count = 0
 
     def refuse_if_any(self, marks: Array, error: type[Exception], message: str) -> None:
         with self._lock:
@@ -88,6 +93,7 @@ class Verdict:
         number = self._faults.index((error, message))
         clatch.where(clatch.any(marks), number, self._number, out=self._number)
         self.is_pending = True
+        self.check_count += 1
 
     def deliver(self) -> None:
         if self.is_pending:
@@ -99,7 +105,14 @@ class Verdict:
                     raise fault[0](f"{fault[1]} (found on the device, after the op had returned)")
 
 
-VERDICTS = {device: Verdict(device) for device in DEVICES}
+class _Verdicts(dict[clatch.Device, Verdict]):
+    """A device that is never used allocates nothing."""
+
+    def __missing__(self, device: clatch.Device) -> Verdict:
+        return self.setdefault(device, Verdict(device))
+
+
+VERDICTS = _Verdicts()
 
 
 def synchronize(index: int) -> None:

@@ -115,10 +115,19 @@ def decompose(names: str) -> None:
             _ways.setdefault(op, []).append(_decomposed(op))
 
 
+def _takes_out(way: Function) -> bool:
+    return "out" in inspect.signature(way).parameters
+
+
 def _in_turn(op: Any, ways: list[Function]) -> Function:
+    """`out` is only an offer, unless the op itself has it."""
+    offers = [(way, op._schema.is_mutable or _takes_out(way)) for way in ways]
+
     def run(*args: Any, **kwargs: Any) -> Any:
         cause = None
-        for way in ways:
+        for way, keeps_out in offers:
+            if not keeps_out:
+                kwargs.pop("out", None)
             try:
                 return way(*args, **kwargs)
             except (NotImplementedError, InvalidArgumentError) as error:
@@ -229,8 +238,7 @@ def above_autograd(name: str) -> Callable[[_Function], _Function]:
 def install() -> None:
     impl = functools.partial(_library.impl, dispatch_key="PrivateUse1")
     for op, ways in _ways.items():
-        takes_out = len(ways) == 1 and "out" in inspect.signature(ways[0]).parameters
-        run = _in_turn(op, ways)
+        run, takes_out = _in_turn(op, ways), _takes_out(ways[0])
         impl(op, untraced(run))
         for other in _siblings(op, "_"):
             impl(other, untraced(_in_place(run, takes_out)))

@@ -62,7 +62,9 @@ class _Recording:
         self._draws = RecordedDraws(place.index)
         self._result_bytes: list[int] = []
         self._numbers: dict[int, int] = {}
+        verdict = VERDICTS[self._device]
         with _recording(self._device) as self._graph, self._draws:
+            checks_before = verdict.check_count
             stand_ins = [
                 x.new_empty_strided(x.shape, x.stride()) if _has_memory(x) else x for x in inputs
             ]
@@ -70,6 +72,7 @@ class _Recording:
                 self._declare(_span(x))
             results, self._structure = tree_flatten(function(*stand_ins))
             self._outputs = [self._describe(x) if _has_memory(x) else x for x in results]
+            self._has_checks = verdict.check_count > checks_before
 
     def _declare(self, x: Tensor) -> None:
         self._device._call(_native.graph_parameter, shim.handle(x))
@@ -109,7 +112,7 @@ class _Recording:
                 self._graph.launch()
             finally:
                 _native.bind_graph(graph, (None,) * len(memory))
-            VERDICTS[self._device].is_pending = True
+            VERDICTS[self._device].is_pending |= self._has_checks
         return tree_unflatten([self._output(x, memory) for x in self._outputs], self._structure)
 
 
@@ -117,6 +120,22 @@ def _layout(value: Any) -> Any:
     if isinstance(value, Tensor):
         return value.dtype, value.device, value.shape, value.stride()
     return type(value), value
+
+
+def _uploaded(given: tuple[Any, ...], place: torch.device) -> list[Any]:
+    """An optimiser has a few numbers on the CPU for each weight, and they travel together."""
+    inputs, numbers = list(given), collections.defaultdict(list)
+    for at, x in enumerate(given):
+        if isinstance(x, Tensor) and x.is_cpu:
+            if x.dim():
+                inputs[at] = x.to(place)
+            else:
+                numbers[x.dtype].append(at)
+    for places in numbers.values():
+        uploaded = torch.stack([given[at] for at in places]).to(place)
+        for at, x in zip(places, uploaded.unbind(), strict=True):
+            inputs[at] = x
+    return inputs
 
 
 class Replayer(torch.nn.Module):  # type: ignore[misc]
@@ -145,7 +164,7 @@ class Replayer(torch.nn.Module):  # type: ignore[misc]
         if not is_known or recording is False:
             return self._function(*given)
         place = places.pop()
-        inputs = [x.to(place) if isinstance(x, Tensor) and x.is_cpu else x for x in given]
+        inputs = _uploaded(given, place)
         if recording is None:
             try:
                 recording = self._recordings[key] = _Recording(self._function, inputs, place)

@@ -6,6 +6,6 @@ import pkgutil
 
 def register_all() -> None:
     modules = {module.name for module in pkgutil.iter_modules(__path__)}
-    # The decompositions come last, since our own functions go before them.
-    for name in *sorted(modules - {"decomposed"}), "decomposed":
+    # An op's ways are tried in the order that they were registered in.
+    for name in "fused", *sorted(modules - {"fused", "decomposed"}), "decomposed":
         importlib.import_module(f"{__name__}.{name}")

@@ -8,16 +8,14 @@ import numpy
 import torch
 from torch import Tensor
 
-from clatch import _native
-from clatch._calls import write
-from clatch._errors import InvalidArgumentError
+from clatch import Formula, _native
 from clatch._exchange import from_values
 from clatch.torch._build import shim
-from clatch.torch._devices import DEVICES, HALVES, LIKE_INPUT, as_array, dtype_of, produce, widened
+from clatch.torch._calculate import FLOATS, calculate, run_elementwise
+from clatch.torch._devices import DEVICES, HALVES, LIKE_INPUT, dtype_of, widened
 from clatch.torch._registry import Function, deliver, direct
 
 _REAL_NUMBER = int | float
-_FLOATS = {torch.float32, torch.float64, *HALVES}
 #: Those of the arithmetic and of the result.
 _Types: TypeAlias = tuple[torch.dtype, torch.dtype]
 #: It takes the promoted type.
@@ -60,20 +58,6 @@ def _in_type(value: Any, dtype: torch.dtype, index: int) -> Any:
     return (int(value) - limits.min) % 2**limits.bits + limits.min
 
 
-def _run(
-    op: Any, like: Tensor, dtype: torch.dtype, out: Tensor | None, *args: Any, **fields: Any
-) -> Tensor:
-    """`like` is the largest input. It writes to `out` if it can, and else to a new tensor."""
-    if out is not None and out.dtype is dtype and out.shape == like.shape and not out.is_cpu:
-        try:
-            DEVICES[out.get_device()]._call(op, shim.handle(out), *args, **fields)
-            return out
-        except InvalidArgumentError:
-            # It overlaps an input or is too small, which the copy into it will deal with.
-            pass
-    return produce(op, like.get_device(), dtype, LIKE_INPUT, *args, **fields)
-
-
 def apply(
     name: str,
     operands: tuple[Any, ...],
@@ -96,14 +80,14 @@ def apply(
             inputs.append(shim.handle(x))
         else:
             inputs.append(shim.handle(x.to(common)))
-    return _run(_native.elementwise, like, dtype, out, _native.ops[name], tuple(inputs))
+    return run_elementwise(_native.elementwise, like, dtype, out, _native.ops[name], tuple(inputs))
 
 
 def _unary(name: str, rule: _Rule) -> Function:
     op = _native.ops[name]
 
     def run(x: Tensor, *, out: Tensor | None = None) -> Tensor:
-        if out is None and x.dtype in _FLOATS:
+        if out is None and x.dtype in FLOATS:
             index = x.get_device()
             inputs = (shim.handle(x),)
             return shim.adopt(DEVICES[index]._call(_native.apply, op, inputs, LIKE_INPUT), index)
@@ -117,14 +101,14 @@ def _binary(name: str, rule: _Rule) -> Function:
 
     def run(a: Any, b: Any, *, out: Tensor | None = None) -> Tensor:
         is_plain = isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype
-        if is_plain and a.dtype in _FLOATS and not (a.is_cpu or b.is_cpu):
+        if is_plain and a.dtype in FLOATS and not (a.is_cpu or b.is_cpu):
             index, inputs = a.get_device(), (shim.handle(a), shim.handle(b))
             if out is None:
                 return shim.adopt(
                     DEVICES[index]._call(_native.apply, op, inputs, LIKE_INPUT), index
                 )
             if out is a:
-                return _run(_native.elementwise, out, rule(out.dtype)[1], out, op, inputs)
+                return run_elementwise(_native.elementwise, out, rule(out.dtype)[1], out, op, inputs)
         return apply(name, (a, b), rule(torch.result_type(a, b)), out)
 
     return run
@@ -170,16 +154,18 @@ _register(
 )
 _add, _subtract, _multiply = (_binary(name, _same) for name in ("add", "subtract", "multiply"))
 _divide = _binary("divide", _real)
+_scaled_sum = Formula(lambda a, b, alpha: a + b * alpha)
+_cube = Formula(lambda x: x * x * x)
 _gelus = {"none": _unary("gelu", _same), "tanh": _unary("gelu_tanh", _same)}
 
 
 def _is_scaling(x: Any, number: Any) -> bool:
     """Then clatch_scale serves, which like PyTorch does not round the number to 16 bits."""
-    return isinstance(number, _REAL_NUMBER) and isinstance(x, Tensor) and x.dtype in _FLOATS
+    return isinstance(number, _REAL_NUMBER) and isinstance(x, Tensor) and x.dtype in FLOATS
 
 
 def _scale(x: Tensor, factor: float, bias: float, out: Tensor | None) -> Tensor:
-    return _run(_native.scale, x, x.dtype, out, shim.handle(x), factor=factor, bias=bias)
+    return run_elementwise(_native.scale, x, x.dtype, out, shim.handle(x), factor=factor, bias=bias)
 
 
 def _numbers_last(a: Any, b: Any) -> tuple[Any, Any]:
@@ -200,10 +186,9 @@ def add(a: Any, b: Any, *, alpha: Any = 1, out: Tensor | None = None) -> Tensor:
         return _scale(a, 1, alpha * b, out)
     if alpha == 1:
         return _add(a, b, out=out)
-    if out is not None and out is a and {a.dtype, b.dtype} <= _FLOATS and not b.is_cpu:
-        write(_native.axpy, as_array(out), shim.handle(b), alpha=alpha)
-        return out
     dtype = torch.result_type(a, b)
+    if _is_scaling(a, alpha) and _is_scaling(b, alpha) and not (a.is_cpu or b.is_cpu):
+        return calculate(_scaled_sum, dtype, a, b, alpha, out=out)
     if isinstance(alpha, float) and dtype is not as_float(dtype):
         raise RuntimeError("For integral input tensors, alpha must not be a floating point number")
     wide = widened(dtype)
@@ -249,6 +234,8 @@ def _pow(x: Tensor, exponent: Any, *, out: Tensor | None = None) -> Tensor:
     dtype = torch.result_type(x, exponent)
     if dtype is not as_float(dtype) and exponent < 0:
         raise RuntimeError("Integers to negative integer powers are not allowed.")
+    if exponent == 3 and dtype in FLOATS:
+        return calculate(_cube, dtype, x, out=out)
     if exponent in _POWERS:
         return apply(_POWERS[exponent], (x,), _same(dtype), out)
     return apply("pow", (x, exponent), (widened(dtype), dtype), out)

@@ -26,7 +26,7 @@ _OPS = {
 }
 
 
-def _checked(index: Array, length: int) -> Array:
+def checked(index: Array, length: int) -> Array:
     if index.dtype not in (clatch.int32, clatch.int64) and index.size:
         raise IndexError(f"indices must be int32 or int64, not {index.dtype}")
     places = index.astype(clatch.int64, copy=False)
@@ -38,7 +38,7 @@ def _checked(index: Array, length: int) -> Array:
 
 def _from_either_end(index: Array, axis: int, length: int) -> Array:
     index = index.astype(clatch.int64, copy=False)
-    places = _checked(clatch.where(index < 0, index + length, index), length)
+    places = checked(clatch.where(index < 0, index + length, index), length)
     return clatch.where(places < length, places, -1)
 
 
@@ -107,7 +107,7 @@ def _index_select(x: Array, dim: int, index: Array) -> Array:
     shape = list(x.shape)
     if shape:
         shape[dim] = index.size
-    return clatch.gather_rows(table, _checked(_vector(index), table.shape[1])).reshape(shape)
+    return clatch.gather_rows(table, checked(_vector(index), table.shape[1])).reshape(shape)
 
 
 def _lines(x: Array, dim: int, index: Array, keeps_length: bool = True) -> Array:
@@ -127,7 +127,7 @@ def _gather(x: Array, dim: int, index: Array, *, sparse_grad: bool = False) -> A
     out = clatch.empty(index.shape, dtype=x.dtype, device=x.device)
     if index.size:
         table = _lines(x, dim, index)
-        places = _checked(_lines(index, dim, index)[..., 0], table.shape[-2])
+        places = checked(_lines(index, dim, index)[..., 0], table.shape[-2])
         clatch.gather_rows(table, places, out=_lines(out, dim, index))
     return out
 
@@ -144,7 +144,7 @@ def _neutral(x: Array, op: str | None) -> Any:
 def _combine(table: Array, rows: Array, index: Array, reduce: str | None, keeps: bool) -> None:
     if reduce not in _OPS or rows.dtype is not table.dtype:
         raise RuntimeError(f"cannot reduce {rows.dtype} into {table.dtype} by {reduce!r}")
-    places, op = _checked(index, table.shape[-2]), _OPS[reduce]
+    places, op = checked(index, table.shape[-2]), _OPS[reduce]
     if not keeps:
         start = clatch.full((1, 1), _neutral(table, op), dtype=table.dtype, device=table.device)
         clatch.scatter_rows(table, start, places)

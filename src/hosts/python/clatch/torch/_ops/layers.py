@@ -1,4 +1,4 @@
-"""Softmax, LayerNorm and attention."""
+"""Softmax, weight norms, and the fast paths of PyTorch's own transformer."""
 
 import math
 from typing import Any
@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 import clatch
-from clatch import _native
+from clatch import Formula, _native
 from clatch._tensor import Tensor as Array
-from clatch.torch._devices import HALVES, as_array, widened
-from clatch.torch._registry import above_autograd, composite, direct, kernel, untraced
+from clatch.torch._calculate import calculate, require_layer_inputs, run
+from clatch.torch._devices import widened
+from clatch.torch._ops.attention import attention
+from clatch.torch._registry import composite, direct, kernel
 
 aten = torch.ops.aten
-_MAX_HEAD_SIZE = _native.constants["CLATCH_MAX_HEAD_SIZE"]
 
 
 @kernel("_softmax")
@@ -34,21 +35,17 @@ def _safe_softmax(x: Array, dim: int, dtype: torch.dtype | None = None) -> Array
     return clatch.softmax(x, dim)
 
 
-@kernel("native_layer_norm")
-def _layer_norm(
-    x: Array, shape: list[int], weight: Array | None, bias: Array | None, epsilon: float
-) -> tuple[Array, ...]:
-    given = [x.shape[-len(shape) :], *(term.shape for term in (weight, bias) if term is not None)]
-    if not shape or any(other != tuple(shape) for other in given):
-        raise RuntimeError(f"normalized_shape is {shape}, but the shapes are {given}")
-    batch, length = x.shape[: -len(shape)], math.prod(shape)
-    rows = x.reshape(*batch, length)
-    terms = (None if term is None else term.reshape(length) for term in (weight, bias))
-    out = clatch.layer_norm(rows, *terms, eps=epsilon).reshape(x.shape)
-    mean, variance = (clatch.empty(batch, device=x.device) for _ in range(2))
-    clatch.mean(rows, axis=-1, out=mean)
-    factor = clatch.rsqrt(clatch.var(rows, axis=-1, out=variance) + epsilon)
-    return out, *(y.reshape(batch + (1,) * len(shape)) for y in (mean, factor))
+_through_softmax = Formula(lambda y, gradient, mean: y * (gradient - mean))
+
+
+@composite("_softmax_backward_data")
+def _softmax_backward(gradient: Tensor, y: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
+    require_layer_inputs(gradient, y)
+    if y.dim() == 0:
+        raise NotImplementedError("Clatch's dot product needs an axis")
+    lines = gradient.movedim(dim, -1), y.movedim(dim, -1)
+    mean = run(_native.dot, y.new_empty(lines[1].shape[:-1], dtype=torch.float32), *lines)
+    return calculate(_through_softmax, dtype, y, gradient, mean.unsqueeze(dim))
 
 
 @composite("_weight_norm_interface")
@@ -58,60 +55,6 @@ def _weight_norm(v: Tensor, gain: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]
 
 
 composite("_weight_norm_interface_backward")(aten._weight_norm_differentiable_backward.default)
-
-_library = torch.library.Library("clatch", "DEF")
-_library.define(
-    "attention(Tensor q, Tensor k, Tensor v, Tensor? mask, bool causal, float? scale) -> Tensor"
-)
-
-
-def _attention_result(q: Tensor, k: Tensor, v: Tensor, *options: Any) -> Tensor:
-    return q.new_empty(*q.shape[:-1], v.size(-1))
-
-
-def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Any, causal: bool, scale: Any) -> Tensor:
-    out = _attention_result(q, k, v)
-    mask = None if mask is None else as_array(mask)
-    inputs = map(as_array, (q, k, v))
-    clatch.attention(*inputs, mask=mask, causal=causal, scale=scale, out=as_array(out))
-    return out
-
-
-_library.impl("attention", _attention_result, "Meta")
-_library.impl("attention", untraced(_attend), "PrivateUse1")
-
-
-@above_autograd("scaled_dot_product_attention")
-def _attention(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None = None,
-    dropout: float = 0.0,
-    causal: bool = False,
-    *,
-    scale: float | None = None,
-    enable_gqa: bool = False,
-) -> Tensor:
-    """Clatch's kernel has no backward pass, so training stores the scores."""
-    inputs = [x for x in (q, k, v, mask) if x is not None]
-    is_fused = (
-        not (dropout or (torch.is_grad_enabled() and any(x.requires_grad for x in inputs)))
-        and torch.autograd.forward_ad._current_level < 0
-        and q.dtype is k.dtype is v.dtype in (torch.float32, *HALVES)
-        and q.dim() == k.dim() == v.dim() >= 3
-        and (q.shape[:-3], k.shape[:-1]) == (k.shape[:-3], v.shape[:-1])
-        and (enable_gqa or q.size(-3) == k.size(-3))
-        and (not causal or (mask is None and q.size(-2) == k.size(-2)))
-        and all(x.numel() for x in inputs)
-        and max(q.size(-1), v.size(-1)) <= _MAX_HEAD_SIZE
-    )
-    if is_fused:
-        return torch.ops.clatch.attention(q, k, v, mask, causal, scale)
-    options = {"scale": scale, "enable_gqa": enable_gqa}
-    return aten.scaled_dot_product_attention.default.decompose(
-        q, k, v, mask, dropout, causal, **options
-    )
 
 
 @direct("_nested_tensor_from_mask_left_aligned")
@@ -147,7 +90,7 @@ def _multi_head_attention(
     if gives_weights:
         scores = q @ k.mT / math.sqrt(width // heads)
         weights = (scores if mask is None else scores + mask).softmax(-1)
-    mixed = _attention(q, k, v, mask) if weights is None else weights @ v
+    mixed = attention(q, k, v, mask) if weights is None else weights @ v
     out = torch.nn.functional.linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias)
     return out, weights.mean(1) if weights is not None and averages else weights
 

@@ -66,7 +66,10 @@ def _fill_bernoulli(x: Tensor, p: Any = 0.5, *, generator: Any = None) -> Tensor
         p = p.to(x.device)
     elif not is_valid:
         raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
-    return x.copy_(_uniform(x, generator) < p)
+    numbers = _uniform(x, generator)
+    if x.dtype is torch.bool and not isinstance(p, Tensor):
+        return torch.lt(numbers, p, out=x)
+    return x.copy_(numbers < p)
 
 
 @composite("native_dropout")
@@ -74,7 +77,8 @@ def _dropout(x: Tensor, p: float, is_training: bool | None) -> tuple[Tensor, Ten
     kept = torch.empty_like(x, dtype=torch.bool)
     if is_training is False:
         return x.clone(), kept.fill_(True)
-    return x * _fill_bernoulli(kept, 1 - p) * (1 / (1 - p) if p < 1 else 0), kept
+    factor = 1 / (1 - p) if p < 1 else 0
+    return torch.ops.aten.native_dropout_backward(x, _fill_bernoulli(kept, 1 - p), factor), kept
 
 
 def _exponential(like: Tensor, generator: Any) -> Tensor:
