@@ -9,7 +9,7 @@
 enum {
     /* Every register tile divides these. */
     MAX_TILE_ROWS = 12,
-    MAX_TILE_COLUMNS = 32,
+    MAX_TILE_COLUMNS = 64,
     /* How much of K is packed at a time: a whole number of any type's blocks. */
     PACKED_DEPTH = 256,
     /* Every vector's length divides this. */
@@ -39,6 +39,51 @@ struct deviations {
 struct tap {
     int32_t offset;
     float weight;
+};
+
+/* A matrix whose element (m, k) is at base[rows[m] + columns[k]], such as an image's windows. */
+struct gathered {
+    const float *base;
+    const int64_t *rows, *columns;
+    int64_t row_count;
+};
+
+/* What the result (m, n) is, over all k. */
+enum meeting {
+    /* The sum of a(m, k) b(n, k). */
+    MEET_ALL_COLUMNS,
+    /* The same, but each column has an `a` of its own, n floats further on. Up to MAX_LANES floats
+     * past the last column's must be readable. */
+    MEET_OWN_COLUMN,
+    /* The largest of that `a`, or NaN if it has one. */
+    MEET_LARGEST,
+};
+
+/* Contiguous rows, `stride` apart. Absent ones have no values. */
+struct float_rows {
+    float *values;
+    int64_t stride;
+};
+
+/* Stretches of memory, `stride` bytes apart. */
+struct stretches {
+    const char *start;
+    int64_t count, bytes, stride;
+};
+
+/* All rows of `a` meet at most MAX_TILE_COLUMNS columns. */
+struct sweep {
+    enum meeting meeting;
+    struct gathered a;
+    /* Panels of [depth][tile_columns], one after another. The last is only as wide as the vectors
+     * that hold its columns. */
+    const float *b;
+    int64_t depth, columns;
+    /* out = result + each of the terms in turn, and then its ReLU if it `rectifies`. */
+    struct float_rows out, terms[3];
+    bool rectifies;
+    /* Is brought into the cache meanwhile. */
+    struct stretches next;
 };
 
 /* The type of at least 32 bits that holds every value of `dtype`. */
@@ -80,6 +125,8 @@ struct loops {
     /* out = x * factor, and out += x * factor. */
     void (*scale)(float *out, const float *x, float factor, int64_t count);
     void (*add_scaled)(float *out, const float *x, float factor, int64_t count);
+    /* x /= divisor. */
+    void (*divide)(float *x, float divisor, int64_t count);
     /* out = (x - centre) * factor * weight + bias, where `weight` and `bias` may be NULL. */
     void (*normalise)(float *out, const float *x, double centre, float factor, const float *weight,
                       const float *bias, int64_t count);
@@ -99,11 +146,8 @@ struct loops {
     void (*slide)(float *out, const float *x, const struct tap *taps, int tap_count, int64_t count,
                   bool is_max);
 
-    /* c[tile_rows][tile_columns] = a[tile_rows][PACKED_DEPTH] b[depth][tile_columns], or += with
-     * `add`. Rows of c are `c_stride` apart, and the first `depth` columns of `a` count. */
-    void (*multiply_tile)(float *c, int64_t c_stride, const float *a, const float *b, int64_t depth,
-                          bool add);
-    int tile_rows, tile_columns;
+    void (*sweep)(const struct sweep *sweep);
+    int lanes, tile_columns;
 };
 
 /* The baseline is what the compiler targets by default: SSE2 on x86-64, and NEON on aarch64. */

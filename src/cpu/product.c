@@ -2,19 +2,23 @@
 
 #include <string.h>
 
+enum {
+    /* Fewer rows spend too much of their time on packing. */
+    MIN_BLOCK_ROWS = 8 * MAX_TILE_ROWS,
+};
+
 static void clear(struct sums c, int64_t rows, int64_t columns)
 {
     for (int64_t row = 0; !c.add && row < rows; row++)
         memset(c.values + row * c.stride, 0, sizeof(float) * columns);
 }
 
-void product_pack(const struct loops *loops, const struct matrix *part, int64_t first,
-                  int64_t depth, struct product_space *space)
+static void pack(const struct loops *loops, const struct matrix *part, float *panels)
 {
-    const int64_t width = loops->tile_columns;
-    for (int64_t n = 0; n < part->rows; n += width) {
-        const struct matrix source = matrix_part(*part, n, 0, width, part->columns);
-        float *panel = space->b + n * depth + first * width;
+    for (int64_t n = 0; n < part->rows; n += loops->tile_columns) {
+        const struct matrix source = matrix_part(*part, n, 0, loops->tile_columns, part->columns);
+        const int64_t width = round_up(source.rows, loops->lanes);
+        float *panel = panels + n * part->columns;
         if (source.rows < width)
             memset(panel, 0, sizeof(float) * source.columns * width);
         matrix_copy(loops, matrix_transposed(f32_matrix(panel, width, source.columns, source.rows)),
@@ -22,52 +26,144 @@ void product_pack(const struct loops *loops, const struct matrix *part, int64_t 
     }
 }
 
-void product_of_packed(const struct loops *loops, struct sums c, const struct matrix *a,
-                       int64_t columns, struct product_space *space)
+/* The memory of the part of `b` that is packed after the one at that corner. */
+static struct stretches part_after(const struct matrix *b, int64_t n, int64_t k)
 {
-    const int64_t depth = a->columns;
-    const int64_t strip =
-        is_column_major(a) ? (int64_t)COUNT_OF(space->a) / PACKED_DEPTH : MAX_TILE_ROWS;
-    for (int64_t first = 0; first < a->rows; first += strip) {
-        const struct matrix source = matrix_part(*a, first, 0, strip, depth);
-        const int64_t padding = round_up(source.rows, loops->tile_rows) - source.rows;
-        matrix_copy(loops, matrix_over(space->a, CLATCH_F32, PACKED_DEPTH, &source), source);
-        memset(space->a + source.rows * PACKED_DEPTH, 0, sizeof(float) * padding * PACKED_DEPTH);
-        for (int64_t m = 0; m < source.rows; m += loops->tile_rows)
-            for (int64_t n = 0; n < columns; n += loops->tile_columns)
-                loops->multiply_tile(c.values + (first + m) * c.stride + n, c.stride,
-                                     space->a + m * PACKED_DEPTH, space->b + n * depth, depth,
-                                     c.add);
+    const bool wraps = n + MAX_TILE_COLUMNS >= b->rows;
+    if (wraps && k + PACKED_DEPTH >= b->columns)
+        return (struct stretches){0};
+    struct matrix part = matrix_part(*b, wraps ? 0 : n + MAX_TILE_COLUMNS,
+                                     wraps ? k + PACKED_DEPTH : k, MAX_TILE_COLUMNS, PACKED_DEPTH);
+    if (is_column_major(&part))
+        part = matrix_transposed(part);
+    const clatch_dtype dtype = part.first.dtype;
+    return (struct stretches){part.first.start, part.first.stride == 1 ? part.rows : 0,
+                              dtype_bytes(dtype, part.columns),
+                              dtype_bytes(dtype, part.row_stride)};
+}
+
+static struct float_rows rows_from(struct float_rows rows, int64_t row, int64_t column)
+{
+    if (rows.values)
+        rows.values += row * rows.stride + column;
+    return rows;
+}
+
+static void activate(const struct loops *loops, clatch_op op, struct float_rows out, int64_t rows,
+                     int64_t columns)
+{
+    const int64_t at_once = out.stride == columns ? rows : 1;
+    for (int64_t row = 0; row < rows; row += at_once) {
+        float *values = rows_from(out, row, 0).values;
+        loops->apply(op, CLATCH_F32, values, (const void *[]){values, values, values},
+                     at_once * columns);
+    }
+}
+
+/* Takes in PACKED_DEPTH columns of `b` from `k` on, which `a` starts at. */
+static void add_stretch(const struct loops *loops, enum meeting meeting, struct sums c,
+                        const struct ending *ending, const struct gathered *a,
+                        const struct matrix *b, int64_t k, struct product_space *space)
+{
+    const struct float_rows sums = {c.values, c.stride};
+    const struct ending last = k + PACKED_DEPTH < b->columns ? (struct ending){.out = sums} : *ending;
+    for (int64_t n = 0; n < b->rows; n += MAX_TILE_COLUMNS) {
+        const struct matrix part = matrix_part(*b, n, k, MAX_TILE_COLUMNS, PACKED_DEPTH);
+        struct sweep sweep = {
+            .meeting = meeting,
+            .a = *a,
+            .b = space->b,
+            .depth = part.columns,
+            .columns = part.rows,
+            .out = rows_from(last.out, 0, n),
+            .terms = {c.add || k > 0 ? rows_from(sums, 0, n) : (struct float_rows){0},
+                      rows_from(last.addend, 0, n), rows_from(last.bias, 0, n)},
+            .rectifies = last.activation == CLATCH_OP_RELU,
+            .next = part_after(b, n, k),
+        };
+        if (meeting != MEET_ALL_COLUMNS)
+            sweep.a.base += n;
+        if (meeting != MEET_LARGEST)
+            pack(loops, &part, space->b);
+        loops->sweep(&sweep);
+    }
+    if (last.activation != CLATCH_OP_NONE && last.activation != CLATCH_OP_RELU)
+        activate(loops, last.activation, last.out, a->row_count, b->rows);
+}
+
+void product_of_gathered(const struct loops *loops, enum meeting meeting, struct sums c,
+                         const struct ending *ending, const struct gathered *a,
+                         const struct matrix *b, struct product_space *space)
+{
+    struct gathered rest = *a;
+    for (int64_t k = 0; k < b->columns; k += PACKED_DEPTH) {
+        rest.columns = a->columns + k;
+        add_stretch(loops, meeting, c, ending, &rest, b, k, space);
+    }
+}
+
+static struct gathered load_rows(const struct loops *loops, struct matrix a,
+                                 struct product_space *space)
+{
+    a = matrix_load(loops, a, CLATCH_F32, space->a);
+    for (int64_t m = 0; m < a.rows; m++)
+        space->rows[m] = m * a.row_stride;
+    return (struct gathered){a.columns ? (const float *)a.first.start : space->a, space->rows,
+                             space->columns, a.rows};
+}
+
+void product_ended(const struct loops *loops, struct sums c, const struct ending *ending,
+                   const struct matrix *a, const struct matrix *b, struct product_space *space)
+{
+    for (int64_t k = 0; k < min_i64(a->columns, PACKED_DEPTH); k++)
+        space->columns[k] = k;
+    for (int64_t m = 0; m < a->rows; m += PRODUCT_MAX_ROWS) {
+        const struct sums strip = {c.values + m * c.stride, c.stride, c.add};
+        const struct ending end = {rows_from(ending->out, m, 0), rows_from(ending->addend, m, 0),
+                                   rows_from(ending->bias, m, 0), ending->activation};
+        /* An empty sum has an ending too. */
+        for (int64_t k = 0; k < max_i64(a->columns, 1); k += PACKED_DEPTH) {
+            const struct gathered rows =
+                load_rows(loops, matrix_part(*a, m, k, PRODUCT_MAX_ROWS, PACKED_DEPTH), space);
+            add_stretch(loops, MEET_ALL_COLUMNS, strip, &end, &rows, b, k, space);
+        }
     }
 }
 
 void product_tiled(const struct loops *loops, struct sums c, const struct matrix *a,
                    const struct matrix *b, struct product_space *space)
 {
-    if (a->columns == 0)
-        clear(c, a->rows, b->rows);
-    for (int64_t k = 0; k < a->columns; k += PACKED_DEPTH, c.add = true) {
-        const struct matrix a_part = matrix_part(*a, 0, k, a->rows, PACKED_DEPTH);
-        const struct matrix b_part = matrix_part(*b, 0, k, b->rows, PACKED_DEPTH);
-        product_pack(loops, &b_part, 0, b_part.columns, space);
-        product_of_packed(loops, c, &a_part, b->rows, space);
-    }
+    product_ended(loops, c, &(struct ending){.out = {c.values, c.stride}}, a, b, space);
+}
+
+bool product_shrink(int64_t *rows, int64_t *columns)
+{
+    /* Each block packs its own `b`, which costs more than reading `a` again. */
+    const bool narrows =
+        *columns > MAX_TILE_COLUMNS && (2 * *columns > *rows || *rows <= MIN_BLOCK_ROWS);
+    if (narrows)
+        *columns = round_up(*columns / 2, MAX_TILE_COLUMNS);
+    else if (*rows > MIN_BLOCK_ROWS)
+        *rows = round_up(ceil_div(*rows, 2), MAX_TILE_ROWS);
+    else
+        return false;
+    return true;
 }
 
 /* For a `b` whose rows are contiguous: a dot product for each element. */
 static void add_dots(const struct loops *loops, struct sums c, const struct matrix *a,
                      const struct matrix *b, struct product_space *space)
 {
-    const int64_t span = (int64_t)COUNT_OF(space->b) / PRODUCT_FEW_ROWS;
+    const int64_t span = (int64_t)COUNT_OF(space->a) / PRODUCT_FEW_ROWS / TILE * TILE;
     for (int64_t k = 0; k < a->columns; k += span) {
         const int64_t depth = min_i64(span, a->columns - k);
         const struct matrix left =
-            matrix_load(loops, matrix_part(*a, 0, k, a->rows, depth), CLATCH_F32, space->b);
+            matrix_load(loops, matrix_part(*a, 0, k, a->rows, depth), CLATCH_F32, space->a);
         for (int64_t n = 0; n < b->rows; n++)
             for (int64_t first = 0; first < depth; first += TILE) {
                 const int64_t length = min_i64(TILE, depth - first);
                 const float *values =
-                    row_load(loops, matrix_row(b, n, k + first), length, space->a);
+                    row_load(loops, matrix_row(b, n, k + first), length, space->b);
                 for (int64_t m = 0; m < a->rows; m++)
                     c.values[m * c.stride + n] += loops->dot(
                         (const float *)matrix_row(&left, m, first).start, values, length);
@@ -80,16 +176,16 @@ static void add_columns(const struct loops *loops, struct sums c, const struct m
                         const struct matrix *b, struct product_space *space)
 {
     const struct matrix columns = matrix_transposed(*b);
-    float *sums = space->b + PRODUCT_MAX_COLUMNS;
+    float *sums = space->a + PRODUCT_MAX_COLUMNS;
     for (int64_t k = 0; k < a->columns; k += PACKED_DEPTH) {
         const struct matrix weights = matrix_part(*a, 0, k, a->rows, PACKED_DEPTH);
-        matrix_copy(loops, matrix_over(space->a, CLATCH_F32, PACKED_DEPTH, &weights), weights);
+        matrix_copy(loops, matrix_over(space->b, CLATCH_F32, PACKED_DEPTH, &weights), weights);
         memset(sums, 0, sizeof(float) * a->rows * b->rows);
         for (int64_t i = 0; i < weights.columns; i++) {
             const float *values =
-                row_load(loops, matrix_row(&columns, k + i, 0), b->rows, space->b);
+                row_load(loops, matrix_row(&columns, k + i, 0), b->rows, space->a);
             for (int64_t m = 0; m < a->rows; m++)
-                loops->add_scaled(sums + m * b->rows, values, space->a[m * PACKED_DEPTH + i],
+                loops->add_scaled(sums + m * b->rows, values, space->b[m * PACKED_DEPTH + i],
                                   b->rows);
         }
         for (int64_t m = 0; m < a->rows; m++)

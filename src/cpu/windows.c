@@ -25,18 +25,14 @@ struct range range_inside(int64_t origin, int64_t step, int64_t count, int64_t l
     return (struct range){first, max_i64(first, end)};
 }
 
-static int64_t tap_origin(const clatch_window *window, int axis, int64_t output, int64_t tap)
-{
-    return output * window->stride[axis] + tap * window->dilation[axis] -
-           window->padding_before[axis];
-}
-
 static void fill(const struct loops *loops, float *values, int64_t count, float value)
 {
     matrix_fill(loops, f32_matrix(values, 0, 1, count), f32_bits(value));
 }
 
-void window_gather(const struct loops *loops, const clatch_window *window,
+/* Sets `to`, a matrix of f32, to what the tap (r, s) sees from each output of `block` and from
+ * those beyond it. Places outside the image get `padding`. */
+static void window_gather(const struct loops *loops, const clatch_window *window,
                    const struct block *block, const struct matrix *image, int64_t r, int64_t s,
                    float padding, const struct matrix *to)
 {

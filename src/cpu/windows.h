@@ -21,11 +21,12 @@ struct range {
 /* The i from 0 up to `count` for which origin + i * step is from 0 up to `length`. */
 struct range range_inside(int64_t origin, int64_t step, int64_t count, int64_t length);
 
-/* Sets `to`, a matrix of f32, to what the tap (r, s) sees from each output of `block` and from
- * those beyond it. Places outside the image get `padding`. */
-void window_gather(const struct loops *loops, const clatch_window *window,
-                   const struct block *block, const struct matrix *image, int64_t r, int64_t s,
-                   float padding, const struct matrix *to);
+/* The place along an axis of the image that a tap sees from an output. */
+static inline int64_t tap_origin(const clatch_window *window, int axis, int64_t output, int64_t tap)
+{
+    return output * window->stride[axis] + tap * window->dilation[axis] -
+           window->padding_before[axis];
+}
 
 struct slider {
     const struct loops *loops;

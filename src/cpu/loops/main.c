@@ -4,6 +4,7 @@
 #include "cpu/loops/moves.h"
 #include "cpu/loops/products.h"
 #include "cpu/loops/scaling.h"
+#include "cpu/loops/slides.h"
 #include "cpu/loops/sums.h"
 
 /* Last, since it gives libm's names other meanings. */
@@ -19,6 +20,7 @@ const struct loops LOOPS_TABLE = {
     .apply = apply,
     .scale = scale,
     .add_scaled = add_scaled,
+    .divide = divide,
     .normalise = normalise,
     .exponentiate = exponentiate,
     .fold = fold,
@@ -27,7 +29,7 @@ const struct loops LOOPS_TABLE = {
     .deviate = deviate,
     .find = find,
     .slide = slide,
-    .multiply_tile = multiply_tile,
-    .tile_rows = TILE_ROWS,
+    .sweep = sweep_tiles,
+    .lanes = LANES,
     .tile_columns = TILE_COLUMNS,
 };

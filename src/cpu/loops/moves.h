@@ -101,13 +101,17 @@ INLINE void move_sized(struct matrix to, struct matrix from, int64_t size)
 
 static void move(const struct matrix *to, const struct matrix *from)
 {
+    const int64_t size = dtype_bytes(to->first.dtype, 1);
+    if (is_dense(to) && is_dense(from)) {
+        memmove(to->first.start, from->first.start, to->rows * to->columns * size);
+        return;
+    }
     /* Rows follow the output's memory, unless that makes them very short. */
     const int64_t short_row = 4;
     const bool turn = to->columns <= short_row ? to->rows > to->columns
                                                : to->rows > short_row && is_column_major(to);
     const struct matrix out = turn ? matrix_transposed(*to) : *to;
     const struct matrix x = turn ? matrix_transposed(*from) : *from;
-    const int64_t size = dtype_bytes(to->first.dtype, 1);
     if (size == 1)
         move_sized(out, x, 1);
     else if (size == 2)

@@ -1,81 +1,168 @@
-/* The register tiles of matrix products and of sliding windows. */
+/* The register tile of matrix products, convolutions and pools. It reads `a` where that lies, one
+ * pointer for each row. */
 #pragma once
 
-#include "cpu/loops/sums.h"
+#include "cpu/loops/vector.h"
+
+#include <math.h>
 
 enum {
-    /* Two vectors a row leave registers for a row of b and an element of a. */
-    TILE_ROWS = VECTOR_REGISTERS == 32 ? 12 : 6,
-    TILE_COLUMNS = 2 * LANES,
+    /* Rows a multiple of 4 KiB apart share a set of the L1 cache, which has 8 ways. */
+    TILE_ROWS = 6,
+    /* This leaves registers for a row of b and an element of a. */
+    TILE_VECTORS = VECTOR_REGISTERS == 32 ? 4 : 2,
+    TILE_COLUMNS = TILE_VECTORS * LANES,
+    /* Steps along the depth from one round of prefetching to the next. */
+    FETCH_STEPS = 32,
 };
 
 _Static_assert(MAX_TILE_ROWS % TILE_ROWS == 0 && MAX_TILE_COLUMNS % TILE_COLUMNS == 0,
-               "padded blocks must hold whole tiles");
+               "blocks must hold whole tiles");
 
-static void multiply_tile(float *c, int64_t c_stride, const float *a, const float *b, int64_t depth,
-                          bool add)
+/* Spreads its prefetches over a sweep, since a burst of them would stall it. */
+struct fetcher {
+    struct stretches rest;
+    int64_t done_bytes, lines_a_round;
+};
+
+INLINE void fetch_round(struct fetcher *fetcher)
 {
-    vector left[TILE_ROWS], right[TILE_ROWS];
-    UNROLLED
-    for (int row = 0; row < TILE_ROWS; row++) {
-        left[row] = right[row] = (vector){0};
-        __builtin_prefetch(c + row * c_stride, 1);
-        __builtin_prefetch(c + row * c_stride + LANES, 1);
-    }
-    for (int64_t k = 0; k < depth; k++, b += TILE_COLUMNS) {
-        const vector b_left = vector_load(b), b_right = vector_load(b + LANES);
-        UNROLLED
-        for (int64_t row = 0; row < TILE_ROWS; row++) {
-            left[row] += b_left * a[row * PACKED_DEPTH + k];
-            right[row] += b_right * a[row * PACKED_DEPTH + k];
+    struct stretches *rest = &fetcher->rest;
+    for (int64_t line = 0; rest->count > 0 && line < fetcher->lines_a_round; line++) {
+        __builtin_prefetch(rest->start + fetcher->done_bytes, 0, 2);
+        fetcher->done_bytes += CACHE_LINE;
+        if (fetcher->done_bytes >= rest->bytes) {
+            fetcher->done_bytes = 0;
+            rest->start += --rest->count ? rest->stride : 0;
         }
     }
-    UNROLLED
-    for (int row = 0; row < TILE_ROWS; row++, c += c_stride) {
-        vector_store(c, add ? vector_load(c) + left[row] : left[row]);
-        vector_store(c + LANES, add ? vector_load(c + LANES) + right[row] : right[row]);
-    }
 }
 
-INLINE void slide_vectors(float *out, const float *x, const struct tap *taps, int tap_count,
-                          int vectors, bool is_max)
+/* Runs the statement for each `row` and vector `v` of a tile. */
+/* clang-format off */
+#define EACH_OF_TILE(...)                          \
+    do {                                           \
+        UNROLLED                                   \
+        for (int row = 0; row < rows; row++) {     \
+            UNROLLED                               \
+            for (int v = 0; v < vectors; v++) {    \
+                __VA_ARGS__;                       \
+            }                                      \
+        }                                          \
+    } while (0)
+/* clang-format on */
+
+INLINE float *place_in(struct float_rows matrix, int64_t row, int64_t column)
 {
-    vector totals[CHAINS] = {0};
-    int_vector nans[CHAINS] = {0};
-    UNROLLED
-    for (int v = 0; v < vectors; v++) {
-        totals[v] = is_max ? vector_load(out + v * LANES) : (vector){0};
-        nans[v] = vector_nans(totals[v]);
+    return matrix.values + row * matrix.stride + column;
+}
+
+INLINE void fetch_tile(struct float_rows matrix, int64_t m, int64_t n, int rows, int vectors)
+{
+    if (matrix.values && matrix.stride)
+        EACH_OF_TILE(if (v * sizeof(vector) % CACHE_LINE == 0)
+                         __builtin_prefetch(place_in(matrix, m + row, n + v * LANES)));
+}
+
+INLINE vector meet(enum meeting meeting, vector total, const float *a, vector b, int v)
+{
+    if (meeting == MEET_ALL_COLUMNS)
+        return total + b * *a;
+    const vector own = vector_load(a + v * LANES);
+    if (meeting == MEET_OWN_COLUMN)
+        return total + b * own;
+    return (vector)((int_vector)vector_max(own, total) | vector_nans(own));
+}
+
+INLINE void end_tile(const struct sweep *sweep, vector totals[][TILE_VECTORS], int64_t m, int64_t n,
+                     int rows, int vectors)
+{
+    const int64_t last_lanes = sweep->columns - n - (vectors - 1) * LANES;
+#define IS_WHOLE(v) ((v) < vectors - 1 || last_lanes >= LANES)
+    for (size_t i = 0; i < COUNT_OF(sweep->terms); i++) {
+        const struct float_rows term = sweep->terms[i];
+        if (term.values)
+            EACH_OF_TILE(const float *at = place_in(term, m + row, n + v * LANES);
+                         totals[row][v] +=
+                         IS_WHOLE(v) ? vector_load(at) : vector_load_first(at, last_lanes, 0));
     }
-    for (const struct tap *tap = taps; tap < taps + tap_count; tap++) {
-        UNROLLED
-        for (int v = 0; v < vectors; v++) {
-            const vector value = vector_load(x + tap->offset + v * LANES);
-            totals[v] = is_max ? vector_max(value, totals[v]) : totals[v] + value * tap->weight;
-            nans[v] |= vector_nans(value);
+    if (sweep->rectifies)
+        EACH_OF_TILE(totals[row][v] = vector_max((vector){0}, totals[row][v]));
+    const struct float_rows out = sweep->out;
+    EACH_OF_TILE(float *at = place_in(out, m + row, n + v * LANES);
+                 IS_WHOLE(v) ? vector_store(at, totals[row][v])
+                             : vector_store_first(at, last_lanes, totals[row][v]));
+#undef IS_WHOLE
+}
+
+INLINE void run_tile(const struct sweep *sweep, struct fetcher *fetcher, int64_t m, int64_t n,
+                     enum meeting meeting, int rows, int vectors)
+{
+    const int64_t depth = sweep->depth, *columns = sweep->a.columns;
+    const float *a[TILE_ROWS], *b = sweep->b + n * depth;
+    vector totals[TILE_ROWS][TILE_VECTORS];
+    EACH_OF_TILE(totals[row][v] = vector_of(meeting == MEET_LARGEST ? -INFINITY : 0));
+    UNROLLED
+    for (int row = 0; row < rows; row++)
+        a[row] = sweep->a.base + sweep->a.rows[m + row] + (meeting == MEET_ALL_COLUMNS ? 0 : n);
+    fetch_tile(sweep->out, m, n, rows, vectors);
+    fetch_tile(sweep->terms[1], m, n, rows, vectors);
+    for (int64_t k = 0; k < depth;) {
+        const bool fetches = meeting == MEET_ALL_COLUMNS && fetcher->rest.count > 0;
+        const int64_t end = fetches ? min_i64(k + FETCH_STEPS, depth) : depth;
+        if (fetches)
+            fetch_round(fetcher);
+        for (; k < end; k++, b += vectors * LANES) {
+            vector b_row[TILE_VECTORS] = {0};
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                if (meeting != MEET_LARGEST)
+                    b_row[v] = vector_load(b + v * LANES);
+            const int64_t at = columns[k];
+            EACH_OF_TILE(totals[row][v] = meet(meeting, totals[row][v], a[row] + at, b_row[v], v));
         }
     }
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
-        vector_store(out + v * LANES, is_max ? (vector)((int_vector)totals[v] | nans[v])
-                                             : vector_load(out + v * LANES) + totals[v]);
+    end_tile(sweep, totals, m, n, rows, vectors);
 }
 
-INLINE void slide_all(float *out, const float *x, const struct tap *taps, int tap_count,
-                      int64_t count, bool is_max)
+INLINE void run_strip(const struct sweep *sweep, struct fetcher *fetcher, int64_t m,
+                      enum meeting meeting, int rows)
 {
-    int64_t i = 0;
-    for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
-        slide_vectors(out + i, x + i, taps, tap_count, CHAINS, is_max);
-    for (; i < count; i += LANES)
-        slide_vectors(out + i, x + i, taps, tap_count, 1, is_max);
+    for (int64_t n = 0; n < sweep->columns; n += TILE_COLUMNS) {
+        const int64_t rest = sweep->columns - n;
+        if (rest > TILE_COLUMNS - LANES)
+            run_tile(sweep, fetcher, m, n, meeting, rows, TILE_VECTORS);
+        else if (rest <= LANES)
+            run_tile(sweep, fetcher, m, n, meeting, rows, 1);
+        else if (rest <= 2 * LANES)
+            run_tile(sweep, fetcher, m, n, meeting, rows, TILE_VECTORS / 2);
+        else
+            run_tile(sweep, fetcher, m, n, meeting, rows, TILE_VECTORS - 1);
+    }
 }
 
-static void slide(float *out, const float *x, const struct tap *taps, int tap_count, int64_t count,
-                  bool is_max)
+INLINE void run_strips(const struct sweep *sweep, enum meeting meeting)
 {
-    if (is_max)
-        slide_all(out, x, taps, tap_count, count, true);
+    const int64_t count = sweep->a.row_count;
+    const int64_t rounds = ceil_div(count, TILE_ROWS) * ceil_div(sweep->columns, TILE_COLUMNS) *
+                           ceil_div(sweep->depth, FETCH_STEPS);
+    const int64_t lines = sweep->next.count * ceil_div(sweep->next.bytes, CACHE_LINE);
+    struct fetcher fetcher = {sweep->next, 0, ceil_div(lines, max_i64(rounds, 1))};
+    int64_t m = 0;
+    for (; m + TILE_ROWS <= count; m += TILE_ROWS)
+        run_strip(sweep, &fetcher, m, meeting, TILE_ROWS);
+    for (; m + 2 <= count; m += 2)
+        run_strip(sweep, &fetcher, m, meeting, 2);
+    if (m < count)
+        run_strip(sweep, &fetcher, m, meeting, 1);
+}
+
+static void sweep_tiles(const struct sweep *sweep)
+{
+    if (sweep->meeting == MEET_ALL_COLUMNS)
+        run_strips(sweep, MEET_ALL_COLUMNS);
+    else if (sweep->meeting == MEET_OWN_COLUMN)
+        run_strips(sweep, MEET_OWN_COLUMN);
     else
-        slide_all(out, x, taps, tap_count, count, false);
+        run_strips(sweep, MEET_LARGEST);
 }

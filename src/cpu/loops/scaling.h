@@ -18,6 +18,13 @@ static void add_scaled(float *out, const float *x, float factor, int64_t count)
         out[i] += x[i] * factor;
 }
 
+static void divide(float *x, float divisor, int64_t count)
+{
+    SIMD
+    for (int64_t i = 0; i < count; i++)
+        x[i] /= divisor;
+}
+
 INLINE void normalise_with(float *out, const float *x, double centre, float factor,
                            const float *weight, const float *bias, int64_t count, bool weighted,
                            bool biased)

@@ -108,11 +108,26 @@ INLINE vector vector_load(const float *from)
     return value;
 }
 
-/* The first `count` lanes, fewer than all, come from memory. */
+INLINE void vector_store(float *to, vector value)
+{
+    memcpy(to, &value, sizeof value);
+}
+
+#if LANES == 8
+INLINE __m256i first_lanes(int64_t count)
+{
+    return (__m256i)((int_vector){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count);
+}
+#endif
+
+/* The first `count` lanes come from memory. */
 INLINE vector vector_load_first(const float *from, int64_t count, float rest)
 {
-#ifdef __AVX512F__
+#if LANES == 16
     return _mm512_mask_loadu_ps(vector_of(rest), (__mmask16)((1u << count) - 1), from);
+#elif LANES == 8
+    const __m256i mask = first_lanes(count);
+    return _mm256_blendv_ps(vector_of(rest), _mm256_maskload_ps(from, mask), (vector)mask);
 #else
     vector value = {0};
     UNROLLED
@@ -122,9 +137,18 @@ INLINE vector vector_load_first(const float *from, int64_t count, float rest)
 #endif
 }
 
-INLINE void vector_store(float *to, vector value)
+INLINE void vector_store_first(float *to, int64_t count, vector value)
 {
-    memcpy(to, &value, sizeof value);
+#if LANES == 16
+    _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), value);
+#elif LANES == 8
+    _mm256_maskstore_ps(to, first_lanes(count), value);
+#else
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        if (lane < count)
+            to[lane] = value[lane];
+#endif
 }
 
 INLINE vector vector_abs(vector value)

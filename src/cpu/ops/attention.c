@@ -149,7 +149,7 @@ static void attend(const void *context, int64_t item, void *memory)
     const struct cpu_call *call = context;
     const struct head head = head_of(call, item);
     struct attention_scratch *scratch = memory;
-    memset(scratch->sums, 0, sizeof scratch->sums[0] * round_up(head.out.rows, MAX_TILE_ROWS));
+    memset(scratch->sums, 0, sizeof scratch->sums[0] * head.out.rows);
     for (int64_t query = 0; query < head.out.rows; query++) {
         scratch->totals[query] = 0.0;
         scratch->largest[query] = -INFINITY;

@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_ROWS = 8 * MAX_TILE_ROWS,
-    BLOCK_COLUMNS = 4 * MAX_TILE_COLUMNS,
+    BLOCK_COLUMNS = 2 * MAX_TILE_COLUMNS,
 };
 
 struct experts {

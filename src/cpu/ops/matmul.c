@@ -4,17 +4,13 @@
 #include "cpu/product.h"
 
 enum {
-    MAX_BLOCK_ROWS = 88 * MAX_TILE_ROWS,
-    /* Smaller blocks spend too much of their time on packing. */
-    MIN_BLOCK_SIDE = 96,
     FEW_ROWS_COLUMNS = 128,
-    ITEMS_PER_THREAD = 4,
 };
 
 struct matmul {
     const struct cpu_call *call;
     bool few_rows;
-    /* The size of a block, padded to whole tiles. */
+    /* The size of a block. */
     int64_t rows, columns;
 };
 
@@ -24,21 +20,57 @@ struct matmul_scratch {
     float sums[];
 };
 
+/* The block's rows of `a`, or those of the weights at `place`. */
+static struct matrix factor_of(const clatch_task *task, const struct block *block, int place)
+{
+    const bool is_a = place == CLATCH_OPERAND_IN;
+    struct matrix factor = task_matrix(task, place, &block->outer);
+    factor.first = matrix_row(&factor, is_a ? block->row : block->column, 0);
+    /* Empty operands may have no memory, and so no shape. */
+    factor.rows = is_a ? block->rows : block->columns;
+    return factor;
+}
+
 /* sums = a times the operand at `place`, transposed. */
 static void multiply(const struct matmul *matmul, const struct block *block, int place, float *sums,
                      struct product_space *space)
 {
-    const clatch_task *task = matmul->call->task;
-    const int64_t depth = inner_length(&task->operands[CLATCH_OPERAND_IN], 0);
-    struct matrix a = matrix_part(task_matrix(task, CLATCH_OPERAND_IN, &block->outer), block->row,
-                                  0, block->rows, depth);
-    struct matrix b = matrix_part(task_matrix(task, place, &block->outer), block->column, 0,
-                                  block->columns, depth);
-    /* Empty operands may have no memory, and so no shape. */
-    a.rows = block->rows;
-    b.rows = block->columns;
+    const struct matrix a = factor_of(matmul->call->task, block, CLATCH_OPERAND_IN);
+    const struct matrix b = factor_of(matmul->call->task, block, place);
     (matmul->few_rows ? product_of_few : product_tiled)(
         matmul->call->loops, (struct sums){sums, matmul->columns, false}, &a, &b, space);
+}
+
+/* Most blocks need no more than a product's ending does. Returns whether this is one. */
+static bool multiply_and_end(const struct matmul *matmul, const struct block *block,
+                             struct matmul_scratch *scratch)
+{
+    const clatch_task *task = matmul->call->task;
+    const struct loops *loops = matmul->call->loops;
+    const clatch_matmul_params *params = &task->params.matmul;
+    const struct matrix out = task_block(task, CLATCH_OPERAND_OUT, block);
+    const struct matrix addend = task_block(task, CLATCH_MATMUL_ADDEND, block);
+    const struct matrix bias = task_block(task, CLATCH_MATMUL_BIAS, block);
+    struct ending ending = {float_rows_of(&out), float_rows_of(&addend), float_rows_of(&bias),
+                            params->activation};
+    float shared_bias[PRODUCT_MAX_COLUMNS];
+    if (bias.first.start && !ending.bias.values && bias.row_stride == 0) {
+        row_read(loops, bias.first, bias.columns, shared_bias);
+        ending.bias.values = shared_bias;
+    }
+    if (matmul->few_rows || task_operand(task, CLATCH_MATMUL_UP) || params->alpha != 1.0f ||
+        (addend.first.start && (!ending.addend.values || params->beta != 1.0f)) ||
+        (bias.first.start && !ending.bias.values))
+        return false;
+    if (!ending.out.values)
+        ending.out = (struct float_rows){scratch->sums, out.columns};
+    const struct matrix a = factor_of(task, block, CLATCH_OPERAND_IN);
+    const struct matrix b = factor_of(task, block, CLATCH_MATMUL_B);
+    product_ended(loops, (struct sums){scratch->sums, out.columns, false}, &ending, &a, &b,
+                  &scratch->space);
+    if (ending.out.values == scratch->sums)
+        matrix_copy(loops, out, matrix_over(scratch->sums, CLATCH_F32, out.columns, &out));
+    return true;
 }
 
 static void finish(const struct matmul *matmul, const struct block *block, float *sums, float *up)
@@ -77,6 +109,8 @@ static void matmul_block(const void *context, int64_t item, void *memory)
     const struct block block =
         block_at(call_output(matmul->call), matmul->rows, matmul->columns, item);
     struct matmul_scratch *scratch = memory;
+    if (multiply_and_end(matmul, &block, scratch))
+        return;
     float *up = NULL;
     multiply(matmul, &block, CLATCH_MATMUL_B, scratch->sums, &scratch->space);
     if (task_operand(matmul->call->task, CLATCH_MATMUL_UP)) {
@@ -86,8 +120,6 @@ static void matmul_block(const void *context, int64_t item, void *memory)
     finish(matmul, &block, scratch->sums, up);
 }
 
-/* A tiled product sums each element in one order whatever the size of its block, so that size may
- * follow the number of threads. */
 static struct matmul size_blocks(const struct cpu_call *call)
 {
     const clatch_operand *out = call_output(call), *b = &call->task->operands[CLATCH_MATMUL_B];
@@ -96,15 +128,11 @@ static struct matmul size_blocks(const struct cpu_call *call)
         const int64_t most = inner_stride(b, 0) == 1 ? FEW_ROWS_COLUMNS : PRODUCT_MAX_COLUMNS;
         return (struct matmul){call, true, m, even_piece(n, most, MAX_TILE_COLUMNS)};
     }
-    const int threads = call->workers->thread_count;
-    int64_t rows = even_piece(m, MAX_BLOCK_ROWS, MAX_TILE_ROWS);
+    int64_t rows = even_piece(m, PRODUCT_MAX_ROWS, MAX_TILE_ROWS);
     int64_t columns = even_piece(n, PRODUCT_MAX_COLUMNS, MAX_TILE_COLUMNS);
-    while (threads > 1 && block_count(out, rows, columns) < ITEMS_PER_THREAD * threads &&
-           max_i64(rows, columns) > MIN_BLOCK_SIDE)
-        if (rows > columns)
-            rows = even_piece(m, round_up(rows / 2, MAX_TILE_ROWS), MAX_TILE_ROWS);
-        else
-            columns = even_piece(n, round_up(columns / 2, MAX_TILE_COLUMNS), MAX_TILE_COLUMNS);
+    while (!is_shared_evenly(block_count(out, rows, columns), call->workers->thread_count))
+        if (!product_shrink(&rows, &columns))
+            break;
     return (struct matmul){call, false, rows, columns};
 }
 
@@ -115,7 +143,7 @@ static clatch_status multiply_blocks(const struct cpu_call *call)
     const int64_t products = task_operand(call->task, CLATCH_MATMUL_UP) ? 2 : 1;
     const struct job job = {
         .item_count = block_count(call_output(call), matmul.rows, matmul.columns),
-        .item_cost = (matmul.rows + matmul.columns) * k + matmul.rows * matmul.columns,
+        .item_cost = product_cost(matmul.rows, matmul.columns, k),
         .scratch_bytes =
             sizeof(struct matmul_scratch) + sizeof(float) * products * matmul.rows * matmul.columns,
         .context = &matmul,

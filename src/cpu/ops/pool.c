@@ -1,5 +1,7 @@
-/* Pooling. An item is a block of one plane of the output. */
+/* Pooling. An item is a block of one plane of the output, unless the channels are last and patches
+ * take many planes at once. */
 #include "cpu/ops.h"
+#include "cpu/patches.h"
 #include "cpu/windows.h"
 
 #include <math.h>
@@ -58,8 +60,54 @@ static void pool_block(const void *context, int64_t item, void *memory)
     matrix_copy(slider->loops, task_block(task, CLATCH_OPERAND_OUT, &block), results);
 }
 
+static float window_count(const clatch_task *task, int64_t row, int64_t column)
+{
+    return counted(task, 0, row) * counted(task, 1, column);
+}
+
+/* An operand with one or two batch axes as [N, C, H, W], where C is the axis `channels`. */
+static clatch_operand as_images(const clatch_operand *operand, int channels)
+{
+    clatch_operand images = *operand;
+    const int from[] = {operand->rank == 4 ? 1 - channels : -1, channels, operand->rank - 2,
+                        operand->rank - 1};
+    images.rank = COUNT_OF(from);
+    for (int axis = 0; axis < images.rank; axis++) {
+        images.shape[axis] = from[axis] < 0 ? 1 : operand->shape[from[axis]];
+        images.strides[axis] = from[axis] < 0 ? 0 : operand->strides[from[axis]];
+    }
+    return images;
+}
+
+static bool find_patch_work(const struct cpu_call *call, struct patch_work *work)
+{
+    static const float one = 1;
+    const clatch_pool_params *params = &call->task->params.pool;
+    const int batch_rank = call->task->batch_rank;
+    const int64_t taps = (int64_t)params->lengths[0] * params->lengths[1];
+    if (batch_rank < 1 || batch_rank > 2 || taps > PACKED_DEPTH ||
+        !task_operand(call->task, CLATCH_OPERAND_IN))
+        return false;
+    const int channels = call_input(call)->strides[0] == 1 ? 0 : batch_rank - 1;
+    const bool is_max = params->pooling == CLATCH_POOL_MAX;
+    *work = (struct patch_work){
+        .meeting = is_max ? MEET_LARGEST : MEET_OWN_COLUMN,
+        .out = as_images(call_output(call), channels),
+        .x = as_images(call_input(call), channels),
+        .window = params->window,
+        .lengths = {params->lengths[0], params->lengths[1]},
+        .groups = 1,
+        .filters = {{(char *)&one, CLATCH_F32, 0}, 0, call_input(call)->shape[channels], taps},
+        .tap_steps = {0, params->lengths[1], 1},
+        .divisor = is_max ? NULL : window_count};
+    return suits_vectors_of_channels(&work->x);
+}
+
 clatch_status cpu_pool(const struct cpu_call *call)
 {
+    struct patch_work work;
+    if (find_patch_work(call, &work))
+        return patches_run(call, &work);
     const clatch_pool_params *params = &call->task->params.pool;
     const struct pool pool = {
         call, slider_create(call->loops, &params->window, params->lengths[0], params->lengths[1],
