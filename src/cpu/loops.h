@@ -24,6 +24,17 @@ struct row {
     int64_t stride;
 };
 
+/* Contiguous elements. */
+struct array {
+    const void *data;
+    clatch_dtype dtype;
+};
+
+static inline struct array f32_array(const float *values)
+{
+    return (struct array){values, CLATCH_F32};
+}
+
 struct matrix {
     struct row first;
     int64_t row_stride;
@@ -102,6 +113,11 @@ static inline clatch_dtype held_as(clatch_dtype dtype)
     return dtype_is_float(dtype) ? CLATCH_F32 : dtype;
 }
 
+static inline bool is_half(clatch_dtype dtype)
+{
+    return dtype == CLATCH_F16 || dtype == CLATCH_BF16;
+}
+
 static inline bool op_is_test(clatch_op op)
 {
 #define OP_KIND(enumerator, number, name, arity, kind, ...) [enumerator] = CLATCH_KIND_##kind,
@@ -122,6 +138,10 @@ struct loops {
      * gives bool. All three inputs must be readable. */
     void (*apply)(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
                   int64_t count);
+    /* The same in f32 on arrays of any float types, which it converts in registers. Returns false,
+     * with nothing done, for ops and counts that it has no loop for. */
+    bool (*apply_converting)(clatch_op op, struct array out, const struct array *inputs,
+                             int64_t count);
     /* out = x * factor, and out += x * factor. */
     void (*scale)(float *out, const float *x, float factor, int64_t count);
     void (*add_scaled)(float *out, const float *x, float factor, int64_t count);
@@ -130,6 +150,9 @@ struct loops {
     /* out = (x - centre) * factor * weight + bias, where `weight` and `bias` may be NULL. */
     void (*normalise)(float *out, const float *x, double centre, float factor, const float *weight,
                       const float *bias, int64_t count);
+    /* The same into f16 or bf16. */
+    void (*normalise_to_halves)(struct array out, const float *x, double centre, float factor,
+                                const float *weight, const float *bias, int64_t count);
     /* out = exp(x - shift), where x <= shift. */
     void (*exponentiate)(float *out, const float *x, float shift, int64_t count);
 
@@ -137,6 +160,9 @@ struct loops {
     float (*fold)(clatch_reduction reduction, const float *x, int64_t count);
     void (*accumulate)(clatch_reduction reduction, double *totals, const float *x, int64_t count);
     float (*dot)(const float *x, const float *y, int64_t count);
+    /* The same two, straight from f16 or bf16. */
+    float (*fold_halves)(clatch_reduction reduction, struct array x, int64_t count);
+    float (*dot_halves)(const float *x, struct array y, int64_t count);
     struct deviations (*deviate)(const float *x, float centre, int64_t count);
     /* The first place of a value that x holds, which may be NaN. */
     int64_t (*find)(const float *x, float value, int64_t count);

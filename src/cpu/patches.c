@@ -177,13 +177,13 @@ static struct run run_of(const struct patches *patches, const struct pixels *pix
 {
     const struct patch_work *work = patches->work;
     const struct patch_axis *along = &patches->axes[axis];
-    struct run run = {
-        .origin = tap_origin(&work->window, axis, pixels->first[axis], tap),
-        .step = along->is_by_tap ? work->window.stride[axis] : 1,
-        .count = along->is_by_tap
-                     ? pixels->counts[axis]
-                     : along->length - (along->outputs - pixels->counts[axis]) * along->output_step,
-        .place = tap * along->tap_step};
+    struct run run = {.origin = tap_origin(&work->window, axis, pixels->first[axis], tap),
+                      .step = along->is_by_tap ? work->window.stride[axis] : 1,
+                      .count = along->is_by_tap
+                                   ? pixels->counts[axis]
+                                   : along->length - (along->outputs - pixels->counts[axis]) *
+                                                         along->output_step,
+                      .place = tap * along->tap_step};
     run.inside = range_inside(run.origin, run.step, run.count, work->x.shape[2 + axis]);
     return run;
 }
@@ -204,10 +204,10 @@ static void pad(const struct patches *patches, float *line, int64_t first, int64
 {
     const float padding = patches->work->meeting == MEET_LARGEST ? -INFINITY : 0;
     if (first < end)
-        matrix_fill(patches->call->loops,
-                    f32_matrix(line + first * patches->channels, 0, 1,
-                               (end - first) * patches->channels),
-                    f32_bits(padding));
+        matrix_fill(
+            patches->call->loops,
+            f32_matrix(line + first * patches->channels, 0, 1, (end - first) * patches->channels),
+            f32_bits(padding));
 }
 
 static void copy_runs(const struct patches *patches, const struct pixels *pixels, int64_t image,

@@ -66,7 +66,8 @@ static void add_stretch(const struct loops *loops, enum meeting meeting, struct 
                         const struct matrix *b, int64_t k, struct product_space *space)
 {
     const struct float_rows sums = {c.values, c.stride};
-    const struct ending last = k + PACKED_DEPTH < b->columns ? (struct ending){.out = sums} : *ending;
+    const struct ending last =
+        k + PACKED_DEPTH < b->columns ? (struct ending){.out = sums} : *ending;
     for (int64_t n = 0; n < b->rows; n += MAX_TILE_COLUMNS) {
         const struct matrix part = matrix_part(*b, n, k, MAX_TILE_COLUMNS, PACKED_DEPTH);
         struct sweep sweep = {
@@ -162,11 +163,15 @@ static void add_dots(const struct loops *loops, struct sums c, const struct matr
         for (int64_t n = 0; n < b->rows; n++)
             for (int64_t first = 0; first < depth; first += TILE) {
                 const int64_t length = min_i64(TILE, depth - first);
+                const struct row row = matrix_row(b, n, k + first);
                 const float *values =
-                    row_load(loops, matrix_row(b, n, k + first), length, space->b);
-                for (int64_t m = 0; m < a->rows; m++)
-                    c.values[m * c.stride + n] += loops->dot(
-                        (const float *)matrix_row(&left, m, first).start, values, length);
+                    has_adjacent_halves(row) ? NULL : row_load(loops, row, length, space->b);
+                for (int64_t m = 0; m < a->rows; m++) {
+                    const float *x = (const float *)left.first.start + m * left.row_stride + first;
+                    c.values[m * c.stride + n] += values
+                                                      ? loops->dot(x, values, length)
+                                                      : loops->dot_halves(x, array_at(row), length);
+                }
             }
     }
 }

@@ -111,6 +111,16 @@ static inline bool is_column_major(const struct matrix *matrix)
            matrix->row_stride != 0 && llabs(matrix->row_stride) < llabs(matrix->first.stride);
 }
 
+static inline bool has_adjacent_halves(struct row row)
+{
+    return is_half(row.dtype) && row.stride == 1;
+}
+
+static inline struct array array_at(struct row row)
+{
+    return (struct array){row.start, row.dtype};
+}
+
 /* The first element of a row of i32 or i64. */
 int64_t row_integer(struct row row);
 

@@ -307,6 +307,36 @@ void total_add(const struct reducer *reducer, struct total *total, const void *x
     }
 }
 
+/* Returns false unless one pass over the halves settles their total. */
+static bool fold_halves(const struct reducer *reducer, struct array x, struct total *total)
+{
+    const clatch_reduction kind = reducer->kind;
+    if (kind == CLATCH_REDUCE_MIN || kind == CLATCH_REDUCE_MAX) {
+        total->value.real = reducer->loops->fold_halves(kind, x, total->count);
+        return true;
+    }
+    if (kind != CLATCH_REDUCE_SUM && kind != CLATCH_REDUCE_MEAN && kind != CLATCH_REDUCE_ASUM)
+        return false;
+    total->sum.rounded = reducer->loops->fold_halves(kind, x, total->count);
+    return isfinite(total->sum.rounded);
+}
+
+void total_add_halves(const struct reducer *reducer, struct total *total, struct array x,
+                      int64_t count)
+{
+    for (int64_t first = 0; first < count; first += TILE) {
+        const struct array tile = {(const uint16_t *)x.data + first, x.dtype};
+        struct total next = {.count = min_i64(TILE, count - first)};
+        if (fold_halves(reducer, tile, &next)) {
+            total_merge(reducer, total, &next);
+            continue;
+        }
+        _Alignas(CACHE_LINE) float values[TILE];
+        reducer->loops->cast(CLATCH_F32, values, tile.dtype, tile.data, next.count);
+        total_add(reducer, total, values, NULL, next.count);
+    }
+}
+
 clatch_dtype total_result_type(const struct reducer *reducer)
 {
     if (seeks_place(reducer->kind) || reducer->dtype == CLATCH_BOOL)

@@ -50,6 +50,9 @@ struct reducer {
 /* Takes in the next `count` elements. Only a sum has factors, or else they are NULL. */
 void total_add(const struct reducer *reducer, struct total *total, const void *x,
                const void *factors, int64_t count);
+/* The same for f16 or bf16 with no factors, in a reducer of f32. */
+void total_add_halves(const struct reducer *reducer, struct total *total, struct array x,
+                      int64_t count);
 
 /* Takes in the total of the elements that come next. */
 void total_merge(const struct reducer *reducer, struct total *total, const struct total *next);

@@ -33,8 +33,8 @@ static void fill(const struct loops *loops, float *values, int64_t count, float 
 /* Sets `to`, a matrix of f32, to what the tap (r, s) sees from each output of `block` and from
  * those beyond it. Places outside the image get `padding`. */
 static void window_gather(const struct loops *loops, const clatch_window *window,
-                   const struct block *block, const struct matrix *image, int64_t r, int64_t s,
-                   float padding, const struct matrix *to)
+                          const struct block *block, const struct matrix *image, int64_t r,
+                          int64_t s, float padding, const struct matrix *to)
 {
     const int64_t top = tap_origin(window, 0, block->row, r),
                   left = tap_origin(window, 1, block->column, s);

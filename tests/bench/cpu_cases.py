@@ -14,6 +14,7 @@ from torch.nn import functional
 F32, F64, F16, BF16 = torch.float32, torch.float64, torch.float16, torch.bfloat16
 I32, U8, BOOL = torch.int32, torch.uint8, torch.bool
 NAMES = {F32: "f32", F64: "f64", F16: "f16", BF16: "bf16", I32: "i32", U8: "u8", BOOL: "bool"}
+HALVES = F16, BF16
 SHORT_ROW = 128
 GEMM_SIDE = 2048
 EPSILON = 1e-5
@@ -68,14 +69,16 @@ def cast(source, target, shape):
     return Case(name, randoms(source, shape), lambda cpu, *all: cpu.op("copy", *all), peer)
 
 
+UNARY = {
+    "relu": functools.partial(torch.clamp_min, min=0),
+    **{name: getattr(torch, name) for name in ("exp", "sin", "tanh", "erf", "sigmoid")},
+    "silu": with_out(torch.ops.aten.silu),
+    "gelu": with_out(torch.ops.aten.gelu),
+}
+
+
 def elementwise(side):
     square = side, side
-    unary = {
-        "relu": functools.partial(torch.clamp_min, min=0),
-        **{name: getattr(torch, name) for name in ("exp", "sin", "tanh", "erf", "sigmoid")},
-        "silu": with_out(torch.ops.aten.silu),
-        "gelu": with_out(torch.ops.aten.gelu),
-    }
     binary = {"add": torch.add, "multiply": torch.mul, "less": torch.lt}
 
     def positive():
@@ -86,24 +89,41 @@ def elementwise(side):
 
     for op, dtype in [
         *((op, F32) for op in binary),
-        *(("add", each) for each in (F16, F64, I32, U8)),
+        *(("add", each) for each in (F64, I32, U8)),
     ]:
         yield mapped(op, binary[op], randoms(dtype, square, square), NAMES[dtype])
     yield mapped("divide", torch.div, lambda: [random(F32, *square), *positive()], "f32")
-    yield mapped("multiply", torch.mul, randoms(BF16, square, square), "bf16")
     yield mapped("add", torch.add, randoms(F32, square, (side,)), "f32, broadcast row")
     yield mapped("add", torch.add, crossed, "f32, one transposed")
-    for op, dtype in [*((op, F32) for op in unary), ("gelu", BF16), ("exp", F64)]:
-        yield mapped(op, unary[op], randoms(dtype, square), NAMES[dtype])
+    for op, dtype in [*((op, F32) for op in UNARY), ("exp", F64)]:
+        yield mapped(op, UNARY[op], randoms(dtype, square), NAMES[dtype])
     for op in "log", "sqrt":
         yield mapped(op, getattr(torch, op), positive, "f32")
     yield mapped("pow", torch.pow, lambda: [*positive(), random(F32, *square)], "f32")
-    yield cast(F32, BF16, square)
+
+
+def halves(side):
+    square = side, side
+    peers = {"add": torch.add, "multiply": torch.mul, "maximum": torch.maximum, "less": torch.lt}
+    for dtype in HALVES:
+        name = NAMES[dtype]
+
+        def quotient(dtype=dtype):
+            return [random(dtype, *square), random(dtype, *square).abs() + 0.01]
+
+        for op, peer in peers.items():
+            yield mapped(op, peer, randoms(dtype, square, square), name)
+        yield mapped("divide", torch.div, quotient, name)
+        yield mapped("add", torch.add, randoms(dtype, square, (side,)), f"{name}, broadcast row")
+        for op in "relu", "exp", "tanh", "sigmoid", "silu", "gelu":
+            yield mapped(op, UNARY[op], randoms(dtype, square), name)
+        yield cast(F32, dtype, square)
+        yield cast(dtype, F32, square)
 
 
 def row_shapes(side):
     """Types and shapes, with their names."""
-    for dtype, length in (F32, side), (BF16, side), (F32, SHORT_ROW):
+    for dtype, length in (F32, side), (F16, side), (BF16, side), (F32, SHORT_ROW):
         yield f"{NAMES[dtype]}, rows of {length}", dtype, (side * side // length, length)
 
 
@@ -155,7 +175,11 @@ def reduction(kind, dtype, over, side):
 def reductions(side):
     for dtype in F32, F64, I32:
         yield reduction("sum", dtype, "all", side)
-    yield reduction("mean", BF16, "each row", side)
+    for dtype in HALVES:
+        yield reduction("sum", dtype, "all", side)
+        yield reduction("sum", dtype, "each column", side)
+        yield reduction("mean", dtype, "each row", side)
+        yield reduction("max", dtype, "each row", side)
     yield reduction("nrm2", F32, "all", side)
     for kind in "sum", "max", "argmax", "var", "logsumexp":
         for over in "each row", "each column":
@@ -187,11 +211,27 @@ def gemm(_side):
     )
 
 
+def products_of_halves(side):
+    """A layer's weights, with one row of input and with many."""
+
+    def ours(cpu, *all):
+        cpu.op("gemm", *all, binding.gemm_options(transpose_b=True))
+
+    def peer(x, weights, out=None):
+        return torch.mm(x, weights.T, out=out)
+
+    for dtype, (rows, width) in itertools.product(HALVES, [(1, side), (256, side // 4)]):
+        name = f"GEMM {NAMES[dtype]} {rows} x {width} x {width}"
+        yield Case(name, randoms(dtype, (rows, width), (width, width)), ours, peer)
+
+
 # Each family's name, its cases for a side, its peer, and the geometric mean that it aims for.
 FAMILIES = (
     ("elementwise", elementwise, "PyTorch", 1.0),
+    ("elementwise on f16 and bf16", halves, "PyTorch", 0.9),
     ("norms", norms, "PyTorch", 1.0),
     ("softmax", softmax, "PyTorch", 1.0),
     ("reductions", reductions, "PyTorch", 1.0),
     ("GEMM", gemm, "OpenBLAS", 0.8),
+    ("GEMM on f16 and bf16", products_of_halves, "PyTorch", 0.9),
 )

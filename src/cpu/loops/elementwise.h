@@ -42,13 +42,12 @@ static float next_after(clatch_dtype dtype, float a, float b)
             ((Held *)out)[i] = AS_HELD((T)(formula));                                    \
     } while (0)
 
-#define SHORT_LOOP(is_test, formula)                                                     \
+#define PLAIN_LOOP(is_test, formula)                                                     \
     SIMD                                                                                 \
     for (int64_t i = 0; i < groups * GROUP; i++)                                         \
         OP_ON_ELEMENT(is_test, formula)
 
-/* A long formula leaves the processor no room to run ahead to the next loads by itself. */
-#define LONG_LOOP(arity, formula)                                                        \
+#define FETCHING_LOOP(arity, formula)                                                    \
     for (int64_t start = 0; start < groups * GROUP; start += GROUP) {                    \
         FETCH_GROUP(first + start);                                                      \
         if ((arity) > 1)                                                                 \
@@ -61,16 +60,16 @@ static float next_after(clatch_dtype dtype, float a, float b)
 
 #define FLOAT_CASE(enumerator, number, name, arity, kind, formula, integer_formula)      \
     case enumerator:                                                                     \
-        if (CLATCH_KIND_##kind == CLATCH_KIND_REAL || (enumerator) == CLATCH_OP_POW) {   \
-            LONG_LOOP(arity, formula)                                                    \
+        if (CLATCH_KIND_##kind == CLATCH_KIND_TEST) {                                    \
+            PLAIN_LOOP(true, formula);                                                   \
         } else if (CLATCH_KIND_##kind < CLATCH_KIND_BITS) {                              \
-            SHORT_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, formula);                 \
+            FETCHING_LOOP(arity, formula)                                                \
         }                                                                                \
         break;
 #define INTEGER_CASE(enumerator, number, name, arity, kind, formula, integer_formula)    \
     case enumerator:                                                                     \
         if (CLATCH_KIND_##kind != CLATCH_KIND_REAL) {                                    \
-            SHORT_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula);         \
+            PLAIN_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula);         \
         }                                                                                \
         break;
 
@@ -86,7 +85,7 @@ static float next_after(clatch_dtype dtype, float a, float b)
         (void)dtype, (void)(U)0;                                                                 \
         switch (op) {                                                                            \
         case CLATCH_OP_NONE:                                                                     \
-            SHORT_LOOP(false, a);                                                                \
+            PLAIN_LOOP(false, a);                                                                \
             break;                                                                               \
         CLATCH_OP_LIST(CASE)                                                                     \
         }                                                                                        \
@@ -107,9 +106,14 @@ DEFINE_FORMULAS(formulas_i64, int64_t, int64_t, uint64_t, INTEGER_CASE)
 DEFINE_FORMULAS(formulas_u64, uint64_t, uint64_t, uint64_t, INTEGER_CASE)
 /* NOLINTEND */
 
-static bool takes_angle(clatch_op op)
+INLINE bool takes_angle(clatch_op op)
 {
     return op == CLATCH_OP_SIN || op == CLATCH_OP_COS || op == CLATCH_OP_TAN;
+}
+
+INLINE bool has_hard_elements(clatch_op op)
+{
+    return takes_angle(op) || op == CLATCH_OP_REMAINDER || op == CLATCH_OP_FLOOR_DIVIDE;
 }
 
 /* Marks the elements of a group that the f32 functions cannot do, and returns whether any is. */
@@ -143,7 +147,7 @@ static void mixed_group(clatch_op op, float *out, const float *a, const float *b
 static void guarded_f32(clatch_op op, clatch_dtype dtype, void *out, const void *const *inputs,
                         int64_t groups)
 {
-    if (!takes_angle(op) && op != CLATCH_OP_REMAINDER && op != CLATCH_OP_FLOOR_DIVIDE) {
+    if (!has_hard_elements(op)) {
         formulas_f32(op, dtype, out, inputs, groups);
         return;
     }

@@ -8,7 +8,7 @@
 #include "cpu/loops/sums.h"
 
 /* Last, since it gives libm's names other meanings. */
-#include "cpu/loops/elementwise.h"
+#include "cpu/loops/converting.h"
 
 #ifndef LOOPS_TABLE
 #define LOOPS_TABLE loops_baseline
@@ -18,6 +18,7 @@ const struct loops LOOPS_TABLE = {
     .cast = cast,
     .move = move,
     .apply = apply,
+    .apply_converting = apply_converting,
     .scale = scale,
     .add_scaled = add_scaled,
     .divide = divide,
@@ -26,6 +27,9 @@ const struct loops LOOPS_TABLE = {
     .fold = fold,
     .accumulate = accumulate,
     .dot = dot,
+    .fold_halves = fold_halves,
+    .dot_halves = dot_halves,
+    .normalise_to_halves = normalise_to_halves,
     .deviate = deviate,
     .find = find,
     .slide = slide,

@@ -29,7 +29,7 @@ INLINE void fetch_round(struct fetcher *fetcher)
 {
     struct stretches *rest = &fetcher->rest;
     for (int64_t line = 0; rest->count > 0 && line < fetcher->lines_a_round; line++) {
-        __builtin_prefetch(rest->start + fetcher->done_bytes, 0, 2);
+        __builtin_prefetch(rest->start + fetcher->done_bytes, 0, INTO_L2);
         fetcher->done_bytes += CACHE_LINE;
         if (fetcher->done_bytes >= rest->bytes) {
             fetcher->done_bytes = 0;

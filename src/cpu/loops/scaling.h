@@ -2,6 +2,7 @@
  * that take longest fetch it meanwhile. */
 #pragma once
 
+#include "cpu/loops/casts.h"
 #include "cpu/loops/exponentials.h"
 
 static void scale(float *out, const float *x, float factor, int64_t count)
@@ -47,6 +48,30 @@ static void normalise(float *out, const float *x, double centre, float factor, c
         normalise_with(out, x, centre, factor, weight, bias, count, false, true);
     else
         normalise_with(out, x, centre, factor, weight, bias, count, false, false);
+}
+
+static void normalise_to_halves(struct array out, const float *x, double centre, float factor,
+                                const float *weight, const float *bias, int64_t count)
+{
+    const float high = (float)centre, low = (float)(centre - high);
+    int64_t i = 0;
+    for (; i + BUNCH <= count; i += BUNCH) {
+        vector results[2];
+        UNROLLED
+        for (int64_t v = 0; v < 2; v++) {
+            const int64_t at = i + v * LANES;
+            results[v] = (vector_load(x + at) - high - low) * factor *
+                             (weight ? vector_load(weight + at) : vector_of(1)) +
+                         (bias ? vector_load(bias + at) : vector_of(-0.0f));
+        }
+        store_bunch(out, i, (struct bunch){results[0], results[1]});
+    }
+    if (i == count)
+        return;
+    float rest[BUNCH];
+    normalise(rest, x + i, centre, factor, weight ? weight + i : NULL, bias ? bias + i : NULL,
+              count - i);
+    cast(out.dtype, (uint16_t *)out.data + i, CLATCH_F32, rest, count - i);
 }
 
 static void exponentiate(float *out, const float *x, float shift, int64_t count)

@@ -1,8 +1,8 @@
-/* Reductions of f32. Their order of addition depends on the lengths alone. */
+/* Reductions in f32. Their order of addition depends on the lengths alone. */
 #pragma once
 
 #include "cpu/loops.h"
-#include "cpu/loops/vector.h"
+#include "cpu/loops/halves.h"
 
 #include <math.h>
 
@@ -32,31 +32,53 @@ enum {
     } while (0)
 /* clang-format on */
 #define AT(array) \
-    (lanes >= LANES ? vector_load((array) + i) : vector_load_first((array) + i, lanes, filler))
+    (lanes >= LANES ? vector_at(array, i, chain) : vector_widen_first(array, i, lanes, filler))
+
+/* Calls the function with the type of the array as a constant. */
+#define BY_HALF_TYPE(function, x, ...)                                                     \
+    ((x).dtype == CLATCH_F16 ? function((struct array){(x).data, CLATCH_F16}, __VA_ARGS__) \
+                             : function((struct array){(x).data, CLATCH_BF16}, __VA_ARGS__))
+
+INLINE vector vector_at(struct array array, int64_t first, int64_t chain)
+{
+    if (array.dtype != CLATCH_F32 && chain * LANES * sizeof(uint16_t) % CACHE_LINE == 0)
+        fetch_ahead((const uint16_t *)array.data + first, 1);
+    return vector_widen(array, first);
+}
 
 INLINE float chains_sum(const vector *sums)
 {
     return vector_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-static float dot(const float *x, const float *y, int64_t count)
+INLINE float dot_with(struct array y, const float *x, int64_t count)
 {
     vector sums[CHAINS] = {0};
-    EACH_VECTOR(0, sums[chain] += AT(x) * AT(y));
+    EACH_VECTOR(0, sums[chain] += AT(f32_array(x)) * AT(y));
     return chains_sum(sums);
+}
+
+static float dot(const float *x, const float *y, int64_t count)
+{
+    return dot_with(f32_array(y), x, count);
+}
+
+static float dot_halves(const float *x, struct array y, int64_t count)
+{
+    return BY_HALF_TYPE(dot_with, y, x, count);
 }
 
 static struct deviations deviate(const float *x, float centre, int64_t count)
 {
     vector sums[CHAINS] = {0}, squares[CHAINS] = {0};
-    EACH_VECTOR(centre, const vector distance = AT(x) - centre; sums[chain] += distance;
+    EACH_VECTOR(centre, const vector distance = AT(f32_array(x)) - centre; sums[chain] += distance;
                 squares[chain] += distance * distance;
                 fetch_ahead(x + i, chain * sizeof(vector) % CACHE_LINE == 0));
     return (struct deviations){chains_sum(sums), chains_sum(squares)};
 }
 
 /* The largest of x * sign, or NaN if there is one. */
-INLINE float largest(const float *x, float sign, int64_t count)
+INLINE float largest(struct array x, float sign, int64_t count)
 {
     const vector least = vector_of(-INFINITY);
     vector best[CHAINS] = {least, least, least, least};
@@ -67,7 +89,7 @@ INLINE float largest(const float *x, float sign, int64_t count)
     return vector_any(nans) ? NAN : vector_largest(all);
 }
 
-static float fold(clatch_reduction reduction, const float *x, int64_t count)
+INLINE float fold_array(struct array x, clatch_reduction reduction, int64_t count)
 {
     if (reduction == CLATCH_REDUCE_MAX)
         return largest(x, 1.0f, count);
@@ -79,6 +101,16 @@ static float fold(clatch_reduction reduction, const float *x, int64_t count)
     else
         EACH_VECTOR(0, sums[chain] += AT(x));
     return chains_sum(sums);
+}
+
+static float fold(clatch_reduction reduction, const float *x, int64_t count)
+{
+    return fold_array(f32_array(x), reduction, count);
+}
+
+static float fold_halves(clatch_reduction reduction, struct array x, int64_t count)
+{
+    return BY_HALF_TYPE(fold_array, x, reduction, count);
 }
 
 static int64_t find(const float *x, float value, int64_t count)

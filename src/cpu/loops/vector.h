@@ -60,8 +60,10 @@
 enum {
     /* Elements from one round of prefetching to the next. As bools they fill the widest vector. */
     GROUP = 64,
-    /* In bytes. */
-    FETCH_DISTANCE = 4096,
+    /* In bytes. Lines a whole page ahead would compete with the present ones for a cache set. */
+    FETCH_DISTANCE = 2048,
+    /* For __builtin_prefetch. The L2 cache can wait for more lines at once than L1. */
+    INTO_L2 = 2,
 };
 
 /* Runs the assignment for each `i` below `count`, and `fetch` at the `start` of each group. */
@@ -85,13 +87,13 @@ typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 /* What a comparison of vectors gives: -1 or 0 in each lane. */
 typedef int32_t int_vector __attribute__((vector_size(LANES * sizeof(float))));
 
-/* Keeps memory busy during a pass that computes, though it slows one that only waits for memory. A
- * prefetch cannot fault, so it may go past the end. */
+/* Keeps memory busy while a pass computes, and across the ends of pages. A prefetch cannot fault,
+ * so it may go past the end. */
 INLINE void fetch_ahead(const void *at, int bytes)
 {
     UNROLLED
     for (int line = 0; line < bytes; line += CACHE_LINE)
-        __builtin_prefetch((const char *)at + FETCH_DISTANCE + line);
+        __builtin_prefetch((const char *)at + FETCH_DISTANCE + line, 0, INTO_L2);
 }
 
 #define FETCH_GROUP(at) fetch_ahead(at, GROUP * sizeof *(at))

@@ -67,10 +67,12 @@ static bool find_filter_rows(struct patch_work *work, const clatch_operand *filt
         bool fits = true;
         for (int axis = 0; axis < 3; axis++) {
             work->tap_steps[axis] = orders[order][axis];
-            fits &= filters->shape[1 + axis] == 1 || filters->strides[1 + axis] == orders[order][axis];
+            fits &=
+                filters->shape[1 + axis] == 1 || filters->strides[1 + axis] == orders[order][axis];
         }
         if (fits) {
-            const struct row first = {filters->memory->bytes + filters->byte_offset, filters->dtype, 1};
+            const struct row first = {filters->memory->bytes + filters->byte_offset, filters->dtype,
+                                      1};
             work->filters = (struct matrix){first, filters->strides[0], filters->shape[0],
                                             channels * height * width};
             return true;
@@ -116,8 +118,9 @@ clatch_status cpu_conv(const struct cpu_call *call)
     const clatch_conv_params *params = &call->task->params.conv;
     const clatch_operand *out = call_output(call),
                          *filters = &call->task->operands[CLATCH_CONV_FILTERS];
-    struct conv conv = {
-        .call = call, .channels = filters->shape[1], .filter_count = out->shape[1] / params->groups};
+    struct conv conv = {.call = call,
+                        .channels = filters->shape[1],
+                        .filter_count = out->shape[1] / params->groups};
     if (conv.channels > 0 && conv.filter_count > MAX_SLIDING_FILTERS)
         return convolve_patches(call, MEET_ALL_COLUMNS);
     if (conv.channels == 1 && conv.filter_count == 1 && suits_vectors_of_channels(call_input(call)))

@@ -17,11 +17,6 @@ struct map_scratch {
     tile values[];
 };
 
-struct value {
-    const void *data;
-    clatch_dtype dtype;
-};
-
 /* Where a tile lies in its panel. */
 struct area {
     int64_t row, column, rows, columns;
@@ -50,7 +45,7 @@ static void spread_constants(const void *context, void *memory)
     }
 }
 
-static const void *argument(const struct loops *loops, struct value value, clatch_dtype dtype,
+static const void *argument(const struct loops *loops, struct array value, clatch_dtype dtype,
                             int64_t count, void *space)
 {
     if (value.dtype == held_as(dtype))
@@ -64,21 +59,33 @@ static clatch_dtype result_type(const clatch_map_step *step)
     return op_is_test(step->op) ? CLATCH_BOOL : held_as(step->dtype);
 }
 
-static void run_step(const struct loops *loops, const clatch_map_step *step,
-                     const struct value *values, void *result, int64_t count,
-                     struct map_scratch *scratch)
+/* Gives the step's result. It is in `out` if that has an array, and the step can write its type. */
+static struct array run_step(const struct loops *loops, const clatch_map_step *step,
+                             const struct array *values, struct array out, void *space,
+                             int64_t count, struct map_scratch *scratch)
 {
     const int numbers[] = {step->a, step->b, step->c};
+    struct array given[COUNT_OF(numbers)];
+    const struct array own = {space, result_type(step)};
+    const struct array target = out.data && held_as(out.dtype) == own.dtype ? out : own;
+    bool are_floats = dtype_is_float(step->dtype), has_halves = is_half(target.dtype);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        given[i] = is_constant(numbers[i])
+                       ? (struct array){scratch->values[numbers[i]], held_as(step->dtype)}
+                       : values[numbers[i]];
+        are_floats &= dtype_is_float(given[i].dtype);
+        has_halves |= is_half(given[i].dtype);
+    }
+    if (are_floats && has_halves && loops->apply_converting(step->op, target, given, count))
+        return target;
     const void *inputs[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (is_constant(numbers[i]))
-            inputs[i] = scratch->values[numbers[i]];
-        else if (i > 0 && numbers[i] == step->a)
-            inputs[i] = inputs[0];
-        else
-            inputs[i] =
-                argument(loops, values[numbers[i]], step->dtype, count, scratch->arguments[i]);
-    loops->apply(step->op, step->dtype, result, inputs, count);
+        inputs[i] = i > 0 && numbers[i] == step->a
+                        ? inputs[0]
+                        : argument(loops, given[i], step->dtype, count, scratch->arguments[i]);
+    const struct array result = is_half(target.dtype) ? own : target;
+    loops->apply(step->op, step->dtype, (void *)result.data, inputs, count);
+    return result;
 }
 
 /* NULL unless the tile of this panel is one array. Most are, and they are kept clear of matrices:
@@ -94,16 +101,16 @@ static struct matrix tile_of(const struct matrix *panel, const struct area *at)
     return matrix_part(*panel, at->row, at->column, at->rows, at->columns);
 }
 
-static struct value load_input(const struct loops *loops, const struct matrix *panel,
+static struct array load_input(const struct loops *loops, const struct matrix *panel,
                                const struct area *at, void *space)
 {
     const clatch_dtype dtype = panel->first.dtype, held = held_as(dtype);
-    const struct value array = {array_of(panel, at), dtype};
+    const struct array array = {array_of(panel, at), dtype};
     if (array.data)
-        return (struct value){argument(loops, array, held, at->rows * at->columns, space), held};
+        return array;
     const struct matrix input = tile_of(panel, at);
     matrix_copy(loops, matrix_over(space, held, input.columns, &input), input);
-    return (struct value){space, held};
+    return (struct array){space, held};
 }
 
 static void map_tile(const struct panels *panels, const struct matrix *operands,
@@ -113,16 +120,15 @@ static void map_tile(const struct panels *panels, const struct matrix *operands,
     const clatch_map_params *map = &panels->task.params.map;
     const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
     char *array = array_of(out, at);
-    struct value values[VALUE_COUNT], last = {0};
+    struct array values[VALUE_COUNT], last = {0};
     for (int place = CLATCH_OPERAND_IN; place < panels->task.operand_count; place++)
         if (operands[place].first.start)
             values[place] = load_input(loops, &operands[place], at, scratch->values[place]);
     for (int i = 0; i < map->step_count; i++) {
-        const clatch_dtype dtype = result_type(&map->steps[i]);
-        const bool direct = i == map->step_count - 1 && dtype == out->first.dtype && array;
-        void *result = direct ? (void *)array : scratch->values[CLATCH_MAP_FIRST_STEP + i];
-        run_step(loops, &map->steps[i], values, result, at->rows * at->columns, scratch);
-        last = values[CLATCH_MAP_FIRST_STEP + i] = (struct value){result, dtype};
+        const struct array direct = {i == map->step_count - 1 ? array : NULL, out->first.dtype};
+        last = values[CLATCH_MAP_FIRST_STEP + i] =
+            run_step(loops, &map->steps[i], values, direct,
+                     scratch->values[CLATCH_MAP_FIRST_STEP + i], at->rows * at->columns, scratch);
     }
     if (!array) {
         const struct matrix part = tile_of(out, at);

@@ -118,12 +118,21 @@ static void write_norms(const struct banding *banding, const struct matrix *x,
         factors[row] =
             (float)(1 / sqrt(sum_value(scratch->totals[row].sum) / (double)banding->length +
                              task->params.norm_epsilon));
-    for (int64_t row = 0; row < x->rows; row++)
-        loops->normalise(floats_of(&results, row), floats_of(x, row),
-                         task->kind == CLATCH_TASK_LAYER_NORM ? scratch->totals[row].value.real : 0,
-                         factors[row], load_kept(loops, &weight, row, &scratch->weight),
-                         load_kept(loops, &bias, row, &scratch->bias), x->columns);
-    write_unless_there(loops, out, results);
+    const bool narrows = has_adjacent_halves(out.first);
+    for (int64_t row = 0; row < x->rows; row++) {
+        const double centre =
+            task->kind == CLATCH_TASK_LAYER_NORM ? scratch->totals[row].value.real : 0;
+        const float *weights = load_kept(loops, &weight, row, &scratch->weight);
+        const float *biases = load_kept(loops, &bias, row, &scratch->bias);
+        if (narrows)
+            loops->normalise_to_halves(array_at(matrix_row(&out, row, 0)), floats_of(x, row),
+                                       centre, factors[row], weights, biases, x->columns);
+        else
+            loops->normalise(floats_of(&results, row), floats_of(x, row), centre, factors[row],
+                             weights, biases, x->columns);
+    }
+    if (!narrows)
+        write_unless_there(loops, out, results);
 }
 
 static void norm_band(const void *context, int64_t item, void *memory)

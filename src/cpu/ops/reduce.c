@@ -17,6 +17,8 @@ enum {
     CROSSED_COLUMNS = 256,
     /* Fewer elements than this do not fill a vector. */
     SHORT = 8,
+    /* Shorter rows of 16-bit floats are better widened all at once. */
+    LONG_HALVES = 128,
 };
 
 struct reduction {
@@ -78,10 +80,16 @@ static void reduce_along(const struct reduction *reduction, struct group group, 
 {
     const struct reducer *reducer = &reduction->reducer;
     for (int64_t step = first; step < end; step++) {
-        const struct matrix x =
-            matrix_load(reducer->loops, step_of(reduction, CLATCH_OPERAND_IN, group, step),
-                        reducer->dtype, scratch->x);
+        struct matrix x = step_of(reduction, CLATCH_OPERAND_IN, group, step);
         struct matrix factors = step_of(reduction, CLATCH_REDUCE_FACTOR, group, step);
+        if (reducer->dtype == CLATCH_F32 && has_adjacent_halves(x.first) && !factors.first.start &&
+            x.columns >= LONG_HALVES) {
+            for (int64_t row = 0; row < x.rows; row++)
+                total_add_halves(reducer, &totals[row], array_at(matrix_row(&x, row, 0)),
+                                 x.columns);
+            continue;
+        }
+        x = matrix_load(reducer->loops, x, reducer->dtype, scratch->x);
         if (factors.first.start)
             factors = matrix_load(reducer->loops, factors, reducer->dtype, scratch->factors);
         for (int64_t row = 0; row < x.rows; row++)
