@@ -145,6 +145,8 @@ struct loops {
     /* out = x * factor, and out += x * factor. */
     void (*scale)(float *out, const float *x, float factor, int64_t count);
     void (*add_scaled)(float *out, const float *x, float factor, int64_t count);
+    /* out = minimum(maximum(x, least), most), where neither bound is NaN. */
+    void (*clamp)(float *out, const float *x, float least, float most, int64_t count);
     /* x /= divisor. */
     void (*divide)(float *x, float divisor, int64_t count);
     /* out = (x - centre) * factor * weight + bias, where `weight` and `bias` may be NULL. */

@@ -12,7 +12,9 @@ enum {
     /* The most floats in a patch, unless one window has more. Filters that read only their own
      * channel do little with each, so their patch should stay in the L2 cache. */
     SHARED_PATCH_FLOATS = 512 * TILE,
-    OWN_PATCH_FLOATS = 48 * TILE,
+    OWN_PATCH_FLOATS = 96 * TILE,
+    /* In a block of fewer pixels, too much of the patch is halo. */
+    FEW_PIXELS = 128,
 };
 
 /* A patch holds the whole span of its windows along an axis. If that is longer, it holds a run of
@@ -328,8 +330,8 @@ static struct patches lay_out(const struct cpu_call *call, const struct patch_wo
     int64_t pixels = block_pixels(&patches);
     while (pixels > 1 && patches.images * image_floats(&patches) >
                              (shares ? SHARED_PATCH_FLOATS : OWN_PATCH_FLOATS)) {
-        /* Fewer channels cost nothing, but with fewer pixels more of the patch is halo. */
-        if (!shares && filters > MAX_TILE_COLUMNS)
+        /* Whole pixels copy fastest, so their channels are cut last. */
+        if (!shares && filters > MAX_TILE_COLUMNS && pixels <= FEW_PIXELS)
             filters = round_up(filters / 2, MAX_TILE_COLUMNS);
         else
             pixels /= 2;

@@ -42,12 +42,13 @@ static float next_after(clatch_dtype dtype, float a, float b)
             ((Held *)out)[i] = AS_HELD((T)(formula));                                    \
     } while (0)
 
-#define PLAIN_LOOP(is_test, formula)                                                     \
+#define SHORT_LOOP(is_test, formula)                                                     \
     SIMD                                                                                 \
     for (int64_t i = 0; i < groups * GROUP; i++)                                         \
         OP_ON_ELEMENT(is_test, formula)
 
-#define FETCHING_LOOP(arity, formula)                                                    \
+/* A long formula leaves the processor no room to run ahead to the next loads by itself. */
+#define LONG_LOOP(arity, formula)                                                        \
     for (int64_t start = 0; start < groups * GROUP; start += GROUP) {                    \
         FETCH_GROUP(first + start);                                                      \
         if ((arity) > 1)                                                                 \
@@ -60,16 +61,16 @@ static float next_after(clatch_dtype dtype, float a, float b)
 
 #define FLOAT_CASE(enumerator, number, name, arity, kind, formula, integer_formula)      \
     case enumerator:                                                                     \
-        if (CLATCH_KIND_##kind == CLATCH_KIND_TEST) {                                    \
-            PLAIN_LOOP(true, formula);                                                   \
+        if (CLATCH_KIND_##kind == CLATCH_KIND_REAL || (enumerator) == CLATCH_OP_POW) {   \
+            LONG_LOOP(arity, formula)                                                    \
         } else if (CLATCH_KIND_##kind < CLATCH_KIND_BITS) {                              \
-            FETCHING_LOOP(arity, formula)                                                \
+            SHORT_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, formula);                 \
         }                                                                                \
         break;
 #define INTEGER_CASE(enumerator, number, name, arity, kind, formula, integer_formula)    \
     case enumerator:                                                                     \
         if (CLATCH_KIND_##kind != CLATCH_KIND_REAL) {                                    \
-            PLAIN_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula);         \
+            SHORT_LOOP(CLATCH_KIND_##kind == CLATCH_KIND_TEST, integer_formula);         \
         }                                                                                \
         break;
 
@@ -85,7 +86,7 @@ static float next_after(clatch_dtype dtype, float a, float b)
         (void)dtype, (void)(U)0;                                                                 \
         switch (op) {                                                                            \
         case CLATCH_OP_NONE:                                                                     \
-            PLAIN_LOOP(false, a);                                                                \
+            SHORT_LOOP(false, a);                                                                \
             break;                                                                               \
         CLATCH_OP_LIST(CASE)                                                                     \
         }                                                                                        \

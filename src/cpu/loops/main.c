@@ -21,6 +21,7 @@ const struct loops LOOPS_TABLE = {
     .apply_converting = apply_converting,
     .scale = scale,
     .add_scaled = add_scaled,
+    .clamp = clamp,
     .divide = divide,
     .normalise = normalise,
     .exponentiate = exponentiate,

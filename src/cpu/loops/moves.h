@@ -6,6 +6,7 @@
 
 typedef uint8_t bytes_16 __attribute__((vector_size(16)));
 typedef uint16_t halves_8 __attribute__((vector_size(16)));
+typedef uint32_t words_4 __attribute__((vector_size(16)));
 
 /* Zipping each of `side` rows with the one half a square below, log2(side) times, transposes. */
 /* clang-format off */
@@ -40,12 +41,14 @@ INLINE int64_t square_side(int64_t size)
 
 /* The steps are the bytes from one line of memory to the next. */
 INLINE void transpose_square(char *to, int64_t to_step, const char *from, int64_t from_step,
-                             int64_t size)
+                             int64_t size, int64_t side)
 {
     if (size == 1)
         TRANSPOSE(bytes_16, 16, ZIP_16);
     else if (size == 2)
         TRANSPOSE(halves_8, 8, ZIP_8);
+    else if (size == 4 && side == 4)
+        TRANSPOSE(words_4, 4, ZIP_4);
     else if (size == 4)
         TRANSPOSE(int_vector, LANES, ZIP_LANES);
     else
@@ -55,16 +58,16 @@ INLINE void transpose_square(char *to, int64_t to_step, const char *from, int64_
 }
 
 /* The last square of a row or column overlaps the one before it. */
-INLINE void transpose(const struct matrix *to, const struct matrix *from, int64_t size)
+INLINE void transpose(const struct matrix *to, const struct matrix *from, int64_t size, int64_t side)
 {
-    const int64_t side = square_side(size), rows = to->rows, columns = to->columns;
+    const int64_t rows = to->rows, columns = to->columns;
     const int64_t to_step = to->row_stride * size, from_step = from->first.stride * size;
     for (int64_t next_row = 0; next_row < rows; next_row += side)
         for (int64_t next_column = 0; next_column < columns; next_column += side) {
             const int64_t row = min_i64(next_row, rows - side);
             const int64_t column = min_i64(next_column, columns - side);
             transpose_square(to->first.start + row * to_step + column * size, to_step,
-                             from->first.start + column * from_step + row * size, from_step, size);
+                             from->first.start + column * from_step + row * size, from_step, size, side);
         }
 }
 
@@ -79,9 +82,14 @@ INLINE void pack_row(char *to, const char *from, int64_t stride, int64_t count, 
 INLINE void move_sized(struct matrix to, struct matrix from, int64_t size)
 {
     const int64_t count = to.columns, to_stride = to.first.stride, stride = from.first.stride;
-    if (to_stride == 1 && from.row_stride == 1 && llabs(stride) > 1 &&
-        min_i64(to.rows, count) >= square_side(size)) {
-        transpose(&to, &from, size);
+    const bool crosses = to_stride == 1 && from.row_stride == 1 && llabs(stride) > 1;
+    if (crosses && min_i64(to.rows, count) >= square_side(size)) {
+        transpose(&to, &from, size, square_side(size));
+        return;
+    }
+    /* Filters and small images have sides shorter than a wide vector. */
+    if (crosses && size == 4 && min_i64(to.rows, count) >= 4) {
+        transpose(&to, &from, size, 4);
         return;
     }
     for (int64_t row = 0; row < to.rows; row++) {

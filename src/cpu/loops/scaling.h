@@ -19,6 +19,19 @@ static void add_scaled(float *out, const float *x, float factor, int64_t count)
         out[i] += x[i] * factor;
 }
 
+/* On a tie it takes the bound, as the ops do, which settles the sign of a zero. */
+INLINE float clamped(float x, float least, float most)
+{
+    const float raised = x <= least ? least : x;
+    return raised >= most ? most : raised;
+}
+
+static void clamp(float *out, const float *x, float least, float most, int64_t count)
+{
+    EACH_ELEMENT((FETCH_GROUP(x + start), FETCH_GROUP(out + start)),
+                 out[i] = clamped(x[i], least, most));
+}
+
 static void divide(float *x, float divisor, int64_t count)
 {
     SIMD
