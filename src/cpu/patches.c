@@ -30,6 +30,8 @@ struct patches {
     /* The size of an item, and of its patch. */
     int64_t images, filters, channels;
     struct patch_axis axes[2];
+    /* The floats from one pixel of the patch to the next. */
+    int64_t pitch;
 };
 
 /* The places of one item. */
@@ -62,7 +64,7 @@ static struct patch_axis axis_for(const struct patch_work *work, int axis, int64
 
 static int64_t row_floats(const struct patches *patches)
 {
-    return patches->axes[1].length * patches->channels;
+    return patches->axes[1].length * patches->pitch;
 }
 
 static int64_t image_floats(const struct patches *patches)
@@ -89,6 +91,11 @@ static void size_blocks(struct patches *patches, int64_t pixels, int64_t filters
     patches->filters = min_i64(filters, group_filters(work));
     patches->channels =
         work->meeting == MEET_ALL_COLUMNS ? work->x.shape[1] / work->groups : patches->filters;
+    /* Filters with their channels first hop between pixels. An odd number of cache lines keeps
+     * those from competing for a few sets. */
+    const int64_t line = CACHE_LINE / sizeof(float);
+    const bool hops = work->meeting == MEET_ALL_COLUMNS && work->tap_steps[0] > 1;
+    patches->pitch = patches->channels + (hops && patches->channels % (2 * line) == 0 ? line : 0);
 }
 
 /* How many blocks there are along the images, rows, columns, groups and filters. */
@@ -157,7 +164,7 @@ static void divide_scratch(const void *context, void *memory)
         for (int64_t s = 0; s < work->lengths[1]; s++) {
             int64_t *taps = scratch->taps + r * work->tap_steps[1] + s * work->tap_steps[2];
             const int64_t first = r * patches->axes[0].tap_step * row_floats(patches) +
-                                  s * patches->axes[1].tap_step * patches->channels;
+                                  s * patches->axes[1].tap_step * patches->pitch;
             for (int64_t channel = 0; channel < channels; channel++)
                 taps[channel * work->tap_steps[0]] = first + channel;
         }
@@ -206,10 +213,9 @@ static void pad(const struct patches *patches, float *line, int64_t first, int64
 {
     const float padding = patches->work->meeting == MEET_LARGEST ? -INFINITY : 0;
     if (first < end)
-        matrix_fill(
-            patches->call->loops,
-            f32_matrix(line + first * patches->channels, 0, 1, (end - first) * patches->channels),
-            f32_bits(padding));
+        matrix_fill(patches->call->loops,
+                    f32_matrix(line + first * patches->pitch, 0, 1, (end - first) * patches->pitch),
+                    f32_bits(padding));
 }
 
 static void copy_runs(const struct patches *patches, const struct pixels *pixels, int64_t image,
@@ -218,7 +224,7 @@ static void copy_runs(const struct patches *patches, const struct pixels *pixels
     const struct range columns = across->inside;
     for (int64_t i = 0; i < down->count; i++) {
         float *line =
-            patch + (down->place + i) * row_floats(patches) + across->place * patches->channels;
+            patch + (down->place + i) * row_floats(patches) + across->place * patches->pitch;
         if (i < down->inside.first || i >= down->inside.end || columns.first == columns.end) {
             pad(patches, line, 0, across->count);
             continue;
@@ -230,10 +236,10 @@ static void copy_runs(const struct patches *patches, const struct pixels *pixels
         /* A stride that is never taken may be too large to multiply. */
         seen.row_stride *= seen.rows > 1 ? across->step : 1;
         pad(patches, line, 0, columns.first);
-        matrix_copy(patches->call->loops,
-                    matrix_over(line + columns.first * patches->channels, CLATCH_F32,
-                                patches->channels, &seen),
-                    seen);
+        matrix_copy(
+            patches->call->loops,
+            matrix_over(line + columns.first * patches->pitch, CLATCH_F32, patches->pitch, &seen),
+            seen);
         pad(patches, line, columns.end, across->count);
     }
 }
@@ -252,7 +258,7 @@ static struct gathered fill_patch(const struct patches *patches, const struct pi
                           scratch->patch + first);
             }
         const int64_t down = patches->axes[0].output_step * row_floats(patches),
-                      across = patches->axes[1].output_step * patches->channels;
+                      across = patches->axes[1].output_step * patches->pitch;
         for (int64_t p = 0; p < pixels->counts[0]; p++)
             for (int64_t q = 0; q < pixels->counts[1]; q++)
                 scratch->space.rows[count++] = first + p * down + q * across;

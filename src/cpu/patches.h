@@ -27,6 +27,6 @@ clatch_status patches_run(const struct cpu_call *call, const struct patch_work *
 /* Whether work on single channels of [N, C, H, W] goes faster across them than along planes. */
 static inline bool suits_vectors_of_channels(const clatch_operand *x)
 {
-    const int64_t fewest_channels = 4;
+    const int64_t fewest_channels = 8;
     return x->shape[1] >= fewest_channels && x->strides[1] == 1;
 }

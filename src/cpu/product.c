@@ -5,6 +5,9 @@
 enum {
     /* Fewer rows spend too much of their time on packing. */
     MIN_BLOCK_ROWS = 8 * MAX_TILE_ROWS,
+    /* Rows that are whole pages apart crowd each other out of the caches. */
+    PAGE_FLOATS = 1024,
+    SWEEPS_WORTH_A_COPY = 4,
 };
 
 static void clear(struct sums c, int64_t rows, int64_t columns)
@@ -103,9 +106,14 @@ void product_of_gathered(const struct loops *loops, enum meeting meeting, struct
     }
 }
 
-static struct gathered load_rows(const struct loops *loops, struct matrix a,
+static struct gathered load_rows(const struct loops *loops, struct matrix a, int64_t sweeps,
                                  struct product_space *space)
 {
+    if (sweeps >= SWEEPS_WORTH_A_COPY && a.row_stride % PAGE_FLOATS == 0) {
+        const struct matrix copy = matrix_over(space->a, CLATCH_F32, a.columns, &a);
+        matrix_copy(loops, copy, a);
+        a = copy;
+    }
     a = matrix_load(loops, a, CLATCH_F32, space->a);
     for (int64_t m = 0; m < a.rows; m++)
         space->rows[m] = m * a.row_stride;
@@ -125,7 +133,8 @@ void product_ended(const struct loops *loops, struct sums c, const struct ending
         /* An empty sum has an ending too. */
         for (int64_t k = 0; k < max_i64(a->columns, 1); k += PACKED_DEPTH) {
             const struct gathered rows =
-                load_rows(loops, matrix_part(*a, m, k, PRODUCT_MAX_ROWS, PACKED_DEPTH), space);
+                load_rows(loops, matrix_part(*a, m, k, PRODUCT_MAX_ROWS, PACKED_DEPTH),
+                          b->rows / MAX_TILE_COLUMNS, space);
             add_stretch(loops, MEET_ALL_COLUMNS, strip, &end, &rows, b, k, space);
         }
     }

@@ -58,7 +58,8 @@ INLINE void transpose_square(char *to, int64_t to_step, const char *from, int64_
 }
 
 /* The last square of a row or column overlaps the one before it. */
-INLINE void transpose(const struct matrix *to, const struct matrix *from, int64_t size, int64_t side)
+INLINE void transpose(const struct matrix *to, const struct matrix *from, int64_t size,
+                      int64_t side)
 {
     const int64_t rows = to->rows, columns = to->columns;
     const int64_t to_step = to->row_stride * size, from_step = from->first.stride * size;
@@ -67,7 +68,8 @@ INLINE void transpose(const struct matrix *to, const struct matrix *from, int64_
             const int64_t row = min_i64(next_row, rows - side);
             const int64_t column = min_i64(next_column, columns - side);
             transpose_square(to->first.start + row * to_step + column * size, to_step,
-                             from->first.start + column * from_step + row * size, from_step, size, side);
+                             from->first.start + column * from_step + row * size, from_step, size,
+                             side);
         }
 }
 

@@ -61,7 +61,8 @@ static bool starts_clamp(const clatch_map_params *map, int i)
         isnan(bound_of(map, &map->steps[i], CLATCH_OP_MAXIMUM)) ||
         isnan(bound_of(map, &map->steps[i + 1], CLATCH_OP_MINIMUM)))
         return false;
-    for (const clatch_map_step *step = map->steps + i + 2; step < map->steps + map->step_count; step++)
+    for (const clatch_map_step *step = map->steps + i + 2; step < map->steps + map->step_count;
+         step++)
         if (step->a == raised || step->b == raised || step->c == raised)
             return false;
     return true;
@@ -180,7 +181,8 @@ static void map_tile(const struct panels *panels, const struct matrix *operands,
     char *array = array_of(out, at);
     for (int place = CLATCH_OPERAND_IN; place < panels->task.operand_count; place++)
         if (operands[place].first.start) {
-            const struct array input = load_input(loops, &operands[place], at, scratch->values[place]);
+            const struct array input =
+                load_input(loops, &operands[place], at, scratch->values[place]);
             set_value(scratch, place, input.data, input.dtype);
         }
     for (int i = 0; i < map->step_count;)
