@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/bench/against_cpu.py tests/bench/cpu_cases.py
+EXTRA_DIST += tests/bench/against_cpu.py tests/bench/cpu_cases.py \
+	tests/bench/against_cpu_provider.py tests/bench/cpu_networks.py
 EXTRA_DIST += tests/bench/against_torch.py tests/bench/binding.py tests/bench/chart.py \
 	tests/bench/random_blocks.py tests/bench/torch_blocks.py tests/bench/torch_cases.py \
 	tests/bench/torch_drawn.py tests/bench/against_cuda.sh

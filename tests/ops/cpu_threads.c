@@ -35,6 +35,47 @@ static clatch_context *open_cpu(int threads)
     return context;
 }
 
+static clatch_status create_filters(clatch_stream *stream, int64_t count, int64_t channels,
+                                    clatch_tensor **filters)
+{
+    const size_t length = count * channels * 9;
+    float *values = malloc(length * sizeof *values);
+    struct random random = {2};
+    for (size_t i = 0; values && i < length; i++)
+        values[i] = (float)random_between(&random, -0.1, 0.1);
+    clatch_status status = clatch_tensor_create(clatch_stream_device(stream), CLATCH_F32, 4,
+                                                (int64_t[]){count, channels, 3, 3}, filters);
+    if (status == CLATCH_OK)
+        status = clatch_tensor_write(stream, *filters, values, length * sizeof *values);
+    free(values);
+    return status;
+}
+
+/* Sees x and y as images with their channels last. */
+static bool run_windows(clatch_stream *stream, clatch_tensor *x, clatch_tensor *y)
+{
+    const int64_t channels = 100, side = 20, images = SIDE * SIDE / (side * side * channels);
+    const int64_t shape[] = {images, side, side, channels};
+    clatch_tensor *views[2][2] = {0}, *filters = NULL, *own_filters = NULL;
+    clatch_conv2d_options options = CLATCH_CONV2D_OPTIONS_INIT;
+    options.window = (clatch_window){{1, 1}, {1, 1}, {1, 1}, {1, 1}};
+    clatch_conv2d_options depthwise = options;
+    depthwise.groups = channels;
+    bool failed = false;
+    for (int i = 0; i < 2; i++)
+        failed = failed || clatch_tensor_reshape(i ? y : x, 4, shape, &views[i][0]) ||
+                 clatch_tensor_permute(views[i][0], (int[]){0, 3, 1, 2}, &views[i][1]);
+    failed = failed || create_filters(stream, channels, channels, &filters) ||
+             create_filters(stream, channels, 1, &own_filters) ||
+             clatch_conv2d(stream, views[1][1], views[0][1], filters, &options) ||
+             clatch_conv2d(stream, views[0][1], views[1][1], own_filters, &depthwise);
+    for (int i = 0; i < 4; i++)
+        clatch_tensor_release(views[i / 2][i % 2]);
+    clatch_tensor_release(filters);
+    clatch_tensor_release(own_filters);
+    return !failed;
+}
+
 /* Ops that are each large enough to be shared, and whose bits depend on the order of their sums. */
 static bool run_ops(clatch_stream *stream, clatch_tensor *x, clatch_tensor *y, clatch_tensor *sum)
 {
@@ -70,7 +111,7 @@ static void *compute(void *context)
         clatch_tensor_create(device, CLATCH_F32, 2, shape, &y) ||
         clatch_tensor_create(device, CLATCH_F32, 0, NULL, &sum) ||
         clatch_tensor_write(stream, x, result->square, sizeof result->square) ||
-        !run_ops(stream, x, y, sum) ||
+        !run_windows(stream, x, y) || !run_ops(stream, x, y, sum) ||
         clatch_tensor_read(stream, x, result->square, sizeof result->square) ||
         clatch_tensor_read(stream, sum, &result->sum, sizeof result->sum)) {
         free(result);

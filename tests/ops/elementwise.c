@@ -67,6 +67,25 @@ START_TEST(ops_at_every_length)
 }
 END_TEST
 
+/* The CPU converts whole bunches of 8 to 32 elements in an op's own loop. */
+START_TEST(ops_on_16_bit_floats_around_bunches)
+{
+    for (int op = 1; op <= op_count(); op++)
+        for (int64_t length = 31; op_takes(op, CLATCH_F16) && length <= 33; length++) {
+            check_op(dense(op, CLATCH_F16), all_alike(SHAPE(length)));
+            check_op(dense(op, CLATCH_BF16), all_alike(SHAPE(1024 + length)));
+        }
+    static const struct variant mixes[] = {
+        {CLATCH_OP_ADD, F32(DENSE), {F16(UNALIGNED), BF16(DENSE)}},
+        {CLATCH_OP_DIVIDE, BF16(UNALIGNED), {F32(DENSE), F32(DENSE)}},
+        {CLATCH_OP_MULTIPLY, IN_PLACE, {F16(DENSE), SCALAR(CLATCH_F64)}},
+        {CLATCH_OP_CLIP, F16(DENSE), {F32(DENSE), BF16(DENSE), F16(DENSE)}},
+    };
+    for (size_t v = 0; v < COUNT_OF(mixes); v++)
+        check_op(mixes[v], all_alike(SHAPE(1088)));
+}
+END_TEST
+
 START_TEST(elementwise_types_and_layouts)
 {
     static const struct variant variants[] = {
@@ -199,6 +218,8 @@ END_TEST
 void add_elementwise_tests(Suite *suite)
 {
     ADD_TEST(suite, ops_at_every_length);
+    if (cases_sweep())
+        ADD_TEST(suite, ops_on_16_bit_floats_around_bunches);
     ADD_TEST(suite, elementwise_types_and_layouts);
     ADD_TEST(suite, elementwise_broadcasts);
     ADD_TEST(suite, scalar_operands);

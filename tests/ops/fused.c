@@ -69,6 +69,43 @@ START_TEST(chains_of_several_types)
 }
 END_TEST
 
+/* minimum(maximum(x, least), most), to which the maximum may be added again. */
+static void check_clamp(struct form form, int64_t length, double least, double most, bool reuses)
+{
+    if (!case_begin(length, "clamp of %" PRId64 " to %g, %g%s", length, least, most,
+                    reuses ? ", reused" : ""))
+        return;
+    struct test_tensor *x = case_input("x", form, SHAPE(length), 8);
+    struct test_tensor *out = case_output("out", FORM(F32(DENSE)), x->shape);
+    for (int64_t i = 0; i < length; i++) {
+        tensor_set(x, i, i == 5 ? NAN : i == 6 ? -INFINITY : rintl(tensor_get(x, i)));
+        const double value = (double)tensor_get(x, i), raised = fmax(value, least);
+        const bool has_nan = isnan(value) || isnan(least) || isnan(most);
+        tensor_expect(out, i,
+                      bounded_exact(has_nan ? NAN : fmin(raised, most) + (reuses ? raised : -0.0)));
+    }
+    begin_recording();
+    const clatch_input none = {0};
+    struct test_tensor *raised = case_temporary("raised", CLATCH_F32, x->shape);
+    struct test_tensor *clamped = reuses ? case_temporary("clamped", CLATCH_F32, x->shape) : out;
+    record_map(CLATCH_OP_MAXIMUM, raised, input(x), clatch_input_real(least), none);
+    record_map(CLATCH_OP_MINIMUM, clamped, input(raised), clatch_input_real(most), none);
+    if (reuses)
+        record_map(CLATCH_OP_ADD, out, input(clamped), input(raised), none);
+    run_recording();
+}
+
+START_TEST(clamps)
+{
+    for (int64_t length = 63; length <= 65; length++)
+        check_clamp(FORM(F32(DENSE)), length, -1, 6, false);
+    check_clamp(FORM(F32(STEPPED)), 1031, 3, 2, false);
+    check_clamp(FORM(F32(DENSE)), 64, 1, 6, true);
+    check_clamp(FORM(F32(DENSE)), 64, NAN, 6, false);
+    check_clamp(FORM(F32(DENSE)), 64, 1, NAN, false);
+}
+END_TEST
+
 static clatch_status compose_norm(struct test_tensor *x, const struct test_tensor *weight,
                                   struct test_tensor *squares, struct test_tensor *means,
                                   double epsilon)
@@ -351,6 +388,8 @@ void add_fused_tests(Suite *suite)
 {
     ADD_TEST(suite, elementwise_chains);
     ADD_TEST(suite, chains_of_several_types);
+    if (cases_sweep())
+        ADD_TEST(suite, clamps);
     ADD_TEST(suite, norm_composed_of_plain_ops);
     ADD_TEST(suite, add_with_norm_and_weight);
     ADD_TEST(suite, products_with_gates_and_residuals);

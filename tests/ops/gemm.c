@@ -99,6 +99,25 @@ START_TEST(gemm_options_and_mixes)
 }
 END_TEST
 
+/* The CPU adds the bias and takes the ReLU in its tiles of 6 rows and up to 64 columns. Its blocks
+ * have up to 528 rows and 512 columns, and take 256 of K at a time. */
+START_TEST(gemm_endings_around_tiles)
+{
+    static const struct product products[] = {
+        {F32(DENSE), F32(DENSE), F32(DENSE), "NT", F32(DENSE), .activation = CLATCH_OP_RELU},
+        {F32(PADDED), F32(UNALIGNED), F32(DENSE), "NN", F16(STEPPED), .activation = CLATCH_OP_SILU},
+        {BF16(DENSE), F16(DENSE), BF16(DENSE), "NT", BF16(DENSE), .activation = CLATCH_OP_RELU},
+    };
+    static const struct product_size sizes[] = {
+        {5, 47, 255}, {6, 48, 256},   {7, 49, 257}, {8, 63, 3},   {11, 64, 513}, {13, 65, 31},
+        {527, 5, 33}, {528, 3, 32},   {529, 4, 1},  {6, 511, 5},  {5, 512, 2},   {7, 513, 300},
+        {9, 9, 0},    {7, 256, 1024}, {2, 3, 1023}, {4, 5, 1025},
+    };
+    for (size_t i = 0; i < COUNT_OF(products); i++)
+        check_product_sizes(&products[i], sizes, COUNT_OF(sizes));
+}
+END_TEST
+
 START_TEST(gemm_batches)
 {
     const struct product products[] = {
@@ -155,6 +174,8 @@ void add_gemm_tests(Suite *suite)
     ADD_TEST(suite, gemm_on_large_unaligned_inputs);
     ADD_TEST(suite, gemm_options_and_mixes);
     ADD_TEST(suite, gemm_batches);
+    if (cases_sweep())
+        ADD_TEST(suite, gemm_endings_around_tiles);
     ADD_TEST(suite, gemv_types_and_options);
     ADD_TEST(suite, products_at_random);
 }

@@ -224,6 +224,70 @@ START_TEST(pooling)
 }
 END_TEST
 
+/* The CPU's tiles have 6, 2 or 1 pixels, and up to 4 vectors of 4 to 16 filters. */
+static const int64_t tile_widths[] = {3,  4,  5,  7,  8,  9,  15, 16, 17, 31,
+                                      32, 33, 47, 48, 49, 63, 64, 65, 129};
+
+static const struct convolution tiled_convolutions[] = {
+    {F32(CHANNELS_LAST), F32(CHANNELS_LAST), F32(CHANNELS_LAST), F32(DENSE),
+     .activation = CLATCH_OP_RELU},
+    {F32(CHANNELS_LAST), BF16(CHANNELS_LAST), F32(DENSE), F16(DENSE), .activation = CLATCH_OP_SILU},
+    {F32(PADDED), F32(DENSE), F16(STEPPED), .bias = ABSENT},
+};
+
+static void check_windows(const struct size *size)
+{
+    for (size_t v = 0; v < COUNT_OF(tiled_convolutions); v++)
+        check_conv(&tiled_convolutions[v], size);
+    for (int kind = 0; size->groups == size->c && kind <= CLATCH_POOL_MEAN_WITH_PADDING; kind++) {
+        check_pool((struct pool){kind, F32(CHANNELS_LAST), F32(CHANNELS_LAST)}, size, false);
+        check_pool((struct pool){kind, BF16(DENSE), F16(CHANNELS_LAST)}, size, true);
+    }
+}
+
+START_TEST(windows_around_tiles)
+{
+    for (size_t i = 0; i < COUNT_OF(tile_widths); i++) {
+        const int64_t f = tile_widths[i], width = 1 + (int64_t)i % 13;
+        check_windows(&(struct size){1, 5, 1, width, f, 3, 3, WINDOW(1, 1, 1), 1});
+        check_windows(&(struct size){1, f, 3, width, f, 3, 3, WINDOW(1, 1, 1), f});
+    }
+}
+END_TEST
+
+/* The CPU's blocks have up to 528 pixels and 512 filters, and take 256 taps at a time. */
+START_TEST(windows_around_blocks)
+{
+    static const struct size sizes[] = {
+        {1, 8, 1, 527, 8, 1, 3, WINDOW(1, 1, 1), 8},
+        {1, 8, 22, 24, 8, 3, 3, WINDOW(1, 1, 1), 8},
+        {2, 8, 2, 529, 8, 3, 3, WINDOW(1, 1, 1), 8},
+        {2, 3, 23, 23, 5, 3, 3, WINDOW(1, 1, 1), 1},
+        {13, 9, 7, 7, 9, 3, 3, WINDOW(1, 1, 1), 9},
+        {13, 4, 7, 7, 6, 3, 3, WINDOW(1, 1, 1), 2},
+        {1, 2, 3, 3, 511, 2, 2, WINDOW(1, 1, 0), 1},
+        {1, 2, 3, 3, 512, 2, 2, WINDOW(1, 1, 0), 1},
+        {1, 4, 3, 3, 1026, 2, 2, WINDOW(1, 1, 0), 2},
+        {1, 513, 3, 3, 513, 2, 2, WINDOW(1, 1, 0), 513},
+        {1, 85, 3, 4, 7, 1, 3, WINDOW(1, 1, 1), 1},
+        {1, 64, 3, 4, 7, 2, 2, WINDOW(1, 1, 1), 1},
+        {1, 257, 3, 4, 7, 1, 1, WINDOW(1, 1, 1), 1},
+        {1, 8, 17, 18, 8, 16, 16, WINDOW(1, 1, 1), 8},
+        {1, 8, 17, 18, 8, 17, 16, WINDOW(1, 1, 1), 8},
+        /* Patches that hold a run for each tap: along both axes, and along one. */
+        {2, 9, 11, 12, 9, 3, 3, WINDOW(1, 20, 20), 9},
+        {2, 3, 40, 41, 5, 2, 2, WINDOW(3, 1, 1), 1},
+        {1, 9, 70, 90, 9, 2, 3, {{3, 1}, {1, 1}, {1, 0}, {0, 2}}, 9},
+        {1, 8, 5, 5, 8, 2, 2, WINDOW(INT32_MAX, 1, 1), 8},
+        /* Patches that would be too large for a whole block. */
+        {1, 200, 24, 50, 200, 3, 3, WINDOW(2, 1, 1), 200},
+        {1, 1100, 22, 24, 3, 1, 2, WINDOW(1, 1, 0), 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        check_windows(&sizes[i]);
+}
+END_TEST
+
 static struct size random_size(struct random *random)
 {
     const struct shape small = random_shape(random, 6, 3), sides = random_shape(random, 2, 14);
@@ -288,6 +352,10 @@ void add_image_tests(Suite *suite)
     ADD_TEST(suite, convolution_in_narrow_groups);
     ADD_TEST(suite, pooling);
     ADD_TEST(suite, images_at_random);
+    if (cases_sweep()) {
+        ADD_TEST(suite, windows_around_tiles);
+        ADD_TEST(suite, windows_around_blocks);
+    }
     if (cases_include_large()) {
         ADD_TEST(suite, convolution_at_large);
         ADD_TEST(suite, convolution_in_slices);

@@ -253,6 +253,23 @@ START_TEST(every_reduction_on_every_type)
 }
 END_TEST
 
+/* The CPU reads rows of 128 or more where they lie, 1,024 at a time. */
+START_TEST(reductions_of_16_bit_floats_around_tiles)
+{
+    static const int64_t columns[] = {127, 128, 129, 1023, 1024, 1025};
+    for (clatch_reduction reduction = 0; reduction < COUNT_OF(names); reduction++)
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            struct random random = {i};
+            const clatch_dtype dtype = (i + reduction) % 2 ? CLATCH_F16 : CLATCH_BF16;
+            struct variant variant = {
+                reduction, random_output(&random, reduction, dtype), {dtype, DENSE}};
+            if (format_is_float(variant.out.dtype))
+                variant.out.dtype = CLATCH_F32;
+            check_values(variant, false, columns[i]);
+        }
+}
+END_TEST
+
 START_TEST(reductions_over_scattered_or_empty_axes)
 {
     const struct variant sum = {CLATCH_REDUCE_SUM, F32(DENSE), F32(DENSE)};
@@ -307,4 +324,6 @@ void add_reduce_tests(Suite *suite)
     ADD_TEST(suite, reductions_at_random);
     if (cases_sweep())
         ADD_TEST(suite, every_reduction_on_every_type);
+    if (cases_sweep())
+        ADD_TEST(suite, reductions_of_16_bit_floats_around_tiles);
 }

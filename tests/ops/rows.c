@@ -75,6 +75,18 @@ START_TEST(rows_of_every_length)
 }
 END_TEST
 
+/* The CPU narrows a norm's results in bunches of 8 to 32. */
+START_TEST(norms_of_16_bit_floats_around_bunches)
+{
+    static const struct variant variants[] = {{F16(DENSE), F16(DENSE), F16(DENSE)},
+                                              {IN_PLACE, BF16(UNALIGNED), F32(DENSE)}};
+    static const int64_t lengths[] = {7, 8, 9, 15, 16, 17, 31, 32, 33, 32769};
+    for (size_t v = 0; v < COUNT_OF(variants); v++)
+        for (size_t i = 0; i < COUNT_OF(lengths); i++)
+            check_layer_norm(variants[v], SHAPE(3, lengths[i]), SHAPE(lengths[i]), i & 1, i & 2);
+}
+END_TEST
+
 START_TEST(row_types_and_layouts)
 {
     static const struct variant variants[] = {
@@ -232,6 +244,8 @@ END_TEST
 void add_row_tests(Suite *suite)
 {
     ADD_TEST(suite, rows_of_every_length);
+    if (cases_sweep())
+        ADD_TEST(suite, norms_of_16_bit_floats_around_bunches);
     ADD_TEST(suite, row_types_and_layouts);
     ADD_TEST(suite, rope_layouts_and_options);
     ADD_TEST(suite, rotation_by_given_turns);
