@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times convolutional networks on Clatch's CPU device beside ONNX Runtime's CPU provider.
 
-It needs ONNX Runtime, ONNX, PyTorch and torchvision. The networks are in f32, with generated weights.
-Both sides get the same cores and a thread for each, and take turns. A time is the least of all its
-runs. Clatch's result is checked against the CPU provider's; only a wrong one is a failure.
+It needs ONNX Runtime, ONNX, PyTorch and torchvision. The networks are in f32, with generated
+weights. Both sides get the same cores and a thread for each, and take turns. A time is the least of
+all its runs. Clatch's result is checked against the CPU provider's; only a wrong one is a failure.
 """
 
 import argparse
