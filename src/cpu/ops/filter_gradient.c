@@ -8,7 +8,7 @@
 
 enum {
     BLOCK_FILTERS = 8 * MAX_TILE_ROWS,
-    BLOCK_CHANNELS = 4 * MAX_TILE_COLUMNS,
+    BLOCK_CHANNELS = 2 * MAX_TILE_COLUMNS,
     STRETCH = PACKED_DEPTH,
     /* The axes of all three operands. */
     OUTERMOST = 0,
