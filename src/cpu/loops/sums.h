@@ -9,6 +9,8 @@
 enum {
     /* Independent sums hide the latency of an addition. */
     CHAINS = 4,
+    /* In bytes. A pass over one array must fetch further ahead to have as many lines under way. */
+    LONE_STREAM_LEAD = 2 * FETCH_DISTANCE,
 };
 
 /* Runs the statements on each vector of `count` elements, with `chain` cycling. In them,
@@ -42,7 +44,7 @@ enum {
 INLINE vector vector_at(struct array array, int64_t first, int64_t chain)
 {
     if (array.dtype != CLATCH_F32 && chain * LANES * sizeof(uint16_t) % CACHE_LINE == 0)
-        fetch_ahead((const uint16_t *)array.data + first, 1);
+        fetch_ahead((const char *)array.data + first * sizeof(uint16_t) + LONE_STREAM_LEAD, 1);
     return vector_widen(array, first);
 }
 

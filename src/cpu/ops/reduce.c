@@ -15,6 +15,8 @@ enum {
     STEP_ELEMENTS = 4 * TILE,
     CROSSED_ROWS = 64,
     CROSSED_COLUMNS = 256,
+    /* And if it need not. */
+    UNCOPIED_STEP_ELEMENTS = 32 * TILE,
     /* Fewer elements than this do not fill a vector. */
     SHORT = 8,
     /* Shorter rows of 16-bit floats are better widened all at once. */
@@ -26,6 +28,8 @@ struct reduction {
     struct reducer reducer;
     /* Whether vectors run across the outputs, each lane with a total of its own. */
     bool across;
+    /* Whether rows of 16-bit floats are read where they lie. */
+    bool reads_halves;
     /* The length of the last kept axis, and the size of a step. */
     int64_t outputs, rows, columns;
     int64_t groups, steps, parts;
@@ -82,8 +86,7 @@ static void reduce_along(const struct reduction *reduction, struct group group, 
     for (int64_t step = first; step < end; step++) {
         struct matrix x = step_of(reduction, CLATCH_OPERAND_IN, group, step);
         struct matrix factors = step_of(reduction, CLATCH_REDUCE_FACTOR, group, step);
-        if (reducer->dtype == CLATCH_F32 && has_adjacent_halves(x.first) && !factors.first.start &&
-            x.columns >= LONG_HALVES) {
+        if (reduction->reads_halves) {
             for (int64_t row = 0; row < x.rows; row++)
                 total_add_halves(reducer, &totals[row], array_at(matrix_row(&x, row, 0)),
                                  x.columns);
@@ -177,6 +180,9 @@ static void size_steps(struct reduction *reduction)
     const bool crossed =
         reduction->outputs > 1 && llabs(x->strides[last_kept]) < llabs(inner_stride(x, 0));
     reduction->across = (crossed || length < SHORT) && can_go_across(reduction);
+    reduction->reads_halves = reduction->reducer.dtype == CLATCH_F32 && is_half(x->dtype) &&
+                              inner_stride(x, 0) == 1 && length >= LONG_HALVES &&
+                              !task_operand(reduction->call->task, CLATCH_REDUCE_FACTOR);
     if (reduction->across) {
         reduction->rows = crossed ? MAX_GROUP : TILE;
         reduction->columns = CROSSED_ROWS;
@@ -184,8 +190,9 @@ static void size_steps(struct reduction *reduction)
         reduction->rows = CROSSED_ROWS;
         reduction->columns = CROSSED_COLUMNS;
     } else {
-        reduction->columns = min_i64(length, STEP_ELEMENTS);
-        reduction->rows = min_i64(STEP_ELEMENTS / reduction->columns, TILE);
+        const int64_t most = reduction->reads_halves ? UNCOPIED_STEP_ELEMENTS : STEP_ELEMENTS;
+        reduction->columns = min_i64(length, most);
+        reduction->rows = min_i64(most / reduction->columns, TILE);
     }
     reduction->rows = min_i64(reduction->rows, reduction->outputs);
     reduction->groups =
