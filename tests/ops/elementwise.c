@@ -81,8 +81,11 @@ START_TEST(ops_on_16_bit_floats_around_bunches)
         {CLATCH_OP_MULTIPLY, IN_PLACE, {F16(DENSE), SCALAR(CLATCH_F64)}},
         {CLATCH_OP_CLIP, F16(DENSE), {F32(DENSE), BF16(DENSE), F16(DENSE)}},
     };
-    for (size_t v = 0; v < COUNT_OF(mixes); v++)
+    for (size_t v = 0; v < COUNT_OF(mixes); v++) {
         check_op(mixes[v], all_alike(SHAPE(1088)));
+        check_op(mixes[v],
+                 (struct shapes){SHAPE(3, 1056), {SHAPE(3, 1056), SHAPE(1056), SHAPE(3, 1)}});
+    }
 }
 END_TEST
 

@@ -197,11 +197,34 @@ static void map_tile(const struct panels *panels, const struct matrix *operands,
     }
 }
 
+/* A lone step that converts in registers needs no tiles, so it takes long rows whole. Returns
+ * false, with nothing done, for any other. */
+static bool convert_rows(const struct panels *panels, const struct matrix *operands,
+                         struct map_scratch *scratch)
+{
+    const clatch_map_params *map = &panels->task.params.map;
+    const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
+    bool suits = map->step_count == 1 && map->constant_count == 0 && out->columns > TILE &&
+                 dtype_is_float(out->first.dtype);
+    for (int place = 0; place < panels->task.operand_count; place++)
+        suits &= !operands[place].first.start || operands[place].first.stride == 1;
+    for (int64_t row = 0; suits && row < out->rows; row++) {
+        for (int place = CLATCH_OPERAND_IN; place < panels->task.operand_count; place++)
+            set_value(scratch, place, matrix_row(&operands[place], row, 0).start,
+                      operands[place].first.dtype);
+        suits = run_converting(panels->loops, map->steps, array_at(matrix_row(out, row, 0)),
+                               out->columns, scratch);
+    }
+    return suits;
+}
+
 static void map_panel(const void *context, int64_t item, void *scratch)
 {
     const struct panels *panels = context;
     struct matrix operands[CLATCH_TASK_MAX_OPERANDS];
     panels_get(panels, item, operands);
+    if (convert_rows(panels, operands, scratch))
+        return;
     const struct matrix *out = &operands[CLATCH_OPERAND_OUT];
     const int64_t widest = panels->crossed ? max_i64(CROSSED_COLUMNS, TILE / out->rows) : TILE;
     const int64_t columns = min_i64(out->columns, widest);
