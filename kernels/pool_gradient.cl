@@ -1,5 +1,5 @@
 /* Each element of the image sums its shares of the windows over it. OUT_TYPE, IN_TYPE; PLACE_TYPE
- * for maxima; POOLING. */
+ * for maxima; POOLING; DILATED. */
 
 INLINE span windows_around(const pooling_params *p, int axis, int position)
 {
@@ -9,11 +9,17 @@ INLINE span windows_around(const pooling_params *p, int axis, int position)
     return around;
 }
 
+/* Whether a window around the position has a tap on it. */
+INLINE bool lies_on(const pooling_params *p, int axis, int window, int position)
+{
+    return !DILATED || (position - corner_of(p, axis, window)) % p->dilation[axis] == 0;
+}
+
 /* How many taps of that window a mean counts, or 0 if none lies on the position. */
 INLINE float counted(const pooling_params *p, int axis, int window, int position)
 {
     const int corner = corner_of(p, axis, window);
-    if (p->dilation[axis] > 1 && (position - corner) % p->dilation[axis])
+    if (!lies_on(p, axis, window, position))
         return 0;
     const span inside = taps_inside(p, axis, corner);
     return POOLING == POOL_MEAN ? inside.end - inside.first
@@ -31,7 +37,9 @@ KERNEL pool_gradient(kernel_layout layout, pooling_params p, output out, input g
     float ZEROED(sums, WIDTH);
     FOR_ROLLED (int h = down.first; h < down.end; h++)
         FOR_ROLLED (int w = across.first; w < across.end; w++) {
-            const float count = counted(&p, 0, h, row) * counted(&p, 1, w, column);
+            const float count =
+                PLACE_TYPE ? lies_on(&p, 0, h, row) && lies_on(&p, 1, w, column)
+                           : counted(&p, 0, h, row) * counted(&p, 1, w, column);
             if (count == 0)
                 continue;
             float values[WIDTH];

@@ -144,6 +144,9 @@ typedef enum clatch_task_kind {
     /* of_q[H, T, D] and the same inputs, of which the noise may be absent; then gradient[H, T, E],
      * the result[H, T, E], and two more outputs, of_k[G, S, D] and of_v[G, S, E]. */
     CLATCH_TASK_ATTENTION_GRADIENT = 42,
+    /* Like a map: weights, gradient, means, squares, peaks, step and rate factor, of which the last
+     * two repeat one number. The four that it writes follow again, as inputs. */
+    CLATCH_TASK_ADAM = 43,
 } clatch_task_kind;
 
 /* Places in clatch_task.operands. */
@@ -224,6 +227,11 @@ typedef enum clatch_operand_place {
     CLATCH_ATTENTION_RESULT = 7,
     CLATCH_ATTENTION_OF_K = 8,
     CLATCH_ATTENTION_OF_V = 9,
+    CLATCH_ADAM_MEANS = 2,
+    CLATCH_ADAM_SQUARES = 3,
+    CLATCH_ADAM_PEAKS = 4,
+    CLATCH_ADAM_STEPS = 5,
+    CLATCH_ADAM_RATE = 6,
 } clatch_operand_place;
 
 /* The values of a map are numbered: an input by its place among the operands, then constants and
@@ -394,6 +402,12 @@ typedef struct clatch_attention_params {
     float kept_gain;
 } clatch_attention_params;
 
+typedef struct clatch_adam_params {
+    /* Also 1 - beta and its logarithm, which f32 could not work out as well. */
+    float betas[2], shares[2], log_betas[2];
+    float rate, epsilon, sign, added_decay, decoupled_decay;
+} clatch_adam_params;
+
 /* `kind` says which member of `params` counts. */
 typedef struct clatch_task {
     clatch_task_kind kind;
@@ -428,6 +442,7 @@ typedef struct clatch_task {
         clatch_recurrence_params recurrence;
         clatch_matmul_params matmul;
         clatch_attention_params attention;
+        clatch_adam_params adam;
     } params;
     clatch_operand operands[CLATCH_TASK_MAX_OPERANDS];
 } clatch_task;

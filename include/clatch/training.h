@@ -62,4 +62,32 @@ CLATCH_API clatch_status clatch_attention_gradient(clatch_stream *stream, clatch
                                                    const clatch_tensor *gradient,
                                                    const clatch_attention_options *options);
 
+/* The terms of the formula at clatch_adam. */
+typedef struct clatch_adam_options {
+    size_t size;
+    double rate, betas[2], epsilon, weight_decay;
+    /* Nonzero, as in AdamW: the weights shrink by rate * weight_decay of themselves. Otherwise
+     * weight_decay * weights joins the gradient. */
+    int32_t decouples;
+    /* Nonzero negates the gradient. */
+    int32_t maximises;
+    /* NULL, or as in AMSGrad the largest squares so far, which then stand for them. */
+    clatch_tensor *peaks;
+    /* NULL, or a float without axes that multiplies the rate. */
+    const clatch_tensor *rate_factor;
+} clatch_adam_options;
+
+#define CLATCH_ADAM_OPTIONS_INIT                                                       \
+    {                                                                                  \
+        sizeof(clatch_adam_options), 0.001, {0.9, 0.999}, 1e-8, 0, 0, 0, NULL, NULL    \
+    }
+
+/* Moves `means` and `squares` toward the gradient and its square, by 1 - betas[0] and 1 - betas[1].
+ * With each divided by 1 - beta^step, weights -= rate * means / (sqrt(squares) + epsilon).
+ * `step` is a float without axes, which counts from 1. With 0, nothing changes. */
+CLATCH_API clatch_status clatch_adam(clatch_stream *stream, clatch_tensor *weights,
+                                     clatch_tensor *means, clatch_tensor *squares,
+                                     const clatch_tensor *gradient, const clatch_tensor *step,
+                                     const clatch_adam_options *options);
+
 #endif

@@ -26,6 +26,12 @@ typedef struct {
     float kept_gain;
 } attention_weights_params;
 
+typedef struct {
+    int64_t vectors;
+    float betas[2], shares[2], log_betas[2];
+    float rate, epsilon, sign, added_decay, decoupled_decay;
+} adam_params;
+
 /* What a mask does to MASK_TILE queries and as many keys. */
 #define MASK_TILE 64
 enum {

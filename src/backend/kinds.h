@@ -186,7 +186,14 @@ struct operand_rule {
     X(CLATCH_TASK_ATTENTION_GRADIENT, "attention_gradient", cpu_trained_attention, \
       choose_trained_attention, "", {"of_q", "HTD", FLOAT_TYPE, IS_WRITTEN}, TRAINED_ATTENTION_INPUTS, \
       {"gradient", "HTE", FLOAT_TYPE, 0}, {"out", "HTE", FLOAT_TYPE, 0}, \
-      {"of_k", "GSD", FLOAT_TYPE, IS_WRITTEN}, {"of_v", "GSE", FLOAT_TYPE, IS_WRITTEN})
+      {"of_k", "GSD", FLOAT_TYPE, IS_WRITTEN}, {"of_v", "GSE", FLOAT_TYPE, IS_WRITTEN}) \
+    X(CLATCH_TASK_ADAM, "adam", cpu_adam, choose_adam, "", \
+      {"weights", "", FLOAT_TYPE, IS_WRITTEN}, {"gradient", "", FLOAT_TYPE, 0}, \
+      {"means", "", FLOAT_TYPE, IS_WRITTEN}, {"squares", "", FLOAT_TYPE, IS_WRITTEN}, \
+      {"peaks", "", FLOAT_TYPE, IS_OPTIONAL | IS_WRITTEN}, {"step", "", FLOAT_TYPE, 0}, \
+      {"rate_factor", "", FLOAT_TYPE, IS_OPTIONAL}, {"weights", "", FLOAT_TYPE, IN_PLACE}, \
+      {"means", "", FLOAT_TYPE, IN_PLACE}, {"squares", "", FLOAT_TYPE, IN_PLACE}, \
+      {"peaks", "", FLOAT_TYPE, IS_OPTIONAL | IN_PLACE})
 
 /* One above the highest number of a kind. The numbers may have gaps. */
 #define ROOM_FOR_KIND(kind, ...) char room_for_##kind[(kind) + 1];

@@ -1,6 +1,6 @@
 /* What each workload asks of the library. */
 #include "base/error.h"
-#include "cli/workload.h"
+#include "cli/training.h"
 
 static clatch_status elementwise(clatch_stream *stream, clatch_op op, clatch_tensor *const *t)
 {
@@ -171,7 +171,7 @@ static clatch_status call_rarer_op(const struct workload *workload, clatch_strea
     case CALL_DEFORM_CONV2D:
         return clatch_deform_conv2d(stream, t[0], t[1], t[2], t[3], t[4], NULL);
     default:
-        return CLATCH_ERROR_UNSUPPORTED;
+        return call_training_op(workload->call, stream, t);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "backend/formats.h"
 #include "base/numbers.h"
 #include "cli/suite.h"
+#include "cli/training.h"
 
 /* Inputs for which the op's results are finite, and not all alike. */
 static struct operand suited_to(clatch_op op, struct operand x)
@@ -453,6 +454,7 @@ void add_check_cases(struct suite *suite)
     add_sampling(suite);
     add_selections(suite);
     add_sequences(suite);
+    add_training_cases(suite);
     suite_add(suite, "graph.f16.composed_norm", composed_norm_workload(F16, 5, 577));
     suite_add(suite, "graph.f16.feed_forward", feed_forward_workload(F16, 1, 192, 520));
 }

@@ -85,6 +85,14 @@ enum call {
     CALL_SAMPLE,
     CALL_POOL_REGIONS,
     CALL_DEFORM_CONV2D,
+    /* For these, training.c has the order of the operands. */
+    CALL_MOMENTS,
+    CALL_NORM_SUMS,
+    CALL_CROSS_ENTROPY,
+    CALL_FILTER_GRADIENT,
+    CALL_POOL2D_GRADIENT,
+    CALL_ATTENTION_GRADIENT,
+    CALL_ADAM,
     CALL_COMPOSED_NORM,
     CALL_FEED_FORWARD,
 };

@@ -133,6 +133,7 @@ static void expect_training(void)
     expect("attention_passes", attention_gradient(64));
     expect("attention_passes", attention_gradient(128));
     expect("mask_tiles", with(dropped, CLATCH_ATTENTION_MASK, PACKED(CLATCH_BF16, 12, 1024, 1024)));
+    expect("gemm_finish", product(CLATCH_BF16, CLATCH_BF16, 16, 16, 1 << 20));
     expect("attention_weights", attention_gradient(256));
     filters.kind = CLATCH_TASK_FILTER_GRADIENT;
     filters.operand_count = CLATCH_CONV_GRADIENT + 1;

@@ -120,7 +120,7 @@ clatch_status __wrap_trial_run(clatch_backend_device *device, const struct trial
     (void)device;
     clatch_task task = shape->kind->task(shape);
     for (int place = 0; place < task.operand_count; place++)
-        task.operands[place].memory = somewhere;
+        task.operands[place].memory = task.operands[place].dtype ? somewhere : NULL;
     printf("%s of %s\n", shape->tolerance == ONLY_TIMED ? "race" : "self-test",
            forced->tested->name);
     return show(NULL, task, forced);

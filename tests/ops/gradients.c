@@ -1,4 +1,4 @@
-/* Formulas, moments, the sums of a norm's gradient, and cross-entropy. */
+/* Formulas, moments, the sums of a norm's gradient, cross-entropy and Adam. */
 #include "ops/groups.h"
 
 #include <stdlib.h>
@@ -203,6 +203,53 @@ START_TEST(cross_entropies)
 }
 END_TEST
 
+/* With `extras` it is AdamW with peaks and a rate factor, and maximises. */
+static void check_adam(struct form form, struct shape shape, double step, bool extras)
+{
+    if (!case_begin(20 * shape_count(&shape), "Adam's step %g on %s %s%s", step,
+                    clatch_dtype_name(form.dtype), shape_text(shape), extras ? ", extras" : ""))
+        return;
+    const struct form none = ABSENT;
+    struct test_tensor *weights = case_input("weights", form, shape, 2),
+                       *gradient = case_input("gradient", form, shape, 1),
+                       *means = case_input("means", form, shape, 1),
+                       *squares = case_whole_numbers("squares", form, shape, 0, 3),
+                       *peaks = case_whole_numbers("peaks", extras ? form : none, shape, 0, 3),
+                       *steps = case_values("step", CLATCH_F32, (struct shape){0}, &step),
+                       *factor = case_values("factor", CLATCH_F16, (struct shape){0}, &(double){0.5});
+    const clatch_adam_options options = {sizeof options, 0.25, {0.8, 0.999}, 0.01, 0.125, extras,
+                                         extras, view_of(peaks), extras ? factor->view : NULL};
+    const double rate = extras ? 0.125 : 0.25, off = 16 * F32_ROUNDING;
+    for (int64_t i = 0; step > 0 && i < weights->count; i++) {
+        const double weight = weights->values[i].value, given = gradient->values[i].value,
+                     change = extras ? -given : given + 0.125 * weight,
+                     mean = 0.8 * means->values[i].value + 0.2 * change,
+                     square = 0.999 * squares->values[i].value + 0.001 * change * change,
+                     peak = peaks ? fmax(peaks->values[i].value, square) : square,
+                     stride = rate / (1 - pow(0.8, step)) / (sqrt(peak / (1 - pow(0.999, step))) + 0.01);
+        tensor_expect(means, i, (struct bounded){mean, off});
+        tensor_expect(squares, i, (struct bounded){square, off * (square + 0.001)});
+        if (peaks)
+            tensor_expect(peaks, i, (struct bounded){peak, off * (peak + 0.001)});
+        tensor_expect(weights, i,
+                      (struct bounded){weight * (1 - extras * rate * 0.125) - stride * mean,
+                                       off * (fabs(weight) + stride * (1 + stride * fabs(mean) / rate))});
+    }
+    CASE_RUN(clatch_adam(test_stream(), weights->view, means->view, squares->view, gradient->view,
+                         steps->view, &options));
+}
+
+START_TEST(steps_of_adam)
+{
+    static const double steps[] = {0, 1, 7000};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        check_adam(FORM(F32(DENSE)), SHAPE(11, 100), steps[i], false);
+        check_adam(FORM(BF16(PADDED)), SHAPE(3, 37), steps[i], true);
+    }
+    check_adam(FORM(F32(DENSE)), (struct shape){0}, 2, true);
+}
+END_TEST
+
 START_TEST(gradients_at_random)
 {
     struct random random = {41};
@@ -222,5 +269,6 @@ void add_gradient_tests(Suite *suite)
     ADD_TEST(suite, formulas);
     ADD_TEST(suite, sums_of_norms);
     ADD_TEST(suite, cross_entropies);
+    ADD_TEST(suite, steps_of_adam);
     ADD_TEST(suite, gradients_at_random);
 }

@@ -25,18 +25,19 @@ static bool overlaps(const clatch_tensor *tensor, const struct storage *storage,
 static clatch_status check_uses(const clatch_graph *graph, int index, const clatch_tensor *tensor)
 {
     const struct parameter *parameter = &graph->parameters[index];
-    for (const struct use *use = graph->uses; use < graph->uses + graph->use_count; use++) {
-        if (use->parameter == parameter) {
-            clatch_operand view = use->task->operands[use->place];
-            view.byte_offset += tensor->view.byte_offset - parameter->view.byte_offset;
-            TRY(view_check(&view, tensor->storage->address, tensor->storage->bytes));
-        } else if (storages_may_meet(use->held, tensor->storage) &&
-                   (parameter->is_written || operand_has(use->task, use->place, IS_WRITTEN))) {
-            struct footprint other;
-            footprint_of_operand(use->task, use->place, &other);
-            if (overlaps(tensor, use->held, &other))
-                return REFUSE("it overlaps a tensor of the recording, and one of them is written");
-        }
+    for (const struct use *use = parameter->first_use; use; use = use->next) {
+        clatch_operand view = use->task->operands[use->place];
+        view.byte_offset += tensor->view.byte_offset - parameter->view.byte_offset;
+        TRY(view_check(&view, tensor->storage->address, tensor->storage->bytes));
+    }
+    for (const struct use *use = graph->first_held_use; use; use = use->next) {
+        if (!storages_may_meet(use->held, tensor->storage) ||
+            !(parameter->is_written || operand_has(use->task, use->place, IS_WRITTEN)))
+            continue;
+        struct footprint other;
+        footprint_of_operand(use->task, use->place, &other);
+        if (overlaps(tensor, use->held, &other))
+            return REFUSE("it overlaps a tensor of the recording, and one of them is written");
     }
     return CLATCH_OK;
 }
@@ -76,9 +77,8 @@ static void move_parameter(clatch_graph *graph, struct parameter *parameter,
 {
     graph_forget_parameter(graph, parameter);
     const int64_t offset = tensor ? tensor->view.byte_offset : 0;
-    for (const struct use *use = graph->uses; use < graph->uses + graph->use_count; use++)
-        if (use->parameter == parameter)
-            use->task->operands[use->place].byte_offset += offset - parameter->view.byte_offset;
+    for (const struct use *use = parameter->first_use; use; use = use->next)
+        use->task->operands[use->place].byte_offset += offset - parameter->view.byte_offset;
     parameter->view.byte_offset = offset;
     storage_release(parameter->bound);
     parameter->bound = tensor ? tensor->storage : NULL;

@@ -17,18 +17,23 @@ static void add_task(clatch_graph *graph, const struct recording *recording, con
         if (!storage)
             continue;
         const struct temporary *temporary = temporary_at(recording, op, place);
-        struct use use = {.task = task, .place = place};
+        struct use *use = &graph->uses[graph->use_count++];
+        *use = (struct use){.task = task, .place = place};
         if (temporary) {
             task->operands[place].byte_offset += temporary->address % graph->placement.chunk_span;
-            use.chunk = (int)(temporary->address / graph->placement.chunk_span);
-        } else if (storage->parameter) {
-            use.parameter = &graph->parameters[storage->parameter - 1];
-            use.parameter->is_written |= operand_has(task, place, IS_WRITTEN);
+            use->chunk = (int)(temporary->address / graph->placement.chunk_span);
+            continue;
+        }
+        if (storage->parameter) {
+            use->parameter = &graph->parameters[storage->parameter - 1];
+            use->parameter->is_written |= operand_has(task, place, IS_WRITTEN);
         } else {
-            use.held = storage;
+            use->held = storage;
             refcount_take(&storage->references);
         }
-        graph->uses[graph->use_count++] = use;
+        const struct use **first = use->held ? &graph->first_held_use : &use->parameter->first_use;
+        use->next = *first;
+        *first = use;
     }
 }
 
@@ -38,12 +43,15 @@ static void cut_into_segments(clatch_graph *graph)
     graph->segment_count = 0;
     for (size_t index = 0, use = 0; index < graph->task_count; index++) {
         struct segment next = {.tasks = &graph->tasks[index]};
-        for (; use < graph->use_count && graph->uses[use].task == next.tasks; use++)
+        size_t end = use;
+        for (; end < graph->use_count && graph->uses[end].task == next.tasks; end++)
             next.is_restless |=
-                graph->uses[use].parameter && graph->uses[use].parameter->is_restless;
+                graph->uses[end].parameter && graph->uses[end].parameter->is_restless;
         if (!last || last->is_restless != next.is_restless)
             *(last = &graph->segments[graph->segment_count++]) = next;
         last->count++;
+        while (use < end)
+            graph->uses[use++].segment = last;
     }
 }
 
@@ -61,6 +69,8 @@ static clatch_status collect_tasks(clatch_graph *graph, struct recording *record
     graph->uses = calloc(operand_count, sizeof *graph->uses);
     graph->segments = malloc(count * sizeof *graph->segments);
     REQUIRE_MEMORY(graph->tasks && graph->uses && graph->segments);
+    for (int index = 0; index < graph->parameter_count; index++)
+        graph->parameters[index].first_use = NULL;
     for (int index = 0; index < recording->op_count; index++)
         if (!op_is_removed(&recording->ops[index]))
             add_task(graph, recording, &recording->ops[index]);
@@ -89,13 +99,8 @@ void graph_forget_parameter(clatch_graph *graph, struct parameter *parameter)
         arena_unsettle(graph);
         cut_into_segments(graph);
     }
-    struct segment *segment = graph->segments;
-    for (const struct use *use = graph->uses; use < graph->uses + graph->use_count; use++) {
-        while (use->task >= segment->tasks + segment->count)
-            segment++;
-        if (use->parameter == parameter)
-            graph_drop_plan(graph, segment);
-    }
+    for (const struct use *use = parameter->first_use; use; use = use->next)
+        graph_drop_plan(graph, use->segment);
 }
 
 /* Where the backend declines, the eager path deals with each task, and with strict mode. */

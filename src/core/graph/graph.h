@@ -10,6 +10,9 @@ struct use {
     int place, chunk;
     struct storage *held;
     struct parameter *parameter;
+    /* The next use of that parameter, or of any held storage. */
+    const struct use *next;
+    struct segment *segment;
 };
 
 /* Tasks that follow each other, and are planned together. */
@@ -29,6 +32,7 @@ struct clatch_graph {
     clatch_task *tasks;
     /* In the order of their tasks. */
     struct use *uses;
+    const struct use *first_held_use;
     struct segment *segments;
     size_t task_count, use_count, segment_count;
     struct parameter *parameters;

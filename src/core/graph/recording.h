@@ -24,6 +24,7 @@ struct parameter {
     /* Its number among the temporaries, and its step in the script. */
     int temporary, step;
     bool is_written;
+    const struct use *first_use;
     struct storage *bound;
     /* How many launches the graph had had when it last got another tensor. */
     uint64_t moved_at;

@@ -108,9 +108,32 @@ bool take_twin(struct op *op, int place, const struct op *from, int from_place)
     return true;
 }
 
+enum {
+    /* Fewer leave most of a product's tile empty. */
+    ROWS_OF_A_TILE = 128
+};
+
+static bool rows_run_on(const clatch_operand *view)
+{
+    return inner_stride(view, 2) == inner_stride(view, 1) * inner_length(view, 1);
+}
+
+/* Whether that output would make many short products of one long one. */
+static bool parts_rows(const clatch_task *product, const clatch_operand *out)
+{
+    return product->kind == CLATCH_TASK_MATMUL && product->batch_rank > 0 &&
+           inner_length(out, 2) > 1 && inner_length(out, 1) > 1 &&
+           inner_length(out, 1) < ROWS_OF_A_TILE &&
+           inner_stride(&product->operands[CLATCH_MATMUL_B], 2) == 0 &&
+           rows_run_on(&product->operands[CLATCH_OPERAND_IN]) &&
+           rows_run_on(&product->operands[CLATCH_OPERAND_OUT]) && !rows_run_on(out);
+}
+
 /* Kernels that work on rows are slow at writing them apart, so there a copy is worth its cost. */
 static bool writes_well(const clatch_task *producer, const clatch_operand *out)
 {
+    if (parts_rows(producer, out))
+        return false;
     return producer->batch_rank == out->rank || inner_length(out, 0) == 1 ||
            inner_stride(out, 0) == 1 ||
            inner_stride(out, 0) == inner_stride(&producer->operands[CLATCH_OPERAND_OUT], 0);

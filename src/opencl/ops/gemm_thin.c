@@ -4,6 +4,8 @@
 enum {
     /* STEP in kernels/nvidia/gemm_thin.cl. */
     STEP = 32,
+    /* Past this, few tiles are better left to a kernel that splits K. */
+    LONGEST_LONE_DEPTH = 8 * LONG_SPLIT_LENGTH,
 };
 
 static const struct kernel_family gemm_thin_kernel = {
@@ -39,6 +41,8 @@ bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task)
     const clatch_operand *a = &task->operands[CLATCH_OPERAND_IN],
                          *b = &task->operands[CLATCH_MATMUL_B];
     return (shape.m <= 16 || (shape.m <= 64 && shape.n * shape.k <= 1 << 22)) &&
+           (shape.k <= LONGEST_LONE_DEPTH ||
+ fills_device(recipe, shape, tile_count(shape, tile.m, tile.n))) &&
            shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) && a->dtype == b->dtype &&
            run_of(a, tile.m) >= 0 && run_of(b, tile.n) >= 0;
 }

@@ -75,6 +75,7 @@ static clatch_status add_pooling(struct recipe *recipe, const struct kernel_fami
     define(launch, "OUT_TYPE", out->dtype);
     define(launch, "IN_TYPE", operand_type(task, CLATCH_OPERAND_IN));
     define(launch, "PLACE_TYPE", operand_type(task, CLATCH_POOL_PLACES));
+    define(launch, "DILATED", is_gradient && (params->dilation[0] | params->dilation[1]) > 1);
     define(launch, "POOLING", pool->pooling);
     return CLATCH_OK;
 }

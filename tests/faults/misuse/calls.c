@@ -60,8 +60,22 @@ static const clatch_attention_options *any_attention_options(void)
     static clatch_attention_options options;
     options = (clatch_attention_options){sizeof options,    any_real(),        optional_tensor(),
                                          any_int(2),        any_int(2),        any_real(),
-                                         optional_tensor(), optional_tensor(), optional_tensor()};
+                                         optional_tensor(), optional_tensor(), optional_tensor(),
+                                         pick(4) ? 0 : any_real(), optional_tensor()};
+    /* Training takes none of these. */
+    if (pick(2)) {
+        options.soft_cap = 0;
+        options.sinks = options.slopes = options.key_rows = NULL;
+    }
     return any_options(&options);
+}
+
+static const clatch_step *any_steps(void)
+{
+    static clatch_step steps[3];
+    for (int i = 0; i < 3; i++)
+        steps[i] = (clatch_step){any_op(), {any_int(2), any_int(2 + i), any_int(2)}};
+    return rarely() ? NULL : steps;
 }
 
 static const clatch_experts_options *any_experts_options(void)
@@ -271,6 +285,15 @@ static const char *any_equation(void)
     CALL(conv_transpose3d, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(),           \
          any_slides(), any_conv_options())                                                         \
     CALL(rotate, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(), any_rope_options()) \
+    CALL(formula, MAKES_NOTHING, 1, STREAM_AND_OUT, (int)pick(4), any_inputs(), (int)pick(4),      \
+         any_steps())                                                                              \
+    CALL(moments, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor())                    \
+    CALL(cross_entropy, MAKES_NOTHING, 1, STREAM_AND_OUT, optional_tensor(), any_tensor(),         \
+         any_choices(), optional_tensor())                                                         \
+    CALL(filter_gradient, MAKES_NOTHING, 1, STREAM_AND_OUT, any_tensor(), any_tensor(),            \
+         any_conv_options())                                                                       \
+    CALL(pool2d_gradient, MAKES_NOTHING, 1, any_stream(), any_int(3), any_tensor(), any_tensor(),  \
+         optional_tensor(), any_int(4), any_int(4), any_pool_options())                            \
     CALL(group_elementwise, MAKES_NOTHING, 1, GROUP, any_stream(), any_op(), any_tensor(),         \
          any_int(4), any_inputs())                                                                 \
     CALL(group_gemm, MAKES_NOTHING, 1, GROUP, STREAM_AND_OUT, any_tensor(), any_tensor(),          \

@@ -145,6 +145,13 @@ def test_a_wrong_index_is_raised_at_the_next_wait_and_only_then(use):
     assert x.sum().item() == 36
 
 
+@pytest.mark.parametrize("module", [torch.clatch, torch.accelerator])
+def test_synchronize_waits(module):
+    counting(3)[torch.tensor([3], device="clatch")]
+    with pytest.raises(IndexError):
+        module.synchronize()
+
+
 def without_memory():
     x = counting(4)
     x.untyped_storage().resize_(0)

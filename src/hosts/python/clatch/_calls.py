@@ -99,7 +99,7 @@ def produce(
     """Writes to `out`, or else to a new tensor, whose shape the op works out."""
     if out is not None:
         return write(op, checked_out(out), *args, **kwargs)
-    result = device._call(_native.create_result, dtype._code)
+    result = _native.create_result(device._handle, dtype._code)
     device._call(op, result, *args, **kwargs)
     return Tensor(result, device)
 
@@ -130,7 +130,7 @@ def produce_two(
     op: "_native.Op", dtypes: tuple[DType, DType], inputs: list[Tensor], **fields: object
 ) -> tuple[Tensor, Tensor]:
     device = inputs[0]._device
-    first, second = (device._call(_native.create_result, dtype._code) for dtype in dtypes)
+    first, second = (_native.create_result(device._handle, dtype._code) for dtype in dtypes)
     device._call(op, first, second, *(x._handle for x in inputs), **_with_handles(fields, device))
     return Tensor(first, device), Tensor(second, device)
 

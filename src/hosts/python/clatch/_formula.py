@@ -72,6 +72,8 @@ class Formula:
         values = [*arguments, *map(repr, numbers), *steps]
 
         def encode(step: _Term) -> bytes:
+            if len(step.arguments) != (arity := _native.arity(_native.ops[step.op])):
+                raise TypeError(f"{step.op} takes {arity} arguments, not {len(step.arguments)}")
             keys = [x if isinstance(x, _Term) else repr(float(x)) for x in step.arguments]
             places = [*map(values.index, keys), 0, 0][:_MOST_ARGUMENTS]
             return struct.pack("4i", _native.ops[step.op], *places)

@@ -7,6 +7,7 @@ from clatch._calls import (
     as_shape,
     as_tensor,
     as_tensors,
+    checked_out,
     compute,
     enumerator,
     produce_two,
@@ -17,6 +18,7 @@ from clatch._rows import attention_fields
 from clatch._tensor import Array, Tensor
 
 __all__ = [
+    "adam",
     "attention_gradient",
     "cross_entropy",
     "cross_entropy_gradient",
@@ -47,7 +49,7 @@ def norm_sums(
 def cross_entropy(x: Array, labels: Array, /) -> Tensor:
     """-log(softmax(x[..., D])[labels]) as float32, or 0 for a label outside the row."""
     x, labels = as_tensors(x, labels)
-    losses = x.device._call(_native.create_result, float32._code)
+    losses = _native.create_result(x.device._handle, float32._code)
     x.device._call(_native.cross_entropy, losses, None, x._handle, labels._handle)
     return Tensor(losses, x.device)
 
@@ -136,3 +138,28 @@ def attention_gradient(
     fields = attention_fields(inputs[0], mask, causal, scale, dropout, noise)
     compute(_native.attention_gradient, of_q, of_k, of_v, *inputs, **fields)
     return of_q, of_k, of_v
+
+
+def adam(
+    weights: Tensor,
+    means: Tensor,
+    squares: Tensor,
+    gradient: Array,
+    step: Array,
+    /,
+    *,
+    rate: float = 1e-3,
+    betas: tuple[float, float] = (0.9, 0.999),
+    eps: float = 1e-8,
+    weight_decay: float = 0.0,
+    decouples: bool = False,
+    maximises: bool = False,
+    peaks: Tensor | None = None,
+    rate_factor: Array | None = None,
+) -> None:
+    """A step of Adam, in place. `step` has no axes and counts from 1; with 0 nothing changes."""
+    state = checked_out(means), checked_out(squares)
+    peaks = None if peaks is None else checked_out(peaks)
+    numbers = {"rate": rate, "betas": tuple(betas), "epsilon": eps, "weight_decay": weight_decay}
+    flags = {"decouples": bool(decouples), "maximises": bool(maximises)}
+    compute(_native.adam, weights, *state, gradient, step, peaks, rate_factor, **numbers, **flags)

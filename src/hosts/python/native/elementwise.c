@@ -85,6 +85,12 @@ static FUNCTION(apply)
     return handle_or_raise(status, TENSOR_HANDLE, out);
 }
 
+static FUNCTION(arity)
+{
+    int number;
+    return PyArg_ParseTuple(args, "i", &number) ? PyLong_FromLong(clatch_op_arity(number)) : NULL;
+}
+
 /* The bytes are an array of clatch_step. */
 static FUNCTION(formula)
 {
@@ -100,4 +106,4 @@ static FUNCTION(formula)
                               (int)((size_t)bytes / sizeof(clatch_step)), steps));
 }
 
-PyMethodDef elementwise_functions[] = {ENTRY(formula), ENTRY(result_type), ENTRY(elementwise), ENTRY(apply), {0}};
+PyMethodDef elementwise_functions[] = {ENTRY(arity), ENTRY(formula), ENTRY(result_type), ENTRY(elementwise), ENTRY(apply), {0}};

@@ -16,13 +16,13 @@ static FUNCTION(create)
 
 static FUNCTION(create_result)
 {
-    clatch_stream *stream;
+    clatch_device *device;
     int dtype, order = CLATCH_ORDER_ROW_MAJOR;
-    if (!PyArg_ParseTuple(args, "O&i|i", to_stream, &stream, &dtype, &order))
+    if (!PyArg_ParseTuple(args, "O&i|i", to_device, &device, &dtype, &order))
         return NULL;
     clatch_tensor *made = NULL;
     const clatch_status status =
-        clatch_tensor_create_result(clatch_stream_device(stream), dtype, order, &made);
+        clatch_tensor_create_result(device, dtype, order, &made);
     return handle_or_raise(status, TENSOR_HANDLE, made);
 }
 

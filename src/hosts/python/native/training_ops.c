@@ -55,8 +55,24 @@ static OP(attention_gradient)
                                             call.in[3], call.in[4], call.in[5], call.in[6], &options));
 }
 
+static OP(adam)
+{
+    struct call call = call_begin(args, keywords);
+    clatch_adam_options options = CLATCH_ADAM_OPTIONS_INIT;
+    options.peaks = call.in[4];
+    options.rate_factor = call.in[5];
+    READ(call, options.rate);
+    READ(call, options.betas);
+    READ(call, options.epsilon);
+    READ(call, options.weight_decay);
+    READ(call, options.decouples);
+    READ(call, options.maximises);
+    return FINISH(call, clatch_adam(call.stream, call.out, call.in[0], call.in[1], call.in[2],
+                                    call.in[3], &options));
+}
+
 PyMethodDef training_functions[] = {
     OP_ENTRY(moments),         OP_ENTRY(norm_sums),  OP_ENTRY(cross_entropy),
     OP_ENTRY(filter_gradient), OP_ENTRY(max_pool2d), OP_ENTRY(pool2d_gradient),
-    OP_ENTRY(attention_gradient), {0},
+    OP_ENTRY(attention_gradient), OP_ENTRY(adam), {0},
 };

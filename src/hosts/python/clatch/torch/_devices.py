@@ -69,7 +69,7 @@ def produce(
 ) -> torch.Tensor:
     """Runs an op on handles, into a new tensor. The commonest ops have no time for arrays."""
     device = DEVICES[index]
-    result = device._call(_native.create_result, dtype_of(dtype)._code, order)
+    result = _native.create_result(device._handle, dtype_of(dtype)._code, order)
     device._call(op, result, *args, **fields)
     return shim.adopt(result, index)
 

@@ -36,6 +36,10 @@ def _generator(device: _DeviceLike) -> torch.Generator:
     return shim.default_generator(_index(device))
 
 
+def _lazy_init() -> None:
+    """Until it has called this, PyTorch 2.11 takes the device for unused, and waits for nothing."""
+
+
 def _is_in_bad_fork() -> bool:
     """PyTorch asks before it seeds the device, which works in any process."""
     return False

@@ -1,5 +1,6 @@
 """Copies, casts and transfers, and tensors made from numbers."""
 
+import contextlib
 import functools
 import math
 from typing import Any
@@ -12,6 +13,7 @@ from clatch import _native
 from clatch._calls import write
 from clatch._tensor import Tensor as Array
 from clatch.torch._build import shim
+from clatch.torch._calculate import FLOATS, run
 from clatch.torch._devices import DEVICES, DTYPES, VERDICTS, as_array
 from clatch.torch._registry import composite, deliver, direct, essential, kernel, overloads
 
@@ -71,8 +73,16 @@ def _copy_on_device(out: Tensor, x: Tensor) -> None:
     write(_native.copy, as_array(out), shim.handle(x))
 
 
+def _is_plain(x: Tensor) -> bool:
+    return not (x.is_cpu or x.is_cuda or x.is_meta or x.is_neg() or x._is_zerotensor())
+
+
 @essential("copy_")
 def _copy(out: Tensor, x: Tensor, non_blocking: bool = False) -> Tensor:
+    if out.dtype in FLOATS and x.dtype in FLOATS and _is_plain(out) and _is_plain(x):
+        # Autocast makes many of these. What Clatch refuses goes the long way.
+        with contextlib.suppress(clatch.InvalidArgumentError, NotImplementedError):
+            return run(_native.copy, out, x)
     if x.shape != out.shape:
         x.expand(out.shape)
     if 0 in out.stride() and out.numel() and torch._debug_has_internal_overlap(out) == 1:

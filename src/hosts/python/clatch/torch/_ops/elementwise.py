@@ -15,7 +15,7 @@ from clatch.torch._calculate import FLOATS, calculate, run_elementwise
 from clatch.torch._devices import DEVICES, HALVES, LIKE_INPUT, dtype_of, widened
 from clatch.torch._registry import Function, deliver, direct
 
-_REAL_NUMBER = int | float
+_REAL_NUMBERS = {bool, int, float}
 #: Those of the arithmetic and of the result.
 _Types: TypeAlias = tuple[torch.dtype, torch.dtype]
 #: It takes the promoted type.
@@ -161,7 +161,7 @@ _gelus = {"none": _unary("gelu", _same), "tanh": _unary("gelu_tanh", _same)}
 
 def _is_scaling(x: Any, number: Any) -> bool:
     """Then clatch_scale serves, which like PyTorch does not round the number to 16 bits."""
-    return isinstance(number, _REAL_NUMBER) and isinstance(x, Tensor) and x.dtype in FLOATS
+    return type(number) in _REAL_NUMBERS and isinstance(x, Tensor) and x.dtype in FLOATS
 
 
 def _scale(x: Tensor, factor: float, bias: float, out: Tensor | None) -> Tensor:
@@ -174,6 +174,8 @@ def _numbers_last(a: Any, b: Any) -> tuple[Any, Any]:
 
 @direct("mul.Tensor")
 def multiply(a: Any, b: Any, *, out: Tensor | None = None) -> Tensor:
+    if _is_scaling(a, b):
+        return _scale(a, b, -0.0, out)
     a, b = _numbers_last(a, b)
     if _is_scaling(a, number := _number(b)) and (number is b or a.dim()):
         return _scale(a, number, -0.0, out)

@@ -21,9 +21,10 @@ def _multiplied(op: Any, ranks: tuple[int, int], a: Tensor, b: Tensor, **fields:
         raise RuntimeError(
             f"expected both factors to have the same dtype, got {a.dtype}, {b.dtype}"
         )
-    left, right = tuple(a.shape), tuple(b.shape)
-    if (len(left), len(right)) != ranks or (left[:-2], left[-1]) != (right[:-2], right[-2:][0]):
-        raise RuntimeError(f"shapes cannot be multiplied ({left} and {right})")
+    left, right = a.shape, b.shape
+    fit = (len(left), len(right)) == ranks and left[-1] == right[ranks[1] == 3]
+    if not fit or (ranks[1] == 3 and left[0] != right[0]):
+        raise RuntimeError(f"shapes cannot be multiplied ({[*left]} and {[*right]})")
     handles = shim.handle(a), shim.handle(b)
     return produce(op, a.get_device(), a.dtype, ROW_MAJOR, *handles, **fields)
 

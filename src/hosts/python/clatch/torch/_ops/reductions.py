@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 
 import clatch
+from clatch import _native
 from clatch._tensor import Tensor as Array
-from clatch.torch._devices import as_array, as_tensor, dtype_of
-from clatch.torch._registry import Function, composite, kernel
+from clatch.torch._build import shim
+from clatch.torch._calculate import FLOATS
+from clatch.torch._devices import ROW_MAJOR, as_array, as_tensor, dtype_of, produce
+from clatch.torch._registry import Function, composite, direct, kernel
 
 
 def _axes(x: Array, dims: int | list[int] | None) -> int | list[int] | None:
@@ -29,6 +32,16 @@ def _accumulating(function: Function) -> Function:
         return function(x, axis=_axes(x, dims), keepdims=keepdim, dtype=wanted)
 
     return run
+
+
+@direct("sum.dim_IntList")
+def _sum_of_floats(x: Tensor, dims: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
+    """The commonest reduction has no time for arrays."""
+    if x.dtype not in FLOATS or dtype not in (None, x.dtype) or x.dim() == 0:
+        raise NotImplementedError("the general way has the rules for types")
+    axes = tuple(dims or range(x.dim()))
+    out = produce(_native.reduce, x.get_device(), x.dtype, ROW_MAJOR, shim.handle(x), axes=axes)
+    return out if keepdim else out.squeeze_(axes)
 
 
 kernel("sum.dim_IntList")(_accumulating(clatch.sum))

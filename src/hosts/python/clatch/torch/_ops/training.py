@@ -1,14 +1,13 @@
 """The fused steps of optimisers, and the scaling of losses. None of them waits for the device."""
 
 import functools
-import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from clatch import Formula
-from clatch.torch._calculate import calculate, update
+from clatch import Formula, _native
+from clatch.torch._calculate import NARROW_FLOATS, calculate, run, update
 from clatch.torch._devices import widened
 from clatch.torch._registry import composite
 
@@ -16,27 +15,8 @@ from clatch.torch._registry import composite
 _unscaled = Formula(lambda gradient, scale, skips: skips.where(gradient, gradient / scale))
 _decayed = Formula(lambda gradient, sign, weight, decay: gradient * sign + weight * decay)
 _blended = Formula(lambda old, new, kept, taken, skips: skips.where(old, old * kept + new * taken))
-_squared = Formula(lambda old, new, kept, taken, skips: skips.where(old, old * kept + new * new * taken))
-_larger = Formula(lambda old, new, skips: skips.where(old, old.maximum(new)))
+_taken = Formula(lambda step, skips: skips.where(0, step))
 _descended = Formula(lambda weight, step, lr, skips: skips.where(weight, weight - lr * step))
-
-
-@Formula
-def _adapted(
-    weight: Any,
-    mean: Any,
-    square: Any,
-    step: Any,
-    skips: Any,
-    lr: Any,
-    kept: Any,
-    eps: Any,
-    log_beta1: Any,
-    log_beta2: Any,
-) -> Any:
-    """In f32, 1 - beta ** step would lose most of its digits."""
-    spread = (square / -(step * log_beta2).expm1()).sqrt() + eps
-    return skips.where(weight, weight * kept + mean * (lr / (step * log_beta1).expm1()) / spread)
 
 
 def _number(x: Any) -> Any:
@@ -46,14 +26,9 @@ def _number(x: Any) -> Any:
     return x.item() if x.is_cpu else x.view(())
 
 
-def _prepared(
-    gradient: Tensor, weight: Tensor, scale: Tensor | None, skips: Any, sign: int, decay: float
-) -> Tensor:
-    if scale is not None:
+def _unscale(gradients: list[Tensor], scale: Tensor | None, skips: Any) -> None:
+    for gradient in gradients if scale is not None else ():
         update(_unscaled, gradient, _number(scale), skips)
-    if decay or sign < 0:
-        return calculate(_decayed, widened(gradient.dtype), gradient, sign, decay and weight, decay)
-    return gradient
 
 
 def _adam(
@@ -75,21 +50,18 @@ def _adam(
     grad_scale: Tensor | None = None,
     found_inf: Tensor | None = None,
 ) -> None:
+    if not {x.dtype for x in weights} <= NARROW_FLOATS:
+        raise NotImplementedError("Clatch's Adam takes float32 and 16-bit floats")
     skips, lr = _number(found_inf), _number(lr)
-    added, kept = (0, 1 - lr * weight_decay) if decouples else (weight_decay, 1)
-    # With a rate on the device, the formula has no room for a second tensor made of it.
-    shrinks = isinstance(kept, Tensor)
-    logarithms = [math.log(beta) if beta else -math.inf for beta in (beta1, beta2)]
-    for at, (weight, mean, square) in enumerate(zip(weights, means, squares, strict=True)):
-        gradient = _prepared(gradients[at], weight, grad_scale, skips, -1 if maximize else 1, added)
-        update(_blended, mean, gradient, beta1, 1 - beta1, skips)
-        update(_squared, square, gradient, beta2, 1 - beta2, skips)
-        if amsgrad:
-            update(_larger, peaks[at], square, skips)
-        if shrinks:
-            update(_blended, weight, 0, kept, 0, skips)
-        state = mean, peaks[at] if amsgrad else square, _number(steps[at])
-        update(_adapted, weight, *state, skips, lr, 1 if shrinks else kept, eps, *logarithms)
+    _unscale(gradients, grad_scale, skips)
+    rate, factor = (1, lr) if isinstance(lr, Tensor) else (lr, None)
+    fields = {"rate": rate, "betas": (beta1, beta2), "epsilon": eps, "weight_decay": weight_decay}
+    fields |= {"decouples": decouples, "maximises": maximize}
+    for at, (*state, step) in enumerate(zip(weights, means, squares, gradients, steps, strict=True)):
+        step = step.view(()) if step.dim() else step
+        if found_inf is not None:
+            step = calculate(_taken, step.dtype, step, skips)
+        run(_native.adam, *state, step, peaks[at] if amsgrad else None, factor, **fields)
 
 
 composite("_fused_adam_ _fused_adam_.tensor_lr")(functools.partial(_adam, False))
@@ -113,18 +85,22 @@ def _sgd(
     found_inf: Tensor | None = None,
 ) -> None:
     skips, lr, sign = _number(found_inf), _number(lr), -1 if maximize else 1
-    for at, weight in enumerate(weights):
-        step = gradient = _prepared(gradients[at], weight, grad_scale, skips, sign, weight_decay)
+    _unscale(gradients, grad_scale, skips)
+    for at, (weight, gradient) in enumerate(zip(weights, gradients, strict=True)):
+        wide = widened(weight.dtype)
+        if weight_decay or maximize:
+            gradient = calculate(_decayed, wide, gradient, sign, weight_decay and weight, weight_decay)
+        step = gradient
         if speeds:
             step = speeds[at].zero_() if is_first_step else speeds[at]
             update(_blended, step, gradient, momentum, 1 if is_first_step else 1 - dampening, skips)
         if speeds and nesterov:
-            step = calculate(_decayed, widened(weight.dtype), gradient, 1, step, momentum)
+            step = calculate(_decayed, wide, gradient, 1, step, momentum)
         update(_descended, weight, step, lr, skips)
 
 
 @composite("_amp_foreach_non_finite_check_and_unscale_")
-def _unscale(gradients: list[Tensor], found: Tensor, factor: Tensor) -> None:
+def _check_and_unscale(gradients: list[Tensor], found: Tensor, factor: Tensor) -> None:
     for gradient in gradients:
         found.masked_fill_(~gradient.isfinite().all(), 1)
         gradient.mul_(factor.view(()))
