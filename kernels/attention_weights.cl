@@ -3,7 +3,7 @@
  * products. OUT_TYPE, for both; MASK_TYPE; DROPS, HAS_GRADIENT. */
 
 #define FOR_KEYS(key, end) FOR_ROLLED (row_index key = row.first; key < end; key += row.stride)
-#define SCORE(key)                                                        \
+#define SCORE(key)                                                         \
     (load(TYPE_F32, ELEMENT(products, 1, TYPE_F32, key)) * p.rows.scalar + \
      (MASK_TYPE ? load(MASK_TYPE, ELEMENT(mask, 2, MASK_TYPE, key)) : 0))
 #define KEPT_PART(value, key) \
@@ -21,13 +21,11 @@ KERNEL attention_weights(kernel_layout layout, attention_weights_params p, outpu
 
     /* A finite start gives a fully masked row weights of 0 rather than NaN. */
     float peak = -FLT_MAX, total = 0, mean = 0;
-    FOR_KEYS (key, seen)
-    {
+    FOR_KEYS (key, seen) {
         peak = fmax(peak, SCORE(key));
     }
     peak = reduce_lanes(REDUCE_MAX, peak, p.rows.lanes, exchange);
-    FOR_KEYS (key, seen)
-    {
+    FOR_KEYS (key, seen) {
         const float weight = exp_of_score(SCORE(key) - peak);
         total += weight;
         if (HAS_GRADIENT)
@@ -37,8 +35,7 @@ KERNEL attention_weights(kernel_layout layout, attention_weights_params p, outpu
     const float inverse = total == 0 ? 0 : 1 / total;
     if (HAS_GRADIENT)
         mean = reduce_lanes(REDUCE_SUM, mean, p.rows.lanes, exchange) * inverse;
-    FOR_KEYS (key, row.end)
-    {
+    FOR_KEYS (key, row.end) {
         const float weight = key < seen ? exp_of_score(SCORE(key) - peak) * inverse : 0;
         store(KEPT_PART(weight, key), OUT_TYPE, ELEMENT(weights, 0, OUT_TYPE, key));
         if (HAS_GRADIENT)

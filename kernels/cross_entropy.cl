@@ -5,13 +5,13 @@
     FOR_ROLLED (row_index first = row.first; first < row.end; first += IN_FLIGHT * row.stride)
 
 /* What lies past the end is -INFINITY. */
-#define LOAD_BATCH(values, first)                                                            \
-    uint8 bits[IN_FLIGHT];                                                                   \
-    float values[IN_FLIGHT][WIDTH];                                                          \
-    FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++)                                             \
-        bits[v] = BITS_AT(x, 1, IN_TYPE, min(first + v * row.stride, row.end - WIDTH));      \
-    FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++)                                             \
-        unpack_scores(values[v], bits[v], first + v * row.stride < row.end)
+#define LOAD_BATCH(values, first)                                                       \
+    uint8 bits[IN_FLIGHT];                                                              \
+    float values[IN_FLIGHT][WIDTH];                                                     \
+    FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++)                                        \
+        bits[v] = BITS_AT(x, 1, IN_TYPE, min(first + v * row.stride, row.end - WIDTH)); \
+    FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++)                                        \
+    unpack_scores(values[v], bits[v], first + v * row.stride < row.end)
 
 INLINE void unpack_scores(float *values, uint8 bits, bool is_inside)
 {
@@ -27,8 +27,7 @@ KERNEL cross_entropy(kernel_layout layout, row_params p, output losses, input x,
     const row_cursor row = open_row(&layout, &p);
     /* A finite start keeps a lane that meets only -INFINITY from making NaN. */
     float peak = -FLT_MAX, total = 0;
-    FOR_BATCHES (first)
-    {
+    FOR_BATCHES (first) {
         LOAD_BATCH(values, first);
         float higher = peak, sum = 0;
         FOR_UNROLLED (int i = 0; i < IN_FLIGHT * WIDTH; i++)
@@ -50,8 +49,7 @@ KERNEL cross_entropy(kernel_layout layout, row_params p, output losses, input x,
               OUT_TYPE, losses + row.at.of[0]);
 #if SCALE_TYPE
     const float scale = load(SCALE_TYPE, scales + row.at.of[3]), share = scale / total;
-    FOR_BATCHES (first)
-    {
+    FOR_BATCHES (first) {
         LOAD_BATCH(values, first);
         FOR_UNROLLED (int v = 0; v < IN_FLIGHT; v++) {
             const row_index i = first + v * row.stride;

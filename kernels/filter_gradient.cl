@@ -8,8 +8,8 @@ KERNEL filter_gradient(kernel_layout layout, filter_gradient_params p, output su
     __local float exchange[GROUP];
     const int lane = get_local_id(0) % p.lanes, per_group = GROUP / p.lanes;
     long split = group_index();
-    const long index =
-        take(&split, (p.outputs + per_group - 1) / per_group) * per_group + get_local_id(0) / p.lanes;
+    const long index = take(&split, (p.outputs + per_group - 1) / per_group) * per_group +
+                       get_local_id(0) / p.lanes;
     const long end = index < p.outputs ? min(p.rows, (split + 1) * p.split_rows) : 0;
     const offsets at = locate(&layout, min(index, p.outputs - 1));
 

@@ -27,8 +27,8 @@ INLINE uint8 load_term(const kernel_layout *layout, int place, input from, long2
     if (!type_at(place))
         return 0;
     if (!(STEADY >> place & 1))
-        from += term.x * layout->step[place][1] +
-                term.y * layout->step[place][0] * (WIDTH / OUT_WIDTH);
+        from +=
+            term.x * layout->step[place][1] + term.y * layout->step[place][0] * (WIDTH / OUT_WIDTH);
     return load_bits(REPEATED >> place & 1 ? 1 : WIDTH, type_at(place), from);
 }
 
@@ -91,7 +91,8 @@ KERNEL norm_sums(kernel_layout layout, reduce_params p, output sums, input x, ou
     const long index = tile * per_group + (ACROSS ? id % per_group : id / p.lanes);
     const long end = index < p.outputs ? min(p.length, (split + 1) * p.split_length) : 0;
     const offsets at = locate(&layout, min(index, p.outputs - 1));
-    const uint8 first_means = FIRST_BITS(MEANS, means), first_factors = FIRST_BITS(FACTORS, factors),
+    const uint8 first_means = FIRST_BITS(MEANS, means),
+                first_factors = FIRST_BITS(FACTORS, factors),
                 first_weight = FIRST_BITS(WEIGHT, weight);
 
     float ZEROED(own_sums, WIDTH), ZEROED(own_products, WIDTH);

@@ -37,9 +37,8 @@ KERNEL pool_gradient(kernel_layout layout, pooling_params p, output out, input g
     float ZEROED(sums, WIDTH);
     FOR_ROLLED (int h = down.first; h < down.end; h++)
         FOR_ROLLED (int w = across.first; w < across.end; w++) {
-            const float count =
-                PLACE_TYPE ? lies_on(&p, 0, h, row) && lies_on(&p, 1, w, column)
-                           : counted(&p, 0, h, row) * counted(&p, 1, w, column);
+            const float count = PLACE_TYPE ? lies_on(&p, 0, h, row) && lies_on(&p, 1, w, column)
+                                           : counted(&p, 0, h, row) * counted(&p, 1, w, column);
             if (count == 0)
                 continue;
             float values[WIDTH];

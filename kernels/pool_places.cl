@@ -5,7 +5,8 @@ KERNEL pool_places(kernel_layout layout, pooling_params p, output out, input x, 
     if (global_index() >= p.vectors)
         return;
     const offsets at = locate(&layout, global_index());
-    const int top = corner_of(&p, 0, at.of[WINDOW_ROW]), left = corner_of(&p, 1, at.of[WINDOW_COLUMN]);
+    const int top = corner_of(&p, 0, at.of[WINDOW_ROW]),
+              left = corner_of(&p, 1, at.of[WINDOW_COLUMN]);
     const span down = taps_inside(&p, 0, top), across = taps_inside(&p, 1, left);
     float best[WIDTH];
     int found[WIDTH];

@@ -127,8 +127,8 @@ typedef enum clatch_task_kind {
     CLATCH_TASK_COMPLEX_MAP = 34,
     /* means[], x[A, B], variances[], which are an output too. */
     CLATCH_TASK_MOMENTS = 35,
-    /* sums[], x[A, B], products[], which are an output too, and gradient, means, factors and weight,
-     * all [A, B]. */
+    /* sums[], x[A, B], products[], which are an output too, and gradient, means, factors and
+     * weight, all [A, B]. */
     CLATCH_TASK_NORM_SUMS = 36,
     /* losses[], x[D], labels[], scales[], of_x[D], which is an output too. */
     CLATCH_TASK_CROSS_ENTROPY = 37,

@@ -77,9 +77,9 @@ typedef struct clatch_adam_options {
     const clatch_tensor *rate_factor;
 } clatch_adam_options;
 
-#define CLATCH_ADAM_OPTIONS_INIT                                                       \
-    {                                                                                  \
-        sizeof(clatch_adam_options), 0.001, {0.9, 0.999}, 1e-8, 0, 0, 0, NULL, NULL    \
+#define CLATCH_ADAM_OPTIONS_INIT                                                    \
+    {                                                                               \
+        sizeof(clatch_adam_options), 0.001, {0.9, 0.999}, 1e-8, 0, 0, 0, NULL, NULL \
     }
 
 /* Moves `means` and `squares` toward the gradient and its square, by 1 - betas[0] and 1 - betas[1].

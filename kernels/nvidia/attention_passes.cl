@@ -75,9 +75,9 @@ INLINE void finish_scores(float *scores, const own_rows *own, const met_rows *me
         scores[i] *= scale;
     if (tile_at(met, step) == TILE_MIXED)
         FOR_UNROLLED (int i = 0; i < SCORES; i++)
-            scores[i] += load(MASK_TYPE, own->mask[i / 2 % 2] +
-                                             min(step * KEYS + met_row_of(i), met->count - 1) *
-                                                 mask_step);
+            scores[i] +=
+                load(MASK_TYPE, own->mask[i / 2 % 2] +
+                                    min(step * KEYS + met_row_of(i), met->count - 1) * mask_step);
     if (step * KEYS < own->common_first || (step + 1) * KEYS > own->common_end)
         FOR_UNROLLED (int i = 0; i < SCORES; i++) {
             const int row = step * KEYS + met_row_of(i);
@@ -174,7 +174,8 @@ KERNEL attention_passes(kernel_layout layout, attention_passes_params p, output 
     const uint stages = (ulong)room[0];
     /* The tiles that a causal mask leaves the most work go first. */
     long batch = group_index();
-    const int tile = take(&batch, p.groups), top = (OWNS_KEYS ? tile : p.groups - 1 - tile) * MASK_TILE;
+    const int tile = take(&batch, p.groups),
+              top = (OWNS_KEYS ? tile : p.groups - 1 - tile) * MASK_TILE;
     const int own_head = take(&batch, OWNS_KEYS ? p.heads / p.heads_per_kv : p.heads);
     const int own_count = OWNS_KEYS ? p.keys : p.queries;
     const int key_tiles = (p.keys + MASK_TILE - 1) / MASK_TILE;
@@ -206,8 +207,8 @@ KERNEL attention_passes(kernel_layout layout, attention_passes_params p, output 
             (end + KEYS - 1) / KEYS,
             OWNS_KEYS ? key_tiles : 1};
         FOR_UNROLLED (int r = 0; r < 2; r++)
-            own.mask[r] =
-                HEAD_OF(mask, MASK, head) + min(own.number[r], own_count - 1) * layout.step[MASK][1];
+            own.mask[r] = HEAD_OF(mask, MASK, head) +
+                          min(own.number[r], own_count - 1) * layout.step[MASK][1];
 
         int step = next_step(&met, OWNS_KEYS ? max(top - p.lead, 0) / KEYS : 0);
         fetch_step(stages, &met, step);
@@ -241,8 +242,8 @@ KERNEL attention_passes(kernel_layout layout, attention_passes_params p, output 
         const long row = own.number[r];
         if (row >= own_count)
             continue;
-        store_row(sums[0] + 2 * r, inverse * (PASS == PASS_FORWARD ? p.kept_gain : p.scale), OUT_TYPE,
-                  HEAD_OF(out, OUT, own_head) + row * layout.step[OUT][1],
+        store_row(sums[0] + 2 * r, inverse * (PASS == PASS_FORWARD ? p.kept_gain : p.scale),
+                  OUT_TYPE, HEAD_OF(out, OUT, own_head) + row * layout.step[OUT][1],
                   PASS == PASS_FORWARD ? p.value_size : p.key_size);
         if (OWNS_KEYS)
             store_row(second_sums[0] + 2 * r, p.kept_gain, SECOND_TYPE,

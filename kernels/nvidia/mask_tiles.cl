@@ -19,7 +19,7 @@ KERNEL mask_tiles(kernel_layout layout, attention_passes_params p, output tiles,
     shows = reduce_lanes(REDUCE_MAX, shows, GROUP, exchange) > 0;
     changes = reduce_lanes(REDUCE_MAX, changes, GROUP, exchange) > 0;
     if (get_local_id(0) == 0)
-        tiles[layout.offset[0] + group_index()] = !shows ? TILE_HIDDEN
+        tiles[layout.offset[0] + group_index()] = !shows    ? TILE_HIDDEN
                                                   : changes ? TILE_MIXED
                                                             : TILE_CLEAR;
 }

@@ -88,7 +88,8 @@ void add_training_cases(struct suite *suite)
     const struct operand scores = holding(CONTENT_SIGNED, 9, TENSOR(F32, 24, 1003));
     suite_add(suite, "cross_entropy.f32.gradient",
               WORKLOAD(CALL_CROSS_ENTROPY, scores, scores,
-                       holding(CONTENT_INDICES, 1003, TENSOR(CLATCH_I32, 24)), sums, written(sums)));
+                       holding(CONTENT_INDICES, 1003, TENSOR(CLATCH_I32, 24)), sums,
+                       written(sums)));
     const struct operand image = channels_last(TENSOR(F16, 3, 16, 19, 23)),
                          halved = channels_last(TENSOR(F16, 3, 16, 10, 12));
     suite_add(suite, "filter_gradient.f16.strided",

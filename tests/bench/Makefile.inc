@@ -2,7 +2,7 @@ EXTRA_DIST += tests/bench/against_cpu.py tests/bench/cpu_cases.py \
 	tests/bench/against_cpu_provider.py tests/bench/cpu_networks.py
 EXTRA_DIST += tests/bench/against_torch.py tests/bench/binding.py tests/bench/chart.py \
 	tests/bench/random_blocks.py tests/bench/torch_blocks.py tests/bench/torch_cases.py \
-	tests/bench/torch_drawn.py tests/bench/against_cuda.sh
+	tests/bench/torch_drawn.py tests/bench/torch_training.py tests/bench/against_cuda.sh
 
 # Built on request, by name.
 EXTRA_PROGRAMS = against-driver against-clblast shared-memory start-up

@@ -117,7 +117,7 @@ def compare(task: str, sides: list[str]) -> None:
         error = max(abs(a / b - 1) for a, b in zip(own["losses"], peer["losses"], strict=True))
         print(
             f"  {side}: {own['ms']:.1f} ms, speed {peer['ms'] / own['ms']:.2f};"
-            f" {own['mib']:.0f} MiB, memory {own['mib'] / peer['mib']:.2f}; loss within {error:.2%}",
+            f" {own['mib']:.0f} MiB, memory {own['mib'] / peer['mib']:.2f}; loss {error:.2%} off",
             flush=True,
         )
         if not error <= LOSS_TOLERANCE:

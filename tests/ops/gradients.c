@@ -16,19 +16,21 @@ static void check_formula(struct form out_form, struct form x_form, struct form 
                     clatch_dtype_name(x_form.dtype), shape_text(shape),
                     clatch_dtype_name(y_form.dtype)))
         return;
-    struct test_tensor *x = case_input("x", x_form, shape, 3), *y = case_input("y", y_form, y_shape, 3),
+    struct test_tensor *x = case_input("x", x_form, shape, 3),
+                       *y = case_input("y", y_form, y_shape, 3),
                        *out = output_or_in_place(out_form, shape, x);
     for (int64_t i = 0; i < out->count; i++) {
-        const struct bounded a = x->values[i],
-                             b = bounded_exact((double)tensor_get(y, tensor_place(y, 0, &shape, i)));
+        const struct bounded a = x->values[i], b = bounded_exact((double)tensor_get(
+                                                   y, tensor_place(y, 0, &shape, i)));
         tensor_expect(out, i,
-                      a.value < b.value
-                          ? bounded_add(bounded_multiply(a, b), bounded_rounded(bounded_exact(0.3), 1))
-                          : bounded_add(a, bounded_exact(-2)));
+                      a.value < b.value ? bounded_add(bounded_multiply(a, b),
+                                                      bounded_rounded(bounded_exact(0.3), 1))
+                                        : bounded_add(a, bounded_exact(-2)));
     }
     const clatch_input inputs[] = {clatch_input_tensor(x->view), clatch_input_tensor(y->view),
                                    clatch_input_real(0.3), clatch_input_integer(2)};
-    CASE_RUN(clatch_formula(test_stream(), out->view, COUNT_OF(inputs), inputs, COUNT_OF(steps), steps));
+    CASE_RUN(
+        clatch_formula(test_stream(), out->view, COUNT_OF(inputs), inputs, COUNT_OF(steps), steps));
 }
 
 START_TEST(formulas)
@@ -66,8 +68,9 @@ static void check_moments(struct form form, struct shape shape, double offset)
             variance += pow(terms[i].value - mean, 2) / (double)count;
         const double off = MEAN_ROUNDINGS * F32_ROUNDING * (fabs(offset) + 1);
         tensor_expect(means, output, (struct bounded){mean, off});
-        tensor_expect(variances, output,
-                      (struct bounded){variance, MOST_SUM_ROUNDINGS * F32_ROUNDING * variance + off * off});
+        tensor_expect(
+            variances, output,
+            (struct bounded){variance, MOST_SUM_ROUNDINGS * F32_ROUNDING * variance + off * off});
     }
     CASE_RUN(clatch_moments(test_stream(), means->view, variances->view, x->view));
 }
@@ -101,7 +104,8 @@ static void check_norm_sums(struct form form, struct form weight_form, struct sh
             bounded_sum_add(&sum, term, 0);
             bounded_sum_add(
                 &product,
-                bounded_multiply(term, bounded_multiply(centred, *tensor_part(factors, 0, &shape, i))),
+                bounded_multiply(term,
+                                 bounded_multiply(centred, *tensor_part(factors, 0, &shape, i))),
                 0);
         }
         tensor_expect(sums, output, bounded_sum_total(&sum));
@@ -152,7 +156,8 @@ static void expect_entropy(struct test_tensor *losses, struct test_tensor *of_x,
             total += exp(scores[i].value - peak);
         const double loss = counts ? peak - scores[label].value + log(total) : 0;
         tensor_expect(losses, row,
-                      (struct bounded){loss, counts * F32_ROUNDING * (4 * loss + sum_roundings(length) + 16)});
+                      (struct bounded){loss, counts * F32_ROUNDING *
+                                                 (4 * loss + sum_roundings(length) + 16)});
         reference_weights(weights, length);
         for (int64_t i = 0; of_x && i < length; i++) {
             const struct bounded scale = scales->values[row],
@@ -177,12 +182,14 @@ static void check_entropy(struct form form, bool has_gradient, struct shape shap
     struct test_tensor *x = case_input("x", form, shape, 9),
                        *labels = case_whole_numbers("labels", FORM(I64(DENSE)), rows, -1,
                                                     tensor_length(x, 0)),
-                       *scales = case_input("scales", has_gradient ? FORM(F32(DENSE)) : none, rows, 2),
+                       *scales =
+                           case_input("scales", has_gradient ? FORM(F32(DENSE)) : none, rows, 2),
                        *losses = case_output("losses", FORM(F32(DENSE)), rows),
                        *of_x = case_output("of_x", has_gradient ? form : none, shape);
     for (int64_t i = 0; i < x->count; i++) {
         const int64_t place = i % tensor_length(x, 0);
-        const bool is_hidden = place % 5 == 1 && place != tensor_get(labels, i / tensor_length(x, 0));
+        const bool is_hidden =
+            place % 5 == 1 && place != tensor_get(labels, i / tensor_length(x, 0));
         tensor_set(x, i, is_hidden ? -INFINITY : tensor_get(x, i) + offset);
     }
     expect_entropy(losses, of_x, x, labels, scales);
@@ -216,9 +223,12 @@ static void check_adam(struct form form, struct shape shape, double step, bool e
                        *squares = case_whole_numbers("squares", form, shape, 0, 3),
                        *peaks = case_whole_numbers("peaks", extras ? form : none, shape, 0, 3),
                        *steps = case_values("step", CLATCH_F32, (struct shape){0}, &step),
-                       *factor = case_values("factor", CLATCH_F16, (struct shape){0}, &(double){0.5});
-    const clatch_adam_options options = {sizeof options, 0.25, {0.8, 0.999}, 0.01, 0.125, extras,
-                                         extras, view_of(peaks), extras ? factor->view : NULL};
+                       *factor =
+                           case_values("factor", CLATCH_F16, (struct shape){0}, &(double){0.5});
+    const clatch_adam_options options = {
+        sizeof options, 0.25,           {0.8, 0.999},
+        0.01,           0.125,          extras,
+        extras,         view_of(peaks), extras ? factor->view : NULL};
     const double rate = extras ? 0.125 : 0.25, off = 16 * F32_ROUNDING;
     for (int64_t i = 0; step > 0 && i < weights->count; i++) {
         const double weight = weights->values[i].value, given = gradient->values[i].value,
@@ -226,14 +236,16 @@ static void check_adam(struct form form, struct shape shape, double step, bool e
                      mean = 0.8 * means->values[i].value + 0.2 * change,
                      square = 0.999 * squares->values[i].value + 0.001 * change * change,
                      peak = peaks ? fmax(peaks->values[i].value, square) : square,
-                     stride = rate / (1 - pow(0.8, step)) / (sqrt(peak / (1 - pow(0.999, step))) + 0.01);
+                     stride =
+                         rate / (1 - pow(0.8, step)) / (sqrt(peak / (1 - pow(0.999, step))) + 0.01);
         tensor_expect(means, i, (struct bounded){mean, off});
         tensor_expect(squares, i, (struct bounded){square, off * (square + 0.001)});
         if (peaks)
             tensor_expect(peaks, i, (struct bounded){peak, off * (peak + 0.001)});
-        tensor_expect(weights, i,
-                      (struct bounded){weight * (1 - extras * rate * 0.125) - stride * mean,
-                                       off * (fabs(weight) + stride * (1 + stride * fabs(mean) / rate))});
+        tensor_expect(
+            weights, i,
+            (struct bounded){weight * (1 - extras * rate * 0.125) - stride * mean,
+                             off * (fabs(weight) + stride * (1 + stride * fabs(mean) / rate))});
     }
     CASE_RUN(clatch_adam(test_stream(), weights->view, means->view, squares->view, gradient->view,
                          steps->view, &options));

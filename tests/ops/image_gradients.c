@@ -14,8 +14,11 @@ static struct geometry square(int64_t images, int64_t channels, int64_t side, in
                               int32_t stride)
 {
     const int32_t pad = taps / 2;
-    return (struct geometry){
-        images, channels, {side, side + 1}, {taps, taps}, {{stride, stride}, {1, 1}, {pad, pad}, {pad, pad}}};
+    return (struct geometry){images,
+                             channels,
+                             {side, side + 1},
+                             {taps, taps},
+                             {{stride, stride}, {1, 1}, {pad, pad}, {pad, pad}}};
 }
 
 static int64_t corner_at(const struct geometry *shape, int axis, int64_t window)
@@ -50,8 +53,10 @@ static struct shape result_shape(const struct geometry *shape, int64_t channels,
 static int64_t tap_position(const struct geometry *shape, int axis, int64_t window, int64_t width,
                             int64_t tap)
 {
-    return axis ? corner_at(shape, 1, window % width) + tap % shape->taps[1] * shape->window.dilation[1]
-                : corner_at(shape, 0, window / width) + tap / shape->taps[1] * shape->window.dilation[0];
+    return axis ? corner_at(shape, 1, window % width) +
+                      tap % shape->taps[1] * shape->window.dilation[1]
+                : corner_at(shape, 0, window / width) +
+                      tap / shape->taps[1] * shape->window.dilation[0];
 }
 
 /* In its plane, or -1 in the padding. */
@@ -72,7 +77,8 @@ static void check_filters(struct form out_form, struct form form, struct geometr
                   windows = result.lengths[2] * result.lengths[3],
                   plane = shape.sides[0] * shape.sides[1];
     if (!case_begin(shape_count(&result) * channels * taps,
-                    "gradient of %" PRId64 " filters %dx%d by %d in %" PRId64 " over %s %s, layout %d",
+                    "gradient of %" PRId64 " filters %dx%d by %d in %" PRId64
+                    " over %s %s, layout %d",
                     filters, shape.taps[0], shape.taps[1], shape.window.stride[1], groups,
                     clatch_dtype_name(form.dtype), shape_text(image_shape(&shape)), form.layout))
         return;
@@ -92,8 +98,9 @@ static void check_filters(struct form out_form, struct form form, struct geometr
             if (place >= 0)
                 bounded_sum_add(
                     &sum,
-                    bounded_multiply(x->values[(image * shape.channels + channel) * plane + place],
-                                     gradient->values[(image * filters + filter) * windows + n % windows]),
+                    bounded_multiply(
+                        x->values[(image * shape.channels + channel) * plane + place],
+                        gradient->values[(image * filters + filter) * windows + n % windows]),
                     0);
         }
         tensor_expect(out, i, is_checked ? bounded_sum_total(&sum) : ANY_NUMBER);
@@ -176,7 +183,8 @@ static double counted_taps(const struct geometry *shape, clatch_pooling pooling,
 {
     double count = 0;
     for (int64_t tap = 0; tap < (int64_t)shape->taps[0] * shape->taps[1]; tap++) {
-        bool counts = pooling == CLATCH_POOL_MEAN_WITH_PADDING || tap_place(shape, window, width, tap) >= 0;
+        bool counts =
+            pooling == CLATCH_POOL_MEAN_WITH_PADDING || tap_place(shape, window, width, tap) >= 0;
         for (int axis = 0; axis < 2; axis++)
             counts &= tap_position(shape, axis, window, width, tap) <
                       shape->sides[axis] + shape->window.padding_after[axis];
@@ -189,8 +197,8 @@ static void check_pooling(clatch_pooling pooling, struct form form, struct geome
                           bool rounds_up)
 {
     const struct shape result = result_shape(&shape, shape.channels, rounds_up);
-    if (!case_begin(10 * shape_count(&result), "gradient of pooling %d by %dx%d in %s %s%s", pooling,
-                    shape.taps[0], shape.taps[1], clatch_dtype_name(form.dtype),
+    if (!case_begin(10 * shape_count(&result), "gradient of pooling %d by %dx%d in %s %s%s",
+                    pooling, shape.taps[0], shape.taps[1], clatch_dtype_name(form.dtype),
                     shape_text(image_shape(&shape)), rounds_up ? ", rounded up" : ""))
         return;
     const struct form place_form = {pooling == CLATCH_POOL_MAX ? CLATCH_I64 : 0, form.layout};
@@ -208,8 +216,9 @@ static void check_pooling(clatch_pooling pooling, struct form form, struct geome
         for (int64_t tap = 0; tap < taps; tap++) {
             const int64_t place = tap_place(&shape, i % windows, width, tap);
             if (place >= 0 && (!places || tap == chosen))
-                bounded_sum_add(&sums[i / windows * shape.sides[0] * shape.sides[1] + place],
-                                bounded_rounded(bounded_exact(gradient->values[i].value / count), 5), 0);
+                bounded_sum_add(
+                    &sums[i / windows * shape.sides[0] * shape.sides[1] + place],
+                    bounded_rounded(bounded_exact(gradient->values[i].value / count), 5), 0);
         }
     }
     for (int64_t i = 0; i < out->count; i++)

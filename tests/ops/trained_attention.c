@@ -42,7 +42,9 @@ static double kept_share(const struct problem *problem, int64_t query, int64_t k
     const uint32_t x = bits * 0x85ebca6bU + (uint32_t)key * 0x9e3779b9U;
     const uint64_t product = (uint64_t)x * (x ^ bits);
     const double dropout = problem->options.dropout;
-    return ((product >> 32) ^ (product & UINT32_MAX)) >= (uint64_t)(dropout * 0x1p32) ? 1 / (1 - dropout) : 0;
+    return ((product >> 32) ^ (product & UINT32_MAX)) >= (uint64_t)(dropout * 0x1p32)
+               ? 1 / (1 - dropout)
+               : 0;
 }
 
 static struct bounded times(struct bounded x, double factor)
@@ -70,8 +72,8 @@ static void weigh(const struct problem *problem, int64_t query, struct bounded *
                                  row_of(problem->k, first_key(size, query) + key), size.depth),
                              problem->options.scale);
         if (problem->mask)
-            weights[key] = bounded_add(weights[key],
-                                       *tensor_part(problem->mask, 0, &scores, query * size.keys + key));
+            weights[key] = bounded_add(
+                weights[key], *tensor_part(problem->mask, 0, &scores, query * size.keys + key));
         if (problem->options.causal && key > query % size.queries + size.keys - size.queries)
             weights[key] = bounded_exact(-INFINITY);
     }
@@ -108,7 +110,8 @@ static struct bounded_sum *work_out_result(const struct problem *problem)
     for (int64_t query = 0; query < size.batch * size.heads * size.queries; query++) {
         weigh(problem, query, weights);
         for (int64_t key = 0; key < size.keys; key++)
-            add_row(problem, sums + query * size.width, times(weights[key], kept_share(problem, query, key)),
+            add_row(problem, sums + query * size.width,
+                    times(weights[key], kept_share(problem, query, key)),
                     row_of(problem->v, first_key(size, query) + key), size.width);
     }
     free(weights);
@@ -139,8 +142,10 @@ static void expect_gradients(const struct problem *problem, const struct test_te
         for (int64_t key = 0; key < size.keys; key++) {
             const struct bounded of_score =
                 bounded_rounded(bounded_multiply(weights[key], bounded_add(changes[key], mean)), 2);
-            add_row(problem, of_q + query * size.depth, of_score, row_of(problem->k, first + key), size.depth);
-            add_row(problem, of_k + (first + key) * size.depth, of_score, row_of(problem->q, query), size.depth);
+            add_row(problem, of_q + query * size.depth, of_score, row_of(problem->k, first + key),
+                    size.depth);
+            add_row(problem, of_k + (first + key) * size.depth, of_score, row_of(problem->q, query),
+                    size.depth);
             add_row(problem, of_v + (first + key) * size.width,
                     times(weights[key], kept_share(problem, query, key)), gradient, size.width);
         }
@@ -169,15 +174,16 @@ static bool begin(struct problem *problem, const char *what, const struct varian
                   struct size size)
 {
     const struct shape out = SHAPE(size.batch, size.heads, size.queries, size.width);
-    if (!case_begin(4 * shape_count(&out) * size.keys,
-                    "%s on %s, out %s, G=%" PRId64 " S=%" PRId64 " D=%" PRId64
-                    ", mask %d, dropout %g%s",
-                    what, clatch_dtype_name(variant->form.dtype), shape_text(out), size.groups,
-                    size.keys, size.depth, variant->masking, variant->dropout,
-                    variant->causal ? ", causal" : ""))
+    if (!case_begin(
+            4 * shape_count(&out) * size.keys,
+            "%s on %s, out %s, G=%" PRId64 " S=%" PRId64 " D=%" PRId64 ", mask %d, dropout %g%s",
+            what, clatch_dtype_name(variant->form.dtype), shape_text(out), size.groups, size.keys,
+            size.depth, variant->masking, variant->dropout, variant->causal ? ", causal" : ""))
         return false;
-    const struct form form = variant->form, noise = {variant->dropout > 0 ? CLATCH_F32 : 0, STEPPED};
-    *problem = (struct problem){size, CLATCH_ATTENTION_OPTIONS_INIT, .slack = rounding_to(form.dtype)};
+    const struct form form = variant->form,
+                      noise = {variant->dropout > 0 ? CLATCH_F32 : 0, STEPPED};
+    *problem =
+        (struct problem){size, CLATCH_ATTENTION_OPTIONS_INIT, .slack = rounding_to(form.dtype)};
     problem->q = case_input("q", form, shape_with(shape_without(out, 1), size.depth), 4);
     problem->k = case_input("k", form, SHAPE(size.batch, size.groups, size.keys, size.depth), 1);
     problem->v = case_input("v", form, SHAPE(size.batch, size.groups, size.keys, size.width), 1);
@@ -212,10 +218,9 @@ static void check_both_passes(const struct variant *variant, struct size size)
         tensor_set(out, i, result[i].value);
     free(result);
     expect_gradients(&problem, out, gradients);
-    CASE_RUN(clatch_attention_gradient(test_stream(), gradients[0]->view, gradients[1]->view,
-                                       gradients[2]->view, problem.q->view, problem.k->view,
-                                       problem.v->view, out->view, problem.gradient->view,
-                                       &problem.options));
+    CASE_RUN(clatch_attention_gradient(
+        test_stream(), gradients[0]->view, gradients[1]->view, gradients[2]->view, problem.q->view,
+        problem.k->view, problem.v->view, out->view, problem.gradient->view, &problem.options));
 }
 
 static const struct variant causal_f16 = {F16(INTERLEAVED), .causal = true},

@@ -10,7 +10,8 @@ enum {
     SMALLEST_STEP = 256,
     LARGEST_STEP = 2 << 20,
     LARGEST_DEFAULT_LIMIT = 1 << 30,
-    /* Of a device's memory. The rest is for the driver, for scratch memory and for other programs. */
+    /* Of a device's memory. The rest is for the driver, for scratch memory and for other programs.
+     */
     USABLE_EIGHTHS = 7,
 };
 

@@ -35,7 +35,8 @@ static void step_tile(const void *context, int64_t item, void *scratch)
                              (params->added_decay != 0 ? params->added_decay * weights[i] : 0);
         means[i] = params->betas[0] * means[i] + params->shares[0] * change;
         squares[i] = params->betas[1] * squares[i] + params->shares[1] * change * change;
-        peaks[i] = has_peaks && !(peaks[i] <= squares[i] || isnan(squares[i])) ? peaks[i] : squares[i];
+        peaks[i] =
+            has_peaks && !(peaks[i] <= squares[i] || isnan(squares[i])) ? peaks[i] : squares[i];
         weights[i] = weights[i] * (1 - speed * params->decoupled_decay) -
                      stride * means[i] / (sqrtf(peaks[i] * unbiasing) + params->epsilon);
     }
@@ -48,7 +49,8 @@ static void step_tile(const void *context, int64_t item, void *scratch)
 clatch_status cpu_adam(const struct cpu_call *call)
 {
     const struct job job = {.item_count = block_count(call_output(call), 1, TILE),
-                            .item_cost = CLATCH_ADAM_STEPS * min_i64(inner_length(call_output(call), 0), TILE),
+                            .item_cost = CLATCH_ADAM_STEPS *
+                                         min_i64(inner_length(call_output(call), 0), TILE),
                             .scratch_bytes = sizeof(float[CLATCH_ADAM_STEPS][TILE]),
                             .context = call,
                             .run_item = step_tile};

@@ -34,11 +34,10 @@ static struct share share_of(const struct cpu_call *call, int64_t item)
 {
     const int64_t *shape = call_output(call)->shape,
                   per_group = shape[OUTERMOST] / call->task->params.conv.groups;
-    const clatch_operand grid = {.rank = 5,
-                                 .shape = {call->task->params.conv.groups,
-                                           ceil_div(per_group, BLOCK_FILTERS),
-                                           ceil_div(shape[CHANNELS], BLOCK_CHANNELS), shape[ROWS],
-                                           shape[COLUMNS]}};
+    const clatch_operand grid = {
+        .rank = 5,
+        .shape = {call->task->params.conv.groups, ceil_div(per_group, BLOCK_FILTERS),
+                  ceil_div(shape[CHANNELS], BLOCK_CHANNELS), shape[ROWS], shape[COLUMNS]}};
     const struct position at = position_of(&grid, grid.rank, item);
     const int64_t group = at.indices[0], filter = at.indices[1] * BLOCK_FILTERS,
                   channel = at.indices[2] * BLOCK_CHANNELS;

@@ -103,7 +103,8 @@ static void find_sums(const void *context, int64_t item, void *scratch)
     for (int64_t number = 0; number < piece_count(&summing->task); number++) {
         load_piece(summing, CLATCH_OPERAND_IN, &piece, number, (float *)tiles->x);
         load_piece(summing, CLATCH_SUMS_GRADIENT, &piece, number, (float *)tiles->terms);
-        apply_input(summing, CLATCH_OP_SUBTRACT, tiles->x, CLATCH_SUMS_MEANS, &piece, number, tiles);
+        apply_input(summing, CLATCH_OP_SUBTRACT, tiles->x, CLATCH_SUMS_MEANS, &piece, number,
+                    tiles);
         apply_input(summing, CLATCH_OP_MULTIPLY, tiles->x, CLATCH_SUMS_FACTORS, &piece, number,
                     tiles);
         if (task_operand(&summing->task, CLATCH_SUMS_WEIGHT))

@@ -190,12 +190,12 @@ clatch_status cpu_trained_attention(const struct cpu_call *call)
         plan.starts[room + 1] =
             plan.starts[room] + round_up(sizes[room][0], MAX_TILE_ROWS) * plan.pitches[room];
     }
-    const struct job job = {
-        .item_count = operand_span(k, 0, k->rank - 2),
-        .item_cost = keys * (inner_length(call_input(call), 1) + inner_length(k, 0)),
-        .scratch_bytes =
-            sizeof(struct attention_space) + sizeof(float) * (size_t)plan.starts[ROOM_COUNT],
-        .context = &plan,
-        .run_item = attend_to_head};
+    const struct job job = {.item_count = operand_span(k, 0, k->rank - 2),
+                            .item_cost =
+                                keys * (inner_length(call_input(call), 1) + inner_length(k, 0)),
+                            .scratch_bytes = sizeof(struct attention_space) +
+                                             sizeof(float) * (size_t)plan.starts[ROOM_COUNT],
+                            .context = &plan,
+                            .run_item = attend_to_head};
     return workers_run(call->workers, &job);
 }

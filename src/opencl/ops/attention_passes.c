@@ -67,7 +67,8 @@ static clatch_status add_mask_tiles(struct recipe *recipe, const clatch_task *ta
     for (int axis = 0; axis <= heads; axis++)
         if (axis < heads ? !varies_in_batch : mask.strides[axis] == 0)
             mask.shape[axis] = 1;
-    const int64_t per_head = ceil_div(params->queries, MASK_TILE) * ceil_div(params->keys, MASK_TILE),
+    const int64_t per_head =
+                      ceil_div(params->queries, MASK_TILE) * ceil_div(params->keys, MASK_TILE),
                   count = operand_span(&mask, 0, heads + 1) * per_head;
     clatch_operand tiles = mask;
     tiles.memory = scratch_memory;
@@ -75,7 +76,8 @@ static clatch_status add_mask_tiles(struct recipe *recipe, const clatch_task *ta
     params->tiles_head_step = mask.shape[heads] > 1 ? per_head : 0;
     params->tiles_batch_step = varies_in_batch ? mask.shape[heads] * per_head : 0;
 
-    const clatch_task survey = {.batch_rank = heads + 1, .operand_count = 2, .operands = {tiles, mask}};
+    const clatch_task survey = {
+        .batch_rank = heads + 1, .operand_count = 2, .operands = {tiles, mask}};
     struct launch *launch;
     TRY(add_launch(recipe, &mask_tiles_kernel, &survey, GROUP, &launch));
     *(attention_passes_params *)launch_params(launch) = *params;
@@ -155,16 +157,16 @@ clatch_status choose_attention_passes(struct recipe *recipe, const clatch_task *
     const clatch_operand *q = &task->operands[CLATCH_OPERAND_IN],
                          *v = &task->operands[CLATCH_ATTENTION_V];
     const clatch_attention_params *given = &task->params.attention;
-    attention_passes_params params = {
-        .queries = (int32_t)inner_length(q, 1),
-        .keys = (int32_t)inner_length(v, 1),
-        .heads = (int32_t)inner_length(q, 2),
-        .heads_per_kv = (int32_t)(inner_length(q, 2) / inner_length(v, 2)),
-        .key_size = (int32_t)inner_length(q, 0),
-        .value_size = (int32_t)inner_length(v, 0),
-        .scale = given->scale,
-        .kept_gain = given->kept_gain,
-        .least_kept = given->least_kept};
+    attention_passes_params params = {.queries = (int32_t)inner_length(q, 1),
+                                      .keys = (int32_t)inner_length(v, 1),
+                                      .heads = (int32_t)inner_length(q, 2),
+                                      .heads_per_kv =
+                                          (int32_t)(inner_length(q, 2) / inner_length(v, 2)),
+                                      .key_size = (int32_t)inner_length(q, 0),
+                                      .value_size = (int32_t)inner_length(v, 0),
+                                      .scale = given->scale,
+                                      .kept_gain = given->kept_gain,
+                                      .least_kept = given->least_kept};
     params.lead = given->causal ? params.keys - params.queries : params.keys;
     if (task_operand(task, CLATCH_ATTENTION_MASK))
         TRY(add_mask_tiles(recipe, &ready, &params));

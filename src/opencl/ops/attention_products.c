@@ -61,11 +61,12 @@ static clatch_operand turned(clatch_operand matrices)
 static clatch_status multiply(struct recipe *recipe, clatch_operand out, float alpha,
                               clatch_operand a, clatch_operand b, const clatch_operand *addend)
 {
-    const clatch_task product = {.kind = CLATCH_TASK_MATMUL,
-                                 .batch_rank = out.rank - 2,
-                                 .operand_count = (addend ? CLATCH_MATMUL_ADDEND : CLATCH_MATMUL_B) + 1,
-                                 .params.matmul = {.alpha = alpha, .beta = 1},
-                                 .operands = {out, a, b, {0}, addend ? *addend : (clatch_operand){0}}};
+    const clatch_task product = {
+        .kind = CLATCH_TASK_MATMUL,
+        .batch_rank = out.rank - 2,
+        .operand_count = (addend ? CLATCH_MATMUL_ADDEND : CLATCH_MATMUL_B) + 1,
+        .params.matmul = {.alpha = alpha, .beta = 1},
+        .operands = {out, a, b, {0}, addend ? *addend : (clatch_operand){0}}};
     const int64_t scratch_used = recipe->scratch_used;
     TRY(choose_matmul(recipe, &product));
     recipe->scratch_used = scratch_used;
@@ -159,7 +160,8 @@ static clatch_status add_slices(struct recipe *recipe, const clatch_task *task, 
     const bool adds_up = has_gradient(task) && count > 1;
     clatch_operand sums[2];
     for (int i = 0; adds_up && i < 2; i++)
-        sums[i] = scratch_like(recipe, &task->operands[CLATCH_ATTENTION_OF_K + i], CLATCH_F32, 1, 0);
+        sums[i] =
+            scratch_like(recipe, &task->operands[CLATCH_ATTENTION_OF_K + i], CLATCH_F32, 1, 0);
     const int64_t scratch_used = recipe->scratch_used;
     for (int64_t number = 0; number < count; number++) {
         const int64_t first = number % runs * most_queries;

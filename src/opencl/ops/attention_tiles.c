@@ -13,7 +13,8 @@ enum {
 
 static const struct kernel_family tiles_kernel = {
     .name = "attention_tiles",
-    .sources = {PROMPT_ATTENTION_SOURCES, "nvidia/mma.cl", "nvidia/row_tiles.cl", "nvidia/attention_tiles.cl"},
+    .sources = {PROMPT_ATTENTION_SOURCES, "nvidia/mma.cl", "nvidia/row_tiles.cl",
+                "nvidia/attention_tiles.cl"},
     .params_bytes = sizeof(attention_params),
     .buffer_count = ATTENTION_BUFFERS};
 

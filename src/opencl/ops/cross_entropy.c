@@ -29,9 +29,11 @@ clatch_status choose_cross_entropy(struct recipe *recipe, const clatch_task *tas
     const int width = has_vectors_in_rows(task, natural) ? natural : 1;
     const int64_t in_flight = width > 1 ? VECTORS_IN_FLIGHT : SCALARS_IN_FLIGHT;
     const int64_t length = inner_length(x, 0);
-    /* As with the classes of an image's pixels, where neighbouring rows share lines of the cache. */
+    /* As with the classes of an image's pixels, where neighbouring rows share lines of the cache.
+     */
     const bool lies_across = x->rank > 1 && inner_stride(x, 0) != 1 && inner_stride(x, 1) == 1;
-    const int64_t wanted = lies_across ? 1 : power_of_two_above(ceil_div(length, width * in_flight));
+    const int64_t wanted =
+        lies_across ? 1 : power_of_two_above(ceil_div(length, width * in_flight));
     const int group = group_size_with_local(
         recipe, max_i64(LEAST_GROUP, min_i64(wanted, MOST_LANES)), sizeof(float));
     const row_params params = {task_batch_count(task), length, (int32_t)min_i64(wanted, group), 0};

@@ -3,7 +3,8 @@
 #include "opencl/ops/narrowing.h"
 #include "opencl/ops/patches.h"
 
-/* The convolution that it is the gradient of. The gradients stand for its result and its filters. */
+/* The convolution that it is the gradient of. The gradients stand for its result and its filters.
+ */
 static clatch_task as_convolution(const clatch_task *task)
 {
     clatch_task conv = *task;
@@ -144,7 +145,8 @@ bool gradient_gains_by_gathering(const struct recipe *recipe, const clatch_task 
            x->dtype == gradient->dtype && !is_its_patches(&conv, &patches) &&
            max_i64(all_pixels(gradient), max_i64(filters->shape[0], padded_count(filters))) <=
                LONGEST_SIDE &&
-           (groups == 1 || (filters->shape[IMAGE_CHANNELS] | filters->shape[0] / groups) % VECTOR == 0) &&
+           (groups == 1 ||
+            (filters->shape[IMAGE_CHANNELS] | filters->shape[0] / groups) % VECTOR == 0) &&
            has_room(recipe, x) && has_room(recipe, gradient);
 }
 

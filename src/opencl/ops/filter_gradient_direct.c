@@ -55,10 +55,10 @@ static clatch_task spread_sums(const clatch_task *task, const clatch_operand *su
         {shape[GROUPS], {to[GROUPS], x * shape[CHANNELS], gradient * shape[FILTERS]}}};
     clatch_task spread = *task;
     spread.operands[CLATCH_OPERAND_OUT] = *sums;
-    spread_along(&spread,
-                 (const int64_t[]){-(int64_t)window->padding_before[0],
-                                   -(int64_t)window->padding_before[1]},
-                 axes, SUMS_RANK);
+    spread_along(
+        &spread,
+        (const int64_t[]){-(int64_t)window->padding_before[0], -(int64_t)window->padding_before[1]},
+        axes, SUMS_RANK);
     return spread;
 }
 
@@ -73,15 +73,15 @@ clatch_status choose_direct_gradient(struct recipe *recipe, const clatch_task *t
                                        has_vectors(gradient, IMAGE_CHANNELS, WIDTH);
     const int width = has_depthwise_vectors ? WIDTH : 1,
               group = group_size_with_local(recipe, GROUP, sizeof(float));
-    filter_gradient_params params = {
-        .outputs = layout_count(&out) / taps / width,
-        .rows = gradient->shape[IMAGE_BATCH] * gradient->shape[IMAGE_ROWS],
-        .split_stride = dtype_bytes(CLATCH_F32, layout_count(&out)),
-        .tap_distance = window->dilation[1],
-        .lanes = 1};
+    filter_gradient_params params = {.outputs = layout_count(&out) / taps / width,
+                                     .rows =
+                                         gradient->shape[IMAGE_BATCH] * gradient->shape[IMAGE_ROWS],
+                                     .split_stride = dtype_bytes(CLATCH_F32, layout_count(&out)),
+                                     .tap_distance = window->dilation[1],
+                                     .lanes = 1};
     if (inner_stride(gradient, 0) == 1 && width == 1)
-        params.lanes =
-            (int32_t)min_i64(power_of_two_above(inner_length(gradient, 0)), min_i64(group, MOST_LANES));
+        params.lanes = (int32_t)min_i64(power_of_two_above(inner_length(gradient, 0)),
+                                        min_i64(group, MOST_LANES));
     for (int i = 0; i < 2; i++) {
         params.size[i] = x->shape[IMAGE_ROWS + i];
         params.windows[i] = (int32_t)gradient->shape[IMAGE_ROWS + i];

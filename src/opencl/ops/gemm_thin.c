@@ -42,7 +42,7 @@ bool gemm_thin_accepts(const struct recipe *recipe, const clatch_task *task)
                          *b = &task->operands[CLATCH_MATMUL_B];
     return (shape.m <= 16 || (shape.m <= 64 && shape.n * shape.k <= 1 << 22)) &&
            (shape.k <= LONGEST_LONE_DEPTH ||
- fills_device(recipe, shape, tile_count(shape, tile.m, tile.n))) &&
+            fills_device(recipe, shape, tile_count(shape, tile.m, tile.n))) &&
            shape.k % STEP == 0 && !task_operand(task, CLATCH_MATMUL_UP) && a->dtype == b->dtype &&
            run_of(a, tile.m) >= 0 && run_of(b, tile.n) >= 0;
 }

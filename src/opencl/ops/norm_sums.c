@@ -13,10 +13,11 @@ static const struct kernel_family moments_kernel = {
     .params_bytes = sizeof(row_params),
     .buffer_count = MOMENTS_PARTS + 1,
     .joins_chains = true};
-static const struct kernel_family norm_sums_kernel = {.name = "norm_sums",
-                                                      .sources = {"common/lanes.cl", "norm_sums.cl"},
-                                                      .params_bytes = sizeof(reduce_params),
-                                                      .buffer_count = CLATCH_SUMS_WEIGHT + 1};
+static const struct kernel_family norm_sums_kernel = {
+    .name = "norm_sums",
+    .sources = {"common/lanes.cl", "norm_sums.cl"},
+    .params_bytes = sizeof(reduce_params),
+    .buffer_count = CLATCH_SUMS_WEIGHT + 1};
 
 clatch_status choose_moments(struct recipe *recipe, const clatch_task *task)
 {
@@ -30,7 +31,8 @@ clatch_status choose_moments(struct recipe *recipe, const clatch_task *task)
     TRY(add_variance_parts(recipe, &x, x.rank - task->batch_rank, parts));
     merge.operand_count = MOMENTS_PARTS + 1;
     const int group = group_size_with_local(recipe, GROUP, sizeof(float));
-    const int64_t splits = inner_length(parts, 0), lanes = min_i64(power_of_two_above(splits), group);
+    const int64_t splits = inner_length(parts, 0),
+                  lanes = min_i64(power_of_two_above(splits), group);
     struct launch *launch;
     TRY(add_launch(recipe, &moments_kernel, &merge, group, &launch));
     *(row_params *)launch_params(launch) =

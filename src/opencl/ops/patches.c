@@ -10,7 +10,7 @@ clatch_operand channels_last(clatch_operand image)
 }
 
 clatch_status repack_channels_last(struct recipe *recipe, clatch_operand *image,
-                                          int64_t row_multiple)
+                                   int64_t row_multiple)
 {
     const clatch_operand from = channels_last(*image);
     *image = scratch_like(recipe, &from, from.dtype, row_multiple, 0);
@@ -43,8 +43,7 @@ bool is_pointwise(const clatch_task *conv)
              window->padding_after[1]);
 }
 
-clatch_operand by_pixel(const clatch_task *conv, const clatch_operand *image,
-                               const int32_t *steps)
+clatch_operand by_pixel(const clatch_task *conv, const clatch_operand *image, const int32_t *steps)
 {
     const int64_t *out = conv->operands[0].shape, *strides = image->strides,
                   groups = conv->params.conv.groups,

@@ -11,12 +11,12 @@ enum {
     OPERANDS = CLATCH_POOL_PLACES + 1,
 };
 
-#define FAMILY(kernel)                                                                        \
-    {                                                                                         \
-        .name = (kernel), .params_bytes = sizeof(pooling_params), .buffer_count = OPERANDS,   \
-        .sources = {"common/typed.cl", "common/training_params.h", "common/pooling.cl",       \
-                    kernel ".cl"},                                                            \
-        .divides_exactly = true                                                               \
+#define FAMILY(kernel)                                                                      \
+    {                                                                                       \
+        .name = (kernel), .params_bytes = sizeof(pooling_params), .buffer_count = OPERANDS, \
+        .sources = {"common/typed.cl", "common/training_params.h", "common/pooling.cl",     \
+                    kernel ".cl"},                                                          \
+        .divides_exactly = true                                                             \
     }
 static const struct kernel_family places_kernel = FAMILY("pool_places"),
                                   gradient_kernel = FAMILY("pool_gradient");
@@ -67,8 +67,8 @@ static clatch_status add_pooling(struct recipe *recipe, const struct kernel_fami
         params->dilation[i] = pool->window.dilation[i];
         for (int place = 0; place < OPERANDS; place++)
             if (task_operand(task, place))
-                launch->layout.step[place][i] = dtype_bytes(task->operands[place].dtype,
-                                                            inner_stride(&task->operands[place], i));
+                launch->layout.step[place][i] = dtype_bytes(
+                    task->operands[place].dtype, inner_stride(&task->operands[place], i));
     }
     launch->groups = ceil_div(params->vectors, group);
     define(launch, "WIDTH", width);

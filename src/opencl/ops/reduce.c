@@ -125,8 +125,8 @@ void share_terms(const struct recipe *recipe, reduce_params *params, int group, 
     const int64_t wanted = tiles >= 4 * units ? 1 : ceil_div(16 * units, tiles);
     const int64_t rounds = ceil_div(ceil_div(params->length, round), wanted);
     params->split_length =
-        round * (reads_parts ? MOST_MERGING_ROUNDS
-                                   : max_i64(LEAST_ROUNDS, min_i64(rounds, MOST_ROUNDS)));
+        round *
+        (reads_parts ? MOST_MERGING_ROUNDS : max_i64(LEAST_ROUNDS, min_i64(rounds, MOST_ROUNDS)));
     params->splits = max_i64(1, ceil_div(params->length, params->split_length));
 }
 
@@ -211,8 +211,8 @@ clatch_status choose_reduce(struct recipe *recipe, const clatch_task *task)
     return add_pass(recipe, &pass, &method);
 }
 
-clatch_status add_sums(struct recipe *recipe, const clatch_operand *out, const clatch_operand *terms,
-                       const clatch_operand *factors)
+clatch_status add_sums(struct recipe *recipe, const clatch_operand *out,
+                       const clatch_operand *terms, const clatch_operand *factors)
 {
     const clatch_task sum = {.kind = CLATCH_TASK_REDUCE,
                              .batch_rank = out->rank,

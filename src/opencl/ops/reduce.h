@@ -11,8 +11,8 @@ void share_terms(const struct recipe *recipe, reduce_params *params, int group, 
 clatch_operand scratch_splits(struct recipe *recipe, const clatch_operand *out, int64_t splits);
 
 /* Sums floats over the axes that `out` lacks. `factors` may be NULL. */
-clatch_status add_sums(struct recipe *recipe, const clatch_operand *out, const clatch_operand *terms,
-                       const clatch_operand *factors);
+clatch_status add_sums(struct recipe *recipe, const clatch_operand *out,
+                       const clatch_operand *terms, const clatch_operand *factors);
 
 /* Leaves the parts of the variances of floats over their last axes in scratch memory, as bytes
  * [..., splits]. kernels/common/parts.cl says what they hold. */

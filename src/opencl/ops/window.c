@@ -26,8 +26,8 @@ void spread_along(clatch_task *spread, const int64_t *corner, struct axis *axes,
     while (spread->operand_count < WINDOW_ROW)
         spread->operands[spread->operand_count++] = (clatch_operand){0};
     for (int i = 0; i < 2; i++)
-        spread->operands[spread->operand_count++] =
-            (clatch_operand){.memory = scratch_memory, .byte_offset = corner[i], .dtype = CLATCH_U8};
+        spread->operands[spread->operand_count++] = (clatch_operand){
+            .memory = scratch_memory, .byte_offset = corner[i], .dtype = CLATCH_U8};
     spread->batch_rank = 0;
     qsort(axes, count, sizeof *axes, outermost_first);
     for (size_t i = 0; i < count; i++)

@@ -58,10 +58,12 @@ static const clatch_rope_options *any_rope_options(void)
 static const clatch_attention_options *any_attention_options(void)
 {
     static clatch_attention_options options;
-    options = (clatch_attention_options){sizeof options,    any_real(),        optional_tensor(),
-                                         any_int(2),        any_int(2),        any_real(),
-                                         optional_tensor(), optional_tensor(), optional_tensor(),
-                                         pick(4) ? 0 : any_real(), optional_tensor()};
+    options = (clatch_attention_options){sizeof options,    any_real(),
+                                         optional_tensor(), any_int(2),
+                                         any_int(2),        any_real(),
+                                         optional_tensor(), optional_tensor(),
+                                         optional_tensor(), pick(4) ? 0 : any_real(),
+                                         optional_tensor()};
     /* Training takes none of these. */
     if (pick(2)) {
         options.soft_cap = 0;

@@ -8,7 +8,9 @@ import pytest
 @pytest.fixture
 def drawn(torch, rng):
     return lambda *shapes: [
-        torch.tensor(rng.standard_normal(shape, numpy.float32), dtype=torch.float64).requires_grad_()
+        torch.tensor(
+            rng.standard_normal(shape, numpy.float32), dtype=torch.float64
+        ).requires_grad_()
         for shape in shapes
     ]
 
@@ -70,7 +72,9 @@ def test_gradients_of_windows(device, torch, drawn):
     x, weight, gradient = drawn((2, 4, 7, 8), (4, 2, 3, 3), (2, 4, 4, 4))
     window, (image, of_result) = {"stride": 2, "padding": 1}, on(device, x, gradient)
     maxima, places = clatch.max_pool2d_with_places(image, 3, **window)
-    assert_near([maxima, places], torch.nn.functional.max_pool2d(x, 3, return_indices=True, **window))
+    assert_near(
+        [maxima, places], torch.nn.functional.max_pool2d(x, 3, return_indices=True, **window)
+    )
     found = [
         clatch.filter_gradient(image, of_result, weight.shape, groups=2, **window),
         clatch.pool2d_gradient(of_result, x.shape, 3, places=places, **window),

@@ -111,7 +111,15 @@ def test_the_loss_follows_the_cpu(make, compiled):
     [
         functools.partial(torch.optim.SGD, lr=0.1, momentum=0.9, nesterov=True, weight_decay=0.1),
         functools.partial(torch.optim.SGD, lr=0.1, momentum=0.9, dampening=0.5, fused=True),
-        functools.partial(torch.optim.SGD, lr=0.1, momentum=0.9, nesterov=True, weight_decay=0.1, maximize=True, fused=True),
+        functools.partial(
+            torch.optim.SGD,
+            lr=0.1,
+            momentum=0.9,
+            nesterov=True,
+            weight_decay=0.1,
+            maximize=True,
+            fused=True,
+        ),
         functools.partial(torch.optim.Adam, lr=0.01, amsgrad=True, weight_decay=0.1, fused=True),
         functools.partial(torch.optim.AdamW, lr=0.01, fused=True),
         functools.partial(torch.optim.RMSprop, centered=True),

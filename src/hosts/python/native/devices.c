@@ -39,7 +39,7 @@ static FUNCTION(describe_device)
     const clatch_device_info *info = clatch_device_get_info(device);
     return Py_BuildValue("NyyyKi", handle_or_raise(CLATCH_OK, DEVICE_HANDLE, device), info->id,
                          info->name, info->backend, (unsigned long long)info->memory_bytes,
- info->type == CLATCH_DEVICE_DISCRETE_GPU);
+                         info->type == CLATCH_DEVICE_DISCRETE_GPU);
 }
 
 static FUNCTION(find_device)
@@ -147,11 +147,19 @@ static FUNCTION(graph_op_count)
 }
 
 PyMethodDef device_functions[] = {
-    ENTRY(create_context), ENTRY(fallback_reason),
-    ENTRY(is_strict),      ENTRY(describe_device),
-    ENTRY(find_device),    ENTRY(counters),
-    ENTRY(trim),           ENTRY(create_stream),
-    ENTRY(synchronize),    ENTRY(graph_parameter),
-    ENTRY(bind_graph),     ENTRY(launch_graph),
-    ENTRY(graph_op_count), ENTRY(set_pool_limit), {0},
+    ENTRY(create_context),
+    ENTRY(fallback_reason),
+    ENTRY(is_strict),
+    ENTRY(describe_device),
+    ENTRY(find_device),
+    ENTRY(counters),
+    ENTRY(trim),
+    ENTRY(create_stream),
+    ENTRY(synchronize),
+    ENTRY(graph_parameter),
+    ENTRY(bind_graph),
+    ENTRY(launch_graph),
+    ENTRY(graph_op_count),
+    ENTRY(set_pool_limit),
+    {0},
 };

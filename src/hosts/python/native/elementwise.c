@@ -106,4 +106,5 @@ static FUNCTION(formula)
                               (int)((size_t)bytes / sizeof(clatch_step)), steps));
 }
 
-PyMethodDef elementwise_functions[] = {ENTRY(arity), ENTRY(formula), ENTRY(result_type), ENTRY(elementwise), ENTRY(apply), {0}};
+PyMethodDef elementwise_functions[] = {ENTRY(arity),       ENTRY(formula), ENTRY(result_type),
+                                       ENTRY(elementwise), ENTRY(apply),   {0}};

@@ -80,9 +80,9 @@ static int add_table(PyObject *module, const char *name, int (*fill)(PyObject *t
 
 static int add_functions(PyObject *module)
 {
-    PyMethodDef *const lists[] = {
-        device_functions, tensor_functions, dlpack_functions, elementwise_functions,
-        array_functions,  layer_functions,  image_functions,  training_functions, NULL};
+    PyMethodDef *const lists[] = {device_functions,      tensor_functions,   dlpack_functions,
+                                  elementwise_functions, array_functions,    layer_functions,
+                                  image_functions,       training_functions, NULL};
     int failed = 0;
     for (int at = 0; !failed && lists[at]; at++)
         failed = PyModule_AddFunctions(module, lists[at]);

@@ -63,4 +63,5 @@ int to_graph(PyObject *object, void *graph);
 int to_integers(PyObject *object, void *integers);
 
 extern PyMethodDef device_functions[], tensor_functions[], dlpack_functions[],
-    elementwise_functions[], array_functions[], layer_functions[], image_functions[], training_functions[];
+    elementwise_functions[], array_functions[], layer_functions[], image_functions[],
+    training_functions[];

@@ -21,8 +21,7 @@ static FUNCTION(create_result)
     if (!PyArg_ParseTuple(args, "O&i|i", to_device, &device, &dtype, &order))
         return NULL;
     clatch_tensor *made = NULL;
-    const clatch_status status =
-        clatch_tensor_create_result(device, dtype, order, &made);
+    const clatch_status status = clatch_tensor_create_result(device, dtype, order, &made);
     return handle_or_raise(status, TENSOR_HANDLE, made);
 }
 

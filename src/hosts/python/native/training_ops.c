@@ -41,18 +41,18 @@ static OP(pool2d_gradient)
 {
     struct call call = call_begin(args, keywords);
     const struct pooling asked = pooling_of(&call);
-    return FINISH(call,
-                  clatch_pool2d_gradient(call.stream, asked.pooling, call.out, call.in[0], call.in[1],
-                                         asked.lengths[0], asked.lengths[1], &asked.options));
+    return FINISH(call, clatch_pool2d_gradient(call.stream, asked.pooling, call.out, call.in[0],
+                                               call.in[1], asked.lengths[0], asked.lengths[1],
+                                               &asked.options));
 }
 
 static OP(attention_gradient)
 {
     struct call call = call_begin(args, keywords);
     const clatch_attention_options options = attention_options(&call);
-    return FINISH(call,
-                  clatch_attention_gradient(call.stream, call.out, call.in[0], call.in[1], call.in[2],
-                                            call.in[3], call.in[4], call.in[5], call.in[6], &options));
+    return FINISH(call, clatch_attention_gradient(call.stream, call.out, call.in[0], call.in[1],
+                                                  call.in[2], call.in[3], call.in[4], call.in[5],
+                                                  call.in[6], &options));
 }
 
 static OP(adam)
@@ -72,7 +72,13 @@ static OP(adam)
 }
 
 PyMethodDef training_functions[] = {
-    OP_ENTRY(moments),         OP_ENTRY(norm_sums),  OP_ENTRY(cross_entropy),
-    OP_ENTRY(filter_gradient), OP_ENTRY(max_pool2d), OP_ENTRY(pool2d_gradient),
-    OP_ENTRY(attention_gradient), OP_ENTRY(adam), {0},
+    OP_ENTRY(moments),
+    OP_ENTRY(norm_sums),
+    OP_ENTRY(cross_entropy),
+    OP_ENTRY(filter_gradient),
+    OP_ENTRY(max_pool2d),
+    OP_ENTRY(pool2d_gradient),
+    OP_ENTRY(attention_gradient),
+    OP_ENTRY(adam),
+    {0},
 };

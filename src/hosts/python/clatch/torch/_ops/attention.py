@@ -59,7 +59,9 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     *inputs, mask, noise, out = ctx.saved_tensors
     dropout, causal, scale = ctx.options
     if not torch.is_grad_enabled():
-        found = torch.ops.clatch.attention_backward(*inputs, out, gradient, mask, noise, *ctx.options)
+        found = torch.ops.clatch.attention_backward(
+            *inputs, out, gradient, mask, noise, *ctx.options
+        )
     elif dropout:
         raise RuntimeError(
             "fused attention with dropout has no second derivative; choose SDPBackend.MATH"

@@ -64,7 +64,9 @@ def _convolve(
     layout = memory_format_of(x, weight)
     out = torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=layout)
     fields = {"groups": groups, "bias": None if bias is None else shim.handle(bias)}
-    return run(_CONVOLUTIONS[x.dim(), transposed], out, x, weight, **fields, **window.fields(padding))
+    return run(
+        _CONVOLUTIONS[x.dim(), transposed], out, x, weight, **fields, **window.fields(padding)
+    )
 
 
 def _weight_gradient(
@@ -80,7 +82,9 @@ def _weight_gradient(
         after.append(max(end - image.size(axis), 0))
     out = torch.empty_like(weight)
     if image.dim() == 4:
-        return run(_native.filter_gradient, out, image, factors, groups=groups, **window.fields(after))
+        return run(
+            _native.filter_gradient, out, image, factors, groups=groups, **window.fields(after)
+        )
     # Each plane of the filters meets some planes of the image, which join the batch.
     (step, *_), (pad, *_), (gap, *_) = window
     image = torch.nn.functional.pad(image, (0, 0, 0, 0, pad, after[0])).transpose(1, 2)

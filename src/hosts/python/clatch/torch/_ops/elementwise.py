@@ -108,7 +108,9 @@ def _binary(name: str, rule: _Rule) -> Function:
                     DEVICES[index]._call(_native.apply, op, inputs, LIKE_INPUT), index
                 )
             if out is a:
-                return run_elementwise(_native.elementwise, out, rule(out.dtype)[1], out, op, inputs)
+                return run_elementwise(
+                    _native.elementwise, out, rule(out.dtype)[1], out, op, inputs
+                )
         return apply(name, (a, b), rule(torch.result_type(a, b)), out)
 
     return run

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from clatch import _native
 from clatch.torch._calculate import NARROW_FLOATS, run
-from clatch.torch._ops.indexing import checked
 from clatch.torch._devices import as_array
+from clatch.torch._ops.indexing import checked
 from clatch.torch._own_ops import define, may_use_own_ops
 from clatch.torch._registry import above_autograd
 

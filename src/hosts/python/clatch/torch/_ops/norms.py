@@ -18,7 +18,9 @@ _normalised = Formula(lambda x, mean, gain, bias: (x - mean) * gain + bias)
 # The gradient by x is a line in x, beside the one by the result.
 _slope = Formula(lambda products, gain, factor, share: products * gain * factor * share)
 _offset = Formula(lambda sums, gain, mean, slope, share: sums * gain * share - mean * slope)
-_line = Formula(lambda x, gradient, gain, weight, slope, offset: gradient * weight * gain + x * slope + offset)
+_line = Formula(
+    lambda x, gradient, gain, weight, slope, offset: gradient * weight * gain + x * slope + offset
+)
 
 
 def _moments(rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -27,9 +29,7 @@ def _moments(rows: Tensor) -> tuple[Tensor, Tensor]:
     return run(_native.moments, mean, variance, rows), variance
 
 
-def _sums(
-    rows: Tensor, *inputs: Tensor | None, dtype: torch.dtype = _F32
-) -> tuple[Tensor, Tensor]:
+def _sums(rows: Tensor, *inputs: Tensor | None, dtype: torch.dtype = _F32) -> tuple[Tensor, Tensor]:
     """The inputs are the gradient, the mean, the factor and perhaps a weight."""
     sums = rows.new_empty(rows.shape[:-2], dtype=dtype)
     products = torch.empty_like(sums)
@@ -196,8 +196,8 @@ def _layer_norm_backward(
     require_layer_inputs(gradient, mean, factor)
     inputs = rows, gradient.reshape(rows.shape), mean.reshape(-1, 1, 1), factor.reshape(-1, 1, 1)
     if wanted[0]:
-        sums = [y.view(-1, 1, 1) for y in _sums(*inputs, _shaped(weight, (-1,)))]
-        line = _line_of(*sums, inputs[2], inputs[3], inputs[3], rows.size(-1))
+        sums, products = (y.view(-1, 1, 1) for y in _sums(*inputs, _shaped(weight, (-1,))))
+        line = _line_of(sums, products, inputs[2], inputs[3], inputs[3], rows.size(-1))
         weights = _shaped(weight, (-1,), 1)
         of_x = calculate(_line, x.dtype, *inputs[:2], inputs[3], weights, *line).reshape(x.shape)
     if any(wanted[1:]):

@@ -1,5 +1,6 @@
 """Pooling over the last two or three axes: by Clatch's kernels where it can, and else by taps."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy
@@ -30,7 +31,9 @@ def _window_count(length: int, size: int, step: int, pad: int, gap: int, rounds_
     return count
 
 
-def _axes(x: Array | Tensor, rank: int, size: Any, stride: Any, padding: Any, gap: Any) -> Any:
+def _axes(
+    x: Array | Tensor, rank: int, size: Any, stride: Any, padding: Any, gap: Any
+) -> Iterator[tuple[int, int, int, int, int]]:
     return zip(
         _sides(x, rank),
         per_axis("kernel_size", size, rank),

@@ -57,7 +57,9 @@ def _adam(
     rate, factor = (1, lr) if isinstance(lr, Tensor) else (lr, None)
     fields = {"rate": rate, "betas": (beta1, beta2), "epsilon": eps, "weight_decay": weight_decay}
     fields |= {"decouples": decouples, "maximises": maximize}
-    for at, (*state, step) in enumerate(zip(weights, means, squares, gradients, steps, strict=True)):
+    for at, (*state, step) in enumerate(
+        zip(weights, means, squares, gradients, steps, strict=True)
+    ):
         step = step.view(()) if step.dim() else step
         if found_inf is not None:
             step = calculate(_taken, step.dtype, step, skips)
@@ -89,7 +91,9 @@ def _sgd(
     for at, (weight, gradient) in enumerate(zip(weights, gradients, strict=True)):
         wide = widened(weight.dtype)
         if weight_decay or maximize:
-            gradient = calculate(_decayed, wide, gradient, sign, weight_decay and weight, weight_decay)
+            gradient = calculate(
+                _decayed, wide, gradient, sign, weight_decay and weight, weight_decay
+            )
         step = gradient
         if speeds:
             step = speeds[at].zero_() if is_first_step else speeds[at]
