@@ -15,6 +15,16 @@ static clatch_status elementwise(clatch_stream *stream, clatch_op op, clatch_ten
     return clatch_elementwise(stream, op, t[0], 3, inputs);
 }
 
+/* sigmoid(a * 1.7) * b */
+static clatch_status formula(clatch_stream *stream, clatch_tensor *const *t)
+{
+    const clatch_input inputs[] = {clatch_input_tensor(t[1]), clatch_input_tensor(t[2]),
+                                   clatch_input_real(1.7)};
+    const clatch_step steps[] = {
+        {CLATCH_OP_MULTIPLY, {0, 2}}, {CLATCH_OP_SIGMOID, {3}}, {CLATCH_OP_MULTIPLY, {4, 1}}};
+    return clatch_formula(stream, t[0], 3, inputs, 3, steps);
+}
+
 static clatch_status reduce(const struct workload *workload, clatch_stream *stream,
                             clatch_tensor *const *t)
 {
@@ -200,6 +210,8 @@ clatch_status workload_call(const struct workload *workload, clatch_stream *stre
         return elementwise(stream, options.op, t);
     case CALL_SCALE:
         return clatch_scale(stream, t[0], t[1], -1.7, 0.3);
+    case CALL_FORMULA:
+        return formula(stream, t);
     case CALL_AXPY:
         return clatch_axpy(stream, t[0], -1.7, t[1]);
     case CALL_REDUCE:

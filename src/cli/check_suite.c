@@ -82,6 +82,7 @@ static void add_elementwise(struct suite *suite)
               elementwise_workload(CLATCH_OP_SWIGLU, F32, holding(CONTENT_SIGNED, 120, x), x));
     suite_add(suite, "scale.f32.odd", WORKLOAD(CALL_SCALE, x, x));
     suite_add(suite, "axpy.f32.odd", WORKLOAD(CALL_AXPY, x, x));
+    suite_add(suite, "formula.f32.gate", WORKLOAD(CALL_FORMULA, x, x, TENSOR(F16, 17, 1)));
     suite_add(suite, "add.i16.promoted",
               elementwise_workload(CLATCH_OP_ADD, CLATCH_I16,
                                    holding(CONTENT_SIGNED, 127, TENSOR(CLATCH_I8, 17, 129)),

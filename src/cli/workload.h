@@ -34,6 +34,7 @@ enum call {
     CALL_ELEMENTWISE,
     CALL_SCALE,
     CALL_AXPY,
+    CALL_FORMULA,
     /* These two reduce the axes on which the output has length 1, or all if it is a scalar. */
     CALL_REDUCE,
     CALL_VARIANCE,

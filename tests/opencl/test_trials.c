@@ -32,7 +32,9 @@ START_TEST(a_trial_passes_right_results_and_no_others)
                   error_message());
     true_kind = shape.kind;
     excess = 2 * shape.tolerance;
-    shape.kind = &(struct trial_kind){true_kind->task, missed};
+    struct trial_kind wrong_kind = *true_kind;
+    wrong_kind.reference = missed;
+    shape.kind = &wrong_kind;
     ck_assert_int_eq(trial_run(device, &shape, &portable), CLATCH_ERROR_UNSUPPORTED);
     ck_assert_ptr_nonnull(strstr(error_message(), "wrong result"));
 }

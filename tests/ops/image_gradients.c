@@ -161,7 +161,7 @@ static void check_places(struct form form, struct form place_form, struct geomet
                        *places = case_output("places", place_form, result);
     tensor_set(x, x->count / 2, NAN);
     const int64_t windows = result.lengths[2] * result.lengths[3];
-    for (int64_t i = 0; i < out->count; i++) {
+    for (int64_t i = 0; windows && i < out->count; i++) {
         const struct bounded *plane = x->values + i / windows * shape.sides[0] * shape.sides[1];
         int64_t best = -1;
         for (int64_t tap = 0; tap < (int64_t)shape.taps[0] * shape.taps[1]; tap++) {
@@ -208,7 +208,7 @@ static void check_pooling(clatch_pooling pooling, struct form form, struct geome
     const int64_t width = result.lengths[3], windows = result.lengths[2] * width,
                   taps = (int64_t)shape.taps[0] * shape.taps[1];
     struct bounded_sum *sums = allocate((size_t)out->count, sizeof *sums);
-    for (int64_t i = 0; i < gradient->count; i++) {
+    for (int64_t i = 0; windows && i < gradient->count; i++) {
         const int64_t chosen = random_below(case_random(), taps);
         const double count = places ? 1 : counted_taps(&shape, pooling, i % windows, width);
         if (places)

@@ -60,6 +60,11 @@ static void decode(const clatch_operand *operand, float *values, const void *dat
             values[i] = (operand->dtype == CLATCH_F16 ? f16_to_f32 : bf16_to_f32)(halves[i]);
 }
 
+static uint16_t narrowed(clatch_dtype dtype, float value)
+{
+    return (dtype == CLATCH_F16 ? f32_to_f16 : f32_to_bf16)(value);
+}
+
 /* Values lie within 1 of 0, but rows of f32 grow past the range of f16. */
 static void randomise(const clatch_operand *operand, float *values, void *data, uint64_t seed)
 {
@@ -74,12 +79,22 @@ static void randomise(const clatch_operand *operand, float *values, void *data, 
         if (operand->dtype == CLATCH_F32)
             ((float *)data)[i] = values[i] * (float)(1 << 4 * (i / length % 6));
         else if (!dtype_is_quantised(operand->dtype))
-            ((uint16_t *)data)[i] =
-                (operand->dtype == CLATCH_F16 ? f32_to_f16 : f32_to_bf16)(values[i]);
+            ((uint16_t *)data)[i] = narrowed(operand->dtype, values[i]);
     }
     if (dtype_is_quantised(operand->dtype))
         encode_weights(operand->dtype, data, values, count);
     decode(operand, values, data);
+}
+
+static void derive(struct trial *trial, int place)
+{
+    const clatch_operand *operand = &trial->task.operands[place];
+    uint16_t *halves = (void *)trial->data[place];
+    for (int64_t i = layout_count(operand); i-- > 0;) {
+        const double value = trial->shape.kind->derive(&trial->shape, trial->values, i).value;
+        halves[i] = narrowed(operand->dtype, (float)value);
+    }
+    decode(operand, trial->values[place], halves);
 }
 
 static clatch_status fill_operand(struct trial *trial, int place)
@@ -96,7 +111,10 @@ static clatch_status fill_operand(struct trial *trial, int place)
     TRY(memory_create(trial->queue->device, total, &operand->memory));
     if (place == CLATCH_OPERAND_OUT)
         return CLATCH_OK;
-    randomise(&drawn, trial->values[place], trial->data[place], (uint64_t)place);
+    if (place == trial->shape.kind->derived_place)
+        derive(trial, place);
+    else
+        randomise(&drawn, trial->values[place], trial->data[place], (uint64_t)place);
     for (size_t done = 0; done < total; done += bytes)
         TRY(transfer_write(trial->queue, operand->memory, done, trial->data[place],
                            bytes < total - done ? bytes : total - done));

@@ -26,12 +26,17 @@ struct expected {
     double value, magnitude;
 };
 
+/* `values` has the elements of each operand, and `index` counts the result's, as in memory. */
+typedef struct expected trial_reference(const struct trial_shape *shape, float *const *values,
+                                        int64_t index);
+
 struct trial_kind {
     /* Its operands have no gaps, and no memory yet. Absent ones have no type. */
     clatch_task (*task)(const struct trial_shape *shape);
-    /* `values` has the elements of each operand, and `index` counts the output's, as in memory. */
-    struct expected (*reference)(const struct trial_shape *shape, float *const *values,
-                                 int64_t index);
+    trial_reference *reference;
+    /* Unless it is 0, this input of 16-bit floats is not random, but follows from earlier ones. */
+    int derived_place;
+    trial_reference *derive;
 };
 
 /* a[m, n] + b[m, n]; a[m, k] b[n, k]^T; and the RMSNorm of x[m, n]. */

@@ -126,7 +126,7 @@ static struct expected experts_at(const struct trial_shape *shape, float *const 
                shape->k);
 }
 
-const struct trial_kind experts_trial = {experts_task, experts_at};
+const struct trial_kind experts_trial = {experts_task, .reference = experts_at};
 
 static clatch_operand images(clatch_dtype dtype, int64_t count, int64_t channels, int64_t side)
 {
@@ -176,21 +176,23 @@ static clatch_task attention_gradient_task(const struct trial_shape *shape)
     return task;
 }
 
-/* The result is as random as the inputs, so this follows the kernel in taking it as given. */
 static struct expected attention_gradient_at(const struct trial_shape *shape, float *const *values,
                                              int64_t index)
 {
     const int64_t size = shape->k, query = index / size;
     const float *q = values[CLATCH_OPERAND_IN] + query * size,
                 *gradient = values[CLATCH_ATTENTION_GRADIENT] + query * size;
-    const double mean = dot(gradient, values[CLATCH_ATTENTION_RESULT] + query * size, size).value;
+    const struct expected mean =
+        dot(gradient, values[CLATCH_ATTENTION_RESULT] + query * size, size);
     struct expected sum = {0};
     double total = 0;
     for (int64_t key = 0; key <= query % shape->m + shape->n - shape->m; key++) {
         const float *k = values[CLATCH_ATTENTION_K] + key * size;
         const double weight = exp(dot(q, k, size).value),
                      change = dot(gradient, values[CLATCH_ATTENTION_V] + key * size, size).value;
-        add_term(&sum, weight * (change - mean) * k[index % size]);
+        add_term(&sum, weight * (change - mean.value) * k[index % size]);
+        /* A kernel may take the mean from the rounded result, or from the weights. */
+        sum.magnitude += weight * mean.magnitude * fabsf(k[index % size]);
         total += weight;
     }
     return (struct expected){sum.value / total, sum.magnitude / total};
@@ -220,10 +222,13 @@ static struct expected filter_gradient_at(const struct trial_shape *shape, float
     return sum;
 }
 
-const struct trial_kind attention_gradient_trial = {attention_gradient_task, attention_gradient_at},
-                        filter_gradient_trial = {filter_gradient_task, filter_gradient_at};
+const struct trial_kind attention_gradient_trial = {attention_gradient_task, attention_gradient_at,
+                                                    CLATCH_ATTENTION_RESULT, attention_at},
+                        filter_gradient_trial = {filter_gradient_task,
+                                                 .reference = filter_gradient_at};
 
-const struct trial_kind sum_trial = {sum_task, sum_at}, product_trial = {product_task, product_at},
-                        norm_trial = {norm_task, norm_at},
-                        attention_trial = {attention_task, attention_at},
-                        convolution_trial = {convolution_task, convolution_at};
+const struct trial_kind sum_trial = {sum_task, .reference = sum_at},
+                        product_trial = {product_task, .reference = product_at},
+                        norm_trial = {norm_task, .reference = norm_at},
+                        attention_trial = {attention_task, .reference = attention_at},
+                        convolution_trial = {convolution_task, .reference = convolution_at};
