@@ -110,7 +110,8 @@ def compare(entry, sample):
         elif is_random(entry, sample):
             assert (x.shape, x.dtype) == (y.shape, y.dtype)
         else:
-            assert_near(x.cpu(), y, lambda at=at: outcome(entry, sample, "cpu", True)[0][at])
+            # Where there is CUDA, some samples ask for a result on it.
+            assert_near(x.cpu(), y.cpu(), lambda at=at: outcome(entry, sample, "cpu", True)[0][at])
 
 
 def check(entry, dtype=torch.float32, most=None):
