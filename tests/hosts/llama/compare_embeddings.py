@@ -19,16 +19,15 @@ LARGEST_ERROR = 0.01
 
 
 def embed(*command: str) -> tuple[np.ndarray, str]:
-    options = ["--prompt", "\n".join(SENTENCES), "--embd-output-format", "array", "--verbose"]
+    # The program may exit with 512 messages unprinted. One more sentence takes 768.
+    prompt = "\n".join([*SENTENCES, "The end."])
+    options = ["--prompt", prompt, "--embd-output-format", "array", "--verbose"]
     environment = os.environ | {"GGML_SCHED_DEBUG": "1"}
     environment.pop("GGML_BACKEND_PATH", None)
-    # The program may exit before its log's thread has printed the last numbers.
-    for _ in range(5):
-        done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr[-2000:]
-        if "]]" in done.stdout:
-            break
-    return np.array(json.loads(done.stdout[done.stdout.index("[[") :])), done.stderr
+    done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    rows = re.findall(r"\[[^][]+\]", done.stdout[done.stdout.index("[[") :])
+    return np.array([json.loads(row) for row in rows[: len(SENTENCES)]]), done.stderr
 
 
 def main() -> None:
